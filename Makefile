@@ -1,0 +1,59 @@
+PYTHON ?= python3
+BIN := .venv/bin
+JOBS := $(shell nproc)
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h' '*.hpp' '*.c')
+
+.PHONY: build demo test bench format lint sanitize clean
+
+# The library and the Python package, installed into .venv.
+build: .venv/ready
+	$(BIN)/pip install --quiet --no-build-isolation --editable . \
+	  -Cbuild-dir=build/release -Ccmake.define.TILESTITCH_DEVELOP=ON
+
+.venv/ready: pyproject.toml scripts/debian-packages.txt
+	scripts/install-packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=25.1'
+	$(BIN)/pip install --quiet --group develop
+	touch $@
+
+demo: build
+	$(BIN)/python examples/attention/run.py
+
+test: build
+	cmake --build build/release --target tests
+	ctest --test-dir build/release --parallel $(JOBS) --output-on-failure
+	$(BIN)/pytest
+
+# ONLY=name runs one benchmark. The two variables would keep OpenBLAS off its fastest code.
+bench: build
+	$(BIN)/pip install --quiet --group bench
+	cmake --build build/release --target benchmarks
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/run.py $(ONLY)
+
+format: .venv/ready
+	clang-format -i $(CXX_FILES)
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+
+lint: build
+	clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	scripts/tidy $(CXX_FILES)
+
+sanitize: sanitize-address,undefined sanitize-thread
+
+sanitize-%: .venv/ready
+	cmake -S . -B build/$(subst $(COMMA),-,$*) -G Ninja -DCMAKE_BUILD_TYPE=None \
+	  -DTILESTITCH_DEVELOP=ON -DTILESTITCH_SANITIZE=$*
+	cmake --build build/$(subst $(COMMA),-,$*) --target tests
+	ctest --test-dir build/$(subst $(COMMA),-,$*) --parallel $(JOBS) --output-on-failure
+COMMA := ,
+
+clean:
+	rm -rf build .venv

@@ -1,0 +1,2 @@
+add_custom_target(benchmarks)
+tilestitch_add_each_subdirectory()

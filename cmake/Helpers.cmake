@@ -1,0 +1,45 @@
+# Ships a file or folder that the library reads at run time, at `destination` below the installation's root.
+function(tilestitch_resource source destination)
+  cmake_path(ABSOLUTE_PATH source)
+  cmake_path(GET destination PARENT_PATH parent)
+  cmake_path(GET destination FILENAME name)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${parent})
+  file(CREATE_LINK ${source} ${PROJECT_BINARY_DIR}/${destination} SYMBOLIC)
+  if(IS_DIRECTORY ${source})
+    install(DIRECTORY ${source}/ DESTINATION ${destination} USE_SOURCE_PERMISSIONS)
+  else()
+    install(FILES ${source} DESTINATION ${parent} RENAME ${name})
+  endif()
+endfunction()
+
+# tilestitch_test(NAME SOURCES ... LIBRARIES ...): one GoogleTest program.
+function(tilestitch_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} EXCLUDE_FROM_ALL ${test_SOURCES})
+  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gmock GTest::gtest_main)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/cpp)
+  target_compile_definitions(${name} PRIVATE TILESTITCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  if(NOT TILESTITCH_SANITIZE)
+    target_compile_options(${name} PRIVATE -O0) # Optimising test bodies takes longer than running them.
+  endif()
+  add_dependencies(tests ${name})
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 900 ENVIRONMENT TILESTITCH_CACHE=${PROJECT_BINARY_DIR}/test-cache)
+endfunction()
+
+# tilestitch_benchmark(NAME SOURCES ... LIBRARIES ...): one program that bench/run.py starts.
+function(tilestitch_benchmark name)
+  cmake_parse_arguments(PARSE_ARGV 1 benchmark "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} EXCLUDE_FROM_ALL ${benchmark_SOURCES})
+  target_link_libraries(${name} PRIVATE ${benchmark_LIBRARIES})
+  add_dependencies(benchmarks ${name})
+endfunction()
+
+function(tilestitch_add_each_subdirectory)
+  file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*/CMakeLists.txt)
+  foreach(list ${lists})
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

@@ -1,0 +1,84 @@
+// What a compiled kernel and the runtime agree on. Private: users include kernel.h or program.h.
+#pragma once
+
+#include <stdint.h>
+
+#define TILESTITCH_API __attribute__((visibility("default")))
+
+namespace tilestitch {
+
+// Float64 is for scalars only.
+enum class Element : uint8_t {
+  Float32,
+  Float16,
+  BFloat16,
+  Bool,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  UInt8,
+  UInt16,
+  UInt32,
+  UInt64,
+  Float64,
+};
+
+inline constexpr int kMaxRank = 5;
+
+namespace detail {
+
+inline constexpr uint32_t kAbiVersion = 1;
+inline constexpr int kMaxParameters = 64;
+
+enum class Role : uint8_t { Scalar, In, Out, InOut, Accum };
+
+struct Parameter {
+  Role role;
+  Element element;
+};
+
+// A kernel's binary holds one under the name `tilestitch_signature`. It has no pointers, so that it can be
+// read from a device image without loading it.
+struct Signature {
+  uint32_t abi_version;
+  uint32_t count;
+  Parameter parameters[kMaxParameters];
+};
+
+// A kernel's binary exports one as `tilestitch_kernel`. Arguments lie one after another in 64-bit words:
+//   a scalar: its bytes, in the low end of one word;
+//   a tensor: the address of its first element, its rank, then an extent and a stride for each axis.
+using KernelEntry = void (*)(const uint64_t* arguments);
+
+constexpr int element_bytes(Element element) {
+  switch (element) {
+    case Element::Bool:
+    case Element::Int8:
+    case Element::UInt8:
+      return 1;
+    case Element::Float16:
+    case Element::BFloat16:
+    case Element::Int16:
+    case Element::UInt16:
+      return 2;
+    case Element::Float32:
+    case Element::Int32:
+    case Element::UInt32:
+      return 4;
+    default:
+      return 8;
+  }
+}
+
+// As NumPy spells it.
+constexpr const char* element_name(Element element) {
+  constexpr const char* kNames[] = {"float32", "float16", "bfloat16", "bool",   "int8",   "int16",  "int32",
+                                    "int64",   "uint8",   "uint16",   "uint32", "uint64", "float64"};
+  return kNames[static_cast<int>(element)];
+}
+
+}  // namespace detail
+}  // namespace tilestitch
+
+namespace ts = tilestitch;

@@ -1,0 +1,1 @@
+"""A runtime for Ascend NPU tile programs."""

@@ -1,0 +1,2 @@
+add_library(tilestitch_stitch INTERFACE)
+install(TARGETS tilestitch_stitch EXPORT tilestitch)
