@@ -1,0 +1,111 @@
+// The 16-bit element types, and the tag of each element type.
+#pragma once
+
+#include <stdint.h>
+
+#include <tilestitch/abi.h>
+
+#ifndef __CCE__  // The device compiler has both types built in.
+
+namespace tilestitch::detail {
+
+// A binary floating-point number of 16 bits. Arithmetic is done in float; conversions round to nearest even.
+template <int kFractionBits>
+class ShortFloat {
+ public:
+  ShortFloat() = default;
+
+  template <class Number, class = decltype(static_cast<double>(*static_cast<Number*>(nullptr)))>
+  constexpr ShortFloat(Number value) : bits_(narrow(static_cast<double>(value))) {}  // NOLINT(*-explicit-*)
+
+  constexpr operator float() const {  // NOLINT(*-explicit-*)
+    const uint32_t sign = static_cast<uint32_t>(bits_ & kSign) << 16;
+    const uint32_t magnitude = bits_ & ~kSign;
+    uint32_t wide = magnitude << (23 - kFractionBits);
+    if constexpr (kBias != 127) {
+      if (magnitude >= kInfinity) {
+        wide |= 0x7f800000;
+      } else if (magnitude >> kFractionBits != 0) {
+        wide += (127 - kBias) << 23;
+      } else {
+        wide = __builtin_bit_cast(uint32_t, static_cast<float>(magnitude) * 0x1p-24F);
+      }
+    }
+    return __builtin_bit_cast(float, sign | wide);
+  }
+
+  static constexpr ShortFloat from_bits(uint16_t bits) { return __builtin_bit_cast(ShortFloat, bits); }
+  constexpr uint16_t bits() const { return bits_; }
+
+  constexpr ShortFloat operator-() const { return from_bits(bits_ ^ kSign); }
+  constexpr ShortFloat& operator+=(float other) { return *this = *this + other; }
+  constexpr ShortFloat& operator-=(float other) { return *this = *this - other; }
+  constexpr ShortFloat& operator*=(float other) { return *this = *this * other; }
+  constexpr ShortFloat& operator/=(float other) { return *this = *this / other; }
+
+ private:
+  static constexpr int kBias = (1 << (14 - kFractionBits)) - 1;
+  static constexpr uint32_t kSign = 0x8000;
+  static constexpr uint32_t kInfinity = (2 * kBias + 1) << kFractionBits;
+
+  // From double, so that nothing is rounded twice.
+  static constexpr uint16_t narrow(double value) {
+    const auto wide = __builtin_bit_cast(uint64_t, value);
+    const auto sign = static_cast<uint32_t>(wide >> 48) & kSign;
+    const int exponent = static_cast<int>(wide >> 52 & 0x7ff) - 1023 + kBias;
+    const uint64_t fraction = wide & ((1ULL << 52) - 1);
+    if (exponent == 1024 + kBias && fraction != 0) return sign | kInfinity | 1U << (kFractionBits - 1);
+    if (exponent > 2 * kBias) return sign | kInfinity;
+    if (exponent < -kFractionBits) return sign;
+
+    // A subnormal result drops more bits. A carry out of the fraction raises the exponent, as it should.
+    const int dropped = 52 - kFractionBits + (exponent < 1 ? 1 - exponent : 0);
+    const uint64_t significand = fraction | 1ULL << 52;
+    const uint64_t rounded = (significand + (1ULL << (dropped - 1)) - 1 + (significand >> dropped & 1)) >> dropped;
+    return sign | (rounded + (exponent < 1 ? 0 : (exponent - 1) << kFractionBits));
+  }
+
+  uint16_t bits_;
+};
+
+}  // namespace tilestitch::detail
+
+using half = tilestitch::detail::ShortFloat<10>;
+using bfloat16_t = tilestitch::detail::ShortFloat<7>;
+
+#endif
+
+namespace tilestitch {
+
+using ::bfloat16_t;
+using ::half;
+
+namespace detail {
+
+template <class A, class B>
+inline constexpr bool kSame = false;
+template <class A>
+inline constexpr bool kSame<A, A> = true;
+
+template <class T>
+constexpr Element element_of() {
+  if constexpr (kSame<const T, const float>) {
+    return Element::Float32;
+  } else if constexpr (kSame<const T, const double>) {
+    return Element::Float64;
+  } else if constexpr (kSame<const T, const half>) {
+    return Element::Float16;
+  } else if constexpr (kSame<const T, const bfloat16_t>) {
+    return Element::BFloat16;
+  } else if constexpr (kSame<const T, const bool>) {
+    return Element::Bool;
+  } else {
+    static_assert(sizeof(T) <= 8 && static_cast<T>(0.5) == static_cast<T>(0),
+                  "use float, double, half, bfloat16_t, bool or an integer of 8 to 64 bits");
+    constexpr Element kFirst = static_cast<T>(-1) < static_cast<T>(1) ? Element::Int8 : Element::UInt8;
+    return static_cast<Element>(static_cast<int>(kFirst) + __builtin_ctz(sizeof(T)));
+  }
+}
+
+}  // namespace detail
+}  // namespace tilestitch
