@@ -1,0 +1,11 @@
+# A shared library of its own: kernels link it, and so can any PTO project that has no use for the runtime.
+add_library(tilestitch_tiles SHARED core.cpp)
+add_library(tilestitch::tiles ALIAS tilestitch_tiles)
+set_target_properties(tilestitch_tiles PROPERTIES EXPORT_NAME tiles)
+target_include_directories(tilestitch_tiles PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:share/tilestitch/cpu> $<INSTALL_INTERFACE:include>)
+target_compile_features(tilestitch_tiles INTERFACE cxx_std_17)
+install(TARGETS tilestitch_tiles EXPORT tilestitch LIBRARY DESTINATION lib)
+
+tilestitch_resource(include share/tilestitch/cpu)

@@ -1,0 +1,29 @@
+// The CPU's side of <tilestitch/kernel.h>. Private.
+#pragma once
+
+#include <tilestitch/element.h>
+
+#ifndef __gm__
+#define __gm__
+#endif
+#ifndef __aicore__
+#define __aicore__
+#endif
+
+#define TILESTITCH_INLINE inline
+#define TILESTITCH_ENTRY TILESTITCH_API
+
+namespace tilestitch::target {
+
+TILESTITCH_API int block_index() noexcept;
+TILESTITCH_API int block_count() noexcept;
+
+// Takes the same lock as an atomic TSTORE to that address.
+TILESTITCH_API void add_element(void* address, const void* value, Element element, const char* file, int line);
+
+template <class T>
+void atomic_add(T* address, T value, const char* file, int line) {
+  add_element(address, &value, detail::element_of<T>(), file, line);
+}
+
+}  // namespace tilestitch::target
