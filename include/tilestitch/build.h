@@ -1,6 +1,9 @@
-// What goes into compiling a program folder.
+// What goes into compiling a program folder or specializing a kernel.
 #pragma once
 
+#include <cstddef>
+#include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -8,11 +11,30 @@
 
 namespace tilestitch {
 
+// The callbacks may be empty. They run on the thread that asked for the build. If one throws, the compilers
+// are ended and the exception passes to the caller.
 struct BuildOptions {
   // Values for TILESTITCH_CONSTANT, as a user would type them: "128", "-0.0", "2e0", "true".
   std::map<std::string, std::string> constants;
-  // Header prefix to folder: {"pto", DIR} takes every pto/... header from DIR/pto/.
+  // Header prefix to folder: {"pto", DIR} takes every pto/... header from DIR/pto/. With "DIR@" followed by
+  // what pin_digest returned, a folder that has changed since is refused.
   std::map<std::string, std::string> pins;
+  // The most commands at a time. 0: one for each CPU that this process may use.
+  int jobs = 0;
+  // Seconds for one command. 0: five minutes for a compile, one for anything else.
+  double command_timeout = 0;
+
+  // Gets a line for each file that is compiled, saying why, and one for each command.
+  std::function<void(const std::string& line)> explain;
+  // Gets the compiler's warnings, and trouble with the cache. Without it they go to standard error.
+  std::function<void(const std::string& message)> warn;
+  // Counts the files that were not in the cache: called with done = 0 at the start, then as each ends.
+  std::function<void(size_t done, size_t total, const std::string& file)> progress;
+  // Asked every few milliseconds while compilers run. True ends the build with a CompileError.
+  std::function<bool()> interrupted;
 };
+
+// "xxh128:" and a digest of the names and contents of all files below folder/prefix.
+TILESTITCH_API std::string pin_digest(const std::string& prefix, const std::filesystem::path& folder);
 
 }  // namespace tilestitch

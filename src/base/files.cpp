@@ -1,0 +1,167 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include <fmt/core.h>
+#include <tilestitch/error.h>
+
+#include "base/text.h"
+
+namespace tilestitch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPrivatePrefix = "tilestitch-private-";
+
+std::string random_name() {
+  uint64_t bits = 0;
+  if (getentropy(&bits, sizeof bits) != 0) throw_system_error("draw", "a random file name");
+  return fmt::format("{:016x}", bits);
+}
+
+bool try_write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+  if (file < 0) return false;
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
+    if (written < 0) break;
+    bytes.remove_prefix(written);
+  }
+  return close(file) == 0 && bytes.empty();
+}
+
+bool is_executable_file(const fs::path& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0;
+}
+
+}  // namespace
+
+void throw_system_error(std::string_view action, const std::string& subject) {
+  const int reason = errno;
+  throw Error(fmt::format("cannot {} {}: {}", action, subject, std::generic_category().message(reason)));
+}
+
+std::optional<std::string> try_read_file(const fs::path& path, size_t limit) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (!file || fstat(file.number(), &status) != 0) return std::nullopt;
+  std::string bytes;
+  // A pipe has no size, and a file may grow, so only the end of the data ends the loop.
+  for (size_t filled = 0, expected = status.st_size; expected <= limit;
+       expected = std::max(expected, filled)) {
+    if (filled == bytes.size()) bytes.resize(std::max(expected + 1, 2 * filled));
+    const ssize_t count = TEMP_FAILURE_RETRY(read(file.number(), &bytes[filled], bytes.size() - filled));
+    if (count < 0) return std::nullopt;
+    if (count == 0) {
+      bytes.resize(filled);
+      return bytes;
+    }
+    filled += count;
+  }
+  errno = EFBIG;
+  return std::nullopt;
+}
+
+std::string read_file(const fs::path& path, size_t limit) {
+  std::optional<std::string> bytes = try_read_file(path, limit);
+  if (bytes) return std::move(*bytes);
+  if (errno == EFBIG) throw Error(fmt::format("{} is over the limit of {} bytes", path.string(), limit));
+  throw_system_error("read", path);
+}
+
+void write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
+  if (!try_write_file(path, bytes, mode)) throw_system_error("write", path);
+}
+
+void write_file_atomically(const fs::path& path, std::string_view bytes, mode_t mode) {
+  const fs::path draft = path.parent_path() / (std::string(kDraftPrefix) + random_name());
+  if (try_write_file(draft, bytes, mode) && rename(draft.c_str(), path.c_str()) == 0) return;
+  const int reason = errno;
+  unlink(draft.c_str());
+  errno = reason;
+  throw_system_error("write", path);
+}
+
+std::vector<fs::path> list_files(const fs::path& folder) {
+  constexpr size_t kMostEntries = 200'000;
+  constexpr int kDeepest = 32;
+  std::vector<fs::path> files;
+  size_t entries = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink, error);
+       entry != end(entry); entry.increment(error)) {
+    if (++entries > kMostEntries || entry.depth() > kDeepest) {
+      throw Error(
+          fmt::format("{} is over the limit of {} files, {} folders deep; does a link in it form a loop?",
+                      folder.string(), kMostEntries, kDeepest));
+    }
+    std::error_code dangling;
+    if (entry->is_regular_file(dangling)) files.push_back(entry->path().lexically_relative(folder));
+  }
+  if (error) throw Error(fmt::format("cannot list {}: {}", folder.string(), error.message()));
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+bool is_within(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
+}
+
+fs::path normal_path(const fs::path& path) {
+  const fs::path normal = fs::absolute(path.empty() ? "." : path).lexically_normal();
+  return normal.has_filename() ? normal : normal.parent_path();
+}
+
+std::optional<fs::path> find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    return is_executable_file(name) ? std::optional(fs::absolute(name)) : std::nullopt;
+  }
+  const std::string folders = environment("PATH").value_or("/usr/bin:/bin");
+  for (const std::string_view folder : split(folders, ':')) {
+    const fs::path candidate = fs::path(folder) / name;
+    if (is_executable_file(candidate)) return fs::absolute(candidate);
+  }
+  return std::nullopt;
+}
+
+fs::path temporary_root() {
+  const std::string chosen = environment("TMPDIR").value_or("");
+  return normal_path(chosen.empty() ? "/tmp" : chosen);
+}
+
+fs::path PrivateFolder::choose(const fs::path& parent) {
+  return parent / (std::string(kPrivatePrefix) + random_name());
+}
+
+void PrivateFolder::remove_abandoned(const fs::path& parent) {
+  constexpr time_t kSecondsToLock = 10;  // A younger folder may be about to be locked.
+  std::error_code error;
+  for (fs::directory_iterator entry(parent, error); entry != end(entry); entry.increment(error)) {
+    if (!entry->path().filename().native().starts_with(kPrivatePrefix)) continue;
+    const Descriptor folder(open(entry->path().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    struct stat status {};
+    if (folder && fstat(folder.number(), &status) == 0 && status.st_uid == geteuid() &&
+        status.st_mtime + kSecondsToLock < time(nullptr) && flock(folder.number(), LOCK_EX | LOCK_NB) == 0) {
+      fs::remove_all(entry->path(), error);
+    }
+  }
+}
+
+PrivateFolder::PrivateFolder(fs::path chosen) : path_(std::move(chosen)) {
+  if (mkdir(path_.c_str(), 0700) != 0) throw_system_error("make a folder in", path_.parent_path());
+  lock_ = Descriptor(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  flock(lock_.number(), LOCK_SH);  // Where this fails, so does the lock that remove_abandoned needs.
+}
+
+PrivateFolder::~PrivateFolder() {
+  std::error_code ignored;
+  if (getpid() == owner_) fs::remove_all(path_, ignored);
+}
+
+}  // namespace tilestitch

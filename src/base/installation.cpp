@@ -1,0 +1,32 @@
+#include "base/installation.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+namespace tilestitch {
+namespace {
+
+std::filesystem::path find_root() {
+  Dl_info symbol{};
+  link_map* binary = nullptr;
+  dladdr1(reinterpret_cast<void*>(&find_root), &symbol, reinterpret_cast<void**>(&binary), RTLD_DL_LINKMAP);
+  const bool is_library = binary != nullptr && binary->l_name[0] != '\0';
+  std::error_code ignored;
+  return std::filesystem::canonical(is_library ? binary->l_name : "/proc/self/exe", ignored)
+      .parent_path()
+      .parent_path();
+}
+
+// A library may be opened by a relative path, which means something else once the process changes folder.
+[[gnu::constructor]] void find_root_at_load() {
+  installation_root();
+}
+
+}  // namespace
+
+const std::filesystem::path& installation_root() {
+  static const std::filesystem::path root = find_root();
+  return root;
+}
+
+}  // namespace tilestitch

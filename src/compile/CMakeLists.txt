@@ -1,0 +1,18 @@
+add_library(tilestitch_compile STATIC
+  cache.cpp
+  compiler.cpp
+  compiler_line.cpp
+  compiler_reports.cpp
+  constants.cpp
+  engine.cpp
+  facts.cpp
+  folder.cpp
+  inputs.cpp
+  jobs.cpp
+  parallel.cpp
+  pins.cpp
+  record.cpp
+)
+target_link_libraries(tilestitch_compile PUBLIC tilestitch_base PRIVATE nlohmann_json::nlohmann_json)
+
+tilestitch_resource(exports.map share/tilestitch/exports.map)

@@ -1,0 +1,34 @@
+// What the words of a GCC-style command line mean.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tilestitch::compile {
+
+class CompilerLine {
+ public:
+  // Response files (@FILE) are read, relative to `directory`.
+  CompilerLine(const std::vector<std::string>& arguments, const std::filesystem::path& directory);
+
+  // The same compiler and flags for `source` alone, with no output, no -c and no dependency file. An empty
+  // `source` serves a line in which none was recognised.
+  std::vector<std::string> flags_for(const std::string& source) const;
+
+  std::vector<std::string> words;
+  std::vector<std::string> sources;
+  std::string output;           // After -o.
+  std::string dependency_file;  // After -MF.
+  bool stops_before_linking = false;
+
+  enum class Dependencies { NotAsked, Complete, Other };
+  // Complete: -MD, whose file has every header. Other: -MMD and the like, whose file cannot serve as proof.
+  Dependencies dependencies = Dependencies::NotAsked;
+
+ private:
+  std::vector<std::string> flags_;
+  size_t source_position_ = SIZE_MAX;  // Among flags_, since -x acts on what follows it.
+};
+
+}  // namespace tilestitch::compile

@@ -1,0 +1,255 @@
+#include "compile/engine.h"
+
+#include <mutex>
+#include <semaphore>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "compile/compiler.h"
+#include "compile/inputs.h"
+#include "compile/parallel.h"
+#include "compile/record.h"
+
+namespace tilestitch::compile {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kSecondsToCompile = 300;
+constexpr double kSecondsForOtherSteps = 60;
+constexpr size_t kLongestOutputShown = 32 << 10;
+
+// Search paths in the environment mean the caller's folder, whichever folder the compiler runs in.
+std::vector<std::string> absolute_search_variables() {
+  std::vector<std::string> settings;
+  for (const std::string name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH"}) {
+    const std::string value = environment(name).value_or("");
+    if (value.empty()) continue;
+    std::string folders;
+    for (const std::string_view folder : split(value, ':')) {
+      folders += ":" + fs::absolute(folder.empty() ? "." : folder).native();
+    }
+    settings.push_back(name + "=" + folders.substr(1));
+  }
+  return settings;
+}
+
+// The private folder is gone by the time a message is read, so the message names the user's files instead.
+std::string for_the_user(const Work& work, std::string_view output) {
+  const std::string text = excerpt(output.substr(0, output.find_last_not_of('\n') + 1), kLongestOutputShown);
+  return work.original.empty() ? text : replace_all(text, work.copy.native(), work.original.native());
+}
+
+// Facts about the private folder become facts about the files that it was filled from.
+std::set<std::string> lasting_facts(const Work& work, Inputs& inputs) {
+  std::set<std::string> facts;
+  for (const std::string& fact : inputs.facts) {
+    const std::string name = fact.substr(1);
+    if (!is_within(name, work.folder.native())) {
+      facts.insert(fact);
+    } else if (!work.original.empty() && is_within(name, work.copy.native())) {
+      const fs::path original = work.original.native() + name.substr(work.copy.native().size());
+      std::error_code ignored;
+      if (fs::exists(name, ignored) && !fs::exists(original, ignored))
+        inputs.doubt = original.native() + " is gone";
+      facts.insert(make_fact(kind_of(fact), original));
+    }
+  }
+  return facts;
+}
+
+class Engine {
+ public:
+  explicit Engine(const BuildOptions& options)
+      : options_(options),
+        constants_(options.constants),
+        pins_(parse_pins(options.pins)),
+        jobs_(options.jobs > 0 ? options.jobs : usable_cpus()),
+        free_slots_(static_cast<ptrdiff_t>(jobs_)) {}
+
+  std::vector<Outcome> perform(const std::vector<Work>& works) {
+    std::vector<Outcome> outcomes(works.size());
+    std::vector<size_t> misses;
+    Observer observer(constants_);
+    for (size_t index = 0; index < works.size(); ++index) {
+      std::optional<Outcome> hit = Record(cache_, works[index], pins_, observer).find(observer);
+      if (hit) {
+        outcomes[index] = std::move(*hit);
+      } else {
+        misses.push_back(index);
+      }
+    }
+    if (misses.empty()) return outcomes;
+
+    PrivateFolder::remove_abandoned(temporary_root());
+    size_t done = 0;
+    if (options_.progress) options_.progress(done, misses.size(), works[misses[0]].label);
+    const auto fill = [&](size_t miss) {
+      const Work& work = works[misses[miss]];
+      outcomes[misses[miss]] = wait_or_make(work);
+      if (options_.progress) post([&] { options_.progress(++done, misses.size(), work.label); });
+    };
+    run_in_parallel(std::vector<std::vector<size_t>>(misses.size()), jobs_, stop_, fill, [&] {
+      deliver();
+      if (options_.interrupted && options_.interrupted()) throw CompileError("the build was interrupted");
+    });
+    deliver();
+    return outcomes;
+  }
+
+ private:
+  // Another process may be at the same work. Its result can change what is known about the work, and so the
+  // lock.
+  Outcome wait_or_make(const Work& work) {
+    Observer before(constants_);
+    for (std::string key = Record(cache_, work, pins_, before).lock_key(before);;) {
+      const Cache::Lock lock(cache_, key, kSecondsToCompile, stop_);
+      const auto start = std::chrono::system_clock::now();
+      Observer observer(constants_);
+      const Record record(cache_, work, pins_, observer);
+      if (std::optional<Outcome> hit = record.find(observer)) return std::move(*hit);
+      if (const std::string held = std::exchange(key, record.lock_key(observer)); held != key) continue;
+
+      if (options_.explain)
+        explain(fmt::format("compiling {}: {}", work.label, record.explain_miss(observer)));
+      return make(work, record, start);
+    }
+  }
+
+  Outcome make(const Work& work, const Record& record, std::chrono::system_clock::time_point start) {
+    const PrivateFolder folder(work.folder);
+    if (work.prepare) work.prepare();
+    std::vector<std::vector<size_t>> after;
+    after.reserve(work.steps.size());
+    for (const Step& step : work.steps) after.push_back(step.after);
+    std::vector<Inputs> found(work.steps.size(), Inputs(work.directory));
+    run_in_parallel(after, jobs_, stop_, [&](size_t index) { run_step(work, index, found[index]); });
+
+    Outcome outcome;
+    for (const fs::path& product : work.products) {
+      std::optional<std::string> bytes = try_read_file(product);
+      if (!bytes) {
+        throw CompileError(fmt::format("{}: {} succeeded, but did not write {}", work.label,
+                                       work.steps.back().arguments[0], product.filename().string()));
+      }
+      outcome.constants.merge(constants_named_in(*bytes));
+      outcome.products.push_back(std::move(*bytes));
+    }
+    Inputs inputs(work.directory);
+    for (Inputs& step : found) {
+      inputs.facts.merge(step.facts);
+      if (!step.doubt.empty()) inputs.doubt = step.doubt;
+    }
+    std::set<std::string> facts = lasting_facts(work, inputs);
+    for (const std::string& name : outcome.constants) facts.insert(make_fact(FactKind::Constant, name));
+    try {
+      Observer observer(constants_);
+      if (inputs.doubt.empty() && !record.store(facts, outcome.products, observer, start)) {
+        inputs.doubt = "a file changed while it was compiled";
+      }
+    } catch (const Error& error) {
+      if (!warned_of_cache_.exchange(true)) {
+        warn(fmt::format(
+            "the cache is not writable, so this will be compiled again: {}; set TILESTITCH_CACHE to "
+            "a writable folder",
+            error.what()));
+      }
+    }
+    if (!inputs.doubt.empty()) explain(fmt::format("not caching {}: {}", work.label, inputs.doubt));
+    return outcome;
+  }
+
+  void run_step(const Work& work, size_t index, Inputs& inputs) {
+    const Step& step = work.steps[index];
+    const bool compiles = step.kind == StepKind::Compile;
+    Command command{
+        .arguments = step.arguments, .directory = work.directory, .timeout = options_.command_timeout};
+    if (command.timeout <= 0) command.timeout = compiles ? kSecondsToCompile : kSecondsForOtherSteps;
+    if (!work.directory.empty()) command.environment = absolute_search_variables();
+    if (compiles) {
+      for (std::string& flag : constants_.flags()) command.arguments.push_back(std::move(flag));
+    }
+    explain(fmt::format("{}: {}", step.label, shell_line(command.arguments)));
+
+    const CompilerRun run = run_in_slot(command, compiles ? work.folder / fmt::format("step-{}", index) : "");
+    const std::string output = for_the_user(work, run.finished.output);
+    if (!run.finished.succeeded()) {
+      constants_.refuse_blamed(run.finished.output, step.label);
+      std::string message = fmt::format(
+          "{} failed{}: {} {}", step.label, work.directory.empty() ? "" : " in " + work.directory.native(),
+          fs::path(step.arguments[0]).filename().string(), run.finished.failure);
+      if (work.failure_shows_command)
+        message += "\n$ " + excerpt(shell_line(run.arguments), kLongestOutputShown);
+      throw StepFailed(step.kind, output.empty() ? message : message + "\n" + output);
+    }
+    if (!output.empty()) warn(fmt::format("{}:\n{}", step.label, output));
+    inputs.add_command(step.arguments);
+    if (compiles) inputs.add_compile(run);
+  }
+
+  // Steps of different works share the slots. Only a compile has a `scratch` folder.
+  CompilerRun run_in_slot(const Command& command, const fs::path& scratch) {
+    free_slots_.acquire();
+    const std::shared_ptr<void> slot(nullptr, [this](void*) { free_slots_.release(); });
+    try {
+      if (scratch.empty()) return {run_command(command, stop_), command.arguments};
+      const PrivateFolder folder(scratch);
+      return run_compiler(command, pins_, scratch, stop_);
+    } catch (const CompileError&) {
+      throw;
+    } catch (const Error& error) {
+      throw CompileError(error.what());
+    }
+  }
+
+  void explain(const std::string& line) {
+    if (options_.explain) post([this, line] { options_.explain(line); });
+  }
+
+  void warn(const std::string& message) {
+    if (options_.warn) return post([this, message] { options_.warn(message); });
+    fmt::print(stderr, "tilestitch: warning: {}\n", message);
+  }
+
+  // Callbacks wait here for the calling thread.
+  void post(std::function<void()> callback) {
+    const std::scoped_lock lock(mutex_);
+    posted_.push_back(std::move(callback));
+  }
+
+  void deliver() {
+    std::unique_lock lock(mutex_);
+    const std::vector<std::function<void()>> callbacks = std::exchange(posted_, {});
+    lock.unlock();
+    for (const auto& callback : callbacks) callback();
+  }
+
+  const BuildOptions& options_;
+  const Constants constants_;
+  const std::vector<Pin> pins_;
+  const Cache cache_;
+  const size_t jobs_;
+  std::counting_semaphore<> free_slots_;
+  std::atomic<bool> stop_ = false;
+  std::atomic<bool> warned_of_cache_ = false;
+  std::mutex mutex_;
+  std::vector<std::function<void()>> posted_;
+};
+
+}  // namespace
+
+std::vector<Outcome> perform(const std::vector<Work>& works, const BuildOptions& options) {
+  if (options.jobs < 0) throw ArgumentError(fmt::format("jobs is {}, but cannot be negative", options.jobs));
+  if (!(options.command_timeout >= 0)) {
+    throw ArgumentError(
+        fmt::format("the timeout is {}, but must be a number of seconds", options.command_timeout));
+  }
+  try {
+    return Engine(options).perform(works);
+  } catch (const fs::filesystem_error& error) {
+    throw CompileError(error.what());
+  }
+}
+
+}  // namespace tilestitch::compile

@@ -1,0 +1,117 @@
+#include "compile/facts.h"
+
+#include <sys/stat.h>
+
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+namespace tilestitch::compile {
+namespace {
+
+using Clock = std::chrono::system_clock;
+
+// Larger files, in practice the compilers, are known by size and times. The time of the last change of status
+// is among those, and no tool can set it back.
+constexpr off_t kLargestFileHashed = 4 << 20;
+// The coarsest clock of any file system. Two writes within one tick of it leave the same times.
+constexpr auto kCoarsestTick = std::chrono::seconds(2);
+
+Clock::time_point latest_possible_change(const struct stat& status) {
+  const auto stamp =
+      Clock::from_time_t(status.st_ctim.tv_sec) + std::chrono::nanoseconds(status.st_ctim.tv_nsec);
+  return status.st_ctim.tv_nsec == 0 ? stamp + kCoarsestTick : stamp;
+}
+
+std::string size_and_times(const struct stat& status) {
+  return fmt::format("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+// Spares a process from reading the same system headers at every request.
+class DigestMemory {
+ public:
+  std::string digest_of(const std::string& file, const struct stat& status) {
+    const Stamp stamp{status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                      status.st_ctim.tv_nsec};
+    {
+      const std::scoped_lock lock(mutex_);
+      const auto known = known_.find(file);
+      if (known != known_.end() && known->second.first == stamp) return known->second.second;
+    }
+    const bool settled = latest_possible_change(status) + kCoarsestTick < Clock::now();
+    const std::optional<std::string> bytes = try_read_file(file);
+    if (!bytes) return "unreadable " + size_and_times(status);
+    std::string result = digest(*bytes);
+    if (settled) {
+      const std::scoped_lock lock(mutex_);
+      if (known_.size() >= kMostRemembered) known_.clear();
+      known_[file] = {stamp, result};
+    }
+    return result;
+  }
+
+ private:
+  using Stamp = std::tuple<dev_t, ino_t, off_t, time_t, long>;
+  static constexpr size_t kMostRemembered = 1 << 16;
+
+  std::mutex mutex_;
+  std::unordered_map<std::string, std::pair<Stamp, std::string>> known_;
+};
+
+}  // namespace
+
+std::string describe_change(const std::string& fact, const std::string& before, const std::string& after) {
+  const std::string name = fact.substr(1);
+  switch (kind_of(fact)) {
+    case FactKind::File:
+      return (name.starts_with("./") ? name.substr(2) : name) + (before.empty()  ? " appeared"
+                                                                 : after.empty() ? " disappeared"
+                                                                                 : " changed");
+    case FactKind::Program:
+      return fmt::format("the program {} changed", name);
+    case FactKind::Variable:
+      return fmt::format("the environment variable {} changed", name);
+    case FactKind::Constant:
+      return fmt::format("the constant '{}' changed", name);
+    default:
+      return name + " changed";
+  }
+}
+
+std::string Observer::value_of(const std::string& fact, const std::filesystem::path& directory) {
+  const std::string name = fact.substr(1);
+  switch (kind_of(fact)) {
+    case FactKind::File:
+      return state_of(name.starts_with('/') || directory.empty() ? name : directory.native() + '/' + name);
+    case FactKind::Program: {
+      const std::optional<std::filesystem::path> program = find_program(name);
+      return program ? state_of(*program) : "";
+    }
+    case FactKind::Variable:
+      return environment(name).value_or("");
+    case FactKind::Constant:
+      return constants_.literal(name);
+    default:
+      return "";
+  }
+}
+
+const std::string& Observer::state_of(const std::string& file) {
+  static DigestMemory memory;
+  const auto [entry, is_new] = files_.try_emplace(file);
+  std::string& state = entry->second;
+  struct stat status {};
+  if (!is_new || stat(file.c_str(), &status) != 0) return state;
+  if (!S_ISREG(status.st_mode)) return state = "not a file";
+
+  state = status.st_size > kLargestFileHashed ? size_and_times(status) : memory.digest_of(file, status);
+  last_change_ = std::max(last_change_, latest_possible_change(status));
+  return state;
+}
+
+}  // namespace tilestitch::compile

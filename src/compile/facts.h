@@ -1,0 +1,53 @@
+// Facts are the things outside a command line that its result depends on. A cached result is used only while
+// all of its facts are as they were.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+#include <unordered_map>
+
+#include "compile/constants.h"
+
+namespace tilestitch::compile {
+
+// A fact is written as this letter and a name.
+enum class FactKind : char {
+  File = 'f',      // Its content, or that it is absent or a folder.
+  Program = 'p',   // The content of the file that PATH leads to.
+  Variable = 'v',  // Of the environment.
+  Constant = 'c',
+  Given = 'g',  // Something that the caller describes and knows, such as "the command". It is not observed.
+};
+
+inline std::string make_fact(FactKind kind, const std::string& name) {
+  return static_cast<char>(kind) + name;
+}
+
+inline FactKind kind_of(const std::string& fact) {
+  return static_cast<FactKind>(fact[0]);
+}
+
+// For a user: "scale.h changed", "the constant 'rows' changed".
+std::string describe_change(const std::string& fact, const std::string& before, const std::string& after);
+
+// Looks at each file once, so it must not outlive the moment that it stands for. For one thread.
+class Observer {
+ public:
+  explicit Observer(const Constants& constants) : constants_(constants) {}
+
+  // Relative files start at `directory`.
+  std::string value_of(const std::string& fact, const std::filesystem::path& directory);
+
+  // Whether a file seen so far may have been written after `moment`.
+  bool saw_change_since(std::chrono::system_clock::time_point moment) const { return last_change_ >= moment; }
+
+ private:
+  const std::string& state_of(const std::string& file);
+
+  const Constants& constants_;
+  std::unordered_map<std::string, std::string> files_;
+  std::chrono::system_clock::time_point last_change_;
+};
+
+}  // namespace tilestitch::compile

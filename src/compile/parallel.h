@@ -1,0 +1,23 @@
+// Runs a few slow tasks side by side, in an order that their dependencies allow.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+namespace tilestitch::compile {
+
+// Task i starts once the tasks in after[i], which all come before it, have ended; of those that are ready,
+// the earliest goes first. The calling thread runs none of them, and calls `meanwhile` every few
+// milliseconds.
+//
+// An exception from a task or from `meanwhile` sets `stop`, and is thrown again when the running tasks have
+// ended. If another sets `stop`, Stopped is thrown.
+void run_in_parallel(const std::vector<std::vector<size_t>>& after, size_t threads, std::atomic<bool>& stop,
+                     const std::function<void(size_t)>& task, const std::function<void()>& meanwhile = {});
+
+// How many this process may use.
+size_t usable_cpus();
+
+}  // namespace tilestitch::compile

@@ -1,0 +1,42 @@
+// Pins: every header of a prefix comes from one folder, or the compile fails.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/process.h"
+#include "compile/compiler_reports.h"
+
+namespace tilestitch::compile {
+
+struct Pin {
+  std::string prefix;
+  std::filesystem::path folder;  // Absolute. It holds `prefix`.
+};
+
+// Checks the folders and their digests. The result is in the order in which the folders must be searched.
+std::vector<Pin> parse_pins(const std::map<std::string, std::string>& given);
+
+// What a compiler does before it reads any source.
+struct Probe {
+  SearchPath search;
+  std::vector<std::string> forced;  // Headers that it includes unasked.
+  bool is_clang = false;
+};
+
+// Preprocesses an empty file, written to `scratch`, with the compiler and flags of `command`.
+Probe probe_compiler(Command command, const std::filesystem::path& scratch, const std::atomic<bool>& stop);
+
+// Adds the flags that make the pins win, even over folders that the compiler puts ahead of the user's.
+// Returns the folders that the compiler searches.
+SearchPath apply_pins(const std::vector<Pin>& pins, Command& command, const std::filesystem::path& scratch,
+                      const std::atomic<bool>& stop);
+
+// Throws CompileError if one of the files `read` for a source, which come after the source itself, belongs to
+// a pinned prefix and came from elsewhere. Relative paths start at `directory`.
+void prove_pins(const std::vector<Pin>& pins, const std::vector<std::string>& read, const SearchPath& search,
+                const std::filesystem::path& directory);
+
+}  // namespace tilestitch::compile
