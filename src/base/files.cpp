@@ -87,7 +87,8 @@ void write_file_atomically(const fs::path& path, std::string_view bytes, mode_t 
   throw_system_error("write", path);
 }
 
-std::vector<fs::path> list_files(const fs::path& folder) {
+std::vector<fs::path> list_files(const fs::path& folder,
+                                 const std::function<bool(const fs::path&)>& skip_folder) {
   constexpr size_t kMostEntries = 200'000;
   constexpr int kDeepest = 32;
   std::vector<fs::path> files;
@@ -101,6 +102,8 @@ std::vector<fs::path> list_files(const fs::path& folder) {
                       folder.string(), kMostEntries, kDeepest));
     }
     std::error_code dangling;
+    if (skip_folder && entry->is_directory(dangling) && skip_folder(*entry))
+      entry.disable_recursion_pending();
     if (entry->is_regular_file(dangling)) files.push_back(entry->path().lexically_relative(folder));
   }
   if (error) throw Error(fmt::format("cannot list {}: {}", folder.string(), error.message()));
@@ -139,11 +142,15 @@ fs::path PrivateFolder::choose(const fs::path& parent) {
   return parent / (std::string(kPrivatePrefix) + random_name());
 }
 
+bool PrivateFolder::is_one(const fs::path& path) {
+  return path.filename().native().starts_with(kPrivatePrefix);
+}
+
 void PrivateFolder::remove_abandoned(const fs::path& parent) {
   constexpr time_t kSecondsToLock = 10;  // A younger folder may be about to be locked.
   std::error_code error;
   for (fs::directory_iterator entry(parent, error); entry != end(entry); entry.increment(error)) {
-    if (!entry->path().filename().native().starts_with(kPrivatePrefix)) continue;
+    if (!is_one(*entry)) continue;
     const Descriptor folder(open(entry->path().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     struct stat status {};
     if (folder && fstat(folder.number(), &status) == 0 && status.st_uid == geteuid() &&

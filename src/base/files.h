@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -52,7 +53,9 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view b
 
 // The files below `folder`, relative to it and sorted. Links are followed. There are limits on count and
 // depth.
-std::vector<std::filesystem::path> list_files(const std::filesystem::path& folder);
+std::vector<std::filesystem::path> list_files(
+    const std::filesystem::path& folder,
+    const std::function<bool(const std::filesystem::path&)>& skip_folder = {});
 
 // Whether `path` is `folder` or lies below it. Only the spelling counts; both must be in normal form.
 bool is_within(std::string_view path, std::string_view folder);
@@ -72,6 +75,7 @@ class PrivateFolder {
  public:
   // A path in `parent` that nobody else will choose. Nothing is created.
   static std::filesystem::path choose(const std::filesystem::path& parent);
+  static bool is_one(const std::filesystem::path& path);
   // Removes the folders in `parent` whose owners are gone.
   static void remove_abandoned(const std::filesystem::path& parent);
 

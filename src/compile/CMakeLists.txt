@@ -8,10 +8,17 @@ add_library(tilestitch_compile STATIC
   facts.cpp
   folder.cpp
   inputs.cpp
+  inspect.cpp
   jobs.cpp
+  launcher.cpp
+  manifest.cpp
+  ordering.cpp
   parallel.cpp
   pins.cpp
+  plan.cpp
   record.cpp
+  resource.cpp
+  substitute.cpp
 )
 target_link_libraries(tilestitch_compile PUBLIC tilestitch_base PRIVATE nlohmann_json::nlohmann_json)
 

@@ -42,6 +42,7 @@ class Cache {
   // Removes the least recently used files beyond `bytes`, and returns what is left.
   CacheUsage trim(uint64_t bytes) const;
   CacheUsage usage() const;
+  const std::filesystem::path& store() const { return store_; }
 
  private:
   void make_folder(const std::filesystem::path& folder) const;

@@ -56,6 +56,7 @@ CompilerRun run_compiler(Command command, const std::vector<Pin>& pins, const fs
                          const std::atomic<bool>& stop) {
   using enum CompilerLine::Dependencies;
   const CompilerLine line(command.arguments, command.directory);
+  if (!line.may_read_headers) return {run_command(command, stop), command.arguments};
   CompilerRun run;
   if (!pins.empty()) run.search = apply_pins(pins, command, scratch, stop);
   run.arguments = command.arguments;

@@ -49,6 +49,7 @@ std::vector<std::string> with_response_files(std::vector<std::string> words,
 CompilerLine::CompilerLine(const std::vector<std::string>& arguments, const std::filesystem::path& directory)
     : words(with_response_files(arguments, directory)) {
   bool language_given = false;
+  bool stops_before_linking = false;
   for (size_t at = 0; at < words.size(); ++at) {
     const std::string& word = words[at];
     const bool separate = takes_next_word(word) && at + 1 < words.size();
@@ -75,6 +76,9 @@ CompilerLine::CompilerLine(const std::vector<std::string>& arguments, const std:
       if (separate) flags_.push_back(words[at]);
     }
   }
+  const auto is_assembly = [](const std::string& word) { return word.ends_with(".s"); };
+  may_read_headers =
+      !sources.empty() || (stops_before_linking && std::none_of(flags_.begin(), flags_.end(), is_assembly));
 }
 
 std::vector<std::string> CompilerLine::flags_for(const std::string& source) const {

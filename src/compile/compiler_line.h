@@ -18,9 +18,9 @@ class CompilerLine {
 
   std::vector<std::string> words;
   std::vector<std::string> sources;
-  std::string output;           // After -o.
-  std::string dependency_file;  // After -MF.
-  bool stops_before_linking = false;
+  std::string output;             // After -o.
+  std::string dependency_file;    // After -MF.
+  bool may_read_headers = false;  // Not so for a link, an assembly or --version.
 
   enum class Dependencies { NotAsked, Complete, Other };
   // Complete: -MD, whose file has every header. Other: -MMD and the like, whose file cannot serve as proof.

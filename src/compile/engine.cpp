@@ -90,10 +90,15 @@ class Engine {
       outcomes[misses[miss]] = wait_or_make(work);
       if (options_.progress) post([&] { options_.progress(++done, misses.size(), work.label); });
     };
-    run_in_parallel(std::vector<std::vector<size_t>>(misses.size()), jobs_, stop_, fill, [&] {
-      deliver();
-      if (options_.interrupted && options_.interrupted()) throw CompileError("the build was interrupted");
-    });
+    try {
+      run_in_parallel(std::vector<std::vector<size_t>>(misses.size()), jobs_, stop_, fill, [&] {
+        deliver();
+        if (options_.interrupted && options_.interrupted()) throw CompileError("the build was interrupted");
+      });
+    } catch (const Error&) {
+      deliver();  // What led up to the failure.
+      throw;
+    }
     deliver();
     return outcomes;
   }
@@ -208,8 +213,7 @@ class Engine {
   }
 
   void warn(const std::string& message) {
-    if (options_.warn) return post([this, message] { options_.warn(message); });
-    fmt::print(stderr, "tilestitch: warning: {}\n", message);
+    post([this, message] { warn_user(options_, message); });
   }
 
   // Callbacks wait here for the calling thread.
@@ -238,6 +242,11 @@ class Engine {
 };
 
 }  // namespace
+
+void warn_user(const BuildOptions& options, const std::string& message) {
+  if (options.warn) return options.warn(message);
+  std::fprintf(stderr, "tilestitch: warning: %s\n", message.c_str());
+}
 
 std::vector<Outcome> perform(const std::vector<Work>& works, const BuildOptions& options) {
   if (options.jobs < 0) throw ArgumentError(fmt::format("jobs is {}, but cannot be negative", options.jobs));

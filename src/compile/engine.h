@@ -37,6 +37,8 @@ struct Work {
   std::filesystem::path subject;
   // Whatever else decides the products, under a name that completes "... changed".
   std::map<std::string, std::string> given;
+  // Bytes that `prepare` bakes into the sources. They change often, and rarely change which files are read.
+  std::string baked;
   // Sources that tell this work from other work with the same commands.
   std::vector<std::string> sources;
 
@@ -60,6 +62,9 @@ class StepFailed : public CompileError {
   StepFailed(StepKind failed, const std::string& message) : CompileError(message), kind(failed) {}
   StepKind kind;
 };
+
+// On the thread that asked for the build.
+void warn_user(const BuildOptions& options, const std::string& message);
 
 // Takes what it can from the cache, without a thread or a process, and does the rest in parallel. The first
 // failure stops everything.

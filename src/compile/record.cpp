@@ -60,6 +60,7 @@ Record::Record(const Cache& cache, const Work& work, const std::vector<Pin>& pin
   for (const char* name : kVariables) observe(make_fact(FactKind::Variable, name));
   for (const std::string& source : work.sources) observe(make_fact(FactKind::File, source));
   request_key_ = digest(pack(flatten(request_)));
+  baked_digest_ = request_[make_fact(FactKind::Given, "the arguments")] = digest(work.baked);
 }
 
 std::vector<std::string> Record::fact_lists() const {
@@ -74,7 +75,7 @@ std::vector<std::string> Record::values_of(const std::vector<std::string>& facts
 }
 
 std::string Record::product_key(const std::string& fact_list, const std::vector<std::string>& values) const {
-  return digest(request_key_ + digest(fact_list) + pack(values));
+  return digest(request_key_ + baked_digest_ + digest(fact_list) + pack(values));
 }
 
 std::string Record::history_key() const {
@@ -96,7 +97,7 @@ std::optional<Outcome> Record::find(Observer& observer) const {
 }
 
 std::string Record::lock_key(Observer& observer) const {
-  std::string key = request_key_;
+  std::string key = request_key_ + baked_digest_;
   const std::vector<std::string> lists = fact_lists();
   for (const std::string& fact : unpack(lists.empty() ? "" : lists[0])) {
     if (kind_of(fact) == FactKind::Constant) key += fact + observer.value_of(fact, {});

@@ -45,6 +45,7 @@ class Record {
   const Work& work_;
   std::map<std::string, std::string> request_;  // Facts and their values.
   std::string request_key_;
+  std::string baked_digest_;  // Left out of the request's key, so that all values share the lists of facts.
 };
 
 }  // namespace tilestitch::compile

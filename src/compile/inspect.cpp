@@ -1,0 +1,126 @@
+// What `tilestitch doctor` says about compiling.
+
+#include <set>
+
+#include <fmt/core.h>
+#include <tilestitch/compiler.h>
+#include <tilestitch/error.h>
+
+#include "base/text.h"
+#include "compile/cache.h"
+#include "compile/compiler.h"
+
+namespace tilestitch {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr double kSecondsToAnswer = 20;
+constexpr const char* kPinRemedy =
+    "pin the headers that you mean: --pin pto=DIR, or in another build `tilestitch cc --pin pto=DIR --` "
+    "before the compiler";
+
+Finding inspect_version(Words compiler) {
+  const std::string name = shell_line(compiler);
+  compiler.emplace_back("--version");
+  const Finished finished = run_command({.arguments = compiler, .timeout = kSecondsToAnswer});
+  if (finished.succeeded())
+    return {true, "compiler", fmt::format("{}: {}", name, split(finished.output, '\n')[0])};
+  return {false, "compiler", fmt::format("{} --version {}", name, finished.failure),
+          "set CXX to a working g++ or clang++"};
+}
+
+Finding inspect_cache() {
+  try {
+    const compile::Cache cache;
+    const CacheUsage usage = cache.usage();
+    const PrivateFolder writable(PrivateFolder::choose(cache.make_folder_for_binaries()));
+    const auto mebibytes = [](uint64_t bytes) { return static_cast<double>(bytes) / (1 << 20); };
+    return {true, "cache",
+            fmt::format("{}: {:.1f} of {:.0f} MiB", usage.folder.string(), mebibytes(usage.bytes),
+                        mebibytes(usage.limit))};
+  } catch (const ArgumentError& error) {
+    return {false, "cache", error.what(), "correct or unset the variable"};
+  } catch (const Error& error) {
+    return {false, "cache", error.what(),
+            "set TILESTITCH_CACHE to a writable folder; until then every load compiles"};
+  }
+}
+
+// Adds a finding for each folder that `compiler` searches ahead of a user's -I. False if it would not say.
+bool inspect_search_order(Words compiler, std::set<std::string>& reported, std::vector<Finding>& findings) {
+  const PrivateFolder scratch;
+  const std::string name = shell_line(compiler);
+  compiler.insert(compiler.end(), {"-I" + scratch.path().native(), "kernel.cpp"});
+  const compile::SearchPath search =
+      compile::probe_compiler({.arguments = compiler, .timeout = kSecondsToAnswer}, scratch.path(), false)
+          .search;
+  Words ahead = search.quoted;
+  ahead.insert(ahead.end(), search.angled.begin(),
+               std::find(search.angled.begin(), search.angled.end(), scratch.path()));
+  for (const std::string& folder : ahead) {
+    std::error_code ignored;
+    if (!fs::is_directory(fs::path(folder) / "pto", ignored) || !reported.insert(folder).second) continue;
+    findings.push_back(
+        {false, "headers",
+         fmt::format("{} searches {} ahead of every -I, so its pto/ headers shadow yours", name, folder),
+         kPinRemedy});
+  }
+  return search.reported;
+}
+
+void inspect_toolkit(const fs::path& toolkit, std::set<std::string>& reported,
+                     std::vector<Finding>& findings) {
+  bool answered = false;
+  for (const char* name : {"bin/bisheng", "bin/ccec"}) {
+    const std::string compiler = toolkit / name;
+    if (!find_program(compiler)) continue;
+    // Which folders it puts first depends on the language.
+    for (const Words& line :
+         {Words{compiler}, Words{compiler, "--asc-aicore-lang"}, Words{compiler, "-x", "cce"}}) {
+      answered = inspect_search_order(line, reported, findings) || answered;
+    }
+  }
+  for (const char* headers : {"include/pto", "x86_64-linux/include/pto", "aarch64-linux/include/pto"}) {
+    std::error_code ignored;
+    if (answered || !fs::is_directory(toolkit / headers, ignored)) continue;
+    findings.push_back(
+        {false, "headers",
+         fmt::format(
+             "{} may shadow your pto/ headers; the toolkit's compiler did not report its search order",
+             (toolkit / headers).string()),
+         kPinRemedy});
+    return;
+  }
+}
+
+}  // namespace
+
+std::vector<Finding> inspect_compilers() {
+  std::vector<Finding> findings;
+  std::set<std::string> reported;
+  const auto attempt = [&](const char* subject, const std::function<void()>& inspect) {
+    try {
+      inspect();
+    } catch (const Error& error) {
+      // Our messages end in their remedy.
+      const std::string message = error.what();
+      const size_t cut = message.rfind("; ");
+      findings.push_back({false, subject, message.substr(0, cut),
+                          cut == message.npos ? "repair or reinstall it" : message.substr(cut + 2)});
+    }
+  };
+  attempt("compiler", [&] {
+    const Words compiler = compile::host_compiler();
+    findings.push_back(inspect_version(compiler));
+    inspect_search_order(compiler, reported, findings);
+  });
+  if (const std::string toolkit = environment("ASCEND_HOME_PATH").value_or(""); !toolkit.empty()) {
+    attempt("headers", [&] { inspect_toolkit(toolkit, reported, findings); });
+  }
+  findings.push_back(inspect_cache());
+  return findings;
+}
+
+}  // namespace tilestitch

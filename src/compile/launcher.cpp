@@ -1,0 +1,42 @@
+// `tilestitch cc`: someone else's compile, with our pins.
+
+#include <fmt/core.h>
+#include <tilestitch/compiler.h>
+#include <tilestitch/error.h>
+
+#include "base/files.h"
+#include "compile/compiler.h"
+#include "compile/compiler_line.h"
+#include "compile/parallel.h"
+
+namespace tilestitch {
+
+int run_pinned(const std::vector<std::string>& arguments, const BuildOptions& options) {
+  if (arguments.empty()) throw ArgumentError("no compiler to run; give it and its arguments after --");
+  const std::vector<compile::Pin> pins = compile::parse_pins(options.pins);
+  if (!find_program(arguments[0])) {
+    throw CompileError(
+        fmt::format("no compiler: '{}' is not an executable file or a program on PATH", arguments[0]));
+  }
+  const compile::CompilerLine line(arguments, {});
+  if (std::find(line.sources.begin(), line.sources.end(), "-") != line.sources.end()) {
+    throw ArgumentError("cannot prove pins for a source on standard input; put it in a file");
+  }
+
+  const Command command{.arguments = arguments, .timeout = options.command_timeout, .capture = false};
+  std::atomic<bool> stop = false;
+  int exit_code = 0;
+  const auto run = [&](size_t) {
+    if (pins.empty()) {
+      exit_code = run_command(command, stop).exit_code;
+    } else {
+      exit_code = compile::run_compiler(command, pins, PrivateFolder().path(), stop).finished.exit_code;
+    }
+  };
+  compile::run_in_parallel({{}}, 1, stop, run, [&] {
+    if (options.interrupted && options.interrupted()) throw CompileError("the compile was interrupted");
+  });
+  return exit_code;
+}
+
+}  // namespace tilestitch

@@ -1,0 +1,101 @@
+#include "compile/ordering.h"
+
+#include <map>
+#include <set>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace tilestitch::compile {
+namespace {
+
+struct Footprint {
+  std::set<std::string> reads;
+  std::set<std::string> writes;
+  bool runs_alone = false;
+};
+
+// Paths may be embedded, as in -Wl,FILE,-x or name=FILE. A name cut short only makes two files seem one.
+void add_paths(std::string_view word, const std::string& folder, std::set<std::string>& paths) {
+  for (size_t at = 0; (at = word.find(folder, at)) != std::string_view::npos; at += folder.size()) {
+    const size_t end = word.find_first_of(" ,;:'\"", at + folder.size());
+    paths.insert(normal_path(word.substr(at, end - at)));
+  }
+}
+
+Footprint footprint_of(const SpecializePlan::Command& command, const std::string& resource,
+                       const std::string& output) {
+  const auto paths_in = [&](const std::vector<std::string>& words) {
+    std::set<std::string> paths;
+    for (const std::string& word : words) {
+      add_paths(word, resource, paths);
+      add_paths(word, output, paths);
+    }
+    return paths;
+  };
+  // No compile reads an object without naming it. Any other file might be a header, found through a folder.
+  const auto is_object = [](const std::string& path) {
+    return path.ends_with(".o") || path.ends_with(".obj");
+  };
+
+  Footprint footprint;
+  if (command.kind == "compile") {
+    const std::vector<std::string> outputs = output_arguments(command.arguments);
+    footprint.reads = paths_in(command.arguments);
+    footprint.writes = paths_in(outputs);
+    // Such as a dependency file, or an earlier object: it may be written too.
+    for (const std::string& path : footprint.reads) {
+      if (path != output && is_within(path, output)) footprint.writes.insert(path);
+    }
+    footprint.runs_alone = !std::all_of(outputs.begin(), outputs.end(), is_object);
+  } else {
+    footprint.writes = paths_in(command.arguments);
+    footprint.runs_alone = command.kind == "link" || footprint.writes.empty() ||
+                           !std::all_of(footprint.writes.begin(), footprint.writes.end(), is_object);
+  }
+  return footprint;
+}
+
+}  // namespace
+
+std::vector<std::string> output_arguments(const std::vector<std::string>& arguments) {
+  std::vector<std::string> outputs;
+  for (size_t at = 2; at < arguments.size(); ++at) {
+    if (arguments[at - 1] == "-o" && !arguments[at].empty()) outputs.push_back(arguments[at]);
+  }
+  return outputs;
+}
+
+void order_commands(std::vector<SpecializePlan::Command>& commands, const std::string& resource,
+                    const std::string& output) {
+  struct Uses {
+    std::optional<size_t> writer;
+    std::vector<size_t> readers;  // Since the writer.
+  };
+  std::map<std::string, Uses> files;
+  std::optional<size_t> last_alone;
+  for (size_t index = 0; index < commands.size(); ++index) {
+    const Footprint footprint = footprint_of(commands[index], resource, output);
+    std::set<size_t> after;
+    if (last_alone) after.insert(*last_alone);
+    if (footprint.runs_alone) {
+      for (size_t earlier = last_alone.value_or(0); earlier < index; ++earlier) after.insert(earlier);
+      last_alone = index;
+    }
+    for (const std::string& path : footprint.reads) {
+      Uses& uses = files[path];
+      if (uses.writer) after.insert(*uses.writer);
+      uses.readers.push_back(index);
+    }
+    for (const std::string& path : footprint.writes) {
+      Uses& uses = files[path];
+      if (uses.writer) after.insert(*uses.writer);
+      after.insert(uses.readers.begin(), uses.readers.end());
+      uses = {index, {}};
+    }
+    after.erase(index);
+    commands[index].after.assign(after.begin(), after.end());
+  }
+}
+
+}  // namespace tilestitch::compile

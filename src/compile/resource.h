@@ -1,0 +1,40 @@
+// A manifest and its files, on disk or out of a compile database, and specializing one.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <tilestitch/specialize.h>
+
+#include "compile/plan.h"
+
+namespace tilestitch::compile {
+
+struct Resource {
+  std::string name;  // For messages.
+  std::string json;
+  std::filesystem::path folder;  // That of a manifest on disk.
+
+  // For a manifest out of a compile database:
+  std::map<std::filesystem::path, std::string> files;  // By relative path.
+  std::string files_digest;
+  std::filesystem::path source_folder;
+};
+
+// Throws ArgumentError.
+Resource read_resource(const std::filesystem::path& manifest);
+
+// The folder in which CANN keeps the sources for what lies in kernel/jit/<soc>/: kernel/<soc>/. Else empty.
+std::filesystem::path sources_for_jit_folder(const std::filesystem::path& folder);
+
+// The folder of the one file called `name` among the `files` below `root`. Throws ArgumentError.
+std::filesystem::path folder_of_only(const std::string& name, const std::filesystem::path& root,
+                                     const std::vector<std::filesystem::path>& files);
+
+// `request` has been checked.
+Specialized specialize_resource(const Resource& resource, const Request& request,
+                                const std::filesystem::path& out, const BuildOptions& options);
+
+}  // namespace tilestitch::compile
