@@ -61,7 +61,8 @@ class ShortFloat {
     // A subnormal result drops more bits. A carry out of the fraction raises the exponent, as it should.
     const int dropped = 52 - kFractionBits + (exponent < 1 ? 1 - exponent : 0);
     const uint64_t significand = fraction | 1ULL << 52;
-    const uint64_t rounded = (significand + (1ULL << (dropped - 1)) - 1 + (significand >> dropped & 1)) >> dropped;
+    const uint64_t rounded =
+        (significand + (1ULL << (dropped - 1)) - 1 + (significand >> dropped & 1)) >> dropped;
     return sign | (rounded + (exponent < 1 ? 0 : (exponent - 1) << kFractionBits));
   }
 

@@ -4,10 +4,8 @@
 #include <stdint.h>
 
 #include <tilestitch/abi.h>
-#include <tilestitch/element.h>
-#if __has_include(<tilestitch/constant.h>)
 #include <tilestitch/constant.h>
-#endif
+#include <tilestitch/element.h>
 
 // Each target has its own, on its include path. It defines:
 //   __gm__, __aicore__   unless the compiler does;

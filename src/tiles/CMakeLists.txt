@@ -1,5 +1,11 @@
 # A shared library of its own: kernels link it, and so can any PTO project that has no use for the runtime.
-add_library(tilestitch_tiles SHARED core.cpp)
+add_library(tilestitch_tiles SHARED
+  atomic.cpp core.cpp element.cpp launch.cpp matrix.cpp simd/simd.cpp
+  instructions/arithmetic.cpp instructions/cube.cpp instructions/global.cpp instructions/move.cpp
+  instructions/scalar.cpp instructions/search.cpp)
+target_link_libraries(tilestitch_tiles PRIVATE hwy::hwy)
+# Its own calls need not go through the table of imports.
+target_link_options(tilestitch_tiles PRIVATE -Wl,-Bsymbolic-functions)
 add_library(tilestitch::tiles ALIAS tilestitch_tiles)
 set_target_properties(tilestitch_tiles PROPERTIES EXPORT_NAME tiles)
 target_include_directories(tilestitch_tiles PUBLIC

@@ -1,42 +1,74 @@
-#include <tilestitch_target.h>
+#include "tiles/core.h"
 
-#include <mutex>
+#include <sys/mman.h>
 
-#include "tiles/launch.h"
+#include <cerrno>
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
 
-namespace tilestitch {
-namespace {
-thread_local int index = 0;
-thread_local int count = 1;
-std::mutex adding;
+#include <tilestitch/error.h>
 
-template <class T>
-void add(void* address, const void* value) {
-  *static_cast<T*>(address) += *static_cast<const T*>(value);
+namespace tilestitch::tiles {
+
+constinit thread_local Core* running_core = nullptr;
+
+Reservation::~Reservation() {
+  if (data_ != nullptr) munmap(data_, bytes_);
 }
-}  // namespace
 
-int target::block_index() noexcept { return index; }
-int target::block_count() noexcept { return count; }
-
-void target::add_element(void* address, const void* value, Element element, const char*, int) {
-  const std::lock_guard lock(adding);
-  if (element == Element::Float32) return add<float>(address, value);
-  if (element == Element::Float16) return add<half>(address, value);
-  if (element == Element::BFloat16) return add<bfloat16_t>(address, value);
-  switch (detail::element_bytes(element)) {
-    case 1: return add<uint8_t>(address, value);
-    case 2: return add<uint16_t>(address, value);
-    case 4: return add<uint32_t>(address, value);
-    default: return add<uint64_t>(address, value);
+uint8_t* Reservation::reserve() {
+  void* data =
+      mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data == MAP_FAILED) {
+    throw RunError(
+        text("cannot reserve %zu MiB for a simulated core: %s", bytes_ >> 20, std::strerror(errno)));
   }
+  return data_ = static_cast<uint8_t*>(data);
 }
 
-bool tiles::may_wait(void*) { return false; }
-
-void tiles::run_block(const Call& call, int32_t block) {
-  index = block;
-  count = call.blocks;
-  (call.cube != nullptr ? call.cube : call.vector[0])(call.arguments);
+uint64_t Core::as_offset(uint64_t address) {
+  if (address < address_limit(TileType::Vec)) return address;
+  const uint64_t base = reinterpret_cast<uintptr_t>(memory_.data());
+  // Kernels keep addresses in 32 bits too, which is enough on the device.
+  const uint64_t distance = address >> 32 == 0 ? static_cast<uint32_t>(address - base) : address - base;
+  return distance < kLocations * kBufferBytes ? distance % kBufferBytes : address;
 }
-}  // namespace tilestitch
+
+Core& thread_core() {
+  thread_local Core core;
+  running_core = &core;
+  return core;
+}
+
+uint8_t* scratch(Area area) {
+  // The odd size keeps the areas from competing for the same sets of the cache.
+  constexpr size_t kAreaBytes = 8 * address_limit(TileType::Vec) + (64 << 10) + 640;
+  thread_local Reservation areas((static_cast<size_t>(Area::Transposition) + 1) * kAreaBytes);
+  return areas.data() + static_cast<size_t>(area) * kAreaBytes;
+}
+
+std::string text(const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char result[8192];
+  std::vsnprintf(result, sizeof result, format, arguments);
+  va_end(arguments);
+  return result;
+}
+
+std::string position(const Site& site) {
+  return text("%s:%d", site.file, site.line);
+}
+
+const char* location_name(TileType location) {
+  constexpr const char* kNames[kLocations] = {"Vec",  "Mat",     "Left",      "Right",     "Acc",
+                                              "Bias", "Scaling", "ScaleLeft", "ScaleRight"};
+  return kNames[static_cast<int>(location)];
+}
+
+void fail(const Instruction& instruction, const std::string& problem) {
+  throw RunError(position(instruction.site) + ": " + instruction.name + " " + problem);
+}
+
+}  // namespace tilestitch::tiles

@@ -13,13 +13,21 @@
 #define TILESTITCH_INLINE inline
 #define TILESTITCH_ENTRY TILESTITCH_API
 
-namespace tilestitch::target {
+namespace tilestitch::tiles {
 
 TILESTITCH_API int block_index() noexcept;
 TILESTITCH_API int block_count() noexcept;
 
+}  // namespace tilestitch::tiles
+
+namespace tilestitch::target {
+
+using tiles::block_count;
+using tiles::block_index;
+
 // Takes the same lock as an atomic TSTORE to that address.
-TILESTITCH_API void add_element(void* address, const void* value, Element element, const char* file, int line);
+TILESTITCH_API void add_element(void* address, const void* value, Element element, const char* file,
+                                int line);
 
 template <class T>
 void atomic_add(T* address, T value, const char* file, int line) {

@@ -1,0 +1,97 @@
+// A simulated core, and what every instruction needs of it.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+
+#include <pto/cpu/rules.hpp>
+
+#include "base/chip.h"
+
+namespace tilestitch::tiles {
+
+using pto::TileType;
+
+class Cluster;
+class Observer;
+
+inline constexpr int kLocations = 9;
+
+// Address space that is reserved when first asked for, and takes memory only where it is touched.
+class Reservation {
+ public:
+  explicit Reservation(size_t bytes) : bytes_(bytes) {}
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation();
+
+  uint8_t* data() { return data_ != nullptr ? data_ : reserve(); }
+
+ private:
+  uint8_t* reserve();
+
+  size_t bytes_;
+  uint8_t* data_ = nullptr;
+};
+
+// Only the thread that runs a core touches it.
+class Core {
+ public:
+  uint8_t* buffer(TileType location) { return memory_.data() + static_cast<int>(location) * kBufferBytes; }
+  int64_t offset(const TileView& tile) { return tile.data - buffer(tile.location); }
+
+  // The offset into its buffer of an address that was computed from a tile's data(). Others are unchanged.
+  uint64_t as_offset(uint64_t address);
+
+  // Where a Left or Right tile's elements really are, in the form that the product wants.
+  uint8_t* packed(const TileView& tile) {
+    return memory_.data() + kLocations * kBufferBytes +
+           (tile.location == TileType::Right ? kPackedBytes : 0) + offset(tile) * kWidening;
+  }
+
+  // A core's place in its cluster: 0 for the cube, then the lanes.
+  int seat() const { return kind == CoreKind::Cube ? 0 : 1 + lane; }
+
+  int32_t block = 0;
+  int32_t blocks = 1;
+  CoreKind kind = CoreKind::Vector;
+  uint8_t lane = 0;
+  uint8_t visible_lane = 0;
+  uint8_t lanes = 1;
+  Cluster* cluster = nullptr;    // Null unless the core is a fibre.
+  Observer* observer = nullptr;  // Null unless the task is checked.
+
+ private:
+  // The last tile may begin at the address limit and be as large again, and loops read a little past its end.
+  static constexpr int64_t kSlack = 64 << 10;
+  static constexpr int64_t kBufferBytes = 2 * address_limit(TileType::Vec) + kSlack;
+  static constexpr int64_t kWidening = 8;  // From 4 bits to a float.
+  static constexpr int64_t kPackedBytes = 2 * address_limit(TileType::Left) * kWidening + kSlack;
+
+  Reservation memory_{kLocations * kBufferBytes + 2 * kPackedBytes};
+};
+
+// Null until the thread first needs a core.
+extern constinit thread_local Core* running_core __attribute__((tls_model("initial-exec")));
+
+// The core that runs on the thread's own stack.
+Core& thread_core();
+
+inline Core& this_core() {
+  return running_core != nullptr ? *running_core : thread_core();
+}
+
+// Working space for the length of one instruction. Each area holds any tile, widened to 8-byte elements.
+enum class Area : uint8_t { First, Second, Third, Result, Conversion, Transposition };
+uint8_t* scratch(Area area);
+
+std::string text(const char* format, ...) __attribute__((format(printf, 1, 2)));
+
+// "add.cpp:12"
+std::string position(const Site& site);
+const char* location_name(TileType location);
+
+// Throws RunError with the position and name of the instruction, then `problem`.
+[[noreturn]] void fail(const Instruction& instruction, const std::string& problem);
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,199 @@
+#include "tiles/element.h"
+
+#include <cmath>
+
+namespace tilestitch::tiles {
+namespace {
+
+using pto::RoundMode;
+
+bool is_signed(Type type) {
+  return type >= Type::Int8 && type <= Type::Int64;
+}
+
+double decode_small(int bits, int exponent_bits, int fraction_bits) {
+  const int fraction = bits & ((1 << fraction_bits) - 1);
+  const int exponent = bits >> fraction_bits & ((1 << exponent_bits) - 1);
+  const int bias = (1 << (exponent_bits - 1)) - 1;
+  const double magnitude = exponent == 0
+                               ? std::ldexp(fraction, 1 - bias - fraction_bits)
+                               : std::ldexp(fraction + (1 << fraction_bits), exponent - bias - fraction_bits);
+  return (bits >> (exponent_bits + fraction_bits) & 1) != 0 ? -magnitude : magnitude;
+}
+
+double round_to_whole(double x, RoundMode mode) {
+  if (mode == RoundMode::CAST_RINT) return std::nearbyint(x);
+  if (mode == RoundMode::CAST_ROUND) return std::round(x);
+  if (mode == RoundMode::CAST_FLOOR) return std::floor(x);
+  return mode == RoundMode::CAST_CEIL ? std::ceil(x) : std::trunc(x);
+}
+
+float round_to_float(Integer value, RoundMode mode) {
+  const auto nearest = static_cast<float>(value);
+  const auto error = static_cast<Integer>(nearest) - value;
+  if (error == 0 || mode == RoundMode::CAST_NONE || mode == RoundMode::CAST_RINT) return nearest;
+  const float below = error > 0 ? std::nextafter(nearest, -INFINITY) : nearest;
+  const float above = error > 0 ? nearest : std::nextafter(nearest, INFINITY);
+  if (mode == RoundMode::CAST_FLOOR) return below;
+  if (mode == RoundMode::CAST_CEIL) return above;
+  if (mode == RoundMode::CAST_TRUNC) return value > 0 ? below : above;
+  if (mode == RoundMode::CAST_ODD) return (get<uint32_t>(&below) & 1) != 0 ? below : above;
+  const bool tie = static_cast<Integer>(above) - value == value - static_cast<Integer>(below);
+  return !tie ? nearest : value > 0 ? above : below;
+}
+
+void convert_one(uint8_t* to, Type to_type, const uint8_t* from, Type from_type, Rounding rounding) {
+  Integer value = 0;
+  if (!is_floating(from_type)) {
+    value = get_integer(from, from_type);
+  } else if (const double real = get_real(from, from_type); is_floating(to_type)) {
+    return put_real(to, to_type, real);
+  } else if (!std::isnan(real)) {
+    value = static_cast<Integer>(std::fmin(std::fmax(round_to_whole(real, rounding.mode), -0x1p65), 0x1p65));
+  }
+  if (is_floating(to_type)) return put_real(to, to_type, round_to_float(value, rounding.mode));
+  if (rounding.saturates && value < lowest(to_type)) value = lowest(to_type);
+  if (rounding.saturates && value > highest(to_type)) value = highest(to_type);
+  put_integer(to, to_type, value);
+}
+
+// The type of four bytes that holds every value of this one, if the vector loops know both.
+Type widened(Type type) {
+  if (type <= Type::BFloat16) return Type::Float32;
+  const bool fits = type == Type::Int32 || (bytes_of(type) < 4 && !is_floating(type) && type != Type::Bool);
+  return fits ? Type::Int32 : type;
+}
+
+bool is_word(Type type) {
+  return type == Type::Float32 || type == Type::Int32;
+}
+
+// Whether every Int32 is a float exactly, so that the rounding mode does not matter.
+bool all_exact(Plane from, int rows, int cols) {
+  int32_t* const extremes = reinterpret_cast<int32_t*>(scratch(Area::Conversion));
+  simd().reduce_rows(Op::Max, Type::Int32, extremes, from, rows, cols);
+  simd().reduce_rows(Op::Min, Type::Int32, extremes + rows, from, rows, cols);
+  for (int i = 0; i < 2 * rows; ++i) {
+    if (extremes[i] > 1 << 24 || extremes[i] < -(1 << 24)) return false;
+  }
+  return true;
+}
+
+void convert_by_vectors(Plane to, Type to_type, Plane from, Type from_type, int rows, int cols,
+                        Rounding rounding) {
+  const Simd& loops = simd();
+  const Plane between = {scratch(Area::Conversion), 4 * int64_t{cols}};
+  const auto step = [&](Type type) {
+    if (type == from_type) return;
+    const Plane next = type == to_type ? to : between;
+    loops.convert(next, type, from, from_type, rounding.mode, rows, cols);
+    from = next;
+    from_type = type;
+  };
+  const auto bound = [&](Op op, int32_t limit) {
+    loops.apply(op, Type::Int32, between, {from}, {{reinterpret_cast<uint8_t*>(&limit), 0}, 1}, rows, cols);
+    from = between;
+  };
+
+  step(widened(from_type));
+  step(widened(to_type));
+  if (rounding.saturates && !is_floating(to_type) && to_type != Type::Int32) {
+    bound(Op::Max, static_cast<int32_t>(lowest(to_type)));
+    bound(Op::Min, static_cast<int32_t>(highest(to_type)));
+  }
+  step(to_type);
+}
+
+}  // namespace
+
+Integer get_integer(const void* from, Type type) {
+  switch (bytes_of(type)) {
+    case 1:
+      return is_signed(type) ? Integer{get<int8_t>(from)} : get<uint8_t>(from);
+    case 2:
+      return is_signed(type) ? Integer{get<int16_t>(from)} : get<uint16_t>(from);
+    case 4:
+      return is_signed(type) ? Integer{get<int32_t>(from)} : get<uint32_t>(from);
+    default:
+      return is_signed(type) ? Integer{get<int64_t>(from)} : get<uint64_t>(from);
+  }
+}
+
+Integer lowest(Type type) {
+  return is_signed(type) ? -highest(type) - 1 : 0;
+}
+
+Integer highest(Type type) {
+  return (Integer{1} << (8 * bytes_of(type) - (is_signed(type) ? 1 : 0))) - 1;
+}
+
+void put_integer(void* to, Type type, Integer value) {
+  switch (bytes_of(type)) {
+    case 1:
+      return put(to, static_cast<uint8_t>(value));
+    case 2:
+      return put(to, static_cast<uint16_t>(value));
+    case 4:
+      return put(to, static_cast<uint32_t>(value));
+    default:
+      return put(to, static_cast<uint64_t>(value));
+  }
+}
+
+double get_real(const void* from, Type type) {
+  const int byte = get<uint8_t>(from);
+  switch (type) {
+    case Type::Float32:
+      return get<float>(from);
+    case Type::Float16:
+      return get<half>(from);
+    case Type::BFloat16:
+      return get<bfloat16_t>(from);
+    case Type::Float64:
+      return get<double>(from);
+    case Type::Float8E4M3:
+      return (byte & 0x7f) == 0x7f ? NAN : decode_small(byte, 4, 3);
+    case Type::Float8E5M2:
+      return half::from_bits(byte << 8);
+    case Type::Float8E8M0:
+      return byte == 0xff ? NAN : std::ldexp(1.0, byte - 127);
+    default:
+      return static_cast<double>(get_integer(from, type));
+  }
+}
+
+void put_real(void* to, Type type, double value) {
+  if (type == Type::Float32) return put(to, static_cast<float>(value));
+  if (type == Type::Float16) return put<half>(to, value);
+  if (type == Type::BFloat16) return put<bfloat16_t>(to, value);
+  if (type == Type::Float64) return put(to, value);
+  put_integer(to, type, static_cast<Integer>(value));
+}
+
+float decode_float4(int bits) {
+  return static_cast<float>(decode_small(bits, 2, 1));
+}
+
+void convert(Plane to, Type to_type, Plane from, Type from_type, int rows, int cols, Rounding rounding) {
+  const int to_size = bytes_of(to_type);
+  const int from_size = bytes_of(from_type);
+  if (to_type == from_type) return copy(row_major(to, to_size), row_major(from, from_size), rows, cols);
+  if (to.pitch == int64_t{cols} * to_size && from.pitch == int64_t{cols} * from_size) {
+    cols *= rows;
+    rows = 1;
+  }
+
+  const bool directed =
+      from_type == Type::Int32 && to_type == Type::Float32 && rounding.mode > RoundMode::CAST_RINT;
+  if (is_word(widened(to_type)) && is_word(widened(from_type)) &&
+      (!directed || all_exact(from, rows, cols))) {
+    return convert_by_vectors(to, to_type, from, from_type, rows, cols, rounding);
+  }
+  for (int row = 0; row < rows; ++row) {
+    for (int64_t col = 0; col < cols; ++col) {
+      convert_one(to.row(row) + col * to_size, to_type, from.row(row) + col * from_size, from_type, rounding);
+    }
+  }
+}
+
+}  // namespace tilestitch::tiles

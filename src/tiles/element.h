@@ -1,0 +1,49 @@
+// Elements whose type is known only at run time, one at a time and by the plane.
+#pragma once
+
+#include <cstring>
+
+#include "tiles/matrix.h"
+
+namespace tilestitch::tiles {
+
+// Holds every value of every integer type.
+__extension__ using Integer = __int128;
+
+template <class T>
+T get(const void* from) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), from, sizeof value);
+  return value;
+}
+
+template <class T>
+void put(void* to, T value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+constexpr bool is_floating(Type type) {
+  return type <= Type::BFloat16 || type >= Type::Float64;
+}
+
+Integer get_integer(const void* from, Type type);
+Integer lowest(Type type);
+Integer highest(Type type);
+
+// Keeps the low bits.
+void put_integer(void* to, Type type, Integer value);
+
+// Of any type but Float4E2M1.
+double get_real(const void* from, Type type);
+void put_real(void* to, Type type, double value);
+float decode_float4(int bits);
+
+struct Rounding {
+  pto::RoundMode mode = pto::RoundMode::CAST_RINT;
+  bool saturates = false;
+};
+
+// Planes in a core's buffers or in scratch, which do not overlap. Uses Area::Conversion.
+void convert(Plane to, Type to_type, Plane from, Type from_type, int rows, int cols, Rounding rounding = {});
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,57 @@
+// Copies and signals between ranks, whose memory is ordinary memory here.
+#pragma once
+
+#include <pto/cpu/tile.hpp>
+
+namespace pto::comm {
+
+using Signal = GlobalTensor<int32_t, Shape<1, 1, 1, 1, 1>, Stride<1, 1, 1, 1, 1>>;
+
+template <class To, class From, class Stage>
+RecordEvent TPUT(const To& to, const From& from, const Stage& /*stage*/, AtomicType atomic, TILESTITCH_HERE) {
+  static_assert(To::kType == From::kType && To::layout == From::layout,
+                "a copy between ranks takes tensors of one element type and layout");
+  static_assert(Stage::Loc == TileType::Vec, "a copy between ranks is staged in a Vec tile");
+  ts::tiles::copy_global({"TPUT", site}, to.view_, from.view_, atomic == AtomicType::AtomicAdd);
+  return {};
+}
+
+template <AtomicType kAtomic = AtomicType::AtomicNone, class To, class From, class Stage>
+RecordEvent TPUT(const To& to, const From& from, const Stage& stage, TILESTITCH_HERE) {
+  return TPUT(to, from, stage, kAtomic, site);
+}
+
+template <AtomicType kAtomic = AtomicType::AtomicNone, class To, class From, class Stage>
+RecordEvent TPUT(const To& to, const From& from, const Stage& ping, const Stage& /*pong*/, TILESTITCH_HERE) {
+  return TPUT(to, from, ping, kAtomic, site);
+}
+
+template <class To, class From, class Stage>
+RecordEvent TGET(const To& to, const From& from, const Stage& stage, TILESTITCH_HERE) {
+  return TPUT(to, from, stage, site);
+}
+
+template <class To, class From, class Stage>
+RecordEvent TGET(const To& to, const From& from, const Stage& ping, const Stage& /*pong*/, TILESTITCH_HERE) {
+  return TPUT(to, from, ping, site);
+}
+
+template <class Global>
+void TNOTIFY(const Global& signal, int32_t value, NotifyOp op, TILESTITCH_HERE) {
+  TILESTITCH_TAKES(TNOTIFY, ts::tiles::kInt32, Global);
+  ts::tiles::notify({"TNOTIFY", site}, signal.view_, value, op);
+}
+
+template <class Global>
+void TWAIT(const Global& signal, int32_t value, WaitCmp test, TILESTITCH_HERE) {
+  TILESTITCH_TAKES(TWAIT, ts::tiles::kInt32, Global);
+  ts::tiles::blocking::await_signal({"TWAIT", site}, signal.view_, value, test);
+}
+
+template <class Global>
+bool TTEST(const Global& signal, int32_t value, WaitCmp test, TILESTITCH_HERE) {
+  TILESTITCH_TAKES(TTEST, ts::tiles::kInt32, Global);
+  return ts::tiles::blocking::test_signal({"TTEST", site}, signal.view_, value, test);
+}
+
+}  // namespace pto::comm

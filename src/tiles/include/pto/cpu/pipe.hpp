@@ -1,0 +1,78 @@
+// Queues of tiles between a cube core and its two vector cores.
+#pragma once
+
+#include <pto/cpu/tile.hpp>
+
+namespace pto {
+
+// Each core builds its own. They meet through the cluster and kFlag.
+template <uint8_t kFlag, uint8_t kDirection, uint32_t kSlotBytes, uint32_t kSlots, uint32_t kLocalSlots = 2,
+          bool kIsNoSplit = false, bool kUnitFlag = false>
+struct TPipe {
+  static_assert(kDirection >= DIR_C2V && kDirection != DIR_V2C_CTRL &&
+                    kDirection <= (ts::tiles::kA5 ? DIR_BOTH_GM : DIR_BOTH),
+                "TPipe takes DIR_C2V, DIR_V2C or DIR_BOTH, and on a5 their _GM forms");
+  static_assert(kFlag + (kDirection == DIR_BOTH || kDirection == DIR_BOTH_GM ? 4 : 2) <= 16,
+                "a TPipe takes two flag ids for each direction, all below 16");
+  static_assert(kSlots > 0 && kLocalSlots > 0, "a TPipe has at least one slot");
+
+  struct End : ts::tiles::PipeEnd {
+    void setEntryOffset(int bytes) { entry_offset = bytes; }
+    int getTileId() const { return transfers; }
+  };
+
+  struct Producer : End {
+    void setAllocateStatus(bool allocates) { this->waits = allocates; }
+    void setRecordStatus(bool records) { this->signals = records; }
+  };
+
+  struct Consumer : End {
+    void setWaitStatus(bool wait) { this->waits = wait; }
+    void setFreeStatus(bool frees) { this->signals = frees; }
+  };
+
+  TPipe(void* ring, uint32_t vector_base, uint32_t cube_base, TILESTITCH_HERE)
+      : view_{static_cast<uint8_t*>(ring),
+              vector_base,
+              cube_base,
+              kSlotBytes,
+              kSlots,
+              kLocalSlots,
+              kFlag,
+              kDirection},
+        site_(site) {
+    ts::tiles::open_pipe(view_, prod, cons);
+  }
+
+  ~TPipe() noexcept(false) { ts::tiles::blocking::close_pipe({"the end of the TPipe", site_}, view_, prod); }
+
+  Producer prod;
+  Consumer cons;
+
+  // For the instructions only.
+  ts::tiles::PipeView view_;
+  ts::tiles::Site site_;
+};
+
+template <class Pipe, class S, TileSplitAxis kSplit>
+RecordEvent TPUSH(Pipe& pipe, const S& s, int lane = ts::tiles::visible_lane(), TILESTITCH_HERE) {
+  static_assert(S::Loc == TileType::Acc || S::Loc == TileType::Vec, "TPUSH takes an Acc or a Vec tile");
+  ts::tiles::blocking::push({"TPUSH", site}, pipe.view_, pipe.prod, s.view_, kSplit, lane);
+  return {};
+}
+
+// Gives the tile its address too.
+template <class Pipe, class D, TileSplitAxis kSplit>
+RecordEvent TPOP(Pipe& pipe, D& d, int lane = ts::tiles::visible_lane(), TILESTITCH_HERE) {
+  static_assert(D::Loc == TileType::Vec || D::Loc == TileType::Mat, "TPOP fills a Vec or a Mat tile");
+  ts::tiles::blocking::pop({"TPOP", site}, pipe.view_, pipe.cons, d.view_, kSplit, lane);
+  return {};
+}
+
+template <class Pipe, TileSplitAxis kSplit = TILE_NO_SPLIT>
+RecordEvent TFREE(Pipe& pipe, TILESTITCH_HERE) {
+  ts::tiles::free_slot({"TFREE", site}, pipe.view_, pipe.cons, kSplit);
+  return {};
+}
+
+}  // namespace pto

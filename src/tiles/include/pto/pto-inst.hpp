@@ -1,0 +1,17 @@
+// The PTO tile instruction set on a CPU. Each instruction checks its operands' types here and then makes one
+// call into libtilestitch_tiles, so that kernels compile quickly.
+#pragma once
+
+#include <pto/cpu/arithmetic.hpp>
+#include <pto/cpu/comm.hpp>
+#include <pto/cpu/cube.hpp>
+#include <pto/cpu/intrinsics.hpp>
+#include <pto/cpu/pipe.hpp>
+#include <pto/cpu/reduce.hpp>
+#include <pto/cpu/reorder.hpp>
+#include <pto/cpu/transfer.hpp>
+#include <pto/cpu/unsupported.hpp>
+
+#undef TILESTITCH_HERE
+#undef TILESTITCH_TAKES
+#undef TILESTITCH_VECTORS

@@ -1,0 +1,381 @@
+// Elementwise instructions and reductions. Narrow types are widened first, and rounded once at the end.
+#include <algorithm>
+#include <cmath>
+
+#include "tiles/element.h"
+#include "tiles/observer.h"
+
+namespace tilestitch::tiles {
+namespace {
+
+// The type in which elements of this one are computed.
+Type working_type(Type type) {
+  if (is_floating(type)) return Type::Float32;
+  return bytes_of(type) < 4 ? Type::Int32 : type;
+}
+
+const TileView& tile_of(Term term) {
+  return *static_cast<const TileView*>(term.source);
+}
+
+Term whole(const TileView& tile) {
+  return {Term::Whole, &tile};
+}
+
+// The transpose of a column-major tile, over the same bytes.
+TileView as_row_major(TileView tile) {
+  std::swap(tile.rows, tile.cols);
+  std::swap(tile.valid_rows, tile.valid_cols);
+  tile.order = Order::ND;
+  return tile;
+}
+
+// A row-major tile gives each row a block of 32 bytes, which repeats along the row.
+int row_period(const TileView& tile) {
+  const int block = 32 / bytes_of(tile.type);
+  return tile.order == Order::ND && tile.valid_cols == block ? block : 1;
+}
+
+Access access_of(Term term, int rows, int cols) {
+  if (term.kind == Term::Scalar) return {};
+  const TileView& tile = tile_of(term);
+  return reads(tile, term.kind == Term::PerColumn ? 1 : rows,
+               term.kind == Term::PerRow ? row_period(tile) : cols);
+}
+
+// For what the vector loops leave out. Division by zero gives zero, and a shift counts modulo 64.
+Integer compute_integer(Op op, Integer a, Integer b) {
+  switch (op) {
+    case Op::Add:
+      return a + b;
+    case Op::Sub:
+      return a - b;
+    case Op::Mul:
+      return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
+    case Op::Div:
+      return b == 0 ? 0 : a / b;
+    case Op::Fmod:
+      return b == 0 ? 0 : a % b;
+    case Op::Recip:
+      return a == 0 ? 0 : 1 / a;
+    case Op::Max:
+      return std::max(a, b);
+    case Op::Min:
+      return std::min(a, b);
+    case Op::And:
+      return a & b;
+    case Op::Or:
+      return a | b;
+    case Op::Xor:
+      return a ^ b;
+    case Op::Shl:
+      return static_cast<uint64_t>(a) << (b & 63);
+    case Op::Shr:
+      return a >> (b & 63);
+    case Op::Neg:
+      return -a;
+    case Op::Abs:
+      return a < 0 ? -a : a;
+    case Op::Relu:
+      return a < 0 ? 0 : a;
+    default:
+      return ~a;
+  }
+}
+
+void compute_one(Op op, Type type, uint8_t* to, const uint8_t* a, const uint8_t* b) {
+  if (type != Type::Float32)
+    return put_integer(to, type, compute_integer(op, get_integer(a, type), get_integer(b, type)));
+  put(to, op == Op::Mul ? get<float>(a) * get<float>(b) : std::fmod(get<float>(a), get<float>(b)));
+}
+
+const uint8_t* element_of(const Source& source, int size, int row, int64_t col) {
+  return source.row(row) + (source.period == 0 ? col : col % source.period) * size;
+}
+
+void apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols) {
+  const int size = bytes_of(type);
+  const int64_t dense = int64_t{cols} * size;
+  const auto runs_on = [&](const Source& source) {
+    return source.period == 0 ? source.pitch == dense : source.period == 1 && source.pitch == 0;
+  };
+  if (to.pitch == dense && runs_on(a) && runs_on(b)) {
+    cols *= rows;
+    rows = 1;
+  }
+  if (simd().apply(op, type, to, a, b, rows, cols)) return;
+  for (int row = 0; row < rows; ++row) {
+    for (int64_t col = 0; col < cols; ++col) {
+      compute_one(op, type, to.row(row) + col * size, element_of(a, size, row, col),
+                  element_of(b, size, row, col));
+    }
+  }
+}
+
+// The domain of one instruction, and its operands in the working type.
+class Domain {
+ public:
+  Domain(const TileView& to, Type type, Type work, int rows, int cols)
+      : work(work), rows(rows), cols(cols), to_(to), type_(type) {}
+
+  explicit Domain(const TileView& to)
+      : Domain(to, to.type, working_type(to.type), to.valid_rows, to.valid_cols) {}
+
+  Source stage(Term term, Area area) const {
+    if (term.kind == Term::Scalar) {
+      const Plane value = {static_cast<uint8_t*>(const_cast<void*>(term.source)), 0};
+      if (type_ == work) return {value, 1};
+      const Plane widened = {scratch(area), 0};
+      put_real(widened.data, work, get_real(value.data, type_));
+      return {widened, 1};
+    }
+
+    const Access used = access_of(term, rows, cols);
+    const Matrix matrix = matrix_of(*used.tile);
+    Plane plane = matrix.plane();
+    const bool in_place =
+        term.kind == Term::Whole && plane.data == to_.data && plane.pitch == plane_of(to_).pitch;
+    if (type_ != work) {
+      plane = {scratch(area), int64_t{used.cols} * bytes_of(work)};
+      convert(plane, work, matrix.plane(), type_, used.rows, used.cols);
+    } else if (!in_place) {
+      plane = detached(matrix, used.rows, used.cols, to_, area).plane();
+    }
+    if (term.kind == Term::PerColumn) plane.pitch = 0;
+    return {plane, term.kind == Term::PerRow ? used.cols : 0};
+  }
+
+  Plane dense(Area area) const { return {scratch(area), int64_t{cols} * bytes_of(work)}; }
+
+  // Where to compute the result, and what to do once it is there.
+  Plane result() const { return type_ == work ? plane_of(to_) : dense(Area::Result); }
+  void finish() const {
+    if (type_ != work) convert(plane_of(to_), type_, result(), work, rows, cols);
+  }
+
+  const Type work;
+  const int rows, cols;
+
+ private:
+  const TileView& to_;
+  const Type type_;
+};
+
+void compute(const Domain& domain, Op op, Term a, Term b) {
+  const Source first = domain.stage(a, Area::First);
+  const Source second = op >= Op::Exp ? first : domain.stage(b, Area::Second);
+  apply(op, domain.work, domain.result(), first, second, domain.rows, domain.cols);
+  domain.finish();
+}
+
+Domain source_domain(const TileView& to, const TileView& from) {
+  return {to, from.type, working_type(from.type), from.valid_rows, from.valid_cols};
+}
+
+bool holds(pto::CmpMode mode, Integer a, Integer b) {
+  const bool answers[] = {a == b, a != b, a<b, a <= b, a> b, a >= b};
+  return answers[static_cast<int>(mode)];
+}
+
+}  // namespace
+
+void elementwise(const Instruction& instruction, const TileView& to, Op op, Term a, Term b) {
+  if (is_empty(to)) return;
+  if (to.order == Order::DN) {  // Only with a scalar for b.
+    const TileView source = as_row_major(tile_of(a));
+    return elementwise(instruction, as_row_major(to), op, whole(source), b);
+  }
+  const Domain domain(to);
+  begin(instruction, PIPE_V,
+        {access_of(a, domain.rows, domain.cols),
+         op >= Op::Exp ? Access{} : access_of(b, domain.rows, domain.cols), writes(to)});
+  compute(domain, op, a, b);
+}
+
+void chain(const Instruction& instruction, const TileView& to, Op first, Term a, Term b, Op second, Term c) {
+  if (is_empty(to)) return;
+  const Domain domain(to);
+  const int rows = domain.rows;
+  const int cols = domain.cols;
+  begin(instruction, PIPE_V,
+        {access_of(a, rows, cols), access_of(b, rows, cols), access_of(c, rows, cols), writes(to)});
+  const Plane between = domain.dense(Area::Third);
+  apply(first, domain.work, between, domain.stage(a, Area::First), domain.stage(b, Area::Second), rows, cols);
+  apply(second, domain.work, domain.result(), {between}, domain.stage(c, Area::First), rows, cols);
+  domain.finish();
+}
+
+void expand_rows(const Instruction& instruction, const TileView& to, Op op, const TileView& a,
+                 const TileView& b, const TileView* tmp) {
+  if (is_empty(to)) return;
+  const bool a_expands = a.order == Order::DN || (b.order == Order::ND && a.valid_cols < to.valid_cols);
+  const Term first = {a_expands ? Term::PerRow : Term::Whole, &a};
+  const Term second = {a_expands ? Term::Whole : Term::PerRow, &b};
+
+  // To widen a column to a block for each row, a2a3 takes tmp, or else the top of the buffer.
+  constexpr int kTopOfBuffer = 184 * 1024;
+  const int blocks = std::min(to.valid_rows, 256);
+  const TileView top = {this_core().buffer(TileType::Vec) + kTopOfBuffer,
+                        blocks,
+                        32,
+                        blocks,
+                        32,
+                        TileType::Vec,
+                        Type::UInt8,
+                        Order::ND,
+                        pto::PadValue::Null,
+                        1,
+                        1};
+  const bool widens = (a_expands ? a : b).order == Order::DN;
+  const Domain domain(to);
+  begin(instruction, PIPE_V,
+        {access_of(first, domain.rows, domain.cols), access_of(second, domain.rows, domain.cols),
+         widens ? destroys(instruction, tmp != nullptr ? *tmp : top) : Access{}, writes(to)});
+  compute(domain, op, first, second);
+}
+
+void partial(const Instruction& instruction, const TileView& to, Op op, const TileView& a,
+             const TileView& b) {
+  if (is_empty(to)) return;
+  const auto covers = [&](const TileView& tile) {
+    return tile.valid_rows >= to.valid_rows && tile.valid_cols >= to.valid_cols;
+  };
+  if (!covers(a) && !covers(b))
+    fail(instruction, "needs one source that is valid wherever the destination is");
+  const TileView& full = covers(a) ? a : b;
+  const TileView& part = covers(a) ? b : a;
+  const Domain all(to);
+  const Domain some(to, to.type, all.work, std::min(part.valid_rows, all.rows),
+                    std::min(part.valid_cols, all.cols));
+  begin(instruction, PIPE_V,
+        {reads(full, all.rows, all.cols), is_empty(part) ? Access{} : reads(part, some.rows, some.cols),
+         writes(to)});
+
+  const Plane result = all.dense(Area::Result);
+  convert(result, all.work, plane_of(full), to.type, all.rows, all.cols);
+  if (!is_empty(part))
+    apply(op, all.work, result, {result}, some.stage(whole(part), Area::First), some.rows, some.cols);
+  convert(plane_of(to), to.type, result, all.work, all.rows, all.cols);
+}
+
+void compare(const Instruction& instruction, const TileView& mask, const TileView& a, Term b,
+             pto::CmpMode mode) {
+  if (is_empty(a)) return;
+  if (!instruction.site.a5 && a.type == Type::Int32 && mode != pto::CmpMode::EQ) {
+    fail(instruction, "compares int32_t only for equality on a2a3. Convert the operands to float");
+  }
+  const Domain domain = source_domain(mask, a);
+  const int mask_bits = 8 * bytes_of(mask.type);
+  begin(instruction, PIPE_V,
+        {reads(a), access_of(b, domain.rows, domain.cols),
+         writes(mask, domain.rows, (domain.cols + mask_bits - 1) / mask_bits)});
+  const Source x = domain.stage(whole(a), Area::First);
+  const Source y = domain.stage(b, Area::Second);
+  const Plane bits = plane_of(mask);
+  if (simd().compare(mode, domain.work, bits, x, y, domain.rows, domain.cols)) return;
+
+  const int size = bytes_of(domain.work);
+  for (int row = 0; row < domain.rows; ++row) {
+    for (int col = 0; col < domain.cols; ++col) {
+      const bool bit = holds(mode, get_integer(element_of(x, size, row, col), domain.work),
+                             get_integer(element_of(y, size, row, col), domain.work));
+      uint8_t& byte = bits.row(row)[col / 8];
+      byte = (col % 8 == 0 ? 0 : byte) | (bit ? 1 << col % 8 : 0);
+    }
+  }
+}
+
+void select(const Instruction& instruction, const TileView& to, const TileView& mask, const TileView& a,
+            Term b) {
+  if (is_empty(to)) return;
+  const Domain domain(to, to.type, to.type, to.valid_rows, to.valid_cols);
+  const int mask_bits = 8 * bytes_of(mask.type);
+  const Access mask_use = reads(mask, domain.rows, (domain.cols + mask_bits - 1) / mask_bits);
+  begin(instruction, PIPE_V,
+        {mask_use, reads(a, domain.rows, domain.cols), access_of(b, domain.rows, domain.cols), writes(to)});
+  const Source x = domain.stage(whole(a), Area::First);
+  const Source y = domain.stage(b, Area::Second);
+  const Plane bits = detached(matrix_of(mask), mask_use.rows, mask_use.cols, to, Area::Third).plane();
+  const Plane target = plane_of(to);
+  const int size = bytes_of(to.type);
+  if (size == 4) return simd().select_words(target, bits, x, y, domain.rows, domain.cols);
+  for (int row = 0; row < domain.rows; ++row) {
+    for (int col = 0; col < domain.cols; ++col) {
+      const bool bit = (bits.row(row)[col / 8] >> col % 8 & 1) != 0;
+      std::memmove(target.row(row) + col * size, element_of(bit ? x : y, size, row, col), size);
+    }
+  }
+}
+
+void convert(const Instruction& instruction, const TileView& to, const TileView& from, pto::RoundMode round,
+             pto::SaturationMode saturation) {
+  using enum Type;
+  using pto::RoundMode;
+  if (is_empty(to)) return;
+  begin(instruction, PIPE_V, {reads(from, to.valid_rows, to.valid_cols), writes(to)});
+
+  const bool may_wrap =
+      (from.type == Float16 && (to.type == Int8 || to.type == UInt8)) ||
+      (to.type == Int16 && (from.type == Float16 || from.type == Float32 || from.type == Int32)) ||
+      (from.type == Int64 && to.type == Int32);
+  if (from.type == Int32 && to.type == Float16) round = RoundMode::CAST_RINT;
+
+  const bool by_rows = to.order == Order::ND;
+  const int lines = by_rows ? to.valid_rows : to.valid_cols;
+  const int length = by_rows ? to.valid_cols : to.valid_rows;
+  const auto oriented = [&](const TileView& tile) {
+    return by_rows ? matrix_of(tile) : matrix_of(tile).transposed();
+  };
+  const Plane source = detached(oriented(from), lines, length, to, Area::First).plane();
+  if (from.type == Float32 && to.type == Float32) {  // Rounds to whole numbers.
+    round = round == RoundMode::CAST_NONE ? RoundMode::CAST_RINT : round;
+    return simd().convert(oriented(to).plane(), Float32, source, Float32, round, lines, length);
+  }
+  convert(oriented(to).plane(), to.type, source, from.type, lines, length,
+          {round, !may_wrap || saturation == pto::SaturationMode::ON});
+}
+
+void reduce_rows(const Instruction& instruction, const TileView& to, Op op, const TileView& from,
+                 const TileView& tmp) {
+  if (is_empty(from)) return;
+  const Domain domain = source_domain(to, from);
+  begin(instruction, PIPE_V, {reads(from), destroys(instruction, tmp), writes(to, domain.rows, 1)});
+  const Source source = domain.stage(whole(from), Area::First);
+  const int size = bytes_of(domain.work);
+  const Plane results = {scratch(Area::Result), size};
+  if (!simd().reduce_rows(op, domain.work, results.data, source, domain.rows, domain.cols)) {
+    for (int row = 0; row < domain.rows; ++row) {
+      std::memcpy(results.row(row), source.row(row), size);
+      for (int col = 1; col < domain.cols; ++col) {
+        compute_one(op, domain.work, results.row(row), results.row(row), element_of(source, size, row, col));
+      }
+    }
+  }
+  convert(matrix_of(to).plane(), to.type, results, domain.work, domain.rows, 1);
+}
+
+void reduce_columns(const Instruction& instruction, const TileView& to, Op op, const TileView& from,
+                    bool pairwise) {
+  if (is_empty(from)) return;
+  const Domain domain = source_domain(to, from);
+  const int cols = domain.cols;
+  begin(instruction, PIPE_V, {reads(from), writes(to, 1, cols)});
+  Plane source = domain.stage(whole(from), Area::First);
+  const Plane results = domain.dense(Area::Result);
+  if (pairwise) {
+    for (int rows = domain.rows; rows > 1; rows = (rows + 1) / 2) {
+      apply(op, domain.work, results, {{source.data, 2 * source.pitch}}, {{source.row(1), 2 * source.pitch}},
+            rows / 2, cols);
+      if (rows % 2 != 0) std::memcpy(results.row(rows / 2), source.row(rows - 1), results.pitch);
+      source = results;
+    }
+  }
+  if (source.data != results.data) {
+    const Source running = {{results.data, 0}};
+    std::memcpy(results.data, source.data, results.pitch);
+    apply(op, domain.work, running, running, {{source.row(1), source.pitch}}, domain.rows - 1, cols);
+  }
+  convert(plane_of(to), to.type, results, domain.work, 1, cols);
+}
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,104 @@
+// What the scalar unit does: addresses, single elements, flags between pipes and the core's position.
+#include <ctime>
+
+#include "tiles/observer.h"
+
+namespace tilestitch::tiles {
+
+void reject(const Instruction& instruction, const Access& access) {
+  const TileView& tile = *access.tile;
+  if (tile.data == nullptr) {
+    fail(instruction, text("uses a %s tile that was never assigned an address. Call TASSIGN on it first",
+                           location_name(tile.location)));
+  }
+  fail(instruction,
+       text("uses %d x %d elements from (%d, %d) of a %s tile that has only %d x %d. Check the valid "
+            "sizes of its operands",
+            access.rows, access.cols, access.row, access.col, location_name(tile.location), tile.rows,
+            tile.cols));
+}
+
+uint8_t* tile_address(const Instruction& instruction, TileType location, uint64_t address) {
+  Core& core = this_core();
+  const uint64_t offset = core.as_offset(address);
+  if (offset >= static_cast<uint64_t>(address_limit(location))) {
+    fail(instruction, text("puts a tile at byte %lld, beyond the %s buffer's capacity of %d KiB",
+                           static_cast<long long>(offset), location_name(location),
+                           capacity(location, instruction.site.a5) / 1024));
+  }
+  if (core.observer != nullptr) core.observer->assign(instruction, location, static_cast<int64_t>(offset));
+  return core.buffer(location) + offset;
+}
+
+uint64_t tile_offset(const void* data) {
+  return this_core().as_offset(reinterpret_cast<uintptr_t>(data));
+}
+
+void* tile_data(const TileView& tile) {
+  Observer* const observer = this_core().observer;
+  if (observer != nullptr && tile.data != nullptr) observer->expose(tile);
+  return tile.data;
+}
+
+void* tile_element(const Instruction& instruction, const TileView& tile, int64_t offset, bool is_write) {
+  const int count = tile.rows * tile.cols;
+  if (offset < 0 || offset >= count) {
+    fail(instruction,
+         text("names element %lld of a tile that has %d", static_cast<long long>(offset), count));
+  }
+  const TileView flat = {tile.data, 1, count, 1, count, tile.location, tile.type, Order::ND, tile.pad, 1, 1};
+  begin(instruction, PIPE_S,
+        {{&flat, is_write ? Access::Write : Access::Read, 1, 1, 0, static_cast<int>(offset)}});
+  return tile.data + offset * bytes_of(tile.type);
+}
+
+uint8_t* tile_window(const Instruction& instruction, const TileView& tile, int row, int col) {
+  if (tile.data == nullptr || row >= tile.rows || col >= tile.cols) {
+    reject(instruction, {&tile, Access::Read, 1, 1, row, col});
+  }
+  return tile_address(instruction, tile.location,
+                      matrix_of(tile).at(row, col) - this_core().buffer(tile.location));
+}
+
+int block_index() noexcept {
+  return this_core().block;
+}
+
+int block_count() noexcept {
+  return this_core().blocks;
+}
+
+int visible_lane() noexcept {
+  return this_core().visible_lane;
+}
+
+int lane_count() noexcept {
+  return this_core().lanes;
+}
+
+int core_number() noexcept {
+  const Core& core = this_core();
+  return 3 * core.block + core.seat();
+}
+
+uint64_t clock_ticks(bool a5) noexcept {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const uint64_t nanoseconds = now.tv_sec * 1'000'000'000ULL + now.tv_nsec;
+  return a5 ? nanoseconds : nanoseconds / 20;
+}
+
+// Instructions run one at a time here, so flags and barriers matter only to the checker.
+void raise_flag(Site site, pipe_t from, pipe_t to, int id) {
+  if (Observer* observer = this_core().observer) observer->raise_flag(site, from, to, id);
+}
+
+void await_flag(Site site, pipe_t from, pipe_t to, int id) {
+  if (Observer* observer = this_core().observer) observer->await_flag(site, from, to, id);
+}
+
+void drain_pipe(pipe_t pipe) {
+  if (Observer* observer = this_core().observer) observer->wait(pipe, observer->after(pipe));
+}
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,22 @@
+// What loads, stores, moves and queues share.
+#pragma once
+
+#include "tiles/observer.h"
+
+namespace tilestitch::tiles {
+
+// The pipe that carries data out of a buffer, to global memory.
+inline pipe_t store_pipe(TileType location) {
+  return location == TileType::Acc ? PIPE_FIX : PIPE_MTE3;
+}
+
+// The valid region of an Acc tile after ReLU and narrowing, in Area::Result if either applies.
+Matrix drained(const TileView& from, Type type, bool relu);
+
+// Gives a Left or Right tile the form that the product wants. `from` begins at the tile's first element.
+void pack(const TileView& to, const TileView& source, int row, int col);
+
+// The bits of the pad value.
+uint64_t pad_element(pto::PadValue pad, Type type);
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,102 @@
+// Where the elements of a tile, or of a view of global memory, lie.
+#pragma once
+
+#include "tiles/core.h"
+#include "tiles/simd/simd.h"
+
+namespace tilestitch::tiles {
+
+constexpr int bytes_of(Type type) {
+  return type > Type::Float64 ? 1 : detail::element_bytes(static_cast<Element>(type));
+}
+
+constexpr int round_up(int value, int multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+// In every layout, an element's offset is one part from its row plus one from its column.
+struct Axis {
+  static constexpr int kUnboxed = 31;
+
+  int64_t inner;         // Bytes to the next index within a box.
+  int64_t outer = 0;     // Bytes to the next box.
+  int shift = kUnboxed;  // A box has 1 << shift indices.
+  int start = 0;         // Where in its box index 0 is.
+
+  bool boxed() const { return shift != kUnboxed; }
+  int64_t box() const { return int64_t{1} << shift; }
+  int64_t offset(int64_t index) const {
+    return ((index + start) >> shift) * outer + ((index + start) & (box() - 1)) * inner;
+  }
+};
+
+// `box` is a power of two.
+Axis boxed_axis(int64_t inner, int64_t outer, int64_t box);
+
+struct Matrix {
+  uint8_t* data;
+  int size;  // Of an element.
+  Axis row, col;
+
+  uint8_t* at(int64_t r, int64_t c) const { return data + row.offset(r) + col.offset(c); }
+  Matrix transposed() const { return {data, size, col, row}; }
+  Matrix from(int64_t r, int64_t c) const;
+  Plane plane() const { return {data, row.inner}; }
+};
+
+Matrix matrix_of(const TileView& tile);
+
+inline Matrix row_major(Plane plane, int size) {
+  return {plane.data, size, {plane.pitch}, {size}};
+}
+
+inline Plane plane_of(const TileView& tile) {
+  return {tile.data, int64_t{tile.cols} * bytes_of(tile.type)};
+}
+
+// The same bytes as a tile of UInt8, if the elements have 4 bits.
+TileView in_bytes(const TileView& tile);
+
+// Copies between any two layouts. The two must not overlap.
+void copy(const Matrix& to, const Matrix& from, int rows, int cols);
+void fill(const Matrix& to, const void* element, int rows, int cols);
+
+// `from`, or a copy of it in `area` if it overlaps `to`. So an instruction reads before it writes.
+Matrix detached(const Matrix& from, int rows, int cols, const TileView& to, Area area);
+
+// Adds atomically, against every other call.
+void add_atomically(const Matrix& to, const Matrix& from, Type type, int rows, int cols);
+
+// The lock of add_atomically, over the bytes from `first` to `last`.
+class AddressLock {
+ public:
+  AddressLock() = default;
+  AddressLock(const AddressLock&) = delete;
+  AddressLock& operator=(const AddressLock&) = delete;
+  ~AddressLock() { release(); }
+
+  // Lets go of what it held, unless that covers these bytes.
+  void cover(const uint8_t* first, const uint8_t* last);
+
+  // For a thread that jumped out of a kernel.
+  static void release_abandoned();
+
+ private:
+  void release();
+
+  uintptr_t begin_ = 0, end_ = 0;  // In granules.
+};
+
+// The rows as the vector loops take them. False if they are not of that form.
+bool as_lines(const Matrix& matrix, Lines& lines);
+
+// `count` runs of `bytes`, `pitch` apart. The pitch is larger than the run, unless the count is one.
+struct Span {
+  uintptr_t begin;
+  int64_t bytes, count, pitch;
+
+  uintptr_t end() const { return begin + (count - 1) * pitch + bytes; }
+  bool operator==(const Span&) const = default;
+};
+
+}  // namespace tilestitch::tiles

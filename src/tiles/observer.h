@@ -1,0 +1,110 @@
+// How instructions tell the checker what they do. Without a checker that costs one test of a null pointer.
+#pragma once
+
+#include "tiles/matrix.h"
+
+namespace tilestitch::tiles {
+
+// A rectangle of a tile that an instruction uses.
+struct Access {
+  enum Use : uint8_t {
+    Read,
+    Write,
+    Destroy,  // Scratch of the device's: written with nothing that can be used.
+    Arrive,   // Written by another core, and complete.
+  };
+
+  const TileView* tile;  // Null for no access.
+  Use use;
+  int rows, cols;
+  int row = 0, col = 0;
+};
+
+inline Access reads(const TileView& tile) {
+  return {&tile, Access::Read, tile.valid_rows, tile.valid_cols};
+}
+
+inline Access reads(const TileView& tile, int rows, int cols) {
+  return {&tile, Access::Read, rows, cols};
+}
+
+inline Access writes(const TileView& tile) {
+  return {&tile, Access::Write, tile.valid_rows, tile.valid_cols};
+}
+
+inline Access writes(const TileView& tile, int rows, int cols) {
+  return {&tile, Access::Write, rows, cols};
+}
+
+// A `tmp` operand, which only a2a3 uses.
+inline Access destroys(const Instruction& instruction, const TileView& tmp) {
+  return {instruction.site.a5 || tmp.data == nullptr ? nullptr : &tmp, Access::Destroy, tmp.valid_rows,
+          tmp.valid_cols};
+}
+
+enum class GlobalUse : uint8_t {
+  Load,
+  Store,
+  Add,
+  Queue,  // A TPipe's ring, which the queue's own flags order.
+};
+
+// What one core knows to have ended on each pipe of each core of its cluster.
+struct Clock {
+  static constexpr int kPipes = 8;
+  uint32_t ended[3 * kPipes] = {};
+
+  void merge(const Clock& other) {
+    for (int i = 0; i < 3 * kPipes; ++i) ended[i] = ended[i] < other.ended[i] ? other.ended[i] : ended[i];
+  }
+};
+
+// Watches one core. Any call may throw RunError.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // The accesses that follow belong to this instruction.
+  virtual void issue(const Instruction& instruction, pipe_t pipe) = 0;
+  virtual void touch(const Access& access) = 0;
+  virtual void touch_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) = 0;
+
+  virtual void assign(const Instruction& instruction, TileType location, int64_t offset) = 0;
+  virtual void expose(const TileView& tile) = 0;  // The kernel took data(), and may write through it.
+  virtual void flush(Site site, const volatile void* address, bool everything) = 0;
+
+  virtual void raise_flag(Site site, pipe_t from, pipe_t to, int id) = 0;
+  virtual void await_flag(Site site, pipe_t from, pipe_t to, int id) = 0;
+
+  // What has ended once the pipe's work so far has; and that the pipe's later work waits for that.
+  virtual Clock after(pipe_t pipe) = 0;
+  virtual void wait(pipe_t pipe, const Clock& clock) = 0;
+};
+
+[[noreturn]] void reject(const Instruction& instruction, const Access& access);
+
+// Every instruction begins with this. It refuses what would leave the core's memory, checked or not.
+inline Observer* begin(const Instruction& instruction, pipe_t pipe, std::initializer_list<Access> accesses) {
+  for (const Access& access : accesses) {
+    if (access.tile == nullptr) continue;
+    if (access.tile->data == nullptr || (access.rows | access.cols | access.row | access.col) < 0 ||
+        access.rows > access.tile->rows - access.row || access.cols > access.tile->cols - access.col) {
+      reject(instruction, access);
+    }
+  }
+  Observer* const observer = this_core().observer;
+  if (observer != nullptr) [[unlikely]] {
+    observer->issue(instruction, pipe);
+    for (const Access& access : accesses) {
+      if (access.tile != nullptr) observer->touch(access);
+    }
+  }
+  return observer;
+}
+
+// An instruction does nothing on a tile like this. Idle lanes rely on that.
+inline bool is_empty(const TileView& tile) {
+  return tile.valid_rows == 0 || tile.valid_cols == 0;
+}
+
+}  // namespace tilestitch::tiles

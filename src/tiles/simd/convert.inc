@@ -1,0 +1,175 @@
+// Conversions between element types. Part of simd.cpp.
+
+using pto::RoundMode;
+using Shorts = hn::Rebind<uint16_t, Floats>;
+
+struct HalfFormat {
+  static HWY_INLINE hn::Vec<Floats> widen(hn::Vec<Shorts> bits) {
+#if HWY_TARGET == HWY_SCALAR  // Highway's own scalar version knows no infinity and does not round.
+    return hn::Set(Floats(), half::from_bits(hn::GetLane(bits)));
+#else
+    return hn::PromoteTo(Floats(), hn::BitCast(hn::Rebind<hwy::float16_t, Floats>(), bits));
+#endif
+  }
+
+  static HWY_INLINE hn::Vec<Shorts> nearest(hn::Vec<Floats> x) {
+#if HWY_TARGET == HWY_SCALAR
+    return hn::Set(Shorts(), half(hn::GetLane(x)).bits());
+#else
+    return hn::BitCast(Shorts(), hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats>(), x));
+#endif
+  }
+};
+
+struct BFloatFormat {
+  static HWY_INLINE hn::Vec<Floats> widen(hn::Vec<Shorts> bits) {
+    return hn::BitCast(Floats(), hn::ShiftLeft<16>(hn::PromoteTo(Words(), bits)));
+  }
+
+  static HWY_INLINE hn::Vec<Shorts> nearest(hn::Vec<Floats> x) {
+    const Words d;
+    const auto bits = hn::BitCast(d, x);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(d, 1));
+    const auto rounded = hn::Add(bits, hn::Add(odd, hn::Set(d, 0x7fff)));
+    const auto quiet = hn::Or(bits, hn::Set(d, 0x400000));
+    return hn::TruncateTo(
+        Shorts(), hn::ShiftRight<16>(hn::IfThenElse(hn::RebindMask(d, hn::IsNaN(x)), quiet, rounded)));
+  }
+};
+
+// Corrects the nearest value for the modes that want another.
+template <class Format>
+HWY_INLINE hn::Vec<Shorts> narrow(hn::Vec<Floats> x, RoundMode round) {
+  const Floats d;
+  const Words words;
+  if (round == RoundMode::CAST_ROUND) {
+    // Setting the last bit moves a tie, and nothing else, past the midpoint.
+    const auto nudged = hn::Or(x, hn::BitCast(d, hn::Set(words, 1)));
+    return Format::nearest(hn::IfThenElse(hn::Lt(hn::Abs(x), hn::Set(d, kInfinity)), nudged, x));
+  }
+  const auto nearest = Format::nearest(x);
+  if (round == RoundMode::CAST_NONE || round == RoundMode::CAST_RINT) return nearest;
+
+  const auto magnitude = hn::Abs(Format::widen(nearest));
+  const auto too_large = hn::Gt(magnitude, hn::Abs(x));
+  const auto inexact = hn::Or(too_large, hn::Lt(magnitude, hn::Abs(x)));
+  const auto one = hn::Set(words, 1);
+  const auto if_inexact = hn::IfThenElseZero(hn::RebindMask(words, inexact), one);
+  const auto negative = hn::ShiftRight<31>(hn::BitCast(words, x));
+  auto bits =
+      hn::Sub(hn::PromoteTo(words, nearest), hn::IfThenElseZero(hn::RebindMask(words, too_large), one));
+  if (round == RoundMode::CAST_FLOOR) bits = hn::Add(bits, hn::And(negative, if_inexact));
+  if (round == RoundMode::CAST_CEIL) bits = hn::Add(bits, hn::AndNot(negative, if_inexact));
+  if (round == RoundMode::CAST_ODD) bits = hn::Or(bits, if_inexact);
+  return hn::TruncateTo(Shorts(), bits);
+}
+
+HWY_INLINE hn::Vec<Floats> round_to_whole(hn::Vec<Floats> x, RoundMode round) {
+  const Floats d;
+#if HWY_TARGET == HWY_SCALAR  // Highway's own scalar version rounds twice.
+  if (round == RoundMode::CAST_RINT) return hn::Set(d, __builtin_nearbyintf(hn::GetLane(x)));
+#else
+  if (round == RoundMode::CAST_RINT) return hn::Round(x);
+#endif
+  if (round == RoundMode::CAST_FLOOR) return hn::Floor(x);
+  if (round == RoundMode::CAST_CEIL) return hn::Ceil(x);
+  const auto whole = hn::Trunc(x);
+  if (round != RoundMode::CAST_ROUND) return whole;
+  const auto away = hn::Add(whole, hn::CopySign(hn::Set(d, 1.0F), x));
+  return hn::IfThenElse(hn::Ge(hn::Abs(hn::Sub(x, whole)), hn::Set(d, 0.5F)), away, whole);
+}
+
+// One step of a conversion has the lane types From and To, and a function from a vector of one to the other.
+template <class Format>
+struct Widen {
+  using From = uint16_t;
+  using To = float;
+  static HWY_INLINE auto step(hn::Vec<Shorts> bits, RoundMode /*round*/) { return Format::widen(bits); }
+};
+
+template <class Format>
+struct Narrow {
+  using From = float;
+  using To = uint16_t;
+  static HWY_INLINE auto step(hn::Vec<Floats> x, RoundMode round) { return narrow<Format>(x, round); }
+};
+
+struct FloatToWhole {
+  using From = float;
+  using To = float;
+  static HWY_INLINE auto step(hn::Vec<Floats> x, RoundMode round) { return round_to_whole(x, round); }
+};
+
+struct FloatToInt {
+  using From = float;
+  using To = int32_t;
+  static HWY_INLINE auto step(hn::Vec<Floats> x, RoundMode round) {
+    const auto whole = hn::IfThenZeroElse(hn::IsNaN(x), round_to_whole(x, round));
+    const auto too_large = hn::RebindMask(Ints(), hn::Ge(whole, hn::Set(Floats(), 0x1p31F)));
+    const auto inside = hn::Clamp(whole, hn::Set(Floats(), -0x1p31F), hn::Set(Floats(), 0x1.fffffep30F));
+    return hn::IfThenElse(too_large, hn::Set(Ints(), INT32_MAX), hn::ConvertTo(Ints(), inside));
+  }
+};
+
+struct IntToFloat {
+  using From = int32_t;
+  using To = float;
+  static HWY_INLINE auto step(hn::Vec<Ints> x, RoundMode /*round*/) { return hn::ConvertTo(Floats(), x); }
+};
+
+template <class T>
+struct Extend {
+  using From = T;
+  using To = int32_t;
+  static HWY_INLINE auto step(hn::Vec<hn::Rebind<T, Ints>> x, RoundMode /*round*/) {
+    return hn::PromoteTo(Ints(), x);
+  }
+};
+
+template <class T>
+struct Wrap {
+  using From = uint32_t;
+  using To = T;
+  static HWY_INLINE auto step(hn::Vec<Words> x, RoundMode /*round*/) {
+    return hn::TruncateTo(hn::Rebind<T, Words>(), x);
+  }
+};
+
+template <class Step>
+void convert_with(Plane to, Plane from, RoundMode round, int rows, int cols) {
+  using From = typename Step::From;
+  using To = typename Step::To;
+  const hn::Rebind<From, Floats> input;
+  const hn::Rebind<To, Floats> output;
+  for (int row = 0; row < rows; ++row) {
+    const uint8_t* source = from.row(row);
+    uint8_t* target = to.row(row);
+    int left = cols;
+    for (; left >= kLanes; left -= kLanes, source += kLanes * sizeof(From), target += kLanes * sizeof(To)) {
+      store(output, target, Step::step(load(input, source), round));
+    }
+    if (left <= 0) continue;
+    HWY_ALIGN uint8_t last[4 * kLanes];
+    store(output, last, Step::step(load(input, source), round));
+    std::memcpy(target, last, left * sizeof(To));
+  }
+}
+
+auto conversion(Type to, Type from) {
+  if (from == Type::Float16) return convert_with<Widen<HalfFormat>>;
+  if (from == Type::BFloat16) return convert_with<Widen<BFloatFormat>>;
+  if (from == Type::Int8) return convert_with<Extend<int8_t>>;
+  if (from == Type::UInt8) return convert_with<Extend<uint8_t>>;
+  if (from == Type::Int16) return convert_with<Extend<int16_t>>;
+  if (from == Type::UInt16) return convert_with<Extend<uint16_t>>;
+  if (to == Type::Float16) return convert_with<Narrow<HalfFormat>>;
+  if (to == Type::BFloat16) return convert_with<Narrow<BFloatFormat>>;
+  if (to == Type::Int8 || to == Type::UInt8) return convert_with<Wrap<uint8_t>>;
+  if (to == Type::Int16 || to == Type::UInt16) return convert_with<Wrap<uint16_t>>;
+  if (to == Type::Int32) return convert_with<FloatToInt>;
+  return from == Type::Int32 ? convert_with<IntToFloat> : convert_with<FloatToWhole>;
+}
+
+void convert(Plane to, Type to_type, Plane from, Type from_type, RoundMode round, int rows, int cols) {
+  conversion(to_type, from_type)(to, from, round, rows, cols);
+}

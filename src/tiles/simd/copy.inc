@@ -1,0 +1,168 @@
+// Loops that move bytes. Part of simd.cpp.
+
+struct Overwrite {
+  using Lane = uint32_t;
+
+  template <class D>
+  static HWY_INLINE void vector(D d, uint8_t* to, const uint8_t* from) {
+    store(d, to, load(d, from));
+  }
+
+  static void tail(uint8_t* to, const uint8_t* from, int64_t bytes) { std::memcpy(to, from, bytes); }
+};
+
+template <class T>
+struct AddTo {
+  using Lane = T;
+
+  template <class D>
+  static HWY_INLINE void vector(D d, uint8_t* to, const uint8_t* from) {
+    store(d, to, hn::Add(load(d, to), load(d, from)));
+  }
+
+  static void tail(uint8_t* to, const uint8_t* from, int64_t bytes) {
+    for (int64_t byte = 0; byte < bytes; byte += 4) vector(hn::CappedTag<T, 1>(), to + byte, from + byte);
+  }
+};
+
+template <class Action, int kBytes>
+HWY_INLINE void move_piece(uint8_t* to, const uint8_t* from) {
+  constexpr int kStep = 4 * HWY_MIN(kLanes, kBytes / 4);
+  const hn::CappedTag<typename Action::Lane, kStep / 4> d;
+#pragma GCC unroll 16
+  for (int byte = 0; byte < kBytes; byte += kStep) Action::vector(d, to + byte, from + byte);
+}
+
+// Moves kRows rows side by side. The chunks of one row are often a multiple of 4 KiB apart and so compete for
+// one set of the cache: each cache line should be finished in one visit.
+template <class Action, int kPiece, int kRows>
+HWY_INLINE void move_rows(const Lines& to, const Lines& from, int first, int64_t bytes) {
+  uint8_t* const target = to.row(first);
+  const uint8_t* const source = from.row(first);
+  int64_t byte = 0;
+  for (; byte + kPiece <= bytes; byte += kPiece) {
+    uint8_t* const piece_to = target + to.offset(byte);
+    const uint8_t* const piece_from = source + from.offset(byte);
+#pragma GCC unroll 8
+    for (int row = 0; row < kRows; ++row) {
+      move_piece<Action, kPiece>(piece_to + row * to.pitch, piece_from + row * from.pitch);
+    }
+  }
+  if (byte == bytes) return;
+  for (int row = first; row < first + kRows; ++row) {
+    Action::tail(to.row(row) + to.offset(byte), from.row(row) + from.offset(byte), bytes - byte);
+  }
+}
+
+template <class Action, int kPiece>
+void move_pieces(const Lines to, const Lines from, int rows, int64_t bytes) {
+  int row = 0;
+  if (to.chunk != 0 || from.chunk != 0) {
+    for (; row + 8 <= rows; row += 8) move_rows<Action, kPiece, 8>(to, from, row, bytes);
+  }
+  for (; row < rows; ++row) move_rows<Action, kPiece, 1>(to, from, row, bytes);
+}
+
+template <class Action>
+void move_lines(const Lines& to, const Lines& from, int rows, int64_t bytes) {
+  if (to.chunk == 32 || from.chunk == 32 || bytes == 32)
+    return move_pieces<Action, 32>(to, from, rows, bytes);
+  move_pieces<Action, 64>(to, from, rows, bytes);
+}
+
+void copy(const Lines& to, const Lines& from, int rows, int64_t bytes) {
+  if (to.chunk == 0 && from.chunk == 0 && to.pitch == bytes && from.pitch == bytes) {
+    std::memcpy(to.data, from.data, rows * bytes);
+  } else {
+    move_lines<Overwrite>(to, from, rows, bytes);
+  }
+}
+
+void add(Type type, const Lines& to, const Lines& from, int rows, int64_t bytes) {
+  if (type == Type::Float32) return move_lines<AddTo<float>>(to, from, rows, bytes);
+  move_lines<AddTo<uint32_t>>(to, from, rows, bytes);
+}
+
+void fill(Plane to, uint64_t pattern, int rows, int64_t bytes) {
+  const hn::ScalableTag<uint64_t> d;
+  constexpr int kStep = 8 * HWY_LANES(uint64_t);
+  const auto value = hn::Set(d, pattern);
+  HWY_ALIGN uint8_t last[kStep];
+  store(d, last, value);
+  for (int row = 0; row < rows; ++row) {
+    int64_t byte = 0;
+    for (; byte + kStep <= bytes; byte += kStep) store(d, to.row(row) + byte, value);
+    if (byte < bytes) std::memcpy(to.row(row) + byte, last, bytes - byte);
+  }
+}
+
+void transpose_boxes(Plane to, int64_t step, const uint8_t* from, int boxes) {
+  constexpr int kVectors = 128 / kLanes;
+  const Words d;
+  for (int box = 0; box < boxes; ++box, from += 512, to.data += step) {
+    hn::Vec<Words> words[kVectors];
+#if HWY_TARGET == HWY_SCALAR
+    for (int i = 0; i < kVectors; ++i) words[i % 8 * 16 + i / 8] = load(d, from + 4 * i);
+#else
+#pragma GCC unroll 32
+    for (int i = 0; i < kVectors; ++i) words[i] = load(d, from + 4 * kLanes * i);
+
+      // Moving the even words to the front rotates each word's index by one bit. Three bits are the column.
+#pragma GCC unroll 3
+    for (int round = 0; round < 3; ++round) {
+      hn::Vec<Words> next[kVectors];
+#pragma GCC unroll 16
+      for (int i = 0; i < kVectors / 2; ++i) {
+        next[i] = hn::ConcatEven(d, words[2 * i + 1], words[2 * i]);
+        next[i + kVectors / 2] = hn::ConcatOdd(d, words[2 * i + 1], words[2 * i]);
+      }
+#pragma GCC unroll 32
+      for (int i = 0; i < kVectors; ++i) words[i] = next[i];
+    }
+#endif
+#pragma GCC unroll 32
+    for (int i = 0; i < kVectors; ++i) store(d, to.row(i * kLanes / 16) + i * kLanes % 16 * 4, words[i]);
+  }
+}
+
+template <class T>
+void interleave_rows(uint8_t* to, const uint8_t* from, int words) {
+  const Words d;
+  const hn::Rebind<T, Words> narrow;
+  for (int word = 0; word < words; ++word, to += 64, from += 128 / sizeof(T)) {
+    for (int col = 0; col < 16; col += kLanes) {
+      auto packed = hn::Zero(d);
+#pragma GCC unroll 4
+      for (size_t row = 0; row < 4 / sizeof(T); ++row) {
+        const auto elements = hn::PromoteTo(d, load(narrow, from + 32 * row + col * sizeof(T)));
+        packed = hn::Or(packed, hn::ShiftLeftSame(elements, 8 * sizeof(T) * row));
+      }
+      store(d, to + 4 * col, packed);
+    }
+  }
+}
+
+void interleave(uint8_t* to, const uint8_t* from, int element_bytes, int words) {
+  if (element_bytes == 2) return interleave_rows<uint16_t>(to, from, words);
+  interleave_rows<uint8_t>(to, from, words);
+}
+
+template <class T>
+bool contains_lane(const uint8_t* data, int64_t bytes, T pattern) {
+  const hn::ScalableTag<T> d;
+  constexpr int kStep = HWY_LANES(T) * sizeof(T);
+  int64_t byte = -reinterpret_cast<uintptr_t>(data) % sizeof(T);
+  auto found = hn::FirstN(d, 0);
+  for (; byte + kStep <= bytes; byte += kStep)
+    found = hn::Or(found, hn::Eq(load(d, data + byte), hn::Set(d, pattern)));
+  for (; byte + static_cast<int64_t>(sizeof(T)) <= bytes; byte += sizeof(T)) {
+    if (std::memcmp(data + byte, &pattern, sizeof(T)) == 0) return true;
+  }
+  return !hn::AllFalse(d, found);
+}
+
+bool contains(const uint8_t* data, int64_t bytes, uint64_t pattern, int width) {
+  if (width == 2) return contains_lane<uint16_t>(data, bytes, pattern);
+  if (width == 4) return contains_lane<uint32_t>(data, bytes, pattern);
+  return contains_lane<uint64_t>(data, bytes, pattern);
+}

@@ -1,0 +1,82 @@
+// Compiles the loops once for each instruction set, and picks a set at run time.
+
+// Each set that is built must be tested, and costs seconds to compile.
+#define HWY_DISABLED_TARGETS ~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_SCALAR)
+#ifndef __x86_64__
+#define HWY_COMPILE_ONLY_STATIC
+#endif
+
+#include "tiles/simd/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tiles/simd/simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <cstring>
+#include <limits>
+
+HWY_BEFORE_NAMESPACE();
+namespace tilestitch::tiles::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Ints = hn::ScalableTag<int32_t>;
+using Words = hn::ScalableTag<uint32_t>;
+constexpr int kLanes = HWY_LANES(float);
+
+template <class D>
+HWY_INLINE hn::Vec<D> load(D d, const uint8_t* from) {
+  return hn::LoadU(d, reinterpret_cast<const hn::TFromD<D>*>(from));
+}
+
+template <class D>
+HWY_INLINE void store(D d, uint8_t* to, hn::Vec<D> value) {
+  hn::StoreU(value, d, reinterpret_cast<hn::TFromD<D>*>(to));
+}
+
+#include "tiles/simd/arithmetic.inc"
+#include "tiles/simd/convert.inc"
+#include "tiles/simd/copy.inc"
+#include "tiles/simd/multiply.inc"
+
+const Simd* table() {
+  static const Simd kTable = {
+      .name = hwy::TargetName(HWY_TARGET),
+      .bfloat16_words = has_bfloat16_dot(),
+      .int8_words = has_int8_dot(),
+      .multiply = multiply,
+      .copy = copy,
+      .add = add,
+      .fill = fill,
+      .transpose_boxes = transpose_boxes,
+      .interleave = interleave,
+      .apply = apply,
+      .reduce_rows = reduce_rows,
+      .compare = compare,
+      .select_words = select_words,
+      .convert = convert,
+      .contains = contains,
+  };
+  return &kTable;
+}
+
+}  // namespace
+}  // namespace tilestitch::tiles::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tilestitch::tiles {
+
+HWY_EXPORT(table);
+
+const Simd& simd() {
+  return *HWY_DYNAMIC_DISPATCH(table)();
+}
+
+}  // namespace tilestitch::tiles
+#endif
