@@ -40,18 +40,16 @@ std::optional<std::string> literal_for(std::string_view text) {
   const double sign = minus ? -1 : 1;
 
   const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
-  const std::string_view digits =
-      text.find_last_not_of('0') == text.find('.') ? text.substr(0, text.find('.')) : text;
-  if (const auto whole =
-          hexadecimal ? parse_all<uint64_t>(text.substr(2), 16) : parse_all<uint64_t>(digits)) {
+  if (const auto whole = hexadecimal ? parse_all<uint64_t>(text.substr(2), 16) : std::nullopt) {
     return given_value("Whole", minus && *whole != 0, *whole, sign * static_cast<double>(*whole));
   }
   const auto real = parse_all<double>(text);
   if (!real) return std::nullopt;
-  // Above 2^53 a double is whole even where the text is not, or names another integer.
-  const bool whole = *real <= 0x1p53 && *real == std::floor(*real);
+  // Unlike a double, this holds every integer of 64 bits.
+  const long double exact = parse_all<long double>(text).value_or(*real);
+  const bool whole = exact < 0x1p64L && exact == std::floor(exact);
   if (!whole) return given_value("Real", false, 0, std::copysign(*real, sign));
-  return given_value("Whole", minus && *real != 0, static_cast<uint64_t>(*real), sign * *real);
+  return given_value("Whole", minus && *real != 0, static_cast<uint64_t>(exact), sign * *real);
 }
 
 // Takes the text up to `end` off the front of `text`.

@@ -42,7 +42,7 @@ std::string for_the_user(const Work& work, std::string_view output) {
 }
 
 // Facts about the private folder become facts about the files that it was filled from.
-std::set<std::string> lasting_facts(const Work& work, Inputs& inputs) {
+std::set<std::string> lasting_facts(const Work& work, const std::vector<fs::path>& copied, Inputs& inputs) {
   std::set<std::string> facts;
   for (const std::string& fact : inputs.facts) {
     const std::string name = fact.substr(1);
@@ -51,8 +51,9 @@ std::set<std::string> lasting_facts(const Work& work, Inputs& inputs) {
     } else if (!work.original.empty() && is_within(name, work.copy.native())) {
       const fs::path original = work.original.native() + name.substr(work.copy.native().size());
       std::error_code ignored;
-      if (fs::exists(name, ignored) && !fs::exists(original, ignored))
-        inputs.doubt = original.native() + " is gone";
+      const bool was_copied =
+          std::binary_search(copied.begin(), copied.end(), normal_path(name).lexically_relative(work.copy));
+      if (was_copied && !fs::exists(original, ignored)) inputs.doubt = original.native() + " is gone";
       facts.insert(make_fact(kind_of(fact), original));
     }
   }
@@ -125,6 +126,8 @@ class Engine {
   Outcome make(const Work& work, const Record& record, std::chrono::system_clock::time_point start) {
     const PrivateFolder folder(work.folder);
     if (work.prepare) work.prepare();
+    const std::vector<fs::path> copied =
+        work.original.empty() ? std::vector<fs::path>() : list_files(work.copy);
     std::vector<std::vector<size_t>> after;
     after.reserve(work.steps.size());
     for (const Step& step : work.steps) after.push_back(step.after);
@@ -146,7 +149,7 @@ class Engine {
       inputs.facts.merge(step.facts);
       if (!step.doubt.empty()) inputs.doubt = step.doubt;
     }
-    std::set<std::string> facts = lasting_facts(work, inputs);
+    std::set<std::string> facts = lasting_facts(work, copied, inputs);
     for (const std::string& name : outcome.constants) facts.insert(make_fact(FactKind::Constant, name));
     try {
       Observer observer(constants_);

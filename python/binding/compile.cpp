@@ -1,0 +1,165 @@
+// Build options, the cache, pins and specialization. Text comes in as bytes, since paths and flags need not
+// be UTF-8; tilestitch/_build.py and _specialize.py encode it.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <tilestitch/cache.h>
+#include <tilestitch/compiler.h>
+#include <tilestitch/specialize.h>
+
+namespace nb = nanobind;
+
+namespace {
+
+using Pairs = std::vector<std::pair<nb::bytes, nb::bytes>>;
+using ReleaseLock = nb::call_guard<nb::gil_scoped_release>;
+
+std::string from_python(const nb::bytes& bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
+std::vector<std::string> from_python(const std::vector<nb::bytes>& list) {
+  std::vector<std::string> strings;
+  strings.reserve(list.size());
+  for (const nb::bytes& bytes : list) strings.push_back(from_python(bytes));
+  return strings;
+}
+
+std::map<std::string, std::string> from_python(const Pairs& pairs) {
+  std::map<std::string, std::string> map;
+  for (const auto& [key, value] : pairs) map[from_python(key)] = from_python(value);
+  return map;
+}
+
+nb::object to_python(const std::string& text, const char* errors = "surrogateescape") {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), errors));
+}
+
+std::function<void(const std::string&)> text_callback(const std::function<void(nb::handle)>& callback) {
+  if (!callback) return nullptr;
+  return [callback](const std::string& text) {
+    const nb::gil_scoped_acquire lock;
+    callback(to_python(text, "backslashreplace"));
+  };
+}
+
+// Raises KeyboardInterrupt, or whatever else a signal's handler raises.
+bool raise_pending_signal() {
+  const nb::gil_scoped_acquire lock;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  return false;
+}
+
+ts::BuildOptions make_options(const Pairs& constants, const Pairs& pins, int jobs, double timeout,
+                              const std::function<void(nb::handle)>& explain,
+                              const std::function<void(nb::handle)>& warn,
+                              const std::function<void(size_t, size_t, nb::handle)>& progress) {
+  ts::BuildOptions options{.constants = from_python(constants),
+                           .pins = from_python(pins),
+                           .jobs = jobs,
+                           .command_timeout = timeout,
+                           .explain = text_callback(explain),
+                           .warn = text_callback(warn),
+                           .interrupted = raise_pending_signal};
+  if (progress) {
+    options.progress = [progress](size_t done, size_t total, const std::string& file) {
+      const nb::gil_scoped_acquire lock;
+      progress(done, total, to_python(file, "backslashreplace"));
+    };
+  }
+  return options;
+}
+
+ts::SpecializeRequest make_request(const nb::bytes& kernel,
+                                   const std::vector<std::pair<size_t, nb::bytes>>& arguments,
+                                   const std::vector<nb::bytes>& options, bool super_kernel,
+                                   const std::vector<nb::bytes>& sk_options) {
+  ts::SpecializeRequest request{
+      from_python(kernel), {}, from_python(options), super_kernel, from_python(sk_options)};
+  for (const auto& [index, bytes] : arguments) request.arguments[index] = from_python(bytes);
+  return request;
+}
+
+nb::dict plan_as_dict(const std::filesystem::path& manifest, const ts::SpecializeRequest& request) {
+  const ts::SpecializePlan plan = ts::plan_specialization(manifest, request);
+  const auto list_of = [](const auto& strings) {
+    nb::list list;
+    for (const auto& text : strings) list.append(to_python(text));
+    return list;
+  };
+  nb::list patches;
+  for (const auto& patch : plan.patches) {
+    nb::dict entry;
+    entry["constant"] = patch.constant;
+    entry["file"] = to_python(patch.file);
+    entry["template"] = patch.template_text;
+    entry["replacement"] = patch.replacement;
+    patches.append(entry);
+  }
+  nb::list commands;
+  for (const auto& command : plan.commands) {
+    nb::dict entry;
+    entry["label"] = command.label;
+    entry["kind"] = command.kind;
+    entry["stage"] = command.stage ? nb::cast(*command.stage) : nb::none();
+    entry["arguments"] = list_of(command.arguments);
+    entry["after"] = command.after;
+    commands.append(entry);
+  }
+  nb::dict result;
+  result["patches"] = patches;
+  result["commands"] = commands;
+  result["directories"] = list_of(plan.directories);
+  result["output"] = to_python(plan.output);
+  return result;
+}
+
+}  // namespace
+
+void bind_compile(nb::module_& module) {
+  using nb::literals::operator""_a;
+  const nb::class_<ts::BuildOptions> options_type(module, "BuildOptions");
+  module.def("build_options", &make_options, "constants"_a, "pins"_a, "jobs"_a, "timeout"_a,
+             "explain"_a.none(), "warn"_a.none(), "progress"_a.none());
+
+  nb::class_<ts::CacheUsage>(module, "CacheUsage")
+      .def_ro("folder", &ts::CacheUsage::folder)
+      .def_ro("files", &ts::CacheUsage::files)
+      .def_ro("bytes", &ts::CacheUsage::bytes)
+      .def_ro("limit", &ts::CacheUsage::limit);
+  module.def("cache_usage", &ts::cache_usage, ReleaseLock());
+  module.def("trim_cache", &ts::trim_cache, ReleaseLock());
+  module.def("parse_size", [](const nb::bytes& text, const std::string& source) {
+    return ts::detail::parse_size(from_python(text), source);
+  });
+
+  nb::class_<ts::Finding>(module, "Finding")
+      .def_ro("ok", &ts::Finding::ok)
+      .def_ro("subject", &ts::Finding::subject)
+      .def_prop_ro("detail",
+                   [](const ts::Finding& finding) { return to_python(finding.detail, "backslashreplace"); })
+      .def_ro("remedy", &ts::Finding::remedy);
+  module.def("inspect_compilers", &ts::inspect_compilers, ReleaseLock());
+  module.def("pin_digest", [](const nb::bytes& prefix, const std::filesystem::path& folder) {
+    return ts::pin_digest(from_python(prefix), folder);
+  });
+  module.def("run_pinned", [](const std::vector<nb::bytes>& command, const ts::BuildOptions& options) {
+    const std::vector<std::string> words = from_python(command);
+    const nb::gil_scoped_release unlocked;
+    return ts::run_pinned(words, options);
+  });
+
+  const nb::class_<ts::SpecializeRequest> request_type(module, "SpecializeRequest");
+  module.def("specialize_request", &make_request);
+  module.def("plan_specialization", &plan_as_dict);
+  module.def(
+      "specialize",
+      [](const std::filesystem::path& manifest, const ts::SpecializeRequest& request,
+         const std::filesystem::path& out,
+         const ts::BuildOptions& options) { return ts::specialize(manifest, request, out, options).cached; },
+      ReleaseLock());
+}

@@ -1,0 +1,79 @@
+"""What every way of compiling shares: constants, pins, and what is said meanwhile."""
+
+import numbers
+import os
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+
+from . import _native
+from ._native import ArgumentError
+
+StrPath = str | os.PathLike[str]
+
+
+def _constant_text(name: str, value: object) -> str:
+    if getattr(value, "ndim", None) == 0:
+        value = value.item()  # type: ignore[attr-defined]  # A scalar of NumPy or PyTorch.
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, numbers.Integral):
+        return str(int(value))
+    if isinstance(value, numbers.Real):
+        # The shortest text of a large float names another integer.
+        return f"{float(value):.1f}" if 2**53 < abs(float(value)) < 2**64 else repr(float(value))
+    if isinstance(value, str):
+        return value
+    raise ArgumentError(f"the constant '{name}' is a {type(value).__name__}, but must be a number or a bool")
+
+
+def _by_name(given: Mapping[str, object] | None, parameter: str) -> Mapping[str, object]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise ArgumentError(f"{parameter} must be a dict whose keys are strings, not {given!r:.80}")
+    return given
+
+
+def _folder(prefix: str, folder: object) -> bytes:
+    if not isinstance(folder, str | os.PathLike):
+        raise ArgumentError(f"the pin '{prefix}' is a {type(folder).__name__}, but must be a folder's path")
+    return os.fsencode(folder)
+
+
+def _explain(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def build_options(
+    constants: Mapping[str, object] | None = None,
+    pins: Mapping[str, StrPath] | None = None,
+    *,
+    verbose: bool = False,
+    progress: Callable[[int, int, str], None] | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+) -> _native.BuildOptions:
+    if jobs is not None and not 0 < jobs < 2**16:
+        raise ArgumentError(f"jobs is {jobs}, but must be from 1 to 65535")
+    if timeout is not None and not timeout > 0:
+        raise ArgumentError(f"timeout is {timeout}, but must be a positive number of seconds")
+    texts = {name: _constant_text(name, value) for name, value in _by_name(constants, "constants").items()}
+    return _native.build_options(
+        constants=[(os.fsencode(name), os.fsencode(text)) for name, text in texts.items()],
+        pins=[(os.fsencode(name), _folder(name, folder)) for name, folder in _by_name(pins, "pins").items()],
+        jobs=jobs or 0,
+        timeout=timeout or 0.0,
+        explain=_explain if verbose else None,
+        warn=_warn,
+        progress=progress,
+    )
+
+
+def pin_digest(prefix: str, folder: StrPath) -> str:
+    """A digest of the files below `folder/prefix`. The pin `f"{folder}@{digest}"` refuses other content."""
+    return _native.pin_digest(os.fsencode(prefix), folder)
