@@ -1,0 +1,316 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include <tilestitch/stitch.h>
+
+#include "stitch/stamps.h"
+#include "stitch/table.h"
+
+namespace tilestitch::stitch {
+namespace {
+
+// A write over more cells than this merges them, and a read gets an overlay. Stencils stay below it.
+constexpr size_t kFewCells = 8;
+// Each access to a table looks through all its overlays.
+constexpr size_t kMaxOverlays = 32;
+// How far back open() looks for a closed table whose cuts may serve again.
+constexpr size_t kTablesCompared = 8;
+
+// One box of an access.
+struct Piece {
+  Box box;
+  Table* table;
+  Mode mode;
+  int32_t access;
+  Overlay* overlay;
+  size_t first_cell;
+  size_t end_cell;
+};
+
+}  // namespace
+
+// Adds a task in three passes: find its cells, gather whom it waits for, and only then record it. So it never
+// waits for itself, and the joins that it needs get lower numbers.
+class Stitcher::Matcher final : public TableOwner {
+ public:
+  explicit Matcher(Node& next) : next_(next) {}
+
+  Table* open(const Frame& frame) {
+    if (closed_.empty()) closed_.push_back(&tables_.emplace_back(*this));
+    const auto last = closed_.rbegin() + static_cast<ptrdiff_t>(std::min(closed_.size(), kTablesCompared));
+    const auto alike = std::find_if(closed_.rbegin(), last,
+                                    [&](const Table* table) { return table->frame().same_pitches(frame); });
+    const auto chosen = (alike == last ? closed_.rbegin() : alike).base() - 1;
+    Table* table = *chosen;
+    closed_.erase(chosen);
+    table->reset(frame);
+    return table;
+  }
+
+  void close(Table* table) {
+    for (Overlay* overlay : table->overlays) overlays_.give_back(overlay);
+    table->overlays.clear();
+    closed_.push_back(table);
+  }
+
+  const Step& add(const Access* accesses, size_t count, const Node* after, size_t after_count) {
+    step_.edges.clear();
+    step_.joins.clear();
+    step_.join_edges.clear();
+    step_.forgotten_edges = 0;
+    linked_.clear();
+    if (!add_tiles(accesses, count)) add_any(accesses, count);
+    for (size_t i = 0; i < after_count; ++i) link(after[i], Edge::kExplicit, Mode::Write);
+    return step_;
+  }
+
+  void fold(Group& group, Mode mode) override {
+    if (group.size() <= Group::kSmall) return;
+    const size_t first_edge = step_.join_edges.size();
+    for (const Node member : group) step_.join_edges.push_back({member, access_, mode});
+    step_.forgotten_edges += group.forgotten();
+    group.assign(end_join(first_edge));
+  }
+
+  Node horizon = 0;
+
+ private:
+  // The common case, without the bookkeeping of add_any(): each access is exactly one cell.
+  bool add_tiles(const Access* accesses, size_t count) {
+    constexpr size_t kMostTiles = 16;
+    if (count > kMostTiles) return false;
+    Cell* tiles[kMostTiles];
+    for (size_t i = 0; i < count; ++i) {
+      Table& table = *accesses[i].table;
+      Footprint footprint;
+      Box box;
+      if (!table.overlays.empty() || table.frame().place(*accesses[i].region, footprint) != Fit::Exact ||
+          footprint.offset < 0 || table.frame().locate(footprint, box) != 0) {
+        return false;
+      }
+      tiles[i] = table.find(box);
+      if (tiles[i] == nullptr) return false;
+    }
+    for (size_t i = 0; i < count; ++i) match(*tiles[i], accesses[i].mode, static_cast<int32_t>(i));
+    step_.node = next_++;
+    for (size_t i = 0; i < count; ++i) record(*tiles[i], accesses[i].mode, step_.node);
+    return true;
+  }
+
+  void add_any(const Access* accesses, size_t count) {
+    find_pieces(accesses, count);
+    for (const Piece& piece : pieces_) flush_overlays_against(piece);
+    for (Piece& piece : pieces_) piece.overlay = find_overlay(piece);
+    find_cells();
+
+    for (const Piece& piece : pieces_) {
+      if (piece.overlay != nullptr) {
+        for (const Edge& edge : piece.overlay->edges) link(edge.from, piece.access, edge.earlier);
+      }
+      for (size_t i = piece.first_cell; i < piece.end_cell; ++i) match(*cells_[i], piece.mode, piece.access);
+    }
+
+    step_.node = next_++;
+    for (const Piece& piece : pieces_) {
+      if (piece.overlay != nullptr) enrol(piece.overlay->members, step_.node);
+      for (size_t i = piece.first_cell; i < piece.end_cell; ++i) record(*cells_[i], piece.mode, step_.node);
+    }
+    for (const Piece& piece : pieces_) {
+      if (piece.end_cell - piece.first_cell <= kFewCells) continue;
+      if (piece.mode == Mode::Write) {
+        piece.table->merge(piece.box);
+      } else {
+        start_overlay(piece);
+      }
+    }
+  }
+
+  void find_pieces(const Access* accesses, size_t count) {
+    pieces_.clear();
+    for (size_t i = 0; i < count; ++i) accesses[i].table->adapt(*accesses[i].region);
+    for (size_t i = 0; i < count; ++i) {
+      const Access& access = accesses[i];
+      Footprint footprint;
+      if (access.table->frame().place(*access.region, footprint) == Fit::Empty) continue;
+      if (footprint.offset < 0) throw std::out_of_range("an access starts below the memory of its table");
+      access.table->frame().cover(footprint, [&](const Box& box) {
+        pieces_.push_back({box, access.table, access.mode, static_cast<int32_t>(i)});
+      });
+    }
+  }
+
+  // A piece's cuts may divide cells that an earlier piece has found, and then all look again.
+  void find_cells() {
+    bool again = true;
+    while (again) {
+      again = false;
+      cells_.clear();
+      for (auto piece = pieces_.begin(); piece != pieces_.end(); ++piece) {
+        piece->first_cell = cells_.size();
+        access_ = piece->access;
+        if (piece->overlay == nullptr && piece->table->collect(piece->box, cells_)) {
+          const auto shares_table = [&](const Piece& other) { return other.table == piece->table; };
+          again = again || std::any_of(pieces_.begin(), piece, shares_table);
+        }
+        piece->end_cell = cells_.size();
+      }
+    }
+  }
+
+  void match(Cell& cell, Mode mode, int32_t access) {
+    const bool joins_current = cell.admits(mode);
+    if (joins_current && cell.previous.size() > Group::kSmall) {
+      access_ = access;
+      fold(cell.previous, cell.previous_mode);
+    }
+    const Group& awaited = joins_current ? cell.previous : cell.current;
+    const Mode earlier = joins_current ? cell.previous_mode : cell.mode;
+    for (const Node member : awaited) link(member, access, earlier);
+    step_.forgotten_edges += awaited.forgotten();
+  }
+
+  void link(Node from, int32_t access, Mode earlier) {
+    if (!linked_.insert(from)) return;
+    Edge& edge = step_.edges.emplace_back();
+    edge.from = from;
+    edge.access = access;
+    edge.earlier = earlier;
+  }
+
+  void record(Cell& cell, Mode mode, Node node) const {
+    if (cell.admits(mode)) return enrol(cell.current, node);
+    // A task that uses a cell in two ways conflicts with everything, as a write does.
+    if (mode == Mode::Write || (!cell.current.empty() && cell.current.back() == node)) {
+      cell.mode = Mode::Write;
+      cell.previous.clear();
+    } else {
+      cell.previous_mode = cell.mode;
+      cell.mode = mode;
+      cell.previous.take(cell.current);
+    }
+    cell.current.assign(node);
+  }
+
+  void enrol(Group& group, Node node) const {
+    if (group.empty() || group.back() != node) group.push(node, horizon);
+  }
+
+  Node end_join(size_t first_edge) {
+    step_.joins.push_back({next_, first_edge, step_.join_edges.size() - first_edge});
+    return next_++;
+  }
+
+  // Leaves the overlay's cells in cells_. Its box was cut out when it started, and no write has come since.
+  void visit(Table& table, const Overlay& overlay) {
+    cells_.clear();
+    table.collect(overlay.box, cells_);
+  }
+
+  Overlay* find_overlay(const Piece& piece) {
+    Table& table = *piece.table;
+    if (piece.mode != table.overlay_mode) return nullptr;
+    for (Overlay* overlay : table.overlays) {
+      if (!table.frame().equal(overlay->box, piece.box)) continue;
+      access_ = piece.access;
+      if (!overlay->knows_edges) learn_edges(table, *overlay);
+      return overlay;
+    }
+    return nullptr;
+  }
+
+  void learn_edges(Table& table, Overlay& overlay) {
+    visit(table, overlay);
+    std::vector<Edge>& edges = overlay.edges;
+    edges.clear();
+    for (const Cell* cell : cells_) {
+      for (const Node member : cell->previous) {
+        if (linked_.insert(member)) edges.push_back({member, access_, cell->previous_mode});
+      }
+    }
+    linked_.clear();
+    if (edges.size() > Group::kSmall) {
+      const size_t first_edge = step_.join_edges.size();
+      step_.join_edges.insert(step_.join_edges.end(), edges.begin(), edges.end());
+      edges.resize(1);
+      edges[0].from = end_join(first_edge);
+    }
+    overlay.knows_edges = true;
+  }
+
+  void start_overlay(const Piece& piece) {
+    Table& table = *piece.table;
+    if (!table.overlays.empty() && table.overlay_mode != piece.mode) return;
+    for (const Piece& other : pieces_) {
+      const bool conflicts = other.table == &table && other.mode != piece.mode;
+      if (conflicts && table.frame().intersect(other.box, piece.box)) return;
+    }
+    if (table.overlays.size() == kMaxOverlays) {
+      const auto is_unused = [](const Overlay* overlay) { return overlay->members.empty(); };
+      const auto unused = std::find_if(table.overlays.begin(), table.overlays.end(), is_unused);
+      if (unused == table.overlays.end()) return;
+      overlays_.give_back(*unused);
+      table.overlays.erase(unused);
+    }
+    Overlay* overlay = overlays_.take();
+    overlay->box = piece.box;
+    overlay->knows_edges = false;
+    overlay->members.clear();
+    table.overlays.push_back(overlay);
+    table.overlay_mode = piece.mode;
+  }
+
+  // Moves the members of each overlay that conflicts with the piece into their cells.
+  void flush_overlays_against(const Piece& piece) {
+    Table& table = *piece.table;
+    if (piece.mode == table.overlay_mode) return;
+    access_ = piece.access;
+    size_t kept = 0;
+    for (Overlay* overlay : table.overlays) {
+      if (!table.frame().intersect(overlay->box, piece.box)) {
+        table.overlays[kept++] = overlay;
+        continue;
+      }
+      if (!overlay->members.empty()) {
+        fold(overlay->members, table.overlay_mode);
+        visit(table, *overlay);
+        for (Cell* cell : cells_) {
+          for (const Node member : overlay->members) cell->current.push(member, horizon);
+        }
+      }
+      overlays_.give_back(overlay);
+    }
+    table.overlays.resize(kept);
+  }
+
+  Node& next_;
+  Step step_;
+  Stamps linked_;
+  int32_t access_ = 0;  // The access that the edges of a new join are put down to.
+  std::vector<Piece> pieces_;
+  std::vector<Cell*> cells_;
+  std::deque<Table> tables_;
+  std::vector<Table*> closed_;
+  Pool<Overlay> overlays_;
+};
+
+Stitcher::Stitcher() : matcher_(std::make_unique<Matcher>(next_)) {}
+
+Stitcher::~Stitcher() = default;
+
+Table* Stitcher::open(const Region* tensors, size_t count) {
+  return matcher_->open(Frame(tensors, count));
+}
+
+void Stitcher::close(Table* table) {
+  matcher_->close(table);
+}
+
+const Step& Stitcher::add(const Access* accesses, size_t count, const Node* after, size_t after_count) {
+  return matcher_->add(accesses, count, after, after_count);
+}
+
+void Stitcher::forget_before(Node node) {
+  matcher_->horizon = node;
+}
+
+}  // namespace tilestitch::stitch

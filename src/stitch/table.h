@@ -1,0 +1,144 @@
+// The cells of one piece of memory. The outermost level of its frame is cut into intervals, each of those is
+// cut on the next level, and so on down to cells. A cut is made wherever an access begins or ends, so no cell
+// is ever covered in part.
+#pragma once
+
+#include <vector>
+
+#include "stitch/cell.h"
+#include "stitch/frame.h"
+#include "stitch/pool.h"
+
+namespace tilestitch::stitch {
+
+// Intervals on one level, in order.
+struct Partition {
+  struct Slot {
+    int64_t begin;
+    union {
+      Partition* inner;  // On the next level or, if `paged`, a stretch of this one.
+      Cell* cell;        // On the last level.
+    };
+  };
+
+  std::vector<Slot> slots;  // The last only marks the end.
+  uint32_t hint = 0;        // Where the latest search ended.
+  bool paged = false;       // Long partitions are kept in pages, so that a cut moves few slots.
+
+  size_t count() const { return slots.size() - 1; }
+  size_t find(int64_t position);
+  size_t search(int64_t position) const;
+};
+
+// What a table needs from its stitcher.
+class TableOwner {
+ public:
+  // Replaces a large group by a join.
+  virtual void fold(Group& group, Mode mode) = 0;
+
+  Pool<Cell> cells;
+  Pool<Partition> partitions;
+
+ protected:
+  ~TableOwner() = default;
+};
+
+// Reads (or accumulating writes) of one box of many cells. All wait for the same nodes, so those after the
+// first visit no cell: they are kept here until something conflicts with them.
+struct Overlay {
+  Box box;
+  bool knows_edges = false;
+  std::vector<Edge> edges;
+  Group members;
+};
+
+class Table {
+ public:
+  explicit Table(TableOwner& owner) : owner_(owner) {}
+
+  const Frame& frame() const { return frame_; }
+
+  // Empties the table. When its cuts were those of a plain tiling they stay for the next use, which will
+  // likely want the same, and all that changes is the generation.
+  void reset(const Frame& frame, bool may_refine = true);
+
+  // Refines the frame for a first access that would otherwise be widened.
+  void adapt(const Region& region);
+
+  // The cell that is exactly this box, or null.
+  Cell* find(const Box& box);
+
+  // Cuts along the box's faces and appends the cells inside. Returns whether it made a cut.
+  bool collect(const Box& box, std::vector<Cell*>& cells);
+
+  // Makes fewer cells of those that collect() gave. They must all hold the same.
+  void merge(const Box& box);
+
+  // Whether the accesses that the table has seen would order this one after whatever came before them all.
+  bool shields(const Region& region, Mode mode);
+
+  std::vector<Overlay*> overlays;
+  Mode overlay_mode = Mode::Read;
+
+ private:
+  using Slot = Partition::Slot;
+
+  bool is_last(int level) const { return level == frame_.levels() - 1; }
+  bool holds_cells(const Partition& partition, int level) const { return !partition.paged && is_last(level); }
+  Cell* freshen(Cell* cell);
+  void rebuild(const Frame& frame);
+  void collect(Partition& partition, int level, const Box& box, std::vector<Cell*>& cells);
+  void collect_slots(Partition& partition, int level, const Box& box, std::vector<Cell*>& cells);
+  void cut(Partition& partition, int level, size_t index, int64_t position);
+  void split_page(Partition& pages, size_t index);
+  Slot copy_slot(const Partition& partition, int level, Slot slot);
+  void release_slot(const Partition& partition, int level, Slot slot);
+  void release(Partition* partition, int level);
+  void merge(Partition& partition, int level, const Box& box);
+  bool shields(Partition& partition, int level, const Box& box, Mode mode);
+
+  TableOwner& owner_;
+  Frame frame_;
+  Partition* root_ = nullptr;
+  uint64_t generation_ = 0;
+  uint64_t cuts_ = 0;
+  bool touched_ = false;
+  bool may_refine_ = true;
+  bool plain_tiling_ = true;  // No cell was cut or merged after it had been touched.
+};
+
+inline size_t Partition::find(int64_t position) {
+  // Programs mostly come back to the last interval, move on to the next, or start again.
+  size_t index = position < slots[hint].begin ? 0 : hint;
+  if (position >= slots[index + 1].begin) {
+    ++index;
+    if (position >= slots[index + 1].begin) index = search(position);
+  }
+  hint = static_cast<uint32_t>(index);
+  return index;
+}
+
+inline Cell* Table::freshen(Cell* cell) {
+  if (cell->generation != generation_) {
+    cell->generation = generation_;
+    cell->mode = Mode::Write;
+    cell->current.clear();
+    cell->previous.clear();
+    touched_ = true;
+  }
+  return cell;
+}
+
+inline Cell* Table::find(const Box& box) {
+  Partition* partition = root_;
+  for (int level = 0;; ++level) {
+    const int64_t begin = box.begin[level];
+    if (partition->paged) partition = partition->slots[partition->find(begin)].inner;
+    const Slot* slot = &partition->slots[partition->find(begin)];
+    if (slot[0].begin != begin || slot[1].begin != box.end[level]) return nullptr;
+    if (is_last(level)) return freshen(slot->cell);
+    partition = slot->inner;
+  }
+}
+
+}  // namespace tilestitch::stitch
