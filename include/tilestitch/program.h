@@ -1,0 +1,205 @@
+// What program.cpp includes. A program calls kernels on views of tensors, from one thread.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include <tilestitch/constant.h>
+#include <tilestitch/tensor.h>
+
+namespace tilestitch {
+
+class Graph;
+class Kernel;
+
+namespace detail {
+
+template <class T>
+CallArgument call_argument(const Tensor<T>& tensor) {
+  return {&tensor._view(), element_of<T>(), {}};
+}
+
+template <class T, class = std::enable_if_t<kIsNumber<T>>>
+CallArgument call_argument(T number) {
+  return {nullptr, Element::Float64, Number::of(number)};
+}
+
+// The first argument of a kernel call brings the line, since no default argument can follow a pack.
+struct FirstArgument {
+  template <class T, class = decltype(call_argument(std::declval<T>()))>
+  FirstArgument(const T& value, Site site = Site::here()) : argument(call_argument(value)), site(site) {}
+
+  CallArgument argument;
+  Site site;
+};
+
+// Whether g.call can tell that two values of this type are the same.
+template <class T>
+inline constexpr bool kComparable = kIsNumber<T> || std::is_same_v<T, Kernel>;
+template <class T>
+inline constexpr bool kComparable<Tensor<T>> = true;
+
+template <class Function, class... Arguments>
+constexpr bool can_record() {
+  if constexpr (!(std::is_empty_v<Function> || std::is_pointer_v<Function>) || !(kComparable<Arguments> && ...)) {
+    return false;
+  } else if constexpr (!std::is_invocable_v<Function&, Graph&, const Arguments&...>) {
+    return false;
+  } else {
+    return std::is_void_v<std::invoke_result_t<Function&, Graph&, const Arguments&...>>;
+  }
+}
+
+}  // namespace detail
+
+// Calling it submits one task and returns at once.
+class Kernel {
+ public:
+  // The same kernel, run as n blocks.
+  Kernel blocks(int64_t n) const { return Kernel(host_, handle_, n); }
+
+  template <class... Rest>
+  void operator()(detail::FirstArgument first, const Rest&... rest) const {
+    const detail::CallArgument arguments[] = {first.argument, detail::call_argument(rest)...};
+    host_->call_kernel(handle_, blocks_, arguments, 1 + sizeof...(Rest), first.site);
+  }
+
+  void operator()(detail::Site site = detail::Site::here()) const {
+    host_->call_kernel(handle_, blocks_, nullptr, 0, site);
+  }
+
+ private:
+  friend class Graph;
+
+  Kernel(detail::Host* host, const detail::KernelHandle* handle, int64_t blocks)
+      : host_(host), handle_(handle), blocks_(blocks) {}
+
+  detail::Host* host_;
+  const detail::KernelHandle* handle_;
+  int64_t blocks_;
+};
+
+class Graph {
+ public:
+  using Site = detail::Site;
+
+  explicit Graph(detail::Host* host) : host_(host) {}
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+
+  // The caller's tensor, which no kernel may write.
+  template <class T>
+  Tensor<T> input(std::string_view name, Site site = Site::here()) {
+    return Tensor<T>(host_->argument(name, detail::element_of<T>(), detail::Role::In, site));
+  }
+
+  // The caller's tensor, updated in place.
+  template <class T>
+  Tensor<T> inout(std::string_view name, Site site = Site::here()) {
+    return Tensor<T>(host_->argument(name, detail::element_of<T>(), detail::Role::InOut, site));
+  }
+
+  template <class T>
+  T scalar(std::string_view name, Site site = Site::here()) {
+    const uint64_t word = host_->scalar(name, detail::element_of<T>(), site);
+    return load<T>(&word);
+  }
+
+  // Unless the condition holds, ends the run with an ArgumentError: for arguments of the wrong shape.
+  void require(bool condition, std::string_view message, Site site = Site::here()) {
+    if (!condition) host_->refuse(message, site);
+  }
+
+  // A new result, filled with zeros.
+  template <class T>
+  Tensor<T> output(std::string_view name, const Shape& shape, Site site = Site::here()) {
+    return Tensor<T>(host_->output(name, detail::element_of<T>(), shape._region(sizeof(T)), site));
+  }
+
+  // Scratch. Its memory returns when no view of it is left and its tasks have ended.
+  template <class T>
+  Tensor<T> temp(const Shape& shape, Site site = Site::here()) {
+    return Tensor<T>(host_->scratch(shape._region(sizeof(T)), /*zeroed=*/false, site));
+  }
+
+  template <class T>
+  Tensor<T> zeros(const Shape& shape, Site site = Site::here()) {
+    return Tensor<T>(host_->scratch(shape._region(sizeof(T)), /*zeroed=*/true, site));
+  }
+
+  Kernel kernel(std::string_view name, Site site = Site::here()) {
+    return Kernel(host_, host_->kernel(name, site), 1);
+  }
+
+  // The value of a one-element view, once its writers have ended. Nothing else is waited for.
+  template <class T>
+  T read(const Tensor<T>& view, Site site = Site::here()) {
+    if (view.size() != 1) detail::fail(site, "read: the view has %" PRId64 " elements, not 1", view.size());
+    const detail::Operand operand{&view._view(), detail::Role::In};
+    detail::Submission submission;
+    submission.operands = &operand;
+    submission.operand_count = 1;
+    submission.site = site;
+    host_->wait(submission);
+    return load<T>(reinterpret_cast<const void*>(view._view().region.address));
+  }
+
+  // The same as function(g, arguments...). A function that has no captures, returns nothing and takes only
+  // tensors, numbers and kernels is recorded, and not run again for like arguments.
+  template <class Function, class... Arguments>
+  decltype(auto) call(Function function, Arguments&&... arguments) {
+    if constexpr (detail::can_record<Function, std::decay_t<Arguments>...>()) {
+      call_recorded<Function, std::decay_t<Arguments>...>(function, arguments...);
+    } else {
+      return function(*this, std::forward<Arguments>(arguments)...);
+    }
+  }
+
+  detail::Host& _host() const { return *host_; }
+
+ private:
+  template <class T>
+  static T load(const void* address) {
+    T value;
+    std::memcpy(static_cast<void*>(&value), address, sizeof(T));
+    return value;
+  }
+
+  template <class T>
+  static void describe(const T& value, detail::CallArgument*& next) {
+    if constexpr (std::is_same_v<T, Kernel>) {
+      *next++ = detail::call_argument(reinterpret_cast<uintptr_t>(value.handle_));
+      *next++ = detail::call_argument(value.blocks_);
+    } else {
+      *next++ = detail::call_argument(value);
+    }
+  }
+
+  template <class Function, class... Arguments>
+  void call_recorded(Function& function, const Arguments&... arguments) {
+    static char type;
+    detail::CallArgument described[2 * sizeof...(Arguments) + 1];
+    detail::CallArgument* next = described;
+    (describe(arguments, next), ...);
+
+    auto closure = [&] { function(*this, arguments...); };
+    const auto run = [](void* bound) { (*static_cast<decltype(closure)*>(bound))(); };
+    detail::Body body{&type, nullptr, described, static_cast<uint32_t>(next - described), run, &closure};
+    if constexpr (std::is_pointer_v<Function>) body.function = reinterpret_cast<const void*>(function);
+    host_->call_body(body);
+  }
+
+  detail::Host* host_;
+};
+
+}  // namespace tilestitch
+
+// TILESTITCH_PROGRAM(ts::Graph& g) { ... }, once in program.cpp.
+#define TILESTITCH_PROGRAM(...)                                                         \
+  static void tilestitch_program_body(__VA_ARGS__);                                     \
+  extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::Host* host) { \
+    ::tilestitch::Graph graph(host);                                                    \
+    tilestitch_program_body(graph);                                                     \
+  }                                                                                     \
+  static void tilestitch_program_body(__VA_ARGS__)

@@ -1,0 +1,66 @@
+// The caller's arguments to one run: finds them by name, checks them, and knows which overlap.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "schedule/program.h"
+
+namespace tilestitch::schedule {
+
+// A number, a tensor or, for a tensor of rank 0, both. Addresses are the device's.
+struct Binding {
+  std::string_view name;
+  detail::Number number;
+  bool is_tensor = false;
+  bool writable = false;
+  bool optional = false;  // The program need not ask for it.
+  Element element = Element::Float32;
+  Region region{};
+};
+
+class Arguments {
+ public:
+  // Throws ArgumentError if a name comes twice.
+  Arguments(const std::vector<Binding>& bindings, Submitter& submitter);
+  Arguments(const Arguments&) = delete;
+  Arguments& operator=(const Arguments&) = delete;
+  ~Arguments();
+
+  // These throw ArgumentError. `is_new` says whether this was the tensor's first declaration.
+  Buffer& tensor(std::string_view name, Element element, Buffer::Kind kind, Site site, bool& is_new);
+  uint64_t scalar(std::string_view name, Element element, Site site);
+  void check_all_used() const;
+
+  // The index of the binding that a declared tensor came from.
+  size_t index_of(std::string_view name) const;
+
+  // The values of the numbers.
+  void describe_scalars(Recordings::Key& key) const;
+  // All but the data and where it lies: names, types, shapes, strides, overlaps and numbers.
+  void describe(Recordings::Key& key) const;
+
+ private:
+  struct Item {
+    const Binding* binding;
+    size_t group = 0;  // The tensor with the lowest address among those that overlap this one.
+    bool overlaps = false;
+    bool used = false;
+    stitch::Table* table = nullptr;  // Of a group.
+    Buffer* buffer = nullptr;
+  };
+
+  void find_overlaps();
+  size_t position(std::string_view name) const;
+  Item& require(std::string_view name, const char* kind, Element element, Site site);
+  stitch::Table* table_of(const Item& item);
+
+  const std::vector<Binding>& bindings_;
+  Submitter& submitter_;
+  std::vector<Item> items_;  // Sorted by name.
+  std::vector<stitch::Table*> tables_;
+};
+
+void describe_layout(const Region& region, Recordings::Key& key);
+
+}  // namespace tilestitch::schedule

@@ -1,0 +1,46 @@
+// Writes down what a function or a whole run submits, while it is really being submitted. Whatever could make
+// a later playing differ from running the code again makes it give up.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "schedule/recording.h"
+
+namespace tilestitch::schedule {
+
+class Recorder {
+ public:
+  // For a whole run. Its bases are the arguments and outputs, as they are declared.
+  explicit Recorder(Submitter& submitter);
+  // For a function of these tensors.
+  Recorder(Submitter& submitter, const std::vector<const detail::TensorView*>& bases);
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder();
+
+  // The code asks for one of the run's arguments.
+  void on_argument();
+  void on_buffer(const Buffer& buffer, bool has_values);
+  void on_submission(const detail::Submission& submission);
+  void on_release(const Buffer& buffer);
+  void give_up();
+
+  // Null if it gave up.
+  std::unique_ptr<Recording> finish();
+
+ private:
+  static constexpr uint32_t kNoSlot = UINT32_MAX;
+
+  uint32_t add_slot(const Buffer& buffer, const Region& region, bool is_base);
+  uint32_t find_slot(const detail::TensorView& view) const;
+
+  Submitter& submitter_;
+  std::unique_ptr<Recording> recording_ = std::make_unique<Recording>();
+  std::vector<const stitch::Table*> bases_;  // The tables of a function's tensors, by slot.
+  std::unordered_map<const Buffer*, uint32_t> slot_of_buffer_;
+  std::unordered_map<const stitch::Table*, uint32_t> first_slot_of_table_;
+  size_t live_scratch_ = 0;
+};
+
+}  // namespace tilestitch::schedule

@@ -1,0 +1,21 @@
+// Fits a number to a parameter's type.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <tilestitch/number.h>
+
+namespace tilestitch::schedule {
+
+// The argument word. Nothing if the type is an integer that cannot hold the value exactly, or a floating type
+// that it overflows.
+std::optional<uint64_t> to_word(detail::Number number, Element element);
+
+// "300 is out of range for int8"
+std::string describe_misfit(detail::Number number, Element element);
+
+// The value of one element in memory.
+detail::Number read_number(const void* address, Element element);
+
+}  // namespace tilestitch::schedule

@@ -1,0 +1,221 @@
+#include "schedule/session.h"
+
+#include <tilestitch/error.h>
+
+#include "base/suggest.h"
+#include "schedule/recorder.h"
+
+namespace tilestitch::schedule {
+namespace {
+
+using detail::TensorView;
+
+constexpr int64_t kMaxTensorBytes = int64_t{1} << 62;
+
+Region packed(Region shape, Site site) {
+  int64_t bytes = shape.element_bytes;
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    const int64_t extent = shape.shape[axis];
+    if (extent < 0) {
+      throw RunError(describe(site) + ": axis " + std::to_string(axis) + " has the negative extent " +
+                     std::to_string(extent));
+    }
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(extent, 1), &bytes) || bytes > kMaxTensorBytes) {
+      throw RunError(describe(site) + ": out of memory: the tensor would have more than 2^62 bytes");
+    }
+  }
+  detail::pack(shape);
+  return shape;
+}
+
+}  // namespace
+
+size_t output_bytes(const Region& region) {
+  return static_cast<size_t>(std::max<int64_t>(1, detail::element_count(region) * region.element_bytes));
+}
+
+RunResult run(Runtime& runtime, Program& program, const std::vector<Binding>& bindings,
+              const RunOptions& options) {
+  return Session(runtime, program, bindings, options).run();
+}
+
+Session::Session(Runtime& runtime, Program& program, const std::vector<Binding>& bindings,
+                 const RunOptions& options)
+    : runtime_(runtime),
+      program_(program),
+      options_(options),
+      submitter_(runtime, options.observers, options.deterministic),
+      arguments_(bindings, submitter_) {}
+
+RunResult Session::run() {
+  runtime_.cores->begin_run(program_.pace);
+  try {
+    submit_all();
+  } catch (const Cancelled&) {
+    // The scheduler has the cause.
+  } catch (...) {
+    runtime_.scheduler.fail(explain_current_exception());
+  }
+  submitter_.finish();
+  program_.pace = runtime_.cores->end_run();
+  for (size_t i = output_tables_.size(); i-- > 0;) runtime_.stitcher.close(output_tables_[i]);
+
+  if (const std::exception_ptr failure = runtime_.scheduler.take_failure()) {
+    for (const RunResult::Tensor& tensor : result_.tensors) {
+      if (tensor.binding != RunResult::kNew) continue;
+      runtime_.memory->release(reinterpret_cast<void*>(tensor.region.address), output_bytes(tensor.region));
+    }
+    std::rethrow_exception(failure);
+  }
+  result_.tasks = submitter_.tasks();
+  result_.edges = submitter_.edges();
+  return std::move(result_);
+}
+
+// The program's own exceptions do not get out: their code goes away when it is unloaded.
+std::exception_ptr Session::explain_current_exception() const {
+  const std::string where = last_site_.line == 0 ? "program.cpp" : "after " + describe(last_site_);
+  try {
+    throw;
+  } catch (const Error&) {
+    return std::current_exception();
+  } catch (const detail::ProgramError& error) {
+    return std::make_exception_ptr(RunError(describe(error.site) + ": " + error.text));
+  } catch (const std::exception& error) {
+    return std::make_exception_ptr(RunError(where + ": the program threw an exception: " + error.what()));
+  } catch (...) {
+    return std::make_exception_ptr(RunError(where + ": the program threw something other than a std::exception"));
+  }
+}
+
+void Session::submit_all() {
+  if (!program_.replay) return enter_program();
+  Recordings::Key key;
+  arguments_.describe(key);
+  if (Recordings::Entry* known = program_.runs.find(key)) {
+    return known->recording ? replay(*known) : enter_program();
+  }
+  Recorder recorder(submitter_);
+  enter_program();
+  program_.runs.add(key, {recorder.finish(), std::move(declarations_)});
+}
+
+void Session::enter_program() {
+  if (options_.guard) {
+    options_.guard([this] { program_.entry(this); });
+  } else {
+    program_.entry(this);
+  }
+  submitter_.check_cancelled();
+  arguments_.check_all_used();
+}
+
+void Session::replay(Recordings::Entry& entry) {
+  std::vector<TensorView> views;
+  views.reserve(entry.declarations.size());
+  for (const Declaration& declared : entry.declarations) {
+    const detail::Role role = declared.kind == Buffer::Kind::Input ? detail::Role::In : detail::Role::InOut;
+    views.push_back(declared.kind == Buffer::Kind::Output
+                        ? output(declared.name, declared.element, declared.shape, declared.site)
+                        : argument(declared.name, declared.element, role, declared.site));
+    bases_.push_back(&views.back());
+  }
+  entry.recording->play(submitter_, bases_);
+  result_.replayed = true;
+}
+
+void Session::declare(Buffer& buffer, Element element) {
+  buffer.host = this;
+  if (submitter_.recorder != nullptr) {
+    declarations_.push_back({buffer.name, buffer.kind, element, buffer.whole, buffer.site});
+  }
+  submitter_.announce(buffer, /*has_values=*/true);
+}
+
+void Session::add_result(const Buffer& buffer, Element element, size_t binding) {
+  const auto has_name = [&](const RunResult::Tensor& tensor) { return tensor.name == buffer.name; };
+  const bool taken = std::any_of(result_.tensors.begin(), result_.tensors.end(), has_name);
+  result_.tensors.push_back({buffer.name, element, buffer.whole, binding});
+  if (taken) throw RunError(describe(buffer.site) + ": two results are named '" + buffer.name + "'");
+}
+
+TensorView Session::argument(std::string_view name, Element element, detail::Role role, Site site) {
+  last_site_ = site;
+  if (submitter_.recorder != nullptr) submitter_.recorder->on_argument();
+  const Buffer::Kind kind = role == detail::Role::In ? Buffer::Kind::Input : Buffer::Kind::InOut;
+  bool is_new = false;
+  Buffer& buffer = arguments_.tensor(name, element, kind, site, is_new);
+  if (is_new) {
+    if (kind == Buffer::Kind::InOut) add_result(buffer, element, arguments_.index_of(name));
+    declare(buffer, element);
+  }
+  return {&buffer, buffer.whole};
+}
+
+uint64_t Session::scalar(std::string_view name, Element element, Site site) {
+  last_site_ = site;
+  if (submitter_.recorder != nullptr) submitter_.recorder->on_argument();
+  return arguments_.scalar(name, element, site);
+}
+
+TensorView Session::output(std::string_view name, Element element, const Region& shape, Site site) {
+  last_site_ = site;
+  Region whole = packed(shape, site);
+  whole.address = reinterpret_cast<int64_t>(submitter_.allocate_output(output_bytes(whole), site));
+  Buffer& buffer = submitter_.new_buffer(whole, site);
+  buffer.kind = Buffer::Kind::Output;
+  buffer.name = name;
+  add_result(buffer, element, RunResult::kNew);
+  buffer.table = output_tables_.emplace_back(runtime_.stitcher.open(&whole));
+  declare(buffer, element);
+  return {&buffer, whole};
+}
+
+TensorView Session::scratch(const Region& shape, bool zeroed, Site site) {
+  last_site_ = site;
+  Buffer& buffer = submitter_.allocate_scratch(packed(shape, site), zeroed, site);
+  buffer.host = this;
+  return {&buffer, buffer.whole};
+}
+
+void Session::release(detail::Handle* handle) noexcept {
+  Buffer& buffer = *static_cast<Buffer*>(handle);
+  if (buffer.kind == Buffer::Kind::Scratch) submitter_.release(buffer);
+}
+
+const Kernel* Session::kernel(std::string_view name, Site site) {
+  last_site_ = site;
+  const std::vector<Kernel>& kernels = program_.kernels;
+  const auto is_before = [](const Kernel& kernel, std::string_view wanted) { return kernel.name < wanted; };
+  const auto found = std::lower_bound(kernels.begin(), kernels.end(), name, is_before);
+  if (found != kernels.end() && found->name == name) return &*found;
+
+  std::vector<std::string> names;
+  names.reserve(kernels.size());
+  for (const Kernel& kernel : kernels) names.push_back(kernel.name);
+  throw RunError(describe(site) + ": unknown kernel '" + std::string(name) +
+                 "': no such file is in vector/, cube/ or mixed/; " + suggest(name, names));
+}
+
+detail::TaskId Session::submit(const detail::Submission& submission) {
+  last_site_ = submission.site;
+  for (uint32_t i = 0; i < submission.operand_count; ++i) check_live(*submission.operands[i].view, last_site_);
+  for (uint32_t i = 0; i < submission.after_count; ++i) {
+    if (submission.after[i] >= runtime_.log.size()) {
+      throw RunError(describe(last_site_) + ": a task cannot wait for one that has not been submitted");
+    }
+  }
+  return submitter_.submit(submission);
+}
+
+void Session::wait(const detail::Submission& submission) {
+  last_site_ = submission.site;
+  for (uint32_t i = 0; i < submission.operand_count; ++i) check_live(*submission.operands[i].view, last_site_);
+  submitter_.wait(submission);
+}
+
+void Session::refuse(std::string_view message, Site site) {
+  throw ArgumentError(std::string(message) + " (" + describe(site) + ")");
+}
+
+}  // namespace tilestitch::schedule

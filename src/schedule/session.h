@@ -1,0 +1,52 @@
+// One run, as its program sees it.
+#pragma once
+
+#include "schedule/run.h"
+
+namespace tilestitch::schedule {
+
+class Session final : public detail::Host {
+ public:
+  Session(Runtime& runtime, Program& program, const std::vector<Binding>& bindings, const RunOptions& options);
+
+  RunResult run();
+
+  detail::TensorView argument(std::string_view name, Element element, detail::Role role, Site site) override;
+  uint64_t scalar(std::string_view name, Element element, Site site) override;
+  detail::TensorView output(std::string_view name, Element element, const Region& shape, Site site) override;
+  detail::TensorView scratch(const Region& shape, bool zeroed, Site site) override;
+  void release(detail::Handle* handle) noexcept override;
+  const Kernel* kernel(std::string_view name, Site site) override;
+  void call_kernel(const Kernel* kernel, int64_t blocks, const detail::CallArgument* arguments, uint32_t count,
+                   Site site) override;
+  void call_body(const detail::Body& body) override;
+  detail::TaskId submit(const detail::Submission& submission) override;
+  void wait(const detail::Submission& submission) override;
+  [[noreturn]] void refuse(std::string_view message, Site site) override;
+
+ private:
+  void submit_all();
+  void enter_program();
+  void replay(Recordings::Entry& entry);
+  void declare(Buffer& buffer, Element element);
+  void add_result(const Buffer& buffer, Element element, size_t binding);
+  void check_live(const detail::TensorView& view, Site site) const;
+  void describe_call(const detail::Body& body);
+  std::exception_ptr explain_current_exception() const;
+
+  Runtime& runtime_;
+  Program& program_;
+  const RunOptions& options_;
+  Submitter submitter_;
+  Arguments arguments_;
+  RunResult result_;
+  std::vector<Declaration> declarations_;  // Kept only for replay.
+  std::vector<stitch::Table*> output_tables_;
+  Site last_site_;
+  bool has_compared_scalars_ = false;
+  Recordings::Key key_;
+  std::vector<const detail::TensorView*> bases_;
+  detail::Operand operands_[detail::kMaxParameters];
+};
+
+}  // namespace tilestitch::schedule
