@@ -11,7 +11,7 @@ include(cmake/Helpers.cmake)
 tilestitch_resource(include/tilestitch include/tilestitch)
 
 # Each folder is a part; the order is that of their dependencies.
-foreach(part src/base src/stitch src/schedule src/tiles src/compile src/cpu src/ascend src/host src/aclrtc
+foreach(part src/base src/stitch src/schedule src/tiles src/compile src/cpu src/show src/ascend src/host src/aclrtc
              src/simpler emulator)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})

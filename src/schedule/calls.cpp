@@ -17,14 +17,14 @@ using detail::Role;
 
 constexpr int64_t kMaxBlocks = int64_t{1} << 24;
 
-std::string describe(Parameter parameter) {
+std::string spell(Parameter parameter) {
   constexpr const char* kRoles[] = {"a scalar ", "In<", "Out<", "InOut<", "Accum<"};
   return kRoles[static_cast<int>(parameter.role)] + std::string(detail::element_name(parameter.element)) +
          (parameter.role == Role::Scalar ? "" : ">");
 }
 
 [[noreturn, gnu::cold]] void refuse_call(const Kernel& kernel, Site site, const std::string& reason) {
-  throw RunError(schedule::describe(site) + ": kernel '" + kernel.name + "' " + reason);
+  throw RunError(describe(site) + ": kernel '" + kernel.name + "' " + reason);
 }
 
 [[noreturn, gnu::cold]] void refuse_argument(const Kernel& kernel, uint32_t index, const CallArgument& argument,
@@ -43,11 +43,11 @@ std::string describe(Parameter parameter) {
             "', which must not be written; declare it with g.inout";
   }
   refuse_call(kernel, site,
-              "takes " + describe(parameter) + " as argument " + std::to_string(index + 1) + ", but " + given);
+              "takes " + spell(parameter) + " as argument " + std::to_string(index + 1) + ", but " + given);
 }
 
 [[noreturn, gnu::cold]] void refuse_view(const detail::TensorView& view, Site site) {
-  throw RunError(schedule::describe(site) + (view.handle == nullptr
+  throw RunError(describe(site) + (view.handle == nullptr
                                                  ? ": this tensor was never assigned, or has been moved from"
                                                  : ": this tensor is from an earlier run; keep none in a static"));
 }

@@ -50,6 +50,8 @@ class Memory {
   // Null when there is no more.
   virtual void* allocate(size_t bytes, bool zeroed) = 0;
   virtual void release(void* address, size_t bytes) = 0;
+  // The submitting thread is about to read these bytes, which its cache may hold from before.
+  virtual void refresh(const void* /*address*/, size_t /*bytes*/) {}
 };
 
 }  // namespace tilestitch::schedule

@@ -64,6 +64,8 @@ class Scheduler {
 
   // For any thread. After a failure, tasks end without running. The first cause is kept.
   void fail(std::exception_ptr cause);
+  // The same with no cause, and safe in a signal handler.
+  void interrupt() { failed_.store(true, std::memory_order_relaxed); }
   bool failed() const { return failed_.load(std::memory_order_relaxed); }
   Node ended_below() const { return ended_below_.load(std::memory_order_relaxed); }
   // Between runs: the cause, if there was a failure, which is now forgotten.

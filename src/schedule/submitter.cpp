@@ -103,8 +103,10 @@ Node Submitter::submit(const Submission& submission) {
   const Node node = step.node;
   log_node(submission, step.edges.data(), step.edges.size());
   if (submission.condition != nullptr) {
+    const detail::Condition& condition = *submission.condition;
+    runtime_.memory->refresh(reinterpret_cast<const void*>(condition.address), static_cast<size_t>(condition.bytes));
     extras().has_condition = true;
-    extras().condition = *submission.condition;
+    extras().condition = condition;
   }
   if (observed()) observe_stitched(submission, step.edges.data(), step.edges.size(), operand_of);
   end_node();
@@ -162,6 +164,10 @@ void Submitter::wait(const Submission& submission) {
   Scheduler& scheduler = runtime_.scheduler;
   runtime_.cores->work_until({[&scheduler, node] { return scheduler.has_ended(node); }, node});
   check_cancelled();
+  for (uint32_t i = 0; i < submission.operand_count; ++i) {
+    const detail::ByteRange range = detail::byte_range(submission.operands[i].view->region);
+    runtime_.memory->refresh(reinterpret_cast<const void*>(range.begin), static_cast<size_t>(range.end - range.begin));
+  }
 }
 
 // A release is a write over the whole buffer, by a node that nothing waits for.

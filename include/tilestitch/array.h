@@ -1,0 +1,61 @@
+// Tensors as a host program holds them. Included by tilestitch.h.
+#pragma once
+
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include <tilestitch/element.h>
+#include <tilestitch/error.h>
+#include <tilestitch/region.h>
+
+namespace tilestitch {
+
+namespace host {
+class Backend;
+struct ArrayAccess;
+}  // namespace host
+
+// A view of the caller's memory, a result, or a tensor on a device. Copies share the memory.
+class TILESTITCH_API Array {
+ public:
+  // Views the caller's memory, which `owner` may keep alive. Strides count elements; none means row-major.
+  // Throws ArgumentError.
+  Array(const void* data, Element element, const std::vector<int64_t>& shape,
+        const std::vector<int64_t>& strides = {}, bool writable = false, std::shared_ptr<void> owner = {});
+
+  // Writable unless T is const.
+  template <class T>
+  Array(T* data, const std::vector<int64_t>& shape, const std::vector<int64_t>& strides = {})
+      : Array(data, detail::element_of<T>(), shape, strides, !std::is_const_v<T>) {}
+
+  Element element() const { return element_; }
+  int rank() const { return region_.rank; }
+  int64_t shape(int axis) const { return region_.shape[axis]; }
+  int64_t stride(int axis) const { return region_.stride[axis]; }
+  int64_t size() const { return detail::element_count(region_); }
+  bool on_device() const { return device_ != nullptr; }
+
+  // The first element. Throws ArgumentError for another type, or for a tensor on a device.
+  template <class T>
+  T* data() const {
+    return static_cast<T*>(host_address(detail::element_of<T>()));
+  }
+
+  // A row-major copy in the host's memory.
+  Array copy() const;
+
+ private:
+  friend struct host::ArrayAccess;
+
+  Array() = default;
+  void* host_address(Element expected) const;
+
+  Region region_{};
+  Element element_ = Element::Float32;
+  bool writable_ = false;
+  std::shared_ptr<void> owner_;
+  std::shared_ptr<host::Backend> device_;
+};
+
+}  // namespace tilestitch

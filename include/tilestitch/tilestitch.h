@@ -1,0 +1,114 @@
+// Loads and runs programs from C++. Link tilestitch::tilestitch. Failures are thrown as ts::Error.
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tilestitch/array.h>
+#include <tilestitch/build.h>
+#include <tilestitch/number.h>
+
+namespace tilestitch {
+
+struct DeviceOptions {
+  int threads = 0;     // The caller's included. 0: the CPUs that this process may use.
+  double timeout = 0;  // Seconds for one task. 0: none.
+  bool check = false;  // Report what hardware would hide.
+  bool serial = false;         // One task at a time, in written order.
+  bool deterministic = false;  // Accumulate in written order.
+  bool emulate = false;        // Run the Ascend back end on the emulated toolkit.
+};
+
+struct LoadOptions : BuildOptions {
+  bool replay = false;  // A run like an earlier one reuses its whole graph.
+};
+
+// A tensor or a number, by the name that the program asks for.
+struct Argument {
+  Argument(std::string name, Array tensor) : name(std::move(name)), tensor(std::move(tensor)) {}
+
+  template <class T, class = std::enable_if_t<detail::kIsNumber<T>>>
+  Argument(std::string name, T number) : name(std::move(name)), number(detail::Number::of(number)) {}
+
+  std::string name;
+  std::optional<Array> tensor;
+  detail::Number number;
+  bool optional = false;  // It is no error if the program does not ask for it.
+};
+
+// The outputs and the in-outs.
+using Results = std::map<std::string, Array>;
+
+// Stops a run from another thread or a signal handler. The run throws RunError.
+class TILESTITCH_API Interrupter {
+ public:
+  void interrupt() noexcept;
+  bool interrupted() const { return interrupted_; }
+  void reset() { interrupted_ = false; }
+
+ private:
+  friend class Program;
+
+  std::atomic<bool> interrupted_{false};
+  std::atomic<host::Backend*> running_{nullptr};
+  std::atomic<int> callers_{0};
+};
+
+// The files are written even when the run fails.
+struct RunOptions {
+  std::filesystem::path graph;   // JSON: tasks and edges.
+  std::filesystem::path trace;   // JSON for Perfetto.
+  std::filesystem::path report;  // One HTML page.
+  Interrupter* interrupter = nullptr;
+};
+
+struct Stats {
+  uint64_t tasks = 0;  // Kernel calls.
+  uint64_t edges = 0;
+  double seconds = 0;
+  bool replayed = false;
+};
+
+// Keeps its device alive. Any thread may call it; the runs of one device take turns.
+class TILESTITCH_API Program {
+ public:
+  Results operator()(const std::vector<Argument>& arguments, const RunOptions& options = {}) const;
+
+  // Of the last run that succeeded.
+  Stats stats() const;
+
+ private:
+  friend class Device;
+  struct State;
+
+  explicit Program(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+};
+
+class TILESTITCH_API Device {
+ public:
+  // "cpu", "cpu-a5", "a2a3[:id]" or "a5[:id]".
+  explicit Device(std::string_view name = "cpu", const DeviceOptions& options = {});
+
+  // Compiles the folder, or fetches it from the cache.
+  Program load(const std::filesystem::path& folder, const LoadOptions& options = {}) const;
+
+  // A copy that stays on the device between runs.
+  Array tensor(const Array& array) const;
+
+ private:
+  std::shared_ptr<host::Backend> backend_;
+};
+
+// Fills the cache for a device of this name. It needs the compilers, but not the device.
+TILESTITCH_API void build(const std::filesystem::path& folder, const BuildOptions& options = {},
+                          std::string_view device = "cpu", bool emulate = false);
+
+}  // namespace tilestitch

@@ -1,0 +1,133 @@
+#include "cpu/device.h"
+
+#include <cstring>
+#include <deque>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "compile/folder.h"
+#include "cpu/program_guard.h"
+#include "cpu/runner.h"
+#include "host/memory.h"
+
+namespace tilestitch::cpu {
+namespace {
+
+int thread_count(const DeviceOptions& options) {
+  if (options.serial) return 1;
+  return options.threads > 0 ? options.threads : schedule::Threads::available();
+}
+
+class CpuDevice final : public host::Backend {
+ public:
+  CpuDevice(ChipId chip, const DeviceOptions& options)
+      : chip_(chip),
+        options_(options),
+        runner_(runtime_.scheduler, chip, thread_count(options), options.timeout),
+        threads_(runtime_.scheduler, runtime_.log, runner_, thread_count(options), options.serial) {
+    runtime_.attach(threads_, memory_);
+  }
+
+  std::unique_ptr<host::LoadedProgram> load(const std::filesystem::path& folder,
+                                            const LoadOptions& options) override;
+
+  std::shared_ptr<void> upload(const void* data, size_t bytes) override {
+    void* address = memory_.allocate(bytes, /*zeroed=*/false);
+    if (address == nullptr) throw RunError(fmt::format("out of memory: {} bytes asked for, for a tensor", bytes));
+    if (bytes > 0) std::memcpy(address, data, bytes);
+    return {address, [bytes](void* memory) { host::HostMemory().release(memory, bytes); }};
+  }
+
+  void download(const void* address, void* data, size_t bytes) override { std::memcpy(data, address, bytes); }
+
+  void interrupt() noexcept override {
+    runtime_.scheduler.interrupt();
+    runner_.ring_alarms();
+  }
+
+  schedule::RunResult run(schedule::Program& program, schedule::RunOptions& options,
+                          const host::RunRequest& request) {
+    runtime_.scheduler.take_failure();  // An interrupt may have come just as the last run ended.
+    runner_.begin_run(request);
+    if (request.interrupted != nullptr && *request.interrupted) runtime_.scheduler.interrupt();
+
+    options.deterministic = options_.deterministic;
+    std::optional<schedule::JournalWriter> journal;
+    if (request.journal != nullptr) options.observers.push_back(&journal.emplace(*request.journal));
+
+    struct Ending {
+      KernelRunner& runner;
+      const host::RunRequest& request;
+      ~Ending() { runner.end_run(request); }
+    } ending{runner_, request};
+    return schedule::run(runtime_, program, request.bindings, options);
+  }
+
+ private:
+  const ChipId chip_;
+  const DeviceOptions options_;
+  host::HostMemory memory_;
+  schedule::Runtime runtime_;
+  KernelRunner runner_;
+  schedule::Threads threads_;
+};
+
+class CpuProgram final : public host::LoadedProgram {
+ public:
+  CpuProgram(CpuDevice& device, compile::FolderBinaries binaries, bool replay)
+      : device_(device), binaries_(std::move(binaries)), library_(binaries_.program, "program.cpp") {
+    void* entry = library_.symbol("tilestitch_program", "TILESTITCH_PROGRAM");
+    code_ = CodeRange::around(entry);
+    program_.entry = reinterpret_cast<detail::ProgramEntry>(entry);
+    program_.replay = replay;
+    for (const compile::KernelBinaries& files : binaries_.kernels) {
+      schedule::Kernel& kernel = program_.kernels.emplace_back();
+      kernel.name = files.name;
+      if (!files.cube.empty()) kernel.cube = load_entry(files.cube, kernel);
+      if (!files.vector.empty()) kernel.vector[0] = load_entry(files.vector, kernel);
+      if (files.kind == CoreKind::Mixed) kernel.vector[1] = kernel.vector[0];
+    }
+  }
+
+  schedule::RunResult run(const host::RunRequest& request) override {
+    schedule::RunOptions options;
+    options.guard = [this, &request](const std::function<void()>& enter) {
+      run_guarded(enter, library_, code_, request.interrupted);
+    };
+    return device_.run(program_, options, request);
+  }
+
+ private:
+  uint64_t load_entry(const std::filesystem::path& file, schedule::Kernel& kernel) {
+    const Library& library = kernel_libraries_.emplace_back(file, fmt::format("kernel '{}'", kernel.name));
+    kernel.signature = *static_cast<detail::Signature*>(library.symbol("tilestitch_signature", "TILESTITCH_KERNEL"));
+    kernel.may_wait |= tiles::may_wait(library.handle());
+    return reinterpret_cast<uint64_t>(library.symbol("tilestitch_kernel", "TILESTITCH_KERNEL"));
+  }
+
+  CpuDevice& device_;
+  const compile::FolderBinaries binaries_;
+  const Library library_;
+  std::deque<Library> kernel_libraries_;
+  CodeRange code_;
+  schedule::Program program_;
+};
+
+std::unique_ptr<host::LoadedProgram> CpuDevice::load(const std::filesystem::path& folder,
+                                                     const LoadOptions& options) {
+  install_signal_handlers();
+  return std::make_unique<CpuProgram>(*this, compile::build_for_cpu(folder, chip_, options), options.replay);
+}
+
+}  // namespace
+
+std::unique_ptr<host::Backend> open_device(ChipId chip, const DeviceOptions& options) {
+  try {
+    return std::make_unique<CpuDevice>(chip, options);
+  } catch (const std::system_error& error) {
+    throw RunError(fmt::format("cannot start {} threads: {}; ask for fewer", thread_count(options), error.what()));
+  }
+}
+
+}  // namespace tilestitch::cpu

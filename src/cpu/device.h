@@ -1,0 +1,10 @@
+// The CPU device: programs and kernels are shared objects, and threads of this process are the cores.
+#pragma once
+
+#include "host/backend.h"
+
+namespace tilestitch::cpu {
+
+std::unique_ptr<host::Backend> open_device(ChipId chip, const DeviceOptions& options);
+
+}  // namespace tilestitch::cpu

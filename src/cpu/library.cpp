@@ -1,0 +1,47 @@
+#include "cpu/library.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <fmt/format.h>
+
+#include <tilestitch/error.h>
+
+namespace tilestitch::cpu {
+
+CodeRange CodeRange::around(const void* address) {
+  struct Search {
+    uintptr_t address;
+    CodeRange found;
+  } search{reinterpret_cast<uintptr_t>(address), {}};
+
+  const auto visit = [](dl_phdr_info* object, size_t, void* data) {
+    Search& search = *static_cast<Search*>(data);
+    for (int i = 0; i < object->dlpi_phnum; ++i) {
+      const ElfW(Phdr)& segment = object->dlpi_phdr[i];
+      const uintptr_t begin = object->dlpi_addr + segment.p_vaddr;
+      const CodeRange range{object->dlpi_addr, begin, begin + segment.p_memsz};
+      if (segment.p_type != PT_LOAD || !range.contains(search.address)) continue;
+      search.found = range;
+      return 1;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(visit, &search);
+  return search.found;
+}
+
+Library::Library(std::filesystem::path file, std::string source)
+    : file_(std::move(file)),
+      source_(std::move(source)),
+      handle_(dlopen(file_.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose) {
+  if (!handle_) throw CompileError(fmt::format("cannot load the binary of {}: {}", source_, dlerror()));
+}
+
+void* Library::symbol(const char* name, const char* macro) const {
+  void* address = dlsym(handle_.get(), name);
+  if (address == nullptr) throw CompileError(fmt::format("{} has no {}; it needs exactly one", source_, macro));
+  return address;
+}
+
+}  // namespace tilestitch::cpu

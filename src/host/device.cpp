@@ -1,0 +1,99 @@
+#include <charconv>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "compile/folder.h"
+#include "cpu/device.h"
+#include "host/array_access.h"
+#include "host/program_state.h"
+
+namespace tilestitch {
+namespace {
+
+constexpr int kMaxThreads = 4096;
+
+void check_options(const host::DeviceName& name, const DeviceOptions& options) {
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    throw ArgumentError(fmt::format("threads must be from 1 to {}, not {}", kMaxThreads, options.threads));
+  }
+  if (std::isnan(options.timeout) || options.timeout < 0) {
+    throw ArgumentError(fmt::format("timeout must be a positive number of seconds, not {}", options.timeout));
+  }
+  if (name.is_cpu && options.emulate) {
+    throw ArgumentError("emulate stands in for an NPU's toolkit; use it with the device a2a3 or a5");
+  }
+}
+
+std::unique_ptr<host::Backend> open_backend(const host::DeviceName& name, const DeviceOptions& options) {
+  if (name.is_cpu) return cpu::open_device(name.chip, options);
+  throw RunError("this build has no Ascend back end");
+}
+
+}  // namespace
+
+host::DeviceName host::parse_device_name(std::string_view name) {
+  if (name == "cpu") return {ChipId::A2A3, true, 0};
+  if (name == "cpu-a5") return {ChipId::A5, true, 0};
+  const size_t colon = name.find(':');
+  for (const ChipId chip : {ChipId::A2A3, ChipId::A5}) {
+    if (name.substr(0, colon) != chip_name(chip)) continue;
+    const std::string_view digits = colon == std::string_view::npos ? "0" : name.substr(colon + 1);
+    int id = -1;
+    const char* end = std::from_chars(digits.begin(), digits.end(), id).ptr;
+    if (id < 0 || end != digits.end()) {
+      throw ArgumentError(fmt::format("device '{}': the id must be a number, as in {}:0", name, chip_name(chip)));
+    }
+    return {chip, false, id};
+  }
+  throw ArgumentError(fmt::format("unknown device '{}'; the choices are cpu, cpu-a5, a2a3[:id] and a5[:id]", name));
+}
+
+Device::Device(std::string_view name, const DeviceOptions& options) {
+  const host::DeviceName parsed = host::parse_device_name(name);
+  check_options(parsed, options);
+  backend_.reset(open_backend(parsed, options).release(), [](const host::Backend* backend) {
+    if (!backend->is_inherited()) delete backend;  // A forked child has none of its threads to join.
+  });
+}
+
+Program Device::load(const std::filesystem::path& folder, const LoadOptions& options) const {
+  backend_->check_process();
+  auto state = std::make_shared<Program::State>();
+  state->backend = backend_;
+  state->name = normal_path(folder).filename();
+  state->loaded = backend_->load(folder, options);
+  return Program(std::move(state));
+}
+
+Array Device::tensor(const Array& array) const {
+  backend_->check_process();
+  const Region& given = host::ArrayAccess::region(array);
+  Region region = given;
+  detail::pack(region);
+  const bool is_packed = std::equal(given.stride, given.stride + given.rank, region.stride);
+  const Array source = is_packed && !array.on_device() ? array : array.copy();
+
+  // The memory goes before the device that it came from.
+  struct Resident {
+    std::shared_ptr<host::Backend> backend;
+    std::shared_ptr<void> memory;
+  };
+  const std::lock_guard turn(backend_->turn);
+  const auto* data = reinterpret_cast<const void*>(host::ArrayAccess::region(source).address);
+  const auto bytes = static_cast<size_t>(array.size() * region.element_bytes);
+  auto resident = std::make_shared<Resident>(Resident{backend_, backend_->upload(data, bytes)});
+  region.address = reinterpret_cast<int64_t>(resident->memory.get());
+  return host::ArrayAccess::make(region, array.element(), /*writable=*/true, std::move(resident), backend_);
+}
+
+void build(const std::filesystem::path& folder, const BuildOptions& options, std::string_view device,
+           bool emulate) {
+  const host::DeviceName name = host::parse_device_name(device);
+  check_options(name, {.emulate = emulate});
+  if (!name.is_cpu) throw RunError("this build has no Ascend back end");
+  compile::build_for_cpu(folder, name.chip, options);
+}
+
+}  // namespace tilestitch

@@ -1,0 +1,32 @@
+#include "show/json.h"
+#include "show/show.h"
+
+namespace tilestitch::show {
+
+std::string graph_json(const Run& run) {
+  using schedule::Journal;
+  const Journal& journal = run.journal;
+  std::string text = R"({"version": 1, "tasks": [)";
+  for (size_t node = 0; node < journal.nodes.size(); ++node) {
+    const Journal::Node& task = journal.nodes[node];
+    append_record(text, {{"id", run.id_of(node)},
+                         {"kernel", task.kernel == Journal::kNone ? Json() : Json(journal.names[task.kernel])},
+                         {"blocks", task.blocks},
+                         {"site", run.site_of(node)}});
+  }
+  text += "\n], \"edges\": [";
+  for (size_t node = 0; node < journal.nodes.size(); ++node) {
+    for (uint32_t i = 0; i < journal.nodes[node].edge_count; ++i) {
+      const Journal::Edge& edge = journal.edges[journal.nodes[node].first_edge + i];
+      const Run::Cause cause = run.cause_of(node, edge);
+      append_record(text, {{"from", run.id_of(edge.from)},
+                           {"to", run.id_of(node)},
+                           {"reason", cause.reason},
+                           {"tensor", cause.tensor == nullptr ? Json() : Json(*cause.tensor)},
+                           {"region", cause.tensor == nullptr ? Json() : Json(cause.region)}});
+    }
+  }
+  return text + "\n]}\n";
+}
+
+}  // namespace tilestitch::show

@@ -1,0 +1,101 @@
+#include <fmt/format.h>
+
+#include "show/show.h"
+
+namespace tilestitch::show {
+namespace {
+
+using schedule::Journal;
+
+struct Slice {
+  int64_t begin = 0;
+  int64_t count = 1;
+  int64_t step = 1;
+};
+
+// Finds a slice of each of the tensor's axes, if the region is such a thing.
+bool as_slices(const Region& region, const Region& whole, Slice* slices) {
+  int order[kMaxRank];
+  for (int axis = 0; axis < whole.rank; ++axis) {
+    if (whole.shape[axis] > 1 && whole.stride[axis] <= 0) return false;
+    order[axis] = axis;
+  }
+  std::stable_sort(order, order + whole.rank, [&](int a, int b) { return whole.stride[a] > whole.stride[b]; });
+
+  int64_t rest = (region.address - whole.address) / whole.element_bytes;
+  int placed = 0;
+  int64_t outer_stride = INT64_MAX;
+  for (int i = 0; i < whole.rank; ++i) {
+    const int64_t extent = whole.shape[order[i]];
+    const int64_t stride = whole.stride[order[i]];
+    if (extent <= 1) continue;
+    Slice& slice = slices[order[i]];
+    slice.begin = rest / stride;
+    rest %= stride;
+    for (int axis = 0; axis < region.rank; ++axis) {
+      const int64_t own = region.stride[axis];
+      if (region.shape[axis] == 1 || own < stride || own >= outer_stride || own % stride != 0) continue;
+      slice.count = region.shape[axis];
+      slice.step = own / stride;
+      ++placed;
+      break;
+    }
+    if (slice.begin + (slice.count - 1) * slice.step >= extent) return false;
+    outer_stride = stride;
+  }
+  const auto has_extent = [](int64_t extent) { return extent != 1; };
+  return rest == 0 && placed == std::count_if(region.shape, region.shape + region.rank, has_extent);
+}
+
+const char* verb(stitch::Mode mode) {
+  constexpr const char* kVerbs[] = {"read", "accumulate", "write"};
+  return kVerbs[static_cast<int>(mode)];
+}
+
+}  // namespace
+
+std::string describe_region(const Region& region, const Region& whole) {
+  Slice slices[kMaxRank];
+  if (!as_slices(region, whole, slices)) {
+    return fmt::format("shape ({}) with strides ({}) from element {}",
+                       fmt::join(region.shape, region.shape + region.rank, ", "),
+                       fmt::join(region.stride, region.stride + region.rank, ", "),
+                       (region.address - whole.address) / whole.element_bytes);
+  }
+  std::string text = "[";
+  for (int axis = 0; axis < whole.rank; ++axis) {
+    const Slice& slice = slices[axis];
+    text += fmt::format("{}{}:{}", axis == 0 ? "" : ", ", slice.begin,
+                        slice.begin + (slice.count - 1) * slice.step + 1);
+    if (slice.step != 1) text += fmt::format(":{}", slice.step);
+  }
+  return text + "]";
+}
+
+Run::Run(const Journal& journal, std::string program, std::string failure)
+    : journal(journal), program(std::move(program)), failure(std::move(failure)), ids_(journal.nodes.size()) {
+  for (const bool kernels : {true, false}) {
+    for (size_t node = 0; node < journal.nodes.size(); ++node) {
+      if ((journal.nodes[node].kernel != Journal::kNone) != kernels) continue;
+      ids_[node] = nodes_.size();
+      nodes_.push_back(node);
+    }
+  }
+}
+
+std::string Run::site_of(size_t node) const {
+  return fmt::format("{}:{}", journal.names[journal.nodes[node].file], journal.nodes[node].line);
+}
+
+Run::Cause Run::cause_of(size_t node, const Journal::Edge& edge) const {
+  if (edge.operand == Journal::kNone) return {"explicit"};
+  const Journal::Operand& operand = journal.operands[journal.nodes[node].first_operand + edge.operand];
+  const Journal::Tensor& tensor = journal.tensors[operand.tensor];
+  const stitch::Mode later = schedule::mode_of(operand.role, /*deterministic=*/false);
+  // A large group is also gathered into a join when another of its kind covers only a part of it.
+  const bool is_hazard = later != edge.earlier || later == stitch::Mode::Write;
+  return {is_hazard ? fmt::format("{}-after-{}", verb(later), verb(edge.earlier)) : "join",
+          &journal.names[tensor.name], describe_region(operand.region, tensor.whole)};
+}
+
+}  // namespace tilestitch::show

@@ -1,0 +1,43 @@
+// Turns a journal into files for people and their tools.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "schedule/journal.h"
+
+namespace tilestitch::show {
+
+// A journal in the terms that users see.
+class Run {
+ public:
+  Run(const schedule::Journal& journal, std::string program, std::string failure);
+
+  // Why one node waits for another.
+  struct Cause {
+    std::string reason;  // As "read-after-write".
+    const std::string* tensor = nullptr;
+    std::string region;
+  };
+
+  // Kernel calls count from 0 in written order, as in error messages. Other nodes follow them.
+  uint64_t id_of(size_t node) const { return ids_[node]; }
+  size_t node_of(uint64_t id) const { return nodes_[id]; }
+  std::string site_of(size_t node) const;
+  Cause cause_of(size_t node, const schedule::Journal::Edge& edge) const;
+
+  const schedule::Journal& journal;
+  const std::string program;
+  const std::string failure;  // Empty if the run succeeded.
+
+ private:
+  std::vector<uint64_t> ids_;
+  std::vector<size_t> nodes_;
+};
+
+// The part of `whole` that the region covers, as in "[0:64, 128:256]".
+std::string describe_region(const Region& region, const Region& whole);
+
+std::string graph_json(const Run& run);
+
+}  // namespace tilestitch::show
