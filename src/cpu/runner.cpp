@@ -82,10 +82,8 @@ void KernelRunner::run(schedule::Batch& batch, int thread) try {
     }
   } catch (const Error& error) {
     fail(lane, fmt::format("failed: {}", error.what()));
-  } catch (const std::exception& error) {
-    fail(lane, fmt::format("threw an exception: {}", error.what()));
   } catch (...) {
-    fail(lane, "threw something other than a std::exception");
+    fail(lane, schedule::describe_current_exception());
   }
 }
 

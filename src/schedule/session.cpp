@@ -81,10 +81,8 @@ std::exception_ptr Session::explain_current_exception() const {
     return std::current_exception();
   } catch (const detail::ProgramError& error) {
     return std::make_exception_ptr(RunError(describe(error.site) + ": " + error.text));
-  } catch (const std::exception& error) {
-    return std::make_exception_ptr(RunError(where + ": the program threw an exception: " + error.what()));
   } catch (...) {
-    return std::make_exception_ptr(RunError(where + ": the program threw something other than a std::exception"));
+    return std::make_exception_ptr(RunError(where + ": the program " + describe_current_exception()));
   }
 }
 

@@ -13,6 +13,16 @@ std::string describe(const Task& task) {
          describe(Site{task.file, task.line}) + ")";
 }
 
+std::string describe_current_exception() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return std::string("threw an exception: ") + error.what();
+  } catch (...) {
+    return "threw something other than a std::exception";
+  }
+}
+
 bool should_run(const Task& task) {
   if (task.extras == nullptr || !task.extras->has_condition) return true;
   const detail::Condition& condition = task.extras->condition;

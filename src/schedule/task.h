@@ -58,6 +58,9 @@ std::string describe(const Task& task);
 // "program.cpp:12"
 std::string describe(Site site);
 
+// Within a handler: "threw an exception: ...".
+std::string describe_current_exception();
+
 // Whether its condition, if it has one, holds now.
 bool should_run(const Task& task);
 
