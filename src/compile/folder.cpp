@@ -120,7 +120,8 @@ Toolchain cpu_toolchain(ChipId chip) {
   const Words kernel = common + Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
                                       chip == ChipId::A2A3 ? "-DPTO_NPU_ARCH_A2A3" : "-DPTO_NPU_ARCH_A5"};
   const Words tiles = linking + Words{root / "lib/libtilestitch_tiles.so"};
-  return {.program = {common, linking},
+  // Line tables tell where a program threw or crashed.
+  return {.program = {common + Words{"-g1"}, linking},
           .cube = {kernel + Words{"-D__DAV_CUBE__"}, tiles},
           .vector = {kernel + Words{"-D__DAV_VEC__"}, tiles}};
 }

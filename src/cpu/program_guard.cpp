@@ -44,8 +44,7 @@ const Lookout kLookout;
 
 namespace {
 
-// The innermost line of the program's own files among these addresses, or nothing. Its files have relative
-// names, and the headers that it includes have absolute ones.
+// The innermost line among these addresses that is not in a library's header, or nothing.
 std::string own_line(const Library& program, const CodeRange& code, const std::vector<uintptr_t>& addresses) {
   Command command{{"addr2line", "--inlines", "-e", program.file()}};
   for (const uintptr_t address : addresses) {
@@ -54,8 +53,9 @@ std::string own_line(const Library& program, const CodeRange& code, const std::v
   if (command.arguments.size() == 4 || !find_program("addr2line")) return "";
   std::istringstream lines(run_command(command).output);
   for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("./")) continue;
-    const size_t begin = line.find_first_not_of("./");
+    const auto has = [&line](const char* part) { return line.find(part) != std::string::npos; };
+    if (!has("/") || has(":?") || has("/include/c++/") || has("/include/tilestitch/")) continue;
+    const size_t begin = line.rfind('/') + 1;
     return line.substr(begin, line.find(" (discriminator") - begin);
   }
   return "";

@@ -21,6 +21,8 @@ struct ArrayAccess {
   static bool writable(const Array& array) { return array.writable_; }
   static const Backend* device(const Array& array) { return array.device_.get(); }
 
+  static bool owns_host_memory(const Array& array) { return array.owner_ != nullptr && !array.on_device(); }
+
   // Takes over memory from HostMemory.
   static Array adopt(const Region& region, Element element);
   // Row-major and undefined. Throws RunError.

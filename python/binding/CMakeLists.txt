@@ -1,0 +1,8 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(_native PRIVATE tilestitch Python::NumPy)
+set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+install(TARGETS _native DESTINATION .)

@@ -1,0 +1,159 @@
+// Device, Program and device tensors.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "host/array_access.h"
+#include "interrupt.h"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+namespace tilestitch::python {
+namespace {
+
+using OptionalPath = std::optional<std::filesystem::path>;
+
+// One run's arguments, with the Python objects that they came from.
+class Call {
+ public:
+  explicit Call(size_t count) {
+    arguments_.reserve(count);
+    objects_.reserve(count);
+  }
+
+  void add(const nb::dict& values, bool optional) {
+    for (const auto [key, value] : values) {
+      std::string name;
+      if (!nb::try_cast(key, name)) {
+        throw ArgumentError(std::string("an argument's name must be text, not ") + nb::repr(key).c_str());
+      }
+      Objects& objects = objects_.emplace_back(Objects{nb::borrow(value)});
+      arguments_.push_back(to_argument(std::move(name), value, objects.keep, objects.copy));
+      arguments_.back().optional = optional;
+    }
+  }
+
+  nb::dict run(const Program& program, RunOptions options) {
+    options.interrupter = watch_for_interrupt();
+    Results results;
+    try {
+      const nb::gil_scoped_release unlocked;
+      results = program(arguments_, options);
+    } catch (const RunError&) {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      throw;
+    }
+    nb::dict dict;
+    for (auto& [name, array] : results) dict[name.c_str()] = to_python(name, array);
+    return dict;
+  }
+
+ private:
+  struct Objects {
+    nb::object given;
+    nb::object keep;
+    nb::object copy;
+  };
+
+  // An in-out comes back as the object that was passed.
+  nb::object to_python(const std::string& name, Array& array) const {
+    if (!host::ArrayAccess::owns_host_memory(array)) {
+      const auto has_name = [&name](const Argument& argument) { return argument.name == name; };
+      const Objects& objects = objects_[std::find_if(arguments_.begin(), arguments_.end(), has_name) - arguments_.begin()];
+      if (objects.copy) objects.given[nb::ellipsis()] = objects.copy;
+      return objects.given;
+    }
+    return to_numpy(std::move(array));
+  }
+
+  std::vector<Argument> arguments_;
+  std::vector<Objects> objects_;
+};
+
+nb::dict call(const Program& program, const nb::kwargs& arguments) {
+  Call call(arguments.size());
+  call.add(arguments, /*optional=*/false);
+  return call.run(program, {});
+}
+
+nb::dict run(const Program& program, const nb::object& arguments, const nb::object& spare,
+             const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report) {
+  Call call(nb::len(arguments));
+  call.add(nb::dict(arguments), /*optional=*/false);
+  if (!spare.is_none()) call.add(nb::dict(spare), /*optional=*/true);
+  return call.run(program, {graph.value_or(""), trace.value_or(""), report.value_or("")});
+}
+
+DeviceTensor upload(const Device& device, nb::handle object) {
+  nb::object keep;
+  nb::object copy;
+  const Argument argument = to_argument("array", object, keep, copy);
+  if (!argument.tensor) throw ArgumentError("Device.tensor takes a tensor, not a number");
+  const nb::gil_scoped_release unlocked;
+  return {device.tensor(*argument.tensor)};
+}
+
+nb::object download(const DeviceTensor& tensor) {
+  std::optional<Array> copy;
+  {
+    const nb::gil_scoped_release unlocked;
+    copy = tensor.array.copy();
+  }
+  return to_numpy(std::move(*copy));
+}
+
+nb::tuple shape_of(const DeviceTensor& tensor) {
+  nb::list extents;
+  for (int axis = 0; axis < tensor.array.rank(); ++axis) extents.append(tensor.array.shape(axis));
+  return nb::tuple(extents);
+}
+
+Program load(const Device& device, const std::filesystem::path& folder, const BuildOptions& options,
+             bool replay) {
+  return device.load(folder, {options, replay});
+}
+
+}  // namespace
+}  // namespace tilestitch::python
+
+void bind_host(nb::module_& module) {
+  using namespace tilestitch;
+  using namespace tilestitch::python;
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+  nb::class_<Stats>(module, "Stats", "Figures of one run.")
+      .def_ro("tasks", &Stats::tasks, "Kernel calls.")
+      .def_ro("edges", &Stats::edges)
+      .def_ro("seconds", &Stats::seconds)
+      .def_ro("replayed", &Stats::replayed)
+      .def("__repr__", [](const Stats& stats) {
+        return nb::str("Stats(tasks={}, edges={}, seconds={:.6f}, replayed={})")
+            .format(stats.tasks, stats.edges, stats.seconds, stats.replayed);
+      });
+
+  nb::class_<DeviceTensor>(module, "DeviceTensor", "A tensor that stays on its device between runs.")
+      .def("numpy", download, "A copy in the host's memory.")
+      .def_prop_ro("shape", shape_of)
+      .def_prop_ro("dtype", [](const DeviceTensor& tensor) { return dtype_of(tensor.array.element()); });
+
+  nb::class_<Program>(module, "Program", "A loaded program folder. Any thread may call it.")
+      .def("__call__", call, "Runs the program, and returns its outputs and in-outs by name.")
+      .def("run", run, "arguments"_a, nb::kw_only(), "spare"_a = nb::none(), "graph"_a = nb::none(),
+           "trace"_a = nb::none(), "report"_a = nb::none(),
+           "As a call, and writes the files that are named, even if the run fails. `spare` holds further "
+           "arguments, which the program need not use.")
+      .def_prop_ro("stats", &Program::stats, "Of the last run that succeeded.");
+
+  nb::class_<DeviceOptions>(module, "DeviceOptions").def(nb::init<int, double, bool, bool, bool, bool>());
+
+  nb::class_<Device>(module, "Device")
+      .def(nb::init<std::string_view, const DeviceOptions&>(), Unlocked())
+      .def("load", load, Unlocked())
+      .def("tensor", upload, "array"_a.none());
+
+  module.def("build", build, Unlocked());
+}

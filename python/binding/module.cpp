@@ -1,0 +1,45 @@
+// Assembles the module from one file for each topic.
+#include <cstring>
+
+#include <nanobind/nanobind.h>
+
+#include <tilestitch/error.h>
+
+namespace nb = nanobind;
+
+void bind_compile(nb::module_& module);
+void bind_host(nb::module_& module);
+
+namespace {
+
+// The latest translator is tried first, so a base class comes before those derived from it.
+template <class Exception>
+PyObject* bind_error(nb::module_& module, const std::string& name, PyObject* base, const char* doc) {
+  PyObject* type = PyErr_NewExceptionWithDoc(("tilestitch." + name).c_str(), doc, base, nullptr);
+  if (type == nullptr) throw nb::python_error();
+  module.attr(name.c_str()) = nb::handle(type);
+  const auto translate = [](const std::exception_ptr& thrown, void* python_type) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Exception& error) {
+      // Paths and compilers' output need not be UTF-8.
+      const auto length = static_cast<Py_ssize_t>(std::strlen(error.what()));
+      const nb::object message = nb::steal(PyUnicode_DecodeUTF8(error.what(), length, "backslashreplace"));
+      PyErr_SetObject(static_cast<PyObject*>(python_type), message.ptr());
+    }
+  };
+  nb::register_exception_translator(translate, type);
+  return type;
+}
+
+}  // namespace
+
+NB_MODULE(_native, module) {
+  nb::set_leak_warnings(false);  // Programs that live until exit are no leak.
+  PyObject* error = bind_error<ts::Error>(module, "Error", PyExc_Exception, "Anything that tilestitch reports.");
+  bind_error<ts::ArgumentError>(module, "ArgumentError", error, "A missing or mistyped argument, option or file.");
+  bind_error<ts::CompileError>(module, "CompileError", error, "Sources did not become binaries.");
+  bind_error<ts::RunError>(module, "RunError", error, "A program, a kernel or the device failed.");
+  bind_compile(module);
+  bind_host(module);
+}

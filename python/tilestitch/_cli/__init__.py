@@ -1,0 +1,41 @@
+"""The `tilestitch` command. Each module here adds one sub-command, and imports what is slow only to run it."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .._native import ArgumentError, Error
+from . import build, cache, cc, doctor, run, specialize
+
+_COMMANDS = (run, build, specialize, cc, cache, doctor)
+_INTERRUPTED = 130
+
+
+def _parse(words: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tilestitch",
+        description="Compiles and runs tile programs for Ascend NPUs, on an NPU or on the CPU.",
+        epilog="Exit codes: 0 for success, 2 for bad usage or arguments, 1 for any other failure.",
+    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        command.add_parser(subparsers)
+    args, rest = parser.parse_known_args(words)
+    # argparse takes positional arguments only up to the first flag.
+    if rest and (not hasattr(args, "arguments") or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        args.arguments += rest
+    return args
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    args = _parse(words)
+    try:
+        return int(args.run(args))
+    except Error as error:
+        print(f"tilestitch: {error}", file=sys.stderr)
+        return 2 if isinstance(error, ArgumentError) else 1
+    except KeyboardInterrupt:
+        print("tilestitch: interrupted", file=sys.stderr)
+        return _INTERRUPTED

@@ -1,0 +1,78 @@
+"""`tilestitch run`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from .._device import Device
+from .build import add_build_options, constants
+from .compile_options import parse_pins
+from .status import Status
+
+# A result of up to this many elements is printed whole.
+_SHOWN_ELEMENTS = 16
+
+
+def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = subparsers.add_parser(
+        "run",
+        help="compile and run a program",
+        description="Compiles a program folder, or fetches it from the cache, and runs it once.",
+        epilog="Example: tilestitch run column_sums x=x.npy scale=0.5 --constant columns=128 --out result.npz",
+    )
+    add_build_options(parser)
+    add = parser.add_argument
+    add(
+        "arguments",
+        nargs="*",
+        default=[],
+        metavar="ARG",
+        help="NAME=FILE.npy, NAME=NUMBER, or a .npz or .safetensors file for all it holds",
+    )
+    add("--out", type=Path, metavar="FILE", help="write the results to a .npz or .safetensors file")
+    add("--threads", type=int, metavar="N", help="all threads (default: the CPUs this process may use)")
+    add("--timeout", type=float, metavar="SECONDS", help="fail if one task takes longer")
+    add("--check", action="store_true", help="report hazards that hardware would hide")
+    add("--serial", action="store_true", help="run one task at a time, in written order")
+    add("--deterministic", action="store_true", help="accumulate in written order")
+    add("--graph", metavar="FILE.json", help="write the tasks, and each edge with its cause")
+    add("--trace", metavar="FILE.json", help="write a timeline for Perfetto")
+    add("--report", metavar="FILE.html", help="write a page that shows where the time went")
+    parser.set_defaults(run=_run)
+
+
+def _run(args: argparse.Namespace) -> int:
+    import numpy as np
+
+    from .. import _files
+    from . import arguments
+
+    if args.out is not None:
+        _files.check_writable(args.out)
+    named, spare = arguments.parse(args.arguments)
+    device = Device(
+        args.device,
+        threads=args.threads,
+        timeout=args.timeout,
+        check=args.check,
+        serial=args.serial,
+        deterministic=args.deterministic,
+        emulate=args.emulate,
+    )
+    with Status("Compiling") as status:
+        pins = parse_pins(args.pin)
+        program = device.load(args.folder, constants(args), pins, verbose=args.verbose, progress=status.compiled)
+        status.text = "Running"
+        results = program.run(named, spare=spare, graph=args.graph, trace=args.trace, report=args.report)
+
+    if args.out is not None:
+        _files.write(args.out, results)
+    else:
+        for name, array in results.items():
+            values = np.array2string(array, threshold=_SHOWN_ELEMENTS)
+            print(f"{name}: {array.dtype} {array.shape}\n{values}")
+    stats = program.stats
+    print(f"{stats.tasks} tasks, {stats.edges} edges, {stats.seconds:.6f} seconds", file=sys.stderr)
+    return 0

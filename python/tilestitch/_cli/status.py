@@ -1,0 +1,45 @@
+"""A line that shows long work on a terminal. In a pipe it does nothing."""
+
+import sys
+import threading
+import time
+from types import TracebackType
+from typing import Self
+
+_QUIET_SECONDS = 0.5
+_REFRESH_SECONDS = 0.2
+
+
+class Status:
+    """Set `text` while the work goes on."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._show, daemon=True)
+
+    def __enter__(self) -> Self:
+        if sys.stderr.isatty():
+            self._thread.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._done.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def compiled(self, done: int, total: int, file: str) -> None:
+        self.text = f"Compiled {done} of {total} files {file}"
+
+    def _show(self) -> None:
+        start = time.monotonic()
+        if self._done.wait(_QUIET_SECONDS):
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status(Text(self.text)) as line:
+            while not self._done.wait(_REFRESH_SECONDS):
+                line.update(Text(f"{self.text} ({time.monotonic() - start:.0f} s)"))

@@ -1,0 +1,85 @@
+"""Devices, on which programs are loaded."""
+
+import numbers
+from collections.abc import Callable, Mapping
+
+from . import _native
+from ._build import StrPath, build_options
+from ._native import ArgumentError, DeviceTensor, Program
+
+_MAX_THREADS = 4096
+
+Progress = Callable[[int, int, str], None]
+
+
+class Device:
+    """`cpu` (a2a3's rules), `cpu-a5`, `a2a3[:id]` or `a5[:id]`. Threads may share one; their runs take turns.
+
+    Args:
+        threads: All threads, the caller's included. By default, the CPUs that this process may use.
+        timeout: Seconds for one task.
+        check: Report the hazards that hardware would hide.
+        serial: Run one task at a time, in written order.
+        deterministic: Accumulate in written order, for the same bits on every run.
+        emulate: Run the Ascend back end on the emulated toolkit.
+    """
+
+    def __init__(
+        self,
+        name: str = "cpu",
+        *,
+        threads: int | None = None,
+        timeout: float | None = None,
+        check: bool = False,
+        serial: bool = False,
+        deterministic: bool = False,
+        emulate: bool = False,
+    ) -> None:
+        if not isinstance(name, str):
+            raise ArgumentError(f"the device's name must be text such as 'cpu', not {name!r}")
+        if threads is not None and not (isinstance(threads, numbers.Integral) and 0 < threads <= _MAX_THREADS):
+            raise ArgumentError(f"threads must be a whole number from 1 to {_MAX_THREADS}, not {threads!r}")
+        if timeout is not None and not (isinstance(timeout, numbers.Real) and timeout > 0):
+            raise ArgumentError(f"timeout must be a positive number of seconds, not {timeout!r}")
+        flags = map(bool, (check, serial, deterministic, emulate))
+        self._device = _native.Device(name, _native.DeviceOptions(int(threads or 0), timeout or 0.0, *flags))
+
+    def load(
+        self,
+        folder: StrPath,
+        constants: Mapping[str, object] | None = None,
+        pins: Mapping[str, StrPath] | None = None,
+        replay: bool = False,
+        *,
+        verbose: bool = False,
+        progress: Progress | None = None,
+    ) -> Program:
+        """Compiles a program folder, or fetches it from the cache.
+
+        Args:
+            constants: Values for `TILESTITCH_CONSTANT`.
+            pins: `{"pto": DIR}` takes every `pto/...` header from `DIR/pto/`.
+            replay: A call like an earlier one reuses its whole graph.
+            verbose: Say on standard error why each file is compiled, and how.
+            progress: Called with the files compiled so far, their total and the latest one.
+        """
+        options = build_options(constants, pins, verbose=verbose, progress=progress)
+        return self._device.load(folder, options, bool(replay))
+
+    def tensor(self, array: object) -> DeviceTensor:
+        """A copy of a NumPy or DLPack tensor that stays on the device between runs."""
+        return self._device.tensor(array)
+
+
+def build(
+    folder: StrPath,
+    constants: Mapping[str, object] | None = None,
+    pins: Mapping[str, StrPath] | None = None,
+    *,
+    device: str = "cpu",
+    emulate: bool = False,
+    verbose: bool = False,
+    progress: Progress | None = None,
+) -> None:
+    """Fills the cache for `Device.load`. It needs the compilers, but not the device."""
+    _native.build(folder, build_options(constants, pins, verbose=verbose, progress=progress), device, emulate)
