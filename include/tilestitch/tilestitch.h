@@ -12,7 +12,10 @@
 
 #include <tilestitch/array.h>
 #include <tilestitch/build.h>
+#include <tilestitch/cache.h>
+#include <tilestitch/compiler.h>
 #include <tilestitch/number.h>
+#include <tilestitch/specialize.h>
 
 namespace tilestitch {
 
@@ -110,5 +113,8 @@ class TILESTITCH_API Device {
 // Fills the cache for a device of this name. It needs the compilers, but not the device.
 TILESTITCH_API void build(const std::filesystem::path& folder, const BuildOptions& options = {},
                           std::string_view device = "cpu", bool emulate = false);
+
+// What a device of this name has to work with, and how far it gets when it is started.
+TILESTITCH_API std::vector<Finding> inspect_device(std::string_view name = "cpu", bool emulate = false);
 
 }  // namespace tilestitch

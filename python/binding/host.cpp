@@ -80,11 +80,17 @@ nb::dict call(const Program& program, const nb::kwargs& arguments) {
   return call.run(program, {});
 }
 
+nb::dict as_dict(nb::handle mapping) {
+  nb::dict dict;
+  dict.update(mapping);
+  return dict;
+}
+
 nb::dict run(const Program& program, const nb::object& arguments, const nb::object& spare,
              const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report) {
   Call call(nb::len(arguments));
-  call.add(nb::dict(arguments), /*optional=*/false);
-  if (!spare.is_none()) call.add(nb::dict(spare), /*optional=*/true);
+  call.add(as_dict(arguments), /*optional=*/false);
+  if (!spare.is_none()) call.add(as_dict(spare), /*optional=*/true);
   return call.run(program, {graph.value_or(""), trace.value_or(""), report.value_or("")});
 }
 
@@ -156,4 +162,5 @@ void bind_host(nb::module_& module) {
       .def("tensor", upload, "array"_a.none());
 
   module.def("build", build, Unlocked());
+  module.def("inspect_device", inspect_device, Unlocked());
 }

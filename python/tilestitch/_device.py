@@ -41,8 +41,9 @@ class Device:
             raise ArgumentError(f"threads must be a whole number from 1 to {_MAX_THREADS}, not {threads!r}")
         if timeout is not None and not (isinstance(timeout, numbers.Real) and timeout > 0):
             raise ArgumentError(f"timeout must be a positive number of seconds, not {timeout!r}")
-        flags = map(bool, (check, serial, deterministic, emulate))
-        self._device = _native.Device(name, _native.DeviceOptions(int(threads or 0), timeout or 0.0, *flags))
+        flags = bool(check), bool(serial), bool(deterministic), bool(emulate)
+        options = _native.DeviceOptions(int(threads or 0), float(timeout or 0), *flags)
+        self._device = _native.Device(name, options)
 
     def load(
         self,

@@ -130,4 +130,8 @@ std::unique_ptr<host::Backend> open_device(ChipId chip, const DeviceOptions& opt
   }
 }
 
+std::vector<Finding> inspect() {
+  return {{true, "cpu", fmt::format("{} threads; devices cpu and cpu-a5", schedule::Threads::available())}};
+}
+
 }  // namespace tilestitch::cpu

@@ -7,4 +7,6 @@ namespace tilestitch::cpu {
 
 std::unique_ptr<host::Backend> open_device(ChipId chip, const DeviceOptions& options);
 
+std::vector<Finding> inspect();
+
 }  // namespace tilestitch::cpu

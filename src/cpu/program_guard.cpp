@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <tilestitch/error.h>
+
 #include "base/files.h"
 #include "base/process.h"
 #include "cpu/guard.h"

@@ -1,10 +1,8 @@
 add_library(tilestitch SHARED array.cpp device.cpp exports.cpp program.cpp)
+target_link_libraries(tilestitch PRIVATE tilestitch_compile tilestitch_cpu tilestitch_show)
 
-# Whole, because some parts have public functions that nothing here calls.
-set(parts tilestitch_base tilestitch_compile tilestitch_cpu tilestitch_show)
-target_link_libraries(tilestitch PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${parts}>")
-list(JOIN parts "," parts)
-set_target_properties(tilestitch PROPERTIES LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${parts}")
+# These parts have public functions that nothing here calls, and a linker would leave those out.
+target_sources(tilestitch PRIVATE $<TARGET_OBJECTS:tilestitch_compile>)
 
 target_compile_features(tilestitch INTERFACE cxx_std_17)
 target_include_directories(tilestitch INTERFACE $<INSTALL_INTERFACE:include>)

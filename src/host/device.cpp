@@ -96,4 +96,9 @@ void build(const std::filesystem::path& folder, const BuildOptions& options, std
   compile::build_for_cpu(folder, name.chip, options);
 }
 
+std::vector<Finding> inspect_device(std::string_view name, bool emulate) {
+  check_options(host::parse_device_name(name), {.emulate = emulate});
+  return cpu::inspect();
+}
+
 }  // namespace tilestitch

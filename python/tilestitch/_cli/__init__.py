@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 
 from .._native import ArgumentError, Error
@@ -31,6 +32,7 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
 
 def main(words: Sequence[str] | None = None) -> int:
     args = _parse(words)
+    warnings.formatwarning = lambda message, *_, **__: f"tilestitch: warning: {message}\n"
     try:
         return int(args.run(args))
     except Error as error:

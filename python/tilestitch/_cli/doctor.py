@@ -6,6 +6,9 @@ import argparse
 
 from .. import _native
 
+# Programs still run when something is wrong with these.
+_HARMLESS = ("headers", "cache", "NPU")
+
 
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     parser = subparsers.add_parser(
@@ -19,11 +22,17 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
     parser.set_defaults(run=_run)
 
 
+def _verdict(finding: _native.Finding) -> str:
+    if finding.ok:
+        return "ok"
+    return "warn" if finding.subject in _HARMLESS else "FAIL"
+
+
 def _run(args: argparse.Namespace) -> int:
     findings = [*_native.inspect_compilers(), *_native.inspect_device(args.device, args.emulate)]
     width = max(len(finding.subject) for finding in findings)
     for finding in findings:
-        print(f"{'ok  ' if finding.ok else 'FAIL'} {finding.subject:{width}}  {finding.detail}")
+        print(f"{_verdict(finding):4} {finding.subject:{width}}  {finding.detail}")
         if finding.remedy:
             print(f"     {'':{width}}  remedy: {finding.remedy}")
-    return 0 if all(finding.ok for finding in findings) else 1
+    return 1 if any(_verdict(finding) == "FAIL" for finding in findings) else 0
