@@ -1,0 +1,1 @@
+tilestitch_test(compile_test SOURCES parsers_test.cpp engine_test.cpp LIBRARIES tilestitch_compile)
