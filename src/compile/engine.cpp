@@ -180,7 +180,8 @@ class Engine {
     }
     explain(fmt::format("{}: {}", step.label, shell_line(command.arguments)));
 
-    const CompilerRun run = run_in_slot(command, compiles ? work.folder / fmt::format("step-{}", index) : "");
+    const CompilerRun run =
+        run_in_slot(work, command, compiles ? work.folder / fmt::format("step-{}", index) : "");
     const std::string output = for_the_user(work, run.finished.output);
     if (!run.finished.succeeded()) {
       constants_.refuse_blamed(run.finished.output, step.label);
@@ -197,17 +198,15 @@ class Engine {
   }
 
   // Steps of different works share the slots. Only a compile has a `scratch` folder.
-  CompilerRun run_in_slot(const Command& command, const fs::path& scratch) {
+  CompilerRun run_in_slot(const Work& work, const Command& command, const fs::path& scratch) {
     free_slots_.acquire();
     const std::shared_ptr<void> slot(nullptr, [this](void*) { free_slots_.release(); });
     try {
       if (scratch.empty()) return {run_command(command, stop_), command.arguments};
       const PrivateFolder folder(scratch);
       return run_compiler(command, pins_, scratch, stop_);
-    } catch (const CompileError&) {
-      throw;
     } catch (const Error& error) {
-      throw CompileError(error.what());
+      throw CompileError(for_the_user(work, error.what()));
     }
   }
 

@@ -69,6 +69,7 @@ std::string describe_change(const std::string& fact, const std::string& before, 
   const std::string name = fact.substr(1);
   switch (kind_of(fact)) {
     case FactKind::File:
+    case FactKind::NoFolder:
       return (name.starts_with("./") ? name.substr(2) : name) + (before.empty()  ? " appeared"
                                                                  : after.empty() ? " disappeared"
                                                                                  : " changed");
@@ -87,6 +88,7 @@ std::string Observer::value_of(const std::string& fact, const std::filesystem::p
   const std::string name = fact.substr(1);
   switch (kind_of(fact)) {
     case FactKind::File:
+    case FactKind::NoFolder:
       return state_of(name.starts_with('/') || directory.empty() ? name : directory.native() + '/' + name);
     case FactKind::Program: {
       const std::optional<std::filesystem::path> program = find_program(name);

@@ -14,6 +14,7 @@ namespace tilestitch::compile {
 // A fact is written as this letter and a name.
 enum class FactKind : char {
   File = 'f',      // Its content, or that it is absent or a folder.
+  NoFolder = 'n',  // That it is absent, and with it any file below it.
   Program = 'p',   // The content of the file that PATH leads to.
   Variable = 'v',  // Of the environment.
   Constant = 'c',

@@ -121,12 +121,14 @@ void Inputs::add_if_file(std::string_view name) {
 // Many absent files share an absent folder, which then stands for them all.
 void Inputs::add_place(const std::string& folder, const std::string& name) {
   fs::path place = fs::path(folder) / name;
+  FactKind kind = FactKind::File;
   std::error_code ignored;
   while (place.has_parent_path() && place.has_relative_path() &&
          !fs::exists(directory_ / place.parent_path(), ignored)) {
     place = place.parent_path();
+    kind = FactKind::NoFolder;
   }
-  facts.insert(make_fact(FactKind::File, place));
+  facts.insert(make_fact(kind, place));
 }
 
 void Inputs::add_command(const std::vector<std::string>& arguments) {

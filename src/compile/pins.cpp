@@ -100,7 +100,11 @@ std::vector<Stray> find_strays(const Pin& pin, const std::vector<std::string>& s
       return is_within(real.native(), candidate.second.native());
     });
     if (rival != rivals.end()) {
-      strays.push_back({pin.prefix / real.lexically_relative(rival->second), rival->first});
+      const std::string name = pin.prefix / real.lexically_relative(rival->second);
+      // An overlay acts only on the spelling that the compiler used.
+      strays.push_back({name, file.ends_with('/' + name)
+                                  ? fs::path(file.substr(0, file.size() - name.size() - 1))
+                                  : rival->first});
       continue;
     }
     // A project may itself lie in a folder named like the prefix, so the name alone does not condemn a file.
@@ -118,6 +122,20 @@ std::vector<Stray> find_strays(const Pin& pin, const std::vector<std::string>& s
     }
   }
   return strays;
+}
+
+// As late as the pins still win, so that a pinned folder's other files hide as little as possible.
+ptrdiff_t place_for_pins(const std::vector<Pin>& pins, const Command& command) {
+  const std::vector<std::string>& words = command.arguments;
+  for (ptrdiff_t at = 1; at < std::ssize(words); ++at) {
+    if (words[at].starts_with('@')) return at;
+    if (!words[at].starts_with("-I") || words[at - 1].starts_with("-X")) continue;
+    const std::string folder =
+        words[at] == "-I" && at + 1 < std::ssize(words) ? words[at + 1] : words[at].substr(2);
+    const auto is_held = [&](const Pin& pin) { return is_folder(command.directory / folder / pin.prefix); };
+    if (std::any_of(pins.begin(), pins.end(), is_held)) return at;
+  }
+  return std::ssize(words);
 }
 
 // A Clang file system overlay that shows the pinned tree in place of each rival's.
@@ -182,10 +200,7 @@ Probe probe_compiler(Command command, const fs::path& scratch, const std::atomic
 SearchPath apply_pins(const std::vector<Pin>& pins, Command& command, const fs::path& scratch,
                       const std::atomic<bool>& stop) {
   std::vector<std::string>& arguments = command.arguments;
-  auto position = std::find_if(arguments.begin() + 1, arguments.end(), [](const std::string& word) {
-    return word.starts_with("-I") || word.starts_with('@');
-  });
-  if (position != arguments.end() && position[-1].starts_with("-X")) --position;  // As in -Xclang -Ifolder.
+  auto position = arguments.begin() + place_for_pins(pins, command);
   for (const Pin& pin : pins) position = arguments.insert(position, "-I" + pin.folder.native()) + 1;
 
   Probe probe = probe_compiler(command, scratch, stop);

@@ -29,8 +29,9 @@ std::string commands_of(const Work& work) {
     std::vector<std::string> words{std::to_string(static_cast<int>(step.kind))};
     for (const std::string& word : step.arguments) {
       words.push_back(replace_all(word, work.folder.native(), std::string_view("\0", 1)));
-      // Debug information names the folder that the compiler ran in.
-      if (word.starts_with("-g")) words.push_back(normal_path(work.directory));
+      // Debug information names the folder that the compiler ran in. Mere line tables are of use without it.
+      if (word.starts_with("-g") && word != "-g0" && word != "-g1")
+        words.push_back(normal_path(work.directory));
     }
     commands.push_back(pack(words));
   }
@@ -132,7 +133,10 @@ bool Record::store(const std::set<std::string>& facts, const std::vector<std::st
 
   const std::string list = pack(names);
   std::map<std::string, std::string> history = request_;
-  for (size_t index = 0; index < names.size(); ++index) history[names[index]] = values[index];
+  for (size_t index = 0; index < names.size(); ++index) {
+    if (kind_of(names[index]) == FactKind::NoFolder && !values[index].empty()) return false;
+    history[names[index]] = values[index];
+  }
   cache_.put(history_key(), pack(flatten(history)));
   cache_.put(product_key(list, values), pack(products));
 

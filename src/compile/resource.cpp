@@ -73,21 +73,26 @@ void copy_resources(const Resource& resource, const Planned& planned) {
   }
   // Links are copied as the files that they lead to, so that nothing can be written through one.
   const fs::path cache = Cache().store();
-  const auto is_not_a_resource = [&](const fs::path& folder) {
-    return PrivateFolder::is_one(folder) || folder.filename() == ".git" || normal_path(folder) == cache;
+  const fs::path source = resource.folder / top;
+  const fs::path target = normal_path(planned.copy / top);
+  // An empty folder is copied too, so that the cache notices a header that appears in it.
+  const auto skip_or_make = [&](const fs::path& folder) {
+    if (PrivateFolder::is_one(folder) || folder.filename() == ".git" || normal_path(folder) == cache)
+      return true;
+    fs::create_directory(target / folder.lexically_relative(source));
+    return false;
   };
+  fs::create_directories(target);
   uint64_t bytes = 0;
-  for (const fs::path& name : list_files(resource.folder / top, is_not_a_resource)) {
+  for (const fs::path& name : list_files(source, skip_or_make)) {
     std::error_code gone;  // Such as the draft of another request's output.
-    const uint64_t size = fs::file_size(resource.folder / top / name, gone);
+    const uint64_t size = fs::file_size(source / name, gone);
     if (gone || name.filename().native().starts_with(kDraftPrefix)) continue;
     if ((bytes += size) > kMostBytesCopied) {
       throw ArgumentError(
           "its resources are over the limit of 1 GiB; set resource_path to the folder that holds them");
     }
-    const fs::path target = (planned.copy / top / name).lexically_normal();
-    fs::create_directories(target.parent_path());
-    fs::copy_file(resource.folder / top / name, target);
+    fs::copy_file(source / name, target / name);
   }
 }
 

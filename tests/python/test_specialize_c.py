@@ -1,0 +1,168 @@
+"""The C library, through ctypes, with manifests in folders and in compile databases."""
+
+import ctypes as c
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from manifests import ARGUMENTS, HEADER, SOURCE, VALUE, compile_object, project_fixture, write  # noqa: F401
+from tilestitch import _native
+
+ROOT = Path(_native.__file__).parent
+INVALID_INPUT, INVALID_OPTION, COMPILATION, LINKING, FAILURE = 176001, 176002, 176003, 176004, 576000
+JIT = "op_impl/ai_core/tbe/kernel/jit/ascend910b"
+
+
+class Request(c.Structure):
+    _fields_ = (
+        ("resourceId", c.c_char_p),
+        ("kernelEntry", c.c_char_p),
+        ("argsCount", c.c_uint64),
+        ("argsAddr", c.POINTER(c.c_char_p)),
+        ("argsBytes", c.POINTER(c.c_uint64)),
+        ("options", c.POINTER(c.c_char_p)),
+        ("optionCount", c.c_uint64),
+        ("skOptions", c.POINTER(c.c_char_p)),
+        ("skOptionCount", c.c_uint64),
+        ("reserved", c.c_uint8 * 256),
+    )
+
+
+def strings(*items):
+    return (c.c_char_p * len(items))(*items)
+
+
+def sizes(*items):
+    return (c.c_uint64 * len(items))(*items)
+
+
+def call(out, **changes):
+    fields = {"resourceId": b"demo", "kernelEntry": b"scale", "argsCount": 4, "argsBytes": sizes(0, 0, 0, 1)}
+    request = Request(**fields | {"argsAddr": strings(None, None, *ARGUMENTS.values())} | changes)
+    library = c.CDLL(str(ROOT / "lib/libtilestitch_aclrtc.so"))
+    return library.aclrtcKernelSpecialization(c.byref(request), bytes(out))
+
+
+@pytest.fixture
+def registered(project, monkeypatch):
+    monkeypatch.setenv("TILESTITCH_RESOURCE_PATH", f"{project.root}/absent:{project.folder}")
+    write(project.folder / "broken.json", "{")
+    project.save()
+    return project
+
+
+def test_a_c_program_uses_the_header(registered):
+    source = """
+        #include <tilestitch/aclrtc.h>
+        int main(int count, char** words) {
+          int shape = 300;
+          char gain = 7;
+          const void* addresses[] = {0, 0, &shape, &gain};
+          uint64_t sizes[] = {0, 0, sizeof shape, sizeof gain};
+          aclrtcKernelSpecRequest request = {"demo", "scale", 4, addresses, sizes};
+          return aclrtcKernelSpecialization(&request, words[count - 1]) != ACLRTC_SUCCESS;
+        }"""
+    host = registered.root / "host"
+    linking = [f"-L{ROOT}/lib", f"-Wl,-rpath,{ROOT}/lib", "-ltilestitch_aclrtc", "-o", host]
+    subprocess.run(
+        ["gcc", "-std=c99", f"-I{ROOT}/include", "-xc", "-", *linking], input=source, text=True, check=True
+    )
+    subprocess.run([host, registered.out.name], cwd=registered.root, check=True)
+    assert registered.value() == VALUE
+
+
+@pytest.mark.parametrize(
+    ("changes", "code"),
+    [
+        ({"resourceId": None}, INVALID_INPUT),
+        ({"kernelEntry": b""}, INVALID_INPUT),
+        ({"reserved": (c.c_uint8 * 256)(*[0] * 255, 1)}, INVALID_INPUT),
+        ({"optionCount": 1}, INVALID_INPUT),
+        ({"options": strings(b"-g"), "optionCount": 1, "skOptionCount": 2**64 - 1}, INVALID_INPUT),
+        ({"argsCount": 3}, INVALID_INPUT),
+        ({"argsAddr": None}, INVALID_INPUT),
+        ({"argsBytes": None}, INVALID_INPUT),
+        ({"argsBytes": sizes(0, 0, 3, 1)}, INVALID_INPUT),
+        ({"options": strings(None), "optionCount": 1}, INVALID_OPTION),
+        ({"options": strings(b"-ox"), "optionCount": 1, "resourceId": b"unknown"}, INVALID_OPTION),
+        ({"skOptions": strings(*[b"--enable-super-kernel"] * 2), "skOptionCount": 2}, INVALID_OPTION),
+        ({"resourceId": b"unknown"}, FAILURE),
+        ({"kernelEntry": b"unknown"}, FAILURE),
+        ({"options": strings(b"-DEXTRA=oops"), "optionCount": 1}, COMPILATION),
+    ],
+)
+def test_each_failure_has_its_code(registered, capfd, changes, code):
+    assert call(registered.out, **changes) == code
+    assert capfd.readouterr().err.startswith("aclrtcKernelSpecialization: ")
+    assert not registered.out.exists()
+
+
+def test_an_edited_manifest_is_read_again(registered):
+    registered.kernel["objects"].append(compile_object("fused", "sk"))
+    registered.save()
+    assert (
+        call(registered.out, skOptions=strings(b"--enable-super-kernel", b"-DEXTRA=1"), skOptionCount=2) == 0
+    )
+    assert registered.value("fused") == VALUE + 100000
+    registered.kernel["link_options"].append("--no-such-flag")
+    registered.save()
+    assert call(registered.out) == LINKING
+
+
+def test_threads_share_one_compile(registered):
+    outs = [registered.root / f"{index}.elf" for index in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(call, outs)) == [0] * 4
+    assert registered.started() == ["bisheng", "ld.lld"]
+    assert {registered.value(out=out) for out in outs} == {VALUE}
+
+
+def pack(project, library, extra, magic=0x41435253, header="res/inc/baked.h"):
+    def text(value):
+        return f"{{{json.dumps(value)}, {len(value)}}}"
+
+    files = {header: HEADER, "res/k.cpp": f"#define EXTRA {extra}\n{SOURCE}"}
+    rows = ", ".join(
+        f"{{{text(Path(path).name)}, {text(path)}, {text(body)}}}" for path, body in files.items()
+    )
+    source = f"""
+        typedef struct {{ const void* data; unsigned long size; }} Span;
+        static Span files[][3] = {{{rows}}};
+        static Span manifest[] = {{{text(json.dumps(project.top))}, {{files, 2}}}};
+        static struct {{ unsigned header[4]; Span lists[2]; }} all = {{{{{magic}, 1, 48}}, {{{{manifest, 1}}}}}};
+        void* AscendcGetCompileResourceBundle(void) {{ return &all; }}"""
+    library.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(
+        ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True
+    )
+
+
+def test_databases_are_found_in_canns_order(project, monkeypatch):
+    def extra():
+        assert call(project.out) == 0
+        return project.value() // 100000
+
+    operators, custom = project.root / "opp", project.root / "custom"
+    monkeypatch.setenv("ASCEND_OPP_PATH", str(operators))
+    assert call(project.out) == FAILURE
+    pack(project, operators / "built-in" / JIT / "libops_compile_database.so", 1)
+    assert extra() == 1
+
+    pack(project, operators / "vendors/acme" / JIT / "libacme_compile_database.so", 2)
+    write(operators / "vendors/config.ini", "load_priority=other,acme\r\n")
+    assert extra() == 2
+
+    write(custom / JIT / "liba_compile_database.so", "not a library")
+    pack(project, custom / JIT / "libb_compile_database.so", 8, magic=1)
+    pack(project, custom / JIT / "libc_compile_database.so", 9, header="../baked.h")
+    project.top["source_file"] = "extra.h"
+    project.flags.append("-include${source_file_path}/extra.h")
+    write(custom / JIT.replace("jit/", "") / "deep/extra.h", "#define FROM_SOURCE 3")
+    pack(project, custom / JIT / "libd_compile_database.so", "FROM_SOURCE")
+    monkeypatch.setenv("ASCEND_CUSTOM_OPP_PATH", str(custom))
+    assert extra() == 3
+
+    pack(project, custom / JIT / "libd_compile_database.so", 4)
+    assert extra() == 4
