@@ -1,0 +1,1 @@
+tilestitch_test(schedule_test SOURCES schedule_test.cpp LIBRARIES tilestitch_schedule)

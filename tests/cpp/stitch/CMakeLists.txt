@@ -1,0 +1,1 @@
+tilestitch_test(stitch_test SOURCES stitch_test.cpp LIBRARIES tilestitch_stitch)
