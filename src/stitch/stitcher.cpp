@@ -67,7 +67,11 @@ class Stitcher::Matcher final : public TableOwner {
   void fold(Group& group, Mode mode) override {
     if (group.size() <= Group::kSmall) return;
     const size_t first_edge = step_.join_edges.size();
-    for (const Node member : group) step_.join_edges.push_back({member, access_, mode});
+    joined_.clear();
+    // A task may have come into the group both directly and through an overlay.
+    for (const Node member : group) {
+      if (joined_.insert(member)) step_.join_edges.push_back({member, access_, mode});
+    }
     step_.forgotten_edges += group.forgotten();
     group.assign(end_join(first_edge));
   }
@@ -222,12 +226,12 @@ class Stitcher::Matcher final : public TableOwner {
     visit(table, overlay);
     std::vector<Edge>& edges = overlay.edges;
     edges.clear();
+    joined_.clear();
     for (const Cell* cell : cells_) {
       for (const Node member : cell->previous) {
-        if (linked_.insert(member)) edges.push_back({member, access_, cell->previous_mode});
+        if (joined_.insert(member)) edges.push_back({member, access_, cell->previous_mode});
       }
     }
-    linked_.clear();
     if (edges.size() > Group::kSmall) {
       const size_t first_edge = step_.join_edges.size();
       step_.join_edges.insert(step_.join_edges.end(), edges.begin(), edges.end());
@@ -285,6 +289,7 @@ class Stitcher::Matcher final : public TableOwner {
   Node& next_;
   Step step_;
   Stamps linked_;
+  Stamps joined_;
   int32_t access_ = 0;  // The access that the edges of a new join are put down to.
   std::vector<Piece> pieces_;
   std::vector<Cell*> cells_;
