@@ -25,6 +25,8 @@ Exports::Exports(const RunOptions& options, std::string program)
 void Exports::write(const std::string& failure) const {
   const show::Run run(journal, program_, failure);
   if (!options_.graph.empty()) write_file_atomically(options_.graph, show::graph_json(run));
+  if (!options_.trace.empty()) write_file_atomically(options_.trace, show::trace_json(run));
+  if (!options_.report.empty()) write_file_atomically(options_.report, show::report_html(run));
 }
 
 void Exports::write_after(const RunError& failure) const {

@@ -16,8 +16,7 @@ std::string graph_json(const Run& run) {
   }
   text += "\n], \"edges\": [";
   for (size_t node = 0; node < journal.nodes.size(); ++node) {
-    for (uint32_t i = 0; i < journal.nodes[node].edge_count; ++i) {
-      const Journal::Edge& edge = journal.edges[journal.nodes[node].first_edge + i];
+    for (const Journal::Edge& edge : run.edges_into(node)) {
       const Run::Cause cause = run.cause_of(node, edge);
       append_record(text, {{"from", run.id_of(edge.from)},
                            {"to", run.id_of(node)},

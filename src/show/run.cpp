@@ -89,6 +89,10 @@ std::string Run::site_of(size_t node) const {
   return fmt::format("{}:{}", journal.names[journal.nodes[node].file], journal.nodes[node].line);
 }
 
+std::span<const Journal::Edge> Run::edges_into(size_t node) const {
+  return {journal.edges.data() + journal.nodes[node].first_edge, journal.nodes[node].edge_count};
+}
+
 Run::Cause Run::cause_of(size_t node, const Journal::Edge& edge) const {
   if (edge.operand == Journal::kNone) return {"explicit"};
   const Journal::Operand& operand = journal.operands[journal.nodes[node].first_operand + edge.operand];

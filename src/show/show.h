@@ -1,6 +1,7 @@
 // Turns a journal into files for people and their tools.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ class Run {
   uint64_t id_of(size_t node) const { return ids_[node]; }
   size_t node_of(uint64_t id) const { return nodes_[id]; }
   std::string site_of(size_t node) const;
+  std::span<const schedule::Journal::Edge> edges_into(size_t node) const;
   Cause cause_of(size_t node, const schedule::Journal::Edge& edge) const;
 
   const schedule::Journal& journal;
@@ -39,5 +41,7 @@ class Run {
 std::string describe_region(const Region& region, const Region& whole);
 
 std::string graph_json(const Run& run);
+std::string trace_json(const Run& run);
+std::string report_html(const Run& run);
 
 }  // namespace tilestitch::show

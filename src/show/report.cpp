@@ -1,0 +1,93 @@
+// Fills page/report.html with the run. page/report.js says how the data is laid out.
+#include <unordered_map>
+
+#include "base/files.h"
+#include "base/installation.h"
+#include "show/json.h"
+#include "show/timeline.h"
+
+namespace tilestitch::show {
+namespace {
+
+using schedule::Journal;
+
+// Most texts come again and again, so records hold their numbers.
+class Texts {
+ public:
+  size_t number_of(const std::string& text) {
+    const auto [entry, is_new] = numbers_.try_emplace(text, all.size());
+    if (is_new) all.push_back(text);
+    return entry->second;
+  }
+
+  std::vector<std::string> all;
+
+ private:
+  std::unordered_map<std::string, size_t> numbers_;
+};
+
+Json describe_task(const Run& run, const Timeline& timeline, size_t node, Texts& texts) {
+  const Journal::Node& task = run.journal.nodes[node];
+  Json waits = Json::array();
+  for (const Journal::Edge& edge : run.edges_into(node)) {
+    const bool is_task = run.journal.nodes[edge.from].kernel != Journal::kNone;
+    const size_t from = is_task ? edge.from : timeline.finisher(edge.from);
+    if (from == Timeline::kNoNode) continue;
+    const Run::Cause cause = run.cause_of(node, edge);
+    waits.push_back({run.id_of(from), texts.number_of(cause.reason),
+                     texts.number_of(cause.tensor == nullptr ? "" : *cause.tensor), texts.number_of(cause.region),
+                     is_task ? 1 : run.journal.nodes[edge.from].edge_count});
+  }
+  return {texts.number_of(run.journal.names[task.kernel]), texts.number_of(run.site_of(node)),
+          task.submitted - run.journal.begin, std::move(waits)};
+}
+
+std::string describe_run(const Run& run) {
+  const Journal& journal = run.journal;
+  const Timeline timeline(run);
+  Texts texts;
+  std::string text = R"({"tasks": [)";
+  for (size_t node = 0; node < journal.nodes.size(); ++node) {
+    if (journal.nodes[node].kernel != Journal::kNone) append_record(text, describe_task(run, timeline, node, texts));
+  }
+  text += R"(], "slices": [)";
+  for (const Journal::Slice& slice : journal.slices) {
+    append_record(text, {slice.task, slice.core, slice.begin - journal.begin, slice.end - journal.begin});
+  }
+  std::vector<uint64_t> critical_path;
+  for (const size_t node : timeline.critical_path()) critical_path.push_back(run.id_of(node));
+  const Json about = {{"program", run.program},  {"failure", run.failure}, {"nanos", journal.end - journal.begin},
+                      {"cores", journal.cores},  {"texts", texts.all},     {"criticalPath", critical_path}};
+  return text + R"(], "about": )" + dump(about) + "}";
+}
+
+// In JSON a "<" can only be within a string. Escaped, no name can end the script element or start a tag.
+std::string for_script_element(const std::string& json) {
+  std::string escaped;
+  escaped.reserve(json.size());
+  for (const char letter : json) {
+    if (letter == '<') {
+      escaped += "\\u003c";
+    } else {
+      escaped += letter;
+    }
+  }
+  return escaped;
+}
+
+void fill(std::string& page, std::string_view marker, const std::string& content) {
+  page.replace(page.find(marker), marker.size(), content);
+}
+
+}  // namespace
+
+std::string report_html(const Run& run) {
+  const std::filesystem::path folder = installation_root() / "share/tilestitch/report";
+  std::string page = read_file(folder / "report.html");
+  fill(page, "{{script}}", read_file(folder / "report.js"));
+  // Last, so that nothing looks for a marker in users' text.
+  fill(page, "{{run}}", for_script_element(describe_run(run)));
+  return page;
+}
+
+}  // namespace tilestitch::show
