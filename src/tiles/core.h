@@ -58,6 +58,7 @@ class Core {
   uint8_t lane = 0;
   uint8_t visible_lane = 0;
   uint8_t lanes = 1;
+  uint32_t looks = 0;            // At memory that another core may write.
   Cluster* cluster = nullptr;    // Null unless the core is a fibre.
   Observer* observer = nullptr;  // Null unless the task is checked.
 

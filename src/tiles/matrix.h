@@ -90,13 +90,4 @@ class AddressLock {
 // The rows as the vector loops take them. False if they are not of that form.
 bool as_lines(const Matrix& matrix, Lines& lines);
 
-// `count` runs of `bytes`, `pitch` apart. The pitch is larger than the run, unless the count is one.
-struct Span {
-  uintptr_t begin;
-  int64_t bytes, count, pitch;
-
-  uintptr_t end() const { return begin + (count - 1) * pitch + bytes; }
-  bool operator==(const Span&) const = default;
-};
-
 }  // namespace tilestitch::tiles

@@ -186,7 +186,8 @@ void scatter(const Instruction& instruction, const GlobalView& to, const TileVie
   const int length = by_rows ? from.valid_cols : 1;
   const Access index_use =
       index_row ? reads(indices, 1, from.valid_rows) : reads(indices, from.valid_rows, runs);
-  // On a5 the vector unit scatters; on a2a3 the scalar unit drives the store engine and orders both itself.
+  // On a5 the vector unit scatters. On a2a3 the instruction has flags of its own, before and after.
+  if (!instruction.site.a5) drain_pipe(PIPE_ALL);
   Observer* const observer = begin(instruction, PIPE_V, {reads(from), index_use});
 
   const int size = bytes_of(to.type);
@@ -204,6 +205,7 @@ void scatter(const Instruction& instruction, const GlobalView& to, const TileVie
       scatter_run(places.from(at, 0), matrix_of(from).from(row, run), to.type, length, mode.atomic);
     }
   }
+  if (!instruction.site.a5) drain_pipe(PIPE_ALL);
 }
 
 // A peer's memory is none of the task's views, so the checker is not told.

@@ -205,7 +205,7 @@ void matmul_scaled(const Instruction& instruction, const TileView& c, const Tile
 // Between cores.
 void signal_cores(const Instruction& instruction, pipe_t pipe, uint64_t message);
 void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id);
-void open_pipe(const PipeView& pipe, PipeEnd& producer, PipeEnd& consumer) noexcept;
+void open_pipe(const PipeView& pipe, PipeEnd& producer, PipeEnd& consumer, bool a5) noexcept;
 void free_slot(const Instruction& instruction, const PipeView& pipe, const PipeEnd& consumer,
                pto::TileSplitAxis split);
 

@@ -41,7 +41,7 @@ struct TPipe {
               kFlag,
               kDirection},
         site_(site) {
-    ts::tiles::open_pipe(view_, prod, cons);
+    ts::tiles::open_pipe(view_, prod, cons, site.a5);
   }
 
   ~TPipe() noexcept(false) { ts::tiles::blocking::close_pipe({"the end of the TPipe", site_}, view_, prod); }

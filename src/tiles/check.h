@@ -1,0 +1,73 @@
+// What a device tells the checker, which reports what is silent on hardware.
+//
+// A fault is a RunError from run_block or Launch::work. It gives the file and line of the instruction; the
+// device adds the kernel and the task, as it does for every error.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <tilestitch/abi.h>
+
+#include "base/chip.h"
+
+namespace tilestitch::tiles {
+
+// A tensor that a task was given.
+struct CheckedView {
+  std::string name;  // For messages, such as "argument 2".
+  detail::Role role;
+  Element element;
+  const void* data;
+
+  // The start of the tensor that it is a view of, which on a device begins a cache line. If null, cache lines
+  // are not checked.
+  const void* origin;
+
+  int rank;
+  int64_t shape[kMaxRank];
+  int64_t stride[kMaxRank];  // In elements.
+};
+
+// The tensors among a kernel's arguments, with no origins.
+TILESTITCH_API std::vector<CheckedView> views_of(const detail::Signature& signature,
+                                                 const uint64_t* arguments);
+
+// What the tasks of one run share. Any thread may use it.
+class TILESTITCH_API RunCheck {
+ public:
+  // `ordered` says whether the earlier task must end before the later begins. It is asked only about tasks
+  // that have begun, on any thread, and only when one of them has used dcci on a line that the other writes.
+  explicit RunCheck(std::function<bool(uint64_t earlier, uint64_t later)> ordered);
+  ~RunCheck();
+
+  // Call it for undefined scratch, before any task can use it. It fills the bytes with a NaN that no
+  // computation gives, so that a load can tell whether anything has written them, even plain C++.
+  void scratch_allocated(void* data, size_t bytes);
+
+  // Call it for any scratch, zeroed too, before its memory is used again.
+  void scratch_freed(const void* data);
+
+  struct State;
+
+ private:
+  friend class TaskCheck;
+  std::unique_ptr<State> state_;
+};
+
+// One task. Make it when the task is ready to run. Its blocks may share one, or each have their own.
+class TILESTITCH_API TaskCheck {
+ public:
+  TaskCheck(RunCheck& run, ChipId chip, std::string kernel, uint64_t task, std::vector<CheckedView> views);
+  ~TaskCheck();
+
+  class State;
+  const State& state() const { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,253 @@
+#include "tiles/check/core_check.h"
+
+#include <algorithm>
+#include <cinttypes>
+
+namespace tilestitch::tiles {
+namespace {
+
+constexpr int kEventIds = 8;
+
+// Far more flags than a core has. The list is searched at each wait, so it must not grow without end.
+constexpr size_t kMostFlags = 1024;
+
+const char* pipe_name(int pipe) {
+  constexpr const char* kNames[] = {"PIPE_S",    "PIPE_V",    "PIPE_M",   "PIPE_MTE1",
+                                    "PIPE_MTE2", "PIPE_MTE3", "PIPE_FIX", "PIPE_ALL"};
+  return kNames[pipe & 7];
+}
+
+std::string flag_name(int from, int to, int id) {
+  return text("(%s, %s, EVENT_ID%d)", pipe_name(from), pipe_name(to), id);
+}
+
+void check_flag(const Instruction& instruction, pipe_t from, pipe_t to, int id) {
+  if (id < 0 || id >= kEventIds) {
+    fail(instruction, text("is given event id %d, which is out of range. Use EVENT_ID0 to EVENT_ID7", id));
+  }
+  if (from >= PIPE_ALL || to >= PIPE_ALL)
+    fail(instruction, "takes two single pipes. Use pipe_barrier(PIPE_ALL)");
+}
+
+int64_t assignment_key(TileType location, int64_t offset) {
+  return offset * kLocations + static_cast<int>(location);
+}
+
+}  // namespace
+
+void CoreCheck::Log::add(const Record& record) {
+  if (!records.empty() && records.back().span == record.span) records.pop_back();
+  records.push_back(record);
+  if (records.size() < 2 * compacted + 16) return;
+  std::sort(records.begin(), records.end(), [](const Record& a, const Record& b) {
+    return a.span != b.span ? a.span < b.span : a.number > b.number;
+  });
+  const auto same_span = [](const Record& a, const Record& b) { return a.span == b.span; };
+  records.erase(std::unique(records.begin(), records.end(), same_span), records.end());
+  std::sort(records.begin(), records.end(),
+            [](const Record& a, const Record& b) { return a.number < b.number; });
+  compacted = records.size();
+}
+
+void CoreCheck::begin(const TaskCheck& task, Core& core) {
+  task_ = &task.state();
+  core_ = &core;
+  flags_.clear();
+  for (auto& memory : logs_) {
+    for (auto& pipe : memory) {
+      for (Log& log : pipe) {
+        log.records.clear();
+        log.compacted = 0;
+      }
+    }
+  }
+  for (ByteSet& bytes : written_) bytes.clear();
+  assignments_.clear();
+  if (core.block == 0) task_->claim_lines(nullptr);
+  task_->copy_inputs(inputs_);
+}
+
+void CoreCheck::finish() {
+  task_->compare_inputs(inputs_);
+  if (!flags_.empty()) {
+    const Flag& flag = flags_.front();
+    fail({"set_flag", flag.site},
+         flag_name(flag.from, flag.to, flag.id) +
+             " is left set when the kernel ends, so the next kernel on this core would pass "
+             "its wait too early. Add a wait_flag for it");
+  }
+  for (const pipe_t pipe : {PIPE_MTE3, PIPE_FIX}) {
+    const std::vector<Record>& stores = logs_[kGlobal][pipe][1].records;
+    if (stores.empty() || stores.back().number <= own(clocks_.known[PIPE_S], pipe)) continue;
+    const std::string flag = flag_name(pipe, PIPE_S, 0);
+    fail(stores.back().instruction, text("is still in flight when the kernel ends, so the next task may read "
+                                         "old data. End the kernel with "
+                                         "set_flag%s and wait_flag%s, or with pipe_barrier(PIPE_ALL)",
+                                         flag.c_str(), flag.c_str()));
+  }
+}
+
+// The scalar unit issues everything, so whatever it has waited for is behind every later instruction.
+void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
+  instruction_ = instruction;
+  pipe_ = pipe;
+  ++clocks_.issued[pipe];
+  clocks_.known[pipe].merge(clocks_.known[PIPE_S]);
+}
+
+Clock CoreCheck::after(pipe_t pipe) {
+  Clock clock = clocks_.known[PIPE_S];
+  for (int each = 0; each < kPipes; ++each) {
+    if (each != pipe && pipe < PIPE_ALL) continue;
+    clock.merge(clocks_.known[each]);
+    own(clock, each) = clocks_.issued[each];
+    if (each == PIPE_S) clocks_.scalar_published = clocks_.issued[each];
+  }
+  return clock;
+}
+
+void CoreCheck::wait(pipe_t pipe, const Clock& clock) {
+  clocks_.known[pipe < PIPE_ALL ? pipe : PIPE_S].merge(clock);
+}
+
+void CoreCheck::raise_flag(Site site, pipe_t from, pipe_t to, int id) {
+  check_flag({"set_flag", site}, from, to, id);
+  if (flags_.size() == kMostFlags) finish();
+  flags_.push_back({from, to, id, site, after(from)});
+}
+
+void CoreCheck::await_flag(Site site, pipe_t from, pipe_t to, int id) {
+  const Instruction instruction = {"wait_flag", site};
+  check_flag(instruction, from, to, id);
+  const auto flag = std::ranges::find_if(
+      flags_, [&](const Flag& each) { return each.from == from && each.to == to && each.id == id; });
+  if (flag == flags_.end()) {
+    const std::string name = flag_name(from, to, id);
+    fail(instruction,
+         text("%s waits for a flag that nothing has set, so the core would hang. Put set_flag%s before it",
+              name.c_str(), name.c_str()));
+  }
+  wait(to, flag->clock);
+  flags_.erase(flag);
+}
+
+void CoreCheck::record(int memory, const Span& span, bool writes) {
+  for (int pipe = 0; pipe < kPipes; ++pipe) {
+    if (pipe == pipe_) continue;
+    const uint32_t ended = own(clocks_.known[pipe_], pipe);
+    for (const bool earlier_writes : {true, false}) {
+      if (!writes && !earlier_writes) continue;
+      const std::vector<Record>& records = logs_[memory][pipe][earlier_writes ? 1 : 0].records;
+      for (auto earlier = records.rbegin(); earlier != records.rend() && earlier->number > ended; ++earlier) {
+        if (overlap(span, earlier->span)) report_race(memory, span, writes, pipe, *earlier, earlier_writes);
+      }
+    }
+  }
+
+  Log& log = logs_[memory][pipe_][writes ? 1 : 0];
+  if (pipe_ == PIPE_S) {
+    if (!writes) return;  // The scalar unit has the value before it goes on.
+    // A loop over the elements of a tile makes one record.
+    Record* const last = log.records.empty() ? nullptr : &log.records.back();
+    if (last != nullptr && last->number > clocks_.scalar_published && last->span.count == 1 &&
+        span.count == 1 && last->span.end() == span.begin &&
+        last->instruction.site.line == instruction_.site.line) {
+      last->span.bytes += span.bytes;
+      return;
+    }
+  }
+  log.add({span, clocks_.issued[pipe_], instruction_});
+}
+
+void CoreCheck::report_race(int memory, const Span& span, bool writes, int pipe, const Record& earlier,
+                            bool earlier_writes) const {
+  const std::string where =
+      memory == kGlobal ? "global memory"
+                        : text("the %s buffer near 0x%" PRIx64, location_name(static_cast<TileType>(memory)),
+                               std::max(span.begin, earlier.span.begin));
+  const std::string flag = flag_name(pipe, pipe_, 0);
+  fail(instruction_,
+       text("on %s races with %s at %s on %s: it %s bytes of %s that %s may still be %s. Between them, "
+            "put set_flag%s and wait_flag%s",
+            pipe_name(pipe_), earlier.instruction.name, position(earlier.instruction.site).c_str(),
+            pipe_name(pipe), writes ? "writes" : "reads", where.c_str(), earlier.instruction.name,
+            earlier_writes ? "writing" : "reading", flag.c_str(), flag.c_str()));
+}
+
+void CoreCheck::assign(const Instruction& instruction, TileType location, int64_t offset) {
+  const int room = capacity(location, task_->chip == ChipId::A5);
+  if (offset >= room) {
+    fail(instruction, text("puts a tile at byte %" PRId64 ", beyond the %s buffer's capacity of %d KiB on %s",
+                           offset, location_name(location), room / 1024, chip_name(task_->chip)));
+  }
+  if (offset % 32 != 0) {
+    fail(instruction, text("puts a %s tile at byte %" PRId64 ", which is misaligned. Use a multiple of 32",
+                           location_name(location), offset));
+  }
+  assignments_[assignment_key(location, offset)] = instruction.site;
+}
+
+void CoreCheck::check_placement(const TileView& tile, const Span& span) const {
+  const char* const name = location_name(tile.location);
+  if ((tile.location == TileType::Vec) != (core_->kind == CoreKind::Vector)) {
+    fail(instruction_, text("uses a %s tile on a %s core, which has no such buffer", name,
+                            core_->kind == CoreKind::Vector ? "vector" : "cube"));
+  }
+  const int room = capacity(tile.location, task_->chip == ChipId::A5);
+  if (span.end() <= room) return;
+  const auto assignment = assignments_.find(assignment_key(tile.location, core_->offset(tile)));
+  const std::string assigned =
+      assignment == assignments_.end() ? "" : ", assigned at " + position(assignment->second) + ",";
+  fail(instruction_,
+       text("uses a tile%s that reaches byte %" PRId64 ", beyond the %s buffer's capacity of %d KiB on %s",
+            assigned.c_str(), span.end(), name, room / 1024, chip_name(task_->chip)));
+}
+
+void CoreCheck::touch(const Access& access) {
+  if (access.rows == 0 || access.cols == 0) return;
+  const TileView tile = in_bytes(*access.tile);
+  // Of 4-bit elements, two share a row or a column of bytes.
+  const int row_shift = access.tile->rows != tile.rows ? 1 : 0;
+  const int col_shift = access.tile->cols != tile.cols ? 1 : 0;
+  spans_.clear();
+  add_spans(spans_, matrix_of(tile).from(access.row >> row_shift, access.col >> col_shift),
+            (access.rows + row_shift) >> row_shift, (access.cols + col_shift) >> col_shift,
+            core_->buffer(tile.location));
+
+  const int memory = static_cast<int>(tile.location);
+  for (const Span& span : spans_) {
+    check_placement(tile, span);
+    if (access.use != Access::Read) {
+      written_[memory].assign(span, access.use != Access::Destroy);
+    } else if (const int64_t missing = written_[memory].first_missing(span); missing >= 0) {
+      fail(instruction_, text("reads a %s tile before it was written: byte 0x%" PRIx64
+                              " is undefined in the tile at 0x%" PRIx64
+                              ". Check the valid sizes, and that the bytes did not serve as a tmp since",
+                              location_name(tile.location), missing, core_->offset(tile)));
+    }
+    if (access.use != Access::Arrive) record(memory, span, access.use != Access::Read);
+  }
+}
+
+void CoreCheck::touch_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) {
+  spans_.clear();
+  add_spans(spans_, matrix, rows, cols, nullptr);
+  for (const Span& span : spans_) {
+    const bool writable = task_->check_access(instruction_, span, type, use);
+    // Accum::add is complete when it returns.
+    if (writable && use != GlobalUse::Queue && pipe_ != PIPE_S) record(kGlobal, span, use != GlobalUse::Load);
+  }
+}
+
+void CoreCheck::expose(const TileView& tile) {
+  const TileView bytes = in_bytes(tile);
+  written_[static_cast<int>(tile.location)].assign(
+      {core_->offset(tile), int64_t{bytes.rows} * bytes.cols * bytes_of(bytes.type)}, true);
+}
+
+void CoreCheck::flush(Site site, const volatile void* address, bool everything) {
+  if (everything) return task_->claim_lines(&site);
+  task_->flush_line(site, address_of(address));
+}
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,84 @@
+// The checks on one core: races between its pipes, its flags, and its buffers.
+//
+// Instructions run here one at a time, but on the device each pipe runs by itself. So each pipe has a clock
+// of what it knows to have ended, which flags and barriers advance. Two accesses race if they overlap, one
+// writes, and the later one's pipe does not know that the earlier has ended.
+#pragma once
+
+#include <unordered_map>
+
+#include "tiles/check/task_check.h"
+
+namespace tilestitch::tiles {
+
+class CoreCheck final : public Observer {
+ public:
+  // Clocks keep running from task to task until this, because the cores of a cluster exchange them.
+  void rewind() { clocks_ = {}; }
+
+  void begin(const TaskCheck& task, Core& core);
+  void finish();
+
+  void issue(const Instruction& instruction, pipe_t pipe) override;
+  void touch(const Access& access) override;
+  void touch_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) override;
+  void assign(const Instruction& instruction, TileType location, int64_t offset) override;
+  void expose(const TileView& tile) override;
+  void flush(Site site, const volatile void* address, bool everything) override;
+  void raise_flag(Site site, pipe_t from, pipe_t to, int id) override;
+  void await_flag(Site site, pipe_t from, pipe_t to, int id) override;
+  Clock after(pipe_t pipe) override;
+  void wait(pipe_t pipe, const Clock& clock) override;
+
+ private:
+  static constexpr int kPipes = PIPE_ALL;
+  static constexpr int kGlobal = kLocations;  // The index of global memory, after the buffers.
+
+  struct Record {
+    Span span;
+    uint32_t number;  // Of the instruction, on its pipe.
+    Instruction instruction;
+  };
+
+  // The reads, or the writes, of one pipe in one memory, oldest first. Of equal spans only the last counts.
+  struct Log {
+    std::vector<Record> records;
+    size_t compacted = 0;
+
+    void add(const Record& record);
+  };
+
+  struct Flag {
+    pipe_t from, to;
+    int id;
+    Site site;
+    Clock clock;
+  };
+
+  struct Clocks {
+    Clock known[kPipes];
+    uint32_t issued[kPipes] = {};
+    uint32_t scalar_published = 0;  // The last scalar instruction that any flag speaks for.
+  };
+
+  uint32_t& own(Clock& clock, int pipe) const { return clock.ended[Clock::kPipes * core_->seat() + pipe]; }
+  void record(int memory, const Span& span, bool writes);
+  void check_placement(const TileView& tile, const Span& span) const;
+  [[noreturn]] void report_race(int memory, const Span& span, bool writes, int pipe, const Record& earlier,
+                                bool earlier_writes) const;
+
+  const TaskCheck::State* task_ = nullptr;
+  Core* core_ = nullptr;
+  Instruction instruction_{};
+  pipe_t pipe_ = PIPE_S;
+
+  Clocks clocks_;
+  std::vector<Flag> flags_;  // Set and not yet waited for.
+  Log logs_[kGlobal + 1][kPipes][2];
+  ByteSet written_[kLocations];
+  std::unordered_map<int64_t, Site> assignments_;  // By location and offset.
+  std::vector<uint8_t> inputs_;
+  std::vector<Span> spans_;
+};
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,40 @@
+// The bytes that an instruction touches, as a few regular patterns.
+#pragma once
+
+#include <vector>
+
+#include "tiles/matrix.h"
+
+namespace tilestitch::tiles {
+
+// `count` runs of `bytes`, `pitch` apart. The pitch is positive.
+struct Span {
+  int64_t begin;
+  int64_t bytes;
+  int64_t count = 1;
+  int64_t pitch = 1;
+
+  int64_t end() const { return begin + (count - 1) * pitch + bytes; }
+  int64_t run(int64_t index) const { return begin + index * pitch; }
+  auto operator<=>(const Span&) const = default;
+};
+
+// Appends the spans of a rectangle, with addresses counted from `base`.
+void add_spans(std::vector<Span>& spans, const Matrix& matrix, int rows, int cols, const uint8_t* base);
+
+bool overlap(const Span& a, const Span& b);
+
+// A set of the bytes of a buffer.
+class ByteSet {
+ public:
+  void clear() { words_.clear(); }
+  void assign(const Span& span, bool member);
+
+  // The first byte of the span that is not in the set, or -1.
+  int64_t first_missing(const Span& span) const;
+
+ private:
+  std::vector<uint64_t> words_;
+};
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,283 @@
+#include "tiles/check/task_check.h"
+
+#include <algorithm>
+#include <cinttypes>
+#include <map>
+#include <mutex>
+
+#include <tilestitch/error.h>
+
+#include "tiles/element.h"
+
+namespace tilestitch::tiles {
+namespace {
+
+using detail::Role;
+
+// A signalling NaN as float and as bfloat16_t, and a NaN as half.
+constexpr uint64_t kUndefined = 0xffa5ffa5ffa5ffa5;
+
+constexpr int64_t kLineBytes = 64;
+
+// Limits on what the checker spends on one view for each task.
+constexpr int64_t kMostRunsClaimed = 4096;
+constexpr int64_t kMostBytesCopied = 16 << 10;
+constexpr size_t kWritersKept = 16;
+
+const uint8_t* bytes_at(int64_t address) {
+  return reinterpret_cast<const uint8_t*>(address);
+}
+
+constexpr unsigned bit(Role role) {
+  return 1U << static_cast<int>(role);
+}
+
+constexpr unsigned kOverwritable = bit(Role::Out) | bit(Role::InOut);
+
+unsigned roles_for(GlobalUse use) {
+  if (use == GlobalUse::Load) return kOverwritable | bit(Role::In);
+  return use == GlobalUse::Add ? kOverwritable | bit(Role::Accum) : kOverwritable;
+}
+
+// A task that writes part of a cache line.
+struct Writer {
+  uint64_t task;
+  std::string kernel;
+  std::string flush;  // The position of its dcci on the line, if any.
+};
+
+}  // namespace
+
+struct RunCheck::State {
+  std::function<bool(uint64_t, uint64_t)> ordered;
+  std::mutex mutex;
+  std::map<int64_t, int64_t> undefined;                              // From the start of scratch to its end.
+  std::map<std::pair<int64_t, int64_t>, std::vector<Writer>> lines;  // By origin and line.
+};
+
+RunCheck::RunCheck(std::function<bool(uint64_t, uint64_t)> ordered) : state_(std::make_unique<State>()) {
+  state_->ordered = std::move(ordered);
+}
+
+RunCheck::~RunCheck() = default;
+
+void RunCheck::scratch_allocated(void* data, size_t bytes) {
+  simd().fill({static_cast<uint8_t*>(data), 0}, kUndefined, 1, static_cast<int64_t>(bytes));
+  const std::lock_guard lock(state_->mutex);
+  state_->undefined[address_of(data)] = address_of(data) + static_cast<int64_t>(bytes);
+}
+
+void RunCheck::scratch_freed(const void* data) {
+  const int64_t origin = address_of(data);
+  const std::lock_guard lock(state_->mutex);
+  state_->undefined.erase(origin);
+  state_->lines.erase(state_->lines.lower_bound({origin, 0}), state_->lines.lower_bound({origin + 1, 0}));
+}
+
+std::vector<CheckedView> views_of(const detail::Signature& signature, const uint64_t* arguments) {
+  std::vector<CheckedView> views;
+  for (uint32_t index = 0; index < signature.count; ++index) {
+    const detail::Parameter parameter = signature.parameters[index];
+    const uint64_t first = *arguments++;
+    if (parameter.role == Role::Scalar) continue;
+    CheckedView view = {
+        "argument " + std::to_string(index + 1), parameter.role, parameter.element,
+        reinterpret_cast<const void*>(first),    nullptr,        static_cast<int>(*arguments++)};
+    for (int axis = 0; axis < view.rank; ++axis) {
+      view.shape[axis] = static_cast<int64_t>(*arguments++);
+      view.stride[axis] = static_cast<int64_t>(*arguments++);
+    }
+    views.push_back(std::move(view));
+  }
+  return views;
+}
+
+TaskCheck::TaskCheck(RunCheck& run, ChipId chip, std::string kernel, uint64_t task,
+                     std::vector<CheckedView> views)
+    : state_(std::make_unique<State>(*run.state_, chip, std::move(kernel), task, std::move(views))) {}
+
+TaskCheck::~TaskCheck() = default;
+
+TaskCheck::State::State(RunCheck::State& run, ChipId chip, std::string kernel, uint64_t task,
+                        std::vector<CheckedView> views)
+    : chip(chip), run_(run), kernel_(std::move(kernel)), task_(task) {
+  views_.reserve(views.size());
+  for (CheckedView& view : views) {
+    const Region region(view);
+    views_.push_back({std::move(view), region});
+  }
+  const std::lock_guard lock(run.mutex);
+  for (View& view : views_) {
+    const auto after = run.undefined.upper_bound(view.region.begin);
+    view.undefined = after != run.undefined.begin() && view.region.begin < std::prev(after)->second;
+    view.read_only = std::ranges::none_of(views_, [&](const View& other) {
+      return other.role != Role::In && other.region.begin < view.region.end &&
+             view.region.begin < other.region.end;
+    });
+  }
+}
+
+int64_t TaskCheck::State::first_outside(const Span& span, unsigned roles) const {
+  for (int64_t index = 0; index < span.count; ++index) {
+    for (int64_t address = span.run(index); address < span.run(index) + span.bytes;) {
+      int64_t room = 0;
+      for (const View& view : views_) {
+        if ((bit(view.role) & roles) != 0) room = std::max(room, view.region.room(address));
+      }
+      if (room == 0) return address;
+      address += room;
+    }
+  }
+  return -1;
+}
+
+bool TaskCheck::State::check_access(const Instruction& instruction, const Span& span, Type type,
+                                    GlobalUse use) const {
+  const unsigned roles = roles_for(use);
+  auto view = std::ranges::find_if(views_, [&](const View& each) {
+    return (bit(each.role) & roles) != 0 && each.region.plainly_contains(span);
+  });
+  const bool in_one_view = view != views_.end();
+  if (!in_one_view) {
+    if (const int64_t outside = first_outside(span, roles); outside != -1)
+      reject_access(instruction, outside, use);
+    view = std::ranges::find_if(views_, [&](const View& each) { return each.region.room(span.begin) > 0; });
+  }
+  if (view->undefined && (use == GlobalUse::Load || use == GlobalUse::Add)) {
+    check_defined(instruction, *view, span, type);
+  }
+  return !in_one_view || !view->read_only;
+}
+
+void TaskCheck::State::reject_access(const Instruction& instruction, int64_t address, GlobalUse use) const {
+  const View* nearest = nullptr;
+  const auto distance = [&](const View& view) {
+    return std::max<int64_t>({view.region.begin - address, address - view.region.end + 1, 0});
+  };
+  for (const View& view : views_) {
+    if (view.region.room(address) > 0) {
+      const char* const name = view.name.c_str();
+      if (view.role == Role::In)
+        fail(instruction, text("stores to %s, which is an In. Declare it Out or InOut", name));
+      if (use == GlobalUse::Load) {
+        fail(instruction,
+             text("loads from %s, which is an Accum that others may be adding to. Declare it InOut", name));
+      }
+      fail(instruction, text("is a plain store to %s, which is an Accum. Store with AtomicType::AtomicAdd, "
+                             "or declare it Out or InOut",
+                             name));
+    }
+    if (nearest == nullptr || distance(view) < distance(*nearest)) nearest = &view;
+  }
+
+  std::string problem =
+      text("%s outside the views that the task was given", use == GlobalUse::Load ? "loads" : "stores");
+  if (nearest != nullptr) {
+    std::string shape, strides;
+    for (int axis = 0; axis < nearest->rank; ++axis) {
+      shape += (axis > 0 ? ", " : "") + std::to_string(nearest->shape[axis]);
+      strides += (axis > 0 ? ", " : "") + std::to_string(nearest->stride[axis]);
+    }
+    const int64_t offset = (address - address_of(nearest->data)) / detail::element_bytes(nearest->element);
+    problem += text(": at offset %" PRId64 " from %s, which has shape (%s) and strides (%s)", offset,
+                    nearest->name.c_str(), shape.c_str(), strides.c_str());
+  }
+  fail(instruction, problem);
+}
+
+void TaskCheck::State::check_defined(const Instruction& instruction, const View& view, const Span& span,
+                                     Type type) {
+  // Any one integer could be the pattern by chance, but not eight bytes of them.
+  const bool has_nan = type <= Type::BFloat16 && static_cast<Type>(view.element) == type;
+  const int width = has_nan ? bytes_of(type) : 8;
+  const Simd& loops = simd();
+  AddressLock lock;  // Another task may be adding to the same bytes.
+  for (int64_t index = 0; index < span.count; ++index) {
+    const uint8_t* const run = bytes_at(span.run(index));
+    if (view.role == Role::Accum) lock.cover(run, run + span.bytes - 1);
+    if (loops.contains(run, span.bytes, kUndefined, width)) {
+      fail(instruction,
+           text("reads scratch that nothing has written, in %s. Write it first, or make it with g.zeros",
+                view.name.c_str()));
+    }
+  }
+}
+
+void TaskCheck::State::claim_line(const View& view, int64_t address, const Site* flush) const {
+  const int64_t origin = address_of(view.origin);
+  const int64_t line = (address - origin) / kLineBytes;
+  if (line < 0 || view.region.room(origin + line * kLineBytes) >= kLineBytes) return;
+
+  const std::lock_guard lock(run_.mutex);
+  std::vector<Writer>& writers = run_.lines[{origin, line}];
+  auto self = std::ranges::find(writers, task_, &Writer::task);
+  if (self == writers.end()) {
+    if (writers.size() == kWritersKept) writers.erase(writers.begin());
+    self = writers.insert(writers.end(), {task_, kernel_, {}});
+  }
+  if (flush != nullptr) self->flush = position(*flush);
+
+  for (const Writer& other : writers) {
+    if (other.task == task_ || (self->flush.empty() && other.flush.empty())) continue;
+    if (run_.ordered(std::min(task_, other.task), std::max(task_, other.task))) continue;
+    const Writer& flusher = self->flush.empty() ? other : *self;
+    const Writer& victim = self->flush.empty() ? *self : other;
+    throw RunError(
+        text("%s: dcci in task %" PRIu64 " (%s) writes back a whole 64-byte cache line, at byte %" PRId64
+             " of the tensor behind %s. Task %" PRIu64 " (%s) writes to that line too, and nothing orders "
+             "the two, so one write may be lost. Give each task whole lines, or write with TSTORE",
+             flusher.flush.c_str(), flusher.task, flusher.kernel.c_str(), line * kLineBytes,
+             view.name.c_str(), victim.task, victim.kernel.c_str()));
+  }
+}
+
+void TaskCheck::State::claim_lines(const Site* flush) const {
+  for (const View& view : views_) {
+    const bool writes =
+        (bit(view.role) & kOverwritable) != 0 || (view.role == Role::Accum && flush == nullptr);
+    if (!writes || view.origin == nullptr || view.region.runs() > kMostRunsClaimed) continue;
+    for (int64_t index = 0, runs = view.region.runs(); index < runs; ++index) {
+      const int64_t run = view.region.run(index);
+      const int64_t end = run + view.region.run_bytes;
+      if ((run - address_of(view.origin)) % kLineBytes != 0) claim_line(view, run, flush);
+      if ((end - address_of(view.origin)) % kLineBytes != 0) claim_line(view, end - 1, flush);
+    }
+  }
+}
+
+void TaskCheck::State::flush_line(const Site& flush, int64_t address) const {
+  for (const View& view : views_) {
+    if ((bit(view.role) & kOverwritable) != 0 && view.origin != nullptr && view.region.room(address) > 0) {
+      claim_line(view, address, &flush);
+    }
+  }
+}
+
+bool TaskCheck::State::is_copied(const View& view) {
+  return view.read_only && view.region.runs() * view.region.run_bytes <= kMostBytesCopied;
+}
+
+void TaskCheck::State::copy_inputs(std::vector<uint8_t>& copy) const {
+  copy.clear();
+  for (const View& view : views_) {
+    for (int64_t index = 0, runs = is_copied(view) ? view.region.runs() : 0; index < runs; ++index) {
+      const uint8_t* const run = bytes_at(view.region.run(index));
+      copy.insert(copy.end(), run, run + view.region.run_bytes);
+    }
+  }
+}
+
+void TaskCheck::State::compare_inputs(const std::vector<uint8_t>& copy) const {
+  const uint8_t* old = copy.data();
+  for (const View& view : views_) {
+    for (int64_t index = 0, runs = is_copied(view) ? view.region.runs() : 0; index < runs; ++index) {
+      if (std::memcmp(old, bytes_at(view.region.run(index)), view.region.run_bytes) != 0) {
+        throw RunError(
+            text("the kernel stores to %s, which is an In. Declare it Out or InOut", view.name.c_str()));
+      }
+      old += view.region.run_bytes;
+    }
+  }
+}
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,141 @@
+// One block of a Launch: a cube core and two vector cores, or some of them, and the flags between them.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <map>
+#include <vector>
+
+#include "tiles/check/core_check.h"
+#include "tiles/cores/fibre.h"
+#include "tiles/launch.h"
+
+namespace tilestitch::tiles {
+
+inline constexpr int kFlagIds = 16;
+
+// The id of SYNCALL's flag, which no kernel can name.
+inline constexpr int kBarrierId = kFlagIds;
+
+// Who hears a flag. The first three are the modes of ffts_cross_core_sync.
+enum class Channel : uint8_t {
+  AllOfKind,
+  BothLanes,
+  CubeAndLanes,
+  CubeAndLane0,
+  CubeAndLane1,
+  Everyone,
+};
+
+// The flags that reach beyond a cluster. Any thread may use it.
+class Meeting {
+ public:
+  // Rounds count from 0 for each core. A core may be up to 15 rounds ahead, as on the device.
+  void arrive(int group, int id, uint32_t round) { arrivals_[group][id][round % kRounds].fetch_add(1); }
+  bool complete(int group, int id, uint32_t round, int64_t cores) const {
+    return arrivals_[group][id][round % kRounds].load() >= (round / kRounds + 1) * cores;
+  }
+
+ private:
+  static constexpr uint32_t kRounds = 16;
+  std::atomic<uint32_t> arrivals_[3][kFlagIds + 1][kRounds] = {};
+};
+
+// Why a core does not run.
+struct Wait {
+  enum Kind : uint8_t {
+    Inside,   // For a core of the same Launch.
+    Outside,  // For anything else.
+    Polling,  // It can run, but may be looping until another has.
+  };
+
+  Kind kind;
+  bool (*ready)(const void* context);
+  const void* context;
+  const Instruction* instruction;
+};
+
+// A tile on its way between two cores, where the queue has no ring in global memory.
+struct Parcel {
+  std::vector<uint8_t> bytes;
+  int rows = 0, cols = 0;
+};
+
+// Belongs to one thread, which uses it for one block after another.
+class Cluster {
+ public:
+  // What a turn achieved, from least to most.
+  enum class Turn : uint8_t { Stuck, WaitingOutside, Polled, Advanced };
+
+  void start(const Call& call, Meeting& meeting, int32_t block);
+
+  // Runs each core that can run until it waits or ends. Throws what a core threw.
+  Turn turn();
+  bool ended() const;
+
+  // A line for each core.
+  std::string describe_waits() const;
+
+  // The rest is called on a core.
+
+  const Call& call() const { return *call_; }
+  CoreCheck& check() { return seats_[this_core().seat()].check; }
+
+  template <class Ready>
+  void wait(const Instruction& instruction, Wait::Kind kind, const Ready& ready) {
+    const auto test = [](const void* context) { return (*static_cast<const Ready*>(context))(); };
+    if (!ready()) suspend({kind, test, &ready, &instruction});
+  }
+  void suspend(const Wait& wait);
+
+  // Once the work on `pipe` so far has ended.
+  void send(Channel channel, int id, pipe_t pipe);
+
+  // Holds up `pipe` until the flag comes on one of the channels.
+  void receive(const Instruction& instruction, std::initializer_list<Channel> channels, int id, pipe_t pipe);
+
+  Parcel& parcel(int flag, uint32_t slot) { return parcels_[{flag, slot}]; }
+
+ private:
+  static constexpr int kChannels = static_cast<int>(Channel::Everyone) + 1;
+
+  struct Flags {
+    uint32_t sent[kChannels][kFlagIds + 1];
+    uint32_t taken[kChannels][kFlagIds + 1];
+  };
+
+  struct Seat {
+    detail::KernelEntry entry = nullptr;
+    Core core;
+    Fibre fibre;
+    CoreCheck check;
+    Wait wait{};
+    Flags flags{};
+    std::map<std::pair<Channel, int>, std::vector<Clock>> clocks;  // Of each flag sent, if checked.
+  };
+
+  static void run(void* argument) noexcept;
+  bool sends_to(int sender, int receiver, Channel channel) const;
+  bool has_arrived(int receiver, Channel channel, int id) const;
+
+  const Call* call_ = nullptr;
+  Meeting* meeting_ = nullptr;
+  Seat seats_[3];
+  std::exception_ptr error_;
+  std::map<std::pair<int, uint32_t>, Parcel> parcels_;
+};
+
+// The cluster of the running core. Fails if it has none to wait for.
+Cluster& this_cluster(const Instruction& instruction);
+
+// Sleeps for longer each time, up to a millisecond. With a word, it wakes when another thread wakes that.
+class Backoff {
+ public:
+  void pause(const std::atomic<uint32_t>* word = nullptr, uint32_t unchanged = 0);
+  static void wake(std::atomic<uint32_t>& word);
+
+ private:
+  int pauses_ = 0;
+};
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,281 @@
+#include "tiles/launch.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include <tilestitch/error.h>
+#include <tilestitch_launch.h>
+
+#include "tiles/cores/cluster.h"
+
+namespace tilestitch::tiles {
+namespace {
+
+// More than the cores of the largest chip. Blocks beyond that cannot be waiting for each other on a device.
+constexpr size_t kResidentBlocks = 128;
+
+// Finds a deadlock that spans threads. A thread that ran a core begins a new epoch before it next idles or
+// leaves. One that then looks at all its cores, and can run none, is stuck in that epoch. If all are stuck in
+// the same epoch, then each has seen everything that any core did.
+class Census {
+ public:
+  uint32_t epoch() const { return word_.load().epoch; }
+
+  void begin_epoch(int joining) {
+    Word old = word_.load();
+    while (
+        !word_.compare_exchange_weak(old, {old.epoch + 1, static_cast<uint16_t>(old.threads + joining), 0})) {
+    }
+    if (sleepers_.load() == 0) return;
+    bell_.fetch_add(1);
+    Backoff::wake(bell_);
+  }
+
+  // At most once for each thread and epoch. True for the last thread.
+  bool stuck_in(uint32_t epoch) {
+    Word old = word_.load();
+    do {
+      if (old.epoch != epoch) return false;
+    } while (!word_.compare_exchange_weak(old, {epoch, old.threads, static_cast<uint16_t>(old.stuck + 1)}));
+    return old.stuck + 1 == old.threads;
+  }
+
+  void sleep(Backoff& backoff, uint32_t seen) {
+    sleepers_.fetch_add(1);
+    const uint32_t rings = bell_.load();
+    if (epoch() == seen) backoff.pause(&bell_, rings);
+    sleepers_.fetch_sub(1);
+  }
+
+ private:
+  struct alignas(8) Word {
+    uint32_t epoch;
+    uint16_t threads, stuck;
+  };
+
+  std::atomic<Word> word_ = Word{};
+  std::atomic<uint32_t> sleepers_ = 0, bell_ = 0;
+};
+
+}  // namespace
+
+struct Launch::State {
+  Call call;
+  std::atomic<int64_t> next_block = 0;
+  std::atomic<bool> failed = false;
+  Census census;
+  Meeting meeting;
+};
+
+namespace {
+
+// A thread's share of a Launch. It is not on the stack, so that abandon_cores can still find it.
+class Worker {
+ public:
+  void work(Launch::State& launch) {
+    launch_ = &launch;
+    launch.census.begin_epoch(1);
+    try {
+      run_blocks();
+    } catch (...) {
+      leave(true);
+      throw;
+    }
+    leave(false);
+  }
+
+  void leave(bool failed) {
+    if (launch_ == nullptr) return;
+    if (failed) launch_->failed = true;
+    launch_->census.begin_epoch(-1);
+    launch_ = nullptr;
+    resident_ = 0;
+  }
+
+ private:
+  using Turn = Cluster::Turn;
+
+  void run_blocks() {
+    Census& census = launch_->census;
+    Backoff backoff;
+    bool has_news = false;
+    int64_t stuck_epoch = -1;
+    while (!launch_->failed) {
+      const uint32_t epoch = census.epoch();
+      const Turn turn = take_turns();
+      has_news |= turn >= Turn::Polled;
+      if (turn == Turn::Advanced || start_block()) {
+        backoff = {};
+      } else if (resident_ == 0) {
+        return;
+      } else if (has_news) {
+        has_news = false;
+        census.begin_epoch(0);
+        if (turn == Turn::Polled) sched_yield();
+      } else if (turn == Turn::Stuck && stuck_epoch != epoch) {
+        stuck_epoch = epoch;
+        if (census.stuck_in(epoch) && !launch_->failed) throw RunError(describe_deadlock());
+      } else if (turn == Turn::WaitingOutside && launch_->call.idle != nullptr) {
+        launch_->call.idle(launch_->call.idle_context);
+      } else {
+        census.sleep(backoff, epoch);
+      }
+    }
+  }
+
+  Turn take_turns() {
+    Turn best = Turn::Stuck;
+    for (size_t index = 0; index < resident_;) {
+      best = std::max(best, clusters_[index]->turn());
+      if (clusters_[index]->ended()) {
+        std::swap(clusters_[index], clusters_[--resident_]);
+      } else {
+        ++index;
+      }
+    }
+    return best;
+  }
+
+  bool start_block() {
+    if (resident_ == kResidentBlocks || launch_->next_block.load() >= launch_->call.blocks) return false;
+    const int64_t block = launch_->next_block.fetch_add(1);
+    if (block >= launch_->call.blocks) return false;
+    if (resident_ == clusters_.size()) clusters_.push_back(std::make_unique<Cluster>());
+    clusters_[resident_++]->start(launch_->call, launch_->meeting, static_cast<int32_t>(block));
+    return true;
+  }
+
+  std::string describe_deadlock() const {
+    constexpr size_t kShown = 3;
+    std::string message = "deadlock: every core that has not ended waits for another";
+    for (size_t index = 0; index < std::min(resident_, kShown); ++index)
+      message += clusters_[index]->describe_waits();
+    if (resident_ > kShown) message += text("\n  and %zu more blocks", resident_ - kShown);
+    if (launch_->next_block.load() < launch_->call.blocks) {
+      message += text(
+          "\nOnly %zu of the %d blocks can be on cores at once, so use fewer if they wait for each other",
+          kResidentBlocks, launch_->call.blocks);
+    }
+    return message;
+  }
+
+  Launch::State* launch_ = nullptr;
+  std::vector<std::unique_ptr<Cluster>> clusters_;  // The first `resident_` have unfinished blocks.
+  size_t resident_ = 0;
+};
+
+thread_local Worker worker;
+
+[[gnu::noinline]] void run_checked(const Call& call, detail::KernelEntry entry) {
+  try {
+    begin_task(call.check);
+    entry(call.arguments);
+    end_task();
+  } catch (...) {
+    this_core().observer = nullptr;
+    throw;
+  }
+}
+
+CoreCheck& check_of(Core& core) {
+  if (core.cluster != nullptr) return core.cluster->check();
+  thread_local CoreCheck check;
+  return check;
+}
+
+}  // namespace
+
+bool may_wait(void* library) {
+  link_map* map = nullptr;
+  if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return true;
+  const char* names = nullptr;
+  size_t bytes = 0;
+  for (const ElfW(Dyn)* entry = map->l_ld; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) names = reinterpret_cast<const char*>(entry->d_un.d_ptr);
+    if (entry->d_tag == DT_STRSZ) bytes = entry->d_un.d_val;
+  }
+  return std::string_view(names, bytes).find("_ZN10tilestitch5tiles8blocking") != std::string_view::npos;
+}
+
+void run_block(const Call& call, int32_t block) {
+  Core& core = this_core();
+  core.block = block;
+  core.blocks = call.blocks;
+  core.kind = call.cube != nullptr ? CoreKind::Cube : CoreKind::Vector;
+  core.lane = call.cube == nullptr && call.vector[0] == nullptr ? 1 : 0;
+  const detail::KernelEntry entry = call.cube != nullptr ? call.cube : call.vector[core.lane];
+  if (call.check != nullptr) [[unlikely]] {
+    return run_checked(call, entry);
+  }
+  entry(call.arguments);
+}
+
+Launch::Launch(const Call& call) : state_(std::make_unique<State>()) {
+  state_->call = call;
+}
+
+Launch::~Launch() = default;
+
+void Launch::work() {
+  worker.work(*state_);
+}
+
+void abandon_cores() {
+  thread_core().observer = nullptr;
+  AddressLock::release_abandoned();
+  worker.leave(true);
+}
+
+const char* instruction_set() {
+  return simd().name;
+}
+
+CoreIdentity current_core() {
+  const Core& core = this_core();
+  return {core.kind, core.lane, core.block};
+}
+
+void wait_until(bool (*ready)(const void*), const void* context) {
+  const Instruction instruction = {"wait_until", {__FILE__, __LINE__}};
+  this_cluster(instruction).wait(instruction, Wait::Outside, [&] { return ready(context); });
+}
+
+void begin_task(TaskCheck* check) {
+  Core& core = this_core();
+  core.observer = nullptr;
+  core.looks = 0;
+  if (check == nullptr) return;
+  CoreCheck& observer = check_of(core);
+  if (core.cluster == nullptr) observer.rewind();
+  observer.begin(*check, core);
+  core.observer = &observer;
+}
+
+void end_task() {
+  Core& core = this_core();
+  if (core.observer == nullptr) return;
+  core.observer = nullptr;
+  check_of(core).finish();
+}
+
+}  // namespace tilestitch::tiles
+
+namespace tilestitch {
+
+void launch(int blocks, const std::function<void()>& cube, const std::function<void()>& vector) {
+  if (blocks < 1 || (!cube && !vector))
+    throw ArgumentError("ts::launch needs at least one block and one function");
+  using Function = const std::function<void()>;
+  const uint64_t functions[] = {reinterpret_cast<uintptr_t>(&cube), reinterpret_cast<uintptr_t>(&vector)};
+  tiles::Call call = {.arguments = functions, .blocks = blocks};
+  if (cube) call.cube = [](const uint64_t* words) { (*reinterpret_cast<Function*>(words[0]))(); };
+  if (vector) call.vector[0] = [](const uint64_t* words) { (*reinterpret_cast<Function*>(words[1]))(); };
+  if (cube) call.vector[1] = call.vector[0];
+  tiles::Launch(call).work();
+}
+
+}  // namespace tilestitch

@@ -1,0 +1,119 @@
+// Flags between cores, and signals through global memory.
+#include <sched.h>
+
+#include "tiles/cores/cluster.h"
+
+namespace tilestitch::tiles {
+namespace {
+
+// A core that has looked at memory this often lets the others run. It may be in a loop that ends only when
+// one of them has, though most of the time it is not.
+constexpr int kLooksPerTurn = 256;
+
+void look_at_memory() {
+  Core& core = this_core();
+  if (++core.looks % kLooksPerTurn != 0) return;
+  if (core.cluster != nullptr) return core.cluster->suspend({Wait::Polling});
+  sched_yield();
+}
+
+int checked_id(const Instruction& instruction, int id, int limit) {
+  if (id < 0 || id >= limit)
+    fail(instruction, text("is given flag id %d, but ids run from 0 to %d", id, limit - 1));
+  return id;
+}
+
+// The cube names lane 1 by adding 16 to the id.
+Channel lane_channel(const Instruction& instruction, int id) {
+  const Core& core = this_core();
+  const bool cube = core.kind == CoreKind::Cube;
+  checked_id(instruction, id, cube ? 2 * kFlagIds : kFlagIds);
+  return (cube ? id >= kFlagIds : core.lane == 1) ? Channel::CubeAndLane1 : Channel::CubeAndLane0;
+}
+
+bool all_hold(const GlobalView& signal, int32_t value, pto::comm::WaitCmp test) {
+  int64_t count = 1;
+  for (const int64_t extent : signal.shape) count *= extent;
+  for (int64_t element = 0; element < count; ++element) {
+    int64_t offset = 0;
+    for (int64_t axis = 4, rest = element; rest > 0; rest /= signal.shape[axis--]) {
+      offset += rest % signal.shape[axis] * signal.stride[axis];
+    }
+    const int32_t seen = std::atomic_ref(static_cast<int32_t*>(signal.data)[offset]).load();
+    const bool answers[] = {seen == value, seen != value, seen > value,
+                            seen >= value, seen < value,  seen <= value};
+    if (!answers[static_cast<int>(test)]) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void signal_cores(const Instruction& instruction, pipe_t pipe, uint64_t message) {
+  const int mode = static_cast<int>(message >> 4 & 3);
+  if (mode == 3) fail(instruction, "is given mode 3, but the modes are 0, 1 and 2");
+  // A kernel that runs with no cluster never waits, so nobody listens.
+  if (Cluster* cluster = this_core().cluster)
+    cluster->send(static_cast<Channel>(mode), static_cast<int>(message >> 8 & 15), pipe);
+}
+
+void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
+  const Channel channel = lane_channel(instruction, id);
+  if (Cluster* cluster = this_core().cluster) cluster->send(channel, id % kFlagIds, pipe);
+}
+
+void notify(const Instruction& /*instruction*/, const GlobalView& signal, int32_t value,
+            pto::comm::NotifyOp op) {
+  const std::atomic_ref word(*static_cast<int32_t*>(signal.data));
+  if (op == pto::comm::NotifyOp::Set) {
+    word.store(value);
+  } else {
+    word.fetch_add(value);
+  }
+  drain_pipe(PIPE_ALL);
+}
+
+void blocking::await_cores(const Instruction& instruction, int id) {
+  this_cluster(instruction)
+      .receive(instruction, {Channel::CubeAndLanes, Channel::BothLanes, Channel::AllOfKind},
+               checked_id(instruction, id, kFlagIds), PIPE_S);
+}
+
+void blocking::await_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
+  this_cluster(instruction).receive(instruction, {lane_channel(instruction, id)}, id % kFlagIds, pipe);
+}
+
+void blocking::synchronize_all(const Instruction& instruction, pto::SyncCoreType cores) {
+  const Core& core = this_core();
+  drain_pipe(PIPE_ALL);
+  const pto::SyncCoreType others =
+      core.kind == CoreKind::Cube ? pto::SyncCoreType::AIVOnly : pto::SyncCoreType::AICOnly;
+  if (cores == others || (core.cluster == nullptr && core.blocks == 1)) return;
+  const Channel channel = cores == pto::SyncCoreType::Mix ? Channel::Everyone : Channel::AllOfKind;
+  Cluster& cluster = this_cluster(instruction);
+  cluster.send(channel, kBarrierId, PIPE_ALL);
+  cluster.receive(instruction, {channel}, kBarrierId, PIPE_S);
+}
+
+void blocking::await_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,
+                            pto::comm::WaitCmp test) {
+  const auto ready = [&] { return all_hold(signal, value, test); };
+  if (Cluster* cluster = this_core().cluster) {
+    return cluster->wait(instruction, cluster->call().outside_signals ? Wait::Outside : Wait::Inside, ready);
+  }
+  for (Backoff backoff; !ready();) backoff.pause();
+}
+
+bool blocking::test_signal(const Instruction& /*instruction*/, const GlobalView& signal, int32_t value,
+                           pto::comm::WaitCmp test) {
+  look_at_memory();
+  return all_hold(signal, value, test);
+}
+
+void blocking::flush_cache(Site site, const volatile void* address, bool everything) {
+  if (Observer* observer = this_core().observer) observer->flush(site, address, everything);
+  __sync_synchronize();
+  look_at_memory();
+}
+
+}  // namespace tilestitch::tiles
