@@ -1,0 +1,159 @@
+"""`tilestitch run`, `build` and `doctor`, and the files that they read and write."""
+
+import os
+import pickle
+import pty
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+
+import ml_dtypes
+import numpy as np
+import pytest
+from folders import COLUMN_SUMS, UPDATE, command, make_folder
+from safetensors.numpy import load_file, save_file
+
+from tilestitch._cli import main
+
+X = np.arange(520, dtype=np.float32).reshape(130, 4)
+SUMS = ["run", str(COLUMN_SUMS), "--constant", "columns=4"]
+
+
+@pytest.fixture(autouse=True)
+def _files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", X)
+
+
+def test_the_first_example_with_spaces_and_accents_in_every_path():
+    shutil.copytree(COLUMN_SUMS, "mes données/sommes à faire")
+    np.save("mes données/é = x.npy", np.asfortranarray(X.astype(">f4")))
+    words = ["x=mes données/é = x.npy", "--constant", "columns=4", "scale=2e0", "--out", "mes données/ré su.npz"]
+    done = command("run", "mes données/sommes à faire", *words)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert done.stderr.startswith("3 tasks, 0 edges, ")
+    assert done.stderr.count("\n") == 1
+    np.testing.assert_array_equal(np.load("mes données/ré su.npz")["total"], 2 * X.sum(0))
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".safetensors"])
+def test_a_whole_file_gives_its_arguments_and_names_override_it(suffix, capsys):
+    tensors = {"x": X, "scale": np.array(3.0), "unused": X}
+    np.savez("all.npz", **tensors) if suffix == ".npz" else save_file(tensors, "all.safetensors")
+    assert main([*SUMS, f"all{suffix}", "--out", "out.safetensors"]) == 0
+    np.testing.assert_array_equal(load_file("out.safetensors")["total"], 3 * X.sum(0))
+    assert main([*SUMS, f"all{suffix}", "scale=-0"]) == 0
+    assert capsys.readouterr().out == "total: float32 (4,)\n[0. 0. 0. 0.]\n"
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".safetensors"])
+def test_bfloat16_and_in_outs_go_through_files(tmp_path, suffix):
+    program = 'g.kernel("update")(g.input<bfloat16_t>("x"), g.inout<bfloat16_t>("file"));'
+    folder = make_folder(tmp_path / "update", program, update=UPDATE.replace("ELEMENT", "bfloat16_t"))
+    np.save("ones.npy", np.ones((2, 3), ml_dtypes.bfloat16, order="F"))
+    assert main(["run", str(folder), "x=ones.npy", "file=ones.npy", "--out", f"state{suffix}"]) == 0
+    assert main(["run", str(folder), "x=ones.npy", f"state{suffix}", "--out", "end.safetensors"]) == 0
+    assert load_file("end.safetensors")["file"].astype(int).tolist() == [[5] * 3] * 2
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["x=x.npy"], "missing argument 'scale'"),
+        (["x=x.npy", "scale=2,0"], "'2,0' is not a number; write a decimal point"),
+        (["x=x.npy", "scale=two"], "'two' is neither a number nor a file"),
+        (["x=x.npy", "scale=1e999"], "out of range"),
+        (["x=x.npy", "scale=1", "scale=2"], "given twice"),
+        (["x.npy", "scale=1"], "write NAME=FILE.npy"),
+        (["x=absent.npy", "scale=1"], "cannot read absent.npy: No such file"),
+        (["x=double.npy", "scale=1"], "must hold float32, but it holds float64"),
+        (["x=objects.npy", "scale=1"], "pickled"),
+        (["x=pickle.npy", "scale=1"], "pickle"),
+        (["x=short.npy", "scale=1"], "truncated"),
+        (["x=empty.npy", "scale=1"], "truncated"),
+        (["short.npz", "scale=1"], "truncated"),
+        (["short.safetensors", "scale=1"], "truncated"),
+        (["x.npz", "x.safetensors", "scale=1"], "'x' is in both"),
+        (["x=x.npy", "scale=1", "--out", "out.txt"], ".npz or .safetensors"),
+        (["x=x.npy", "scale=1", "--out", "absent/out.npz"], "there is no folder"),
+        (["x=x.npy", "scale=1", "--graph", "absent/graph.json"], "there is no folder"),
+        (["x=x.npy", "scale=1", "--constant", "colums=4"], "did you mean 'columns'"),
+    ],
+)
+def test_bad_input_gives_one_line_and_exit_code_2(tmp_path, capsys, words, message):
+    np.save("double.npy", X.astype(np.float64))
+    np.save("objects.npy", np.array([{}]))
+    np.savez("x.npz", x=X)
+    save_file({"x": X}, "x.safetensors")
+    (tmp_path / "pickle.npy").write_bytes(pickle.dumps(X))
+    (tmp_path / "empty.npy").touch()
+    for suffix in ("npy", "npz", "safetensors"):
+        (tmp_path / f"short.{suffix}").write_bytes((tmp_path / f"x.{suffix}").read_bytes()[:1000])
+    assert main([*SUMS, *words]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+def test_other_failures_give_exit_code_1_and_no_traceback(tmp_path):
+    broken = command("build", make_folder(tmp_path / "broken", "undeclared();"))
+    no_compiler = command(*SUMS, "x=x.npy", "scale=1", env=os.environ | {"CXX": "no-such-compiler"})
+    no_kernel = command("run", make_folder(tmp_path / "lacking", 'g.kernel("add");'))
+    for done, message in [(broken, "undeclared"), (no_compiler, "no-such-compiler"), (no_kernel, "'add'")]:
+        assert done.returncode == 1
+        assert message in done.stderr
+        assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".safetensors"])
+@pytest.mark.parametrize("ending", ["SIG_IGN", "SIG_DFL"], ids=["full disk", "killed"])
+def test_the_old_output_survives(tmp_path, suffix, ending):
+    folder = make_folder(tmp_path / "large", 'g.output<float>("large", {1 << 22});')
+    assert main(["build", str(folder)]) == 0
+    (tmp_path / "out").mkdir()
+    out = tmp_path / "out" / f"old{suffix}"
+    out.write_text("old")
+    # Past the limit a write fails, or the signal ends the process in the middle of it.
+    source = f"import signal as s, tilestitch._cli as c; s.signal(s.SIGXFSZ, s.{ending}); exit(c.main())"
+    done = subprocess.run(
+        [sys.executable, "-c", source, "run", folder, "--out", out],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 22, 1 << 22)),
+        capture_output=True,
+        text=True,
+    )
+    assert out.read_text() == "old"
+    if ending == "SIG_IGN":
+        assert (done.returncode, os.listdir(out.parent)) == (1, [out.name])
+        assert "File too large" in done.stderr
+    else:
+        assert done.returncode == -signal.SIGXFSZ
+
+
+def test_a_long_run_shows_progress_on_a_terminal_only(tmp_path):
+    folder = make_folder(tmp_path / "slow", "usleep(1200000);", headers=["unistd.h"])
+    assert "Running" not in command("run", folder).stderr
+    ours, theirs = pty.openpty()
+    words = [sys.executable, "-m", "tilestitch", "run", folder]
+    subprocess.run(words, stderr=theirs, check=True, env=os.environ | {"TERM": "xterm"})
+    shown = os.read(ours, 1 << 16)
+    os.close(ours)
+    os.close(theirs)
+    assert b"Running" in shown
+
+
+def test_doctor_says_what_is_missing_and_what_to_do():
+    well = command("doctor")
+    assert well.returncode == 0
+    assert "compiler" in well.stdout
+    ill = command("doctor", env=os.environ | {"CXX": "no-such-compiler"})
+    assert ill.returncode == 1
+    assert "no-such-compiler" in ill.stdout
+    assert "remedy" in ill.stdout
+
+
+@pytest.mark.parametrize(("name", "flag"), [("run", "--out"), ("build", "--constant"), ("doctor", "--device")])
+def test_help(name, flag, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([name, "--help"])
+    assert flag in capsys.readouterr().out
