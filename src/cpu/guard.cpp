@@ -26,8 +26,12 @@ constexpr size_t kHandlerStackBytes = 256 << 10;
 // A fault this close to the stack pointer is the stack's guard page.
 constexpr intptr_t kStackReach = 128 << 10;
 
-// Other TLS models may allocate at a thread's first access, which a signal handler must not.
-[[gnu::tls_model("initial-exec")]] thread_local Guard* current_guard = nullptr;
+// A thread_local of a loaded library may allocate at a thread's first access, which a signal handler must not.
+pthread_key_t guard_key;
+
+Guard* current_guard() {
+  return static_cast<Guard*>(pthread_getspecific(guard_key));
+}
 
 struct sigaction previous_actions[NSIG];
 CodeRange own_code;
@@ -65,7 +69,7 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 }
 
 void on_fault(int signal, siginfo_t* info, void* context) {
-  Guard* guard = current_guard;
+  Guard* guard = current_guard();
   const Registers at = registers(context);
   const bool from_this_thread = info->si_code > 0 || (info->si_code == SI_TKILL && info->si_pid == getpid());
   if (guard == nullptr || !from_this_thread || own_code.contains(at.instruction)) {
@@ -83,7 +87,7 @@ void on_alarm(int signal, siginfo_t* info, void* context) {
   if (info->si_code != SI_TIMER || info->si_value.sival_ptr != previous_actions) {
     return pass_on(signal, info, context);
   }
-  Guard* guard = current_guard;
+  Guard* guard = current_guard();
   if (guard == nullptr || !(guard->timed || (guard->interrupted != nullptr && *guard->interrupted))) return;
 
   // A program that still submits is unwound by an exception, which is cleaner, so it gets time for that.
@@ -161,6 +165,7 @@ void install_signal_handlers() {
   const std::lock_guard lock(mutex);
   const bool first_time = own_code.end == 0;
   if (first_time) {
+    pthread_key_create(&guard_key, nullptr);
     own_code = CodeRange::around(reinterpret_cast<const void*>(&pass_on));
     c_library = CodeRange::around(reinterpret_cast<const void*>(&gettid));
   }
@@ -184,12 +189,12 @@ void Alarm::ring_after(int64_t nanos) const noexcept {
 }
 
 Guard::Guard(const std::atomic<bool>* interrupted, const CodeRange* program)
-    : interrupted(interrupted), program(program), outer(current_guard) {
-  current_guard = this;
+    : interrupted(interrupted), program(program), outer(current_guard()) {
+  pthread_setspecific(guard_key, this);
 }
 
 Guard::~Guard() {
-  current_guard = outer;
+  pthread_setspecific(guard_key, outer);
   // The alarm that was meant for the program may have been spent on a kernel.
   if (outer != nullptr && interrupted != nullptr && *interrupted) alarm.ring_after(kPostponeNanos);
 }
