@@ -73,7 +73,7 @@ class Core {
 };
 
 // Null until the thread first needs a core.
-extern constinit thread_local Core* running_core __attribute__((tls_model("initial-exec")));
+extern constinit thread_local Core* running_core;
 
 // The core that runs on the thread's own stack.
 Core& thread_core();
