@@ -1,0 +1,68 @@
+"""distilgpt2 beside transformers on PyTorch eager, in float32 on the same threads."""
+
+import itertools
+import os
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+import tilestitch as ts
+import torch
+import transformers
+from figures import ROOT, Figure, best_seconds
+
+sys.path.insert(0, str(ROOT / "examples" / "gpt2"))
+from checkpoint import Checkpoint
+from gpt2 import Gpt2
+
+THREADS = len(os.sched_getaffinity(0))
+REST = 0.05  # PyTorch's threads spin after a call.
+GENERATED = 64
+PROMPTS = [
+    "The lighthouse keeper opened the door and",
+    "def fibonacci(n):",
+    "In 1905, a clerk at the patent office in Bern published four papers. " * 7,  # Runs into a second page.
+    "Café au lait, s'il vous plaît",
+]
+
+
+class Peer:
+    """The model called directly, without the overhead of transformers' `generate`."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        torch.set_num_threads(THREADS)
+        transformers.logging.disable_progress_bar()
+        self.model = transformers.GPT2LMHeadModel.from_pretrained(checkpoint.folder, dtype=torch.float32)
+
+    @torch.inference_mode()
+    def generate(self, prompt: list[int]) -> Iterator[int]:
+        tokens, cache = prompt, None
+        while True:
+            result = self.model(torch.tensor([tokens]), past_key_values=cache, logits_to_keep=1)
+            tokens, cache = [int(result.logits.argmax())], result.past_key_values
+            yield tokens[0]
+
+
+def compare(work: str, ours: Gpt2, peer: Peer, prompt: list[int], generated: int, counted: int) -> Figure:
+    def run(model: Gpt2 | Peer) -> list[int]:
+        return list(itertools.islice(model.generate(prompt), generated))
+
+    assert run(ours) == run(peer)
+    seconds, peer_seconds = best_seconds(lambda: run(ours), lambda: run(peer), rounds=3, rest=REST)
+    rates = f"{counted / seconds:.0f} tokens/s", f"PyTorch {counted / peer_seconds:.0f} tokens/s"
+    return Figure(work, *rates, peer_seconds / seconds, must_reach=0.5, aim=1.0)
+
+
+def measure() -> Iterator[Figure]:
+    checkpoint = Checkpoint.open()
+    ours, peer = Gpt2(checkpoint, ts.Device(threads=THREADS)), Peer(checkpoint)
+    tokenizer = checkpoint.tokenizer()
+    for text in PROMPTS:
+        prompt = tokenizer.encode(text).ids
+        pairs = itertools.islice(zip(ours.generate(prompt), peer.generate(prompt), strict=True), GENERATED)
+        assert all(token == expected for token, expected in pairs), f"the tokens differ after {text!r}"
+
+    tokens = np.random.default_rng(0).integers(tokenizer.get_vocab_size(), size=1000).tolist()
+    for length in (32, 256, 1000):
+        yield compare(f"Prefill, {length} tokens", ours, peer, tokens[:length], generated=1, counted=length)
+    yield compare(f"Decode, {GENERATED} tokens", ours, peer, tokens[:1], GENERATED, counted=GENERATED)

@@ -1,0 +1,27 @@
+// c = a @ b, split along K: several tasks add to each tile of c, in any order.
+#include <tilestitch/program.h>
+
+TILESTITCH_CONSTANT(int, split, 768);  // How much of K one task takes.
+static_assert(split > 0);
+
+TILESTITCH_PROGRAM(ts::Graph& g) {
+  auto a = g.input<float>("a");
+  auto b = g.input<float>("b");
+  g.require(a.rank() == 2 && b.rank() == 2 && a.shape(1) == b.shape(0), "a must be M x K and b K x N");
+  const int64_t m = a.shape(0), k = a.shape(1), n = b.shape(1);
+  auto c = g.output<float>("c", {m, n});
+
+  auto multiply_add = g.kernel("multiply_add");
+  for (int64_t depth = 0; depth < k; depth += split) {
+    const int64_t depth_end = std::min(depth + split, k);
+    for (int64_t row = 0; row < m; row += 128) {
+      const int64_t row_end = std::min(row + 128, m);
+      for (int64_t col = 0; col < n; col += 128) {
+        const int64_t col_end = std::min(col + 128, n);
+        multiply_add(a.slice(0, row, row_end).slice(1, depth, depth_end),
+                     b.slice(0, depth, depth_end).slice(1, col, col_end),
+                     c.slice(0, row, row_end).slice(1, col, col_end));
+      }
+    }
+  }
+}
