@@ -29,7 +29,7 @@ class Gpt2:
         self._free_pages = list(range(pages))
 
     def forward(self, tokens: Sequence[int], start: int, pages: Sequence[int]) -> dict[str, Array]:
-        """Appends to the `start` tokens in `pages`. Gives `hidden` for each token and `logits` for the last."""
+        """Appends to the `start` tokens in `pages`. Gives each token's `hidden`, and the last's `logits`."""
         return self.program(
             tokens=np.array(tokens, np.int32), start=start, pages=np.array(pages, np.int32), **self._resident
         )

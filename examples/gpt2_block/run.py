@@ -1,4 +1,4 @@
-"""The first block of distilgpt2 on a sentence, beside float64 NumPy. The program is ../gpt2, with one layer."""
+"""The first block of distilgpt2 on a sentence, beside float64 NumPy. It is ../gpt2 with one layer."""
 
 import sys
 from pathlib import Path
@@ -19,10 +19,8 @@ block = Gpt2(checkpoint, ts.Device("cpu"), layers=1)
 
 hidden = block.forward(tokens, start=0, pages=[0])["hidden"]
 expected, _ = reference.forward(checkpoint, tokens, layers=1)
+error = np.abs(hidden - expected).max() / np.abs(expected).max()
 stats = block.program.stats
-print(
-    f"The first block of distilgpt2 on {len(tokens)} tokens: {stats.tasks} tasks, {stats.seconds * 1e3:.1f} ms"
-)
-print(
-    f"Error against float64 NumPy: {np.abs(hidden - expected).max() / np.abs(expected).max():.1e} of the largest output"
-)
+print(f"The first block of distilgpt2 on {len(tokens)} tokens")
+print(f"Largest error against float64 NumPy: {error:.1e} of the largest output")
+print(f"{stats.tasks} tasks in {stats.seconds * 1e3:.1f} ms")
