@@ -17,7 +17,7 @@ Work work_for(const Job& job) {
       .label = job.label, .directory = job.directory, .folder = PrivateFolder::choose(temporary_root())};
   work.subject = normal_path(job.directory / job.compiles.at(0).source);
   const auto add_step = [&](StepKind kind, std::vector<std::string> arguments, std::vector<size_t> after) {
-    const fs::path output = work.folder / fmt::format("{}.o", work.steps.size());
+    fs::path output = work.folder / fmt::format("{}.o", work.steps.size());
     arguments.insert(arguments.end(), {"-o", output});
     work.steps.push_back({kind, job.label, std::move(arguments), std::move(after)});
     return output;
