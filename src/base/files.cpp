@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <tilestitch/error.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 namespace tilestitch {
@@ -21,6 +22,19 @@ std::string random_name() {
   uint64_t bits = 0;
   if (getentropy(&bits, sizeof bits) != 0) throw_system_error("draw", "a random file name");
   return fmt::format("{:016x}", bits);
+}
+
+std::string prefix_for_this_host() {
+  char host[256] = {};
+  gethostname(host, sizeof host - 1);
+  return fmt::format("{}{}-", kPrivatePrefix, digest(host).substr(0, 6));
+}
+
+bool is_at(const Descriptor& file, const fs::path& path) {
+  struct stat opened {};
+  struct stat named {};
+  return fstat(file.number(), &opened) == 0 && stat(path.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino;
 }
 
 bool try_write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
@@ -139,7 +153,7 @@ fs::path temporary_root() {
 }
 
 fs::path PrivateFolder::choose(const fs::path& parent) {
-  return parent / (std::string(kPrivatePrefix) + random_name());
+  return parent / (prefix_for_this_host() + random_name());
 }
 
 bool PrivateFolder::is_one(const fs::path& path) {
@@ -147,23 +161,30 @@ bool PrivateFolder::is_one(const fs::path& path) {
 }
 
 void PrivateFolder::remove_abandoned(const fs::path& parent) {
-  constexpr time_t kSecondsToLock = 10;  // A younger folder may be about to be locked.
+  // On a shared file system the lock of another host cannot be seen, so only age speaks against its folders.
+  constexpr time_t kSecondsForOtherHosts = 30 * 24 * 3600;
+  const std::string ours = prefix_for_this_host();
   std::error_code error;
   for (fs::directory_iterator entry(parent, error); entry != end(entry); entry.increment(error)) {
     if (!is_one(*entry)) continue;
     const Descriptor folder(open(entry->path().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     struct stat status {};
-    if (folder && fstat(folder.number(), &status) == 0 && status.st_uid == geteuid() &&
-        status.st_mtime + kSecondsToLock < time(nullptr) && flock(folder.number(), LOCK_EX | LOCK_NB) == 0) {
+    if (!folder || fstat(folder.number(), &status) != 0 || status.st_uid != geteuid()) continue;
+    if (!entry->path().filename().native().starts_with(ours) &&
+        status.st_mtime + kSecondsForOtherHosts > time(nullptr))
+      continue;
+    if (flock(folder.number(), LOCK_EX | LOCK_NB) == 0 && is_at(folder, *entry))
       fs::remove_all(entry->path(), error);
-    }
   }
 }
 
 PrivateFolder::PrivateFolder(fs::path chosen) : path_(std::move(chosen)) {
-  if (mkdir(path_.c_str(), 0700) != 0) throw_system_error("make a folder in", path_.parent_path());
-  lock_ = Descriptor(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  flock(lock_.number(), LOCK_SH);  // Where this fails, so does the lock that remove_abandoned needs.
+  // Until it is locked, the folder looks abandoned and may be removed.
+  do {
+    if (mkdir(path_.c_str(), 0700) != 0) throw_system_error("make a folder in", path_.parent_path());
+    lock_ = Descriptor(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    TEMP_FAILURE_RETRY(flock(lock_.number(), LOCK_SH));  // Where this fails, so does remove_abandoned's lock.
+  } while (!is_at(lock_, path_));
 }
 
 PrivateFolder::~PrivateFolder() {

@@ -23,3 +23,8 @@ add_library(tilestitch_compile STATIC
 target_link_libraries(tilestitch_compile PUBLIC tilestitch_base PRIVATE nlohmann_json::nlohmann_json)
 
 tilestitch_resource(exports.map share/tilestitch/exports.map)
+
+if(TILESTITCH_SANITIZE)
+  # Nothing here is hot, and optimising it with its instrumentation takes minutes.
+  target_compile_options(tilestitch_compile PRIVATE -O0)
+endif()

@@ -271,10 +271,16 @@ Manifest parse_manifest(std::string_view json, const std::string& kernel_name, b
     manifest.constants.push_back(read_constant(constant));
   }
   ObjectReader reader(top);
+  const std::vector<std::string> basic = {"basic"};
   bool has_basic = false;
   for (const Node& object : kernel["objects"].items()) {
     const std::string& type = object["object_type"].string();
     has_basic = has_basic || type == "basic";
+    // The format skips unknown types. Without an object that was meant, the link may still succeed.
+    if (type != "basic" && nearest(trim(type), basic) != nullptr) {
+      manifest.warning = fmt::format("{} is '{}', so that object is skipped; did you mean 'basic'?",
+                                     object["object_type"].text().key, excerpt(type));
+    }
     if (type == "basic" || (type == "sk" && super_kernel))
       manifest.objects.push_back(reader.read(object, type == "sk"));
   }

@@ -33,26 +33,24 @@ Footprint footprint_of(const SpecializePlan::Command& command, const std::string
     }
     return paths;
   };
-  // No compile reads an object without naming it. Any other file might be a header, found through a folder.
-  const auto is_object = [](const std::string& path) {
-    return path.ends_with(".o") || path.ends_with(".obj");
+  // No compile reads these without naming them. Any other file might be a header, found through a folder.
+  const auto is_no_header = [](const std::string& path) {
+    return path.ends_with(".o") || path.ends_with(".obj") || path.ends_with(".d");
   };
 
   Footprint footprint;
   if (command.kind == "compile") {
-    const std::vector<std::string> outputs = output_arguments(command.arguments);
     footprint.reads = paths_in(command.arguments);
-    footprint.writes = paths_in(outputs);
-    // Such as a dependency file, or an earlier object: it may be written too.
+    footprint.writes = paths_in(output_arguments(command.arguments));
+    // Whatever else it names in the output folder, it may write too.
     for (const std::string& path : footprint.reads) {
       if (path != output && is_within(path, output)) footprint.writes.insert(path);
     }
-    footprint.runs_alone = !std::all_of(outputs.begin(), outputs.end(), is_object);
   } else {
     footprint.writes = paths_in(command.arguments);
-    footprint.runs_alone = command.kind == "link" || footprint.writes.empty() ||
-                           !std::all_of(footprint.writes.begin(), footprint.writes.end(), is_object);
   }
+  footprint.runs_alone = command.kind == "link" || footprint.writes.empty() ||
+                         !std::all_of(footprint.writes.begin(), footprint.writes.end(), is_no_header);
   return footprint;
 }
 

@@ -67,6 +67,7 @@ class Planner {
       : request_(request), places_(places), original_(original) {}
 
   SpecializePlan plan(const Manifest& manifest) {
+    count_options(manifest);
     std::vector<std::string> link_inputs;
     for (const ManifestObject& object : manifest.objects) {
       for (size_t index = 0; index < object.commands.size(); ++index) add_command(object, index);
@@ -90,6 +91,20 @@ class Planner {
     size_ += bytes + sizeof(std::string);
     if (size_ > kLargestPlan)
       throw ArgumentError(fmt::format("the plan is over the limit of {} MiB", kLargestPlan >> 20));
+  }
+
+  const std::vector<std::string_view>& options_for(const ManifestObject& object) const {
+    return object.super_kernel ? request_.sk_options : request_.options;
+  }
+
+  // Every compile repeats them, so they are counted before any is copied.
+  void count_options(const Manifest& manifest) {
+    for (const ManifestObject& object : manifest.objects) {
+      for (const ManifestCommand& command : object.commands) {
+        if (!command.compiles) continue;
+        for (const std::string_view option : options_for(object)) count(option.size());
+      }
+    }
   }
 
   std::string expand(const ManifestText& source, const std::string& label) {
@@ -142,10 +157,7 @@ class Planner {
         throw ArgumentError(command.label +
                             ": a compile needs \"-o\" as an element of its own, followed by the output");
       }
-      const std::vector<std::string_view>& options =
-          object.super_kernel ? request_.sk_options : request_.options;
-      for (const std::string_view option : options) count(option.size());
-      words.insert(output_flag, options.begin(), options.end());
+      words.insert(output_flag, options_for(object).begin(), options_for(object).end());
       for (const std::string& output : output_arguments(words))
         refuse_outside(output, command.label + ": the output");
       if (const std::string last = CompilerLine(words, {}).output; !last.empty())

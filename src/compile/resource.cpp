@@ -46,6 +46,7 @@ struct Planned {
       const Manifest manifest =
           parse_manifest(resource.json, std::string(request.kernel), request.super_kernel);
       header = manifest.header;
+      warning = manifest.warning;
       std::optional<std::string> source_folder;
       const auto find_once = [&] {
         if (!source_folder) source_folder = find_source_folder(resource, header);
@@ -57,6 +58,7 @@ struct Planned {
 
   fs::path copy;
   ManifestHeader header;
+  std::string warning;
   SpecializePlan plan;
 };
 
@@ -230,6 +232,7 @@ Specialized specialize_resource(const Resource& resource, const Request& request
   const Planned planned(resource, request, folder);
   const Work work = work_for(resource, request, planned, folder);
   const fs::path target = checked_output(out, resource, work);
+  if (!planned.warning.empty()) warn_user(options, resource.name + ": " + planned.warning);
   if (!request.super_kernel && !request.sk_options.empty()) {
     warn_user(options, "the super-kernel options are ignored, since the super kernel is not enabled");
   }

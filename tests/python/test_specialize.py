@@ -95,6 +95,13 @@ def test_super_kernel_objects_are_built_only_on_request(project):
     assert (project.value("vec"), project.value("split2")) == (VALUE + 100000, VALUE + 200000)
 
 
+def test_a_misspelt_object_type_is_skipped_with_a_warning(project):
+    project.kernel["objects"].append(compile_object("cube", "Basic"))
+    with pytest.warns(RuntimeWarning, match="'Basic', so that object is skipped"):
+        project.specialize()
+    assert project.started() == ["bisheng", "ld.lld"]
+
+
 def test_independent_compiles_overlap(project):
     project.kernel["objects"].append(compile_object("cube"))
     log = quote(project.log)

@@ -63,14 +63,25 @@ TEST(Files, OnlyAbandonedFoldersAreSweptAway) {
   const PrivateFolder in_use(PrivateFolder::choose(parent.path()));
   const fs::path abandoned = PrivateFolder::choose(parent.path());
   const fs::path foreign = parent.path() / "notes";
-  for (const fs::path& path : {in_use.path(), abandoned, foreign}) {
-    fs::create_directory(path);
-    fs::last_write_time(path, fs::last_write_time(path) - std::chrono::hours(1));
-  }
+  const fs::path of_another_host = parent.path() / "tilestitch-private-elsewhere";
+  for (const fs::path& path : {abandoned, foreign, of_another_host}) fs::create_directory(path);
   PrivateFolder::remove_abandoned(parent.path());
   EXPECT_TRUE(fs::exists(in_use.path()));
   EXPECT_TRUE(fs::exists(foreign));
+  EXPECT_TRUE(fs::exists(of_another_host));
   EXPECT_FALSE(fs::exists(abandoned));
+}
+
+TEST(Files, ANewFolderSurvivesSweeping) {
+  const PrivateFolder parent;
+  const std::jthread sweeper([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) PrivateFolder::remove_abandoned(parent.path());
+  });
+  for (int round = 0; round < 500; ++round) {
+    const PrivateFolder folder(PrivateFolder::choose(parent.path()));
+    write_file(folder.path() / "a", "kept");
+    ASSERT_EQ(read_file(folder.path() / "a"), "kept");
+  }
 }
 
 TEST(Files, WithinMeansWholeComponents) {

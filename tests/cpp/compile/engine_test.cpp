@@ -196,6 +196,14 @@ TEST_F(Engine, ThreadsOnAColdCacheCompileOnce) {
   EXPECT_EQ(compiles, 1);
 }
 
+TEST_F(Engine, TrimmingIsSafeWhileOthersBuild) {
+  write("program.cpp", "", "9");
+  const std::jthread trimmer([](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::microseconds(500))) trim_cache(0);
+  });
+  for (int round = 0; round < 5; ++round) EXPECT_EQ(value_in(build().program), 9);
+}
+
 TEST_F(Engine, TheCacheDropsWhatWasUsedLongestAgo) {
   setenv("TILESTITCH_CACHE_SIZE", "10K", 1);
   const Cache cache;
