@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "compile/folder.h"
+#include "cpu/checked_run.h"
 #include "cpu/program_guard.h"
 #include "cpu/runner.h"
 #include "host/memory.h"
@@ -55,6 +56,9 @@ class CpuDevice final : public host::Backend {
     options.deterministic = options_.deterministic;
     std::optional<schedule::JournalWriter> journal;
     if (request.journal != nullptr) options.observers.push_back(&journal.emplace(*request.journal));
+
+    std::optional<CheckedRun> checked;
+    if (options_.check) options.observers.push_back(&checked.emplace(chip_));
 
     struct Ending {
       KernelRunner& runner;
@@ -131,7 +135,7 @@ std::unique_ptr<host::Backend> open_device(ChipId chip, const DeviceOptions& opt
 }
 
 std::vector<Finding> inspect() {
-  return {{true, "cpu", fmt::format("{} threads; devices cpu and cpu-a5", schedule::Threads::available())}};
+  return {{true, "cpu", fmt::format("{} threads, vector instruction set {}; devices cpu and cpu-a5", schedule::Threads::available(), tiles::instruction_set())}};
 }
 
 }  // namespace tilestitch::cpu

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cpu/checked_run.h"
 #include "schedule/clock.h"
 
 namespace tilestitch::cpu {
@@ -54,10 +55,9 @@ void KernelRunner::run(schedule::Batch& batch, int thread) try {
   }
   if (sigsetjmp(guard.landing, 0) == 0) {
     run_until_fault(batch, lane, guard);
-  } else if (guard.cause != Guard::Cause::Alarm) {
-    fail(lane, guard.describe_crash());
-  } else if (interrupted_ == nullptr || !*interrupted_) {
-    fail(lane, fmt::format("outlived the timeout of {} s; look for an endless loop, or raise the timeout", timeout_));
+  } else {
+    tiles::abandon_cores();
+    report_jump(lane, guard);
   }
   if (guard.timed) {
     guard.timed = false;
@@ -68,6 +68,14 @@ void KernelRunner::run(schedule::Batch& batch, int thread) try {
   }
 } catch (...) {
   scheduler_.fail(std::current_exception());
+}
+
+void KernelRunner::report_jump(const Lane& lane, const Guard& guard) {
+  if (guard.cause != Guard::Cause::Alarm) {
+    fail(lane, guard.describe_crash());
+  } else if (interrupted_ == nullptr || !*interrupted_) {
+    fail(lane, fmt::format("outlived the timeout of {} s; look for an endless loop, or raise the timeout", timeout_));
+  }
 }
 
 [[gnu::noinline]] void KernelRunner::run_until_fault(schedule::Batch& batch, Lane& lane, Guard& guard) {
@@ -116,13 +124,16 @@ inline void KernelRunner::run_work(const schedule::Work& work) {
                          entry_at(kernel.cube),
                          {entry_at(kernel.vector[0]), entry_at(kernel.vector[1])},
                          task.words,
-                         task.blocks,
-                         nullptr};
+                         task.blocks, CheckedRun::check_of(task)};
   const int cores = (kernel.cube != 0) + (kernel.vector[0] != 0) + (kernel.vector[1] != 0);
-  if (cores > 1 || kernel.may_wait || task.together) return run_on_fibres(call, work);
-  for (int32_t block = work.first_block; block < work.end_block && !scheduler_.failed(); ++block) {
-    tiles::run_block(call, block);
+  if (cores > 1 || kernel.may_wait || task.together) {
+    run_on_fibres(call, work);
+  } else {
+    for (int32_t block = work.first_block; block < work.end_block && !scheduler_.failed(); ++block) {
+      tiles::run_block(call, block);
+    }
   }
+  if (call.check != nullptr) CheckedRun::end_blocks(task, work.end_block - work.first_block);
 }
 
 // Whichever thread comes first may run all the blocks, and the others then find nothing to do.

@@ -19,7 +19,7 @@ namespace tilestitch::tiles {
 struct CheckedView {
   std::string name;  // For messages, such as "argument 2".
   detail::Role role;
-  Element element;
+  int element_bytes;
   const void* data;
 
   // The start of the tensor that it is a view of, which on a device begins a cache line. If null, cache lines
@@ -31,10 +31,6 @@ struct CheckedView {
   int64_t stride[kMaxRank];  // In elements.
 };
 
-// The tensors among a kernel's arguments, with no origins.
-TILESTITCH_API std::vector<CheckedView> views_of(const detail::Signature& signature,
-                                                 const uint64_t* arguments);
-
 // What the tasks of one run share. Any thread may use it.
 class TILESTITCH_API RunCheck {
  public:
@@ -43,12 +39,9 @@ class TILESTITCH_API RunCheck {
   explicit RunCheck(std::function<bool(uint64_t earlier, uint64_t later)> ordered);
   ~RunCheck();
 
-  // Call it for undefined scratch, before any task can use it. It fills the bytes with a NaN that no
+  // Call it for each tensor before any task can use it. Bytes without values are filled with a NaN that no
   // computation gives, so that a load can tell whether anything has written them, even plain C++.
-  void scratch_allocated(void* data, size_t bytes);
-
-  // Call it for any scratch, zeroed too, before its memory is used again.
-  void scratch_freed(const void* data);
+  void allocated(void* data, size_t bytes, bool has_values);
 
   struct State;
 
@@ -57,7 +50,7 @@ class TILESTITCH_API RunCheck {
   std::unique_ptr<State> state_;
 };
 
-// One task. Make it when the task is ready to run. Its blocks may share one, or each have their own.
+// One task. Make it after the tensors that it uses. Its blocks may share one, or each have their own.
 class TILESTITCH_API TaskCheck {
  public:
   TaskCheck(RunCheck& run, ChipId chip, std::string kernel, uint64_t task, std::vector<CheckedView> views);

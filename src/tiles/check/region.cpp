@@ -5,10 +5,10 @@
 namespace tilestitch::tiles {
 
 Region::Region(const CheckedView& view)
-    : begin(address_of(view.data)), end(begin), run_bytes(detail::element_bytes(view.element)) {
+    : begin(address_of(view.data)), end(begin), run_bytes(view.element_bytes) {
   std::vector<std::pair<int64_t, int64_t>> axes;  // Stride and extent.
   for (int axis = 0; axis < view.rank; ++axis) {
-    const int64_t stride = view.stride[axis] * detail::element_bytes(view.element);
+    const int64_t stride = view.stride[axis] * view.element_bytes;
     if (view.shape[axis] == 0) run_bytes = 0;
     if (view.shape[axis] <= 1 || stride == 0) continue;
     if (stride < 0) begin += stride * (view.shape[axis] - 1);

@@ -61,35 +61,16 @@ RunCheck::RunCheck(std::function<bool(uint64_t, uint64_t)> ordered) : state_(std
 
 RunCheck::~RunCheck() = default;
 
-void RunCheck::scratch_allocated(void* data, size_t bytes) {
-  simd().fill({static_cast<uint8_t*>(data), 0}, kUndefined, 1, static_cast<int64_t>(bytes));
-  const std::lock_guard lock(state_->mutex);
-  state_->undefined[address_of(data)] = address_of(data) + static_cast<int64_t>(bytes);
-}
+void RunCheck::allocated(void* data, size_t bytes, bool has_values) {
+  const int64_t begin = address_of(data);
+  const int64_t end = begin + static_cast<int64_t>(bytes);
+  if (!has_values) simd().fill({static_cast<uint8_t*>(data), 0}, kUndefined, 1, end - begin);
 
-void RunCheck::scratch_freed(const void* data) {
-  const int64_t origin = address_of(data);
+  // Forget whatever had this memory before.
   const std::lock_guard lock(state_->mutex);
-  state_->undefined.erase(origin);
-  state_->lines.erase(state_->lines.lower_bound({origin, 0}), state_->lines.lower_bound({origin + 1, 0}));
-}
-
-std::vector<CheckedView> views_of(const detail::Signature& signature, const uint64_t* arguments) {
-  std::vector<CheckedView> views;
-  for (uint32_t index = 0; index < signature.count; ++index) {
-    const detail::Parameter parameter = signature.parameters[index];
-    const uint64_t first = *arguments++;
-    if (parameter.role == Role::Scalar) continue;
-    CheckedView view = {
-        "argument " + std::to_string(index + 1), parameter.role, parameter.element,
-        reinterpret_cast<const void*>(first),    nullptr,        static_cast<int>(*arguments++)};
-    for (int axis = 0; axis < view.rank; ++axis) {
-      view.shape[axis] = static_cast<int64_t>(*arguments++);
-      view.stride[axis] = static_cast<int64_t>(*arguments++);
-    }
-    views.push_back(std::move(view));
-  }
-  return views;
+  state_->undefined.erase(state_->undefined.lower_bound(begin), state_->undefined.lower_bound(end));
+  state_->lines.erase(state_->lines.lower_bound({begin, 0}), state_->lines.lower_bound({end, 0}));
+  if (!has_values) state_->undefined[begin] = end;
 }
 
 TaskCheck::TaskCheck(RunCheck& run, ChipId chip, std::string kernel, uint64_t task,
@@ -178,7 +159,7 @@ void TaskCheck::State::reject_access(const Instruction& instruction, int64_t add
       shape += (axis > 0 ? ", " : "") + std::to_string(nearest->shape[axis]);
       strides += (axis > 0 ? ", " : "") + std::to_string(nearest->stride[axis]);
     }
-    const int64_t offset = (address - address_of(nearest->data)) / detail::element_bytes(nearest->element);
+    const int64_t offset = (address - address_of(nearest->data)) / nearest->element_bytes;
     problem += text(": at offset %" PRId64 " from %s, which has shape (%s) and strides (%s)", offset,
                     nearest->name.c_str(), shape.c_str(), strides.c_str());
   }
@@ -188,7 +169,7 @@ void TaskCheck::State::reject_access(const Instruction& instruction, int64_t add
 void TaskCheck::State::check_defined(const Instruction& instruction, const View& view, const Span& span,
                                      Type type) {
   // Any one integer could be the pattern by chance, but not eight bytes of them.
-  const bool has_nan = type <= Type::BFloat16 && static_cast<Type>(view.element) == type;
+  const bool has_nan = type <= Type::BFloat16 && view.element_bytes == bytes_of(type);
   const int width = has_nan ? bytes_of(type) : 8;
   const Simd& loops = simd();
   AddressLock lock;  // Another task may be adding to the same bytes.
@@ -211,6 +192,7 @@ void TaskCheck::State::claim_line(const View& view, int64_t address, const Site*
   const std::lock_guard lock(run_.mutex);
   std::vector<Writer>& writers = run_.lines[{origin, line}];
   auto self = std::ranges::find(writers, task_, &Writer::task);
+  if (self != writers.end() && (flush == nullptr || !self->flush.empty())) return;
   if (self == writers.end()) {
     if (writers.size() == kWritersKept) writers.erase(writers.begin());
     self = writers.insert(writers.end(), {task_, kernel_, {}});

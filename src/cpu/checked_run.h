@@ -1,0 +1,49 @@
+// Tells the tile checker what a run's tasks were given, and which of them are ordered.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "schedule/observer.h"
+#include "schedule/task.h"
+#include "tiles/check.h"
+
+namespace tilestitch::cpu {
+
+// It must outlive the run's tasks.
+class CheckedRun final : public schedule::Observer {
+ public:
+  explicit CheckedRun(ChipId chip);
+
+  void on_buffer(const schedule::Buffer& buffer, bool has_values) override;
+  void* on_node(const schedule::NodeNote& note) override;
+
+  // These are called by the threads that run the task. Null if the run is not checked.
+  static tiles::TaskCheck* check_of(const schedule::Task& task) {
+    if (task.extras == nullptr || task.extras->attachment == nullptr) return nullptr;
+    return &*static_cast<Attachment*>(task.extras->attachment)->check;  // NOLINT(*-unchecked-optional-access)
+  }
+  static void end_blocks(const schedule::Task& task, int32_t blocks);
+
+ private:
+  struct Attachment {
+    std::optional<tiles::TaskCheck> check;  // Until all the blocks have ended.
+    std::atomic<int32_t> blocks_left;
+  };
+
+  bool ordered(uint64_t earlier, uint64_t later);
+
+  const ChipId chip_;
+  tiles::RunCheck run_;
+  std::deque<Attachment> attachments_;
+
+  // The graph so far, which any thread may search.
+  std::mutex mutex_;
+  std::vector<schedule::Node> node_of_task_;
+  std::vector<std::pair<schedule::Node, schedule::Node>> edges_;  // To and from, sorted by the first.
+};
+
+}  // namespace tilestitch::cpu
