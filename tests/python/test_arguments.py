@@ -60,7 +60,7 @@ def sums(device):
     return device.load(COLUMN_SUMS, constants={"columns": 4})
 
 
-@pytest.mark.parametrize(("index", "dtype"), enumerate(TYPES.values()))
+@pytest.mark.parametrize(("index", "dtype"), list(enumerate(TYPES.values())))
 def test_each_element_type_goes_in_and_out(update, device, index, dtype):
     x = np.arange(6).reshape(2, 3).astype(dtype)
     y = np.ones_like(x)
