@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cinttypes>
+#include <cstring>
 #include <utility>
 
 #include <tilestitch/program_abi.h>
@@ -142,15 +143,7 @@ class Tensor {
       detail::fail(index.site, "index %" PRId64 " is out of range for axis 0, of extent %" PRId64, index.value,
                    from.shape[0]);
     }
-    Tensor result = *this;
-    Region& region = result.view_.region;
-    region.address += index.value * from.stride[0] * kBytes;
-    region.rank = from.rank - 1;
-    for (int axis = 1; axis < kMaxRank; ++axis) {
-      region.shape[axis - 1] = from.shape[axis];
-      region.stride[axis - 1] = from.stride[axis];
-    }
-    return result;
+    return Tensor(*this, index.value);
   }
 
   // The same elements in the same order. It never copies.
@@ -172,6 +165,19 @@ class Tensor {
  private:
   static constexpr int64_t kBytes = sizeof(T);
   static_assert(detail::element_of<T>() != Element::Float64, "a tensor cannot hold double: use float");
+
+  // Each field is written once: programs make a view or three for every task.
+  Tensor(const Tensor& whole, int64_t index) {
+    const Region& from = whole.view_.region;
+    view_.handle = whole.view_.handle;
+    view_.region.address = from.address + index * from.stride[0] * kBytes;
+    view_.region.element_bytes = kBytes;
+    view_.region.rank = from.rank - 1;
+    std::memcpy(view_.region.shape, from.shape + 1, sizeof from.shape - sizeof from.shape[0]);
+    std::memcpy(view_.region.stride, from.stride + 1, sizeof from.stride - sizeof from.stride[0]);
+    view_.region.shape[kMaxRank - 1] = view_.region.stride[kMaxRank - 1] = 0;
+    hold();
+  }
 
   void hold() {
     if (view_.handle != nullptr) ++view_.handle->views;

@@ -46,6 +46,12 @@ std::string spell(Parameter parameter) {
               "takes " + spell(parameter) + " as argument " + std::to_string(index + 1) + ", but " + given);
 }
 
+uint64_t convert(const Kernel& kernel, uint32_t index, const CallArgument& argument, Site site) {
+  const std::optional<uint64_t> word = to_word(argument.number, kernel.signature.parameters[index].element);
+  if (!word) refuse_argument(kernel, index, argument, site);
+  return *word;
+}
+
 [[noreturn, gnu::cold]] void refuse_view(const detail::TensorView& view, Site site) {
   throw RunError(describe(site) + (view.handle == nullptr
                                                  ? ": this tensor was never assigned, or has been moved from"
@@ -80,9 +86,8 @@ void Session::call_kernel(const Kernel* kernel, int64_t blocks, const CallArgume
     const Parameter parameter = signature.parameters[i];
     if ((argument.view == nullptr) != (parameter.role == Role::Scalar)) refuse_argument(*kernel, i, argument, site);
     if (argument.view == nullptr) {
-      const std::optional<uint64_t> word = to_word(argument.number, parameter.element);
-      if (!word) refuse_argument(*kernel, i, argument, site);
-      words[word_count++] = *word;
+      const bool is_plain = is_own_word(argument.number, parameter.element);
+      words[word_count++] = is_plain ? argument.number.bits : convert(*kernel, i, argument, site);
       continue;
     }
     check_live(*argument.view, site);

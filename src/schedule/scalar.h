@@ -12,6 +12,13 @@ namespace tilestitch::schedule {
 // that it overflows.
 std::optional<uint64_t> to_word(detail::Number number, Element element);
 
+// The common case, a count or an index, needs no conversion.
+inline bool is_own_word(detail::Number number, Element element) {
+  const bool is_wide_integer = element == Element::Int32 || element == Element::Int64 ||
+                               element == Element::UInt32 || element == Element::UInt64;
+  return is_wide_integer && number.kind != detail::Number::Kind::Real && number.bits <= INT32_MAX;
+}
+
 // "300 is out of range for int8"
 std::string describe_misfit(detail::Number number, Element element);
 

@@ -70,6 +70,12 @@ class Group {
 // The latest run of accesses that may overlap in time, and the run that it displaced. Anything older is
 // ordered through those. A cell that nothing has touched is an empty run of writes.
 struct Cell {
+  static constexpr uint64_t kNoTile = 0;
+
+  // For TileCache: the region that is exactly this cell.
+  int64_t tile_offset = 0;
+  uint64_t tile_layout = kNoTile;
+
   uint64_t generation = 0;  // The cell is untouched unless this is its table's.
   Mode mode = Mode::Write;
   Mode previous_mode = Mode::Write;

@@ -32,6 +32,7 @@ class Frame {
   int64_t pitch(int level) const { return pitch_[level]; }
   // The number of coordinates on a level. The outermost has no end.
   int64_t radix(int level) const { return radix_[level]; }
+  int64_t offset_of(const Region& region) const { return region.address - origin_; }
   bool same_pitches(const Frame& other) const;
 
   // Adds the region's strides as levels, where they fit between those that are there.
@@ -66,7 +67,7 @@ class Frame {
 inline Fit Frame::place(const Region& region, Footprint& footprint) const {
   const int last = levels_ - 1;
   const int64_t element_bytes = region.element_bytes;
-  footprint.offset = region.address - origin_;
+  footprint.offset = offset_of(region);
   for (int64_t& count : footprint.count) count = 1;
   footprint.count[last] = element_bytes;
 

@@ -86,13 +86,7 @@ class Stitcher::Matcher final : public TableOwner {
     Cell* tiles[kMostTiles];
     for (size_t i = 0; i < count; ++i) {
       Table& table = *accesses[i].table;
-      Footprint footprint;
-      Box box;
-      if (!table.overlays.empty() || table.frame().place(*accesses[i].region, footprint) != Fit::Exact ||
-          footprint.offset < 0 || table.frame().locate(footprint, box) != 0) {
-        return false;
-      }
-      tiles[i] = table.find(box);
+      tiles[i] = table.overlays.empty() ? table.find(*accesses[i].region) : nullptr;
       if (tiles[i] == nullptr) return false;
     }
     for (size_t i = 0; i < count; ++i) match(*tiles[i], accesses[i].mode, static_cast<int32_t>(i));
@@ -101,7 +95,7 @@ class Stitcher::Matcher final : public TableOwner {
     return true;
   }
 
-  void add_any(const Access* accesses, size_t count) {
+  [[gnu::noinline]] void add_any(const Access* accesses, size_t count) {
     find_pieces(accesses, count);
     for (const Piece& piece : pieces_) flush_overlays_against(piece);
     for (Piece& piece : pieces_) piece.overlay = find_overlay(piece);
@@ -161,7 +155,7 @@ class Stitcher::Matcher final : public TableOwner {
     }
   }
 
-  void match(Cell& cell, Mode mode, int32_t access) {
+  [[gnu::always_inline]] void match(Cell& cell, Mode mode, int32_t access) {
     const bool joins_current = cell.admits(mode);
     if (joins_current && cell.previous.size() > Group::kSmall) {
       access_ = access;
@@ -173,7 +167,7 @@ class Stitcher::Matcher final : public TableOwner {
     step_.forgotten_edges += awaited.forgotten();
   }
 
-  void link(Node from, int32_t access, Mode earlier) {
+  [[gnu::always_inline]] void link(Node from, int32_t access, Mode earlier) {
     if (!linked_.insert(from)) return;
     Edge& edge = step_.edges.emplace_back();
     edge.from = from;

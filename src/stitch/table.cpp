@@ -47,6 +47,7 @@ void Table::adapt(const Region& region) {
 void Table::rebuild(const Frame& frame) {
   if (root_ != nullptr) release(root_, 0);
   frame_ = frame;
+  tiles_.clear();
   Slot slot{0, {}};
   slot.cell = owner_.cells.take();
   slot.cell->generation = 0;
@@ -58,6 +59,26 @@ void Table::rebuild(const Frame& frame) {
     slot.inner = root_;
   }
   plain_tiling_ = true;
+}
+
+Cell* Table::search(const Region& region) {
+  Footprint footprint;
+  Box box;
+  if (frame_.place(region, footprint) != Fit::Exact || footprint.offset < 0 || frame_.locate(footprint, box) != 0) {
+    return nullptr;
+  }
+  Partition* partition = root_;
+  for (int level = 0;; ++level) {
+    const int64_t begin = box.begin[level];
+    if (partition->paged) partition = partition->slots[partition->find(begin)].inner;
+    const Slot* slot = &partition->slots[partition->find(begin)];
+    if (slot[0].begin != begin || slot[1].begin != box.end[level]) return nullptr;
+    if (is_last(level)) {
+      tiles_.add(region, frame_.offset_of(region), *slot->cell, owner_.tile_layouts);
+      return slot->cell;
+    }
+    partition = slot->inner;
+  }
 }
 
 bool Table::collect(const Box& box, std::vector<Cell*>& cells) {
@@ -126,6 +147,7 @@ Table::Slot Table::copy_slot(const Partition& partition, int level, Slot slot) {
   if (holds_cells(partition, level)) {
     Cell& original = *slot.cell;
     Cell& copy = *owner_.cells.take();
+    original.tile_layout = Cell::kNoTile;
     copy.generation = original.generation;
     if (original.generation == generation_) {
       plain_tiling_ = false;
@@ -152,6 +174,7 @@ Table::Slot Table::copy_slot(const Partition& partition, int level, Slot slot) {
 
 void Table::release_slot(const Partition& partition, int level, Slot slot) {
   if (holds_cells(partition, level)) {
+    slot.cell->tile_layout = Cell::kNoTile;
     owner_.cells.give_back(slot.cell);
   } else {
     release(slot.inner, partition.paged ? level : level + 1);
@@ -205,7 +228,11 @@ void Table::merge(Partition& partition, int level, const Box& box) {
       if (partition.paged) slots[kept - 1].inner->slots.back().begin = slots[i + 1].begin;
       release_slot(partition, level, slots[i]);
     } else {
-      if (!holds_cells(partition, level)) merge(*slots[i].inner, partition.paged ? level : level + 1, box);
+      if (holds_cells(partition, level)) {
+        slots[i].cell->tile_layout = Cell::kNoTile;
+      } else {
+        merge(*slots[i].inner, partition.paged ? level : level + 1, box);
+      }
       slots[kept++] = slots[i];
     }
     previous_is_inside = is_inside;

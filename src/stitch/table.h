@@ -8,6 +8,7 @@
 #include "stitch/cell.h"
 #include "stitch/frame.h"
 #include "stitch/pool.h"
+#include "stitch/tile_cache.h"
 
 namespace tilestitch::stitch {
 
@@ -38,6 +39,7 @@ class TableOwner {
 
   Pool<Cell> cells;
   Pool<Partition> partitions;
+  uint64_t tile_layouts = 0;
 
  protected:
   ~TableOwner() = default;
@@ -65,8 +67,8 @@ class Table {
   // Refines the frame for a first access that would otherwise be widened.
   void adapt(const Region& region);
 
-  // The cell that is exactly this box, or null.
-  Cell* find(const Box& box);
+  // The cell that is exactly this region, or null.
+  Cell* find(const Region& region);
 
   // Cuts along the box's faces and appends the cells inside. Returns whether it made a cut.
   bool collect(const Box& box, std::vector<Cell*>& cells);
@@ -86,6 +88,7 @@ class Table {
   bool is_last(int level) const { return level == frame_.levels() - 1; }
   bool holds_cells(const Partition& partition, int level) const { return !partition.paged && is_last(level); }
   Cell* freshen(Cell* cell);
+  Cell* search(const Region& region);
   void rebuild(const Frame& frame);
   void collect(Partition& partition, int level, const Box& box, std::vector<Cell*>& cells);
   void collect_slots(Partition& partition, int level, const Box& box, std::vector<Cell*>& cells);
@@ -100,6 +103,7 @@ class Table {
   TableOwner& owner_;
   Frame frame_;
   Partition* root_ = nullptr;
+  TileCache tiles_;
   uint64_t generation_ = 0;
   uint64_t cuts_ = 0;
   bool touched_ = false;
@@ -129,16 +133,10 @@ inline Cell* Table::freshen(Cell* cell) {
   return cell;
 }
 
-inline Cell* Table::find(const Box& box) {
-  Partition* partition = root_;
-  for (int level = 0;; ++level) {
-    const int64_t begin = box.begin[level];
-    if (partition->paged) partition = partition->slots[partition->find(begin)].inner;
-    const Slot* slot = &partition->slots[partition->find(begin)];
-    if (slot[0].begin != begin || slot[1].begin != box.end[level]) return nullptr;
-    if (is_last(level)) return freshen(slot->cell);
-    partition = slot->inner;
-  }
+inline Cell* Table::find(const Region& region) {
+  Cell* cell = tiles_.find(region, frame_.offset_of(region));
+  if (cell == nullptr) cell = search(region);
+  return cell == nullptr ? nullptr : freshen(cell);
 }
 
 }  // namespace tilestitch::stitch
