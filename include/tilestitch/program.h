@@ -61,7 +61,10 @@ class Kernel {
 
   template <class... Rest>
   void operator()(detail::FirstArgument first, const Rest&... rest) const {
-    const detail::CallArgument arguments[] = {first.argument, detail::call_argument(rest)...};
+    // Field by field, because loading the whole of what was just stored in parts would stall.
+    const auto& [view, element, number] = first.argument;
+    const detail::CallArgument arguments[] = {{view, element, {number.kind, number.bits}},
+                                              detail::call_argument(rest)...};
     host_->call_kernel(handle_, blocks_, arguments, 1 + sizeof...(Rest), first.site);
   }
 

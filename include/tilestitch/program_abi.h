@@ -14,7 +14,7 @@ namespace tilestitch::detail {
 // A line of the program. As a default argument, Site::here() is the caller's.
 struct Site {
   const char* file = "";
-  int32_t line = 0;
+  int64_t line = 0;  // A whole word: storing half of one and loading it all would stall every view.
 
   static constexpr Site here(const char* file = __builtin_FILE(), int32_t line = __builtin_LINE()) {
     return {file, line};

@@ -55,6 +55,7 @@ class Log {
     if (count > static_cast<size_t>(words_end_ - words_)) open_word_block(count);
     uint64_t* first = words_;
     words_ += count;
+    for (size_t word = 0; word < count; word += kLineWords) claim(first + word + kAhead * 2 * kLineWords);
     return first;
   }
 
@@ -62,6 +63,7 @@ class Log {
   bool publish() {
     const bool filled = ++size_ % kChunkTasks == 0;
     if (filled) open_chunk();
+    claim(&next() + kAhead);
     published_.store(size_, std::memory_order_release);
     return filled;
   }
@@ -75,6 +77,19 @@ class Log {
   void give_back(Chunk* chunk);
 
  private:
+  static constexpr size_t kLineWords = 8;
+  static constexpr size_t kAhead = 8;  // In tasks.
+
+  // These lines were last read by another core. Unless they are fetched for writing well ahead, the submitter
+  // spends as long waiting for them as it does stitching.
+  static void claim(const void* address) {
+#if defined(__x86_64__)
+    asm("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+  }
+
   void open_chunk();
   void open_word_block(size_t count);
 

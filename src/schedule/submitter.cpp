@@ -133,7 +133,8 @@ const stitch::Step& Submitter::stitch(const Submission& submission, const stitch
 inline void Submitter::log_node(const Submission& submission, const stitch::Edge* edges, size_t count) {
   uint64_t* room = begin_node(submission, count);
   for (size_t i = 0; i < count; ++i) room[i] = edges[i].from;
-  std::copy_n(submission.words, submission.word_count, room + count);
+  // Word by word, as they were just stored: memcpy's wide loads would stall.
+  for (uint32_t i = 0; i < submission.word_count; ++i) room[count + i] = submission.words[i];
 }
 
 void Submitter::observe_stitched(const Submission& submission, const stitch::Edge* edges, size_t count,

@@ -85,7 +85,7 @@ inline uint64_t* Submitter::begin_node(const detail::Submission& submission, siz
   task.extras = nullptr;
   task.file = submission.site.file;
   task.number = tasks_;
-  task.line = submission.site.line;
+  task.line = static_cast<int32_t>(submission.site.line);
   task.predecessor_count = static_cast<uint32_t>(predecessors);
   task.word_count = submission.word_count;
   task.blocks = submission.blocks;

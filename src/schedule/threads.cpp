@@ -207,7 +207,8 @@ void Threads::spin(int64_t now, Node seen, bool patient, Lock& held) {
   held.unlock();
   bool heard = false;
   while (!heard && now_nanos() < end) {
-    relax();
+    // Reading the clock takes more from a sibling hardware thread than pausing does.
+    for (int pause = patient ? 32 : 1; pause > 0; --pause) relax();
     heard = !patient && (news_.load(std::memory_order_relaxed) != news || log_.published() != seen);
   }
   if (!heard && !patient) std::this_thread::yield();  // Other processes may be waiting for this CPU.

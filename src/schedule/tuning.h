@@ -37,7 +37,7 @@ inline constexpr int64_t kOverdueNanos = 40'000;
 // What is assumed of a program's tasks before any has run.
 inline constexpr int64_t kFirstPaceNanos = 10'000;
 // Each look at the log takes a cache line from the submitter, so looks are this far apart for tiny tasks.
-inline constexpr int64_t kTinyPollNanos = 4'000;
+inline constexpr int64_t kTinyPollNanos = 10'000;
 // Fewer tiny tasks than this are not worth a thread's attention.
 inline constexpr uint64_t kTinyBacklog = 128;
 // A sleeping thread takes some 50 microseconds to wake, so an idle one stays up a few times that long.
