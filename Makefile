@@ -44,7 +44,7 @@ lint: build
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	scripts/tidy $(CXX_FILES)
+	$(BIN)/python scripts/tidy.py $(CXX_FILES)
 
 sanitize: sanitize-address,undefined sanitize-thread
 
