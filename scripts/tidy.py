@@ -63,14 +63,24 @@ def plan(files: list[Path]) -> list[Check]:
     (BUILD / "tidy").mkdir(exist_ok=True)
     for target, members in sorted(units.items(), key=lambda unit: len(unit[1])):
         unit = BUILD / "tidy" / f"{target}.cpp"
-        unit.write_text("".join(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in members))
+        unit.write_text(
+            "".join(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in members)
+        )
         checks.insert(0, (unit, built[members[0]][1]))
     return checks
 
 
 def passes(check: Check) -> bool:
     file, flags = check
-    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(file), "--", *flags, "-w"]
+    command = [
+        "clang-tidy",
+        "--quiet",
+        f"--config-file={ROOT / '.clang-tidy'}",
+        str(file),
+        "--",
+        *flags,
+        "-w",
+    ]
     done = subprocess.run(command, cwd=BUILD, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout, done.stderr, sep="", flush=True)

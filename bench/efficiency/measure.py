@@ -51,6 +51,13 @@ def measure() -> Iterator[Figure]:
     plot(lengths, curves)
 
     shortest = {name: shortest_efficient(lengths, curve) for name, curve in curves.items()}
-    for name, peer in zip([*OURS, "tilestitch"], ["OpenMP depend", "oneTBB flow graph, prebuilt", "StarPU"], strict=True):
+    for name, peer in zip(
+        [*OURS, "tilestitch"], ["OpenMP depend", "oneTBB flow graph, prebuilt", "StarPU"], strict=True
+    ):
         ours, theirs = shortest[name], shortest[peer]
-        yield Figure(f"Shortest task at 50% efficiency: {name}", f"{ours:.0f} ns", f"{theirs:.0f} ns {peer}", theirs / ours)
+        yield Figure(
+            f"Shortest task at 50% efficiency: {name}",
+            f"{ours:.0f} ns",
+            f"{theirs:.0f} ns {peer}",
+            theirs / ours,
+        )

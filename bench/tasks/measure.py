@@ -40,7 +40,9 @@ def against(peers: list[str], replay: bool, work: str, must_reach: float, aim: f
         theirs.append(seconds)
         yield Figure(f"  {pattern}", per_task(ours[-1]), f"{per_task(seconds)} {name}", seconds / ours[-1])
     mean, peer_mean = geometric_mean(ours), geometric_mean(theirs)
-    yield Figure(f"{work}, geometric mean", per_task(mean), per_task(peer_mean), peer_mean / mean, must_reach, aim)
+    yield Figure(
+        f"{work}, geometric mean", per_task(mean), per_task(peer_mean), peer_mean / mean, must_reach, aim
+    )
 
 
 def recorded_body() -> Figure:

@@ -66,7 +66,9 @@ void openmp(Job& job) {
 }
 
 void update_for_starpu(void** buffers, void* rounds) {
-  const auto cell = [buffers](int i) { return reinterpret_cast<uint32_t*>(STARPU_VARIABLE_GET_PTR(buffers[i])); };
+  const auto cell = [buffers](int i) {
+    return reinterpret_cast<uint32_t*>(STARPU_VARIABLE_GET_PTR(buffers[i]));
+  };
   update(cell(0), cell(1), cell(2), *static_cast<int32_t*>(rounds));
 }
 

@@ -24,7 +24,12 @@ def load(replay: bool = False) -> ts.Program:
 
 
 def time_ours(
-    program: ts.Program, pattern: str, tasks: int, rounds: int = 0, way: str = "pattern", repeats: int = REPEATS
+    program: ts.Program,
+    pattern: str,
+    tasks: int,
+    rounds: int = 0,
+    way: str = "pattern",
+    repeats: int = REPEATS,
 ) -> tuple[float, int]:
     """The best seconds for the whole call, and the sum of the cells after it."""
     count = {"chain": 3, "independent": tasks + 2, "stencil": 128, "matmul": 3072}[pattern]

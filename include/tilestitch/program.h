@@ -42,7 +42,8 @@ inline constexpr bool kComparable<Tensor<T>> = true;
 
 template <class Function, class... Arguments>
 constexpr bool can_record() {
-  if constexpr (!(std::is_empty_v<Function> || std::is_pointer_v<Function>) || !(kComparable<Arguments> && ...)) {
+  if constexpr (!(std::is_empty_v<Function> || std::is_pointer_v<Function>) ||
+                !(kComparable<Arguments> && ...)) {
     return false;
   } else if constexpr (!std::is_invocable_v<Function&, Graph&, const Arguments&...>) {
     return false;

@@ -83,8 +83,9 @@ inline Region reshaped(const Region& from, const Shape& shape, Site site) {
   if (size == 0) {
     pack(to);
   } else if (!restride(from, to)) {
-    fail(site, "reshape: this would merge axes that are not adjacent in memory; reshape before you slice or "
-               "transpose");
+    fail(site,
+         "reshape: this would merge axes that are not adjacent in memory; reshape before you slice or "
+         "transpose");
   }
   return to;
 }
@@ -140,8 +141,8 @@ class Tensor {
     check_axis("[]", 0, index.site);
     const Region& from = view_.region;
     if (index.value < 0 || index.value >= from.shape[0]) {
-      detail::fail(index.site, "index %" PRId64 " is out of range for axis 0, of extent %" PRId64, index.value,
-                   from.shape[0]);
+      detail::fail(index.site, "index %" PRId64 " is out of range for axis 0, of extent %" PRId64,
+                   index.value, from.shape[0]);
     }
     return Tensor(*this, index.value);
   }

@@ -20,9 +20,9 @@
 namespace tilestitch {
 
 struct DeviceOptions {
-  int threads = 0;     // The caller's included. 0: the CPUs that this process may use.
-  double timeout = 0;  // Seconds for one task. 0: none.
-  bool check = false;  // Report what hardware would hide.
+  int threads = 0;             // The caller's included. 0: the CPUs that this process may use.
+  double timeout = 0;          // Seconds for one task. 0: none.
+  bool check = false;          // Report what hardware would hide.
   bool serial = false;         // One task at a time, in written order.
   bool deterministic = false;  // Accumulate in written order.
   bool emulate = false;        // Run the Ascend back end on the emulated toolkit.

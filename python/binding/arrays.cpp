@@ -71,7 +71,8 @@ std::optional<Element> element_of(nb::dlpack::dtype dtype) {
 }
 
 [[noreturn]] void refuse_type(const std::string& name, nb::handle tensor) {
-  refuse(name, std::string("holds ") + nb::str(nb::getattr(tensor, "dtype", nb::str("an unknown type"))).c_str() +
+  refuse(name, std::string("holds ") +
+                   nb::str(nb::getattr(tensor, "dtype", nb::str("an unknown type"))).c_str() +
                    ", which no kernel takes; use float32, float16, bfloat16, bool or an integer type");
 }
 
@@ -85,7 +86,8 @@ Array from_numpy(const std::string& name, nb::handle object, nb::object& copy) {
     copy = object.attr("astype")(dtype_of(*element), "C");
     array = reinterpret_cast<PyArrayObject*>(copy.ptr());
   }
-  Region region{reinterpret_cast<int64_t>(PyArray_DATA(array)), detail::element_bytes(*element), PyArray_NDIM(array)};
+  Region region{reinterpret_cast<int64_t>(PyArray_DATA(array)), detail::element_bytes(*element),
+                PyArray_NDIM(array)};
   for (int axis = 0; axis < region.rank; ++axis) {
     region.shape[axis] = PyArray_DIM(array, axis);
     region.stride[axis] = PyArray_STRIDE(array, axis) / region.element_bytes;
@@ -98,7 +100,8 @@ std::optional<Array> from_dlpack(const std::string& name, nb::handle object, nb:
   using Tensor = nb::ndarray<Constraints...>;
   Tensor tensor;
   if (!nb::try_cast(object, tensor, /*convert=*/false)) return std::nullopt;
-  if (tensor.device_type() != nb::device::cpu::value) refuse(name, "is not in the host's memory; move it there");
+  if (tensor.device_type() != nb::device::cpu::value)
+    refuse(name, "is not in the host's memory; move it there");
   const std::optional<Element> element = element_of(tensor.dtype());
   if (!element) refuse_type(name, object);
   check_rank(name, tensor.ndim());
@@ -113,7 +116,8 @@ std::optional<Array> from_dlpack(const std::string& name, nb::handle object, nb:
 Argument from_integer(std::string name, nb::handle object) {
   if (int64_t value = 0; nb::try_cast(object, value)) return {std::move(name), value};
   if (uint64_t value = 0; nb::try_cast(object, value)) return {std::move(name), value};
-  if (double value = 0; nb::try_cast(object, value) && std::abs(value) > 0x1p63) return {std::move(name), value};
+  if (double value = 0; nb::try_cast(object, value) && std::abs(value) > 0x1p63)
+    return {std::move(name), value};
   refuse(name, "is out of range for every element type");
 }
 
@@ -138,7 +142,8 @@ Argument to_argument(std::string name, nb::handle object, nb::object& keep, nb::
     const nb::object plain = nb::hasattr(object, "detach") ? object.attr("detach")() : nb::borrow(object);
     std::optional<Array> array = from_dlpack<>(name, plain, keep);
     if (!array) array = from_dlpack<nb::ro>(name, plain, keep);
-    if (!array) refuse(name, "could not be exported through DLPack; pass a dense tensor in the host's memory");
+    if (!array)
+      refuse(name, "could not be exported through DLPack; pass a dense tensor in the host's memory");
     return {std::move(name), std::move(*array)};
   }
   refuse(name, std::string("is a ") + nb::inst_name(object).c_str() +
@@ -148,11 +153,13 @@ Argument to_argument(std::string name, nb::handle object, nb::object& keep, nb::
 nb::object to_numpy(Array array) {
   const Region region = ArrayAccess::region(array);
   auto* dtype = reinterpret_cast<PyArray_Descr*>(dtype_of(array.element()).release().ptr());
-  nb::capsule owner(new Array(std::move(array)), [](void* held) noexcept { delete static_cast<Array*>(held); });
+  nb::capsule owner(new Array(std::move(array)),
+                    [](void* held) noexcept { delete static_cast<Array*>(held); });
   nb::object result =
       nb::steal(PyArray_NewFromDescr(&PyArray_Type, dtype, region.rank, region.shape, nullptr,
                                      reinterpret_cast<void*>(region.address), NPY_ARRAY_CARRAY, nullptr));
-  if (!result || PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(result.ptr()), owner.release().ptr()) < 0) {
+  if (!result ||
+      PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(result.ptr()), owner.release().ptr()) < 0) {
     throw nb::python_error();
   }
   return result;

@@ -14,7 +14,8 @@ struct DeviceTensor {
 
 // Views the object's memory, which stays valid while the object and `keep` live. A NumPy array that cannot be
 // viewed, being big-endian or misaligned, is copied, and `copy` is then that copy. Throws ArgumentError.
-Argument to_argument(std::string name, nanobind::handle object, nanobind::object& keep, nanobind::object& copy);
+Argument to_argument(std::string name, nanobind::handle object, nanobind::object& keep,
+                     nanobind::object& copy);
 
 // Shares a row-major array in the host's memory.
 nanobind::object to_numpy(Array array);

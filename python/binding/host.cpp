@@ -63,7 +63,8 @@ class Call {
   nb::object to_python(const std::string& name, Array& array) const {
     if (!host::ArrayAccess::owns_host_memory(array)) {
       const auto has_name = [&name](const Argument& argument) { return argument.name == name; };
-      const Objects& objects = objects_[std::find_if(arguments_.begin(), arguments_.end(), has_name) - arguments_.begin()];
+      const Objects& objects =
+          objects_[std::find_if(arguments_.begin(), arguments_.end(), has_name) - arguments_.begin()];
       if (objects.copy) objects.given[nb::ellipsis()] = objects.copy;
       return objects.given;
     }

@@ -35,7 +35,8 @@ Interrupter* watch_for_interrupt() {
   const bool is_plain =
       action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN && (action.sa_flags & SA_SIGINFO) == 0;
   // Any other handler may be chained to ours.
-  if (is_plain && action.sa_handler != on_interrupt && (!python_handler || action.sa_handler == python_handler)) {
+  if (is_plain && action.sa_handler != on_interrupt &&
+      (!python_handler || action.sa_handler == python_handler)) {
     python_handler = action.sa_handler;
     action.sa_handler = on_interrupt;
     sigaction(SIGINT, &action, nullptr);

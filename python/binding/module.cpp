@@ -36,8 +36,10 @@ PyObject* bind_error(nb::module_& module, const std::string& name, PyObject* bas
 
 NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // Programs that live until exit are no leak.
-  PyObject* error = bind_error<ts::Error>(module, "Error", PyExc_Exception, "Anything that tilestitch reports.");
-  bind_error<ts::ArgumentError>(module, "ArgumentError", error, "A missing or mistyped argument, option or file.");
+  PyObject* error =
+      bind_error<ts::Error>(module, "Error", PyExc_Exception, "Anything that tilestitch reports.");
+  bind_error<ts::ArgumentError>(module, "ArgumentError", error,
+                                "A missing or mistyped argument, option or file.");
   bind_error<ts::CompileError>(module, "CompileError", error, "Sources did not become binaries.");
   bind_error<ts::RunError>(module, "RunError", error, "A program, a kernel or the device failed.");
   bind_compile(module);

@@ -37,7 +37,9 @@ class Device:
     ) -> None:
         if not isinstance(name, str):
             raise ArgumentError(f"the device's name must be text such as 'cpu', not {name!r}")
-        if threads is not None and not (isinstance(threads, numbers.Integral) and 0 < threads <= _MAX_THREADS):
+        if threads is not None and not (
+            isinstance(threads, numbers.Integral) and 0 < threads <= _MAX_THREADS
+        ):
             raise ArgumentError(f"threads must be a whole number from 1 to {_MAX_THREADS}, not {threads!r}")
         if timeout is not None and not (isinstance(timeout, numbers.Real) and timeout > 0):
             raise ArgumentError(f"timeout must be a positive number of seconds, not {timeout!r}")

@@ -38,7 +38,9 @@ def _read(path: Path) -> NDArray[Any] | Tensors:
         return _restore_bfloat16(loaded)
     with loaded:
         members = {name: loaded[name] for name in loaded.files}
-    return {name: _restore_bfloat16(array) for name, array in members.items() if isinstance(array, np.ndarray)}
+    return {
+        name: _restore_bfloat16(array) for name, array in members.items() if isinstance(array, np.ndarray)
+    }
 
 
 def read(path: Path) -> NDArray[Any] | Tensors:

@@ -18,7 +18,8 @@ void copy_axis(const Region& from, const Region& to, int axis, const char* sourc
     std::memcpy(target, source, static_cast<size_t>(from.shape[axis] * bytes));
   } else {
     for (int64_t i = 0; i < from.shape[axis]; ++i) {
-      copy_axis(from, to, axis + 1, source + i * from.stride[axis] * bytes, target + i * to.stride[axis] * bytes);
+      copy_axis(from, to, axis + 1, source + i * from.stride[axis] * bytes,
+                target + i * to.stride[axis] * bytes);
     }
   }
 }
@@ -40,7 +41,8 @@ Array ArrayAccess::allocate(Region shape, Element element) {
   detail::pack(shape);
   const size_t bytes = schedule::output_bytes(shape);
   shape.address = reinterpret_cast<int64_t>(HostMemory().allocate(bytes, /*zeroed=*/false));
-  if (shape.address == 0) throw RunError(fmt::format("out of memory: {} bytes asked for, to copy a tensor", bytes));
+  if (shape.address == 0)
+    throw RunError(fmt::format("out of memory: {} bytes asked for, to copy a tensor", bytes));
   return adopt(shape, element);
 }
 
@@ -50,16 +52,19 @@ Array::Array(const void* data, Element element, const std::vector<int64_t>& shap
              const std::vector<int64_t>& strides, bool writable, std::shared_ptr<void> owner)
     : element_(element), writable_(writable), owner_(std::move(owner)) {
   if (shape.size() > kMaxRank) {
-    throw ArgumentError(fmt::format("a tensor has at most {} axes, not {}; reshape it", kMaxRank, shape.size()));
+    throw ArgumentError(
+        fmt::format("a tensor has at most {} axes, not {}; reshape it", kMaxRank, shape.size()));
   }
   if (!strides.empty() && strides.size() != shape.size()) {
-    throw ArgumentError(fmt::format("a tensor of {} axes cannot have {} strides", shape.size(), strides.size()));
+    throw ArgumentError(
+        fmt::format("a tensor of {} axes cannot have {} strides", shape.size(), strides.size()));
   }
   region_.address = reinterpret_cast<int64_t>(data);
   region_.element_bytes = detail::element_bytes(element);
   region_.rank = static_cast<int32_t>(shape.size());
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] < 0) throw ArgumentError(fmt::format("axis {} has the negative extent {}", axis, shape[axis]));
+    if (shape[axis] < 0)
+      throw ArgumentError(fmt::format("axis {} has the negative extent {}", axis, shape[axis]));
     region_.shape[axis] = shape[axis];
   }
   detail::pack(region_);

@@ -38,7 +38,8 @@ class Backend {
   virtual ~Backend() = default;
 
   // Called without the turn, so that others may run while this compiles.
-  virtual std::unique_ptr<LoadedProgram> load(const std::filesystem::path& folder, const LoadOptions& options) = 0;
+  virtual std::unique_ptr<LoadedProgram> load(const std::filesystem::path& folder,
+                                              const LoadOptions& options) = 0;
 
   // Called with the turn held. The pointer is the device's address, and may be dropped on any thread.
   virtual std::shared_ptr<void> upload(const void* data, size_t bytes) = 0;

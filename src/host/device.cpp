@@ -43,11 +43,13 @@ host::DeviceName host::parse_device_name(std::string_view name) {
     int id = -1;
     const char* end = std::from_chars(digits.begin(), digits.end(), id).ptr;
     if (id < 0 || end != digits.end()) {
-      throw ArgumentError(fmt::format("device '{}': the id must be a number, as in {}:0", name, chip_name(chip)));
+      throw ArgumentError(
+          fmt::format("device '{}': the id must be a number, as in {}:0", name, chip_name(chip)));
     }
     return {chip, false, id};
   }
-  throw ArgumentError(fmt::format("unknown device '{}'; the choices are cpu, cpu-a5, a2a3[:id] and a5[:id]", name));
+  throw ArgumentError(
+      fmt::format("unknown device '{}'; the choices are cpu, cpu-a5, a2a3[:id] and a5[:id]", name));
 }
 
 Device::Device(std::string_view name, const DeviceOptions& options) {

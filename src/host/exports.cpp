@@ -14,7 +14,8 @@ Exports::Exports(const RunOptions& options, std::string program)
     std::error_code ignored;
     const std::filesystem::path folder = normal_path(file).parent_path();
     if (!std::filesystem::is_directory(folder, ignored)) {
-      throw ArgumentError(fmt::format("cannot write {}: there is no folder {}", file.string(), folder.string()));
+      throw ArgumentError(
+          fmt::format("cannot write {}: there is no folder {}", file.string(), folder.string()));
     }
     if (std::filesystem::is_directory(file, ignored)) {
       throw ArgumentError(fmt::format("cannot write {}: it is a folder; name a file", file.string()));

@@ -41,13 +41,16 @@ class HostMemory final : public schedule::Memory {
   static constexpr size_t kHugePageBytes = size_t{2} << 20;
   static constexpr size_t kMappedBytes = 2 * kHugePageBytes;
 
-  static size_t whole_huge_pages(size_t bytes) { return (bytes + kHugePageBytes - 1) & ~(kHugePageBytes - 1); }
+  static size_t whole_huge_pages(size_t bytes) {
+    return (bytes + kHugePageBytes - 1) & ~(kHugePageBytes - 1);
+  }
 
   // aligned_alloc is several times slower than malloc, and cannot zero lazily.
   static void* from_heap(size_t bytes, bool zeroed) {
     void* block = zeroed ? std::calloc(bytes + kLineBytes, 1) : std::malloc(bytes + kLineBytes);
     if (block == nullptr) return nullptr;
-    auto* aligned = reinterpret_cast<void**>((reinterpret_cast<uintptr_t>(block) + kLineBytes) & ~(kLineBytes - 1));
+    auto* aligned =
+        reinterpret_cast<void**>((reinterpret_cast<uintptr_t>(block) + kLineBytes) & ~(kLineBytes - 1));
     aligned[-1] = block;
     return aligned;
   }
@@ -55,9 +58,11 @@ class HostMemory final : public schedule::Memory {
   // Huge pages spare the kernels most of their page faults and TLB misses.
   static void* from_pages(size_t bytes) {
     const size_t size = whole_huge_pages(bytes);
-    void* mapped = mmap(nullptr, size + kHugePageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* mapped =
+        mmap(nullptr, size + kHugePageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) return nullptr;
-    const size_t before = whole_huge_pages(reinterpret_cast<size_t>(mapped)) - reinterpret_cast<size_t>(mapped);
+    const size_t before =
+        whole_huge_pages(reinterpret_cast<size_t>(mapped)) - reinterpret_cast<size_t>(mapped);
     char* aligned = static_cast<char*>(mapped) + before;
     if (before > 0) munmap(mapped, before);
     munmap(aligned + size, kHugePageBytes - before);

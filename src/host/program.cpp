@@ -17,7 +17,8 @@ using host::ArrayAccess;
 bool suits_tiles(const Region& region) {
   for (int axis = 0; axis < region.rank; ++axis) {
     const bool is_last = axis == region.rank - 1;
-    if (region.shape[axis] > 1 && (is_last ? region.stride[axis] != 1 : region.stride[axis] < 1)) return false;
+    if (region.shape[axis] > 1 && (is_last ? region.stride[axis] != 1 : region.stride[axis] < 1))
+      return false;
   }
   return region.address % region.element_bytes == 0;
 }
@@ -41,7 +42,8 @@ class Bound {
       }
       const Array& given = *arguments_[tensor.binding].tensor;
       const Region& used = request.bindings[tensor.binding].region;
-      if (used.address != ArrayAccess::region(given).address) host::copy_elements(used, ArrayAccess::region(given));
+      if (used.address != ArrayAccess::region(given).address)
+        host::copy_elements(used, ArrayAccess::region(given));
       results.emplace(std::move(tensor.name), given);
     }
     return results;
@@ -69,7 +71,8 @@ class Bound {
     binding.region = ArrayAccess::region(array);
     if (array.on_device()) return;
     if (array.rank() == 0) {
-      binding.number = schedule::read_number(reinterpret_cast<void*>(binding.region.address), array.element());
+      binding.number =
+          schedule::read_number(reinterpret_cast<void*>(binding.region.address), array.element());
     }
     if (!suits_tiles(binding.region) && !overlaps_another(argument)) {
       binding.region = ArrayAccess::region(copies_.emplace_back(array.copy()));

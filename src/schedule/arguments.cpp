@@ -28,7 +28,8 @@ Arguments::Arguments(const std::vector<Binding>& bindings, Submitter& submitter)
             [](const Item& a, const Item& b) { return a.binding->name < b.binding->name; });
   for (size_t i = 1; i < items_.size(); ++i) {
     const std::string_view name = items_[i].binding->name;
-    if (name == items_[i - 1].binding->name) throw ArgumentError("argument " + quoted(name) + " is given twice");
+    if (name == items_[i - 1].binding->name)
+      throw ArgumentError("argument " + quoted(name) + " is given twice");
   }
   find_overlaps();
 }
@@ -68,8 +69,11 @@ void Arguments::find_overlaps() {
 }
 
 size_t Arguments::position(std::string_view name) const {
-  const auto is_before = [](const Item& item, std::string_view wanted) { return item.binding->name < wanted; };
-  return static_cast<size_t>(std::lower_bound(items_.begin(), items_.end(), name, is_before) - items_.begin());
+  const auto is_before = [](const Item& item, std::string_view wanted) {
+    return item.binding->name < wanted;
+  };
+  return static_cast<size_t>(std::lower_bound(items_.begin(), items_.end(), name, is_before) -
+                             items_.begin());
 }
 
 size_t Arguments::index_of(std::string_view name) const {
@@ -112,11 +116,13 @@ stitch::Table* Arguments::table_of(const Item& item) {
   return table;
 }
 
-Buffer& Arguments::tensor(std::string_view name, Element element, Buffer::Kind kind, Site site, bool& is_new) {
+Buffer& Arguments::tensor(std::string_view name, Element element, Buffer::Kind kind, Site site,
+                          bool& is_new) {
   Item& item = require(name, "tensor", element, site);
   const Binding& binding = *item.binding;
   if (!binding.is_tensor) {
-    refuse(name, site, std::string("must be a tensor of ") + detail::element_name(element) + ", not a number");
+    refuse(name, site,
+           std::string("must be a tensor of ") + detail::element_name(element) + ", not a number");
   }
   if (binding.element != element) {
     refuse(name, site,

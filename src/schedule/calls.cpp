@@ -27,8 +27,8 @@ std::string spell(Parameter parameter) {
   throw RunError(describe(site) + ": kernel '" + kernel.name + "' " + reason);
 }
 
-[[noreturn, gnu::cold]] void refuse_argument(const Kernel& kernel, uint32_t index, const CallArgument& argument,
-                                             Site site) {
+[[noreturn, gnu::cold]] void refuse_argument(const Kernel& kernel, uint32_t index,
+                                             const CallArgument& argument, Site site) {
   const Parameter parameter = kernel.signature.parameters[index];
   std::string given;
   if (argument.view == nullptr) {
@@ -54,8 +54,8 @@ uint64_t convert(const Kernel& kernel, uint32_t index, const CallArgument& argum
 
 [[noreturn, gnu::cold]] void refuse_view(const detail::TensorView& view, Site site) {
   throw RunError(describe(site) + (view.handle == nullptr
-                                                 ? ": this tensor was never assigned, or has been moved from"
-                                                 : ": this tensor is from an earlier run; keep none in a static"));
+                                       ? ": this tensor was never assigned, or has been moved from"
+                                       : ": this tensor is from an earlier run; keep none in a static"));
 }
 
 }  // namespace
@@ -69,13 +69,14 @@ void Session::call_kernel(const Kernel* kernel, int64_t blocks, const CallArgume
   last_site_ = site;
   const detail::Signature& signature = kernel->signature;
   if (count != signature.count) {
-    refuse_call(*kernel, site,
-                "takes " + std::to_string(signature.count) + " arguments, but it was given " +
-                    std::to_string(count));
+    refuse_call(
+        *kernel, site,
+        "takes " + std::to_string(signature.count) + " arguments, but it was given " + std::to_string(count));
   }
   if (blocks < 0 || blocks > kMaxBlocks) {
-    refuse_call(*kernel, site,
-                "cannot run as " + std::to_string(blocks) + " blocks; give 0 to " + std::to_string(kMaxBlocks));
+    refuse_call(
+        *kernel, site,
+        "cannot run as " + std::to_string(blocks) + " blocks; give 0 to " + std::to_string(kMaxBlocks));
   }
 
   uint64_t words[detail::kMaxParameters * (2 + 2 * kMaxRank)];
@@ -84,14 +85,16 @@ void Session::call_kernel(const Kernel* kernel, int64_t blocks, const CallArgume
   for (uint32_t i = 0; i < count; ++i) {
     const CallArgument& argument = arguments[i];
     const Parameter parameter = signature.parameters[i];
-    if ((argument.view == nullptr) != (parameter.role == Role::Scalar)) refuse_argument(*kernel, i, argument, site);
+    if ((argument.view == nullptr) != (parameter.role == Role::Scalar))
+      refuse_argument(*kernel, i, argument, site);
     if (argument.view == nullptr) {
       const bool is_plain = is_own_word(argument.number, parameter.element);
       words[word_count++] = is_plain ? argument.number.bits : convert(*kernel, i, argument, site);
       continue;
     }
     check_live(*argument.view, site);
-    const bool writes_input = parameter.role != Role::In && buffer_of(*argument.view).kind == Buffer::Kind::Input;
+    const bool writes_input =
+        parameter.role != Role::In && buffer_of(*argument.view).kind == Buffer::Kind::Input;
     if (writes_input || argument.element != parameter.element) refuse_argument(*kernel, i, argument, site);
 
     operands_[operand_count++] = {argument.view, parameter.role, true, static_cast<int32_t>(word_count)};

@@ -107,8 +107,9 @@ int32_t JournalWriter::lasting_name(const char* name) {
 
 void JournalWriter::on_buffer(const Buffer& buffer, bool /*has_values*/) {
   const bool is_scratch = buffer.kind == Buffer::Kind::Scratch;
-  const int32_t name = add_name(
-      is_scratch ? "scratch " + std::to_string(scratch_count_++) + " (" + describe(buffer.site) + ")" : buffer.name);
+  const int32_t name =
+      add_name(is_scratch ? "scratch " + std::to_string(scratch_count_++) + " (" + describe(buffer.site) + ")"
+                          : buffer.name);
   tensor_of_buffer_[&buffer] = static_cast<int32_t>(journal_.tensors.size());
   journal_.tensors.push_back({name, buffer.whole});
 }
@@ -130,7 +131,8 @@ void* JournalWriter::on_node(const NodeNote& note) {
   node.first_edge = journal_.edges.size();
   for (size_t i = 0; i < note.operand_count; ++i) {
     const detail::Operand& operand = note.operands[i];
-    journal_.operands.push_back({tensor_of_buffer_[&buffer_of(*operand.view)], operand.role, operand.view->region});
+    journal_.operands.push_back(
+        {tensor_of_buffer_[&buffer_of(*operand.view)], operand.role, operand.view->region});
   }
   for (size_t i = 0; i < note.edge_count; ++i) {
     const stitch::Edge& edge = note.edges[i];

@@ -5,7 +5,8 @@
 namespace tilestitch::schedule {
 
 size_t Recordings::Hash::operator()(const Key& key) const {
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(key.data()), key.size() * sizeof key[0]});
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(key.data()), key.size() * sizeof key[0]});
 }
 
 Recordings::Entry* Recordings::find(const Key& key) {

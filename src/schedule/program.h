@@ -51,7 +51,8 @@ struct Program {
   int64_t pace = kFirstPaceNanos;
   Recordings runs;
   Recordings calls;
-  // A function could reach the run's scalars through a static, so `calls` lasts only while they stay the same.
+  // A function could reach the run's scalars through a static, so `calls` lasts only while they stay the
+  // same.
   Recordings::Key scalars;
 };
 

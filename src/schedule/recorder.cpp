@@ -96,7 +96,8 @@ uint32_t Recorder::find_slot(const detail::TensorView& view) const {
 
 void Recorder::on_submission(const detail::Submission& submission) {
   Recording& recording = *recording_;
-  if (submission.after_count > 0 || submission.condition != nullptr || recording.bytes() > kMaxRecordedBytes) {
+  if (submission.after_count > 0 || submission.condition != nullptr ||
+      recording.bytes() > kMaxRecordedBytes) {
     return give_up();
   }
   Recording::Entry entry;

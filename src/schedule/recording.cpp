@@ -99,7 +99,8 @@ class Recording::Linker {
 
   void append(Entry entry, const stitch::Edge* edges, size_t count) {
     for (size_t i = 0; i < count; ++i) {
-      r_.edges_.push_back({edges[i].from, use_of_access_[static_cast<size_t>(edges[i].access)], edges[i].earlier});
+      r_.edges_.push_back(
+          {edges[i].from, use_of_access_[static_cast<size_t>(edges[i].access)], edges[i].earlier});
     }
     entry.edge_count = static_cast<uint32_t>(count);
     r_.entries_.push_back(entry);
@@ -155,7 +156,8 @@ class Recording::Player {
 
     std::vector<stitch::Edge>& outer = runtime_.edges;
     outer.clear();
-    *next_node_ = entry.boundary_count == 0 ? runtime_.stitcher.add_bare() : stitch_boundary(entry, submission);
+    *next_node_ =
+        entry.boundary_count == 0 ? runtime_.stitcher.add_bare() : stitch_boundary(entry, submission);
 
     uint64_t* room = submitter_.begin_node(submission, outer.size() + entry.edge_count);
     for (const stitch::Edge& edge : outer) *room++ = edge.from;

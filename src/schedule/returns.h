@@ -10,7 +10,8 @@ class Returns {
  public:
   void push(T* item) {
     item->next = top_.load(std::memory_order_relaxed);
-    while (!top_.compare_exchange_weak(item->next, item, std::memory_order_release, std::memory_order_relaxed)) {
+    while (
+        !top_.compare_exchange_weak(item->next, item, std::memory_order_release, std::memory_order_relaxed)) {
     }
   }
 

@@ -35,6 +35,7 @@ size_t output_bytes(const Region& region);
 
 // Returns, or throws ArgumentError or RunError, only once no task is running. The runtime is fit for another
 // run either way.
-RunResult run(Runtime& runtime, Program& program, const std::vector<Binding>& bindings, const RunOptions& options);
+RunResult run(Runtime& runtime, Program& program, const std::vector<Binding>& bindings,
+              const RunOptions& options);
 
 }  // namespace tilestitch::schedule

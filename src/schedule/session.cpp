@@ -197,7 +197,8 @@ const Kernel* Session::kernel(std::string_view name, Site site) {
 
 detail::TaskId Session::submit(const detail::Submission& submission) {
   last_site_ = submission.site;
-  for (uint32_t i = 0; i < submission.operand_count; ++i) check_live(*submission.operands[i].view, last_site_);
+  for (uint32_t i = 0; i < submission.operand_count; ++i)
+    check_live(*submission.operands[i].view, last_site_);
   for (uint32_t i = 0; i < submission.after_count; ++i) {
     if (submission.after[i] >= runtime_.log.size()) {
       throw RunError(describe(last_site_) + ": a task cannot wait for one that has not been submitted");
@@ -208,7 +209,8 @@ detail::TaskId Session::submit(const detail::Submission& submission) {
 
 void Session::wait(const detail::Submission& submission) {
   last_site_ = submission.site;
-  for (uint32_t i = 0; i < submission.operand_count; ++i) check_live(*submission.operands[i].view, last_site_);
+  for (uint32_t i = 0; i < submission.operand_count; ++i)
+    check_live(*submission.operands[i].view, last_site_);
   submitter_.wait(submission);
 }
 

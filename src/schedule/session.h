@@ -7,7 +7,8 @@ namespace tilestitch::schedule {
 
 class Session final : public detail::Host {
  public:
-  Session(Runtime& runtime, Program& program, const std::vector<Binding>& bindings, const RunOptions& options);
+  Session(Runtime& runtime, Program& program, const std::vector<Binding>& bindings,
+          const RunOptions& options);
 
   RunResult run();
 
@@ -17,8 +18,8 @@ class Session final : public detail::Host {
   detail::TensorView scratch(const Region& shape, bool zeroed, Site site) override;
   void release(detail::Handle* handle) noexcept override;
   const Kernel* kernel(std::string_view name, Site site) override;
-  void call_kernel(const Kernel* kernel, int64_t blocks, const detail::CallArgument* arguments, uint32_t count,
-                   Site site) override;
+  void call_kernel(const Kernel* kernel, int64_t blocks, const detail::CallArgument* arguments,
+                   uint32_t count, Site site) override;
   void call_body(const detail::Body& body) override;
   detail::TaskId submit(const detail::Submission& submission) override;
   void wait(const detail::Submission& submission) override;

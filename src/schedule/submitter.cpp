@@ -70,9 +70,10 @@ void* Submitter::allocate_output(size_t bytes, Site site) {
 
 void Submitter::out_of_memory(size_t bytes, Site site) {
   const size_t in_use = runtime_.scratch->bytes_in_use() + output_bytes_;
-  throw RunError(describe(site) + ": out of memory: " + std::to_string(bytes) + " bytes asked for, with " +
-                 std::to_string(in_use) +
-                 " bytes in use by scratch and outputs; use smaller tensors, or let views of scratch go sooner");
+  throw RunError(
+      describe(site) + ": out of memory: " + std::to_string(bytes) + " bytes asked for, with " +
+      std::to_string(in_use) +
+      " bytes in use by scratch and outputs; use smaller tensors, or let views of scratch go sooner");
 }
 
 Node Submitter::submit(const Submission& submission) {
@@ -104,7 +105,8 @@ Node Submitter::submit(const Submission& submission) {
   log_node(submission, step.edges.data(), step.edges.size());
   if (submission.condition != nullptr) {
     const detail::Condition& condition = *submission.condition;
-    runtime_.memory->refresh(reinterpret_cast<const void*>(condition.address), static_cast<size_t>(condition.bytes));
+    runtime_.memory->refresh(reinterpret_cast<const void*>(condition.address),
+                             static_cast<size_t>(condition.bytes));
     extras().has_condition = true;
     extras().condition = condition;
   }
@@ -113,8 +115,8 @@ Node Submitter::submit(const Submission& submission) {
   return node;
 }
 
-const stitch::Step& Submitter::stitch(const Submission& submission, const stitch::Access* accesses, size_t count,
-                                      const int32_t* operand_of) {
+const stitch::Step& Submitter::stitch(const Submission& submission, const stitch::Access* accesses,
+                                      size_t count, const int32_t* operand_of) {
   const stitch::Step& step = runtime_.stitcher.add(accesses, count, submission.after, submission.after_count);
   edges_ += step.forgotten_edges;
   for (const stitch::Join& join : step.joins) {
@@ -155,7 +157,8 @@ void Submitter::observe(const Submission& submission, const stitch::Edge* edges,
 
 TaskExtras& Submitter::extras() {
   Task& task = log_.next();
-  if (task.extras == nullptr) task.extras = new (log_.words(sizeof(TaskExtras) / sizeof(uint64_t))) TaskExtras;
+  if (task.extras == nullptr)
+    task.extras = new (log_.words(sizeof(TaskExtras) / sizeof(uint64_t))) TaskExtras;
   return *const_cast<TaskExtras*>(task.extras);
 }
 
@@ -167,7 +170,8 @@ void Submitter::wait(const Submission& submission) {
   check_cancelled();
   for (uint32_t i = 0; i < submission.operand_count; ++i) {
     const detail::ByteRange range = detail::byte_range(submission.operands[i].view->region);
-    runtime_.memory->refresh(reinterpret_cast<const void*>(range.begin), static_cast<size_t>(range.end - range.begin));
+    runtime_.memory->refresh(reinterpret_cast<const void*>(range.begin),
+                             static_cast<size_t>(range.end - range.begin));
   }
 }
 
@@ -206,7 +210,8 @@ void Submitter::log_release(Buffer& buffer, const stitch::Edge* edges, size_t co
 
 void Submitter::on_full_chunk() {
   if (log_.size() - first_node_ > kRememberedNodes) {
-    runtime_.stitcher.forget_before(std::min(log_.size() - kRememberedNodes, runtime_.scheduler.ended_below()));
+    runtime_.stitcher.forget_before(
+        std::min(log_.size() - kRememberedNodes, runtime_.scheduler.ended_below()));
   }
   if (log_.live_chunks() > kMaxLiveChunks) {
     runtime_.cores->work_until({[this] { return log_.live_chunks() <= kMaxLiveChunks * 7 / 8; }});

@@ -41,8 +41,8 @@ class Submitter {
 
   // For recorded graphs, which bring their own edges. stitch() logs the joins that the accesses need; the
   // node that it returns must be logged next. `operand_of` maps the accesses to the submission's operands.
-  const stitch::Step& stitch(const detail::Submission& submission, const stitch::Access* accesses, size_t count,
-                             const int32_t* operand_of);
+  const stitch::Step& stitch(const detail::Submission& submission, const stitch::Access* accesses,
+                             size_t count, const int32_t* operand_of);
   // Starts the next node. Its predecessors and then its argument words are to be written at the result.
   uint64_t* begin_node(const detail::Submission& submission, size_t predecessors);
   void observe(const detail::Submission& submission, const stitch::Edge* edges, size_t count);

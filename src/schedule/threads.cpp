@@ -29,7 +29,8 @@ int Threads::available() {
 Threads::Threads(Scheduler& scheduler, const Log& log, Runner& runner, int count, bool serial)
     : scheduler_(scheduler), log_(log), runner_(runner), serial_(serial), may_spin_(count <= available()) {
   sleepers_.reserve(static_cast<size_t>(count));
-  for (int index = 0; index < count; ++index) workers_.emplace_back(std::make_unique<Worker>())->index = index;
+  for (int index = 0; index < count; ++index)
+    workers_.emplace_back(std::make_unique<Worker>())->index = index;
   try {
     for (size_t index = 1; index < workers_.size(); ++index) {
       Worker& worker = *workers_[index];

@@ -9,10 +9,11 @@ std::string graph_json(const Run& run) {
   std::string text = R"({"version": 1, "tasks": [)";
   for (size_t node = 0; node < journal.nodes.size(); ++node) {
     const Journal::Node& task = journal.nodes[node];
-    append_record(text, {{"id", run.id_of(node)},
-                         {"kernel", task.kernel == Journal::kNone ? Json() : Json(journal.names[task.kernel])},
-                         {"blocks", task.blocks},
-                         {"site", run.site_of(node)}});
+    append_record(text,
+                  {{"id", run.id_of(node)},
+                   {"kernel", task.kernel == Journal::kNone ? Json() : Json(journal.names[task.kernel])},
+                   {"blocks", task.blocks},
+                   {"site", run.site_of(node)}});
   }
   text += "\n], \"edges\": [";
   for (size_t node = 0; node < journal.nodes.size(); ++node) {

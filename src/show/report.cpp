@@ -35,8 +35,8 @@ Json describe_task(const Run& run, const Timeline& timeline, size_t node, Texts&
     if (from == Timeline::kNoNode) continue;
     const Run::Cause cause = run.cause_of(node, edge);
     waits.push_back({run.id_of(from), texts.number_of(cause.reason),
-                     texts.number_of(cause.tensor == nullptr ? "" : *cause.tensor), texts.number_of(cause.region),
-                     is_task ? 1 : run.journal.nodes[edge.from].edge_count});
+                     texts.number_of(cause.tensor == nullptr ? "" : *cause.tensor),
+                     texts.number_of(cause.region), is_task ? 1 : run.journal.nodes[edge.from].edge_count});
   }
   return {texts.number_of(run.journal.names[task.kernel]), texts.number_of(run.site_of(node)),
           task.submitted - run.journal.begin, std::move(waits)};
@@ -48,7 +48,8 @@ std::string describe_run(const Run& run) {
   Texts texts;
   std::string text = R"({"tasks": [)";
   for (size_t node = 0; node < journal.nodes.size(); ++node) {
-    if (journal.nodes[node].kernel != Journal::kNone) append_record(text, describe_task(run, timeline, node, texts));
+    if (journal.nodes[node].kernel != Journal::kNone)
+      append_record(text, describe_task(run, timeline, node, texts));
   }
   text += R"(], "slices": [)";
   for (const Journal::Slice& slice : journal.slices) {
@@ -56,8 +57,9 @@ std::string describe_run(const Run& run) {
   }
   std::vector<uint64_t> critical_path;
   for (const size_t node : timeline.critical_path()) critical_path.push_back(run.id_of(node));
-  const Json about = {{"program", run.program},  {"failure", run.failure}, {"nanos", journal.end - journal.begin},
-                      {"cores", journal.cores},  {"texts", texts.all},     {"criticalPath", critical_path}};
+  const Json about = {
+      {"program", run.program}, {"failure", run.failure}, {"nanos", journal.end - journal.begin},
+      {"cores", journal.cores}, {"texts", texts.all},     {"criticalPath", critical_path}};
   return text + R"(], "about": )" + dump(about) + "}";
 }
 

@@ -22,7 +22,8 @@ bool as_slices(const Region& region, const Region& whole, Slice* slices) {
     if (whole.shape[axis] > 1 && whole.stride[axis] <= 0) return false;
     order[axis] = axis;
   }
-  std::stable_sort(order, order + whole.rank, [&](int a, int b) { return whole.stride[a] > whole.stride[b]; });
+  std::stable_sort(order, order + whole.rank,
+                   [&](int a, int b) { return whole.stride[a] > whole.stride[b]; });
 
   int64_t rest = (region.address - whole.address) / whole.element_bytes;
   int placed = 0;

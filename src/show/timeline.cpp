@@ -34,7 +34,8 @@ std::vector<size_t> Timeline::critical_path() const {
   std::vector<size_t> path;
   if (spans_.empty()) return path;
   const auto is_shorter = [](const Span& a, const Span& b) { return a.path_nanos < b.path_nanos; };
-  auto node = static_cast<size_t>(std::max_element(spans_.begin(), spans_.end(), is_shorter) - spans_.begin());
+  auto node =
+      static_cast<size_t>(std::max_element(spans_.begin(), spans_.end(), is_shorter) - spans_.begin());
   for (; node != kNoNode; node = spans_[node].path_predecessor) {
     if (spans_[node].first != nullptr) path.push_back(node);
   }

@@ -36,7 +36,8 @@ void append_arrow_end(std::string& text, const char* phase, const std::string& r
 
 std::string trace_json(const Run& run) {
   const Journal& journal = run.journal;
-  const Json about = {{"program", run.program}, {"failure", run.failure.empty() ? Json() : Json(run.failure)}};
+  const Json about = {{"program", run.program},
+                      {"failure", run.failure.empty() ? Json() : Json(run.failure)}};
   std::string text = R"({"displayTimeUnit": "ns", "otherData": )" + dump(about) + R"(, "traceEvents": [)";
   append_label(text, "process_name", 0, run.program);
   for (size_t core = 0; core < journal.cores.size(); ++core) {
@@ -45,7 +46,8 @@ std::string trace_json(const Run& run) {
 
   for (const Journal::Slice& slice : journal.slices) {
     const size_t node = run.node_of(slice.task);
-    Json task = event("X", journal.names[journal.nodes[node].kernel], slice.core, slice.begin - journal.begin);
+    Json task =
+        event("X", journal.names[journal.nodes[node].kernel], slice.core, slice.begin - journal.begin);
     task.update({{"cat", "task"}, {"dur", micros(slice.end - slice.begin)}});
     task["args"] = {{"task", slice.task}, {"block", slice.block}, {"site", run.site_of(node)}};
     append_record(text, task);

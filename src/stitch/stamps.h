@@ -1,4 +1,5 @@
-// The nodes that one task already waits for. A hash set whose slots carry a stamp, so that it empties at once.
+// The nodes that one task already waits for. A hash set whose slots carry a stamp, so that it empties at
+// once.
 #pragma once
 
 #include <vector>

@@ -64,7 +64,8 @@ void Table::rebuild(const Frame& frame) {
 Cell* Table::search(const Region& region) {
   Footprint footprint;
   Box box;
-  if (frame_.place(region, footprint) != Fit::Exact || footprint.offset < 0 || frame_.locate(footprint, box) != 0) {
+  if (frame_.place(region, footprint) != Fit::Exact || footprint.offset < 0 ||
+      frame_.locate(footprint, box) != 0) {
     return nullptr;
   }
   Partition* partition = root_;
@@ -140,7 +141,8 @@ void Table::split_page(Partition& pages, size_t index) {
   upper->slots.assign(middle, lower.slots.end());
   lower.slots.erase(middle + 1, lower.slots.end());
   lower.hint = 0;
-  pages.slots.insert(pages.slots.begin() + static_cast<ptrdiff_t>(index) + 1, {upper->slots[0].begin, {upper}});
+  pages.slots.insert(pages.slots.begin() + static_cast<ptrdiff_t>(index) + 1,
+                     {upper->slots[0].begin, {upper}});
 }
 
 Table::Slot Table::copy_slot(const Partition& partition, int level, Slot slot) {

@@ -14,7 +14,9 @@ class Order {
     before_[to].set(from);
   }
 
-  bool precedes(size_t earlier, size_t later) const { return later < before_.size() && before_[later][earlier]; }
+  bool precedes(size_t earlier, size_t later) const {
+    return later < before_.size() && before_[later][earlier];
+  }
 
  private:
   std::vector<std::bitset<kMostNodes>> before_;

@@ -181,7 +181,9 @@ def test_integers_must_fit_exactly(device, tmp_path):
     program = """auto out = g.output<uint64_t>("out", {2});
       g.kernel("put")(out[0], g.scalar<uint64_t>("wide"));
       g.kernel("put")(out[1], g.scalar<int8_t>("narrow") + 128);"""
-    put = device.load(make_folder(tmp_path, program, put="(ts::Out<uint64_t> to, uint64_t n) { *to.data() = n; }"))
+    put = device.load(
+        make_folder(tmp_path, program, put="(ts::Out<uint64_t> to, uint64_t n) { *to.data() = n; }")
+    )
     assert put(wide=2**64 - 1, narrow=-128)["out"].tolist() == [2**64 - 1, 0]
     assert put(wide=2e0, narrow=True)["out"].tolist() == [2, 129]
     for wide, narrow, message in [

@@ -30,7 +30,14 @@ def _files(tmp_path, monkeypatch):
 def test_the_first_example_with_spaces_and_accents_in_every_path():
     shutil.copytree(COLUMN_SUMS, "mes données/sommes à faire")
     np.save("mes données/é = x.npy", np.asfortranarray(X.astype(">f4")))
-    words = ["x=mes données/é = x.npy", "--constant", "columns=4", "scale=2e0", "--out", "mes données/ré su.npz"]
+    words = [
+        "x=mes données/é = x.npy",
+        "--constant",
+        "columns=4",
+        "scale=2e0",
+        "--out",
+        "mes données/ré su.npz",
+    ]
     done = command("run", "mes données/sommes à faire", *words)
     assert (done.returncode, done.stdout) == (0, "")
     assert done.stderr.startswith("3 tasks, 0 edges, ")
@@ -152,7 +159,9 @@ def test_doctor_says_what_is_missing_and_what_to_do():
     assert "remedy" in ill.stdout
 
 
-@pytest.mark.parametrize(("name", "flag"), [("run", "--out"), ("build", "--constant"), ("doctor", "--device")])
+@pytest.mark.parametrize(
+    ("name", "flag"), [("run", "--out"), ("build", "--constant"), ("doctor", "--device")]
+)
 def test_help(name, flag, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([name, "--help"])

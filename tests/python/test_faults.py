@@ -81,7 +81,9 @@ def test_a_fault_in_the_program_gives_its_line(folder):
 def test_a_task_that_outlives_the_timeout_is_stopped(folder, threads):
     program = ts.Device(threads=threads, timeout=0.3).load(folder)
     for fault in (SPIN, SLEEP, SLEEP_ONCE):
-        fails_then_works(program, r"kernel 'step' \(task 8, .* outlived the timeout of 0.3 s", in_kernel=fault)
+        fails_then_works(
+            program, r"kernel 'step' \(task 8, .* outlived the timeout of 0.3 s", in_kernel=fault
+        )
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,13 @@ def run(program, *, fail=False, more=0, **files):
 def page_text(report, fragment="", script=""):
     """What headless Chromium shows once the page, and then `script`, have run."""
     report.write_text(report.read_text().replace("</body>", f"<script>{script}</script></body>"))
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom"]
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--dump-dom",
+    ]
     words = ["chromium", *flags, f"--user-data-dir={report.parent / 'profile'}", report.as_uri() + fragment]
     dom = subprocess.run(words, capture_output=True, text=True, timeout=180, check=True).stdout
     shown = dom[dom.index("<body>") : dom.index('<script id="run"')]
@@ -79,7 +85,9 @@ def test_the_trace_has_lanes_slices_and_arrows(program, tmp_path):
     assert slices[0]["dur"] >= 20_000
 
     def task_under(end):
-        inside = [n for n, s in slices.items() if s["tid"] == end["tid"] and 0 <= end["ts"] - s["ts"] <= s["dur"]]
+        inside = [
+            n for n, s in slices.items() if s["tid"] == end["tid"] and 0 <= end["ts"] - s["ts"] <= s["dur"]
+        ]
         (task,) = inside
         return task
 

@@ -63,7 +63,9 @@ def _run(args: argparse.Namespace) -> int:
     )
     with Status("Compiling") as status:
         pins = parse_pins(args.pin)
-        program = device.load(args.folder, constants(args), pins, verbose=args.verbose, progress=status.compiled)
+        program = device.load(
+            args.folder, constants(args), pins, verbose=args.verbose, progress=status.compiled
+        )
         status.text = "Running"
         results = program.run(named, spare=spare, graph=args.graph, trace=args.trace, report=args.report)
 

@@ -45,7 +45,8 @@ class Rig final : Runner, Memory {
  public:
   using Role = detail::Role;
 
-  explicit Rig(int threads, bool serial = false) : threads_(runtime_.scheduler, runtime_.log, *this, threads, serial) {
+  explicit Rig(int threads, bool serial = false)
+      : threads_(runtime_.scheduler, runtime_.log, *this, threads, serial) {
     runtime_.attach(threads_, *this);
     program.entry = [](detail::Host* host) {
       Graph graph(host);
@@ -60,7 +61,8 @@ class Rig final : Runner, Memory {
     Kernel& kernel = program.kernels.emplace_back();
     kernel.name = name;
     kernel.signature = {};
-    for (const Role role : roles) kernel.signature.parameters[kernel.signature.count++] = {role, Element::UInt32};
+    for (const Role role : roles)
+      kernel.signature.parameters[kernel.signature.count++] = {role, Element::UInt32};
     kernel.cube = bodies_.size();
     bodies_.push_back(std::move(body));
   }
@@ -109,7 +111,8 @@ class Rig final : Runner, Memory {
   void run(Batch& batch, int /*thread*/) override {
     for (Work work{}; batch.next(work);) {
       try {
-        for (int32_t block = work.first_block; block < work.end_block && !runtime_.scheduler.failed(); ++block) {
+        for (int32_t block = work.first_block; block < work.end_block && !runtime_.scheduler.failed();
+             ++block) {
           bodies_[work.task->kernel->cube](Words(work.task->words, block));
         }
       } catch (...) {
@@ -143,7 +146,8 @@ inline std::vector<bool> order_of_calls(const Journal& journal) {
   std::vector<bool> pairs;
   for (size_t node = 0; node < journal.nodes.size(); ++node) {
     const Journal::Node& entry = journal.nodes[node];
-    for (size_t i = 0; i < entry.edge_count; ++i) order.add_edge(journal.edges[entry.first_edge + i].from, node);
+    for (size_t i = 0; i < entry.edge_count; ++i)
+      order.add_edge(journal.edges[entry.first_edge + i].from, node);
     if (entry.kernel == Journal::kNone) continue;
     for (const size_t earlier : calls) pairs.push_back(order.precedes(earlier, node));
     calls.push_back(node);

@@ -143,7 +143,8 @@ Outcome run_random(Rig& rig, uint32_t seed, bool only_boxes, size_t shift) {
   rig.bind("x", outcome.values.data(), {8, 8});
   rig.bind("y", outcome.values.data() + 8 * shift, {8, 8});
   Journal journal;
-  outcome.result = rig.run([&](Graph& g) { random_program(g, seed, only_boxes); }, seed % 2 == 0 ? &journal : nullptr);
+  outcome.result =
+      rig.run([&](Graph& g) { random_program(g, seed, only_boxes); }, seed % 2 == 0 ? &journal : nullptr);
   outcome.values.insert(outcome.values.end(), rig.outputs["z"].begin(), rig.outputs["z"].end());
   outcome.order = order_of_calls(journal);
   return outcome;
@@ -183,7 +184,8 @@ class Scheduling : public testing::Test {
  protected:
   // "hold" waits for `gate`, and "tick" counts. Each updates a tensor.
   static void define(Rig& rig, Signal& gate, Signal& ticks, int wanted = 1) {
-    rig.define("hold", {Role::InOut}, [&gate, wanted](Words words) { *words.tensor()[0] = gate.reaches(wanted); });
+    rig.define("hold", {Role::InOut},
+               [&gate, wanted](Words words) { *words.tensor()[0] = gate.reaches(wanted); });
     rig.define("tick", {Role::InOut}, [&ticks](Words words) {
       ++*words.tensor()[0];
       ++ticks.count;
@@ -257,7 +259,8 @@ TEST_F(Scheduling, SerialAndDeterministicKeepWrittenOrder) {
     Rig rig(serial ? 1 : 4, serial);
     rig.deterministic = !serial;
     std::vector<uint32_t> seen;
-    rig.define("note", {Role::Scalar, Role::Accum}, [&](Words words) { seen.push_back(words.scalar() + words.block); });
+    rig.define("note", {Role::Scalar, Role::Accum},
+               [&](Words words) { seen.push_back(words.scalar() + words.block); });
     rig.run([&](Graph& g) {
       const Tile total = g.zeros<uint32_t>({2});
       for (uint32_t i = 0; i < 900; i += 3) g.kernel("note").blocks(3)(i, serial ? total[i % 2] : total);
@@ -341,15 +344,26 @@ TEST_F(Scheduling, ConditionsExplicitEdgesAndUnorderedOperands) {
   rig.run([&](Graph& g) {
     const Tile flag = g.zeros<uint32_t>({});
     const Tile result = g.output<uint32_t>("result", {});
-    const auto submit = [&](const Tile& tile, const detail::TaskId* after, const detail::Condition* condition) {
+    const auto submit = [&](const Tile& tile, const detail::TaskId* after,
+                            const detail::Condition* condition) {
       const uint64_t words[] = {static_cast<uint64_t>(tile._view().region.address), 0};
       const detail::Operand operand{&tile._view(), Role::InOut, /*ordered=*/false};
-      return g._host().submit({g._host().kernel("tick", {}), words, 2, &operand, 1, after, after ? 1U : 0U, 1,
-                               false, condition, {}});
+      return g._host().submit({g._host().kernel("tick", {}),
+                               words,
+                               2,
+                               &operand,
+                               1,
+                               after,
+                               after ? 1U : 0U,
+                               1,
+                               false,
+                               condition,
+                               {}});
     };
     detail::TaskId last = submit(flag, nullptr, nullptr);
     for (int64_t value = -1; value < 3; ++value) {
-      const detail::Condition condition{flag._view().region.address, 4, detail::Condition::Test::Greater, value};
+      const detail::Condition condition{flag._view().region.address, 4, detail::Condition::Test::Greater,
+                                        value};
       last = submit(result, &last, &condition);
     }
     submit(flag, &last, nullptr);
@@ -366,11 +380,13 @@ TEST(Replay, NeverReusesAGraphThatMayDiffer) {
     rig.bindings = {{"n", detail::Number::of(scalar)}, {"reads", detail::Number::of(reads)}};
     rig.bind("x", memory.data(), {size});
     rig.bind("y", memory.data() + y_offset, {size});
-    return rig.run([](Graph& g) {
-      const Tile y = g.inout<uint32_t>("y");
-      g.kernel("mix")(g.scalar<int>("n"), g.input<uint32_t>("x"), y);
-      if (g.scalar<bool>("reads")) g.read(y[0]);
-    }).replayed;
+    return rig
+        .run([](Graph& g) {
+          const Tile y = g.inout<uint32_t>("y");
+          g.kernel("mix")(g.scalar<int>("n"), g.input<uint32_t>("x"), y);
+          if (g.scalar<bool>("reads")) g.read(y[0]);
+        })
+        .replayed;
   };
   EXPECT_FALSE(replays(16, 8, 1));
   EXPECT_TRUE(replays(32, 8, 1));
@@ -397,8 +413,9 @@ TEST(Calls, FreezeNothing) {
       g.call([](Graph& g, Tile to) { g.kernel("put")(smuggled, to); }, out[2 + i]);
       g.call([](Graph& g, Tile from, Tile to) { g.kernel("put")(g.read(from) + 1, to); }, out[i], out[4 + i]);
       g.call([i](Graph& g, Tile to) { g.kernel("put")(i, to); }, out[6 + i]);
-      g.kernel("put")(g.call([](Graph&, const std::string& text) { return text.size(); }, std::string(i, 'x')),
-                      out[8 + i]);
+      g.kernel("put")(
+          g.call([](Graph&, const std::string& text) { return text.size(); }, std::string(i, 'x')),
+          out[8 + i]);
     }
   };
   for (const uint32_t n : {7, 8}) {
@@ -419,7 +436,9 @@ TEST(Views, ReshapeKeepsTheElementsOrIsRefused) {
     }
   });
   EXPECT_THAT(seen, AllOf(testing::SizeIs(4), testing::Each(seen.at(0))));
-  EXPECT_THAT(rig.failure_of([](Graph& g) { g.temp<uint32_t>({6, 20}).slice(1, 4, 16).reshape({9, 8}); }),
+  EXPECT_THAT(rig.failure_of([](Graph& g) {
+    g.temp<uint32_t>({6, 20}).slice(1, 4, 16).reshape({9, 8});
+  }),
               HasSubstr("not adjacent in memory"));
 }
 
@@ -427,7 +446,11 @@ TEST(Journal, SurvivesItsBytesAndRefusesFewer) {
   Rig rig(1);
   define_kernels(rig);
   Journal journal;
-  rig.run([](Graph& g) { random_body(g, g.zeros<uint32_t>({4, 4}), g.zeros<uint32_t>({4, 4}), 1, true, 0); }, &journal);
+  rig.run(
+      [](Graph& g) {
+        random_body(g, g.zeros<uint32_t>({4, 4}), g.zeros<uint32_t>({4, 4}), 1, true, 0);
+      },
+      &journal);
   const std::string bytes = journal.to_bytes();
   const Journal copy = Journal::from_bytes(bytes);
   EXPECT_EQ(copy.names, journal.names);

@@ -163,7 +163,8 @@ TEST(Stitcher, TinyTilesOnAHugeTensorCostOnlyWhatIsTouched) {
   std::iota(rows.begin(), rows.end(), 0);
   std::shuffle(rows.begin(), rows.end(), random);
   for (const Mode mode : {W, R}) {
-    for (const int64_t row : rows) graph.add(mode, slice(slice(graph.whole, 0, 200 * row, 200 * row + 1), 1, row, row + 1));
+    for (const int64_t row : rows)
+      graph.add(mode, slice(slice(graph.whole, 0, 200 * row, 200 * row + 1), 1, row, row + 1));
   }
   Edges expected;
   for (Node i = 0; i < rows.size(); ++i) expected.emplace(i, i + rows.size());
@@ -172,7 +173,8 @@ TEST(Stitcher, TinyTilesOnAHugeTensorCostOnlyWhatIsTouched) {
 
 TEST(Stitcher, AReshapedFlatTensorHasExactColumns) {
   Graph graph(tensor({96}));
-  for (int64_t column = 0; column < 12; column += 4) graph.add(W, slice(tensor({8, 12}), 1, column, column + 4));
+  for (int64_t column = 0; column < 12; column += 4)
+    graph.add(W, slice(tensor({8, 12}), 1, column, column + 4));
   EXPECT_EQ(graph.edges, Edges{});
 }
 
@@ -185,7 +187,8 @@ TEST(Stitcher, EndedReadersAreForgottenButCounted) {
   const Node writer = graph.add(W);
   EXPECT_LT(graph.edges.size(), 1000U);
   EXPECT_EQ(graph.edges.size() + graph.forgotten, 100'000U);
-  for (Node reader = writer - 100; reader < writer; ++reader) EXPECT_EQ(graph.edges.count({reader, writer}), 1U);
+  for (Node reader = writer - 100; reader < writer; ++reader)
+    EXPECT_EQ(graph.edges.count({reader, writer}), 1U);
 }
 
 TEST(Stitcher, ExplicitEdgesMergeWithFoundOnes) {
@@ -207,7 +210,8 @@ TEST(Stitcher, RefusesAnAccessBelowItsTable) {
 class RandomGraph {
  public:
   RandomGraph(unsigned seed, bool only_boxes) : random_(seed), only_boxes_(only_boxes) {
-    const Region shapes[] = {tensor({700}, 1), tensor({9, 11}), tensor({4, 5, 6}, 2), tensor({300, 2}, 1),
+    const Region shapes[] = {tensor({700}, 1),        tensor({9, 11}),
+                             tensor({4, 5, 6}, 2),    tensor({300, 2}, 1),
                              tensor({2, 3, 2, 3, 2}), slice(tensor({6, 7, 4}, 2), 1, 0, 7, 3)};
     whole_ = shapes[pick(std::size(shapes))];
     favourite_mode_ = static_cast<Mode>(pick(3));
@@ -307,7 +311,8 @@ class RandomGraph {
         uses.push_back({pick(4) > 0 ? favourite_mode_ : static_cast<Mode>(pick(3)), any_view()});
       }
       if (pick(12) == 0) favourite_mode_ = static_cast<Mode>(pick(3));
-      for (const Use& use : uses) mark(use.region, 0, use.region.address, task.by_mode[static_cast<int>(use.mode)]);
+      for (const Use& use : uses)
+        mark(use.region, 0, use.region.address, task.by_mode[static_cast<int>(use.mode)]);
       task.node = graph.add(uses);
       ASSERT_LT(task.node, Order::kMostNodes);
     }
