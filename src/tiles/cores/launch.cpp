@@ -230,10 +230,6 @@ void abandon_cores() {
   worker.leave(true);
 }
 
-const char* instruction_set() {
-  return simd().name;
-}
-
 CoreIdentity current_core() {
   const Core& core = this_core();
   return {core.kind, core.lane, core.block};

@@ -8,6 +8,8 @@
 
 #include "tiles/simd/simd.h"
 
+#include "tiles/launch.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tiles/simd/simd.cpp"
 #include <hwy/foreach_target.h>
@@ -76,6 +78,10 @@ HWY_EXPORT(table);
 
 const Simd& simd() {
   return *HWY_DYNAMIC_DISPATCH(table)();
+}
+
+const char* instruction_set() {
+  return simd().name;
 }
 
 }  // namespace tilestitch::tiles

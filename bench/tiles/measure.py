@@ -1,0 +1,76 @@
+"""Single tile instructions on one thread, beside OpenBLAS, NumPy and memcpy."""
+
+import os
+import subprocess
+import timeit
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+import tilestitch as ts
+from figures import PROGRAMS, ROOT, Figure, best_seconds
+
+
+def aligned(values: np.ndarray) -> np.ndarray:
+    """A copy that begins a cache line, as a tile does."""
+    space = np.empty(values.nbytes + 64, np.uint8)
+    copy = space[-space.ctypes.data % 64 :][: values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+def in_numpy(rows: int) -> dict[str, Callable[[], object]]:
+    a = aligned(np.random.default_rng(0).standard_normal((rows, 128), np.float32))
+    b, d, halves = aligned(a), aligned(a), aligned(a.astype(np.float16))
+    column, row = a[:, :1].copy(), a[0].copy()
+    return {
+        "TADD": lambda: np.add(a, b, out=d),
+        "TMULS": lambda: np.multiply(a, np.float32(3), out=d),
+        "TEXP": lambda: np.exp(a, out=d),
+        "TCVT": lambda: np.copyto(halves, a),
+        "TROWSUM": lambda: np.add.reduce(a, 1, keepdims=True, out=column),
+        "TROWMAX": lambda: np.maximum.reduce(a, 1, keepdims=True, out=column),
+        "TROWEXPANDSUB": lambda: np.subtract(a, column, out=d),
+        "TCOLSUM": lambda: np.add.reduce(a, 0, out=row),
+        "TCOLMAX": lambda: np.maximum.reduce(a, 0, out=row),
+    }
+
+
+def numpy_nanoseconds(name: str) -> float:
+    """For 64 more rows, which leaves out what the call itself costs."""
+    few, many = (min(timeit.repeat(in_numpy(rows)[name], number=20, repeat=50)) / 20 for rows in (128, 384))
+    return (many - few) / 4 * 1e9
+
+
+def checker() -> Figure:
+    q, k, v = np.random.default_rng(0).standard_normal((3, 12, 1024, 64), np.float32)
+    checked, plain = (
+        ts.Device(threads=1, check=check).load(ROOT / "examples" / "attention") for check in (True, False)
+    )
+    np.testing.assert_allclose(checked(q=q, k=k, v=v)["out"], plain(q=q, k=k, v=v)["out"], atol=1e-5)
+    ours, theirs = best_seconds(lambda: checked(q=q, k=k, v=v), lambda: plain(q=q, k=k, v=v))
+    work, peer = "Attention with the checker", f"without it {theirs * 1e3:.1f} ms"
+    return Figure(work, f"{ours * 1e3:.1f} ms", peer, ours / theirs, 5, 2, lower_is_better=True)
+
+
+def instructions() -> Iterable[Figure]:
+    bundled = (Path(np.__file__).parent.parent / "numpy.libs").glob("*openblas*")
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    lines = subprocess.check_output([PROGRAMS / "tile_speed", *bundled], env=environment, text=True)
+    for line in lines.splitlines():
+        name, ours, theirs = line.split(",")
+        if name.startswith("TMATMUL"):
+            peer, nanoseconds, goals = "OpenBLAS sgemm", float(theirs), (0.7 if " 16 x" in name else 0.9, 1.2)
+        elif float(theirs) > 0:
+            peer, nanoseconds, goals = "memcpy", float(theirs), (0.7, 0.9)
+        else:
+            peer, nanoseconds, goals = "NumPy", numpy_nanoseconds(name), (1.0, 2.0)
+        work = name if name.startswith("TMATMUL") else f"{name} 64 x 128 float"
+        yield Figure(
+            work, f"{float(ours):.0f} ns", f"{peer} {nanoseconds:.0f} ns", nanoseconds / float(ours), *goals
+        )
+
+
+def measure() -> Iterable[Figure]:
+    yield from instructions()
+    yield checker()

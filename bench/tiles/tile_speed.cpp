@@ -1,0 +1,164 @@
+// Times tile instructions on one thread. Each line is: name, nanoseconds, the peer's nanoseconds or 0.
+// The arguments are further builds of OpenBLAS, as NumPy bundles it. The fastest build is the peer.
+#include <cblas.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <pto/pto-inst.hpp>
+
+namespace {
+
+using namespace pto;
+using Work = std::function<void()>;
+using WideSgemm = void(int, int, int, int64_t, int64_t, int64_t, float, const float*, int64_t, const float*,
+                       int64_t, float, float*, int64_t);
+
+std::vector<WideSgemm*> bundled;
+
+// The rivals take turns, so that a slow spell of the machine hits all of them. The first is ours.
+void report(const std::string& name, const std::vector<Work>& rivals) {
+  constexpr int kCalls = 20;
+  std::vector<double> best(rivals.size(), INFINITY);
+  for (int round = 0; round < 100; ++round) {
+    for (size_t rival = 0; rival < rivals.size(); ++rival) {
+      const auto start = std::chrono::steady_clock::now();
+      for (int call = 0; call < kCalls; ++call) rivals[rival]();
+      const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
+      best[rival] = std::min(best[rival], time.count() / kCalls);
+    }
+  }
+  std::printf("%s,%g,%g\n", name.c_str(), best[0],
+              best.size() > 1 ? *std::min_element(best.begin() + 1, best.end()) : 0);
+}
+
+void require(bool right, const std::string& name) {
+  if (!right) throw std::runtime_error(name + " gave a wrong result");
+}
+
+template <class T, int kRows, int kCols, int kStride = kCols>
+using Global = GlobalTensor<T, Shape<1, 1, 1, kRows, kCols>, Stride<1, 1, 1, kStride, 1>>;
+
+template <class T, int kCount>
+struct alignas(64) Array {
+  Array() {
+    for (int i = 0; i < kCount; ++i) at[i] = static_cast<T>(i * 7919 % 31 - 15);
+  }
+
+  T at[kCount];
+};
+
+template <class T, class Sum, int kRows>
+void product(const std::string& name) {
+  static Array<T, 128 * 128> values;
+  static Array<Sum, 128 * 128> ours;
+  static Array<float, 128 * 128> a_floats, b_floats, theirs;
+  Tile<TileType::Mat, T, 128, 128, BLayout::ColMajor, 128, 128, SLayout::RowMajor> staged;
+  TileLeft<T, kRows, 128> a;
+  TileRight<T, 128, 128> b;
+  TileAcc<Sum, kRows, 128> c;
+  TASSIGN(staged, 0);
+  TASSIGN(a, 0);
+  TASSIGN(b, 0);
+  TASSIGN(c, 0);
+  TLOAD(staged, Global<T, 128, 128>(values.at));
+  TEXTRACT(a, staged);
+  TMOV(b, staged);
+
+  const auto with = [](auto* sgemm) {
+    return [sgemm] {
+      sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, kRows, 128, 128, 1, a_floats.at, 128, b_floats.at, 128,
+            0, theirs.at, 128);
+    };
+  };
+  std::vector<Work> rivals = {[&] { TMATMUL(c, a, b); }, with(cblas_sgemm)};
+  for (WideSgemm* sgemm : bundled) rivals.emplace_back(with(sgemm));
+  report(name, rivals);
+  TSTORE(Global<Sum, kRows, 128>(ours.at), c);
+  require(std::equal(ours.at, ours.at + kRows * 128, theirs.at), name);
+}
+
+void vectors() {
+  using Block = Tile<TileType::Vec, float, 64, 128>;
+  constexpr size_t kBytes = Block::Numel * sizeof(float);
+  static Array<float, 64 * 256> memory;
+  Block a, b, d;
+  Tile<TileType::Vec, half, 64, 128> halves;
+  Tile<TileType::Vec, float, 64, 1, BLayout::ColMajor> column;
+  TASSIGN(a, 0);
+  TASSIGN(b, kBytes);
+  TASSIGN(d, 2 * kBytes);
+  TASSIGN(halves, 3 * kBytes);
+  TASSIGN(column, 4 * kBytes);
+
+  // A dense tile, and then one with gaps between its rows, for which memcpy is called for each row.
+  const Global<float, 64, 128, 256> strided(memory.at);
+  float* const x = a.data();
+  static Array<float, Block::Numel> dense;
+  const Global<float, 64, 128> whole(dense.at);
+  const auto copy_rows = [](float* to, int to_stride, const float* from, int from_stride, int rows) {
+    for (int row = 0; row < rows; ++row)
+      std::memcpy(to + row * to_stride, from + row * from_stride, kBytes / rows);
+  };
+  const volatile int one = 1, all = 64;  // Not constants, so that the compiler calls the library's memcpy.
+  report("TLOAD", {[&] { TLOAD(a, whole); }, [&] { copy_rows(x, 0, dense.at, 0, one); }});
+  report("TSTORE", {[&] { TSTORE(whole, a); }, [&] { copy_rows(dense.at, 0, x, 0, one); }});
+  report("Strided TLOAD", {[&] { TLOAD(a, strided); }, [&] { copy_rows(x, 128, memory.at, 256, all); }});
+  report("Strided TSTORE", {[&] { TSTORE(strided, a); }, [&] { copy_rows(memory.at, 256, x, 128, all); }});
+  TEXPANDS(a, 0);
+  TLOAD(a, strided);
+  TSTORE(whole, a);
+  require(x[128 + 5] == (261 * 7919 % 31) - 15 && dense.at[128 + 5] == x[128 + 5], "TLOAD and TSTORE");
+  TMULS(b, a, 0.5F);
+
+  const auto measure = [](const char* name, const Work& work, const auto& result, int index,
+                          double expected) {
+    report(name, {work});
+    require(std::fabs(result.data()[index] - expected) <= 1e-6 * std::fabs(expected), name);
+  };
+  double row_sum = 0, column_sum = 0;
+  for (int i = 0; i < 128; ++i) row_sum += x[128 + i];
+  for (int i = 0; i < 64; ++i) column_sum += x[128 * i + 1];
+  measure(
+      "TADD", [&] { TADD(d, a, b); }, d, 8000, 1.5 * x[8000]);
+  measure(
+      "TMULS", [&] { TMULS(d, a, 3); }, d, 8000, 3 * x[8000]);
+  measure(
+      "TEXP", [&] { TEXP(d, a); }, d, 8000, std::exp(x[8000]));
+  measure(
+      "TCVT", [&] { TCVT(halves, a, RoundMode::CAST_RINT); }, halves, 8000, x[8000]);
+  measure(
+      "TROWSUM", [&] { TROWSUM(column, a, d); }, column, 1, row_sum);
+  measure(
+      "TROWMAX", [&] { TROWMAX(column, a, d); }, column, 1, 15);
+  measure(
+      "TROWEXPANDSUB", [&] { TROWEXPANDSUB(d, a, column); }, d, 8000, x[8000] - 15);
+  measure(
+      "TCOLSUM", [&] { TCOLSUM(d, a); }, d, 1, column_sum);
+  measure(
+      "TCOLMAX", [&] { TCOLMAX(d, a); }, d, 1, 15);
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  for (int index = 1; index < count; ++index) {
+    void* const library = dlopen(arguments[index], RTLD_NOW);
+    void* const sgemm = library != nullptr ? dlsym(library, "scipy_cblas_sgemm64_") : nullptr;
+    if (sgemm != nullptr) bundled.push_back(reinterpret_cast<WideSgemm*>(sgemm));
+  }
+  product<float, float, 128>("TMATMUL 128 x 128 x 128 float");
+  product<half, float, 128>("TMATMUL 128 x 128 x 128 half");
+  product<bfloat16_t, float, 128>("TMATMUL 128 x 128 x 128 bfloat16");
+  product<int8_t, int32_t, 128>("TMATMUL 128 x 128 x 128 int8");
+  product<float, float, 16>("TMATMUL 16 x 128 x 128 float");
+  vectors();
+}

@@ -1,0 +1,35 @@
+tilestitch_test(tiles_cores_test SOURCES cores_test.cpp LIBRARIES tilestitch_tiles Threads::Threads)
+
+# The instructions against scalar references. They use no GoogleTest, so that they can be built for Arm too.
+set(conformance conformance.cpp vector_cases.cpp movement_cases.cpp)
+tilestitch_test(tiles_conformance_test SOURCES ${conformance} LIBRARIES tilestitch_tiles hwy::hwy)
+
+if(TILESTITCH_SANITIZE OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  return()
+endif()
+
+find_program(ARM_COMPILER aarch64-linux-gnu-g++ REQUIRED)
+find_program(ARM_EMULATOR qemu-aarch64 REQUIRED)
+find_path(HIGHWAY_HEADERS hwy/highway.h REQUIRED)
+
+# Everything but the checker and the fibres, which have no vector code.
+get_target_property(library tilestitch_tiles SOURCES)
+list(FILTER library EXCLUDE REGEX "^(check|cores)/")
+list(TRANSFORM library PREPEND ${PROJECT_SOURCE_DIR}/src/tiles/)
+list(TRANSFORM conformance PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+
+set(objects)
+foreach(source ${library} ${conformance})
+  cmake_path(GET source STEM object)
+  string(APPEND object .arm.o)
+  add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${ARM_COMPILER} -std=c++20 $<IF:$<STREQUAL:${object},simd.arm.o>,-O2,-O0>
+            -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/tiles/include
+            -idirafter ${HIGHWAY_HEADERS} -MD -MF ${object}.d -c ${source} -o ${object})
+  list(APPEND objects ${object})
+endforeach()
+
+add_custom_command(OUTPUT tiles_on_arm DEPENDS ${objects} COMMAND ${ARM_COMPILER} -static ${objects} -o tiles_on_arm)
+add_custom_target(tiles_neon_test DEPENDS tiles_on_arm)
+add_dependencies(tests tiles_neon_test)
+add_test(NAME tiles_neon_test COMMAND ${ARM_EMULATOR} ${CMAKE_CURRENT_BINARY_DIR}/tiles_on_arm)

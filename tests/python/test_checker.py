@@ -1,0 +1,143 @@
+"""Each fault that the checker reports, and the nearest correct kernel, which it must not."""
+
+import re
+
+import numpy as np
+import pytest
+import tilestitch as ts
+from tile_folders import make_tile_folder
+
+PRELUDE = """
+using namespace pto;
+using Global = GlobalTensor<float, Shape<1, 1, 1, DYNAMIC, DYNAMIC>, Stride<1, 1, 1, DYNAMIC, 1>>;
+using Vec = Tile<TileType::Vec, float, 8, 16, BLayout::RowMajor, DYNAMIC, DYNAMIC>;
+const auto whole = [](auto view) { return Global(view.data(), {8, 16}, {view.stride(0)}); };
+const auto order = [](pipe_t a, pipe_t b) { set_flag(a, b, EVENT_ID3), wait_flag(a, b, EVENT_ID3); };
+const auto all = [] { pipe_barrier(PIPE_ALL); };
+Vec a(8, 16), b(8, 16), half_a(8, 8), other_half(8, 8), unplaced(8, 16);
+TASSIGN(a, 0), TASSIGN(b, 512), TASSIGN(half_a, 0), TASSIGN(other_half, 32);
+Global X = whole(x), Y = whole(y), Sum = whole(sum), Temp = whole(temp);
+"""
+
+# Each is the lines of a kernel, and what the error says. {1} is the position of the second line.
+CASES = {
+    "clean": (["TLOAD(a, X);", "order(PIPE_MTE2, PIPE_V);", "TADD(b, a, a);", "order(PIPE_V, PIPE_MTE3);",
+               "TSTORE(Y, b);", "order(PIPE_MTE3, PIPE_S);"], None),
+    "read after write": (["TLOAD(a, X);", "TADD(b, a, a);"],
+                         r"{1}: TADD on PIPE_V races with TLOAD at \S*{0} .*set_flag\(PIPE_MTE2, PIPE_V,"),
+    "write after read": (["TEXPANDS(a, 1); all();", "TSTORE(Y, a);", "TLOAD(a, X);"],
+                         r"{2}: TLOAD .* TSTORE at \S*{1} .*set_flag\(PIPE_MTE3, PIPE_MTE2,"),
+    "write after write": (["TEXPANDS(a, 1);", "TLOAD(a, X);"], r"{1}: TLOAD .* TEXPANDS at \S*{0}"),
+    "flag set too early": (["set_flag(PIPE_MTE2, PIPE_V, 0);", "TLOAD(a, X);", "wait_flag(PIPE_MTE2, PIPE_V, 0);",
+                            "TADD(b, a, a);"], r"{3}: TADD .* TLOAD at \S*{1}"),
+    "barrier on one pipe": (["TLOAD(a, X); pipe_barrier(PIPE_MTE2); pipe_barrier(PIPE_V);", "TABS(b, a);"],
+                            "{1}: TABS on PIPE_V races"),
+    "order through a third pipe": (["TLOAD(a, X); order(PIPE_MTE2, PIPE_V); order(PIPE_V, PIPE_MTE3);",
+                                    "TSTORE(Y, a); all();"], None),
+    "order through the scalar unit": (["TLOAD(a, X); order(PIPE_MTE2, PIPE_S); TADD(b, a, a);"], None),
+    "interleaved but apart": (["TLOAD(half_a, X); TEXPANDS(other_half, 1);"], None),
+    "scalar write": (["for (int i = 0; i < 128; ++i) a.SetValue(i, 1);", "TADD(b, a, a);"],
+                     r"{1}: TADD .* SetValue at \S*{0} .*set_flag\(PIPE_S, PIPE_V,"),
+    "scalar read": (["TEXPANDS(a, 1);", "a.GetValue(3);"], r"{1}: GetValue .*set_flag\(PIPE_V, PIPE_S,"),
+    "through global memory": (["TEXPANDS(a, 1); all();", "TSTORE(Y, a);", "TLOAD(b, Y);"],
+                              r"{2}: TLOAD .* TSTORE at \S*{1} .*global memory"),
+    "store in flight": (["TEXPANDS(a, 1); all();", "TSTORE(Y, a);", "order(PIPE_MTE3, PIPE_V);"],
+                        r"{1}: TSTORE is still in flight .*set_flag\(PIPE_MTE3, PIPE_S,"),
+    "wait alone": (["wait_flag(PIPE_V, PIPE_MTE2, EVENT_ID1);"], "{0}: wait_flag .* nothing has set"),
+    "set alone": (["set_flag(PIPE_V, PIPE_MTE2, EVENT_ID1);"], "{0}: set_flag .* left set"),
+    "event id": (["set_flag(PIPE_V, PIPE_MTE2, event_t(8));"], "{0}: set_flag .* 8, which is out of range"),
+    "beyond capacity": (["TASSIGN(a, 300 * 1024);"], "{0}: TASSIGN .* capacity of 192 KiB"),
+    "across the end": (["TASSIGN(a, 192 * 1024 - 256);", "TEXPANDS(a, 1);"],
+                       r"{1}: TEXPANDS .*assigned at \S*{0}.* capacity"),
+    "window at the end": (["TASSIGN(a, 192 * 1024 - 256); a.SetValidShape(4, 16); TEXPANDS(a, 1);"], None),
+    "misaligned": (["TASSIGN(a, 16);"], "{0}: TASSIGN .* misaligned"),
+    "never assigned": (["TEXPANDS(unplaced, 1);"], "{0}: TEXPANDS .* never assigned"),
+    "never written": (["TABS(b, a);"], "{0}: TABS reads .* before it was written"),
+    "partly written": (["TEXPANDS(half_a, 1);", "TABS(b, a);"], "{1}: TABS reads .* byte 0x20 "),
+    "written through data": (["for (int i = 0; i < 128; ++i) a.data()[i] = 1; TABS(b, a);"], None),
+    "tmp is destroyed": (["TEXPANDS(a, 1); TEXPANDS(b, 1); TASSIGN(unplaced, 1024); TROWSUM(unplaced, a, b);",
+                          "TABS(a, b);"], "{1}: TABS reads .* tmp"),
+    "wrong core": (["Tile<TileType::Mat, float, 8, 16> mat; TASSIGN(mat, 0);", "TLOAD(mat, X);"],
+                   "{1}: TLOAD uses a Mat tile on a vector core"),
+    "load past the end": (["TASSIGN(X, x.data() + x.stride(0)); TLOAD(a, X);"],
+                          r"{0}: TLOAD loads outside the views.*argument 1 \('x'\)"),
+    "store between rows": (["TEXPANDS(a, 1); all(); TASSIGN(Y, y.data() + 1); TSTORE(Y, a);"],
+                           "{0}: TSTORE stores outside the views.* offset 16 from argument 2"),
+    "add outside": (["sum.add(16, 1);"], "{0}: add stores outside the views"),
+    "store to In": (["TEXPANDS(a, 1); all(); TSTORE(X, a);"], "{0}: TSTORE stores to argument 1.* an In"),
+    "plain C++ store to In": (["x.data()[3] = 7;"], "stores to argument 1.* an In"),
+    "plain store to Accum": (["TEXPANDS(a, 1); all(); TSTORE(Sum, a);"], "{0}: TSTORE is a plain store .* Accum"),
+    "atomic store": (["TEXPANDS(a, 1); all(); TSTORE<Vec, Global, AtomicType::AtomicAdd>(Sum, a); all();"], None),
+    "undefined scratch": (["TLOAD(a, Temp);"], "{0}: TLOAD reads scratch that nothing has written"),
+    "scratch but for one": (["for (int i = 1; i < 128; ++i) temp.data()[i] = 0;", "TLOAD(a, Temp);"],
+                            "{1}: TLOAD reads scratch"),
+    "scratch from plain C++": (["for (int i = 0; i < 128; ++i) temp.data()[i] = 0; TLOAD(a, Temp);"], None),
+}  # fmt: skip
+
+PROGRAM = """
+auto wide = [](auto tensor) { return tensor.slice(1, 0, 16); };
+auto x = wide(g.inout<float>("x")), y = wide(g.output<float>("y", {8, 32}));
+g.kernel("cases")(x, y, wide(g.zeros<float>({8, 32})), g.temp<float>({8, 16}), g.scalar<int>("which"));
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    body = (
+        "(ts::In<float> x, ts::Out<float> y, ts::Accum<float> sum, ts::InOut<float> temp, int which) {"
+        + PRELUDE
+    )
+    for index, (lines, _) in enumerate(CASES.values()):
+        body += f"if (which == {index}) {{\n#line {100 * (index + 1)}\n" + "\n".join(lines) + "\n}\n"
+    return make_tile_folder(tmp_path_factory.mktemp("cases"), PROGRAM, cases=body + "}")
+
+
+@pytest.fixture(scope="module")
+def checked(folder):
+    return ts.Device(check=True).load(folder)
+
+
+def run(program, name):
+    return program(x=np.ones((8, 32), np.float32), which=list(CASES).index(name))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(checked, name):
+    lines, message = CASES[name]
+    if message is None:
+        assert run(checked, name)["y"][:, 16:].max() == 0
+        return
+    positions = [rf"cases\.cpp:{100 * (list(CASES).index(name) + 1) + line}" for line in range(len(lines))]
+    with pytest.raises(ts.RunError, match=r"kernel 'cases' \(task 0.*" + message.format(*positions)):
+        run(checked, name)
+
+
+def test_nothing_is_checked_unless_asked_for(folder):
+    program = ts.Device().load(folder)
+    for name in ["read after write", "wait alone", "beyond capacity", "never written"]:
+        run(program, name)
+    assert run(program, "store in flight")["y"][:, :16].min() == 1
+
+
+def test_a5_has_more_room_and_keeps_tmp(folder):
+    program = ts.Device("cpu-a5", check=True).load(folder)
+    run(program, "across the end")
+    run(program, "tmp is destroyed")
+    with pytest.raises(ts.RunError, match="256 KiB on a5"):
+        run(program, "beyond capacity")
+
+
+def test_tasks_that_share_a_cache_line(tmp_path):
+    source = """
+    auto y = g.output<float>("y", {32}), token = g.zeros<float>({32});
+    const int step = g.scalar<int>("step"), apart = g.scalar<int>("apart");
+    for (int i = 0; i < 2; ++i)
+      g.kernel("put")(y.slice(0, i * step, i * step + 1), token.slice(0, 16 * i * apart, 16 * i * apart + 16));
+    """
+    put = "(ts::Out<float> y, ts::InOut<float>) {\n*y.data() = 1;\ndcci(y.data(), SINGLE_CACHE_LINE); }"
+    program = ts.Device(check=True).load(make_tile_folder(tmp_path, source, put=put))
+    assert program(step=16, apart=1)["y"].sum() == 2
+    assert program(step=1, apart=0)["y"].sum() == 2
+    with pytest.raises(ts.RunError, match=r"put\.cpp:5: dcci .* 64-byte cache line") as error:
+        program(step=1, apart=1)
+    assert set(re.findall(r"[Tt]ask (\d) \(put\)", str(error.value))) == {"0", "1"}
