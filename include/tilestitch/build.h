@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include <tilestitch/abi.h>
 
@@ -19,6 +20,8 @@ struct BuildOptions {
   // Header prefix to folder: {"pto", DIR} takes every pto/... header from DIR/pto/. With "DIR@" followed by
   // what pin_digest returned, a folder that has changed since is refused.
   std::map<std::string, std::string> pins;
+  // Private. More words for the compiler, by a file's path within the program folder.
+  std::map<std::string, std::vector<std::string>> _flags;
   // The most commands at a time. 0: one for each CPU that this process may use.
   int jobs = 0;
   // Seconds for one command. 0: five minutes for a compile, one for anything else.

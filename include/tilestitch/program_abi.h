@@ -117,16 +117,28 @@ class Host {
   virtual uint64_t scalar(std::string_view name, Element element, Site site) = 0;
   virtual TensorView output(std::string_view name, Element element, const Region& shape, Site site) = 0;
   virtual TensorView scratch(const Region& shape, bool zeroed, Site site) = 0;
+  // Memory that is neither an argument nor scratch. It must overlap none of them, and outlast the run.
+  virtual TensorView adopt(const Region& memory, Site site) = 0;
   // The last view of it has gone.
   virtual void release(Handle* handle) noexcept = 0;
 
   virtual const KernelHandle* kernel(std::string_view name, Site site) = 0;
+  // A mixed kernel made of a cube kernel and two vector kernels. A core that takes no part gets null.
+  virtual const KernelHandle* combine(const KernelHandle* cube, const KernelHandle* vector0,
+                                      const KernelHandle* vector1) = 0;
+  // How many mixed blocks can run together, or 0 if there is no limit.
+  virtual int clusters() = 0;
   virtual void call_kernel(const KernelHandle* kernel, int64_t blocks, const CallArgument* arguments,
                            uint32_t count, Site site) = 0;
   virtual void call_body(const Body& body) = 0;
   virtual TaskId submit(const Submission& submission) = 0;
   // Submits a task with no kernel and returns when it has ended, so the program may touch its operands.
   virtual void wait(const Submission& submission) = 0;
+
+  // For a program that touches memory without wait(): call it before a read and after a write.
+  virtual void refresh(const void* address, size_t bytes) = 0;
+  // For a program that spins until a task does something. Keeps tasks going, and unwinds if one has failed.
+  virtual void poll() = 0;
 
   // Throws ArgumentError.
   [[noreturn]] virtual void refuse(std::string_view message, Site site) = 0;

@@ -74,10 +74,10 @@ FolderBinaries build_folder(const fs::path& folder, const Toolchain& toolchain, 
   const std::vector<KernelSource> kernels = list_kernels(folder);
   std::vector<Job> jobs;
   const auto add_job = [&](const Toolchain::Commands& commands, const fs::path& file, const char* note) {
-    jobs.push_back({file.native() + note,
-                    fs::absolute(folder),
-                    {{commands.compile, file, commands.libraries}},
-                    commands.links});
+    const auto flags = options._flags.find(file);
+    const auto command = flags == options._flags.end() ? commands.compile : commands.compile + flags->second;
+    jobs.push_back(
+        {file.native() + note, fs::absolute(folder), {{command, file, commands.libraries}}, commands.links});
   };
   add_job(toolchain.program, kProgramFile, "");
   for (const KernelSource& kernel : kernels) {

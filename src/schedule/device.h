@@ -27,6 +27,8 @@ class Cores {
 
   // How many tasks can run at once.
   virtual int width() const = 0;
+  // How many mixed blocks can run together, or 0 if there is no limit.
+  virtual int clusters() const { return 0; }
 
   // `pace` is what the program's tasks took when it last ran, in nanoseconds. end_run() gives the new figure.
   virtual void begin_run(int64_t /*pace*/) {}
@@ -38,6 +40,8 @@ class Cores {
   // Works or waits until the goal is reached. It does not throw: a task's failure goes to Scheduler::fail(),
   // after which work that is taken is finished without being run.
   virtual void work_until(const Goal& goal) = 0;
+  // The program is spinning. Does a little of whatever no other thread will do.
+  virtual void poll() { wake(); }
 
   alignas(64) std::atomic<Node> wake_at{0};
 };

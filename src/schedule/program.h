@@ -1,6 +1,8 @@
 // A loaded program, and what is remembered of its runs.
 #pragma once
 
+#include <array>
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -46,6 +48,7 @@ class Recordings {
 struct Program {
   detail::ProgramEntry entry = nullptr;
   std::vector<Kernel> kernels;  // Sorted by name.
+  std::map<std::array<const Kernel*, 3>, Kernel> combined;  // By their parts.
   bool replay = false;
 
   int64_t pace = kFirstPaceNanos;

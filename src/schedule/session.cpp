@@ -176,6 +176,17 @@ TensorView Session::scratch(const Region& shape, bool zeroed, Site site) {
   return {&buffer, buffer.whole};
 }
 
+TensorView Session::adopt(const Region& memory, Site site) {
+  last_site_ = site;
+  if (submitter_.recorder != nullptr) submitter_.recorder->give_up();  // It could not find the memory again.
+  Buffer& buffer = submitter_.new_buffer(memory, site);
+  buffer.kind = Buffer::Kind::InOut;
+  buffer.name = "external memory " + std::to_string(output_tables_.size());
+  buffer.table = output_tables_.emplace_back(runtime_.stitcher.open(&memory));
+  declare(buffer, Element::UInt8);
+  return {&buffer, memory};
+}
+
 void Session::release(detail::Handle* handle) noexcept {
   Buffer& buffer = *static_cast<Buffer*>(handle);
   if (buffer.kind == Buffer::Kind::Scratch) submitter_.release(buffer);
@@ -195,6 +206,22 @@ const Kernel* Session::kernel(std::string_view name, Site site) {
                  "': no such file is in vector/, cube/ or mixed/; " + suggest(name, names));
 }
 
+const Kernel* Session::combine(const Kernel* cube, const Kernel* vector0, const Kernel* vector1) {
+  const std::array<const Kernel*, 3> parts = {cube, vector0, vector1};
+  const auto [entry, is_new] = program_.combined.try_emplace(parts);
+  Kernel& mixed = entry->second;
+  if (!is_new) return &mixed;
+  if (cube != nullptr) mixed.cube = cube->cube;
+  if (vector0 != nullptr) mixed.vector[0] = vector0->vector[0];
+  if (vector1 != nullptr) mixed.vector[1] = vector1->vector[0];
+  for (const Kernel* part : parts) {
+    if (part == nullptr) continue;
+    mixed.name += (mixed.name.empty() ? "" : "+") + part->name;
+    mixed.may_wait |= part->may_wait;
+  }
+  return &mixed;
+}
+
 detail::TaskId Session::submit(const detail::Submission& submission) {
   last_site_ = submission.site;
   for (uint32_t i = 0; i < submission.operand_count; ++i)
@@ -212,6 +239,12 @@ void Session::wait(const detail::Submission& submission) {
   for (uint32_t i = 0; i < submission.operand_count; ++i)
     check_live(*submission.operands[i].view, last_site_);
   submitter_.wait(submission);
+}
+
+void Session::poll() {
+  if (submitter_.recorder != nullptr) submitter_.recorder->give_up();
+  runtime_.cores->poll();
+  submitter_.check_cancelled();
 }
 
 void Session::refuse(std::string_view message, Site site) {

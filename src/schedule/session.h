@@ -16,13 +16,18 @@ class Session final : public detail::Host {
   uint64_t scalar(std::string_view name, Element element, Site site) override;
   detail::TensorView output(std::string_view name, Element element, const Region& shape, Site site) override;
   detail::TensorView scratch(const Region& shape, bool zeroed, Site site) override;
+  detail::TensorView adopt(const Region& memory, Site site) override;
   void release(detail::Handle* handle) noexcept override;
   const Kernel* kernel(std::string_view name, Site site) override;
+  const Kernel* combine(const Kernel* cube, const Kernel* vector0, const Kernel* vector1) override;
+  int clusters() override { return runtime_.cores->clusters(); }
   void call_kernel(const Kernel* kernel, int64_t blocks, const detail::CallArgument* arguments,
                    uint32_t count, Site site) override;
   void call_body(const detail::Body& body) override;
   detail::TaskId submit(const detail::Submission& submission) override;
   void wait(const detail::Submission& submission) override;
+  void refresh(const void* address, size_t bytes) override { runtime_.memory->refresh(address, bytes); }
+  void poll() override;
   [[noreturn]] void refuse(std::string_view message, Site site) override;
 
  private:
@@ -42,7 +47,7 @@ class Session final : public detail::Host {
   Arguments arguments_;
   RunResult result_;
   std::vector<Declaration> declarations_;  // Kept only for replay.
-  std::vector<stitch::Table*> output_tables_;
+  std::vector<stitch::Table*> output_tables_;  // And those of adopted memory.
   Site last_site_;
   bool has_compared_scalars_ = false;
   Recordings::Key key_;

@@ -86,6 +86,12 @@ void Threads::wake() {
   update_wake_at();
 }
 
+void Threads::poll() {
+  if (workers_.size() > 1) return std::this_thread::yield();
+  Lock held = lock();
+  if (fill(*workers_[0], /*only_awaited=*/false)) run(*workers_[0], held);
+}
+
 void Threads::serve(Worker& worker) {
   Lock held = lock();
   Idleness idleness;

@@ -37,6 +37,7 @@ class Threads final : public Cores {
   void begin_run(int64_t pace) override;
   int64_t end_run() override;
   void wake() override;
+  void poll() override;
   void work_until(const Goal& goal) override;
 
   // The CPUs that this process may use.
