@@ -11,7 +11,9 @@
 //   __gm__, __aicore__   unless the compiler does;
 //   TILESTITCH_INLINE    what precedes an inline function that runs on a core;
 //   TILESTITCH_ENTRY     what precedes the kernel's entry point;
-//   in tilestitch::target: block_index(), block_count() and atomic_add(address, value, file, line).
+//   TILESTITCH_GLOBAL_VARIABLE(Type, pointer)   declares the core's one variable in global memory;
+//   in tilestitch::target: block_index(), block_count(), vector_lane() and
+//                          atomic_add(address, value, file, line).
 #include <tilestitch_target.h>
 
 namespace tilestitch {

@@ -7,6 +7,7 @@
 
 #include "arrays.h"
 #include "host/array_access.h"
+#include "host/backend.h"
 #include "interrupt.h"
 
 namespace nb = nanobind;
@@ -113,6 +114,18 @@ nb::object download(const DeviceTensor& tensor) {
   return to_numpy(std::move(*copy));
 }
 
+// For the simpler interface, whose buffers are plain bytes. It has checked the range.
+void copy_bytes(const DeviceTensor& tensor, uint64_t on_device, uint64_t on_host, size_t bytes, bool to_device) {
+  host::Backend& backend = *host::ArrayAccess::device(tensor.array);
+  backend.check_process();
+  const std::lock_guard turn(backend.turn);
+  if (to_device) {
+    backend.overwrite(reinterpret_cast<void*>(on_device), reinterpret_cast<const void*>(on_host), bytes);
+  } else {
+    backend.download(reinterpret_cast<const void*>(on_device), reinterpret_cast<void*>(on_host), bytes);
+  }
+}
+
 nb::tuple shape_of(const DeviceTensor& tensor) {
   nb::list extents;
   for (int axis = 0; axis < tensor.array.rank(); ++axis) extents.append(tensor.array.shape(axis));
@@ -144,6 +157,8 @@ void bind_host(nb::module_& module) {
 
   nb::class_<DeviceTensor>(module, "DeviceTensor", "A tensor that stays on its device between runs.")
       .def("numpy", download, "A copy in the host's memory.")
+      .def("_copy_bytes", copy_bytes, Unlocked())
+      .def_prop_ro("_address", [](const DeviceTensor& tensor) { return host::ArrayAccess::region(tensor.array).address; })
       .def_prop_ro("shape", shape_of)
       .def_prop_ro("dtype", [](const DeviceTensor& tensor) { return dtype_of(tensor.array.element()); });
 

@@ -42,6 +42,8 @@ class CpuDevice final : public host::Backend {
 
   void download(const void* address, void* data, size_t bytes) override { std::memcpy(data, address, bytes); }
 
+  void overwrite(void* address, const void* data, size_t bytes) override { std::memcpy(address, data, bytes); }
+
   void interrupt() noexcept override {
     runtime_.scheduler.interrupt();
     runner_.ring_alarms();

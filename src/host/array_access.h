@@ -19,7 +19,7 @@ struct ArrayAccess {
 
   static const Region& region(const Array& array) { return array.region_; }
   static bool writable(const Array& array) { return array.writable_; }
-  static const Backend* device(const Array& array) { return array.device_.get(); }
+  static Backend* device(const Array& array) { return array.device_.get(); }
 
   static bool owns_host_memory(const Array& array) { return array.owner_ != nullptr && !array.on_device(); }
 

@@ -44,6 +44,7 @@ class Backend {
   // Called with the turn held. The pointer is the device's address, and may be dropped on any thread.
   virtual std::shared_ptr<void> upload(const void* data, size_t bytes) = 0;
   virtual void download(const void* address, void* data, size_t bytes) = 0;
+  virtual void overwrite(void* address, const void* data, size_t bytes) = 0;
 
   // RunRequest::interrupted has just been set. Called from any thread or a signal handler.
   virtual void interrupt() noexcept {}

@@ -12,11 +12,15 @@
 
 #define TILESTITCH_INLINE inline
 #define TILESTITCH_ENTRY TILESTITCH_API
+#define TILESTITCH_GLOBAL_VARIABLE(Type, pointer) \
+  Type pointer##_storage;                         \
+  Type* const pointer = &pointer##_storage
 
 namespace tilestitch::tiles {
 
 TILESTITCH_API int block_index() noexcept;
 TILESTITCH_API int block_count() noexcept;
+TILESTITCH_API int visible_lane() noexcept;
 
 }  // namespace tilestitch::tiles
 
@@ -24,6 +28,10 @@ namespace tilestitch::target {
 
 using tiles::block_count;
 using tiles::block_index;
+
+inline int vector_lane() {
+  return tiles::visible_lane();
+}
 
 // Takes the same lock as an atomic TSTORE to that address.
 TILESTITCH_API void add_element(void* address, const void* value, Element element, const char* file,

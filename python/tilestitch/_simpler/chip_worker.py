@@ -1,0 +1,152 @@
+"""One device, with its memory and the callables that are registered on it."""
+
+import dataclasses
+import itertools
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .. import _native
+from .._native import CompileError, DeviceTensor, Program
+from . import call
+from .callables import ChipCallable, CompileFailed
+from .config import CallConfig, RuntimeBinaries
+from .failures import NotOffered
+from .settings import configure_logging, device_name, settings
+from .tensors import TaskArgs
+
+# The orchestration's, and one for each core of simpler's simulator.
+_THREADS_FOR_POLLING = 1 + 3 * 8
+
+
+@dataclass(frozen=True)
+class CallableHandle:
+    slot_id: int
+
+
+class UnknownAttribute(NotOffered, AttributeError):
+    pass
+
+
+class ChipWorker:
+    def __init__(self) -> None:
+        self._devices: dict[int, _native.Device] = {}  # By their threads.
+        self._blocks: dict[int, DeviceTensor] = {}  # By their addresses.
+        self._slots: dict[int, tuple[ChipCallable, Program]] = {}
+        self._next_slots = itertools.count(64)  # simpler's tests choose the ones below for themselves.
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise UnknownAttribute(f"ChipWorker.{name}")
+
+    @property
+    def initialized(self) -> bool:
+        return bool(self._devices)
+
+    def init(
+        self,
+        device_id: int,
+        bins: RuntimeBinaries,
+        log_level: int | str | None = None,
+        prewarm_config: CallConfig | None = None,
+        enable_sdma: bool = False,
+    ) -> None:
+        if self.initialized:
+            raise RuntimeError("the worker has been initialised already")
+        if enable_sdma:
+            raise NotOffered("the SDMA engine")
+        platform = getattr(bins, "platform", None) or settings.platform
+        if platform is None:
+            raise ValueError("these RuntimeBinaries name no platform; give -p, or get them from RuntimeBuilder")
+        if isinstance(log_level, str):
+            configure_logging(log_level)
+        elif log_level is not None:
+            settings.log_level = log_level
+        self.device_id = device_id
+        self._platform = platform
+        self._dispatcher = bins.dispatcher_path
+        self._open(settings.threads or 0)
+
+    def finalize(self) -> None:
+        self._slots.clear()
+        self._blocks.clear()
+        self._devices.clear()
+
+    def register_callable(self, chip: ChipCallable) -> CallableHandle:
+        handle = CallableHandle(next(self._next_slots))
+        self._register_callable_at_slot(handle.slot_id, chip)
+        return handle
+
+    def unregister_callable(self, handle: CallableHandle) -> None:
+        self._unregister_slot(handle.slot_id)
+
+    def run(self, handle: CallableHandle, args: TaskArgs, config: CallConfig | None = None, **more: Any) -> None:
+        self._run_slot(handle.slot_id, args, dataclasses.replace(config or CallConfig(), **more))
+
+    def malloc(self, size: int) -> int:
+        if size <= 0:
+            raise ValueError(f"malloc takes a positive number of bytes, not {size}")
+        block = self._device().tensor(np.zeros(size, np.uint8))
+        self._blocks[block._address] = block
+        return block._address
+
+    def free(self, address: int) -> None:
+        if self._blocks.pop(address, None) is None:
+            raise ValueError(f"{address:#x} did not come from malloc, or has been freed")
+
+    def copy_to(self, dst: int, src: int, size: int) -> None:
+        self._block_holding(dst, size)._copy_bytes(dst, src, size, True)
+
+    def copy_from(self, dst: int, src: int, size: int) -> None:
+        self._block_holding(src, size)._copy_bytes(src, dst, size, False)
+
+    @property
+    def committed_device_memory(self) -> int:
+        return sum(block.shape[0] for block in self._blocks.values())
+
+    def _block_holding(self, address: int, size: int) -> DeviceTensor:
+        for start, block in self._blocks.items():
+            if start <= address <= address + size <= start + block.shape[0]:
+                return block
+        raise ValueError(f"the {size} bytes at {address:#x} are not within one live buffer from malloc")
+
+    def _open(self, threads: int) -> _native.Device:
+        if threads not in self._devices:
+            on_cpu = self._platform.endswith("sim")
+            name = device_name(self._platform) + ("" if on_cpu else f":{self.device_id}")
+            flags = settings.check, settings.serial, False, settings.emulate
+            options = _native.DeviceOptions(threads, settings.task_timeout() or 0.0, *flags)
+            self._devices[threads] = _native.Device(name, options)
+        return self._devices[threads]
+
+    def _device(self, chip: ChipCallable | None = None) -> _native.Device:
+        if not self.initialized:
+            raise RuntimeError("the worker is not running: call init() first, and nothing after it is closed")
+        # An orchestration that polls memory counts on all cores running at once, whatever their kernels do.
+        source = None if chip is None else chip.orchestration
+        polls = source is not None and source.mentions(b"SPIN_WAIT_HINT", b"cache_invalidate_range")
+        return self._open(settings.threads or (_THREADS_FOR_POLLING if polls and self._platform.endswith("sim") else 0))
+
+    # simpler's scenes use these three, though they are private.
+    def _register_callable_at_slot(self, slot: int, chip: ChipCallable) -> None:
+        if slot in self._slots:
+            raise RuntimeError(f"slot {slot} already holds a callable")
+        device = self._device(chip)
+        try:
+            self._slots[slot] = chip, chip.with_folder(self._platform, lambda *folder: device.load(*folder, False))
+        except CompileError as error:
+            raise CompileFailed(str(error)) from None
+
+    def _unregister_slot(self, slot: int) -> None:
+        self._slots.pop(slot, None)
+
+    def _run_slot(self, slot: int, args: TaskArgs, config: CallConfig | None = None) -> None:
+        if slot not in self._slots:
+            raise RuntimeError("this callable is not registered on this worker")
+        if config is not None:
+            config.validate()
+        for tensor in args._tensors:
+            if tensor.host is None:
+                self._block_holding(tensor.data, tensor.nbytes())
+        chip, program = self._slots[slot]
+        call.run(program, chip, args, self._blocks)

@@ -1,0 +1,65 @@
+"""What the command or the plugin was asked for. Scenes make their own workers, so it is kept here for them."""
+
+import argparse
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .._native import ArgumentError
+from .flags import LOG_LEVELS, PLATFORMS
+
+
+@dataclass
+class Settings:
+    platform: str | None = None
+    check: bool = False
+    serial: bool = False
+    emulate: bool = False
+    verbose: bool = False
+    threads: int | None = None
+    timeout: float | None = None
+    log_level: int = LOG_LEVELS["timing"]
+    pins: dict[str, str] = field(default_factory=dict)
+    files: dict[str, Path] = field(default_factory=dict)  # By Program.run's keyword.
+    runs: int = 0
+
+    def take(self, args: argparse.Namespace, pins: dict[str, str]) -> None:
+        """From the platform and flags.OURS."""
+        on_cpu = args.platform is not None and args.platform.endswith("sim")
+        if args.emulate and on_cpu:
+            raise ArgumentError("--emulate stands in for an NPU's toolkit; use it with the platform a2a3 or a5")
+        if args.check and args.platform is not None and not on_cpu:
+            raise ArgumentError(f"--check needs the CPU device; use the platform {args.platform}sim")
+        self.platform, self.threads = args.platform, args.threads
+        self.check, self.serial, self.emulate = args.check, args.serial, args.emulate
+        # A script may change its folder.
+        self.pins = {prefix: os.path.abspath(folder) for prefix, folder in pins.items()}
+        self.files = {key: path.absolute() for key in ("graph", "report") if (path := getattr(args, key))}
+
+    def files_of_run(self, number: int) -> dict[str, Path]:
+        """The first run writes g.json, the second g.2.json, and so on."""
+        infix = "" if number == 1 else f".{number}"
+        return {key: path.with_stem(path.stem + infix) for key, path in self.files.items()}
+
+    def task_timeout(self) -> float | None:
+        text = os.environ.get("SIMPLER_SCHEDULER_TIMEOUT_MS")
+        if self.timeout is not None or not text:
+            return self.timeout
+        if not text.isdecimal():
+            raise ArgumentError(f"SIMPLER_SCHEDULER_TIMEOUT_MS is {text!r}, but must be a whole number")
+        return int(text) / 1000 or None
+
+
+settings = Settings()
+
+
+def device_name(platform: str) -> str:
+    if platform not in PLATFORMS:
+        raise ValueError(f"unknown platform {platform!r}; the choices are {', '.join(PLATFORMS)}")
+    return PLATFORMS[platform]
+
+
+def configure_logging(log_level: str = "timing") -> None:
+    if log_level.lower() not in LOG_LEVELS:
+        raise ValueError(f"unknown log level {log_level!r}; the choices are {', '.join(LOG_LEVELS)}")
+    settings.log_level = LOG_LEVELS[log_level.lower()]

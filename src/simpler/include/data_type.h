@@ -1,0 +1,4 @@
+// simpler's name for the header of element types.
+#pragma once
+
+#include <tilestitch_simpler/basics.h>

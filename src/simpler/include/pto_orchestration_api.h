@@ -1,0 +1,137 @@
+// The calls that an orchestration written for simpler makes. Each goes to the run's Orchestrator.
+#pragma once
+
+#include <tilestitch_simpler/orchestrator.h>
+
+#define PTO2_ORCHESTRATION_CONFIG_DEFINED
+struct PTO2OrchestrationConfig {
+  int expected_arg_count;
+};
+
+#define TILESTITCH_SIMPLER_SITE tilestitch::detail::Site site = tilestitch::detail::Site::here()
+
+inline TaskOutputTensors rt_submit_task(const MixedKernels& kernels, const CoreTaskArgs& args,
+                                        TILESTITCH_SIMPLER_SITE) {
+  return tilestitch::simpler::current->submit(&kernels, args, site);
+}
+
+inline TaskOutputTensors rt_submit_aic_task(int32_t id, const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
+  return rt_submit_task({id, INVALID_KERNEL_ID, INVALID_KERNEL_ID}, args, site);
+}
+
+inline TaskOutputTensors rt_submit_aiv_task(int32_t id, const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
+  return rt_submit_task({INVALID_KERNEL_ID, id, INVALID_KERNEL_ID}, args, site);
+}
+
+inline TaskOutputTensors rt_submit_dummy_task(const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
+  return tilestitch::simpler::current->submit(nullptr, args, site);
+}
+
+inline TaskOutputTensors alloc_tensors(const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
+  return tilestitch::simpler::current->allocate(args, site);
+}
+
+inline TaskOutputTensors alloc_tensors(const TensorCreateInfo infos[], uint32_t count,
+                                       TILESTITCH_SIMPLER_SITE) {
+  CoreTaskArgs args;
+  for (uint32_t i = 0; i < count; ++i) args.add_output(infos[i]);
+  return alloc_tensors(args, site);
+}
+
+template <class... More>
+TaskOutputTensors alloc_tensors(tilestitch::simpler::WithSite<TensorCreateInfo> first, const More&... more) {
+  CoreTaskArgs args;
+  args.add_output(first.value, more...);
+  return alloc_tensors(args, first.site);
+}
+
+// The function tells graphs apart, so a key adds nothing.
+constexpr uint64_t GRAPH_KEY(const char* /*name*/) {
+  return 0;
+}
+
+template <class... Config>
+GraphSubmitResult rt_submit_graph(void (*function)(const GraphTaskArgs&, Config...),
+                                  tilestitch::simpler::WithSite<GraphTaskArgs> args, Config... config) {
+  auto bound = [&] { function(args.value, config...); };
+  const uint64_t values[] = {0, to_u64(config)...};
+  const auto run = [](void* closure) { (*static_cast<decltype(bound)*>(closure))(); };
+  const tilestitch::simpler::GraphBody body{reinterpret_cast<const void*>(function), values,
+                                            1 + sizeof...(Config), run, &bound};
+  return {tilestitch::simpler::current->submit_graph(body, args.value, args.site)};
+}
+
+template <class... Config>
+GraphSubmitResult rt_submit_graph(uint64_t /*key*/, void (*function)(const GraphTaskArgs&, Config...),
+                                  tilestitch::simpler::WithSite<GraphTaskArgs> args, Config... config) {
+  return rt_submit_graph(function, args, config...);
+}
+
+template <class T = uint64_t>
+T get_tensor_data(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[],
+                  TILESTITCH_SIMPLER_SITE) {
+  return from_u64<T>(tilestitch::simpler::current->read(tensor, ndims, indices, site));
+}
+
+template <class T = uint64_t>
+void set_tensor_data(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], T value,
+                     TILESTITCH_SIMPLER_SITE) {
+  tilestitch::simpler::current->write(tensor, ndims, indices, to_u64(value), site);
+}
+
+inline void rt_scope_begin(PTO2ScopeMode mode = PTO2ScopeMode::AUTO, TILESTITCH_SIMPLER_SITE) {
+  tilestitch::simpler::current->begin_scope(mode == PTO2ScopeMode::MANUAL, site);
+}
+
+inline void rt_scope_end(TILESTITCH_SIMPLER_SITE) {
+  tilestitch::simpler::current->end_scope(site);
+}
+
+class PTO2ScopeGuard {
+ public:
+  explicit PTO2ScopeGuard(PTO2ScopeMode mode = PTO2ScopeMode::AUTO, TILESTITCH_SIMPLER_SITE) : site_(site) {
+    rt_scope_begin(mode, site);
+  }
+  PTO2ScopeGuard(const PTO2ScopeGuard&) = delete;
+  PTO2ScopeGuard& operator=(const PTO2ScopeGuard&) = delete;
+  ~PTO2ScopeGuard() { rt_scope_end(site_); }
+
+ private:
+  tilestitch::detail::Site site_;
+};
+
+#undef TILESTITCH_SIMPLER_SITE
+
+#define TILESTITCH_SIMPLER_PASTE(a, b) a##b
+#define TILESTITCH_SIMPLER_GUARD(n) const PTO2ScopeGuard TILESTITCH_SIMPLER_PASTE(tilestitch_scope_, n)
+#define PTO2_SCOPE_GUARD(...) \
+  TILESTITCH_SIMPLER_GUARD(__COUNTER__) { __VA_ARGS__ }
+#define PTO2_SCOPE(...) if (PTO2_SCOPE_GUARD(__VA_ARGS__); true)
+
+// The run learns this when the entry function returns.
+inline void rt_orchestration_done() {}
+
+inline int32_t rt_available_cluster_count() {
+  return tilestitch::simpler::current->clusters();
+}
+
+inline int32_t rt_available_aiv_count() {
+  return 2 * rt_available_cluster_count();
+}
+
+#define SPIN_WAIT_HINT() tilestitch::simpler::current->host().poll()
+
+// Loops that wait for a task test this to learn that it has failed.
+inline bool rt_is_fatal() {
+  SPIN_WAIT_HINT();
+  return tilestitch::simpler::current->fatal().is_set();
+}
+
+#define rt_report_fatal(code, ...) \
+  tilestitch::simpler::current->fatal().set(code, tilestitch::detail::Site::here(), __VA_ARGS__)
+
+#define LOG_DEBUG(...) tilestitch::simpler::current->log(10, "DEBUG", __func__, __VA_ARGS__)
+#define LOG_INFO(...) tilestitch::simpler::current->log(20, "INFO", __func__, __VA_ARGS__)
+#define LOG_TIMING(...) tilestitch::simpler::current->log(25, "TIMING", __func__, __VA_ARGS__)
+#define LOG_WARN(...) tilestitch::simpler::current->log(30, "WARN", __func__, __VA_ARGS__)
+#define LOG_ERROR(...) tilestitch::simpler::current->log(40, "ERROR", __func__, __VA_ARGS__)

@@ -1,0 +1,4 @@
+// Generated orchestrations include this, and use nothing from it but the public calls.
+#pragma once
+
+#include <pto_orchestration_api.h>

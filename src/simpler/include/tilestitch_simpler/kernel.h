@@ -1,0 +1,58 @@
+// Makes an ordinary kernel of an incore. The compiler reads this, then the incore's source, and then a file
+// that holds only TILESTITCH_SIMPLER_KERNEL.
+#pragma once
+
+#include <tilestitch/kernel.h>
+#include <tilestitch_simpler/words.h>
+
+namespace tilestitch::simpler {
+
+inline constexpr int kLocalContextSlot = MAX_TENSOR_ARGS + MAX_SCALAR_ARGS;
+inline constexpr int kGlobalContextSlot = kLocalContextSlot + 1;
+
+struct LocalContext {
+  int32_t block_idx;
+  int32_t block_num;
+};
+
+struct GlobalContext {
+  int32_t sub_block_id;
+};
+
+// What `args` is, and all that it points to. Each core needs its own.
+struct Frame {
+  alignas(ChipTensor) uint64_t tensors[MAX_TENSOR_ARGS][sizeof(ChipTensor) / sizeof(uint64_t)];
+  int64_t slots[kGlobalContextSlot + 1];
+  LocalContext local;
+  GlobalContext global;
+};
+
+static TILESTITCH_INLINE __gm__ int64_t* unpack(__gm__ const uint64_t* words, __gm__ Frame* frame) {
+  const uint64_t tensors = words[0];
+  const uint64_t scalars = words[1];
+  words += kCountWords;
+  for (uint64_t i = 0; i < tensors; ++i) {
+    for (uint32_t word = 0; word < kTensorWords; ++word) frame->tensors[i][word] = *words++;
+    frame->slots[i] = reinterpret_cast<int64_t>(frame->tensors[i]);
+  }
+  for (uint64_t i = tensors; i < kLocalContextSlot; ++i) {
+    frame->slots[i] = i < tensors + scalars ? static_cast<int64_t>(*words++) : 0;
+  }
+  frame->local.block_idx = block_index();
+  frame->local.block_num = block_count();
+  frame->global.sub_block_id = target::vector_lane();
+  frame->slots[kLocalContextSlot] = reinterpret_cast<int64_t>(&frame->local);
+  frame->slots[kGlobalContextSlot] = reinterpret_cast<int64_t>(&frame->global);
+  return frame->slots;
+}
+
+}  // namespace tilestitch::simpler
+
+// The orchestrator builds the words itself, so the signature lists no parameters.
+#define TILESTITCH_SIMPLER_KERNEL                                                        \
+  extern "C" TILESTITCH_API const ::tilestitch::detail::Signature tilestitch_signature = \
+      ::tilestitch::detail::Arguments<void()>::kSignature;                               \
+  extern "C" TILESTITCH_ENTRY void tilestitch_kernel(__gm__ const uint64_t* words) {     \
+    TILESTITCH_GLOBAL_VARIABLE(::tilestitch::simpler::Frame, frame);                     \
+    kernel_entry(::tilestitch::simpler::unpack(words, frame));                           \
+  }
