@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Sequence
 
 from .._native import ArgumentError, Error
-from . import build, cache, cc, doctor, run, specialize
+from . import build, cache, cc, doctor, run, scene, specialize
 
-_COMMANDS = (run, build, specialize, cc, cache, doctor)
+_COMMANDS = (run, build, specialize, cc, scene, cache, doctor)
 _INTERRUPTED = 130
 
 
@@ -22,6 +22,9 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
     for command in _COMMANDS:
         command.add_parser(subparsers)
     args, rest = parser.parse_known_args(words)
+    if hasattr(args, "passed_on"):
+        args.passed_on = [*args.passed_on, *rest]
+        return args
     # argparse takes positional arguments only up to the first flag.
     if rest and (not hasattr(args, "arguments") or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
