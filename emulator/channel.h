@@ -1,0 +1,128 @@
+// How the stand-in CANN libraries talk to the device process: one socket for memory, and one for each stream.
+#pragma once
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ascend/cann_types.h"
+
+namespace tilestitch::emulator {
+
+// Where the device process finds its control channel.
+inline constexpr int kControlSocket = 3;
+
+// With the meaning of a message's values and bytes. Launches alone have no reply.
+enum class Request : int32_t {
+  Allocate,      // size -> address
+  Free,          // address
+  Write,         // address; bytes
+  Read,          // address, size -> bytes
+  MapRegisters,  // -> the address of the first cluster's window
+  OpenStream,    // The stream's socket follows.
+  LaunchAicpu,   // kernel type, blocks, head offset, watchdog in ms; library, NUL, function, NUL, arguments
+  LaunchAicore,  // binary's handle, blocks, size of arguments, size of image; arguments, image, entry's stem
+  Synchronize,   // -> the stream's first failure; bytes describe it
+};
+
+struct Message {
+  int32_t code;  // A Request, or the status of a reply.
+  std::array<uint64_t, 4> values;
+  std::string bytes;
+};
+
+// Owns one end of a socket. Once the peer is gone, sending does nothing and receiving gives nothing.
+class Channel {
+ public:
+  explicit Channel(int socket) : socket_(socket) {}
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel() { close(socket_); }
+
+  template <class Code>
+  void send(Code code, const std::array<uint64_t, 4>& values = {}, std::string_view bytes = {}) const {
+    const Header header{static_cast<int64_t>(code), values, bytes.size()};
+    if (transfer(::send, reinterpret_cast<const char*>(&header), sizeof header)) {
+      transfer(::send, bytes.data(), bytes.size());
+    }
+  }
+
+  std::optional<Message> receive() const {
+    Header header{};
+    if (!transfer(::recv, reinterpret_cast<char*>(&header), sizeof header)) return std::nullopt;
+    Message message{static_cast<int32_t>(header.code), header.values, std::string(header.size, '\0')};
+    if (!transfer(::recv, message.bytes.data(), header.size)) return std::nullopt;
+    return message;
+  }
+
+  // Whether receive() would return at once, within the time given. A negative time has no limit.
+  bool wait(int milliseconds) const {
+    pollfd watched{socket_, POLLIN, 0};
+    int ready = 0;
+    do ready = poll(&watched, 1, milliseconds);
+    while (ready < 0 && errno == EINTR);
+    return ready > 0;
+  }
+
+  void send_socket(int socket) const {
+    Parcel parcel;
+    std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&parcel.message)), &socket, sizeof socket);
+    sendmsg(socket_, &parcel.message, MSG_NOSIGNAL);
+  }
+
+  int receive_socket() const {
+    Parcel parcel;
+    int socket = -1;
+    if (recvmsg(socket_, &parcel.message, 0) > 0 && parcel.message.msg_controllen > 0) {
+      std::memcpy(&socket, CMSG_DATA(CMSG_FIRSTHDR(&parcel.message)), sizeof socket);
+    }
+    return socket;
+  }
+
+ private:
+  struct Header {
+    int64_t code;
+    std::array<uint64_t, 4> values;
+    uint64_t size;
+  };
+
+  // One byte, with room for one descriptor.
+  struct Parcel {
+    Parcel() { *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}; }
+    char byte = 0;
+    iovec data{&byte, 1};
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+    msghdr message{nullptr, 0, &data, 1, control, sizeof control, 0};
+  };
+
+  template <class Call, class Byte>
+  bool transfer(Call call, Byte* bytes, size_t size) const {
+    for (size_t done = 0; done < size;) {
+      const ssize_t count = call(socket_, bytes + done, size - done, MSG_NOSIGNAL);
+      if (count == 0 || (count < 0 && errno != EINTR)) return false;
+      if (count > 0) done += count;
+    }
+    return true;
+  }
+
+  int socket_;
+};
+
+// A failed check or a device fault: the status that the host gets, and the text of aclGetRecentErrMsg.
+struct Refusal {
+  cann::Status status;
+  std::string reason;
+};
+
+inline void require(bool condition, cann::Status status, std::string_view reason) {
+  if (!condition) throw Refusal{status, std::string(reason)};
+}
+
+}  // namespace tilestitch::emulator

@@ -1,0 +1,13 @@
+// The device's memory: mappings of this process alone, each followed by a page that faults.
+#pragma once
+
+#include <cstdint>
+
+namespace tilestitch::emulator {
+
+// Throws Refusal.
+uint64_t allocate_memory(uint64_t size);
+// Returns how many bytes are gone.
+uint64_t free_memory(uint64_t address);
+
+}  // namespace tilestitch::emulator

@@ -1,0 +1,276 @@
+#include "host/device.h"
+
+#include <dlfcn.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+namespace tilestitch::emulator {
+namespace {
+
+constexpr uint64_t kMemoryBytes = uint64_t{64} << 30;
+constexpr uint64_t kCopyPieceBytes = 1 << 20;
+
+struct Tables {
+  std::mutex mutex;
+  std::map<cann::Handle, std::shared_ptr<Object>> objects;
+  uintptr_t last_handle = 0x1000;
+  std::map<uint32_t, std::shared_ptr<Device>> devices;  // By the driver's id.
+  std::map<uint32_t, bool> in_use;
+};
+
+// Never destroyed: other libraries' destructors may still make calls.
+Tables& tables() {
+  static auto* tables = new Tables;
+  return *tables;
+}
+
+thread_local std::optional<uint32_t> current_id;
+
+std::vector<uint32_t> driver_ids() {
+  const uint32_t installed = setting("TILESTITCH_EMULATOR_DEVICES", 8);
+  std::vector<uint32_t> ids;
+  if (const char* visible = std::getenv("ASCEND_RT_VISIBLE_DEVICES");
+      visible != nullptr && *visible != '\0') {
+    std::istringstream list(visible);
+    for (uint32_t id = 0; list >> id && id < installed; list.ignore()) ids.push_back(id);
+    return ids;
+  }
+  for (uint32_t id = 0; id < installed; ++id) ids.push_back(id);
+  return ids;
+}
+
+uint32_t driver_id(int32_t logical_id) {
+  const std::vector<uint32_t> ids = driver_ids();
+  require(static_cast<uint32_t>(logical_id) < ids.size(), cann::kInvalidDevice, "no such device");
+  return ids[logical_id];
+}
+
+std::array<int, 2> socket_pair() {
+  std::array<int, 2> ends{};
+  require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, cann::kDriverError,
+          "the emulator is out of file descriptors");
+  return ends;
+}
+
+// This library is <emulator>/<chip>/lib64/..., and the device's program is <emulator>/npu.
+std::string device_program() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&device_program), &library);
+  return std::filesystem::path(library.dli_fname).parent_path() / "../../npu";
+}
+
+}  // namespace
+
+uint32_t setting(const char* name, uint32_t otherwise) {
+  const char* text = std::getenv(name);
+  if (text == nullptr || *text == '\0') return otherwise;
+  char* end = nullptr;
+  const uint64_t value = std::strtoul(text, &end, 10);
+  require(*end == '\0' && value <= UINT16_MAX, cann::kInternalError,
+          std::string(name) + " must be a whole number up to 65535, not '" + text + "'");
+  return value;
+}
+
+Part configured_part() {
+  Part part = kParts[static_cast<int>(kChip)];
+  part.clusters = setting("TILESTITCH_EMULATOR_CLUSTERS", part.clusters);
+  require(part.clusters >= 1 && part.clusters <= part.slots, cann::kInternalError,
+          "TILESTITCH_EMULATOR_CLUSTERS must be from 1 to " + std::to_string(part.slots));
+  return part;
+}
+
+uint32_t visible_devices() {
+  return driver_ids().size();
+}
+
+cann::Handle publish(std::shared_ptr<Object> object) {
+  const std::lock_guard lock(tables().mutex);
+  auto* handle = reinterpret_cast<cann::Handle>(tables().last_handle += 8);
+  tables().objects[handle] = std::move(object);
+  return handle;
+}
+
+void withdraw(cann::Handle handle) {
+  const std::lock_guard lock(tables().mutex);
+  tables().objects.erase(handle);
+}
+
+std::shared_ptr<Object> find_object(cann::Handle handle) {
+  const std::lock_guard lock(tables().mutex);
+  const auto found = tables().objects.find(handle);
+  return found != tables().objects.end() ? found->second : nullptr;
+}
+
+void Device::set(int32_t logical_id) {
+  const uint32_t id = driver_id(logical_id);
+  const std::lock_guard lock(tables().mutex);
+  if (!tables().devices[id]) tables().devices[id] = std::make_shared<Device>(configured_part());
+  tables().in_use[id] = true;
+  current_id = id;
+}
+
+bool Device::is_set() {
+  const std::lock_guard lock(tables().mutex);
+  return current_id && tables().in_use[*current_id];
+}
+
+std::shared_ptr<Device> Device::current() {
+  require(is_set(), cann::kNoContext, "this thread has not called rtSetDevice");
+  return by_driver_id(current_id.value_or(0));
+}
+
+std::shared_ptr<Device> Device::by_driver_id(uint32_t id) {
+  const std::lock_guard lock(tables().mutex);
+  require(tables().in_use[id], cann::kHalWrongDevice,
+          "this process has not opened a device of that driver id");
+  return tables().devices[id];
+}
+
+void Device::reset(int32_t logical_id, bool force) {
+  const uint32_t id = driver_id(logical_id);
+  const std::lock_guard lock(tables().mutex);
+  require(std::exchange(tables().in_use[id], false) || force, cann::kContextRelease, "the device is not set");
+  if (force) tables().devices.erase(id);
+}
+
+Device::Device(const Part& part) : part_(part) {
+  const auto [ours, theirs] = socket_pair();
+  control_.emplace(ours);
+  std::string program = device_program();
+  std::string chip = std::to_string(static_cast<int>(part.chip));
+  std::string clusters = std::to_string(part.clusters);
+  char* const arguments[] = {program.data(), chip.data(), clusters.data(), nullptr};
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, theirs, kControlSocket);
+  const int error = posix_spawn(&process_, program.c_str(), &actions, nullptr, arguments, environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(theirs);
+  require(error == 0, cann::kDriverError, "cannot start " + program + ": " + std::strerror(error));
+}
+
+Device::~Device() {
+  control_.reset();
+  waitpid(process_, nullptr, 0);
+}
+
+void Device::require_healthy() const {
+  require(!faulted_, cann::kDriverError, "the device is faulted");
+}
+
+Message Device::ask(Request request, const std::array<uint64_t, 4>& values, std::string_view bytes) {
+  const std::lock_guard lock(mutex_);
+  control_->send(request, values, bytes);
+  std::optional<Message> reply = control_->receive();
+  if (!reply) {
+    faulted_ = true;
+    throw Refusal{cann::kChannelClosed, "the device's process has ended"};
+  }
+  require(reply->code == 0, reply->code, reply->bytes);
+  return std::move(*reply);
+}
+
+uint64_t Device::allocate(uint64_t size) {
+  require_healthy();
+  require(size > 0, cann::kDriverError, "the size is 0");
+  require(size <= kMemoryBytes, cann::kOutOfMemory, "the device has 64 GiB");
+  const std::lock_guard lock(mutex_);
+  const uint64_t address = ask(Request::Allocate, {size}).values[0];
+  allocations_[address] = (size + 31) / 32 * 32;
+  return address;
+}
+
+void Device::free(uint64_t address) {
+  const std::lock_guard lock(mutex_);
+  require(allocations_.erase(address) == 1, cann::kInvalidParameter, "the address is not from rtMalloc");
+  ask(Request::Free, {address});
+}
+
+void Device::require_allocated(uint64_t address, uint64_t size) {
+  const auto after = allocations_.upper_bound(address);
+  const uint64_t end = after == allocations_.begin() ? 0 : std::prev(after)->first + std::prev(after)->second;
+  require(address < end && size <= end - address, cann::kInvalidParameter,
+          "the range is not within one allocation of device memory");
+}
+
+void Device::write(uint64_t address, std::string_view bytes) {
+  const std::lock_guard lock(mutex_);
+  require_allocated(address, bytes.size());
+  for (uint64_t done = 0; done < bytes.size(); done += kCopyPieceBytes) {
+    ask(Request::Write, {address + done}, bytes.substr(done, kCopyPieceBytes));
+  }
+}
+
+void Device::read(uint64_t address, char* bytes, uint64_t size) {
+  const std::lock_guard lock(mutex_);
+  require_allocated(address, size);
+  for (uint64_t done = 0; done < size; done += kCopyPieceBytes) {
+    ask(Request::Read, {address + done, std::min(kCopyPieceBytes, size - done)})
+        .bytes.copy(bytes + done, size);
+  }
+}
+
+uint64_t Device::register_window() {
+  require(!faulted_, cann::kHalFaulted, "the device is faulted");
+  return ask(Request::MapRegisters).values[0];
+}
+
+std::shared_ptr<Stream> Device::open_stream() {
+  require_healthy();
+  const auto [ours, theirs] = socket_pair();
+  auto stream = std::make_shared<Stream>(shared_from_this(), ours);
+  const std::lock_guard lock(mutex_);
+  control_->send(Request::OpenStream);
+  control_->send_socket(theirs);
+  close(theirs);
+  return stream;
+}
+
+std::shared_ptr<Stream> Device::default_stream() {
+  const std::lock_guard lock(mutex_);
+  if (!default_stream_) default_stream_ = open_stream();
+  return default_stream_;
+}
+
+std::shared_ptr<Stream> Stream::of_current_device(cann::Handle handle) {
+  if (handle == nullptr) return Device::current()->default_stream();
+  auto stream = find<Stream>(handle);
+  require(stream->device_.lock() == Device::current(), cann::kForeignStream,
+          "the stream is another device's");
+  return stream;
+}
+
+void Stream::launch(Request request, const std::array<uint64_t, 4>& values, std::string_view bytes) {
+  Device::current()->require_healthy();
+  const std::lock_guard lock(sending_);
+  channel_.send(request, values, bytes);
+  launched_ = true;
+}
+
+void Stream::synchronize(int32_t milliseconds) {
+  uint64_t awaited = 0;
+  {
+    const std::lock_guard lock(sending_);
+    if (std::exchange(launched_, false)) {
+      channel_.send(Request::Synchronize);
+      ++asked_;
+    }
+    awaited = asked_;
+  }
+  const std::lock_guard lock(receiving_);
+  for (; answered_ < awaited; ++answered_) {
+    require(channel_.wait(milliseconds), cann::kSyncTimeout, "the stream is still at work");
+    answer_ = channel_.receive().value_or(Message{cann::kAicpuException, {}, "the AICPU's process crashed"});
+  }
+  if (answer_.code != 0) Device::current()->set_faulted();
+  require(answer_.code == 0, answer_.code, answer_.bytes);
+}
+
+}  // namespace tilestitch::emulator

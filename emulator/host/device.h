@@ -1,0 +1,105 @@
+// The host's side of the emulated devices, and the handles that CANN gives out.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "channel.h"
+#include "part.h"
+
+namespace tilestitch::emulator {
+
+// Which chip this copy of the libraries stands for.
+extern const ChipId kChip;
+
+// The value of an environment variable that holds a count.
+uint32_t setting(const char* name, uint32_t otherwise);
+
+Part configured_part();
+uint32_t visible_devices();
+
+// Whatever a handle stands for. Handles are never reused, so a dead one is always noticed.
+struct Object {
+  virtual ~Object() = default;
+};
+
+cann::Handle publish(std::shared_ptr<Object> object);
+void withdraw(cann::Handle handle);
+std::shared_ptr<Object> find_object(cann::Handle handle);
+
+template <class Kind>
+std::shared_ptr<Kind> find(cann::Handle handle) {
+  auto object = std::dynamic_pointer_cast<Kind>(find_object(handle));
+  require(object != nullptr, cann::kInvalidHandle, "the handle is dead or of another kind");
+  return object;
+}
+
+class Stream;
+
+// One device process. Any thread may use it.
+class Device : public std::enable_shared_from_this<Device> {
+ public:
+  // Makes the device this thread's, and starts its process if there is none.
+  static void set(int32_t logical_id);
+  static bool is_set();
+  static std::shared_ptr<Device> current();
+  static std::shared_ptr<Device> by_driver_id(uint32_t id);
+  // Only a forced reset restarts the process, which clears its fault, its latches and its caches.
+  static void reset(int32_t logical_id, bool force);
+
+  explicit Device(const Part& part);
+  ~Device();
+
+  const Part& part() const { return part_; }
+  bool faulted() const { return faulted_; }
+  void set_faulted() { faulted_ = true; }
+  void require_healthy() const;
+
+  uint64_t allocate(uint64_t size);
+  void free(uint64_t address);
+  void write(uint64_t address, std::string_view bytes);
+  void read(uint64_t address, char* bytes, uint64_t size);
+  uint64_t register_window();
+
+  std::shared_ptr<Stream> open_stream();
+  std::shared_ptr<Stream> default_stream();
+
+ private:
+  Message ask(Request request, const std::array<uint64_t, 4>& values = {}, std::string_view bytes = {});
+  void require_allocated(uint64_t address, uint64_t size);
+
+  const Part part_;
+  pid_t process_ = 0;
+  std::atomic<bool> faulted_ = false;
+  std::recursive_mutex mutex_;  // Guards what follows.
+  std::optional<Channel> control_;
+  std::map<uint64_t, uint64_t> allocations_;  // Address to size.
+  std::shared_ptr<Stream> default_stream_;
+};
+
+class Stream : public Object {
+ public:
+  // A null handle is the current device's default stream. Checks the handle first, then the thread's device.
+  static std::shared_ptr<Stream> of_current_device(cann::Handle handle);
+
+  Stream(const std::shared_ptr<Device>& device, int socket) : device_(device), channel_(socket) {}
+
+  void launch(Request request, const std::array<uint64_t, 4>& values, std::string_view bytes);
+  void synchronize(int32_t milliseconds);
+
+ private:
+  std::weak_ptr<Device> device_;
+  Channel channel_;
+  std::mutex sending_;
+  std::mutex receiving_;
+  uint64_t asked_ = 0;     // Synchronize requests; guarded by sending_.
+  bool launched_ = true;   // Since the last of them; guarded by sending_.
+  uint64_t answered_ = 0;  // Guarded by receiving_, as is the last answer.
+  Message answer_{};
+};
+
+}  // namespace tilestitch::emulator

@@ -1,0 +1,174 @@
+// CANN's calls for devices, streams, memory and the register window.
+#include "host/device.h"
+#include "host/export.h"
+
+namespace tilestitch::emulator {
+namespace {
+
+using namespace cann;
+
+template <class T>
+T& result(T* pointer) {
+  require(pointer != nullptr, kInvalidParameter, "the result's pointer is null");
+  return *pointer;
+}
+
+Part current_part() {
+  return Device::is_set() ? Device::current()->part() : configured_part();
+}
+
+void give_text(const std::string& text, char* buffer, uint32_t capacity, Status too_short) {
+  require(buffer != nullptr && capacity > 0, kInvalidParameter, "there is no buffer");
+  require(text.size() < capacity, too_short, "the buffer is too short");
+  std::memcpy(buffer, text.c_str(), text.size() + 1);
+}
+
+void count_devices(int32_t* count) {
+  result(count) = visible_devices();
+}
+
+void reset(int32_t device) {
+  Device::reset(device, false);
+}
+
+void force_reset(int32_t device) {
+  Device::reset(device, true);
+}
+
+void soc_version(char* buffer, uint32_t capacity) {
+  give_text(current_part().soc_name, buffer, capacity, kInternalError);
+}
+
+void soc_spec(const char* section, const char* key, char* buffer, uint32_t capacity) {
+  require(section != nullptr && key != nullptr, kInvalidParameter, "the section or the key is null");
+  const Part part = current_part();
+  const std::map<std::string, std::string> spec = {
+      {"SoCInfo.cube_core_cnt", std::to_string(part.clusters)},
+      {"SoCInfo.vector_core_cnt", std::to_string(2 * part.clusters)},
+      {"SoCInfo.ai_cpu_cnt", std::to_string(kAicpus)},
+      {"version.NpuArch", part.npu_arch},
+      {"version.Short_SoC_version", part.short_name},
+  };
+  const auto found = spec.find(std::string(section) + "." + key);
+  require(found != spec.end(), kInvalidParameter, "no such key");
+  give_text(found->second, buffer, capacity, kInvalidParameter);
+}
+
+void count_aicores(uint32_t* count) {
+  result(count) = current_part().clusters;
+}
+
+void count_aicpus(uint32_t* count) {
+  result(count) = kAicpus;
+}
+
+void usable_cores(Handle stream, CoreResource resource, uint32_t* count) {
+  Stream::of_current_device(stream);
+  require(resource == CoreResource::Cube || resource == CoreResource::Vector, kInvalidParameter,
+          "no such resource");
+  result(count) = current_part().clusters * (resource == CoreResource::Cube ? 1 : 2);
+}
+
+// The cores only check that they are given this address back.
+void sync_base(uint64_t* address, uint32_t* size) {
+  require(kChip == ChipId::A2A3, kNotSupported, "only a2a3 has this address");
+  result(address) = Device::current()->register_window();
+  result(size) = 32;
+}
+
+void create_stream(Handle* stream, int32_t /*priority*/) {
+  Handle& created = result(stream);
+  created = publish(Device::current()->open_stream());
+}
+
+void destroy_stream(Handle stream) {
+  require(stream != nullptr, kInvalidParameter, "the stream is null");
+  Stream::of_current_device(stream);
+  withdraw(stream);
+}
+
+void synchronize_within(Handle stream, int32_t milliseconds) {
+  require(milliseconds > 0 || milliseconds == -1, kInvalidParameter, "the time must be positive, or -1");
+  Stream::of_current_device(stream)->synchronize(milliseconds);
+}
+
+void synchronize(Handle stream) {
+  synchronize_within(stream, -1);
+}
+
+void allocate(void** address, uint64_t size, uint32_t /*type*/, uint16_t /*module*/) {
+  void*& allocated = result(address);
+  allocated = reinterpret_cast<void*>(Device::current()->allocate(size));
+}
+
+void release(void* address) {
+  Device::current()->free(reinterpret_cast<uint64_t>(address));
+}
+
+void copy(char* to, uint64_t capacity, const char* from, uint64_t size, CopyKind kind) {
+  if (size == 0) return;
+  require(to != nullptr && from != nullptr && size <= capacity, kInvalidParameter,
+          "a pointer is null, or the destination is too short");
+  require(static_cast<uint32_t>(kind) <= 8, kInvalidParameter, "no such kind of copy");
+  require(kind == CopyKind::HostToDevice || kind == CopyKind::DeviceToHost, kNotSupported,
+          "the emulator only copies between host and device");
+  if (kind == CopyKind::HostToDevice) {
+    Device::current()->write(reinterpret_cast<uint64_t>(to), {from, size});
+  } else {
+    Device::current()->read(reinterpret_cast<uint64_t>(from), to, size);
+  }
+}
+
+void map_all_registers(int32_t type, AddressMapRequest* request, size_t size, AddressMap* map, size_t*) {
+  require(kChip == ChipId::A2A3 && type == 0 && request != nullptr && size == sizeof *request &&
+              request->address_type == kCoreControlAddresses && map != nullptr,
+          kHalInvalidValue, "not a request for a2a3's control registers");
+  const auto device = Device::by_driver_id(request->device);
+  *map = {device->register_window(), device->part().slots * kClusterWindowBytes};
+}
+
+void map_cluster(uint32_t id, ResourceMapRequest* request, uint64_t* address, uint32_t* size) {
+  require(kChip == ChipId::A5 && request != nullptr && request->process_type == 0 &&
+              request->resource_type == 0 && address != nullptr && size != nullptr &&
+              *size == 3 * kCoreWindowBytes,
+          kHalInvalidValue, "not a request for the registers of an a5 cluster");
+  const auto device = Device::by_driver_id(id);
+  require(request->resource < device->part().slots && device->part().enabled(request->resource),
+          kHalInvalidValue, "this part has no such cluster");
+  *address = device->register_window() + request->resource * kClusterWindowBytes;
+}
+
+void enabled_clusters(uint32_t id, int32_t module, int32_t info, uint64_t* bitmap, int32_t* size) {
+  require(kChip == ChipId::A2A3 && module == kAicoreModule && info == kOccupancyInfo && bitmap != nullptr &&
+              size != nullptr && *size == 16,
+          kHalInvalidValue, "not a request for a2a3's enabled clusters");
+  const Part part = Device::by_driver_id(id)->part();
+  bitmap[0] = bitmap[1] = 0;
+  for (uint32_t slot = 0; slot < part.slots; ++slot) bitmap[0] |= uint64_t{part.enabled(slot)} << slot;
+}
+
+}  // namespace
+
+TILESTITCH_EXPORT(rtGetDeviceCount, count_devices)
+TILESTITCH_EXPORT(rtSetDevice, Device::set)
+TILESTITCH_EXPORT(rtDeviceReset, reset)
+TILESTITCH_EXPORT(rtDeviceResetForce, force_reset)
+TILESTITCH_EXPORT(rtGetSocVersion, soc_version)
+TILESTITCH_EXPORT(rtGetSocSpec, soc_spec)
+TILESTITCH_EXPORT(rtGetAiCoreCount, count_aicores)
+TILESTITCH_EXPORT(rtGetAiCpuCount, count_aicpus)
+TILESTITCH_EXPORT(rtsGetStreamResLimit, usable_cores)
+TILESTITCH_EXPORT(aclrtGetStreamResLimit, usable_cores)
+TILESTITCH_EXPORT(rtGetC2cCtrlAddr, sync_base)
+TILESTITCH_EXPORT(rtStreamCreate, create_stream)
+TILESTITCH_EXPORT(rtStreamDestroy, destroy_stream)
+TILESTITCH_EXPORT(rtStreamSynchronize, synchronize)
+TILESTITCH_EXPORT(rtStreamSynchronizeWithTimeout, synchronize_within)
+TILESTITCH_EXPORT(rtMalloc, allocate)
+TILESTITCH_EXPORT(rtFree, release)
+TILESTITCH_EXPORT(rtMemcpy, copy)
+TILESTITCH_EXPORT(halMemCtl, map_all_registers)
+TILESTITCH_EXPORT(halResMap, map_cluster)
+TILESTITCH_EXPORT(halGetDeviceInfoByBuff, enabled_clusters)
+
+}  // namespace tilestitch::emulator
