@@ -107,6 +107,8 @@ class TILESTITCH_API Device {
   Array tensor(const Array& array) const;
 
  private:
+  friend class AicpuOps;
+
   std::shared_ptr<host::Backend> backend_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "ascend/host/device.h"
 #include "base/files.h"
 #include "compile/folder.h"
 #include "cpu/device.h"
@@ -28,7 +29,7 @@ void check_options(const host::DeviceName& name, const DeviceOptions& options) {
 
 std::unique_ptr<host::Backend> open_backend(const host::DeviceName& name, const DeviceOptions& options) {
   if (name.is_cpu) return cpu::open_device(name.chip, options);
-  throw RunError("this build has no Ascend back end");
+  return ascend::open_device(name.chip, name.id, options);
 }
 
 }  // namespace
@@ -94,13 +95,17 @@ void build(const std::filesystem::path& folder, const BuildOptions& options, std
            bool emulate) {
   const host::DeviceName name = host::parse_device_name(device);
   check_options(name, {.emulate = emulate});
-  if (!name.is_cpu) throw RunError("this build has no Ascend back end");
+  if (!name.is_cpu) return ascend::build(folder, name.chip, emulate, options);
   compile::build_for_cpu(folder, name.chip, options);
 }
 
 std::vector<Finding> inspect_device(std::string_view name, bool emulate) {
-  check_options(host::parse_device_name(name), {.emulate = emulate});
-  return cpu::inspect();
+  const host::DeviceName parsed = host::parse_device_name(name);
+  check_options(parsed, {.emulate = emulate});
+  if (!parsed.is_cpu) return ascend::walk_stages(parsed, emulate);
+  std::vector<Finding> findings = cpu::inspect();
+  findings.push_back(ascend::look_for_npus());
+  return findings;
 }
 
 }  // namespace tilestitch

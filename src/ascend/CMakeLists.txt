@@ -1,0 +1,20 @@
+add_library(tilestitch_ascend STATIC
+  host/cann.cpp
+  host/cores.cpp
+  host/device.cpp
+  host/diagnosis.cpp
+  host/loader.cpp
+  host/npu.cpp
+  host/ops.cpp
+  host/runner.cpp
+  host/staging.cpp
+  host/toolchain.cpp
+)
+target_link_libraries(tilestitch_ascend PUBLIC tilestitch_compile tilestitch_schedule PRIVATE nlohmann_json::nlohmann_json)
+
+# What runs on the device is built when it is first needed, by the toolkit's compilers.
+foreach(source ascend/aicore ascend/aicpu ascend/bootstrap.h ascend/chips.h ascend/messages.h
+               base/chip.h base/elf.h base/fingerprint.h base/suggest.h)
+  tilestitch_resource(${PROJECT_SOURCE_DIR}/src/${source} share/tilestitch/src/${source})
+endforeach()
+tilestitch_resource(probe share/tilestitch/probe)

@@ -1,0 +1,80 @@
+// Gives the scheduler's ready tasks to the AICores. The thread that runs the program does this too, after
+// each task that it submits and whenever it has to wait.
+#pragma once
+
+#include <array>
+
+#include "ascend/aicpu/core_link.h"
+#include "ascend/aicpu/host_link.h"
+#include "ascend/messages.h"
+#include "schedule/journal.h"
+#include "schedule/ring.h"
+#include "schedule/runtime.h"
+
+namespace tilestitch::ascend {
+
+class Aicores final : public schedule::Cores {
+ public:
+  Aicores(schedule::Runtime& runtime, const HostLink& host)
+      : scheduler_(runtime.scheduler), log_(runtime.log), host_(host) {}
+
+  // Waits for the executor to come up on every core. Throws RunError. `journal` may be null.
+  void greet(const RunSettings& settings, schedule::Journal* journal);
+  // Tells the cores to leave, whatever came before. Describes the tasks that had to be left running.
+  std::string dismiss();
+
+  int width() const override { return static_cast<int>(settings_.clusters * kLanes); }
+  void wake() override;
+  void work_until(const schedule::Goal& goal) override;
+
+ private:
+  // In the order served: a mixed task would starve among tasks that need only one core.
+  enum Queue : uint8_t { kMixed, kCube, kVector, kQueues };
+
+  // Blocks of a task, on one or more cores of a cluster.
+  struct Job {
+    schedule::Work work;
+    int32_t block;
+    uint32_t cluster;
+    uint32_t lanes;       // A mask.
+    uint32_t busy_lanes;  // Those that have not finished the block.
+    int64_t assigned;
+    int64_t started;  // 0 until a core was seen to start.
+  };
+
+  static Queue queue_of(const schedule::Kernel& kernel);
+  CoreLink& core(uint32_t cluster, uint32_t lane) { return cores_[cluster * kLanes + lane]; }
+
+  bool step();
+  bool collect();
+  bool collect(Job& job);
+  void take();
+  void check_gang(const schedule::Task& task, Queue queue);
+  bool place();
+  bool place(const schedule::Work& work, Queue queue);
+  void start_block(Job& job);
+  void record(const Job& job, uint32_t lane);
+  void watch();
+  void leave_running(const Job& job);
+  void fail(const std::string& message);
+  size_t waiting() const { return queues_[kMixed].size() + queues_[kCube].size() + queues_[kVector].size(); }
+
+  schedule::Scheduler& scheduler_;
+  const schedule::Log& log_;
+  const HostLink& host_;
+  RunSettings settings_{};
+  schedule::Journal* journal_ = nullptr;
+
+  std::array<CoreLink, kMostCores> cores_;
+  std::array<uint64_t, kLanes> idle_{};  // For each lane, a mask of clusters.
+  std::array<schedule::Ring<schedule::Work>, kQueues> queues_;
+  Queue gang_ = kQueues;  // Whose first task has blocks that wait for each other, some of them started.
+  std::vector<Job> jobs_;
+  int64_t now_ = 0;
+  int64_t last_watch_ = 0;
+  int64_t abandoned_at_ = 0;
+  bool gave_up_ = false;  // On the tasks that are running.
+  std::string unfinished_;
+};
+
+}  // namespace tilestitch::ascend

@@ -1,0 +1,70 @@
+// The AICPU's side of the register protocol with one AICore. See aicore/board.h.
+#pragma once
+
+#include <algorithm>
+
+#include "ascend/aicore/board.h"
+#include "ascend/aicpu/memory_order.h"
+#include "ascend/chips.h"
+#include "schedule/task.h"
+
+namespace tilestitch::ascend {
+
+// The window takes plain 32-bit accesses only: atomics are invalid there, and wider stores can tear.
+class CoreLink {
+ public:
+  enum class State : uint8_t { Called, Running, Finished };
+
+  bool is_open() const { return window_ != 0; }
+
+  // Once the core has written its greeting. It is Running when it has answered.
+  void open(const Chip& chip, uint64_t window, Assignment* assignment, uint64_t run) {
+    chip_ = &chip;
+    window_ = window;
+    assignment_ = assignment;
+    if (chip.fast_path_register != 0) at(chip.fast_path_register) = kOpenFastPath;
+    signal(kWelcome | (run & kRunMask));
+  }
+
+  void assign(uint64_t entry, const schedule::Task& task, int32_t block) {
+    assignment_->entry = entry;
+    assignment_->block_index = block;
+    assignment_->block_count = task.blocks;
+    std::copy_n(task.words, task.word_count, assignment_->words);
+    signal(signalled_ % kTicketMask + 1);
+  }
+
+  // The core is Running when it has answered, and may then be closed.
+  void stop() { signal(kStop); }
+
+  void close() {
+    signal(kIdle);
+    if (chip_->fast_path_register != 0) at(chip_->fast_path_register) = kCloseFastPath;
+    window_ = 0;
+  }
+
+  // Of the last thing signalled.
+  State state() const {
+    const uint32_t value = at(chip_->state_register);
+    if ((value & ~kFinished) != signalled_) return State::Called;
+    finish_loads();
+    return value == signalled_ ? State::Running : State::Finished;
+  }
+
+ private:
+  volatile uint32_t& at(uint32_t offset) const {
+    return *reinterpret_cast<volatile uint32_t*>(window_ + offset);
+  }
+
+  void signal(uint32_t value) {
+    finish_stores();
+    at(chip_->task_register) = signalled_ = value;
+  }
+
+  const Chip* chip_ = nullptr;
+  uint64_t window_ = 0;
+  Assignment* assignment_ = nullptr;
+  uint32_t signalled_ = 0;
+};
+
+}  // namespace tilestitch::ascend

@@ -1,0 +1,48 @@
+// The AICPU's side of what it and the host tell each other while a run is under way.
+#pragma once
+
+#include <sched.h>
+
+#include "ascend/aicore/board.h"
+#include "ascend/aicpu/memory_order.h"
+
+namespace tilestitch::ascend {
+
+class HostLink {
+ public:
+  void begin_run(Board* board, uint64_t run) {
+    board_ = board;
+    run_ = run;
+  }
+
+  Board& board() const { return *board_; }
+  uint64_t run() const { return run_; }
+
+  bool abandoned() const {
+    refresh(&board_->abandoned_run, sizeof run_);
+    return board_->abandoned_run == run_;
+  }
+
+  // Waits for the host to allocate at least `size` bytes. The address is 0 if it cannot.
+  MemoryMessage ask_for_memory(uint64_t size) const {
+    MemoryMessage& wish = board_->wish;
+    refresh(&wish, sizeof wish);
+    wish.size = size;
+    refresh(&wish, sizeof wish);
+    ++wish.count;
+    refresh(&wish, sizeof wish);
+    for (MemoryMessage& grant = board_->grant; !abandoned(); sched_yield()) {
+      refresh(&grant, sizeof grant);
+      if (grant.count != wish.count) continue;
+      refresh(&grant, sizeof grant);
+      return grant;
+    }
+    return {};
+  }
+
+ private:
+  Board* board_ = nullptr;
+  uint64_t run_ = 0;
+};
+
+}  // namespace tilestitch::ascend

@@ -1,0 +1,136 @@
+// The AICPU runtime's one op: runs a program, as messages.h describes. The host launches one at a time.
+#include <dlfcn.h>
+
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "ascend/aicpu/aicores.h"
+#include "ascend/aicpu/heap.h"
+#include "ascend/aicpu/install.h"
+
+namespace tilestitch::ascend {
+namespace {
+
+struct CloseLibrary {
+  void operator()(void* library) const { dlclose(library); }
+};
+
+struct LoadedProgram {
+  std::unique_ptr<void, CloseLibrary> library;
+  schedule::Program program;
+};
+
+std::unique_ptr<LoadedProgram> load(uint64_t id, DeviceBytes where) {
+  const std::string_view bytes(reinterpret_cast<const char*>(where.address), where.size);
+  refresh(bytes.data(), bytes.size());
+  auto image = Decoder::decode<ProgramImage>(bytes);
+  const std::string path =
+      write_private_file(kInstallFolder + ("tilestitch_program_" + std::to_string(id)), image.library);
+  if (path.empty()) {
+    throw RunError(std::string("cannot write the program to the device's ") + kInstallFolder + ": " +
+                   std::strerror(errno));
+  }
+  auto loaded = std::make_unique<LoadedProgram>();
+  loaded->library.reset(dlopen(path.c_str(), RTLD_NOW));
+  unlink(path.c_str());
+  if (!loaded->library) throw RunError(std::string("the AICPU cannot load the program: ") + dlerror());
+  loaded->program.entry =
+      reinterpret_cast<detail::ProgramEntry>(dlsym(loaded->library.get(), "tilestitch_program"));
+  loaded->program.kernels = std::move(image.kernels);
+  loaded->program.replay = image.replay;
+  return loaded;
+}
+
+// What one Device of the host keeps on the AICPU.
+class Context {
+ public:
+  Context() { runtime_.attach(cores_, heap_); }
+
+  void run(const RunRequest& request, std::unique_ptr<LoadedProgram>& program) {
+    host_.begin_run(reinterpret_cast<Board*>(request.settings.board), request.settings.run);
+    for (const DeviceBytes& lent : std::exchange(lent_, {}))
+      heap_.release(reinterpret_cast<void*>(lent.address), lent.size);
+
+    RunReply reply;
+    schedule::Journal journal;
+    try {
+      cores_.greet(request.settings, request.settings.keeps_journal ? &journal : nullptr);
+      if (!program) program = load(request.program, request.image);
+      reply.result = execute(request, program->program, journal);
+    } catch (const ArgumentError& error) {
+      reply = {RunReply::Outcome::BadArgument, error.what()};
+    } catch (const std::exception& error) {
+      reply = {RunReply::Outcome::Failed, error.what()};
+    }
+    reply.unfinished = cores_.dismiss();
+    if (request.settings.keeps_journal) reply.journal = journal.to_bytes();
+    reply.unused_chunks = heap_.give_up_unused();
+    send(reply);
+  }
+
+ private:
+  schedule::RunResult execute(const RunRequest& request, schedule::Program& program,
+                              schedule::Journal& journal) {
+    schedule::RunOptions options;
+    options.deterministic = request.settings.deterministic;
+    std::optional<schedule::JournalWriter> writer;
+    if (request.settings.keeps_journal) options.observers.push_back(&writer.emplace(journal));
+    schedule::RunResult result = schedule::run(runtime_, program, request.bindings, options);
+    for (const schedule::RunResult::Tensor& tensor : result.tensors) {
+      if (tensor.binding != schedule::RunResult::kNew) continue;
+      lent_.push_back({static_cast<uint64_t>(tensor.region.address), schedule::output_bytes(tensor.region)});
+    }
+    return result;
+  }
+
+  void send(RunReply& reply) {
+    ReplySlot& slot = host_.board().reply;
+    std::string bytes = Encoder::encode(reply);
+    void* place =
+        bytes.size() <= sizeof slot.bytes ? slot.bytes : heap_.allocate(bytes.size(), /*zeroed=*/false);
+    if (place == nullptr) {
+      constexpr size_t kLongestText = sizeof slot.bytes / 3;
+      const std::string error =
+          reply.error.empty() ? "no device memory is left for the run's record" : reply.error;
+      RunReply brief{RunReply::Outcome::Failed, error.substr(0, kLongestText),
+                     reply.unfinished.substr(0, kLongestText)};
+      return send(brief);
+    }
+    slot.run = host_.run();
+    slot.address = place == slot.bytes ? 0 : reinterpret_cast<uint64_t>(place);
+    slot.size = bytes.copy(static_cast<char*>(place), bytes.size());
+    if (slot.address != 0) lent_.push_back({slot.address, slot.size});
+    refresh(place, bytes.size());
+    refresh(&slot, offsetof(ReplySlot, bytes));
+  }
+
+  HostLink host_;
+  Heap heap_{host_};
+  schedule::Runtime runtime_;
+  Aicores cores_{runtime_, host_};
+  std::vector<DeviceBytes> lent_;  // What the host may read until the next run.
+};
+
+// Never destroyed, since the device's process may end with a run under way.
+auto& contexts = *new std::map<uint64_t, Context>;
+auto& programs = *new std::map<uint64_t, std::unique_ptr<LoadedProgram>>;
+
+}  // namespace
+
+// Anything but 0 faults the device, so a run's errors go into the reply.
+extern "C" TILESTITCH_API uint32_t tilestitch_run(const char* arguments) {
+  try {
+    const auto request = Decoder::decode<RunRequest>({arguments, encoded_size(arguments)});
+    for (const uint64_t id : request.closed) {
+      programs.erase(id);
+      contexts.erase(id);
+    }
+    contexts[request.context].run(request, programs[request.program]);
+    return 0;
+  } catch (const std::exception&) {
+    return 1;
+  }
+}
+
+}  // namespace tilestitch::ascend

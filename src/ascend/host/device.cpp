@@ -1,0 +1,86 @@
+#include "ascend/host/device.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/installation.h"
+#include "base/text.h"
+
+namespace tilestitch::ascend {
+namespace {
+
+class AscendProgram final : public host::LoadedProgram {
+ public:
+  AscendProgram(AscendDevice& device, const compile::FolderBinaries& binaries, bool replay)
+      : device_(device), program_(device.npu(), binaries, replay) {}
+
+  schedule::RunResult run(const host::RunRequest& request) override { return device_.run(program_, request); }
+
+ private:
+  AscendDevice& device_;
+  DeviceProgram program_;
+};
+
+}  // namespace
+
+std::filesystem::path toolkit_folder(ChipId chip, bool emulate) {
+  if (emulate) return installation_root() / "lib/tilestitch/emulator" / chip_name(chip);
+  const std::string home = environment("ASCEND_HOME_PATH").value_or("");
+  if (!home.empty()) return home;
+  throw RunError(std::string("the device ") + chip_name(chip) +
+                 " needs the CANN toolkit, and ASCEND_HOME_PATH is not set. Source the toolkit's set_env.sh. "
+                 "Without an NPU, use the device cpu, or emulate (--emulate).");
+}
+
+void build(const std::filesystem::path& folder, ChipId chip, bool emulate, const BuildOptions& options) {
+  const Toolchain toolchain(toolkit_folder(chip, emulate), chip);
+  compile::build_folder(folder, toolchain.for_folders(), options);
+  toolchain.build_runtime();
+}
+
+std::unique_ptr<host::Backend> open_device(ChipId chip, int id, const DeviceOptions& options) {
+  if (options.check) throw ArgumentError("check needs a CPU device: run it on cpu or cpu-a5");
+  Npu& npu = Npu::open(toolkit_folder(chip, options.emulate), chip, id);
+  npu.enter();
+  const LaunchPath path = choose_launch_path(npu.cann());
+  return std::make_unique<AscendDevice>(npu, path, Toolchain(npu.cann().home(), chip).build_runtime(),
+                                        options);
+}
+
+AscendDevice::AscendDevice(Npu& npu, LaunchPath path, const DeviceRuntime& built,
+                           const DeviceOptions& options)
+    : npu_(npu), path_(path), options_(options), runner_(npu, path, built), staging_(npu) {}
+
+std::unique_ptr<host::LoadedProgram> AscendDevice::load(const std::filesystem::path& folder,
+                                                        const LoadOptions& options) {
+  const compile::FolderBinaries binaries =
+      compile::build_folder(folder, Toolchain(npu_.cann().home(), npu_.chip()).for_folders(), options);
+  npu_.enter();
+  return std::make_unique<AscendProgram>(*this, binaries, options.replay);
+}
+
+std::shared_ptr<void> AscendDevice::upload(const void* data, size_t bytes) {
+  npu_.enter();
+  const auto buffer = std::make_shared<Buffer>(npu_, std::string_view(static_cast<const char*>(data), bytes));
+  return {buffer, reinterpret_cast<void*>(buffer->address())};
+}
+
+void AscendDevice::download(const void* address, void* data, size_t bytes) {
+  npu_.enter();
+  copy_to_host(npu_, data, reinterpret_cast<uint64_t>(address), bytes);
+}
+
+schedule::RunResult AscendDevice::run(const DeviceProgram& program, const host::RunRequest& request) {
+  constexpr double kLongestTimeoutNanos = 1e18;
+  const RunSettings settings{
+      .timeout_nanos = std::llround(std::min(std::ceil(options_.timeout * 1e9), kLongestTimeoutNanos)),
+      .serial = options_.serial,
+      .deterministic = options_.deterministic};
+  npu_.enter();
+  schedule::RunResult result =
+      runner_.run(program, settings, staging_.upload(request), request.interrupted, request.journal);
+  staging_.download(request, result);
+  return result;
+}
+
+}  // namespace tilestitch::ascend

@@ -1,0 +1,48 @@
+// The Ascend device: programs run on the AICPU, and kernels on the AICores.
+#pragma once
+
+#include <tilestitch/compiler.h>
+
+#include "ascend/host/runner.h"
+#include "ascend/host/staging.h"
+#include "host/backend.h"
+
+namespace tilestitch::ascend {
+
+// ASCEND_HOME_PATH, or the stand-in. Nothing else in the back end knows which. Throws RunError.
+std::filesystem::path toolkit_folder(ChipId chip, bool emulate);
+
+// Fills the cache, for the device's own libraries too.
+void build(const std::filesystem::path& folder, ChipId chip, bool emulate, const BuildOptions& options);
+
+std::unique_ptr<host::Backend> open_device(ChipId chip, int id, const DeviceOptions& options);
+
+// For 'tilestitch doctor': whether there is a toolkit, and which devices it sees. It opens none.
+Finding look_for_npus();
+// Each step from opening the device to running a kernel, up to the first that fails.
+std::vector<Finding> walk_stages(const host::DeviceName& name, bool emulate);
+
+class AscendDevice final : public host::Backend {
+ public:
+  AscendDevice(Npu& npu, LaunchPath path, const DeviceRuntime& built, const DeviceOptions& options);
+
+  std::unique_ptr<host::LoadedProgram> load(const std::filesystem::path& folder,
+                                            const LoadOptions& options) override;
+  std::shared_ptr<void> upload(const void* data, size_t bytes) override;
+  void download(const void* address, void* data, size_t bytes) override;
+
+  schedule::RunResult run(const DeviceProgram& program, const host::RunRequest& request);
+
+  Npu& npu() const { return npu_; }
+  LaunchPath launch_path() const { return path_; }
+  uint32_t clusters() const { return runner_.clusters(); }
+
+ private:
+  Npu& npu_;
+  const LaunchPath path_;
+  const DeviceOptions options_;
+  Runner runner_;
+  Staging staging_;
+};
+
+}  // namespace tilestitch::ascend

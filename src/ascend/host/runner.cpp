@@ -1,0 +1,206 @@
+#include "ascend/host/runner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/elf.h"
+
+namespace tilestitch::ascend {
+
+// What all Runners of a device share, for as long as the process lives.
+struct Residents {
+  std::mutex running;  // The executor takes every core. Also guards the next two.
+  std::optional<Cores> cores;
+  uint64_t runs = 0;
+  std::mutex closing;
+  std::vector<uint64_t> closed;
+};
+
+namespace {
+
+// A run that needs memory waits for the host's next look, so the first looks come soon.
+constexpr int kFirstWaitMilliseconds = 2;
+constexpr int kLongestWaitMilliseconds = 32;
+constexpr uint64_t kCodeAlignment = 512;
+
+Residents& residents_of(const Npu& npu) {
+  static std::mutex mutex;
+  static auto& all = *new std::map<const Npu*, Residents>;
+  const std::lock_guard lock(mutex);
+  return all[&npu];
+}
+
+}  // namespace
+
+RuntimeId::RuntimeId(const Npu& npu) : npu_(npu) {
+  static std::atomic<uint64_t> count = 0;
+  value_ = ++count;
+}
+
+RuntimeId::~RuntimeId() {
+  if (!npu_.usable()) return;
+  Residents& residents = residents_of(npu_);
+  const std::lock_guard lock(residents.closing);
+  residents.closed.push_back(value_);
+}
+
+DeviceProgram::DeviceProgram(const Npu& npu, const compile::FolderBinaries& binaries, bool replay)
+    : id_(npu) {
+  ProgramImage image{read_file(binaries.program), {}, replay};
+  const std::optional<Elf> library = Elf::parse(image.library);
+  if (!library ||
+      std::ranges::count(library->defined(SHT_DYNSYM), "tilestitch_program", &Elf::Symbol::name) == 0) {
+    throw CompileError("program.cpp has no TILESTITCH_PROGRAM");
+  }
+
+  // Entries are offsets until the code has an address. None is 0, which stands for no entry.
+  std::string code(1, '\0');
+  for (const compile::KernelBinaries& built : binaries.kernels) {
+    const std::string label = fmt::format("kernel '{}'", built.name);
+    const auto add = [&](const std::filesystem::path& file) -> uint64_t {
+      if (file.empty()) return 0;
+      const KernelCode kernel = extract_code(read_file(file), "tilestitch_kernel", label);
+      const uint64_t start = (code.size() + kCodeAlignment - 1) / kCodeAlignment * kCodeAlignment;
+      code.resize(start);
+      code += kernel.text;
+      return start + kernel.entry;
+    };
+    const std::string object = read_file(built.cube.empty() ? built.vector_object : built.cube_object);
+    schedule::Kernel& kernel =
+        image.kernels.emplace_back(schedule::Kernel{built.name, extract_signature(object, label)});
+    kernel.cube = add(built.cube);
+    kernel.vector[0] = add(built.vector);
+    if (built.kind == CoreKind::Mixed) kernel.vector[1] = kernel.vector[0];
+  }
+  code_ = Buffer(npu, code);
+  for (schedule::Kernel& kernel : image.kernels) {
+    for (uint64_t* entry : {&kernel.cube, &kernel.vector[0], &kernel.vector[1]}) {
+      if (*entry != 0) *entry += code_.address();
+    }
+  }
+  image_ = Buffer(npu, Encoder::encode(image));
+}
+
+Runner::Runner(Npu& npu, LaunchPath path, const DeviceRuntime& built)
+    : npu_(npu),
+      residents_(residents_of(npu)),
+      id_(npu),
+      runtime_(npu, path, bootstrap(npu, built.dispatcher.path, built.runtime.path), {kRunOp}),
+      aicpu_stream_(npu),
+      aicore_stream_(npu) {
+  {
+    const std::lock_guard lock(residents_.running);
+    cores_ = residents_.cores
+                 ? &*residents_.cores
+                 : &residents_.cores.emplace(npu, aicore_stream_, read_file(built.executor.path));
+  }
+  const auto board = std::make_unique<Board>();
+  std::ranges::copy(cores_->windows(), board->windows);
+  board_ = Buffer(npu, bytes_of(*board));
+}
+
+schedule::RunResult Runner::run(const DeviceProgram& program, RunSettings settings,
+                                std::vector<schedule::Binding> bindings, const std::atomic<bool>* interrupted,
+                                schedule::Journal* journal) {
+  const std::lock_guard turn(residents_.running);
+  if (!npu_.usable()) npu_.enter();
+  settings.board = board_.address();
+  settings.run = run_ = ++residents_.runs;
+  settings.keeps_journal = journal != nullptr;
+  settings.chip = npu_.chip();
+  settings.clusters = cores_->clusters();
+  RunRequest request{settings,
+                     id_.value(),
+                     program.id_.value(),
+                     {program.image_.address(), program.image_.size()},
+                     std::move(bindings)};
+
+  // Behind an AICPU op that is already spinning, the AICores can take a second to start.
+  cores_->launch(aicore_stream_, board_.address(), run_);
+  RunReply reply;
+  try {
+    launch_runtime(request);
+    attend(interrupted);
+    reply = read_reply();
+    if (reply.outcome == RunReply::Outcome::Done) {
+      aicore_stream_.finish();
+    } else {
+      abandon(reply.error);
+    }
+  } catch (const std::exception& error) {
+    reply = abandon(error.what());
+    reply.outcome = RunReply::Outcome::Failed;
+    reply.error = error.what() + reply.unfinished;
+  }
+  if (journal != nullptr && !reply.journal.empty()) *journal = schedule::Journal::from_bytes(reply.journal);
+  if (reply.outcome == RunReply::Outcome::Done) return std::move(reply.result);
+  if (reply.outcome == RunReply::Outcome::BadArgument) throw ArgumentError(reply.error);
+  throw RunError(reply.error);
+}
+
+void Runner::launch_runtime(RunRequest& request) {
+  const std::lock_guard lock(residents_.closing);
+  request.closed = residents_.closed;
+  runtime_.launch(aicpu_stream_, 0, Encoder::encode(request), 1, AicpuLibrary::Watchdog::Off);
+  residents_.closed.clear();
+}
+
+// The AICPU cannot see an AICore's fault, so both streams are watched.
+void Runner::attend(const std::atomic<bool>* interrupted) {
+  for (int wait = kFirstWaitMilliseconds; !aicpu_stream_.wait(wait);) {
+    wait = grant_memory() ? kFirstWaitMilliseconds : std::min(2 * wait, kLongestWaitMilliseconds);
+    if (wait == kLongestWaitMilliseconds) aicore_stream_.wait(1);
+    if (interrupted != nullptr && *interrupted) throw RunError("the run was interrupted");
+  }
+}
+
+bool Runner::grant_memory() {
+  MemoryMessage message{};
+  const uint64_t wish = board_.address() + offsetof(Board, wish);
+  copy_to_host(npu_, &message, wish, sizeof message.count);
+  if (message.count == grants_) return false;
+  copy_to_host(npu_, &message, wish, sizeof message);
+  try {
+    Buffer chunk(npu_, message.size);
+    message.address = chunk.address();
+    chunks_[message.address] = std::move(chunk);
+  } catch (const cann::CallError& error) {
+    if (error.status() != cann::kOutOfMemory) throw;
+  }
+  const uint64_t grant = board_.address() + offsetof(Board, grant);
+  const std::string_view bytes = bytes_of(message);
+  copy_to_device(npu_, grant + sizeof message.count, bytes.substr(sizeof message.count));
+  copy_to_device(npu_, grant, bytes.substr(0, sizeof message.count));
+  grants_ = message.count;
+  return true;
+}
+
+RunReply Runner::read_reply() {
+  ReplySlot slot;
+  copy_to_host(npu_, &slot, board_.address() + offsetof(Board, reply), sizeof slot);
+  if (slot.run != run_)
+    throw RunError("the AICPU ended without a reply: it is not running tilestitch's runtime");
+  std::string large(slot.address != 0 ? slot.size : 0, '\0');
+  copy_to_host(npu_, large.data(), slot.address, large.size());
+  auto reply =
+      Decoder::decode<RunReply>(large.empty() ? std::string_view(slot.bytes, sizeof slot.bytes) : large);
+  for (const uint64_t address : reply.unused_chunks) chunks_.erase(address);
+  return reply;
+}
+
+// Tells the AICPU and the AICores to stop, and gives up on the device if they do not. Even on a faulted
+// device the AICPU may still say what was running, so this gives its reply if there is one.
+RunReply Runner::abandon(const std::string& cause) {
+  RunReply reply;
+  try {
+    copy_to_device(npu_, board_.address() + offsetof(Board, abandoned_run), bytes_of(run_));
+    if (aicpu_stream_.drain(cause)) reply = read_reply();
+  } catch (const RunError&) {
+    aicpu_stream_.drain(cause);
+  }
+  if (npu_.usable()) aicore_stream_.drain(cause);
+  return reply;
+}
+
+}  // namespace tilestitch::ascend

@@ -1,0 +1,26 @@
+// Gives the host's tensors a place in device memory for the length of a run.
+#pragma once
+
+#include "ascend/host/npu.h"
+#include "host/backend.h"
+
+namespace tilestitch::ascend {
+
+class Staging {
+ public:
+  explicit Staging(const Npu& npu) : npu_(npu) {}
+
+  // The request's bindings, with device addresses. Tensors that overlap on the host overlap in the same way.
+  std::vector<schedule::Binding> upload(const host::RunRequest& request);
+
+  // Updates the in-outs, and moves the outputs to HostMemory.
+  void download(const host::RunRequest& request, schedule::RunResult& result) const;
+
+ private:
+  void update(const Region& on_device, const Region& on_host) const;
+
+  const Npu& npu_;
+  Buffer buffer_;  // Kept for the next run.
+};
+
+}  // namespace tilestitch::ascend

@@ -1,0 +1,206 @@
+#include "ascend/host/toolchain.h"
+
+#include <fmt/core.h>
+#include <tilestitch/error.h>
+
+#include <algorithm>
+
+#include "ascend/chips.h"
+#include "base/elf.h"
+#include "base/installation.h"
+
+namespace tilestitch::ascend {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr char kAicpuCompiler[] = "tools/hcc/bin/aarch64-target-linux-gnu-g++";
+constexpr char kAicoreCompiler[] = "bin/ccec";
+constexpr char kAicoreLinker[] = "bin/ld.lld";
+
+Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+// Our own sources for the device, laid out as under src/.
+fs::path shipped_sources() {
+  return installation_root() / "share/tilestitch/src";
+}
+
+std::string include_flag(const fs::path& folder) {
+  return "-I" + folder.native();
+}
+
+// CANN loads libraries into one global scope, where two that export more could bind to each other.
+Words export_only(const fs::path& version_script) {
+  return {"-Xlinker", "--version-script=" + version_script.native(), "-Wl,-Bsymbolic"};
+}
+
+// Compiled together, the files of a part take a third of the time. The AICPU runtime has no use for threads,
+// and the dispatcher is a library of its own.
+Words all_sources_of(const fs::path& part) {
+  Words sources;
+  for (const fs::directory_entry& file : fs::directory_iterator(shipped_sources() / part)) {
+    const fs::path name = file.path().filename();
+    if (name.extension() == ".cpp" && name != "dispatcher.cpp" && name != "threads.cpp")
+      sources.push_back(part / name);
+  }
+  std::ranges::sort(sources);
+  return sources;
+}
+
+Elf parse(std::string_view file, const std::string& label) {
+  std::optional<Elf> elf = Elf::parse(file);
+  if (!elf) throw CompileError(fmt::format("the toolkit's output for {} is not an ELF64 file", label));
+  return std::move(*elf);
+}
+
+Elf::Symbol find_symbol(const Elf& elf, std::string_view name, const std::string& label) {
+  for (const Elf::Symbol& symbol : elf.defined()) {
+    if (symbol.name == name) return symbol;
+  }
+  throw CompileError(
+      fmt::format("{} does not define {}; a kernel file holds one TILESTITCH_KERNEL", label, name));
+}
+
+}  // namespace
+
+Toolchain::Toolchain(const fs::path& toolkit, ChipId chip) : toolkit_(fs::absolute(toolkit)), chip_(chip) {}
+
+std::string Toolchain::tool(const char* path) const {
+  if (const std::optional<fs::path> found = find_program(toolkit_ / path)) return *found;
+  throw CompileError(
+      fmt::format("the CANN toolkit in {} has no {}. Install the whole toolkit, with its compilers.",
+                  toolkit_.string(), path));
+}
+
+Words Toolchain::aicpu_command() const {
+  return {tool(kAicpuCompiler),
+          "-std=gnu++17",
+          "-O3",
+          "-fPIC",
+          "-I.",
+          include_flag(installation_root() / "include")};
+}
+
+Words Toolchain::aicore_command(const char* core) const {
+  Words command = {tool(kAicoreCompiler),
+                   "-c",
+                   "-O3",
+                   "-g",
+                   "-x",
+                   "cce",
+                   "-std=c++17",
+                   "--cce-aicore-only",
+                   fmt::format("--cce-aicore-arch={}-{}", chip_of(chip_).core_arch, core),
+                   "-I.",
+                   include_flag(installation_root() / "include"),
+                   include_flag(shipped_sources() / "ascend/aicore"),
+                   include_flag(toolkit_ / "include")};
+  for (const char* flag : {"stack-size=0x8000", "function-stack-size=0x8000", "record-overflow=false",
+                           "addr-transform", "dcci-insert-for-scalar=false"}) {
+    command = command + Words{"-mllvm", fmt::format("-cce-aicore-{}", flag)};
+  }
+  return command;
+}
+
+compile::Job Toolchain::aicpu_job(const char* label, const std::vector<Words>& units) const {
+  const Words link =
+      Words{tool(kAicpuCompiler), "-shared", "-pthread", "-Wl,--build-id,--no-as-needed", "-ldl"} +
+      export_only(shipped_sources() / "ascend/aicpu/exports.map");
+  compile::Job job{.label = label, .directory = shipped_sources(), .links = {link}};
+  for (const Words& sources : units) {
+    Words command = aicpu_command() + Words{"-c", "-w", "-DNDEBUG", "-fvisibility=hidden"};
+    for (size_t i = 0; i + 1 < sources.size(); ++i) command = command + Words{"-include", sources[i]};
+    job.compiles.push_back({command, sources.back()});
+  }
+  return job;
+}
+
+compile::Job Toolchain::dispatcher_job() const {
+  return aicpu_job("the AICPU dispatcher", {{"ascend/aicpu/dispatcher.cpp"}});
+}
+
+BuiltFile Toolchain::build_dispatcher() const {
+  const compile::Built built = compile::build({dispatcher_job()}, {});
+  return {built.jobs[0].result, built.folder};
+}
+
+DeviceRuntime Toolchain::build_runtime() const {
+  const compile::Job executor{
+      .label = "the AICore executor",
+      .directory = shipped_sources(),
+      .compiles = {{aicore_command("cube"), "ascend/aicore/executor.cpp"},
+                   {aicore_command("vec"), "ascend/aicore/executor.cpp"}},
+      .links = {{tool(kAicoreLinker), "-m", "aicorelinux", "-Ttext=0", "-static", "-n"}}};
+  const compile::Job runtime =
+      aicpu_job("the AICPU runtime",
+                {all_sources_of("schedule"), all_sources_of("ascend/aicpu"), all_sources_of("stitch")});
+  const compile::Built built = compile::build({runtime, dispatcher_job(), executor}, {});
+  return {.dispatcher = {built.jobs[1].result, built.folder},
+          .runtime = {built.jobs[0].result, built.folder},
+          .executor = {built.jobs[2].result, built.folder}};
+}
+
+BuiltFile Toolchain::build_ops(const fs::path& source) const {
+  const Words command = aicpu_command() + Words{"-shared", "-Wl,--build-id,-Bsymbolic"};
+  const compile::Built built = compile::build({{.label = source,
+                                                .directory = fs::absolute(source).parent_path(),
+                                                .compiles = {{command, "." / source.filename()}}}},
+                                              {});
+  return {built.jobs[0].result, built.folder};
+}
+
+compile::Toolchain Toolchain::for_folders() const {
+  Words kernel_flags = {"-DMEMORY_BASE"};
+  if (const char* flag = chip_of(chip_).kernel_flag) kernel_flags = kernel_flags + Words{"-mllvm", flag};
+  const Words link = {tool(kAicoreLinker), "-e", "tilestitch_kernel"};
+  return {
+      .program = {aicpu_command() + Words{"-shared", "-fvisibility=hidden"},
+                  export_only(installation_root() / "share/tilestitch/exports.map") + Words{"-Wl,-z,defs"}},
+      .cube = {.compile = aicore_command("cube") + kernel_flags, .links = {link}},
+      .vector = {.compile = aicore_command("vec") + kernel_flags, .links = {link}}};
+}
+
+KernelCode extract_code(std::string_view image, std::string_view entry, const std::string& label) {
+  const Elf elf = parse(image, label);
+  for (const Elf::Section& section : elf.sections()) {
+    const bool relocates = section.name.starts_with(".rela") && !section.name.starts_with(".rela.debug") &&
+                           section.name != ".rela.eh_frame";
+    if (relocates && !section.bytes.empty()) {
+      throw CompileError(
+          fmt::format("{} still refers to '{}' after linking. Only its code goes to the device, so it "
+                      "must define the functions that it calls, and have no global variables.",
+                      label, elf.first_relocated(section)));
+    }
+  }
+  for (const Elf::Section& section : elf.sections()) {
+    if (section.name.starts_with(".text.") && !section.bytes.empty()) {
+      throw CompileError(
+          fmt::format("{} has code in {}, and only .text goes to the device. Make that function inline.",
+                      label, section.name));
+    }
+  }
+  const Elf::Symbol symbol = find_symbol(elf, entry, label);
+  const Elf::Section& text = elf.sections()[symbol.header.st_shndx];
+  if (text.name != ".text" || elf.offset_of(symbol) >= text.bytes.size()) {
+    throw CompileError(fmt::format("in {}, {} is not within .text", label, entry));
+  }
+  return {std::string(text.bytes), elf.offset_of(symbol)};
+}
+
+detail::Signature extract_signature(std::string_view object, const std::string& label) {
+  const Elf elf = parse(object, label);
+  const std::string_view bytes = elf.bytes_of(find_symbol(elf, "tilestitch_signature", label));
+  detail::Signature signature{};
+  bytes.copy(reinterpret_cast<char*>(&signature), sizeof signature);
+  if (bytes.size() != sizeof signature || signature.abi_version != detail::kAbiVersion) {
+    throw CompileError(
+        fmt::format("{} was compiled against the headers of another version of tilestitch", label));
+  }
+  return signature;
+}
+
+}  // namespace tilestitch::ascend

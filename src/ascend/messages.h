@@ -1,0 +1,172 @@
+// What the host asks of the AICPU runtime, and what it gets back. Both sides are built from the same sources
+// for little-endian LP64 machines, so plain structures travel as their bytes.
+#pragma once
+
+#include <cstring>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include <tilestitch/error.h>
+
+#include "ascend/bootstrap.h"
+#include "base/chip.h"
+#include "schedule/run.h"
+
+namespace tilestitch::ascend {
+
+inline constexpr char kRunOp[] = "tilestitch_run";
+
+// In device memory, for as long as the program is loaded.
+struct ProgramImage {
+  std::string library;
+  std::vector<schedule::Kernel> kernels;
+  bool replay = false;
+};
+
+struct RunSettings {
+  uint64_t board;
+  uint64_t run;
+  ChipId chip;
+  uint32_t clusters;
+  int64_t timeout_nanos;  // For one task; 0 for none.
+  bool serial;
+  bool deterministic;
+  bool keeps_journal;
+};
+
+// The arguments of the launch. The runtime makes a context or loads a program when it first sees its id.
+struct RunRequest {
+  RunSettings settings{};
+  uint64_t context = 0;
+  uint64_t program = 0;
+  DeviceBytes image{};
+  std::vector<schedule::Binding> bindings;
+  std::vector<uint64_t> closed;  // Ids that will not come again.
+};
+
+// Outputs stay where they are until the context's next run.
+struct RunReply {
+  enum class Outcome : uint8_t { Done, BadArgument, Failed };
+
+  Outcome outcome = Outcome::Done;
+  std::string error;
+  std::string unfinished;  // The tasks that were left on their cores.
+  schedule::RunResult result;
+  std::vector<uint64_t> unused_chunks;
+  std::string journal;
+};
+
+// Calls `each` with the members of a structure that holds pointers, or else with its bytes.
+template <class Each, class T>
+void transfer(Each& each, T& value) {
+  const auto members = [&](auto&... member) { (each(member), ...); };
+  if constexpr (std::is_same_v<T, ProgramImage>) {
+    members(value.library, value.kernels, value.replay);
+  } else if constexpr (std::is_same_v<T, schedule::Kernel>) {
+    members(value.name, value.signature, value.cube, value.vector);
+  } else if constexpr (std::is_same_v<T, RunRequest>) {
+    members(value.settings, value.context, value.program, value.image, value.bindings, value.closed);
+  } else if constexpr (std::is_same_v<T, schedule::Binding>) {
+    members(value.name, value.number, value.is_tensor, value.writable, value.optional, value.element,
+            value.region);
+  } else if constexpr (std::is_same_v<T, RunReply>) {
+    members(value.outcome, value.error, value.unfinished, value.result, value.unused_chunks, value.journal);
+  } else if constexpr (std::is_same_v<T, schedule::RunResult>) {
+    members(value.tensors, value.tasks, value.edges, value.replayed);
+  } else if constexpr (std::is_same_v<T, schedule::RunResult::Tensor>) {
+    members(value.name, value.element, value.region, value.binding);
+  } else {
+    static_assert(std::is_trivially_copyable_v<T>);
+    each.plain(&value, sizeof value);
+  }
+}
+
+// The bytes start with their own size, since an op is not told the size of its arguments.
+class Encoder {
+ public:
+  template <class T>
+  static std::string encode(T& message) {
+    Encoder encoder;
+    encoder(message);
+    const uint64_t size = encoder.bytes_.size();
+    std::memcpy(encoder.bytes_.data(), &size, sizeof size);
+    return std::move(encoder.bytes_);
+  }
+
+  void plain(const void* bytes, size_t size) { bytes_.append(static_cast<const char*>(bytes), size); }
+
+  void operator()(std::string& text) { append(text); }
+  void operator()(std::string_view& text) { append(text); }
+
+  template <class T>
+  void operator()(std::vector<T>& items) {
+    append_size(items.size());
+    for (T& item : items) (*this)(item);
+  }
+
+  template <class T>
+  void operator()(T& value) {
+    transfer(*this, value);
+  }
+
+ private:
+  void append_size(uint64_t size) { plain(&size, sizeof size); }
+
+  void append(std::string_view text) {
+    append_size(text.size());
+    bytes_ += text;
+  }
+
+  std::string bytes_ = std::string(sizeof(uint64_t), '\0');
+};
+
+inline uint64_t encoded_size(const void* bytes) {
+  uint64_t size = 0;
+  std::memcpy(&size, bytes, sizeof size);
+  return size;
+}
+
+// A kernel's stray store can damage a message, so sizes are checked. Views point into the bytes.
+class Decoder {
+ public:
+  template <class T>
+  static T decode(std::string_view bytes) {
+    Decoder decoder(bytes);
+    decoder.take(sizeof(uint64_t));
+    T message;
+    decoder(message);
+    return message;
+  }
+
+  void plain(void* bytes, size_t size) { take(size).copy(static_cast<char*>(bytes), size); }
+
+  void operator()(std::string& text) { text = take(take_size()); }
+  void operator()(std::string_view& text) { text = take(take_size()); }
+
+  template <class T>
+  void operator()(std::vector<T>& items) {
+    for (uint64_t left = take_size(); left > 0; --left) (*this)(items.emplace_back());
+  }
+
+  template <class T>
+  void operator()(T& value) {
+    transfer(*this, value);
+  }
+
+ private:
+  explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
+
+  uint64_t take_size() { return encoded_size(take(sizeof(uint64_t)).data()); }
+
+  std::string_view take(uint64_t size) {
+    if (size > bytes_.size()) throw RunError("a message between the host and the AICPU is damaged");
+    const std::string_view taken = bytes_.substr(0, size);
+    bytes_.remove_prefix(size);
+    return taken;
+  }
+
+  std::string_view bytes_;
+};
+
+}  // namespace tilestitch::ascend

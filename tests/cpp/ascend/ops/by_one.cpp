@@ -1,0 +1,2 @@
+#define STEP 1
+#include "ops.h"

@@ -1,0 +1,2 @@
+#define STEP 2
+#include "ops.h"

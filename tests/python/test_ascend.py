@@ -1,0 +1,265 @@
+"""What is particular to the Ascend back end, seen through the emulator's log and failure injection."""
+
+import itertools
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from test_conformance import BLOCKS, COLLATZ, FOLDER, LIBM, MISBEHAVE, SCRATCH
+
+import tilestitch as ts
+
+LAUNCHES = {
+    "rts": "rtsLaunchCpuKernel",
+    "acl": "aclrtLaunchKernelWithHostArgs",
+    "legacy": "rtAicpuKernelLaunchExWithArgs",
+}
+PAIRS = [
+    ("rtMalloc", "rtFree"),
+    ("rtStreamCreate", "rtStreamDestroy"),
+    ("rtsBinaryLoadFromFile", "rtsBinaryUnload"),
+]
+UNUSED_IDS = itertools.count(8)
+
+
+class Log:
+    def __init__(self, path):
+        self.path = path
+
+    def take(self):
+        """The lines since the last time, as lists of words."""
+        lines = self.path.read_text().splitlines() if self.path.exists() else []
+        self.path.unlink(missing_ok=True)
+        return [line.split() for line in lines]
+
+    def count(self):
+        return Counter(words[0] for words in self.take())
+
+
+@pytest.fixture
+def log(tmp_path, monkeypatch):
+    monkeypatch.setenv("TILESTITCH_EMULATOR_LOG", str(tmp_path / "calls"))
+    return Log(tmp_path / "calls")
+
+
+@pytest.fixture
+def fresh(monkeypatch):
+    """Names a device that nothing has used: a bootstrap and a fault last as long as the process."""
+    monkeypatch.setenv("TILESTITCH_EMULATOR_DEVICES", "1000")
+    return lambda chip="a2a3": f"{chip}:{next(UNUSED_IDS)}"
+
+
+def load(name="a2a3", **options):
+    return ts.Device(name, emulate=True, **options).load(FOLDER)
+
+
+def works(program):
+    return (program(scenario=BLOCKS, count=7)["seen"] == 7).all()
+
+
+def doctor(*arguments, **variables):
+    command = [sys.executable, "-m", "tilestitch", "doctor", "--device", *arguments]
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("path", LAUNCHES)
+def test_a_warm_run_is_two_launches(log, monkeypatch, path):
+    monkeypatch.setenv("TILESTITCH_LAUNCH", path)
+    device = ts.Device("a2a3", emulate=True)
+    program = device.load(FOLDER)
+    x = device.tensor(np.ones(1000, np.uint32))
+    for _ in range(2):
+        log.take()
+        program(scenario=SCRATCH, x=x, size=1 << 20, rounds=1)
+    calls = log.take()
+    chores = ("rtSetDevice", "rtMemcpy", "rtStreamSynchronizeWithTimeout")
+    assert [words[0] for words in calls if words[0] not in chores] == [
+        "rtKernelLaunchWithHandleV2",
+        LAUNCHES[path],
+    ]
+    assert not [words for words in calls if words[0] == "rtMemcpy" and words[5] == "1"], "nothing is uploaded"
+
+
+def test_one_bootstrap_and_one_executor_serve_all_threads_and_programs(log, fresh):
+    name = fresh()
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(lambda _: works(load(name)), range(4)))
+    calls = log.count()
+    assert (calls["rtAicpuKernelLaunchExWithArgs"], calls["rtRegisterAllKernel"]) == (1, 1)
+    assert [calls[acquire] for acquire, _ in PAIRS] == [calls[release] for _, release in PAIRS]
+
+
+def test_a_thousand_runs_acquire_nothing(log, monkeypatch, fresh):
+    monkeypatch.setenv("TILESTITCH_EMULATOR_CLUSTERS", "2")
+    program = load(fresh())
+    x = np.ones(50_000, np.uint32)[:8]
+    program(scenario=SCRATCH, x=x, size=50_000, rounds=1)
+    log.take()
+    for _ in range(1000):
+        program(scenario=SCRATCH, x=x, size=50_000, rounds=1)
+    calls = log.count()
+    assert calls.pop("rtKernelLaunchWithHandleV2") == calls.pop("rtsLaunchCpuKernel") == 1000
+    assert set(calls) == {"rtSetDevice", "rtMemcpy", "rtStreamSynchronizeWithTimeout"}
+
+
+def test_growing_outputs_do_not_pile_up(log):
+    program = load()
+    log.take()
+    for size in range(1 << 20, 3 << 20, 1 << 18):
+        program(scenario=LIBM, x=np.zeros(size, np.float32))
+    calls = log.count()
+    assert calls["rtMalloc"] - calls["rtFree"] <= 2
+
+
+@pytest.mark.parametrize(("chip", "clusters"), [("a2a3", 20), ("a2a3", 1), ("a5", 28)])
+def test_core_counts_are_the_devices(log, monkeypatch, fresh, chip, clusters):
+    monkeypatch.setenv("TILESTITCH_EMULATOR_CLUSTERS", str(clusters))
+    assert works(load(fresh(chip)))
+    assert [words[3] for words in log.take() if words[0] == "rtKernelLaunchWithHandleV2"] == [str(clusters)]
+
+
+def test_the_driver_gets_its_own_id_and_time_to_answer(monkeypatch, fresh):
+    name = fresh()
+    monkeypatch.setenv("ASCEND_RT_VISIBLE_DEVICES", ",".join(map(str, range(999, 0, -1))))
+    monkeypatch.setenv("TILESTITCH_EMULATOR_FAIL", "halMemCtl:1:13")
+    assert works(load(name))
+
+
+def test_a_failure_of_any_call_is_named_and_leaks_nothing(log, monkeypatch, fresh):
+    """The loader's own tests do this for the bootstrap, on each launch path."""
+    monkeypatch.setenv("TILESTITCH_EMULATOR_CLUSTERS", "2")
+    name = fresh()
+
+    def session():
+        device = ts.Device(name, emulate=True)
+        value = device.tensor(np.array([4], np.int64))
+        assert device.load(FOLDER)(scenario=COLLATZ, value=value)["steps"].shape == (2,)
+
+    session()
+    log.take()
+    for nth in itertools.count(1):
+        monkeypatch.setenv("TILESTITCH_EMULATOR_FAIL", f"*:{nth}")
+        message = None
+        try:
+            session()
+        except ts.RunError as error:
+            message = str(error)
+        calls = log.take()
+        failed = [index for index, words in enumerate(calls) if words[-1] == "507000"]
+        if not failed:
+            break
+        if message is None:  # Releases cannot report anything, and nor can the rtSetDevice before one.
+            assert calls[failed[0]][0] in ["rtSetDevice", *(release for _, release in PAIRS)]
+            continue
+        assert message.startswith(
+            f"{calls[failed[0]][0]} failed with 507000 (internal error of the runtime). Please"
+        )
+        done = Counter(words[0] for words in calls if words[-1] == "0")
+        assert [done[acquire] for acquire, _ in PAIRS] == [done[release] for _, release in PAIRS], message
+    assert nth > 30
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "rtGetAiCoreCount",
+        "rtsGetStreamResLimit",
+        "halGetDeviceInfoByBuff",
+        "halMemCtl",
+        "rtGetC2cCtrlAddr",
+        "rtRegisterAllKernel",
+        "halResMap",
+    ],
+)
+def test_a_failure_to_set_up_the_cores_can_be_tried_again(monkeypatch, fresh, call):
+    name = fresh("a5" if call == "halResMap" else "a2a3")
+    monkeypatch.setenv("TILESTITCH_EMULATOR_FAIL", call)
+    with pytest.raises(ts.RunError, match=f"^{call} failed with"):
+        load(name)
+    assert works(load(name))
+
+
+def test_a_kernel_that_uses_a_host_pointer_faults_the_device(log, fresh, tmp_path):
+    program = load(fresh())
+    on_host = np.zeros(1, np.uint8)
+    arguments = {"scenario": MISBEHAVE, "address": on_host.ctypes.data, "milliseconds": 0}
+    with pytest.raises(
+        ts.RunError,
+        match=r"(?s)507015 \(exception on an AICore\).*'misbehave' \(task 0, called at program.cpp:\d+",
+    ):
+        program.run(arguments, graph=tmp_path / "graph.json")
+    assert "misbehave" in (tmp_path / "graph.json").read_text()
+    assert on_host[0] == 0
+    assert not any(call.startswith("rtDeviceReset") for call in log.count())
+    with pytest.raises(ts.RunError, match=r"is unusable.*507015"):
+        works(program)
+    assert not log.take()
+
+
+def test_a_late_kernel_is_named_and_the_device_goes_on():
+    program = load(timeout=0.1)
+    with pytest.raises(ts.RunError, match=r"'misbehave' \(task 0.* longer than the timeout of 0.1 s"):
+        program(scenario=MISBEHAVE, address=0, milliseconds=500)
+    assert works(program)
+
+
+def test_a_kernel_that_hangs_makes_the_device_unusable(fresh):
+    program = load(fresh(), timeout=0.05)
+    with pytest.raises(ts.RunError, match="longer than the timeout"):
+        program(scenario=MISBEHAVE, address=0, milliseconds=60_000)
+    with pytest.raises(ts.RunError, match=r"is unusable.*longer than the timeout"):
+        works(program)
+
+
+def test_ctrl_c_stops_a_run():
+    program = load()
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        program(scenario=COLLATZ, value=np.zeros(1, np.int64))
+    assert works(program)
+
+
+def test_a_kernel_with_an_undefined_symbol_is_refused_by_its_name(tmp_path):
+    (tmp_path / "vector").mkdir()
+    (tmp_path / "program.cpp").write_text(
+        "#include <tilestitch/program.h>\nTILESTITCH_PROGRAM(ts::Graph&) {}\n"
+    )
+    (tmp_path / "vector/k.cpp").write_text(
+        "#include <tilestitch/kernel.h>\nvoid elsewhere();\nTILESTITCH_KERNEL() { elsewhere(); }\n"
+    )
+    with pytest.raises(ts.CompileError, match="elsewhere"):
+        ts.Device("a2a3", emulate=True).load(tmp_path)
+
+
+def test_without_a_toolkit_the_error_says_what_is_missing(monkeypatch, tmp_path):
+    monkeypatch.delenv("ASCEND_HOME_PATH", raising=False)
+    with pytest.raises(ts.RunError, match="ASCEND_HOME_PATH is not set"):
+        ts.Device("a2a3")
+    monkeypatch.setenv("ASCEND_HOME_PATH", str(tmp_path))
+    with pytest.raises(ts.RunError, match=r"libruntime\.so"):
+        ts.Device("a2a3")
+
+
+@pytest.mark.parametrize(
+    ("hidden", "path"), [("", "rts"), ("rts", "acl"), ("rts,aclrt,rtGetSocSpec", "legacy")]
+)
+def test_doctor_walks_the_stages_on_what_the_toolkit_exports(hidden, path):
+    done = doctor("a5", "--emulate", TILESTITCH_EMULATOR_HIDE=hidden)
+    assert done.returncode == 0, done.stdout
+    assert re.search(
+        rf"(?s)open.*bootstrap.*register +launch path {path}.*36 cube.*ok +one kernel", done.stdout
+    )
+
+
+def test_doctor_says_where_it_stops():
+    done = doctor("a2a3", "--emulate", TILESTITCH_EMULATOR_HIDE="rts", TILESTITCH_LAUNCH="rts")
+    assert done.returncode == 1
+    assert re.search("FAIL register .*does not export", done.stdout)
+    assert "one kernel" not in done.stdout
