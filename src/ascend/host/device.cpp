@@ -70,6 +70,11 @@ void AscendDevice::download(const void* address, void* data, size_t bytes) {
   copy_to_host(npu_, data, reinterpret_cast<uint64_t>(address), bytes);
 }
 
+void AscendDevice::overwrite(void* address, const void* data, size_t bytes) {
+  npu_.enter();
+  copy_to_device(npu_, reinterpret_cast<uint64_t>(address), {static_cast<const char*>(data), bytes});
+}
+
 schedule::RunResult AscendDevice::run(const DeviceProgram& program, const host::RunRequest& request) {
   constexpr double kLongestTimeoutNanos = 1e18;
   const RunSettings settings{

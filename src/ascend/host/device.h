@@ -30,6 +30,7 @@ class AscendDevice final : public host::Backend {
                                             const LoadOptions& options) override;
   std::shared_ptr<void> upload(const void* data, size_t bytes) override;
   void download(const void* address, void* data, size_t bytes) override;
+  void overwrite(void* address, const void* data, size_t bytes) override;
 
   schedule::RunResult run(const DeviceProgram& program, const host::RunRequest& request);
 
