@@ -13,7 +13,7 @@
 namespace tilestitch::compile {
 namespace {
 
-constexpr size_t kMostConstants = 4096;
+constexpr size_t kMostValues = 4096;
 constexpr size_t kLongestText = 1024;
 
 // The fields of detail::GivenValue. They are printed from numbers, so none of the user's text becomes code.
@@ -62,8 +62,8 @@ std::string_view take_until(std::string_view& text, std::string_view end) {
 }  // namespace
 
 Constants::Constants(const std::map<std::string, std::string>& given) {
-  if (given.size() > kMostConstants) {
-    throw ArgumentError(fmt::format("{} constants are over the limit of {}", given.size(), kMostConstants));
+  if (given.size() > kMostValues) {
+    throw ArgumentError(fmt::format("{} constants are over the limit of {}", given.size(), kMostValues));
   }
   for (const auto& [name, text] : given) {
     if (name.size() > kLongestText || !is_identifier(name)) {

@@ -13,7 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kLargestScript = 64 << 10;
-constexpr size_t npos = std::string_view::npos;
 
 using FileId = std::pair<dev_t, ino_t>;
 constexpr FileId kNoFile{};
@@ -42,9 +41,9 @@ std::set<std::string> path_like_words(std::string_view text) {
 // The names between <> or "" on a line.
 std::vector<std::string> header_names(std::string_view line) {
   std::vector<std::string> names;
-  for (size_t open = 0; (open = line.find_first_of("<\"", open)) != npos; ++open) {
+  for (size_t open = 0; (open = line.find_first_of("<\"", open)) != std::string_view::npos; ++open) {
     const size_t close = line.find_first_of(line[open] == '<' ? "<>" : "\"", open + 1);
-    if (close == npos || line[close] == '<' || close == open + 1) continue;
+    if (close == std::string_view::npos || line[close] == '<' || close == open + 1) continue;
     names.emplace_back(line.substr(open + 1, close - open - 1));
     open = close;
   }
@@ -86,7 +85,7 @@ struct Directives {
     if (line.starts_with("define")) {
       for (const std::string& name : header_names(line)) defined.push_back(name);
     }
-    for (size_t at = 0; (at = line.find("__has_include", at)) != npos;) {
+    for (size_t at = 0; (at = line.find("__has_include", at)) != std::string_view::npos;) {
       at = std::min(line.find_first_not_of("_abcdefghijklmnopqrstuvwxyz \t", at), line.size());
       if (!line.substr(at).starts_with('(')) continue;
       const std::string_view operand = trim(line.substr(at + 1, line.find(')', at) - at - 1));
