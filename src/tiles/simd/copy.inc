@@ -70,12 +70,67 @@ void move_lines(const Lines& to, const Lines& from, int rows, int64_t bytes) {
   move_pieces<Action, 64>(to, from, rows, bytes);
 }
 
+// Transposes a square of four 32-byte chunks, whose two lines are `from_apart` and then `to_apart` apart.
+HWY_INLINE void cross_chunks(uint8_t* to, int64_t to_apart, const uint8_t* from, int64_t from_apart) {
+#if HWY_TARGET == HWY_AVX3
+  const Words d;
+  const auto first = load(d, from), second = load(d, from + from_apart);
+  store(d, to, hn::ConcatLowerLower(d, second, first));
+  store(d, to + to_apart, hn::ConcatUpperUpper(d, second, first));
+#else
+  move_piece<Overwrite, 32>(to, from);
+  move_piece<Overwrite, 32>(to + 32, from + from_apart);
+  move_piece<Overwrite, 32>(to + to_apart, from + 32);
+  move_piece<Overwrite, 32>(to + to_apart + 32, from + from_apart + 32);
+#endif
+}
+
+// The next two loops take a Mat tile's boxes, a group of rows at a time, with whole cache lines on both sides.
+constexpr int kBoxRows = 16;
+
+// The processor does not foresee many streams that each end after a few lines, so the next group is asked for
+// by hand: a tile of 64 KiB comes from main memory in 2.5 microseconds with that, and in 5.5 without.
+void into_boxes(const Lines to, const Lines from, int rows, int64_t bytes) {
+  constexpr int kGroup = kBoxRows / 2;
+  for (int first = 0; first < rows; first += kGroup) {
+    uint8_t* target = to.row(first);
+    for (int64_t byte = 0; byte < bytes; byte += 64, target += 2 * to.step) {
+      const uint8_t* source = from.row(first) + byte;
+#pragma GCC unroll 4
+      for (int row = 0; row < kGroup; row += 2, source += 2 * from.pitch) {
+        __builtin_prefetch(source + kGroup * from.pitch);
+        __builtin_prefetch(source + (kGroup + 1) * from.pitch);
+        cross_chunks(target + 32 * row, to.step, source, from.pitch);
+      }
+    }
+  }
+}
+
+void out_of_boxes(const Lines to, const Lines from, int rows, int64_t bytes) {
+  const int64_t line_step = to.offset(64);
+  for (int first = 0; first < rows; first += kBoxRows) {
+    const uint8_t* source = from.row(first);
+    for (int64_t line = 0; line < bytes / 64; ++line, source += 2 * from.step) {
+      uint8_t* target = to.row(first) + line * line_step;
+#pragma GCC unroll 8
+      for (int row = 0; row < kBoxRows; row += 2, target += 2 * to.pitch) {
+        cross_chunks(target, to.pitch, source + 32 * row, from.step);
+      }
+    }
+  }
+}
+
 void copy(const Lines& to, const Lines& from, int rows, int64_t bytes) {
   if (to.chunk == 0 && from.chunk == 0 && to.pitch == bytes && from.pitch == bytes) {
     std::memcpy(to.data, from.data, rows * bytes);
-  } else {
-    move_lines<Overwrite>(to, from, rows, bytes);
+    return;
   }
+  const bool boxes = to.chunk == 32 && to.pitch == 32 && from.chunk == 0;
+  const bool unboxes = from.chunk == 32 && from.pitch == 32 && to.chunk != 32;
+  const int done = (boxes || unboxes) && bytes % 64 == 0 ? rows / kBoxRows * kBoxRows : 0;
+  if (done > 0) (boxes ? into_boxes : out_of_boxes)(to, from, done, bytes);
+  move_lines<Overwrite>({{to.row(done), to.pitch}, to.chunk, to.step},
+                        {{from.row(done), from.pitch}, from.chunk, from.step}, rows - done, bytes);
 }
 
 void add(Type type, const Lines& to, const Lines& from, int rows, int64_t bytes) {
