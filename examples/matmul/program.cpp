@@ -1,4 +1,4 @@
-// c = a @ b, split along K: several tasks add to each tile of c, in any order.
+// c = a @ b, split along K: several tasks add to each part of c, in any order.
 #include <tilestitch/program.h>
 
 TILESTITCH_CONSTANT(int, split, 768);  // How much of K one task takes.
@@ -12,12 +12,13 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
   auto c = g.output<float>("c", {m, n});
 
   auto multiply_add = g.kernel("multiply_add");
+  // Tasks that follow each other take different rows of c, so they seldom add to nearby memory at once.
   for (int64_t depth = 0; depth < k; depth += split) {
     const int64_t depth_end = std::min(depth + split, k);
-    for (int64_t row = 0; row < m; row += 128) {
-      const int64_t row_end = std::min(row + 128, m);
-      for (int64_t col = 0; col < n; col += 128) {
-        const int64_t col_end = std::min(col + 128, n);
+    for (int64_t col = 0; col < n; col += 256) {
+      const int64_t col_end = std::min(col + 256, n);
+      for (int64_t row = 0; row < m; row += 128) {
+        const int64_t row_end = std::min(row + 128, m);
         multiply_add(a.slice(0, row, row_end).slice(1, depth, depth_end),
                      b.slice(0, depth, depth_end).slice(1, col, col_end),
                      c.slice(0, row, row_end).slice(1, col, col_end));

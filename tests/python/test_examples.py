@@ -43,7 +43,7 @@ def test_matmul(device, m, k, n):
 
 
 def test_matmul_splits_k_among_tasks():
-    a, b = random(128, 1000), random(1000, 200)
+    a, b = random(128, 1000), random(1000, 300)
     program = ts.Device().load(EXAMPLES / "matmul", constants={"split": 100})
     np.testing.assert_allclose(program(a=a, b=b)["c"], a.astype(np.float64) @ b, atol=2e-4)
     assert program.stats.tasks == 10 * 2
