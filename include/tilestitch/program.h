@@ -42,14 +42,14 @@ inline constexpr bool kComparable<Tensor<T>> = true;
 
 template <class Function, class... Arguments>
 constexpr bool can_record() {
-  if constexpr (!(std::is_empty_v<Function> || std::is_pointer_v<Function>) ||
-                !(kComparable<Arguments> && ...)) {
-    return false;
-  } else if constexpr (!std::is_invocable_v<Function&, Graph&, const Arguments&...>) {
-    return false;
-  } else {
-    return std::is_void_v<std::invoke_result_t<Function&, Graph&, const Arguments&...>>;
+  constexpr bool kHasNoCaptures = std::is_empty_v<Function> || std::is_pointer_v<Function>;
+  // Nested, so that a generic lambda is not tried with arguments that it was never meant for.
+  if constexpr (kHasNoCaptures && (kComparable<Arguments> && ...)) {
+    if constexpr (std::is_invocable_v<Function&, Graph&, const Arguments&...>) {
+      return std::is_void_v<std::invoke_result_t<Function&, Graph&, const Arguments&...>>;
+    }
   }
+  return false;
 }
 
 }  // namespace detail

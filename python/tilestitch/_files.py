@@ -24,7 +24,7 @@ def _restore_bfloat16(array: NDArray[Any]) -> NDArray[Any]:
         return array
     import ml_dtypes
 
-    return array.view(ml_dtypes.bfloat16)
+    return np.asarray(array.view(ml_dtypes.bfloat16))
 
 
 def _read(path: Path) -> NDArray[Any] | Tensors:

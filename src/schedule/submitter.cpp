@@ -209,7 +209,7 @@ void Submitter::log_release(Buffer& buffer, const stitch::Edge* edges, size_t co
 }
 
 void Submitter::on_full_chunk() {
-  if (log_.size() - first_node_ > kRememberedNodes) {
+  if (!observed() && log_.size() - first_node_ > kRememberedNodes) {
     runtime_.stitcher.forget_before(
         std::min(log_.size() - kRememberedNodes, runtime_.scheduler.ended_below()));
   }

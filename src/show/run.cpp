@@ -94,15 +94,20 @@ std::span<const Journal::Edge> Run::edges_into(size_t node) const {
   return {journal.edges.data() + journal.nodes[node].first_edge, journal.nodes[node].edge_count};
 }
 
-Run::Cause Run::cause_of(size_t node, const Journal::Edge& edge) const {
-  if (edge.operand == Journal::kNone) return {"explicit"};
+std::string Run::reason_of(size_t node, const Journal::Edge& edge) const {
+  if (edge.operand == Journal::kNone) return "explicit";
   const Journal::Operand& operand = journal.operands[journal.nodes[node].first_operand + edge.operand];
-  const Journal::Tensor& tensor = journal.tensors[operand.tensor];
   const stitch::Mode later = schedule::mode_of(operand.role, /*deterministic=*/false);
   // A large group is also gathered into a join when another of its kind covers only a part of it.
-  const bool is_hazard = later != edge.earlier || later == stitch::Mode::Write;
-  return {is_hazard ? fmt::format("{}-after-{}", verb(later), verb(edge.earlier)) : "join",
-          &journal.names[tensor.name], describe_region(operand.region, tensor.whole)};
+  if (later == edge.earlier && later != stitch::Mode::Write) return "join";
+  return std::string(verb(later)) + "-after-" + verb(edge.earlier);
+}
+
+Run::Cause Run::cause_of(size_t node, const Journal::Edge& edge) const {
+  if (edge.operand == Journal::kNone) return {reason_of(node, edge)};
+  const Journal::Operand& operand = journal.operands[journal.nodes[node].first_operand + edge.operand];
+  const Journal::Tensor& tensor = journal.tensors[operand.tensor];
+  return {reason_of(node, edge), &journal.names[tensor.name], describe_region(operand.region, tensor.whole)};
 }
 
 }  // namespace tilestitch::show

@@ -26,6 +26,7 @@ class Run {
   size_t node_of(uint64_t id) const { return nodes_[id]; }
   std::string site_of(size_t node) const;
   std::span<const schedule::Journal::Edge> edges_into(size_t node) const;
+  std::string reason_of(size_t node, const schedule::Journal::Edge& edge) const;
   Cause cause_of(size_t node, const schedule::Journal::Edge& edge) const;
 
   const schedule::Journal& journal;

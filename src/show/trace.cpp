@@ -1,4 +1,7 @@
-// The Trace Event format, which Perfetto reads. Its times are in microseconds.
+// The Trace Event format, which Perfetto reads. Its times are in microseconds. Events are printed directly,
+// which is several times faster than building them; the JSON library quotes each name, once.
+#include <fmt/format.h>
+
 #include "show/json.h"
 #include "show/timeline.h"
 
@@ -7,65 +10,87 @@ namespace {
 
 using schedule::Journal;
 
-constexpr int kProcess = 1;
+class TraceWriter {
+ public:
+  explicit TraceWriter(const Run& run) : run_(run), journal_(run.journal), quoted_(journal_.names.size()) {}
 
-double micros(int64_t nanos) {
-  return static_cast<double>(nanos) / 1000;
-}
+  std::string write() {
+    const Json failure = run_.failure.empty() ? Json() : Json(run_.failure);
+    text_ =
+        R"({"displayTimeUnit": "ns", "otherData": )" + dump({{"failure", failure}}) + R"(, "traceEvents": [)";
+    add_label("process_name", 0, run_.program);
+    for (size_t core = 0; core < journal_.cores.size(); ++core) {
+      add_label("thread_name", static_cast<int32_t>(core), journal_.cores[core]);
+    }
+    for (const Journal::Slice& slice : journal_.slices) add_slice(slice);
+    add_arrows();
+    return std::move(text_) + "\n]}\n";
+  }
 
-// An event on a core's lane. Thread 0 means "idle" to Perfetto, so lanes count from 1.
-Json event(const char* phase, const std::string& name, int32_t core, int64_t nanos) {
-  return {{"ph", phase}, {"name", name}, {"pid", kProcess}, {"tid", core + 1}, {"ts", micros(nanos)}};
-}
+ private:
+  // Thread 0 means "idle" to Perfetto.
+  static int32_t lane_of(int32_t core) { return core + 1; }
 
-void append_label(std::string& text, const char* kind, int32_t core, const std::string& name) {
-  Json label = event("M", kind, core, 0);
-  label["args"] = {{"name", name}};
-  append_record(text, label);
-}
+  const std::string& quoted(int32_t name) {
+    if (quoted_[name].empty()) quoted_[name] = dump(journal_.names[name]);
+    return quoted_[name];
+  }
 
-// An arrow belongs to the slice that encloses its time, and a slice's middle is in no other.
-void append_arrow_end(std::string& text, const char* phase, const std::string& reason, uint64_t arrow,
-                      const Journal::Slice& slice, int64_t origin) {
-  Json end = event(phase, reason, slice.core, (slice.begin + slice.end) / 2 - origin);
-  end.update({{"cat", "edge"}, {"id", arrow}, {"bp", "e"}});
-  append_record(text, end);
-}
+  void add_label(const char* kind, int32_t core, const std::string& name) {
+    append_record(
+        text_, {{"ph", "M"}, {"name", kind}, {"pid", 1}, {"tid", lane_of(core)}, {"args", {{"name", name}}}});
+  }
+
+  // Leaves the event's object open.
+  void open_event(char phase, int32_t core, int64_t time) {
+    const int64_t nanos = std::max<int64_t>(0, time - journal_.begin);
+    text_ += ",\n";
+    text_ += fmt::format(R"({{"ph":"{}","pid":1,"tid":{},"ts":{}.{:03},)", phase, lane_of(core), nanos / 1000,
+                         nanos % 1000);
+  }
+
+  void add_slice(const Journal::Slice& slice) {
+    const Journal::Node& task = journal_.nodes[run_.node_of(slice.task)];
+    const int64_t nanos = slice.end - slice.begin;
+    open_event('X', slice.core, slice.begin);
+    text_ += fmt::format(
+        R"("dur":{}.{:03},"cat":"task","name":{},"args":{{"task":{},"block":{},"file":{},"line":{}}}}})",
+        nanos / 1000, nanos % 1000, quoted(task.kernel), slice.task, slice.block, quoted(task.file),
+        task.line);
+  }
+
+  void add_arrows() {
+    const Timeline timeline(run_);
+    for (size_t node = 0; node < journal_.nodes.size(); ++node) {
+      if (timeline.first_slice(node) == nullptr) continue;
+      for (const Journal::Edge& edge : run_.edges_into(node)) {
+        const size_t from = timeline.finisher(edge.from);
+        if (from == Timeline::kNoNode) continue;
+        const std::string reason = run_.reason_of(node, edge);
+        ++arrows_;
+        add_arrow_end('s', reason, *timeline.last_slice(from));
+        add_arrow_end('f', reason, *timeline.first_slice(node));
+      }
+    }
+  }
+
+  // An arrow belongs to the slice that encloses its time, and a slice's middle is in no other.
+  void add_arrow_end(char phase, const std::string& reason, const Journal::Slice& slice) {
+    open_event(phase, slice.core, slice.begin + (slice.end - slice.begin) / 2);
+    text_ += fmt::format(R"("cat":"edge","name":"{}","id":{},"bp":"e"}})", reason, arrows_);
+  }
+
+  const Run& run_;
+  const Journal& journal_;
+  std::vector<std::string> quoted_;
+  std::string text_;
+  uint64_t arrows_ = 0;
+};
 
 }  // namespace
 
 std::string trace_json(const Run& run) {
-  const Journal& journal = run.journal;
-  const Json about = {{"program", run.program},
-                      {"failure", run.failure.empty() ? Json() : Json(run.failure)}};
-  std::string text = R"({"displayTimeUnit": "ns", "otherData": )" + dump(about) + R"(, "traceEvents": [)";
-  append_label(text, "process_name", 0, run.program);
-  for (size_t core = 0; core < journal.cores.size(); ++core) {
-    append_label(text, "thread_name", static_cast<int32_t>(core), journal.cores[core]);
-  }
-
-  for (const Journal::Slice& slice : journal.slices) {
-    const size_t node = run.node_of(slice.task);
-    Json task =
-        event("X", journal.names[journal.nodes[node].kernel], slice.core, slice.begin - journal.begin);
-    task.update({{"cat", "task"}, {"dur", micros(slice.end - slice.begin)}});
-    task["args"] = {{"task", slice.task}, {"block", slice.block}, {"site", run.site_of(node)}};
-    append_record(text, task);
-  }
-
-  const Timeline timeline(run);
-  uint64_t arrows = 0;
-  for (size_t node = 0; node < journal.nodes.size(); ++node) {
-    if (timeline.first_slice(node) == nullptr) continue;
-    for (const Journal::Edge& edge : run.edges_into(node)) {
-      const size_t from = timeline.finisher(edge.from);
-      if (from == Timeline::kNoNode) continue;
-      const std::string reason = run.cause_of(node, edge).reason;
-      append_arrow_end(text, "s", reason, ++arrows, *timeline.last_slice(from), journal.begin);
-      append_arrow_end(text, "f", reason, arrows, *timeline.first_slice(node), journal.begin);
-    }
-  }
-  return text + "\n]}\n";
+  return TraceWriter(run).write();
 }
 
 }  // namespace tilestitch::show

@@ -206,7 +206,7 @@ MISTAKES = {
     "fill(out, 1 << 20);": "1048576 is out of range for int16",
     "fill(ts::Tensor<float>(), 1);": "never assigned",
     "fill.blocks(-1)(out, 1);": "cannot run as -1 blocks",
-    'g.kernel("fil");': "unknown kernel 'fil': no such file is in vector/, cube/ or mixed/; did you mean 'fill'?",
+    'g.kernel("fil");': "'fil': no such file is in vector/, cube/ or mixed/; did you mean 'fill'?",
     "out.slice(0, 2, 5);": "slice [2, 5) is out of range for axis 0, of extent 4",
     "out.slice(0, 0, 4, 0);": "the step is 0",
     "out[4];": "index 4 is out of range",

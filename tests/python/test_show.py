@@ -24,7 +24,7 @@ PROGRAM = f"""auto x = g.inout<float>("x");
   for (int i = 0; i < 3; ++i) copy(sum, g.temp<float>({{1}}), 0);
   for (int i = 0, n = g.scalar<int>("more"); i < n; ++i) copy(y[6], x[1 + i % 7], 0);"""
 KERNELS = {
-    "copy": "(ts::In<float> a, ts::Out<float> b, int wait) { if (wait) usleep(wait); *b.data() = *a.data(); }",
+    "copy": "(ts::In<float> a, ts::Out<float> b, int us) { if (us) usleep(us); *b.data() = *a.data(); }",
     "add": "(ts::Accum<float> sum, bool fail) { if (fail) throw 1; sum.add(0, 1); }",
 }
 

@@ -20,7 +20,7 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
         "run",
         help="compile and run a program",
         description="Compiles a program folder, or fetches it from the cache, and runs it once.",
-        epilog="Example: tilestitch run column_sums x=x.npy scale=0.5 --constant columns=128 --out result.npz",
+        epilog="Example: tilestitch run column_sums x=x.npy scale=0.5 --constant columns=128 --out sums.npz",
     )
     add_build_options(parser)
     add = parser.add_argument

@@ -409,10 +409,11 @@ TEST(Calls, FreezeNothing) {
     const Tile out = g.output<uint32_t>("out", {10});
     smuggled = g.scalar<uint32_t>("n");
     for (uint32_t i = 0; i < 2; ++i) {
-      g.call([](Graph& g, Tile to, uint32_t n) { g.kernel("put")(10 * n + 1, to); }, out[i], i);
-      g.call([](Graph& g, Tile to) { g.kernel("put")(smuggled, to); }, out[2 + i]);
-      g.call([](Graph& g, Tile from, Tile to) { g.kernel("put")(g.read(from) + 1, to); }, out[i], out[4 + i]);
-      g.call([i](Graph& g, Tile to) { g.kernel("put")(i, to); }, out[6 + i]);
+      g.call([](Graph& g, const Tile& to, uint32_t n) { g.kernel("put")(10 * n + 1, to); }, out[i], i);
+      g.call([](Graph& g, const Tile& to) { g.kernel("put")(smuggled, to); }, out[2 + i]);
+      g.call([](Graph& g, const Tile& from, const Tile& to) { g.kernel("put")(g.read(from) + 1, to); },
+             out[i], out[4 + i]);
+      g.call([i](Graph& g, const Tile& to) { g.kernel("put")(i, to); }, out[6 + i]);
       g.kernel("put")(
           g.call([](Graph&, const std::string& text) { return text.size(); }, std::string(i, 'x')),
           out[8 + i]);
