@@ -38,6 +38,23 @@ std::set<std::string> path_like_words(std::string_view text) {
   return words;
 }
 
+// The variables that a shell script expands on a line where it passes its arguments on. One that only says
+// where to write a log comes after a redirection.
+std::vector<std::string> variables_passed_on(std::string_view script) {
+  std::vector<std::string> names;
+  const std::string joined = replace_all(replace_all(script, "\\\n", ""), "${", "$");
+  for (const std::string_view line : split(joined, '\n')) {
+    if (!contains(line, "$@")) continue;
+    const std::vector<std::string_view> pieces = split(line.substr(0, line.find('>')), '$');
+    for (auto piece = pieces.begin() + 1; piece != pieces.end(); ++piece) {
+      const std::string name(piece->begin(),
+                             std::find_if_not(piece->begin(), piece->end(), is_identifier_letter));
+      if (is_identifier(name)) names.push_back(name);
+    }
+  }
+  return names;
+}
+
 // The names between <> or "" on a line.
 std::vector<std::string> header_names(std::string_view line) {
   std::vector<std::string> names;
@@ -103,6 +120,8 @@ void Inputs::add_program(const std::string& name) {
   if (!program || !facts.insert(make_fact(FactKind::Program, name)).second) return;
   const std::string script = try_read_file(*program, kLargestScript).value_or("");
   if (!script.starts_with("#!")) return;
+  for (const std::string& variable : variables_passed_on(script))
+    facts.insert(make_fact(FactKind::Variable, variable));
   for (const std::string& word : path_like_words(script)) {
     const std::vector<std::string> value = split_words(environment(word).value_or(""));
     if (word != "_" && !value.empty() && find_program(value[0])) {

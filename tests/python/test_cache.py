@@ -100,6 +100,15 @@ def test_the_compiler_behind_a_wrapper_counts(project):
     assert project.extra() == 2
 
 
+def test_a_variable_that_a_wrapper_passes_on_counts(project, monkeypatch):
+    project.tool("bisheng", 'echo "$@" >> "${NOTES:-/dev/null}"\nexec g++ ${MORE_FLAGS} "$@"')
+    assert project.extra() == 0
+    monkeypatch.setenv("NOTES", str(project.root / "notes"))
+    assert project.specialize().cached
+    monkeypatch.setenv("MORE_FLAGS", "-DEXTRA=3")
+    assert project.extra() == 3
+
+
 def test_the_environment_and_response_files_count(project, monkeypatch):
     flags = write(project.root / "flags", "-DBASE=0")
     project.flags.append(f"@{flags}")
