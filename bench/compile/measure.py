@@ -12,8 +12,9 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-import tilestitch as ts
 from figures import ROOT, Figure, best_seconds
+
+import tilestitch as ts
 
 EXAMPLES = ROOT / "examples"
 FIRST_RESULT = """

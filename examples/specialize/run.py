@@ -10,6 +10,7 @@ import timeit
 from pathlib import Path
 
 import numpy as np
+
 import tilestitch as ts
 
 HERE = Path(__file__).resolve().parent

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 import tilestitch as ts
 
 TILESTITCH = str(Path(sys.executable).with_name("tilestitch"))

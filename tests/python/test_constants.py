@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 import pytest
-import tilestitch as ts
 from manifests import script, tilestitch, write
+
+import tilestitch as ts
 
 PROGRAM = """
 #include <tilestitch/program.h>

@@ -4,8 +4,9 @@ import re
 import subprocess
 
 import pytest
-import tilestitch as ts
 from manifests import SOURCE, TILESTITCH, project_fixture, quote, tilestitch, write  # noqa: F401
+
+import tilestitch as ts
 
 COMPILERS = pytest.mark.parametrize("compiler", ["g++", "clang++"])
 TOOLKIT, PINNED = 1111, 2222

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tilestitch as ts
 from manifests import (
     ARGUMENTS,
     BISHENG,
@@ -23,6 +22,8 @@ from manifests import (
     wait_until,
     write,
 )
+
+import tilestitch as ts
 
 
 def test_arguments_are_baked_into_a_private_copy(project):

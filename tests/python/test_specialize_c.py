@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from manifests import ARGUMENTS, HEADER, SOURCE, VALUE, compile_object, project_fixture, write  # noqa: F401
+
 from tilestitch import _native
 
 ROOT = Path(_native.__file__).parent
@@ -131,7 +132,8 @@ def pack(project, library, extra, magic=0x41435253, header="res/inc/baked.h"):
         typedef struct {{ const void* data; unsigned long size; }} Span;
         static Span files[][3] = {{{rows}}};
         static Span manifest[] = {{{text(json.dumps(project.top))}, {{files, 2}}}};
-        static struct {{ unsigned header[4]; Span lists[2]; }} all = {{{{{magic}, 1, 48}}, {{{{manifest, 1}}}}}};
+        typedef struct {{ unsigned header[4]; Span lists[2]; }} Bundle;
+        static Bundle all = {{{{{magic}, 1, 48}}, {{{{manifest, 1}}}}}};
         void* AscendcGetCompileResourceBundle(void) {{ return &all; }}"""
     library.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(
