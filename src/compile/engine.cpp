@@ -128,11 +128,7 @@ class Engine {
     if (work.prepare) work.prepare();
     const std::vector<fs::path> copied =
         work.original.empty() ? std::vector<fs::path>() : list_files(work.copy);
-    std::vector<std::vector<size_t>> after;
-    after.reserve(work.steps.size());
-    for (const Step& step : work.steps) after.push_back(step.after);
-    std::vector<Inputs> found(work.steps.size(), Inputs(work.directory));
-    run_in_parallel(after, jobs_, stop_, [&](size_t index) { run_step(work, index, found[index]); });
+    Inputs inputs = run_steps(work);
 
     Outcome outcome;
     for (const fs::path& product : work.products) {
@@ -143,11 +139,6 @@ class Engine {
       }
       outcome.constants.merge(constants_named_in(*bytes));
       outcome.products.push_back(std::move(*bytes));
-    }
-    Inputs inputs(work.directory);
-    for (Inputs& step : found) {
-      inputs.facts.merge(step.facts);
-      if (!step.doubt.empty()) inputs.doubt = step.doubt;
     }
     std::set<std::string> facts = lasting_facts(work, copied, inputs);
     for (const std::string& name : outcome.constants) facts.insert(make_fact(FactKind::Constant, name));
@@ -168,7 +159,35 @@ class Engine {
     return outcome;
   }
 
-  void run_step(const Work& work, size_t index, Inputs& inputs) {
+  // Finding a step's inputs takes milliseconds, so it is a task of its own, for which the link does not wait.
+  Inputs run_steps(const Work& work) {
+    const size_t count = work.steps.size();
+    std::vector<std::vector<size_t>> after(2 * count);
+    for (size_t index = 0; index < count; ++index) {
+      after[index] = work.steps[index].after;
+      after[count + index] = {index};
+    }
+    std::vector<CompilerRun> runs(count);
+    std::vector<Inputs> found(count, Inputs(work.directory));
+    run_in_parallel(after, jobs_, stop_, [&](size_t task) {
+      const size_t index = task % count;
+      if (task < count) {
+        runs[index] = run_step(work, index);
+        return;
+      }
+      found[index].add_command(work.steps[index].arguments);
+      if (work.steps[index].kind == StepKind::Compile) found[index].add_compile(runs[index]);
+    });
+
+    Inputs inputs(work.directory);
+    for (Inputs& step : found) {
+      inputs.facts.merge(step.facts);
+      if (!step.doubt.empty()) inputs.doubt = step.doubt;
+    }
+    return inputs;
+  }
+
+  CompilerRun run_step(const Work& work, size_t index) {
     const Step& step = work.steps[index];
     const bool compiles = step.kind == StepKind::Compile;
     Command command{
@@ -180,8 +199,7 @@ class Engine {
     }
     explain(fmt::format("{}: {}", step.label, shell_line(command.arguments)));
 
-    const CompilerRun run =
-        run_in_slot(work, command, compiles ? work.folder / fmt::format("step-{}", index) : "");
+    CompilerRun run = run_in_slot(work, command, compiles ? work.folder / fmt::format("step-{}", index) : "");
     const std::string output = for_the_user(work, run.finished.output);
     if (!run.finished.succeeded()) {
       constants_.refuse_blamed(run.finished.output, step.label);
@@ -193,8 +211,7 @@ class Engine {
       throw StepFailed(step.kind, output.empty() ? message : message + "\n" + output);
     }
     if (!output.empty()) warn(fmt::format("{}:\n{}", step.label, output));
-    inputs.add_command(step.arguments);
-    if (compiles) inputs.add_compile(run);
+    return run;
   }
 
   // Steps of different works share the slots. Only a compile has a `scratch` folder.
