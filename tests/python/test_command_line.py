@@ -138,7 +138,7 @@ def test_the_old_output_survives(tmp_path, suffix, ending):
 
 
 def test_a_long_run_shows_progress_on_a_terminal_only(tmp_path):
-    folder = make_folder(tmp_path / "slow", "usleep(1200000);", headers=["unistd.h"])
+    folder = make_folder(tmp_path / "slow", "usleep(2000000);", headers=["unistd.h"])
     assert "Running" not in command("run", folder).stderr
     ours, theirs = pty.openpty()
     words = [sys.executable, "-m", "tilestitch", "run", folder]

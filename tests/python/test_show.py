@@ -16,7 +16,7 @@ PROGRAM = f"""auto x = g.inout<float>("x");
   auto y = g.output<float>("{HOSTILE}", {{8, 6}});
   auto copy = g.kernel("copy");
   auto add = g.kernel("add");
-  copy(x.slice(0, 0, 4), y.slice(0, 0, 4), 20000);
+  copy(x.slice(0, 0, 4), y.slice(0, 0, 4), 300000);
   copy(x.slice(0, 4, 8), y.slice(0, 4, 8), 0);
   copy(y.slice(0, 2, 4).slice(1, 1, 5).transpose(0, 1), x[0], 0);
   auto sum = g.zeros<float>({{1}});
@@ -63,7 +63,7 @@ def test_each_edge_names_its_hazard_tensor_and_region(program, tmp_path):
     calls = [task for task in graph["tasks"] if task["kernel"] is not None]
     assert [task["id"] for task in calls] == list(range(program.stats.tasks))
     assert [task["kernel"] for task in calls] == ["copy"] * 3 + ["add"] * 6 + ["copy"] * 3
-    assert calls[0]["site"] == line_of(PROGRAM, "20000")
+    assert calls[0]["site"] == line_of(PROGRAM, "300000")
     assert len(graph["edges"]) == program.stats.edges
 
     edge = {"from": 0, "to": 2, "reason": "read-after-write", "tensor": HOSTILE, "region": "[2:4, 1:5]"}
@@ -82,7 +82,7 @@ def test_the_trace_has_lanes_slices_and_arrows(program, tmp_path):
     assert sorted(lanes.values()) == ["thread 0", "thread 1"]
     slices = {event["args"]["task"]: event for event in events if event["ph"] == "X"}
     assert sorted(slices) == list(range(12))
-    assert slices[0]["dur"] >= 20_000
+    assert slices[0]["dur"] >= 300_000
 
     def task_under(end):
         inside = [
@@ -109,7 +109,7 @@ def test_a_click_in_the_report_says_why_the_task_waited(program, tmp_path):
     text = page_text(tmp_path / "report.html", script=click)
     assert "12 tasks in " in text
     assert f"Submitted by {line_of(PROGRAM, 'transpose')}" in text
-    assert f"task 0 (copy){line_of(PROGRAM, '20000')}read-after-write{HOSTILE} [2:4, 1:5]" in text
+    assert f"task 0 (copy){line_of(PROGRAM, '300000')}read-after-write{HOSTILE} [2:4, 1:5]" in text
     assert "Why it waited. It waited " in text
 
 

@@ -183,9 +183,8 @@ TEST(RandomPrograms, ThreadsCallsAndReplayAllGiveTheSerialResultAndOrder) {
 class Scheduling : public testing::Test {
  protected:
   // "hold" waits for `gate`, and "tick" counts. Each updates a tensor.
-  static void define(Rig& rig, Signal& gate, Signal& ticks, int wanted = 1) {
-    rig.define("hold", {Role::InOut},
-               [&gate, wanted](Words words) { *words.tensor()[0] = gate.reaches(wanted); });
+  static void define(Rig& rig, Signal& gate, Signal& ticks) {
+    rig.define("hold", {Role::InOut}, [&gate](Words words) { *words.tensor()[0] = gate.reaches(1); });
     rig.define("tick", {Role::InOut}, [&ticks](Words words) {
       ++*words.tensor()[0];
       ++ticks.count;
@@ -210,13 +209,13 @@ TEST_F(Scheduling, TasksRunWhileTheProgramIsStillSubmitting) {
 TEST_F(Scheduling, OneSlowTaskPinsNeitherTasksNorScratch) {
   constexpr int kTasks = 40'000;
   Rig rig(2);
-  define(rig, ticks_, ticks_, kTasks);
-  rig.define("touch", {Role::Out}, [&](Words) { ++gate_.count; });
+  define(rig, gate_, ticks_);
+  rig.define("wait", {Role::Out, Role::Out}, [&](Words words) {
+    ++gate_.count;
+    *words.tensor()[0] = ticks_.reaches(kTasks);
+  });
   rig.run([&](Graph& g) {
-    const Tile held = g.output<uint32_t>("held", {1});
-    const Tile lasting = g.temp<uint32_t>({1});
-    g.kernel("touch")(lasting);
-    g.kernel("hold")(held);
+    g.kernel("wait")(g.output<uint32_t>("held", {1}), g.temp<uint32_t>({1}));
     ASSERT_TRUE(gate_.reaches(1));
     for (int i = 0; i < kTasks; ++i) g.kernel("tick")(g.temp<uint32_t>({4096}).slice(0, 0, 1));
   });
