@@ -93,7 +93,7 @@ const uint8_t* element_of(const Source& source, int size, int row, int64_t col) 
   return source.row(row) + (source.period == 0 ? col : col % source.period) * size;
 }
 
-void apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols) {
+void apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols, bool backwards = false) {
   const int size = bytes_of(type);
   const int64_t dense = int64_t{cols} * size;
   const auto runs_on = [&](const Source& source) {
@@ -103,7 +103,7 @@ void apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols) {
     cols *= rows;
     rows = 1;
   }
-  if (simd().apply(op, type, to, a, b, rows, cols)) return;
+  if ((backwards ? simd().apply_backwards : simd().apply)(op, type, to, a, b, rows, cols)) return;
   for (int row = 0; row < rows; ++row) {
     for (int64_t col = 0; col < cols; ++col) {
       compute_one(op, type, to.row(row) + col * size, element_of(a, size, row, col),
@@ -161,10 +161,18 @@ class Domain {
   const Type type_;
 };
 
+// The operands of a large tile do not fit the first-level cache together. An instruction that begins where the
+// last one ended finds a third of them there, where it would otherwise find none.
+bool goes_backwards(const Domain& domain) {
+  if (domain.rows * domain.cols < 2048) return false;
+  bool& ended_at_start = this_core().ended_at_start;
+  return ended_at_start = !ended_at_start;
+}
+
 void compute(const Domain& domain, Op op, Term a, Term b) {
   const Source first = domain.stage(a, Area::First);
   const Source second = op >= Op::Exp ? first : domain.stage(b, Area::Second);
-  apply(op, domain.work, domain.result(), first, second, domain.rows, domain.cols);
+  apply(op, domain.work, domain.result(), first, second, domain.rows, domain.cols, goes_backwards(domain));
   domain.finish();
 }
 
@@ -343,6 +351,7 @@ void reduce_rows(const Instruction& instruction, const TileView& to, Op op, cons
   const Source source = domain.stage(whole(from), Area::First);
   const int size = bytes_of(domain.work);
   const Plane results = {scratch(Area::Result), size};
+  this_core().ended_at_start = false;
   if (!simd().reduce_rows(op, domain.work, results.data, source, domain.rows, domain.cols)) {
     for (int row = 0; row < domain.rows; ++row) {
       std::memcpy(results.row(row), source.row(row), size);

@@ -139,6 +139,7 @@ void load(const Instruction& instruction, const TileView& to, const GlobalView& 
   if (is_empty(to)) return;
   const TileView tile = in_bytes(to);
   Observer* const observer = begin(instruction, PIPE_MTE2, {none_of(tile)});
+  this_core().ended_at_start = false;
   const Matrix target = matrix_of(tile);
   Slabs(instruction, from)
       .for_each(tile.valid_rows, tile.valid_cols,

@@ -97,40 +97,43 @@ HWY_INLINE void store_first(D d, uint8_t* to, hn::Vec<D> value, int64_t bytes) {
 }
 
 template <Op kOp, class D>
-bool apply_op(Plane to, Source a, Source b, int rows, int cols) {
+HWY_NOINLINE bool apply_op(Plane to, Source a, Source b, int rows, int cols, bool backwards) {
   const D d;
-  const int64_t bytes = 4 * int64_t{cols};
+  constexpr int kStep = 4 * kLanes;
+  const int64_t whole = cols / kLanes * int64_t{kStep};
+  const int64_t rest = cols % kLanes * 4;
+  const int64_t step = backwards ? -kStep : kStep;
   HWY_ALIGN uint8_t a_space[Reader::kRepeated], b_space[Reader::kRepeated];
   Reader left(a, a_space);
   Reader right(b, b_space);
-  for (int row = 0; row < rows; ++row) {
+  for (int count = 0; count < rows; ++count) {
+    const int row = backwards ? rows - 1 - count : count;
     left.seek(row);
     right.seek(row);
     uint8_t* const target = to.row(row);
-    int64_t byte = 0;
-    for (; byte + 4 * kLanes <= bytes; byte += 4 * kLanes) {
+    for (int64_t byte = backwards ? whole - kStep : 0, end = backwards ? -kStep : whole; byte != end; byte += step) {
       store(d, target + byte, compute<kOp>(d, left.at(d, byte), right.at(d, byte)));
     }
-    if (byte < bytes)
-      store_first(d, target + byte, compute<kOp>(d, left.at(d, byte), right.at(d, byte)), bytes - byte);
+    if (rest != 0) store_first(d, target + whole, compute<kOp>(d, left.at(d, whole), right.at(d, whole)), rest);
   }
   return true;
 }
 
 template <class D, Op... kOps>
-HWY_INLINE bool apply_one_of(Op op, Plane to, Source a, Source b, int rows, int cols) {
-  return ((op == kOps && apply_op<kOps, D>(to, a, b, rows, cols)) || ...);
+HWY_INLINE bool apply_one_of(Op op, Plane to, Source a, Source b, int rows, int cols, bool backwards) {
+  return ((op == kOps && apply_op<kOps, D>(to, a, b, rows, cols, backwards)) || ...);
 }
 
+template <bool kBackwards>
 bool apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols) {
   using enum Op;
   if (type == Type::Float32) {
-    return apply_one_of<Floats, Add, Sub, Mul, Div, Max, Min, ExpDif, Leaky, Exp, Log, Sqrt, Rsqrt, Recip,
-                        Neg, Abs, Relu>(op, to, a, b, rows, cols);
+    return apply_one_of<Floats, Add, Sub, Mul, Div, Max, Min, ExpDif, Leaky, Exp, Log, Sqrt, Rsqrt, Recip, Neg, Abs,
+                        Relu>(op, to, a, b, rows, cols, kBackwards);
   }
   if (type != Type::Int32) return false;
-  return apply_one_of<Words, Add, Sub, Mul, And, Or, Xor>(op, to, a, b, rows, cols) ||
-         apply_one_of<Ints, Max, Min, Relu>(op, to, a, b, rows, cols);
+  return apply_one_of<Words, Add, Sub, Mul, And, Or, Xor>(op, to, a, b, rows, cols, kBackwards) ||
+         apply_one_of<Ints, Max, Min, Relu>(op, to, a, b, rows, cols, kBackwards);
 }
 
 template <Op kOp, class D, class T = hn::TFromD<D>>
