@@ -6,7 +6,12 @@
 #define HWY_COMPILE_ONLY_STATIC
 #endif
 
+// <arm_neon.h> has global types of these two names too.
+#define float16_t tile_float16_t
+#define bfloat16_t tile_bfloat16_t
 #include "tiles/simd/simd.h"
+#undef float16_t
+#undef bfloat16_t
 
 #include "tiles/launch.h"
 
