@@ -3,13 +3,16 @@
 import itertools
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
-import tilestitch as ts
 import torch
 import transformers
 from figures import ROOT, Figure, best_seconds
+
+import tilestitch as ts
 
 sys.path.insert(0, str(ROOT / "examples" / "gpt2"))
 from checkpoint import Checkpoint
@@ -19,7 +22,7 @@ THREADS = len(os.sched_getaffinity(0))
 REST = 0.05  # PyTorch's threads spin after a call.
 GENERATED = 64
 PROMPTS = [
-    "The lighthouse keeper opened the door and",
+    "The history of the steam engine begins with",
     "def fibonacci(n):",
     "In 1905, a clerk at the patent office in Bern published four papers. " * 7,  # Runs into a second page.
     "Café au lait, s'il vous plaît",
@@ -38,8 +41,8 @@ class Peer:
     def generate(self, prompt: list[int]) -> Iterator[int]:
         tokens, cache = prompt, None
         while True:
-            result = self.model(torch.tensor([tokens]), past_key_values=cache, logits_to_keep=1)
-            tokens, cache = [int(result.logits.argmax())], result.past_key_values
+            logits, cache = self.model(torch.tensor([tokens]), cache, logits_to_keep=1).to_tuple()
+            tokens = [int(logits.argmax())]
             yield tokens[0]
 
 
@@ -51,6 +54,27 @@ def compare(work: str, ours: Gpt2, peer: Peer, prompt: list[int], generated: int
     seconds, peer_seconds = best_seconds(lambda: run(ours), lambda: run(peer), rounds=3, rest=REST)
     rates = f"{counted / seconds:.0f} tokens/s", f"PyTorch {counted / peer_seconds:.0f} tokens/s"
     return Figure(work, *rates, peer_seconds / seconds, must_reach=0.5, aim=1.0)
+
+
+def tracing(work: str, model: Gpt2, tokens: list[int], start: int, rounds: int) -> Figure:
+    """The goal is for the whole call, which includes writing the file. In brackets is the run alone."""
+    runs: dict[Path | None, list[float]] = {}
+
+    def run(trace: Path | None) -> None:
+        model.forward(tokens, start, pages=range(8), trace=trace)
+        runs.setdefault(trace, []).append(model.program.stats.seconds)
+
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "trace.json"
+        traced, plain = best_seconds(lambda: run(file), lambda: run(None), rounds=rounds)
+    return Figure(
+        f"{work}, traced",
+        f"{traced * 1e3:.1f} ms ({min(runs[file]) * 1e3:.1f})",
+        f"untraced {plain * 1e3:.1f} ms ({min(runs[None]) * 1e3:.1f})",
+        traced / plain,
+        must_reach=1.1,
+        lower_is_better=True,
+    )
 
 
 def measure() -> Iterator[Figure]:
@@ -66,3 +90,5 @@ def measure() -> Iterator[Figure]:
     for length in (32, 256, 1000):
         yield compare(f"Prefill, {length} tokens", ours, peer, tokens[:length], generated=1, counted=length)
     yield compare(f"Decode, {GENERATED} tokens", ours, peer, tokens[:1], GENERATED, counted=GENERATED)
+    yield tracing("Prefill, 256 tokens", ours, tokens[:256], start=0, rounds=7)
+    yield tracing("Decode, one token", ours, tokens[:1], start=64, rounds=30)

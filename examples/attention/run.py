@@ -4,8 +4,9 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-import tilestitch as ts
 from numpy.typing import NDArray
+
+import tilestitch as ts
 
 Array = NDArray[np.floating]
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+
 import tilestitch as ts
 
 x = np.random.default_rng(0).standard_normal((10_000, 128), np.float32)

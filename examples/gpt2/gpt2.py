@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import tilestitch as ts
 from checkpoint import Array, Checkpoint
+
+import tilestitch as ts
 
 PAGE = 128  # As in sizes.h.
 
@@ -28,14 +29,18 @@ class Gpt2:
         self._resident = {name: device.tensor(array) for name, array in arrays.items()}
         self._free_pages = list(range(pages))
 
-    def forward(self, tokens: Sequence[int], start: int, pages: Sequence[int]) -> dict[str, Array]:
-        """Appends to the `start` tokens in `pages`. Gives each token's `hidden`, and the last's `logits`."""
-        return self.program(
-            tokens=np.array(tokens, np.int32), start=start, pages=np.array(pages, np.int32), **self._resident
-        )
+    def forward(
+        self, tokens: Sequence[int], start: int, pages: Sequence[int], **files: Path | None
+    ) -> dict[str, Array]:
+        """Appends to the `start` tokens in `pages`. Gives each token's `hidden`, and the last's `logits`.
 
-    def generate(self, prompt: Sequence[int]) -> Iterator[int]:
-        """Yields the likeliest next token, again and again, until the context is full."""
+        `files` are the `trace`, `report` or `graph` to write.
+        """
+        arguments = {"tokens": np.array(tokens, np.int32), "start": start, "pages": np.array(pages, np.int32)}
+        return self.program.run(arguments | self._resident, **files)
+
+    def generate(self, prompt: Sequence[int], **files: Path | None) -> Iterator[int]:
+        """Yields the likeliest next token until the context is full. `files` show the prompt's run."""
         if not 0 < len(prompt) <= self.context:
             raise ValueError(f"the prompt has {len(prompt)} tokens; give from 1 to {self.context}")
         pages: list[int] = []
@@ -46,8 +51,8 @@ class Gpt2:
                     if not self._free_pages:
                         raise MemoryError("the cache is full: close a generator, or ask for more sequences")
                     pages.append(self._free_pages.pop())
-                token = int(self.forward(tokens, start, pages)["logits"].argmax())
+                token = int(self.forward(tokens, start, pages, **files)["logits"].argmax())
                 yield token
-                tokens, start = [token], end
+                tokens, start, files = [token], end, {}
         finally:
             self._free_pages += pages

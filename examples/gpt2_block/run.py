@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+
 import tilestitch as ts
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "gpt2"))

@@ -4,6 +4,7 @@ import timeit
 from pathlib import Path
 
 import numpy as np
+
 import tilestitch as ts
 
 a, b = np.random.default_rng(0).standard_normal((2, 1536, 1536), np.float32)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import tilestitch as ts
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -14,6 +15,8 @@ DEVICES = {
     "threads": {"threads": 3},
     "check": {"check": True},
     "check-a5": {"name": "cpu-a5", "check": True},
+    "emulated-a2a3": {"name": "a2a3", "emulate": True},
+    "emulated-a5": {"name": "a5", "emulate": True},
 }
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tilestitch as ts
 from safetensors.numpy import save_file
 from tokenizers.pre_tokenizers import ByteLevel
+
+import tilestitch as ts
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 sys.path.insert(0, str(EXAMPLES / "gpt2"))
@@ -63,8 +64,14 @@ def assert_greedy(checkpoint, prompt, generated):
 
 @pytest.mark.parametrize(
     "device",
-    [{"threads": 3}, {"check": True}, {"name": "cpu-a5", "check": True}],
-    ids=["threads", "check", "check-a5"],
+    [
+        {"threads": 3},
+        {"check": True},
+        {"name": "cpu-a5", "check": True},
+        {"name": "a2a3", "emulate": True},
+        {"name": "a5", "emulate": True},
+    ],
+    ids=["threads", "check", "check-a5", "emulated-a2a3", "emulated-a5"],
 )
 def test_text_fed_in_pieces_to_scattered_pages(tiny, device):
     model = Gpt2(tiny, ts.Device(**device), sequences=2)
@@ -115,14 +122,17 @@ def test_other_checkpoints_are_refused(tmp_path, config, message):
         Checkpoint.open(tmp_path)
 
 
-def test_run_script_streams_text_and_reports_its_speed(tiny):
+def test_run_script_streams_text_and_reports_its_speed(tiny, tmp_path):
     command = [sys.executable, EXAMPLES / "gpt2" / "run.py", "Café", "--model", tiny.folder, "--tokens", "20"]
-    run = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    run = subprocess.run(
+        [*command, "--trace", tmp_path / "trace.json"], capture_output=True, encoding="utf-8", check=True
+    )
     tokenizer = tiny.tokenizer()
     generated = list(itertools.islice(Gpt2(tiny, ts.Device()).generate(tokenizer.encode("Café").ids), 20))
     # Random bytes may end in part of a character, which the stream holds back.
     assert run.stdout == "Café" + tokenizer.decode(generated).rstrip("\N{REPLACEMENT CHARACTER}") + "\n"
     assert "Decode: 19 tokens" in run.stderr
+    assert "layer_norm" in (tmp_path / "trace.json").read_text()
 
 
 def test_first_block_of_distilgpt2_on_a_real_sentence():
