@@ -25,9 +25,10 @@ static void linear(ts::Kernel kernel, const Tensor& x, const Tensor& panels, con
 }
 
 // One layer, for tokens that all go to page `page` of the cache and make their sequence `length` long.
-static void layer(ts::Graph& g, Tensor x, Tensor cache, ts::Tensor<int32_t> pages, int64_t page,
-                  int64_t length, Tensor attention_norm, Tensor query, Tensor key_value, Tensor attention_out,
-                  Tensor mlp_norm, Tensor mlp_in, Tensor mlp_out) {
+static void layer(ts::Graph& g, const Tensor& x, const Tensor& cache, const ts::Tensor<int32_t>& pages,
+                  int64_t page, int64_t length, const Tensor& attention_norm, const Tensor& query,
+                  const Tensor& key_value, const Tensor& attention_out, const Tensor& mlp_norm,
+                  const Tensor& mlp_in, const Tensor& mlp_out) {
   const auto store = g.kernel("linear"), add = g.kernel("linear_add");
   const int64_t rows = x.shape(0), slot = (length - rows) % kPage;
 
