@@ -26,6 +26,8 @@ struct DeviceOptions {
   bool serial = false;         // One task at a time, in written order.
   bool deterministic = false;  // Accumulate in written order.
   bool emulate = false;        // Run the Ascend back end on the emulated toolkit.
+  // The library that installs the runtime on an NPU's AICPU. Empty: ours.
+  std::filesystem::path dispatcher = {};
 };
 
 struct LoadOptions : BuildOptions {

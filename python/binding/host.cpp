@@ -115,7 +115,8 @@ nb::object download(const DeviceTensor& tensor) {
 }
 
 // For the simpler interface, whose buffers are plain bytes. It has checked the range.
-void copy_bytes(const DeviceTensor& tensor, uint64_t on_device, uint64_t on_host, size_t bytes, bool to_device) {
+void copy_bytes(const DeviceTensor& tensor, uint64_t on_device, uint64_t on_host, size_t bytes,
+                bool to_device) {
   host::Backend& backend = *host::ArrayAccess::device(tensor.array);
   backend.check_process();
   const std::lock_guard turn(backend.turn);
@@ -158,7 +159,8 @@ void bind_host(nb::module_& module) {
   nb::class_<DeviceTensor>(module, "DeviceTensor", "A tensor that stays on its device between runs.")
       .def("numpy", download, "A copy in the host's memory.")
       .def("_copy_bytes", copy_bytes, Unlocked())
-      .def_prop_ro("_address", [](const DeviceTensor& tensor) { return host::ArrayAccess::region(tensor.array).address; })
+      .def_prop_ro("_address",
+                   [](const DeviceTensor& tensor) { return host::ArrayAccess::region(tensor.array).address; })
       .def_prop_ro("shape", shape_of)
       .def_prop_ro("dtype", [](const DeviceTensor& tensor) { return dtype_of(tensor.array.element()); });
 
@@ -170,7 +172,9 @@ void bind_host(nb::module_& module) {
            "arguments, which the program need not use.")
       .def_prop_ro("stats", &Program::stats, "Of the last run that succeeded.");
 
-  nb::class_<DeviceOptions>(module, "DeviceOptions").def(nb::init<int, double, bool, bool, bool, bool>());
+  nb::class_<DeviceOptions>(module, "DeviceOptions")
+      .def(nb::init<int, double, bool, bool, bool, bool>())
+      .def_rw("dispatcher", &DeviceOptions::dispatcher);
 
   nb::class_<Device>(module, "Device")
       .def(nb::init<std::string_view, const DeviceOptions&>(), Unlocked())

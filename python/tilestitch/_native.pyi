@@ -48,6 +48,7 @@ class Program:
     def stats(self) -> Stats: ...
 
 class DeviceOptions:
+    dispatcher: _Path
     def __init__(
         self, threads: int, timeout: float, check: bool, serial: bool, deterministic: bool, emulate: bool, /
     ) -> None: ...

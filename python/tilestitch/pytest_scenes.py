@@ -67,14 +67,21 @@ def _is_selected(item: pytest.Item, platform: str) -> bool:
         if item.name == "test_run":
             return option.runtime in (None, getattr(scene, "_st_runtime", None))
     runtime = item.get_closest_marker("runtime")
-    if option.runtime not in (None, runtime.args[0] if runtime else getattr(scene, "_st_runtime", option.runtime)):
+    if option.runtime not in (
+        None,
+        runtime.args[0] if runtime else getattr(scene, "_st_runtime", option.runtime),
+    ):
         return False
     if any(platform not in mark.args[0] for mark in item.iter_markers("platforms")):
         return False
     if item.get_closest_marker("requires_hardware") and platform.endswith("sim"):
         return False
     manual = item.get_closest_marker("manual")
-    return wants(manual and (manual.args[0] if manual.args else manual.kwargs.get("platforms", True)), platform, option.manual)
+    return wants(
+        manual and (manual.args[0] if manual.args else manual.kwargs.get("platforms", True)),
+        platform,
+        option.manual,
+    )
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

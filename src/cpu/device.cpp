@@ -35,14 +35,17 @@ class CpuDevice final : public host::Backend {
 
   std::shared_ptr<void> upload(const void* data, size_t bytes) override {
     void* address = memory_.allocate(bytes, /*zeroed=*/false);
-    if (address == nullptr) throw RunError(fmt::format("out of memory: {} bytes asked for, for a tensor", bytes));
+    if (address == nullptr)
+      throw RunError(fmt::format("out of memory: {} bytes asked for, for a tensor", bytes));
     if (bytes > 0) std::memcpy(address, data, bytes);
     return {address, [bytes](void* memory) { host::HostMemory().release(memory, bytes); }};
   }
 
   void download(const void* address, void* data, size_t bytes) override { std::memcpy(data, address, bytes); }
 
-  void overwrite(void* address, const void* data, size_t bytes) override { std::memcpy(address, data, bytes); }
+  void overwrite(void* address, const void* data, size_t bytes) override {
+    std::memcpy(address, data, bytes);
+  }
 
   void interrupt() noexcept override {
     runtime_.scheduler.interrupt();
@@ -107,7 +110,8 @@ class CpuProgram final : public host::LoadedProgram {
  private:
   uint64_t load_entry(const std::filesystem::path& file, schedule::Kernel& kernel) {
     const Library& library = kernel_libraries_.emplace_back(file, fmt::format("kernel '{}'", kernel.name));
-    kernel.signature = *static_cast<detail::Signature*>(library.symbol("tilestitch_signature", "TILESTITCH_KERNEL"));
+    kernel.signature =
+        *static_cast<detail::Signature*>(library.symbol("tilestitch_signature", "TILESTITCH_KERNEL"));
     kernel.may_wait |= tiles::may_wait(library.handle());
     return reinterpret_cast<uint64_t>(library.symbol("tilestitch_kernel", "TILESTITCH_KERNEL"));
   }
@@ -132,12 +136,15 @@ std::unique_ptr<host::Backend> open_device(ChipId chip, const DeviceOptions& opt
   try {
     return std::make_unique<CpuDevice>(chip, options);
   } catch (const std::system_error& error) {
-    throw RunError(fmt::format("cannot start {} threads: {}; ask for fewer", thread_count(options), error.what()));
+    throw RunError(
+        fmt::format("cannot start {} threads: {}; ask for fewer", thread_count(options), error.what()));
   }
 }
 
 std::vector<Finding> inspect() {
-  return {{true, "cpu", fmt::format("{} threads, vector instruction set {}; devices cpu and cpu-a5", schedule::Threads::available(), tiles::instruction_set())}};
+  return {{true, "cpu",
+           fmt::format("{} threads, vector instruction set {}; devices cpu and cpu-a5",
+                       schedule::Threads::available(), tiles::instruction_set())}};
 }
 
 }  // namespace tilestitch::cpu

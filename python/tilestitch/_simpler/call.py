@@ -1,4 +1,4 @@
-"""One run of an orchestration. The records here are those of tilestitch_simpler/call.h."""
+"""One run of an orchestration. The records here are those of src/simpler/runtime/call.h."""
 
 import struct
 import sys
@@ -16,7 +16,7 @@ from .tensors import ArgDirection, ChipTensor, TaskArgs, get_element_size
 
 _MAX_TENSORS = 256
 _MAX_SCALARS = 128
-_HEADER = struct.Struct("<6i")
+_HEADER = struct.Struct("<2iq4i")
 _KERNEL = struct.Struct("<64s2i")
 _BLOCK = struct.Struct("<2Q")
 _TENSOR = struct.Struct("<64sQ3I5I5I4x")
@@ -45,7 +45,7 @@ def run(program: Program, chip: ChipCallable, args: TaskArgs, blocks: Mapping[in
     if args.tensor_count() > _MAX_TENSORS or args.scalar_count() > _MAX_SCALARS:
         raise ValueError(f"an orchestration takes at most {_MAX_TENSORS} tensors and {_MAX_SCALARS} scalars")
     counts = len(chip.incores), len(blocks), args.tensor_count(), args.scalar_count()
-    records = [_HEADER.pack(0, settings.log_level, *counts)]
+    records = [_HEADER.pack(0, settings.log_level, settings.check, *counts)]
     records += (_KERNEL.pack(k.name.encode(), k.func_id, k.source.core_type == "aic") for k in chip.incores)
     records += (_BLOCK.pack(address, block.shape[0]) for address, block in blocks.items())
 

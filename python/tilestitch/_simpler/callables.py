@@ -20,7 +20,8 @@ from .failures import NotOffered
 from .settings import device_name, settings
 from .tensors import ArgDirection
 
-HEADERS = Path(_native.__file__).parent / "share/tilestitch/simpler"
+ROOT = Path(_native.__file__).parent
+HEADERS = ROOT / "share/tilestitch/simpler/include"
 _RECIPE = b"tilestitch recipe 1\n"
 _SUBFOLDERS = {"aic": "cube", "aiv": "vector"}
 _ENTRY = "aicpu_orchestration_entry"
@@ -37,7 +38,9 @@ class Source:
     include_dirs: Sequence[str] = ()
 
     @classmethod
-    def find(cls, path: StrPath, core_type: str | None, include_dirs: Iterable[StrPath] | None = None) -> Self:
+    def find(
+        cls, path: StrPath, core_type: str | None, include_dirs: Iterable[StrPath] | None = None
+    ) -> Self:
         if not os.path.isfile(path):
             raise FileNotFoundError(f"the source {path} does not exist")
         if core_type is not None and core_type not in _SUBFOLDERS:
@@ -73,7 +76,9 @@ def identifier(text: str) -> str:
 
 
 def unique(name: str, taken: set[str]) -> str:
-    free = next(each for n in range(len(taken) + 1) if (each := f"{name}_{n + 1}" if n else name) not in taken)
+    free = next(
+        each for n in range(len(taken) + 1) if (each := f"{name}_{n + 1}" if n else name) not in taken
+    )
     taken.add(free)
     return free
 
@@ -122,7 +127,9 @@ class ChipCallable:
         taken: set[str] = set()
         for func_id, core in children:
             if not 0 <= func_id <= _MAX_FUNC_ID or any(each.func_id == func_id for each in chip.incores):
-                raise ValueError(f"func_id {func_id} must be from 0 to {_MAX_FUNC_ID}, and be given only once")
+                raise ValueError(
+                    f"func_id {func_id} must be from 0 to {_MAX_FUNC_ID}, and be given only once"
+                )
             name = unique(identifier(core.name or Path(core.source.path).stem), taken)
             chip.incores.append(Incore(func_id, name, core.source))
         return chip
@@ -143,9 +150,21 @@ class ChipCallable:
                 f"-DTILESTITCH_SIMPLER_CONFIG={self.config_name}",
                 f"-DTILESTITCH_SIMPLER_SOURCE={json.dumps(path.name)}",
                 f"-fmacro-prefix-map={path.parent}/=",
-                *(["-DTILESTITCH_SIMPLER_CHECK"] if settings.check else []),
             ]
-            files["program.cpp"] = ("TILESTITCH_SIMPLER_PROGRAM\n", flags + self.orchestration.flags("program.h"))
+            if platform.endswith("sim"):
+                # Whole, because it comes before the source that needs it.
+                flags += [
+                    f"-L{ROOT / 'lib'}",
+                    "-Wl,--whole-archive",
+                    "-ltilestitch_simpler",
+                    "-Wl,--no-whole-archive",
+                ]
+            else:
+                flags += ["-include", str(HEADERS.parent / "runtime/calls.cpp")]
+            files["program.cpp"] = (
+                "TILESTITCH_SIMPLER_PROGRAM\n",
+                flags + self.orchestration.flags("program.h"),
+            )
         simulated = ["-fpermissive", "-DNDEBUG"] if platform.endswith("sim") or settings.emulate else []
         for incore in self.incores:
             file = f"{_SUBFOLDERS[str(incore.source.core_type)]}/{incore.name}.cpp"
@@ -164,7 +183,9 @@ class ChipCallable:
             return use(folder, options)
 
         with tempfile.TemporaryDirectory(prefix="tilestitch-scene-") as parent:
-            folder = Path(parent, identifier(Path(self.orchestration.path).stem) if self.orchestration else "_")
+            folder = Path(
+                parent, identifier(Path(self.orchestration.path).stem) if self.orchestration else "_"
+            )
             for file, (text, _) in files.items():
                 (folder / file).parent.mkdir(exist_ok=True)
                 (folder / file).write_text(text)
@@ -228,7 +249,7 @@ class KernelCompiler:
 
 def ensure_pto_isa_root(*_: object, **__: object) -> str:
     """Nothing is fetched: a device brings its own tile headers."""
-    return settings.pins.get("pto", str(HEADERS.parent / "cpu"))
+    return settings.pins.get("pto", str(ROOT / "share/tilestitch/cpu"))
 
 
 def extract_text_section(binary: bytes) -> bytes:

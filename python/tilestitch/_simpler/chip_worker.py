@@ -57,7 +57,9 @@ class ChipWorker:
             raise NotOffered("the SDMA engine")
         platform = getattr(bins, "platform", None) or settings.platform
         if platform is None:
-            raise ValueError("these RuntimeBinaries name no platform; give -p, or get them from RuntimeBuilder")
+            raise ValueError(
+                "these RuntimeBinaries name no platform; give -p, or get them from RuntimeBuilder"
+            )
         if isinstance(log_level, str):
             configure_logging(log_level)
         elif log_level is not None:
@@ -80,7 +82,9 @@ class ChipWorker:
     def unregister_callable(self, handle: CallableHandle) -> None:
         self._unregister_slot(handle.slot_id)
 
-    def run(self, handle: CallableHandle, args: TaskArgs, config: CallConfig | None = None, **more: Any) -> None:
+    def run(
+        self, handle: CallableHandle, args: TaskArgs, config: CallConfig | None = None, **more: Any
+    ) -> None:
         self._run_slot(handle.slot_id, args, dataclasses.replace(config or CallConfig(), **more))
 
     def malloc(self, size: int) -> int:
@@ -116,6 +120,8 @@ class ChipWorker:
             name = device_name(self._platform) + ("" if on_cpu else f":{self.device_id}")
             flags = settings.check, settings.serial, False, settings.emulate
             options = _native.DeviceOptions(threads, settings.task_timeout() or 0.0, *flags)
+            if self._dispatcher is not None and not on_cpu:
+                options.dispatcher = self._dispatcher
             self._devices[threads] = _native.Device(name, options)
         return self._devices[threads]
 
@@ -125,7 +131,9 @@ class ChipWorker:
         # An orchestration that polls memory counts on all cores running at once, whatever their kernels do.
         source = None if chip is None else chip.orchestration
         polls = source is not None and source.mentions(b"SPIN_WAIT_HINT", b"cache_invalidate_range")
-        return self._open(settings.threads or (_THREADS_FOR_POLLING if polls and self._platform.endswith("sim") else 0))
+        return self._open(
+            settings.threads or (_THREADS_FOR_POLLING if polls and self._platform.endswith("sim") else 0)
+        )
 
     # simpler's scenes use these three, though they are private.
     def _register_callable_at_slot(self, slot: int, chip: ChipCallable) -> None:
@@ -133,7 +141,10 @@ class ChipWorker:
             raise RuntimeError(f"slot {slot} already holds a callable")
         device = self._device(chip)
         try:
-            self._slots[slot] = chip, chip.with_folder(self._platform, lambda *folder: device.load(*folder, False))
+            self._slots[slot] = (
+                chip,
+                chip.with_folder(self._platform, lambda *folder: device.load(*folder, False)),
+            )
         except CompileError as error:
             raise CompileFailed(str(error)) from None
 

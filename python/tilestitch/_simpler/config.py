@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
-from .. import _native
+from .callables import ROOT
 from .failures import NotOffered
 from .settings import device_name
 
@@ -41,7 +41,9 @@ class CallConfig:
     def validate(self) -> None:
         for each in fields(self):
             if each.name.startswith("enable_") and getattr(self, each.name):
-                raise NotOffered(f"simpler's diagnostic files ({each.name}); use --graph, --trace or --report")
+                raise NotOffered(
+                    f"simpler's diagnostic files ({each.name}); use --graph, --trace or --report"
+                )
 
 
 @dataclass
@@ -68,7 +70,6 @@ class RuntimeBuilder:
     def get_binaries(self, name: str, build: bool = False) -> RuntimeBinaries:
         """The device's parts are shipped as sources. With no dispatcher_path, ours is built and used."""
         check_runtime(name)
-        root = Path(_native.__file__).parent
-        sources = root / "share/tilestitch/src/ascend"
-        host = root / "lib/libtilestitch.so"
+        sources = ROOT / "share/tilestitch/src/ascend"
+        host = ROOT / "lib/libtilestitch.so"
         return RuntimeBinaries(host, sources / "aicpu", sources / "aicore", platform=self.platform)

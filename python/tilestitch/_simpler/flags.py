@@ -31,7 +31,12 @@ def _device_ids(text: str) -> list[int]:
 # simpler's, by their long names.
 SELECTION: Flags = {
     "--platform": {"choices": list(PLATFORMS), "help": "a sim platform runs on the CPU device"},
-    "--device": {"type": _device_ids, "default": [0], "metavar": "IDS", "help": "the first of these NPUs is used"},
+    "--device": {
+        "type": _device_ids,
+        "default": [0],
+        "metavar": "IDS",
+        "help": "the first of these NPUs is used",
+    },
     "--case": {"action": "append", "metavar": "NAME", "help": "Name, Class::Name or Class::; repeatable"},
     "--manual": {"choices": ["exclude", "include", "only"], "default": "exclude", "help": "manual cases"},
     "--rounds": {"type": _count, "default": 1, "metavar": "N", "help": "run each case N times"},
@@ -43,13 +48,29 @@ SELECTION: Flags = {
 SHORT = {"--platform": ["-p"], "--device": ["-d"]}
 
 OURS: Flags = {
-    "--check": {"action": "store_true", "help": "report hazards, and pairs that simpler would leave unordered"},
+    "--check": {
+        "action": "store_true",
+        "help": "report hazards, and pairs that simpler would leave unordered",
+    },
     "--serial": {"action": "store_true", "help": "run one task at a time, in written order"},
     "--emulate": {"action": "store_true", "help": "run a2a3 or a5 on the emulated toolkit"},
-    "--threads": {"type": _count, "metavar": "N", "help": "all threads (default: the CPUs this process may use)"},
-    "--graph": {"type": Path, "metavar": "FILE.json", "help": "write the tasks, and each edge with its cause"},
+    "--threads": {
+        "type": _count,
+        "metavar": "N",
+        "help": "all threads (default: the CPUs this process may use)",
+    },
+    "--graph": {
+        "type": Path,
+        "metavar": "FILE.json",
+        "help": "write the tasks, and each edge with its cause",
+    },
     "--report": {"type": Path, "metavar": "FILE.html", "help": "write a page that shows where the time went"},
-    "--pin": {"action": "append", "default": [], "metavar": "PREFIX=DIR", "help": "take headers from DIR/PREFIX"},
+    "--pin": {
+        "action": "append",
+        "default": [],
+        "metavar": "PREFIX=DIR",
+        "help": "take headers from DIR/PREFIX",
+    },
 }
 
 # They ask for what is not offered, with what to use instead.

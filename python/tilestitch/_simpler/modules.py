@@ -42,7 +42,9 @@ _MODULES: dict[str, dict[str, object]] = {
     "simpler.worker": _named(worker.Worker, worker.RunHandle, chip_worker.CallableHandle),
     "simpler.task_interface": {"ChipStorageTaskArgs": tensors.TaskArgs}
     | _named(callables.ChipCallable, callables.CoreCallable, chip_worker.ChipWorker, config.CallConfig)
-    | _named(tensors.ArgDirection, tensors.ChipTensor, tensors.DataType, tensors.TaskArgs, tensors.TensorArgType)
+    | _named(
+        tensors.ArgDirection, tensors.ChipTensor, tensors.DataType, tensors.TaskArgs, tensors.TensorArgType
+    )
     | _named(tensors.get_element_size, tensors.scalar_to_uint64),
     "simpler_setup": _SCENES | {name: member for each in _SETUP.values() for name, member in each.items()},
     **{f"simpler_setup.{name}": members for name, members in _SETUP.items()},
@@ -81,7 +83,9 @@ class _Finder(MetaPathFinder, Loader):
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         if name.startswith("simpler_setup.goldens."):
-            raise ImportError(f"{name} is in no simpler_setup/goldens folder above the scene; run it in its checkout")
+            raise ImportError(
+                f"{name} is in no simpler_setup/goldens folder above the scene; run it in its checkout"
+            )
         if name.partition(".")[0] not in ("simpler", "simpler_setup"):
             return None
         return ModuleSpec(name, self, is_package=True)
@@ -103,7 +107,9 @@ def install(scenes: Iterable[Path]) -> None:
         vars(module).update(members, __path__=[], __spec__=ModuleSpec(name, None, is_package=True))
         parent, _, child = name.rpartition(".")
         if parent:
-            vars(sys.modules[parent]).setdefault(child, module)  # simpler_setup.scene_test stays the decorator.
+            vars(sys.modules[parent]).setdefault(
+                child, module
+            )  # simpler_setup.scene_test stays the decorator.
         if name != "simpler_setup.goldens":
             vars(module)["__getattr__"] = _missing(name)
     goldens = [str(checkout / "simpler_setup/goldens") for checkout in checkouts(scenes)]

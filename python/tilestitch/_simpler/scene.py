@@ -103,7 +103,11 @@ class SceneTestCase:
         raise NotImplementedError(f"{type(self).__name__} must define compute_golden")
 
     def compare_outputs(
-        self, test_args: TaskArgsBuilder, golden_args: TaskArgsBuilder, output_names: Sequence[str], params: Any
+        self,
+        test_args: TaskArgsBuilder,
+        golden_args: TaskArgsBuilder,
+        output_names: Sequence[str],
+        params: Any,
     ) -> None:
         compare_outputs(test_args, golden_args, output_names, self.RTOL, self.ATOL)
 
@@ -116,7 +120,9 @@ class SceneTestCase:
         ]
         binary = _source(entry, None).recipe()
         signature = entry.get("signature", ())
-        return ChipCallable.build(signature, entry["function_name"], binary, children, entry.get("config_name", ""))
+        return ChipCallable.build(
+            signature, entry["function_name"], binary, children, entry.get("config_name", "")
+        )
 
     def build_callable(self, platform: str) -> ChipCallable:
         return self.compile_chip_callable(platform)
@@ -142,7 +148,9 @@ class SceneTestCase:
             raise ValueError(f"{cls.__name__} needs the decorator @scene_test(level=2, runtime=...)")
         marks = getattr(cls, "pytestmark", [])
         sdma = any(mark.name == "sdma" for mark in (marks if isinstance(marks, list) else [marks]))
-        worker = Worker(cls._st_level, platform=platform, runtime=cls._st_runtime, device_id=device_id, enable_sdma=sdma)
+        worker = Worker(
+            cls._st_level, platform=platform, runtime=cls._st_runtime, device_id=device_id, enable_sdma=sdma
+        )
         worker.init()
         return worker
 

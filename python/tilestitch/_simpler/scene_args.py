@@ -65,7 +65,9 @@ def to_task_args(
     """Also gives the names of the outputs."""
     names = test_args.tensor_names()
     if len(names) > len(signature):
-        raise ValueError(f"the tensor '{names[len(signature)]}' has no direction in the orchestration's signature")
+        raise ValueError(
+            f"the tensor '{names[len(signature)]}' has no direction in the orchestration's signature"
+        )
     args = TaskArgs()
     for spec in test_args.specs:
         try:
@@ -92,7 +94,9 @@ def compare_outputs(
     test_args: TaskArgsBuilder, golden_args: TaskArgsBuilder, names: Iterable[str], rtol: float, atol: float
 ) -> None:
     for name in names:
-        actual, expected = np.broadcast_arrays(*(_as_numpy(getattr(a, name)) for a in (test_args, golden_args)))
+        actual, expected = np.broadcast_arrays(
+            *(_as_numpy(getattr(a, name)) for a in (test_args, golden_args))
+        )
         if np.array_equal(actual, expected):
             continue
         # Large integers that differ may be equal as floats.

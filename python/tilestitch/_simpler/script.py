@@ -15,10 +15,15 @@ from .standalone import run_scenes
 
 def _refuse_bare_tests(file: Path, tree: ast.Module) -> None:
     """Run as a script, such a file would do nothing and seem to pass."""
-    has_tests = any(isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name.lower().startswith("test") for node in tree.body)
+    has_tests = any(
+        isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name.lower().startswith("test")
+        for node in tree.body
+    )
     has_main = any(isinstance(node, ast.Name) and node.id == "__name__" for node in ast.walk(tree))
     if has_tests and not has_main:
-        raise ArgumentError(f"{file} holds only pytest tests; use: pytest -p tilestitch.pytest_scenes {file} --platform NAME")
+        raise ArgumentError(
+            f"{file} holds only pytest tests; use: pytest -p tilestitch.pytest_scenes {file} --platform NAME"
+        )
 
 
 def run(file: Path, words: Sequence[str]) -> int:

@@ -52,11 +52,15 @@ def _choose(scenes: Sequence[Scene], args: argparse.Namespace) -> dict[Scene, li
         and (cases := select(scene, args.platform, args.case, args.manual))
     }
     if not chosen:
-        raise ArgumentError(f"no case is selected on {args.platform} with --manual {args.manual}. There are:{listing()}")
+        raise ArgumentError(
+            f"no case is selected on {args.platform} with --manual {args.manual}. There are:{listing()}"
+        )
     return chosen
 
 
-def _run(scene: Scene, cases: list[Case], args: argparse.Namespace) -> Iterator[tuple[Case, Exception | None]]:
+def _run(
+    scene: Scene, cases: list[Case], args: argparse.Namespace
+) -> Iterator[tuple[Case, Exception | None]]:
     try:
         test = scene()
         worker = scene._create_worker(args.platform, args.device[0])
@@ -67,7 +71,9 @@ def _run(scene: Scene, cases: list[Case], args: argparse.Namespace) -> Iterator[
     with worker:
         for case in cases:
             try:
-                test._run_and_validate_l2(worker, chip, case, rounds=args.rounds, skip_golden=args.skip_golden)
+                test._run_and_validate_l2(
+                    worker, chip, case, rounds=args.rounds, skip_golden=args.skip_golden
+                )
             except Exception as error:
                 yield case, error
             else:
@@ -87,7 +93,9 @@ def run_scenes(scenes: Sequence[Scene], words: Sequence[str]) -> int:
     args = _parse(words)
     configure_logging(args.log_level)
     counts: Counter[str] = Counter()
-    outcomes = ((scene, *each) for scene, cases in _choose(scenes, args).items() for each in _run(scene, cases, args))
+    outcomes = (
+        (scene, *each) for scene, cases in _choose(scenes, args).items() for each in _run(scene, cases, args)
+    )
     for scene, case, error in outcomes:
         verdict = "PASSED" if error is None else "SKIPPED" if isinstance(error, NotOffered) else "FAILED"
         counts[verdict] += 1

@@ -49,7 +49,11 @@ class DataType(IntEnum):
     FP4E2M1 = 14
 
 
-_SPELLED_OTHERWISE = {"FLOAT8_E4M3FN": "FP8E4M3FN", "FLOAT8_E8M0FNU": "FP8E8M0", "FLOAT4_E2M1FN_X2": "FP4E2M1"}
+_SPELLED_OTHERWISE = {
+    "FLOAT8_E4M3FN": "FP8E4M3FN",
+    "FLOAT8_E8M0FNU": "FP8E8M0",
+    "FLOAT4_E2M1FN_X2": "FP4E2M1",
+}
 
 
 def get_element_size(dtype: DataType) -> int:
@@ -131,7 +135,9 @@ def describe(
     if strides is None:
         strides = [math.prod(extents[axis + 1 :]) for axis in range(len(extents))]
     if len(extents) > _MAX_RANK or len(strides) != len(extents):
-        raise ValueError(f"a tensor has at most {_MAX_RANK} axes, with a stride for each; this one is {extents}")
+        raise ValueError(
+            f"a tensor has at most {_MAX_RANK} axes, with a stride for each; this one is {extents}"
+        )
     if not all(0 <= n < 2**32 for n in (*extents, *strides)):
         raise ValueError(f"the shape {extents} and the strides {tuple(strides)} must be from 0 to 2^32 - 1")
     return ChipTensor(address, extents, tuple(strides), DataType(dtype))
@@ -143,8 +149,12 @@ def on_host(host: Any, shapes: Sequence[int] | None = None, dtype: DataType | No
     dtype = to_datatype(host.dtype) if dtype is None else dtype
     tensor = describe(memory.ctypes.data, host.shape if shapes is None else shapes, dtype)
     if tensor.nbytes() > memory.size:
-        raise ValueError(f"the shape {tensor.shapes} needs {tensor.nbytes()} bytes, but there are {memory.size}")
-    return ChipTensor(tensor.data, tensor.shapes, tensor.strides, tensor.dtype, memory[: tensor.nbytes()], host)
+        raise ValueError(
+            f"the shape {tensor.shapes} needs {tensor.nbytes()} bytes, but there are {memory.size}"
+        )
+    return ChipTensor(
+        tensor.data, tensor.shapes, tensor.strides, tensor.dtype, memory[: tensor.nbytes()], host
+    )
 
 
 class TaskArgs:

@@ -18,7 +18,11 @@ class Buffer:
     nbytes: int
 
     def tensor(
-        self, shapes: Sequence[int], dtype: DataType, strides: Sequence[int] | None = None, byte_offset: int = 0
+        self,
+        shapes: Sequence[int],
+        dtype: DataType,
+        strides: Sequence[int] | None = None,
+        byte_offset: int = 0,
     ) -> ChipTensor:
         tensor = describe(self.base + byte_offset, shapes, dtype, strides)
         if not 0 <= byte_offset <= self.nbytes - tensor.nbytes():
@@ -102,7 +106,9 @@ class Worker:
         self._early.pop(handle, None)
         self._settled().unregister_callable(handle)
 
-    def run(self, handle: CallableHandle, args: TaskArgs | None = None, config: CallConfig | None = None) -> None:
+    def run(
+        self, handle: CallableHandle, args: TaskArgs | None = None, config: CallConfig | None = None
+    ) -> None:
         self._running().run(handle, args or TaskArgs(), config)
 
     def submit(

@@ -35,6 +35,11 @@ struct alignas(64) Assignment {
   uint64_t words[kMostWords];
 };
 
+// A kernel's TILESTITCH_GLOBAL_VARIABLE.
+struct alignas(64) Workspace {
+  uint64_t words[576];
+};
+
 // The AICPU cannot allocate memory that AICores can reach, so it asks the host, which looks while it waits.
 // A copy is not atomic, so each side writes the count last, and the other reads it first.
 struct alignas(64) MemoryMessage {
@@ -60,6 +65,7 @@ struct Board {
   alignas(64) int32_t lock_claims;           // Only added to, atomically.
   alignas(64) uint64_t windows[kMostCores];  // By core id; 0 for a disabled core.
   Assignment assignments[kMostCores];        // By core id too.
+  Workspace workspaces[kMostCores];          // And these.
   Greeting greetings[kMostCores];            // Three for each block: its cube core, then its vector cores.
 };
 

@@ -12,6 +12,10 @@
 
 #define TILESTITCH_INLINE __aicore__ inline __attribute__((always_inline))
 #define TILESTITCH_ENTRY __aicore__
+#define TILESTITCH_GLOBAL_VARIABLE(Type, pointer)                         \
+  static_assert(sizeof(Type) <= sizeof(::tilestitch::ascend::Workspace)); \
+  __gm__ Type* const pointer = reinterpret_cast<__gm__ Type*>(            \
+      &::tilestitch::target::board()->workspaces[::tilestitch::target::core_id()])
 
 namespace tilestitch::target {
 
@@ -31,6 +35,14 @@ static TILESTITCH_INLINE int block_index() {
 
 static TILESTITCH_INLINE int block_count() {
   return board()->assignments[core_id()].block_count;
+}
+
+static TILESTITCH_INLINE int vector_lane() {
+#ifdef __DAV_VEC__
+  return static_cast<int>(get_subblockid());
+#else
+  return 0;
+#endif
 }
 
 // Writes back the scalar unit's copy of a cache line, and drops it.

@@ -24,7 +24,9 @@ class Aicores final : public schedule::Cores {
   std::string dismiss();
 
   int width() const override { return static_cast<int>(settings_.clusters * kLanes); }
+  int clusters() const override { return static_cast<int>(settings_.clusters); }
   void wake() override;
+  void poll() override { step(); }
   void work_until(const schedule::Goal& goal) override;
 
  private:

@@ -43,8 +43,9 @@ std::unique_ptr<host::Backend> open_device(ChipId chip, int id, const DeviceOpti
   Npu& npu = Npu::open(toolkit_folder(chip, options.emulate), chip, id);
   npu.enter();
   const LaunchPath path = choose_launch_path(npu.cann());
-  return std::make_unique<AscendDevice>(npu, path, Toolchain(npu.cann().home(), chip).build_runtime(),
-                                        options);
+  DeviceRuntime runtime = Toolchain(npu.cann().home(), chip).build_runtime();
+  if (!options.dispatcher.empty()) runtime.dispatcher = {options.dispatcher, nullptr};
+  return std::make_unique<AscendDevice>(npu, path, runtime, options);
 }
 
 AscendDevice::AscendDevice(Npu& npu, LaunchPath path, const DeviceRuntime& built,

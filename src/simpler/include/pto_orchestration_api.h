@@ -1,18 +1,13 @@
-// The calls that an orchestration written for simpler makes. Each goes to the run's Orchestrator.
+// The calls that an orchestration written for simpler makes.
 #pragma once
 
-#include <tilestitch_simpler/orchestrator.h>
-
-#define PTO2_ORCHESTRATION_CONFIG_DEFINED
-struct PTO2OrchestrationConfig {
-  int expected_arg_count;
-};
+#include <tilestitch_simpler/calls.h>
 
 #define TILESTITCH_SIMPLER_SITE tilestitch::detail::Site site = tilestitch::detail::Site::here()
 
 inline TaskOutputTensors rt_submit_task(const MixedKernels& kernels, const CoreTaskArgs& args,
                                         TILESTITCH_SIMPLER_SITE) {
-  return tilestitch::simpler::current->submit(&kernels, args, site);
+  return tilestitch::simpler::submit(&kernels, args, site);
 }
 
 inline TaskOutputTensors rt_submit_aic_task(int32_t id, const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
@@ -24,11 +19,11 @@ inline TaskOutputTensors rt_submit_aiv_task(int32_t id, const CoreTaskArgs& args
 }
 
 inline TaskOutputTensors rt_submit_dummy_task(const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
-  return tilestitch::simpler::current->submit(nullptr, args, site);
+  return tilestitch::simpler::submit(nullptr, args, site);
 }
 
 inline TaskOutputTensors alloc_tensors(const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
-  return tilestitch::simpler::current->allocate(args, site);
+  return tilestitch::simpler::allocate(args, site);
 }
 
 inline TaskOutputTensors alloc_tensors(const TensorCreateInfo infos[], uint32_t count,
@@ -58,7 +53,7 @@ GraphSubmitResult rt_submit_graph(void (*function)(const GraphTaskArgs&, Config.
   const auto run = [](void* closure) { (*static_cast<decltype(bound)*>(closure))(); };
   const tilestitch::simpler::GraphBody body{reinterpret_cast<const void*>(function), values,
                                             1 + sizeof...(Config), run, &bound};
-  return {tilestitch::simpler::current->submit_graph(body, args.value, args.site)};
+  return {tilestitch::simpler::submit_graph(body, args.value, args.site)};
 }
 
 template <class... Config>
@@ -70,21 +65,21 @@ GraphSubmitResult rt_submit_graph(uint64_t /*key*/, void (*function)(const Graph
 template <class T = uint64_t>
 T get_tensor_data(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[],
                   TILESTITCH_SIMPLER_SITE) {
-  return from_u64<T>(tilestitch::simpler::current->read(tensor, ndims, indices, site));
+  return from_u64<T>(tilestitch::simpler::read(tensor, ndims, indices, site));
 }
 
 template <class T = uint64_t>
 void set_tensor_data(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], T value,
                      TILESTITCH_SIMPLER_SITE) {
-  tilestitch::simpler::current->write(tensor, ndims, indices, to_u64(value), site);
+  tilestitch::simpler::write(tensor, ndims, indices, to_u64(value), site);
 }
 
 inline void rt_scope_begin(PTO2ScopeMode mode = PTO2ScopeMode::AUTO, TILESTITCH_SIMPLER_SITE) {
-  tilestitch::simpler::current->begin_scope(mode == PTO2ScopeMode::MANUAL, site);
+  tilestitch::simpler::begin_scope(mode == PTO2ScopeMode::MANUAL, site);
 }
 
 inline void rt_scope_end(TILESTITCH_SIMPLER_SITE) {
-  tilestitch::simpler::current->end_scope(site);
+  tilestitch::simpler::end_scope(site);
 }
 
 class PTO2ScopeGuard {
@@ -104,34 +99,36 @@ class PTO2ScopeGuard {
 
 #define TILESTITCH_SIMPLER_PASTE(a, b) a##b
 #define TILESTITCH_SIMPLER_GUARD(n) const PTO2ScopeGuard TILESTITCH_SIMPLER_PASTE(tilestitch_scope_, n)
-#define PTO2_SCOPE_GUARD(...) \
-  TILESTITCH_SIMPLER_GUARD(__COUNTER__) { __VA_ARGS__ }
+#define PTO2_SCOPE_GUARD(...)             \
+  TILESTITCH_SIMPLER_GUARD(__COUNTER__) { \
+    __VA_ARGS__                           \
+  }
 #define PTO2_SCOPE(...) if (PTO2_SCOPE_GUARD(__VA_ARGS__); true)
 
 // The run learns this when the entry function returns.
 inline void rt_orchestration_done() {}
 
 inline int32_t rt_available_cluster_count() {
-  return tilestitch::simpler::current->clusters();
+  return tilestitch::simpler::clusters();
 }
 
 inline int32_t rt_available_aiv_count() {
   return 2 * rt_available_cluster_count();
 }
 
-#define SPIN_WAIT_HINT() tilestitch::simpler::current->host().poll()
+#define SPIN_WAIT_HINT() tilestitch::simpler::host().poll()
 
 // Loops that wait for a task test this to learn that it has failed.
 inline bool rt_is_fatal() {
   SPIN_WAIT_HINT();
-  return tilestitch::simpler::current->fatal().is_set();
+  return tilestitch::simpler::is_fatal();
 }
 
 #define rt_report_fatal(code, ...) \
-  tilestitch::simpler::current->fatal().set(code, tilestitch::detail::Site::here(), __VA_ARGS__)
+  tilestitch::simpler::report_fatal(code, tilestitch::detail::Site::here(), __VA_ARGS__)
 
-#define LOG_DEBUG(...) tilestitch::simpler::current->log(10, "DEBUG", __func__, __VA_ARGS__)
-#define LOG_INFO(...) tilestitch::simpler::current->log(20, "INFO", __func__, __VA_ARGS__)
-#define LOG_TIMING(...) tilestitch::simpler::current->log(25, "TIMING", __func__, __VA_ARGS__)
-#define LOG_WARN(...) tilestitch::simpler::current->log(30, "WARN", __func__, __VA_ARGS__)
-#define LOG_ERROR(...) tilestitch::simpler::current->log(40, "ERROR", __func__, __VA_ARGS__)
+#define LOG_DEBUG(...) tilestitch::simpler::log(10, "DEBUG", __func__, __VA_ARGS__)
+#define LOG_INFO(...) tilestitch::simpler::log(20, "INFO", __func__, __VA_ARGS__)
+#define LOG_TIMING(...) tilestitch::simpler::log(25, "TIMING", __func__, __VA_ARGS__)
+#define LOG_WARN(...) tilestitch::simpler::log(30, "WARN", __func__, __VA_ARGS__)
+#define LOG_ERROR(...) tilestitch::simpler::log(40, "ERROR", __func__, __VA_ARGS__)

@@ -99,7 +99,8 @@ struct PTO2TaskId {
 
 namespace tilestitch::simpler {
 
-// As a default argument, it is the caller's line. Kernels cannot have detail::Site, whose header is the host's.
+// As a default argument, it is the caller's line. Kernels cannot have detail::Site, whose header is the
+// host's.
 struct Line {
   explicit constexpr Line(const char* file = __builtin_FILE(), int32_t number = __builtin_LINE())
       : file(file), number(number) {}

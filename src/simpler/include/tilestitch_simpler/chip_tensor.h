@@ -55,7 +55,8 @@ struct alignas(64) ChipTensor {
     if (part.numel() == 0) return part._finish(manual);
     for (uint32_t axis = 0; axis < ndims; ++axis) {
       const bool fits = uint64_t{offsets[axis]} + extents[axis] <= shapes[axis];
-      tilestitch::simpler::expect(fits, "view: an offset plus its extent is past the end of the tensor", line);
+      tilestitch::simpler::expect(fits, "view: an offset plus its extent is past the end of the tensor",
+                                  line);
     }
     part.start_offset = compute_flat_offset(offsets, ndims);
     return part._finish(manual);

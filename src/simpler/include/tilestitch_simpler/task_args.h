@@ -229,7 +229,9 @@ class TaskArgs {
   uint32_t after_count_ = 0;
 
  private:
-  static TensorArg as_output(const ChipTensor& tensor) { return {TensorArgType::OUTPUT_EXISTING, &tensor, {}}; }
+  static TensorArg as_output(const ChipTensor& tensor) {
+    return {TensorArgType::OUTPUT_EXISTING, &tensor, {}};
+  }
   static TensorArg as_output(const TensorCreateInfo& info) { return {TensorArgType::OUTPUT, {}, &info}; }
 
   // Not inline, because large generated orchestrations would take several times as long to compile.
@@ -277,7 +279,8 @@ class CoreTaskArgsWithDeps : public CoreTaskArgs {
  public:
   template <class... Ids>
   void add_dep(Ids... tasks) {
-    if (after_count_ + sizeof...(Ids) > kMost) return set_error("add_dep: raise N in CoreTaskArgsWithDeps<N>");
+    if (after_count_ + sizeof...(Ids) > kMost)
+      return set_error("add_dep: raise N in CoreTaskArgsWithDeps<N>");
     after_ = storage_;
     ((storage_[after_count_++] = tasks), ...);
   }

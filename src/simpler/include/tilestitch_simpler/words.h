@@ -1,5 +1,6 @@
-// How a task's arguments travel to its kernel: the number of tensors, the number of scalars, the used words of
-// each ChipTensor, and the scalars. They hold no pointer to themselves, so they may be copied and replayed.
+// How a task's arguments travel to its kernel: the number of tensors, the number of scalars, the used words
+// of each ChipTensor, and the scalars. They hold no pointer to themselves, so they may be copied and
+// replayed.
 #pragma once
 
 #include <tilestitch_simpler/chip_tensor.h>

@@ -1,7 +1,7 @@
 // One thing that an orchestration does, as the order check is told of it.
 #pragma once
 
-#include <tilestitch_simpler/memories.h>
+#include "memories.h"
 
 namespace tilestitch::simpler {
 
@@ -26,14 +26,6 @@ struct Use {
   bool is_predicate = false;  // simpler makes no edge for the element that a predicate tests.
 
   bool writes() const { return tag != TensorArgType::INPUT && tag != TensorArgType::NO_DEP; }
-};
-
-// Stands in for OrderCheck, which takes a while to compile.
-struct NoCheck {
-  static constexpr bool kOn = false;
-
-  void add(const Step& /*step*/, const std::vector<Use>& /*uses*/, const std::vector<detail::TaskId>& /*after*/) {}
-  void forget(const Memory& /*memory*/) {}
 };
 
 }  // namespace tilestitch::simpler

@@ -1,38 +1,21 @@
 // Turns an orchestration's calls into submissions to the runtime.
 #pragma once
 
-#include <tilestitch_simpler/kernels.h>
-#include <tilestitch_simpler/step.h>
+#include <optional>
+
 #include <tilestitch_simpler/words.h>
 
-#ifdef TILESTITCH_SIMPLER_CHECK
-#include <tilestitch_simpler/order_check.h>
-#endif
+#include "kernels.h"
+#include "order_check.h"
 
 namespace tilestitch::simpler {
-
-// An argument that brings its line, since no default argument can follow a pack.
-template <class T>
-struct WithSite {
-  WithSite(const T& value, Site site = Site::here()) : value(value), site(site) {}
-
-  const T& value;
-  Site site;
-};
-
-// The function of rt_submit_graph, with its arguments bound.
-struct GraphBody {
-  const void* function;
-  const uint64_t* config;
-  size_t config_count;
-  void (*run)(void* closure);
-  void* closure;
-};
 
 class Orchestrator {
  public:
   Orchestrator(detail::Host& host, Call& call)
-      : host_(host), call_(call), kernels_(host, call, fatal_), memories_(host, call) {}
+      : host_(host), call_(call), kernels_(host, call, fatal_), memories_(host, call) {
+    if (call.check != 0) check_.emplace();
+  }
 
   detail::Host& host() { return host_; }
   Fatal& fatal() { return fatal_; }
@@ -41,31 +24,23 @@ class Orchestrator {
   // A CPU device has no limit, so it gives the figure of simpler's simulator.
   int32_t clusters() { return host_.clusters() > 0 ? host_.clusters() : 8; }
 
-  void log(int32_t level, const char* label, const char* function, const char* format, ...) const {
-    if (level < call_.log_level) return;
-    va_list values;
-    va_start(values, format);
-    std::fprintf(stderr, "[%s] %s: ", label, function);
-    std::vfprintf(stderr, format, values);
-    std::fputc('\n', stderr);
-    va_end(values);
-  }
+  int32_t log_level() const { return call_.log_level; }
 
-  [[gnu::noinline]] void begin_scope(bool manual, Site site) {
+  void begin_scope(bool manual, Site site) {
     if (is_manual() && !manual) invalid(site, "an automatic scope cannot be inside a manual one");
     scopes_.push_back({memories_.allocations(), manual});
   }
 
-  [[gnu::noinline]] void end_scope(Site site) {
+  void end_scope(Site site) {
     if (scopes_.empty()) return invalid(site, "rt_scope_end: no scope is open");
     const size_t kept = scopes_.back().allocations;
-    for (size_t i = kept; i < memories_.allocations(); ++i) check_.forget(memories_.allocation(i));
+    for (size_t i = kept; check_ && i < memories_.allocations(); ++i) check_->forget(memories_.allocation(i));
     memories_.release_to(kept);
     scopes_.pop_back();
   }
 
   // Without kernels, a dummy task.
-  [[gnu::noinline]] TaskOutputTensors submit(const MixedKernels* kernels, const TaskArgs& args, Site site) {
+  TaskOutputTensors submit(const MixedKernels* kernels, const TaskArgs& args, Site site) {
     TaskOutputTensors outputs;
     const TaskKernel kernel = kernels == nullptr ? TaskKernel{} : kernels_.find(*kernels, site);
     if (!gather(args, site)) return outputs;
@@ -82,7 +57,7 @@ class Orchestrator {
     return outputs;
   }
 
-  [[gnu::noinline]] TaskOutputTensors allocate(const TaskArgs& args, Site site) {
+  TaskOutputTensors allocate(const TaskArgs& args, Site site) {
     TaskOutputTensors outputs;
     if (!gather(args, site)) return outputs;
     const auto exists = [](const Use& use) { return use.tag != TensorArgType::OUTPUT; };
@@ -113,7 +88,7 @@ class Orchestrator {
     const std::vector<Use> boundary = uses_;
     const auto is_ordered = [this](const Use& use) { return orders(use); };
     const bool tensors_suffice = after_.empty() && std::all_of(boundary.begin(), boundary.end(), is_ordered);
-    Graph graph{send(marker, Step::Kind::Marker, "graph"), !tensors_suffice || Check::kOn, {}};
+    Graph graph{send(marker, Step::Kind::Marker, "graph"), !tensors_suffice || check_.has_value(), {}};
 
     Graph* const outer = std::exchange(graph_, &graph);
     play(body, args, boundary, site);
@@ -125,15 +100,14 @@ class Orchestrator {
     return {send(marker, Step::Kind::Marker, "graph")};
   }
 
-  [[gnu::noinline]] uint64_t read(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], Site site) {
+  uint64_t read(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], Site site) {
     uint64_t value = 0;
     const void* address = reach(tensor, ndims, indices, Step::Kind::Read, site);
     if (address != nullptr) std::memcpy(&value, address, get_element_size(tensor.dtype));
     return value;
   }
 
-  [[gnu::noinline]] void write(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[],
-                               uint64_t value, Site site) {
+  void write(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], uint64_t value, Site site) {
     void* address = reach(tensor, ndims, indices, Step::Kind::Write, site);
     if (address == nullptr) return;
     std::memcpy(address, &value, get_element_size(tensor.dtype));
@@ -141,12 +115,6 @@ class Orchestrator {
   }
 
  private:
-#ifdef TILESTITCH_SIMPLER_CHECK
-  using Check = OrderCheck;
-#else
-  using Check = NoCheck;
-#endif
-
   struct Scope {
     size_t allocations;  // Those made before it.
     bool manual;
@@ -176,7 +144,8 @@ class Orchestrator {
 
   // False once the run is fatal.
   bool gather(const TaskArgs& args, Site site) {
-    if (args.has_error) invalid(site, args.error_msg == nullptr ? "the arguments are marked as bad" : args.error_msg);
+    if (args.has_error)
+      invalid(site, args.error_msg == nullptr ? "the arguments are marked as bad" : args.error_msg);
     start_task();
     for (int32_t i = 0; i < args.tensor_count() && !fatal_.is_set(); ++i) {
       const TensorArg& given = args.tensor(i);
@@ -219,13 +188,15 @@ class Orchestrator {
   void* add_element(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], TensorArgType tag,
                     Site site) {
     if (!add_use(tensor, tag, site)) return nullptr;
-    if (ndims != tensor.ndims || !std::equal(indices, indices + ndims, tensor.shapes,
-                                             [](uint32_t index, uint32_t extent) { return index < extent; })) {
+    if (ndims != tensor.ndims ||
+        !std::equal(indices, indices + ndims, tensor.shapes,
+                    [](uint32_t index, uint32_t extent) { return index < extent; })) {
       invalid(site, "the indices name no element of the tensor: give one for each axis, below its extent");
       return nullptr;
     }
     Region& region = uses_.back().view.region;
-    char* address = tensor.data_as<char>() + tensor.compute_flat_offset(indices, ndims) * region.element_bytes;
+    char* address =
+        tensor.data_as<char>() + tensor.compute_flat_offset(indices, ndims) * region.element_bytes;
     region.address = reinterpret_cast<int64_t>(address);
     region.rank = 0;
     return address;
@@ -251,7 +222,8 @@ class Orchestrator {
     using Test = detail::Condition::Test;
     constexpr Test kTests[] = {Test::Equal, Test::NotEqual,       Test::Greater,
                                Test::Less,  Test::GreaterOrEqual, Test::LessOrEqual};
-    condition_ = {reinterpret_cast<int64_t>(address), static_cast<int32_t>(get_element_size(operand.tensor->dtype)),
+    condition_ = {reinterpret_cast<int64_t>(address),
+                  static_cast<int32_t>(get_element_size(operand.tensor->dtype)),
                   kTests[static_cast<int>(predicate.op) - 1], predicate.target};
     task.condition = &condition_;
     if (address != nullptr) uses_.back().is_predicate = true;
@@ -261,7 +233,8 @@ class Orchestrator {
     for (int32_t i = 0; i < args.tensor_count(); ++i) {
       if (uses_[i].tag != TensorArgType::OUTPUT) continue;
       Memory& memory = memories_.allocate(args.tensor(i).create_info(), site);
-      uses_[i] = {&memory.tensor, TensorArgType::OUTPUT, &memory, {memory.whole.handle, region_of(memory.tensor)}};
+      uses_[i] = {
+          &memory.tensor, TensorArgType::OUTPUT, &memory, {memory.whole.handle, region_of(memory.tensor)}};
     }
   }
 
@@ -303,9 +276,14 @@ class Orchestrator {
       operands_.push_back({&use.view, role, orders(use), use.word});
       if (orders(use)) continue;
       needs_start = graph_ != nullptr;
-      if (!is_manual() && use.tensor->owner_task_id.is_valid()) after_.push_back(use.tensor->owner_task_id.raw);
+      if (!is_manual() && use.tensor->owner_task_id.is_valid())
+        after_.push_back(use.tensor->owner_task_id.raw);
     }
     std::rotate(operands_.begin(), operands_.begin() + static_cast<ptrdiff_t>(kept), operands_.end());
+    // Kernels often load a whole tile around a view that marks its valid part. The checker is to allow that.
+    for (size_t i = 0; check_ && i < uses_.size(); ++i) {
+      operands_.push_back({&uses_[i].memory->whole, detail::Role::In, /*ordered=*/false});
+    }
     if (needs_start) after_.push_back(graph_->start);
     attach(task);
     const detail::TaskId id = host_.submit(task);
@@ -314,19 +292,22 @@ class Orchestrator {
       if (use.memory->is_allocated && !orders(use)) use.memory->unordered_users.push_back(id);
     }
     if (graph_ != nullptr) graph_->tasks.push_back(id);
-    check_.add({id, kind, name, task.site, is_manual()}, uses_, after_);
+    if (check_) check_->add({id, kind, name, task.site, is_manual()}, uses_, after_);
     return id;
   }
 
   // Waits until the orchestration may touch one element. Null once the run is fatal.
-  void* reach(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], Step::Kind kind, Site site) {
+  void* reach(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], Step::Kind kind,
+              Site site) {
     if (fatal_.is_set()) return nullptr;
     const bool writes = kind == Step::Kind::Write;
     start_task();
-    void* address = add_element(tensor, ndims, indices, writes ? TensorArgType::INOUT : TensorArgType::INPUT, site);
+    void* address =
+        add_element(tensor, ndims, indices, writes ? TensorArgType::INOUT : TensorArgType::INPUT, site);
     if (address == nullptr) return nullptr;
     const Use& use = uses_[0];
-    // Tables that nobody writes are read often. In a graph, the wait is what keeps the value from being frozen.
+    // Tables that nobody writes are read often. In a graph, the wait is what keeps the value from being
+    // frozen.
     if (!use.memory->may_be_written && graph_ == nullptr) {
       host_.refresh(address, get_element_size(tensor.dtype));
       return address;
@@ -340,7 +321,8 @@ class Orchestrator {
     call_.is_waiting = 1;
     host_.wait(task);
     call_.is_waiting = 0;
-    check_.add({0, kind, writes ? "set_tensor_data" : "get_tensor_data", site, false}, uses_, after_);
+    if (check_)
+      check_->add({0, kind, writes ? "set_tensor_data" : "get_tensor_data", site, false}, uses_, after_);
     return address;
   }
 
@@ -355,19 +337,23 @@ class Orchestrator {
     if (graph_->needs_edges) return in_own_scope();
 
     std::vector<detail::CallArgument> key;
-    const auto add_number = [&key](uint64_t value) { key.push_back({nullptr, {}, detail::Number::of(value)}); };
+    const auto add_number = [&key](uint64_t value) {
+      key.push_back({nullptr, {}, detail::Number::of(value)});
+    };
     add_number(boundary.size());
     for (const Use& use : boundary) {
       key.push_back({&use.view, {}, {}});
       const ChipTensor& tensor = *use.tensor;
-      for (const uint64_t value : {to_u64(use.tag), to_u64(tensor.dtype), tensor.start_offset, tensor.buffer.size}) {
+      for (const uint64_t value :
+           {to_u64(use.tag), to_u64(tensor.dtype), tensor.start_offset, tensor.buffer.size}) {
         add_number(value);
       }
     }
     std::for_each_n(args.scalars(), args.scalar_count(), add_number);
     std::for_each_n(body.config, body.config_count, add_number);
     const auto run = [](void* closure) { (*static_cast<decltype(in_own_scope)*>(closure))(); };
-    host_.call_body({nullptr, body.function, key.data(), static_cast<uint32_t>(key.size()), run, &in_own_scope});
+    host_.call_body(
+        {nullptr, body.function, key.data(), static_cast<uint32_t>(key.size()), run, &in_own_scope});
   }
 
   detail::Host& host_;
@@ -375,7 +361,7 @@ class Orchestrator {
   Fatal fatal_;
   Kernels kernels_;
   Memories memories_;
-  Check check_;
+  std::optional<OrderCheck> check_;
   std::vector<Scope> scopes_;
   Graph* graph_ = nullptr;
 
@@ -386,8 +372,5 @@ class Orchestrator {
   detail::Condition condition_{};
   uint64_t words_[kMostWords];
 };
-
-// simpler's calls take no context. A loaded program has its own copy of this, and one run at a time.
-inline Orchestrator* current = nullptr;
 
 }  // namespace tilestitch::simpler

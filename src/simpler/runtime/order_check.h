@@ -1,12 +1,12 @@
-// Under --check, builds the graph that simpler would, and lists the conflicting pairs that it leaves unordered.
-// simpler orders a task after its explicit dependencies and, in an automatic scope, after its tensors'
-// allocators and the recorded writers of what it reads. It never orders a writer after a reader.
+// Under --check, builds the graph that simpler would, and lists the conflicting pairs that it leaves
+// unordered. simpler orders a task after its explicit dependencies and, in an automatic scope, after its
+// tensors' allocators and the recorded writers of what it reads. It never orders a writer after a reader.
 #pragma once
 
 #include <map>
 #include <unordered_map>
 
-#include <tilestitch_simpler/step.h>
+#include "step.h"
 
 namespace tilestitch::simpler {
 
@@ -45,8 +45,6 @@ inline bool share_a_byte(const Region& a, const Region& b) {
 
 class OrderCheck {
  public:
-  static constexpr bool kOn = true;
-
   using Kind = Step::Kind;
 
   ~OrderCheck() {
@@ -126,7 +124,9 @@ class OrderCheck {
   }
 
   const Step& step() const { return nodes_.back().step; }
-  bool is_inferred(const Use& use) const { return !step().manual && !use.tensor->manual_dep && !use.is_predicate; }
+  bool is_inferred(const Use& use) const {
+    return !step().manual && !use.tensor->manual_dep && !use.is_predicate;
+  }
 
   // An allocating task's write is found through the tensor's owner instead.
   bool is_recorded(const Use& use) const {
@@ -175,7 +175,8 @@ class OrderCheck {
       while (!wanted.empty() && nodes_[wanted.back()].ancestor_of == self) wanted.pop_back();
       if (wanted.empty()) return;
       for (const size_t node : nodes_[queue[next]].before) {
-        if (node >= wanted.back() && std::exchange(nodes_[node].ancestor_of, self) != self) queue.push_back(node);
+        if (node >= wanted.back() && std::exchange(nodes_[node].ancestor_of, self) != self)
+          queue.push_back(node);
       }
     }
   }
@@ -184,14 +185,17 @@ class OrderCheck {
     const size_t self = nodes_.size() - 1;
     const Access& access = conflict.earlier->second;
     Node& earlier = nodes_[access.node];
-    if (earlier.ancestor_of == self || earlier.step.kind == Kind::Marker || step().kind == Kind::Marker) return;
+    if (earlier.ancestor_of == self || earlier.step.kind == Kind::Marker || step().kind == Kind::Marker)
+      return;
     if (std::exchange(earlier.reported_with, self) == self) return;
     ++pairs_;
     if (++listed_[{earlier.step.site.line, step().site.line}] > kShownForTwoLines) return;
     ++shown_;
 
     const bool writes = conflict.use->writes();
-    const char* hazard = !writes ? "read after write" : access.writes ? "write after write" : "write after read";
+    const char* hazard = !writes         ? "read after write"
+                         : access.writes ? "write after write"
+                                         : "write after read";
     const char* name = conflict.use->memory->name;
     std::fprintf(stderr, "tilestitch: check: simpler would leave a %s unordered: ", hazard);
     print(earlier);

@@ -4,9 +4,9 @@
 #include <deque>
 #include <vector>
 
-#include <tilestitch_simpler/call.h>
-#include <tilestitch_simpler/fatal.h>
 #include <tilestitch_simpler/task_args.h>
+#include "call.h"
+#include "fatal.h"
 
 namespace tilestitch::simpler {
 
@@ -74,7 +74,8 @@ class Memories {
     // Kernels may count on simpler's alignment, and on the padding that it leaves after a tensor.
     constexpr uint64_t kAlignment = 1024;
     const auto round_up = [](uint64_t n) { return (n + kAlignment - 1) / kAlignment * kAlignment; };
-    const ChipTensor tensor = make_tensor_external(nullptr, info.shapes, info.ndims, info.dtype, info.manual_dep);
+    const ChipTensor tensor =
+        make_tensor_external(nullptr, info.shapes, info.ndims, info.dtype, info.manual_dep);
     const Region shape = bytes_at(0, round_up(tensor.buffer.size) + kAlignment);
     Memory& memory = allocated_.emplace_back(host_.scratch(shape, /*zeroed=*/false, site));
     ++memory.whole.handle->views;
@@ -99,7 +100,9 @@ class Memories {
 
   template <class Visit>
   void for_each_output(PTO2TaskId task, Visit visit) {
-    const auto is_before = [](const Memory& memory, uint64_t id) { return memory.tensor.owner_task_id.raw < id; };
+    const auto is_before = [](const Memory& memory, uint64_t id) {
+      return memory.tensor.owner_task_id.raw < id;
+    };
     auto memory = std::lower_bound(allocated_.begin(), allocated_.end(), task.raw, is_before);
     for (; memory != allocated_.end() && memory->tensor.owner_task_id == task; ++memory) visit(*memory);
   }
@@ -109,7 +112,8 @@ class Memories {
     const uint64_t address = tensor.buffer.addr;
     if (tensor.owner_task_id.is_valid()) {
       Memory* found = nullptr;
-      for_each_output(tensor.owner_task_id, [&](Memory& memory) { found = memory.holds(address) ? &memory : found; });
+      for_each_output(tensor.owner_task_id,
+                      [&](Memory& memory) { found = memory.holds(address) ? &memory : found; });
       return found;
     }
     for (Memory& memory : external_) {
@@ -134,7 +138,8 @@ class Memories {
     std::snprintf(name, sizeof name, "saved %s", memory.name);
     const auto bytes = static_cast<size_t>(memory.range.end - memory.range.begin);
     const auto* source = reinterpret_cast<const void*>(memory.range.begin);
-    auto* copy = reinterpret_cast<void*>(host_.output(name, Element::UInt8, bytes_at(0, bytes), site).region.address);
+    auto* copy =
+        reinterpret_cast<void*>(host_.output(name, Element::UInt8, bytes_at(0, bytes), site).region.address);
     host_.refresh(source, bytes);
     std::memcpy(copy, source, bytes);
     host_.refresh(copy, bytes);
@@ -142,7 +147,8 @@ class Memories {
 
  private:
   void fill(const Memory& memory, uint64_t value, Site site) {
-    // Nothing is pending. This tells the checker of the write, and keeps a graph from being replayed without it.
+    // Nothing is pending. This tells the checker of the write, and keeps a graph from being replayed without
+    // it.
     const detail::TensorView view{memory.whole.handle, region_of(memory.tensor)};
     const detail::Operand operand{&view, detail::Role::Out};
     detail::Submission submission;

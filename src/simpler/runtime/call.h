@@ -36,6 +36,7 @@ struct Call {
 
   int32_t is_waiting;  // Set by the orchestrator while it waits for a tensor's element.
   int32_t log_level;   // As Python's logging numbers them.
+  int64_t check;
   int32_t kernel_count;
   int32_t block_count;
   int32_t tensor_count;

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include <tilestitch_simpler/call.h>
-#include <tilestitch_simpler/fatal.h>
 #include <tilestitch_simpler/task_args.h>
+#include "call.h"
+#include "fatal.h"
 
 namespace tilestitch::simpler {
 
@@ -38,8 +38,10 @@ class Kernels {
       if (part.handle == nullptr) {
         fatal_.set(PTO2_ERROR_INVALID_ARGS, site, "no incore has the func_id %d", id);
       } else if (part.is_one_vector != (seat > 0)) {
-        fatal_.set(PTO2_ERROR_INVALID_ARGS, site, "func_id %d (%s) is submitted to an %s core, but that is not "
-                   "its core_type", id, part.name, seat > 0 ? "aiv" : "aic");
+        fatal_.set(PTO2_ERROR_INVALID_ARGS, site,
+                   "func_id %d (%s) is submitted to an %s core, but that is not "
+                   "its core_type",
+                   id, part.name, seat > 0 ? "aiv" : "aic");
       }
       parts[seat] = part.handle;
       if (count++ == 0) first = part;
