@@ -3,6 +3,7 @@
 // tensors' allocators and the recorded writers of what it reads. It never orders a writer after a reader.
 #pragma once
 
+#include <cinttypes>
 #include <map>
 #include <unordered_map>
 
@@ -209,9 +210,10 @@ class OrderCheck {
   static void print(const Node& node) {
     const Step& step = node.step;
     if (step.kind == Kind::Kernel) {
-      std::fprintf(stderr, "'%s' (task %zu, %s:%d)", step.name, node.number, step.site.file, step.site.line);
+      std::fprintf(stderr, "'%s' (task %zu, %s:%" PRId64 ")", step.name, node.number, step.site.file,
+                   step.site.line);
     } else {
-      std::fprintf(stderr, "%s (%s:%d)", step.name, step.site.file, step.site.line);
+      std::fprintf(stderr, "%s (%s:%" PRId64 ")", step.name, step.site.file, step.site.line);
     }
   }
 
@@ -249,7 +251,7 @@ class OrderCheck {
   std::unordered_map<const Memory*, History> histories_;
   std::vector<Conflict> conflicts_;
   std::vector<Accesses::iterator> hidden_;
-  std::map<std::pair<int32_t, int32_t>, size_t> listed_;  // By the two lines.
+  std::map<std::pair<int64_t, int64_t>, size_t> listed_;  // By the two lines.
   size_t last_wait_ = kNone;
   size_t found_producer_ = kNone;  // The last node that simpler orders after a recorded writer.
   size_t kernel_calls_ = 0;

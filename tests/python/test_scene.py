@@ -1,0 +1,175 @@
+"""Scenes and scripts written for simpler. They run in child processes, which alone may import `simpler`."""
+
+import importlib.util
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SCENES = Path(__file__).parent / "scenes"
+FEATURES = SCENES / "features.py"
+RIGHT_CASES = 10
+# A scene elsewhere can start from the one in features.py.
+PREFACE = f"""
+import sys
+sys.path.append({str(SCENES)!r})
+import features
+import pytest
+from simpler_setup import SceneTestCase, scene_test
+"""
+
+
+def python(*words):
+    command = [sys.executable, "-B", "-m", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+def scene(file, *words, platform="a2a3sim"):
+    return python("tilestitch", "scene", file, "-p", platform, *words)
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def variant(folder, body, level=2, name="variant.py"):
+    declaration = (
+        f'@scene_test(level={level}, runtime="host_build_graph")\nclass TestVariant(features.TestFeatures):'
+    )
+    return write(
+        folder / name, f"{PREFACE}{declaration}\n    CASES = features.TestFeatures.CASES[:1]\n{body}\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("platform", "flags"),
+    [("a2a3sim", []), ("a2a3sim", ["--serial", "--rounds", "2"]), ("a2a3", ["--emulate"])],
+)
+def test_features(platform, flags):
+    done = scene(FEATURES, *flags, platform=platform)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count(" PASSED\n") == RIGHT_CASES
+    assert "the graph's function ran 2 times" in done.stdout
+
+
+def test_check_lists_just_the_pairs_that_simpler_leaves_unordered():
+    done = scene(FEATURES, "--check")
+    assert done.stdout.count(" PASSED\n") == RIGHT_CASES, done.stdout
+    pairs = [line for line in done.stderr.splitlines() if "unordered:" in line]
+    assert len(pairs) == 1, done.stderr
+    assert re.search(
+        r"write after read .*'axpy' \(task 0, orchestration.cpp:\d+\) and 'axpy' \(task 1, .*'x'", pairs[0]
+    )
+
+
+def test_mistakes_fail_with_their_code_and_line():
+    done = scene(FEATURES, "--manual", "only")
+    assert done.returncode == 1
+    for case, message in {
+        "too_many_together": "code -7: .*17 blocks .* only 16",
+        "reports": r"code -9: orchestration.cpp:\d+: .*3 is too many",
+        "outlives_scope": "code -5: .*after the scope",
+        "automatic_in_manual": "code -5: .*inside a manual",
+        "unknown_kernel": "code -5: .*func_id 40",
+        "scalar_first": "code -5: .*after a scalar",
+        "view_too_far": r"orchestration.cpp:\d+: view:",
+    }.items():
+        assert re.search(f"TestFeatures::{case} FAILED: .*{message}", done.stdout), done.stdout
+    assert "orch_error_code=9 EXPLICIT_ORCH_FATAL" in done.stderr
+    assert "[WARN] reports: about to fail with 9" in done.stderr
+
+
+def test_a_wrong_result_fails_unless_the_comparison_is_skipped(tmp_path):
+    file = variant(
+        tmp_path, "    def compute_golden(self, args, params): args.y[:] = 6 * args.x + 3; args.y[2, 5] = 0"
+    )
+    done = scene(file)
+    assert done.returncode == 1
+    assert (
+        "TestVariant::scopes FAILED: Golden mismatch on 'y': 1 of 128 elements differ; at (2, 5)"
+        in done.stdout
+    )
+    assert scene(file, "--skip-golden").returncode == 0
+
+
+def test_a_kernel_that_hangs_times_out(tmp_path):
+    write(tmp_path / "hang.cpp", 'extern "C" void kernel_entry(long*) { for (volatile int i = 1; i;) {} }')
+    body = """
+    CASES = features.TestFeatures.CASES[:3:2]
+    CALLABLE = features.TestFeatures.CALLABLE | {"incores": [{"func_id": 0, "source": "hang.cpp", "core_type": "aiv"}]}"""
+    done = scene(variant(tmp_path, body), "--timeout", "0.1")
+    assert "scopes FAILED: run failed with code -100" in done.stdout
+    assert "data FAILED: run failed with code -8" in done.stdout
+
+
+def test_each_run_writes_its_graph(tmp_path):
+    done = scene(
+        FEATURES, "--case", "TestFeatures::scopes", "--case", "halves", "--graph", tmp_path / "g.json"
+    )
+    assert done.stdout.split() == ["TestFeatures::scopes", "PASSED", "TestFeatures::halves", "PASSED"]
+    first, second = (json.loads((tmp_path / name).read_text()) for name in ("g.json", "g.2.json"))
+    assert [task["kernel"] for task in first["tasks"] if task["kernel"]] == ["axpy"] * 3
+    assert (len(first["edges"]), len(second["edges"])) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--case", "scope"], "--case scope names no case"),
+        (["-p", "a5sim"], "no case is selected on a5sim"),
+        (["--enable-dep-gen"], "use --graph"),
+        (["--emulate"], "use it with the platform a2a3"),
+        (["--rounds", "0"], "whole number above 0"),
+    ],
+)
+def test_bad_usage(words, message):
+    done = scene(FEATURES, *words)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+def test_what_is_not_offered_never_passes(tmp_path):
+    done = scene(variant(tmp_path, "", level=3))
+    assert done.returncode == 2
+    assert "SKIPPED: tilestitch does not offer several chips" in done.stdout
+    done = scene(write(tmp_path / "test_bare.py", "def test_nothing(): pass"))
+    assert done.returncode == 2
+    assert "pytest -p tilestitch.pytest_scenes" in done.stderr
+
+
+def test_worker_script():
+    done = scene(SCENES / "raw_worker.py", "--offset", "0.5")
+    assert (done.returncode, done.stdout) == (0, "the sum is -496\n"), done.stderr
+
+
+def test_the_dispatcher_of_the_runtime_binaries_is_used():
+    done = scene(SCENES / "raw_worker.py", "--emulate", "--dispatcher", FEATURES, platform="a2a3")
+    assert f"the dispatcher {FEATURES} is not an ELF file" in done.stderr
+
+
+def test_plugin_runs_a_checkout(tmp_path):
+    write(tmp_path / "conftest.py", "raise ImportError('the plugin takes the place of this file')")
+    write(tmp_path / "simpler_setup/goldens/line.py", "def of(x): return 6 * x + 3")
+    golden = """
+    def compute_golden(self, args, params):
+        from simpler_setup.goldens.line import of
+        args.y[:] = of(args.x)"""
+    variant(tmp_path / "st", golden, name="test_one.py")
+    variant(tmp_path / "st", "    pytestmark = pytest.mark.sdma", name="test_two.py")
+    write(
+        tmp_path / "st/test_three.py",
+        "import pytest\n@pytest.mark.platforms(['a5'])\ndef test_a5(): assert False",
+    )
+    done = python("pytest", "-p", "tilestitch.pytest_scenes", tmp_path / "st", "--platform", "a2a3sim", "-rs")
+    assert "1 passed, 1 skipped, 1 deselected" in done.stdout, done.stdout + done.stderr
+    assert "does not offer the SDMA engine" in done.stdout
+
+
+def test_simpler_is_not_shadowed():
+    assert importlib.util.find_spec("simpler") is None
+    assert importlib.util.find_spec("simpler_setup") is None
