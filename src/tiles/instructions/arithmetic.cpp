@@ -45,6 +45,7 @@ Access access_of(Term term, int rows, int cols) {
 
 // For what the vector loops leave out. Division by zero gives zero, and a shift counts modulo 64.
 Integer compute_integer(Op op, Integer a, Integer b) {
+  const int count = static_cast<int>(b) & 63;
   switch (op) {
     case Op::Add:
       return a + b;
@@ -69,9 +70,10 @@ Integer compute_integer(Op op, Integer a, Integer b) {
     case Op::Xor:
       return a ^ b;
     case Op::Shl:
-      return static_cast<uint64_t>(a) << (b & 63);
+      return static_cast<uint64_t>(a) << count;
     case Op::Shr:
-      return a >> (b & 63);
+      // In 64 bits: g++ 12 at -O1 gave wrong results for this shift in 128.
+      return a < 0 ? Integer{static_cast<int64_t>(a) >> count} : static_cast<uint64_t>(a) >> count;
     case Op::Neg:
       return -a;
     case Op::Abs:

@@ -1,8 +1,14 @@
 tilestitch_test(tiles_cores_test SOURCES cores_test.cpp LIBRARIES tilestitch_tiles Threads::Threads)
 
+if(TILESTITCH_SANITIZE STREQUAL thread)
+  return() # The rest has one thread.
+endif()
+
 # The instructions against scalar references. They use no GoogleTest, so that they can be built for Arm too.
 set(conformance conformance.cpp vector_cases.cpp movement_cases.cpp)
 tilestitch_test(tiles_conformance_test SOURCES ${conformance} LIBRARIES tilestitch_tiles hwy::hwy)
+# It is the library that the sanitizers should watch, and the cases take a minute to compile with them.
+target_compile_options(tiles_conformance_test PRIVATE -O0 -fno-sanitize=all)
 
 if(TILESTITCH_SANITIZE OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   return()
