@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
-import tilestitch as ts
 from figures import PROGRAMS, ROOT, Figure, best_seconds
+
+import tilestitch as ts
 
 
 def aligned(values: np.ndarray) -> np.ndarray:

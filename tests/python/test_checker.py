@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 import pytest
-import tilestitch as ts
 from tile_folders import make_tile_folder
+
+import tilestitch as ts
 
 PRELUDE = """
 using namespace pto;
@@ -28,8 +29,9 @@ CASES = {
     "write after read": (["TEXPANDS(a, 1); all();", "TSTORE(Y, a);", "TLOAD(a, X);"],
                          r"{2}: TLOAD .* TSTORE at \S*{1} .*set_flag\(PIPE_MTE3, PIPE_MTE2,"),
     "write after write": (["TEXPANDS(a, 1);", "TLOAD(a, X);"], r"{1}: TLOAD .* TEXPANDS at \S*{0}"),
-    "flag set too early": (["set_flag(PIPE_MTE2, PIPE_V, 0);", "TLOAD(a, X);", "wait_flag(PIPE_MTE2, PIPE_V, 0);",
-                            "TADD(b, a, a);"], r"{3}: TADD .* TLOAD at \S*{1}"),
+    "flag set too early": (["set_flag(PIPE_MTE2, PIPE_V, 0);", "TLOAD(a, X);",
+                            "wait_flag(PIPE_MTE2, PIPE_V, 0);", "TADD(b, a, a);"],
+                           r"{3}: TADD .* TLOAD at \S*{1}"),
     "barrier on one pipe": (["TLOAD(a, X); pipe_barrier(PIPE_MTE2); pipe_barrier(PIPE_V);", "TABS(b, a);"],
                             "{1}: TABS on PIPE_V races"),
     "order through a third pipe": (["TLOAD(a, X); order(PIPE_MTE2, PIPE_V); order(PIPE_V, PIPE_MTE3);",
@@ -66,8 +68,10 @@ CASES = {
     "add outside": (["sum.add(16, 1);"], "{0}: add stores outside the views"),
     "store to In": (["TEXPANDS(a, 1); all(); TSTORE(X, a);"], "{0}: TSTORE stores to argument 1.* an In"),
     "plain C++ store to In": (["x.data()[3] = 7;"], "stores to argument 1.* an In"),
-    "plain store to Accum": (["TEXPANDS(a, 1); all(); TSTORE(Sum, a);"], "{0}: TSTORE is a plain store .* Accum"),
-    "atomic store": (["TEXPANDS(a, 1); all(); TSTORE<Vec, Global, AtomicType::AtomicAdd>(Sum, a); all();"], None),
+    "plain store to Accum": (["TEXPANDS(a, 1); all(); TSTORE(Sum, a);"],
+                             "{0}: TSTORE is a plain store .* Accum"),
+    "atomic store": (["TEXPANDS(a, 1); all(); TSTORE<Vec, Global, AtomicType::AtomicAdd>(Sum, a); all();"],
+                     None),
     "undefined scratch": (["TLOAD(a, Temp);"], "{0}: TLOAD reads scratch that nothing has written"),
     "scratch but for one": (["for (int i = 1; i < 128; ++i) temp.data()[i] = 0;", "TLOAD(a, Temp);"],
                             "{1}: TLOAD reads scratch"),
@@ -132,7 +136,8 @@ def test_tasks_that_share_a_cache_line(tmp_path):
     auto y = g.output<float>("y", {32}), token = g.zeros<float>({32});
     const int step = g.scalar<int>("step"), apart = g.scalar<int>("apart");
     for (int i = 0; i < 2; ++i)
-      g.kernel("put")(y.slice(0, i * step, i * step + 1), token.slice(0, 16 * i * apart, 16 * i * apart + 16));
+      g.kernel("put")(y.slice(0, i * step, i * step + 1),
+                      token.slice(0, 16 * i * apart, 16 * i * apart + 16));
     """
     put = "(ts::Out<float> y, ts::InOut<float>) {\n*y.data() = 1;\ndcci(y.data(), SINGLE_CACHE_LINE); }"
     program = ts.Device(check=True).load(make_tile_folder(tmp_path, source, put=put))

@@ -6,9 +6,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import tilestitch as ts
 from folders import ROOT
 from test_gpt2 import TEXT, Checkpoint, Gpt2, tiny  # noqa: F401
+
+import tilestitch as ts
 
 FLAG = re.compile(r"\b(set_flag\(PIPE|wait_flag\(PIPE|order<PIPE)[^;]*;")
 

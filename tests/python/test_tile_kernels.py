@@ -1,12 +1,13 @@
-"""Tile kernels as their authors meet them: compile errors, mixed kernels, faults, and use without the runtime."""
+"""Tile kernels as authors meet them: compile errors, mixed kernels, faults, and use without the runtime."""
 
 import subprocess
 
 import numpy as np
 import pytest
-import tilestitch as ts
 from folders import ROOT
 from tile_folders import make_tile_folder
+
+import tilestitch as ts
 
 BUILD = ROOT / "build" / "release"
 INCLUDES = [f"-I{BUILD / 'include'}", f"-I{BUILD / 'share/tilestitch/cpu'}"]
@@ -122,7 +123,8 @@ def test_a_kernel_runs_without_the_runtime(compiler, tmp_path):
       Tile<TileType::Vec, float, 1, 16, BLayout::RowMajor, 1, 2> from;
       Tile<TileType::Vec, bfloat16_t, 1, 16, BLayout::RowMajor, 1, 2> to;
       TASSIGN(from, 0), TASSIGN(to, 64);
-      TLOAD(from, Row<float>(wide)), TCVT(to, from, RoundMode::CAST_ROUND), TSTORE(Row<bfloat16_t>(narrow), to);
+      TLOAD(from, Row<float>(wide)), TCVT(to, from, RoundMode::CAST_ROUND);
+      TSTORE(Row<bfloat16_t>(narrow), to);
       return narrow[0] > 2.9e38F && narrow[0] < 3.1e38F && narrow[1] == 258 ? 42 : 1;
     }"""
     link = [

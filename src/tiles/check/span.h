@@ -16,7 +16,7 @@ struct Span {
 
   int64_t end() const { return begin + (count - 1) * pitch + bytes; }
   int64_t run(int64_t index) const { return begin + index * pitch; }
-  auto operator<=>(const Span&) const = default;
+  auto operator<=>(const Span&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Appends the spans of a rectangle, with addresses counted from `base`.

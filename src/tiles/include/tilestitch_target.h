@@ -12,9 +12,11 @@
 
 #define TILESTITCH_INLINE inline
 #define TILESTITCH_ENTRY TILESTITCH_API
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define TILESTITCH_GLOBAL_VARIABLE(Type, pointer) \
   Type pointer##_storage;                         \
   Type* const pointer = &pointer##_storage
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace tilestitch::tiles {
 

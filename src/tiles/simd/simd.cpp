@@ -2,6 +2,7 @@
 
 // Each set that is built must be tested, and costs seconds to compile.
 #define HWY_DISABLED_TARGETS ~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_SCALAR)
+#define HWY_BROKEN_EMU128 1  // So the fallback is HWY_SCALAR with every compiler.
 #ifndef __x86_64__
 #define HWY_COMPILE_ONLY_STATIC
 #endif

@@ -5,6 +5,9 @@
 
 namespace pto {
 
+// Both arms of a condition are equal for some shapes, and macros take names here.
+// NOLINTBEGIN(bugprone-branch-clone, bugprone-macro-parentheses)
+
 template <TileType kLocation, class Element, int kRows, int kCols, BLayout kBoxOrder = BLayout::RowMajor,
           int kValidRows = kRows, int kValidCols = kCols, SLayout kInBoxOrder = SLayout::NoneBox,
           int kBoxBytes = TileConfig::fractalABSize, auto kPad = PadValue::Null,
@@ -138,6 +141,7 @@ TILESTITCH_TILE(TileLeftScale, ScaleLeft, BLayout::RowMajor, RowMajor, 32);
 TILESTITCH_TILE(TileRightScale, ScaleRight, BLayout::ColMajor, ColMajor, 32);
 
 #undef TILESTITCH_TILE
+// NOLINTEND(bugprone-branch-clone, bugprone-macro-parentheses)
 
 // `address` is a byte offset into the tile's buffer, or is computed from some tile's data().
 template <class D, class Address, TileType kLocation = D::Loc>
