@@ -18,7 +18,7 @@ function(emulator_tool name destination)
 endfunction()
 
 add_custom_target(tilestitch_emulator)
-tilestitch_resource(toolchain/image.S ${folder}/image.S)
+tilestitch_resource(toolchain/host-compiler.sh ${folder}/host-compiler.sh)
 tilestitch_resource(toolchain/intrinsics.h ${folder}/intrinsics.h)
 
 # The device is a library, so that the stand-in linker can check a kernel's symbols against it.

@@ -13,6 +13,7 @@
 
 #include "device/doorbell.h"
 #include "device/files.h"
+#include "device/kernels.h"
 #include "tiles/launch.h"
 
 namespace tilestitch::emulator {
@@ -21,6 +22,8 @@ namespace {
 constexpr uint32_t kFastPathRegister = 0x18;
 constexpr uint32_t kFastPathOpen = 0xE;
 constexpr uint64_t kMostArgumentWords = 6;
+// A device would hang for ever. An error is of more use.
+constexpr std::chrono::seconds kLongestStandstill{5};
 constexpr int kFatalSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
 
 using Entry = void (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
@@ -56,6 +59,7 @@ struct Running {
   uint64_t arguments[kMostArgumentWords] = {};
   Entry entries[2] = {};
   bool has_news = false;
+  std::chrono::steady_clock::time_point last_news;
   sigjmp_buf crash;
 };
 thread_local Running* running = nullptr;
@@ -72,7 +76,14 @@ void enter_core(const uint64_t* words) {
 }
 
 void rest(void* /*context*/) {
-  if (std::exchange(running->has_news, false)) for_aicpu.ring();
+  const auto now = std::chrono::steady_clock::now();
+  if (std::exchange(running->has_news, false)) {
+    running->last_news = now;
+    for_aicpu.ring();
+  }
+  if (kernels_under_way() && now - running->last_news > kLongestStandstill) {
+    throw std::runtime_error("deadlock: kernels wait for cores that do nothing. The CPU device says where.");
+  }
   for_cores.wait();
 }
 

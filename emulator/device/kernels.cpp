@@ -26,6 +26,7 @@ struct Loaded {
   detail::KernelEntry entry;
 };
 
+int under_way = 0;
 std::mutex mutex;
 std::map<uint64_t, Loaded> loaded;  // By the image's address.
 
@@ -49,7 +50,9 @@ detail::KernelEntry entry_of(const Image* image) {
 void enter_kernel(const uint64_t* arguments, const Image* image) {
   const detail::KernelEntry entry = entry_of(image);
   tiles::begin_task();
+  ++under_way;
   entry(arguments);
+  --under_way;
   tiles::end_task();
 }
 
@@ -61,6 +64,10 @@ void open_kernel_gate() {
   if (page == MAP_FAILED)
     throw std::system_error(errno, std::generic_category(), "cannot map the kernel gate");
   *static_cast<decltype(&enter_kernel)*>(page) = enter_kernel;
+}
+
+bool kernels_under_way() {
+  return under_way > 0;
 }
 
 void forget_kernels(uint64_t address, uint64_t size) {

@@ -218,6 +218,11 @@ def test_a_kernel_that_hangs_makes_the_device_unusable(fresh):
         works(program)
 
 
+def test_the_emulator_ends_a_deadlock(fresh):
+    with pytest.raises(ts.RunError, match=r"(?s)deadlock.*'misbehave'"):
+        load(fresh())(scenario=MISBEHAVE, address=0, milliseconds=-1)
+
+
 def test_ctrl_c_stops_a_run():
     program = load()
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 from pathlib import Path
 from unittest import mock
 
@@ -62,6 +63,18 @@ def test_column_sums_example(device):
     program = device.load(EXAMPLES / "column_sums", constants={"columns": 128})
     np.testing.assert_allclose(program(x=x, scale=0.5)["total"], 0.5 * x.sum(axis=0), atol=1e-4)
     assert program.stats.tasks == 5
+
+
+def test_matmul_example(device):
+    a, b = np.random.default_rng(0).standard_normal((2, 300, 300), dtype=np.float32)
+    program = device.load(EXAMPLES / "matmul", constants={"split": 100})
+    np.testing.assert_allclose(program(a=a, b=b)["c"], a.astype(np.float64) @ b, atol=2e-4)
+
+
+def test_attention_example(device):
+    q, k, v = np.random.default_rng(0).standard_normal((3, 3, 385, 64), dtype=np.float32)
+    expected = runpy.run_path(EXAMPLES / "attention" / "run.py")["attention"](q.astype(np.float64), k, v)
+    np.testing.assert_allclose(device.load(EXAMPLES / "attention")(q=q, k=k, v=v)["out"], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("views", ["apart", "same", "shifted", "interleaved", "reversed"])

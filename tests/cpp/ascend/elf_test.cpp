@@ -54,6 +54,9 @@ TEST(KernelCode, WithARelocationIsRefusedByTheSymbolsName) {
 }
 
 TEST(DeviceLibraries, CrossCompileAndExportOnlyTheirEntries) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "this tests the cross compiler's output, which no sanitizer sees";
+#endif
   // At a fixed path, so that the cache can serve it.
   const std::filesystem::path home = installation_root() / "cross-toolkit";
   const auto add_tool = [&](const char* name, const std::string& command) {
