@@ -26,7 +26,7 @@ constexpr uint64_t kMostArgumentWords = 6;
 constexpr std::chrono::seconds kLongestStandstill{5};
 constexpr int kFatalSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
 
-using Entry = void (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+using CoreEntry = void (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
 Part part;
 char* window = nullptr;
@@ -42,14 +42,14 @@ struct Core {
   std::optional<uint32_t> last_read;  // Of the task register.
   uint64_t copies_seen;
 
-  volatile uint32_t& at(uint32_t offset) const {
-    return *reinterpret_cast<volatile uint32_t*>(registers + offset);
+  std::atomic_ref<uint32_t> at(uint32_t offset) const {
+    return std::atomic_ref(*reinterpret_cast<uint32_t*>(registers + offset));
   }
 
   // On a2a3 a write does not get through until the fast path is open.
   uint32_t task_register() const {
     const bool is_open = part.chip != ChipId::A2A3 || at(kFastPathRegister) == kFastPathOpen;
-    return is_open ? at(part.task_register) : last_read.value_or(0);
+    return is_open ? at(part.task_register).load() : last_read.value_or(0);
   }
 };
 
@@ -57,7 +57,7 @@ struct Core {
 struct Running {
   std::vector<Core> cores;
   uint64_t arguments[kMostArgumentWords] = {};
-  Entry entries[2] = {};
+  CoreEntry entries[2] = {};
   bool has_news = false;
   std::chrono::steady_clock::time_point last_news;
   sigjmp_buf crash;
@@ -71,7 +71,7 @@ Core& this_core() {
 
 void enter_core(const uint64_t* words) {
   running->has_news = true;
-  const Entry entry = running->entries[tiles::current_core().kind == CoreKind::Cube ? 0 : 1];
+  const CoreEntry entry = running->entries[tiles::current_core().kind == CoreKind::Cube ? 0 : 1];
   entry(words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
@@ -114,8 +114,8 @@ void find_entries(const Message& launch, Running& state) {
     library = load_image(std::string_view(launch.bytes).substr(argument_bytes, image_bytes), RTLD_NOW);
   if (library == nullptr) throw Refusal{cann::kAicoreException, dlerror()};
   const std::string stem = launch.bytes.substr(argument_bytes + image_bytes);
-  state.entries[0] = reinterpret_cast<Entry>(dlsym(library, (stem + "_mix_aic").c_str()));
-  state.entries[1] = reinterpret_cast<Entry>(dlsym(library, (stem + "_mix_aiv").c_str()));
+  state.entries[0] = reinterpret_cast<CoreEntry>(dlsym(library, (stem + "_mix_aic").c_str()));
+  state.entries[1] = reinterpret_cast<CoreEntry>(dlsym(library, (stem + "_mix_aiv").c_str()));
   require(state.entries[0] != nullptr && state.entries[1] != nullptr, cann::kAicoreException,
           stem + " is no mixed kernel");
 }
@@ -200,12 +200,10 @@ TILESTITCH_API uint32_t read_task_register() {
   core.copies_seen = host_copies;
   const uint32_t value = core.task_register();
   core.last_read = value;
-  std::atomic_thread_fence(std::memory_order_acquire);
   return value;
 }
 
 TILESTITCH_API void write_state_register(uint32_t value) {
-  std::atomic_thread_fence(std::memory_order_release);
   this_core().at(part.state_register) = value;
   running->has_news = true;
 }

@@ -97,9 +97,11 @@ class Libraries {
 
 // Shared with the blocks' threads, which outlive a launch that the watchdog gave up on.
 struct Blocks {
+  Blocks(std::string arguments, int64_t count) : arguments(std::move(arguments)), unstarted(count) {}
+
   std::string arguments;
   std::atomic<int64_t> unstarted;
-  std::atomic<uint32_t> failure;
+  std::atomic<uint32_t> failure = 0;
 };
 
 }  // namespace

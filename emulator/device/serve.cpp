@@ -78,7 +78,7 @@ void answer(const Channel& control, const Message& message) {
 void serve(const Part& part) {
   closefrom(kControlSocket + 1);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);  // What programs and kernels print.
-  setsid();  // Ctrl-C is for the host.
+  setsid();                                  // Ctrl-C is for the host.
 
   if (const char* shared = std::getenv("TILESTITCH_EMULATOR_ROOT"); shared != nullptr && *shared != '\0') {
     serve_host(part, std::filesystem::absolute(shared));

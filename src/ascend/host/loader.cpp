@@ -144,7 +144,7 @@ void AicpuLibrary::launch(const Stream& stream, size_t op, std::string_view argu
                           Watchdog watchdog) const {
   const cann::Toolkit& cann = npu_.cann();
   // CANN refuses empty arguments, and only reads others in spite of its pointer's type.
-  if (arguments.empty()) arguments = {"", 1};
+  if (arguments.empty()) arguments = {"\0", 1};
   cann::CpuKernelArguments given{
       {.bytes = const_cast<char*>(arguments.data()), .size = static_cast<uint32_t>(arguments.size())}};
   cann::Option never{cann::kTimeoutAttribute, {0}};

@@ -192,6 +192,13 @@ TEST(AicpuOps, RunOnDeviceTensors) {
   EXPECT_THAT(error_of([&] { from_source.address_of(Array(&start, {1})); }), HasSubstr("Device::tensor"));
 }
 
+// The Python tests do far more, but not under the sanitizers.
+TEST(Doctor, RunsAKernel) {
+  const std::vector<Finding> stages = inspect_device("a2a3:" + std::to_string(unused_id()), /*emulate=*/true);
+  EXPECT_EQ(stages.back().subject, "one kernel");
+  EXPECT_TRUE(stages.back().ok) << stages.back().detail;
+}
+
 TEST(Loader, WhatCannotBeOpenedIsExplained) {
   EXPECT_THAT(error_of([] { Npu::open("/absent", ChipId::A2A3, 0); }),
               AllOf(HasSubstr("/absent/lib64/libruntime.so"), HasSubstr("set_env.sh")));
