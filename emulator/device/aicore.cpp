@@ -120,11 +120,23 @@ void find_entries(const Message& launch, Running& state) {
           stem + " is no mixed kernel");
 }
 
+// Lets the handler run after a kernel has overflowed its stack. For one thread at a time.
+class SignalStack {
+ public:
+  SignalStack() {
+    static char bytes[256 << 10];
+    const stack_t stack{bytes, 0, sizeof bytes};
+    sigaltstack(&stack, &previous_);
+  }
+  ~SignalStack() { sigaltstack(&previous_, nullptr); }
+
+ private:
+  stack_t previous_{};
+};
+
 // After a crash the fibres are left as they are: a faulted device runs nothing again.
 void run_cores(Running& state) {
-  static char signal_stack[256 << 10];
-  const stack_t stack{signal_stack, 0, sizeof signal_stack};
-  sigaltstack(&stack, nullptr);
+  const SignalStack stack;
   if (const int number = sigsetjmp(state.crash, 1); number != 0) {
     throw Refusal{cann::kAicoreException, std::string("a kernel crashed: ") + strsignal(number)};
   }
