@@ -85,7 +85,7 @@ HWY_INLINE void cross_chunks(uint8_t* to, int64_t to_apart, const uint8_t* from,
 #endif
 }
 
-// The next two loops take a Mat tile's boxes, a group of rows at a time, with whole cache lines on both sides.
+// The next two loops take a Mat tile's boxes a group of rows at a time, in whole cache lines.
 constexpr int kBoxRows = 16;
 
 // The processor does not foresee many streams that each end after a few lines, so the next group is asked for
