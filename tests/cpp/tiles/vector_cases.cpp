@@ -258,7 +258,7 @@ Grid awkward_values(bool whole, double limit) {
             const double value =
                 r == 0 && c < 11 ? specials[c] : std::ldexp(digits(r, c), int(shifts(r, c)) / (1 + r % 3));
             if (!whole) return value;
-            return std::isfinite(value) ? std::fmod(std::trunc(value) + r / 8, limit) : 1;
+            return std::isfinite(value) ? std::fmod(std::trunc(value) + (r == 8 ? 1 : 0), limit) : 1;
           }};
 }
 
