@@ -101,7 +101,8 @@ def test_a_kernel_that_hangs_times_out(tmp_path):
     write(tmp_path / "hang.cpp", 'extern "C" void kernel_entry(long*) { for (volatile int i = 1; i;) {} }')
     body = """
     CASES = features.TestFeatures.CASES[:3:2]
-    CALLABLE = features.TestFeatures.CALLABLE | {"incores": [{"func_id": 0, "source": "hang.cpp", "core_type": "aiv"}]}"""
+    CALLABLE = dict(features.TestFeatures.CALLABLE)
+    CALLABLE["incores"] = [{"func_id": 0, "source": "hang.cpp", "core_type": "aiv"}]"""
     done = scene(variant(tmp_path, body), "--timeout", "0.1")
     assert "scopes FAILED: run failed with code -100" in done.stdout
     assert "data FAILED: run failed with code -8" in done.stdout

@@ -166,6 +166,8 @@ class ChipCallable:
                 flags + self.orchestration.flags("program.h"),
             )
         simulated = ["-fpermissive", "-DNDEBUG"] if platform.endswith("sim") or settings.emulate else []
+        if platform == "a2a3" and settings.emulate:
+            simulated.append("-DTILESTITCH_SIMPLER_HIDE_LANE")
         for incore in self.incores:
             file = f"{_SUBFOLDERS[str(incore.source.core_type)]}/{incore.name}.cpp"
             files[file] = ("TILESTITCH_SIMPLER_KERNEL\n", simulated + incore.source.flags("kernel.h"))
@@ -189,12 +191,17 @@ class ChipCallable:
             for file, (text, _) in files.items():
                 (folder / file).parent.mkdir(exist_ok=True)
                 (folder / file).write_text(text)
+            # simpler's headers bring in much of the standard library, and its simulator compiles a later C++.
+            # Both are slow to compile and few sources need either, so they get them at a second attempt.
+            generous = ["-DTILESTITCH_SIMPLER_STANDARD_HEADERS"]
+            if platform.endswith("sim") or settings.emulate:
+                generous.append("-std=gnu++20")
             try:
                 return attempt(folder)
             except CompileError as error:
-                if not re.search(r"error: .*\bstd\b", str(error)):
+                if "error:" not in str(error):
                     raise
-            return attempt(folder, "-DTILESTITCH_SIMPLER_STANDARD_HEADERS")  # See basics.h.
+            return attempt(folder, *generous)
 
 
 class CompileFailed(CompileError, RuntimeError):
@@ -242,7 +249,9 @@ class KernelCompiler:
         """Fills the cache now, so that a mistake is reported by the call that simpler reports it from."""
         emulate = settings.emulate and not self.platform.endswith("sim")
         try:
-            chip.with_folder(self.platform, lambda *folder: _native.build(*folder, self._device, emulate))
+            chip.with_folder(
+                self.platform, lambda folder, how: _native.build(folder, how, self._device, emulate)
+            )
         except CompileError as error:
             raise CompileFailed(str(error)) from None
 

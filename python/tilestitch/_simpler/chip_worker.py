@@ -119,7 +119,7 @@ class ChipWorker:
             on_cpu = self._platform.endswith("sim")
             name = device_name(self._platform) + ("" if on_cpu else f":{self.device_id}")
             flags = settings.check, settings.serial, False, settings.emulate
-            options = _native.DeviceOptions(threads, settings.task_timeout() or 0.0, *flags)
+            options = _native.DeviceOptions(threads, settings.task_timeout(on_cpu), *flags)
             if self._dispatcher is not None and not on_cpu:
                 options.dispatcher = self._dispatcher
             self._devices[threads] = _native.Device(name, options)
@@ -143,7 +143,7 @@ class ChipWorker:
         try:
             self._slots[slot] = (
                 chip,
-                chip.with_folder(self._platform, lambda *folder: device.load(*folder, False)),
+                chip.with_folder(self._platform, lambda folder, how: device.load(folder, how, False)),
             )
         except CompileError as error:
             raise CompileFailed(str(error)) from None

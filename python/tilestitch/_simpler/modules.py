@@ -1,4 +1,4 @@
-"""Puts `simpler` and `simpler_setup` into this process. Neither exists on disk, so neither can shadow a real one."""
+"""Puts `simpler` and `simpler_setup` into this process. Not being on disk, they shadow no real ones."""
 
 import sys
 from collections.abc import Callable, Iterable

@@ -105,6 +105,7 @@ def compare_outputs(
             first = tuple(int(i) for i in np.unravel_index(wrong.argmax(), wrong.shape))
             largest = np.abs(actual[wrong].astype(np.float64) - expected[wrong]).max()
             raise AssertionError(
-                f"Golden mismatch on '{name}': {wrong.sum()} of {wrong.size} elements differ; at {first} it is "
-                f"{actual[first]}, not {expected[first]}; max_diff={largest:g}, rtol={rtol}, atol={atol}"
+                f"Golden mismatch on '{name}': {wrong.sum()} of {wrong.size} elements differ; "
+                f"at {first} it is {actual[first]}, not {expected[first]}; "
+                f"max_diff={largest:g}, rtol={rtol}, atol={atol}"
             )

@@ -1,4 +1,4 @@
-"""What the command or the plugin was asked for. Scenes make their own workers, so it is kept here for them."""
+"""What the command or the plugin was asked for. Scenes make their own workers, which find it here."""
 
 import argparse
 import os
@@ -7,6 +7,8 @@ from pathlib import Path
 
 from .._native import ArgumentError
 from .flags import LOG_LEVELS, PLATFORMS
+
+_NPU_TIMEOUT = 45  # Seconds, as simpler gives one operation.
 
 
 @dataclass
@@ -43,13 +45,16 @@ class Settings:
         infix = "" if number == 1 else f".{number}"
         return {key: path.with_stem(path.stem + infix) for key, path in self.files.items()}
 
-    def task_timeout(self) -> float | None:
-        text = os.environ.get("SIMPLER_SCHEDULER_TIMEOUT_MS")
-        if self.timeout is not None or not text:
+    def task_timeout(self, on_cpu: bool) -> float:
+        """0 for none."""
+        if self.timeout is not None:
             return self.timeout
+        text = os.environ.get("SIMPLER_SCHEDULER_TIMEOUT_MS")
+        if not text:
+            return 0 if on_cpu else _NPU_TIMEOUT
         if not text.isdecimal():
             raise ArgumentError(f"SIMPLER_SCHEDULER_TIMEOUT_MS is {text!r}, but must be a whole number")
-        return int(text) / 1000 or None
+        return int(text) / 1000
 
 
 settings = Settings()

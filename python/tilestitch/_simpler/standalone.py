@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from .._native import ArgumentError, Error
+from .._native import ArgumentError, CompileError, Error
 from . import flags
 from .failures import NotOffered
 from .selection import Case, is_named, select
@@ -32,18 +32,16 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _choose(scenes: Sequence[Scene], args: argparse.Namespace) -> dict[Scene, list[Case]]:
-    def listing() -> str:
-        cases = [(scene.__name__, case) for scene in scenes for case in scene.CASES]
-        return "".join(
-            f"\n  {name}::{case['name']} ({', '.join(case['platforms'])}{'; manual' * bool(case.get('manual'))})"
-            for name, case in cases
-        )
-
+    listing = "There are:"
+    for scene in scenes:
+        for case in scene.CASES:
+            manual = "; manual" if case.get("manual") else ""
+            listing += f"\n  {scene.__name__}::{case['name']} ({', '.join(case['platforms'])}{manual})"
     if not scenes:
         raise ArgumentError("this file defines no SceneTestCase with CASES")
     for selector in args.case or ():
         if not any(is_named(selector, scene.__name__, case) for scene in scenes for case in scene.CASES):
-            raise ArgumentError(f"--case {selector} names no case. There are:{listing()}")
+            raise ArgumentError(f"--case {selector} names no case. {listing}")
     chosen = {
         scene: cases
         for scene in scenes
@@ -52,9 +50,7 @@ def _choose(scenes: Sequence[Scene], args: argparse.Namespace) -> dict[Scene, li
         and (cases := select(scene, args.platform, args.case, args.manual))
     }
     if not chosen:
-        raise ArgumentError(
-            f"no case is selected on {args.platform} with --manual {args.manual}. There are:{listing()}"
-        )
+        raise ArgumentError(f"no case is selected on {args.platform} with --manual {args.manual}. {listing}")
     return chosen
 
 
@@ -69,11 +65,14 @@ def _run(
         yield from ((case, error) for case in cases)
         return
     with worker:
-        for case in cases:
+        for index, case in enumerate(cases):
             try:
                 test._run_and_validate_l2(
                     worker, chip, case, rounds=args.rounds, skip_golden=args.skip_golden
                 )
+            except CompileError as error:
+                yield from ((each, error) for each in cases[index:])
+                return
             except Exception as error:
                 yield case, error
             else:

@@ -87,7 +87,7 @@ def scalar_to_uint64(value: Any) -> int:
 
 
 def memory_at(address: int, count: int) -> NDArray[np.uint8]:
-    return np.frombuffer((ctypes.c_uint8 * count).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_uint8 * count).from_address(address)), np.uint8)
 
 
 def host_bytes(host: Any) -> NDArray[np.uint8]:

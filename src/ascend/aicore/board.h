@@ -32,6 +32,7 @@ struct alignas(64) Assignment {
   uint64_t entry;
   int32_t block_index;
   int32_t block_count;
+  int32_t vector_lane;
   uint64_t words[kMostWords];
 };
 

@@ -38,11 +38,7 @@ static TILESTITCH_INLINE int block_count() {
 }
 
 static TILESTITCH_INLINE int vector_lane() {
-#ifdef __DAV_VEC__
-  return static_cast<int>(get_subblockid());
-#else
-  return 0;
-#endif
+  return board()->assignments[core_id()].vector_lane;
 }
 
 // Writes back the scalar unit's copy of a cache line, and drops it.

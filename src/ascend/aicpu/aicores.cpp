@@ -212,7 +212,7 @@ void Aicores::start_block(Job& job) {
     if ((job.lanes >> lane & 1) == 0) continue;
     uint64_t entry = lane == 0 ? kernel.cube : kernel.vector[lane - 1];
     if (entry == 0) entry = kernel.vector[2 - lane];  // A lone vector entry runs on either vector core.
-    core(job.cluster, lane).assign(entry, *job.work.task, job.block);
+    core(job.cluster, lane).assign(entry, *job.work.task, job.block, lane == 2 ? 1 : 0);
   }
 }
 

@@ -26,10 +26,11 @@ class CoreLink {
     signal(kWelcome | (run & kRunMask));
   }
 
-  void assign(uint64_t entry, const schedule::Task& task, int32_t block) {
+  void assign(uint64_t entry, const schedule::Task& task, int32_t block, int32_t vector_lane) {
     assignment_->entry = entry;
     assignment_->block_index = block;
     assignment_->block_count = task.blocks;
+    assignment_->vector_lane = vector_lane;
     std::copy_n(task.words, task.word_count, assignment_->words);
     signal(signalled_ % kTicketMask + 1);
   }

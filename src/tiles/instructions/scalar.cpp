@@ -68,6 +68,11 @@ int block_count() noexcept {
   return this_core().blocks;
 }
 
+void hide_lane(bool hidden) noexcept {
+  Core& core = this_core();
+  core.visible_lane = hidden ? 0 : core.lane;
+}
+
 int visible_lane() noexcept {
   return this_core().visible_lane;
 }

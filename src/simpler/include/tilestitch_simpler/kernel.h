@@ -46,6 +46,14 @@ static TILESTITCH_INLINE __gm__ int64_t* unpack(__gm__ const uint64_t* words, __
   return frame->slots;
 }
 
+// On an a2a3 chip under simpler, get_subblockid() is 0 in both lanes, and kernels make up for it. The
+// emulator has to show them the same.
+static TILESTITCH_INLINE void hide_lane([[maybe_unused]] bool hidden) {
+#ifdef TILESTITCH_SIMPLER_HIDE_LANE
+  tiles::hide_lane(hidden);
+#endif
+}
+
 }  // namespace tilestitch::simpler
 
 // The orchestrator builds the words itself, so the signature lists no parameters.
@@ -54,5 +62,7 @@ static TILESTITCH_INLINE __gm__ int64_t* unpack(__gm__ const uint64_t* words, __
       ::tilestitch::detail::Arguments<void()>::kSignature;                               \
   extern "C" TILESTITCH_ENTRY void tilestitch_kernel(__gm__ const uint64_t* words) {     \
     TILESTITCH_GLOBAL_VARIABLE(::tilestitch::simpler::Frame, frame);                     \
+    ::tilestitch::simpler::hide_lane(true);                                              \
     kernel_entry(::tilestitch::simpler::unpack(words, frame));                           \
+    ::tilestitch::simpler::hide_lane(false);                                             \
   }

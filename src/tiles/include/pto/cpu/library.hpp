@@ -135,6 +135,7 @@ uint8_t* tile_window(const Instruction& instruction, const TileView& tile, int r
 int block_index() noexcept;
 int block_count() noexcept;
 int visible_lane() noexcept;
+void hide_lane(bool hidden) noexcept;  // As Call::hides_lane, for the calling core.
 int lane_count() noexcept;
 int core_number() noexcept;
 uint64_t clock_ticks(bool a5) noexcept;
