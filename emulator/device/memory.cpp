@@ -37,4 +37,12 @@ uint64_t free_memory(uint64_t address) {
   return size;
 }
 
+void write_memory(uint64_t address, std::string_view bytes) {
+  bytes.copy(reinterpret_cast<char*>(address), bytes.size());
+}
+
+std::string read_memory(uint64_t address, uint64_t size) {
+  return {reinterpret_cast<const char*>(address), size};
+}
+
 }  // namespace tilestitch::emulator

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 namespace tilestitch::emulator {
 
@@ -9,5 +11,8 @@ namespace tilestitch::emulator {
 uint64_t allocate_memory(uint64_t size);
 // Returns how many bytes are gone.
 uint64_t free_memory(uint64_t address);
+
+void write_memory(uint64_t address, std::string_view bytes);
+std::string read_memory(uint64_t address, uint64_t size);
 
 }  // namespace tilestitch::emulator

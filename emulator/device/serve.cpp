@@ -36,7 +36,6 @@ void serve_stream(int socket) {
 // The host has checked every range.
 void answer(const Channel& control, const Message& message) {
   const uint64_t first = message.values[0];
-  auto* address = reinterpret_cast<char*>(first);
   switch (static_cast<Request>(message.code)) {
     case Request::Allocate:
       return control.send(0, {allocate_memory(first)});
@@ -44,12 +43,12 @@ void answer(const Channel& control, const Message& message) {
       forget_kernels(first, free_memory(first));
       return control.send(0);
     case Request::Write:
-      message.bytes.copy(address, message.bytes.size());
+      write_memory(first, message.bytes);
       forget_kernels(first, message.bytes.size());
       notice_host_copy();
       return control.send(0);
     case Request::Read:
-      return control.send(0, {}, std::string(address, message.values[1]));
+      return control.send(0, {}, read_memory(first, message.values[1]));
     case Request::MapRegisters:
       return control.send(0, {register_window()});
     default:

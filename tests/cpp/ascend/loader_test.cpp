@@ -1,3 +1,4 @@
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <thread>
@@ -105,11 +106,13 @@ TEST_P(EachPath, AFailureOfAnyCallIsNamedAndLeaksNothing) {
 TEST(Loader, AfterAFaultTheFirstCauseIsGivenAtOnceAndNothingIsReset) {
   const std::tuple<Op, const char*> faults[] = {
       {kRefuse, "refuse did not return 0"}, {kAbsent, "has no symbol absent"}, {kCount, "process crashed"}};
+  // Not from the heap: a sanitizer puts that at the same address in every process.
+  auto* on_host = static_cast<int64_t*>(mmap(reinterpret_cast<void*>(0x30000000), sizeof(int64_t),
+                                             PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   for (const auto& [op, cause] : faults) {
     const CallLog log;
     const Loaded loaded(fresh_npu(), LaunchPath::Rts);
-    const auto on_host = std::make_unique<int64_t>(0);
-    const auto run = [&, op = op] { loaded.run(op, reinterpret_cast<uint64_t>(on_host.get())); };
+    const auto run = [&, op = op] { loaded.run(op, reinterpret_cast<uint64_t>(on_host)); };
     EXPECT_THAT(error_of(run), AllOf(HasSubstr("507018"), HasSubstr(cause)));
     const int calls = log.count("");
     EXPECT_THAT(error_of([&] { loaded.npu.enter(); }), AllOf(HasSubstr("is unusable"), HasSubstr(cause)));
