@@ -12,7 +12,7 @@ namespace {
 // A write over more cells than this merges them, and a read gets an overlay. Stencils stay below it.
 constexpr size_t kFewCells = 8;
 // Each access to a table looks through all its overlays.
-constexpr size_t kMaxOverlays = 32;
+constexpr size_t kMaxOverlays = 64;
 // How far back open() looks for a closed table whose cuts may serve again.
 constexpr size_t kTablesCompared = 8;
 
@@ -206,9 +206,8 @@ class Stitcher::Matcher final : public TableOwner {
 
   Overlay* find_overlay(const Piece& piece) {
     Table& table = *piece.table;
-    if (piece.mode != table.overlay_mode) return nullptr;
     for (Overlay* overlay : table.overlays) {
-      if (!table.frame().equal(overlay->box, piece.box)) continue;
+      if (overlay->mode != piece.mode || !table.frame().equal(overlay->box, piece.box)) continue;
       access_ = piece.access;
       if (!overlay->knows_edges) learn_edges(table, *overlay);
       return overlay;
@@ -237,47 +236,47 @@ class Stitcher::Matcher final : public TableOwner {
 
   void start_overlay(const Piece& piece) {
     Table& table = *piece.table;
-    if (!table.overlays.empty() && table.overlay_mode != piece.mode) return;
     for (const Piece& other : pieces_) {
       const bool conflicts = other.table == &table && other.mode != piece.mode;
       if (conflicts && table.frame().intersect(other.box, piece.box)) return;
     }
-    if (table.overlays.size() == kMaxOverlays) {
-      const auto is_unused = [](const Overlay* overlay) { return overlay->members.empty(); };
-      const auto unused = std::find_if(table.overlays.begin(), table.overlays.end(), is_unused);
-      if (unused == table.overlays.end()) return;
-      overlays_.give_back(*unused);
-      table.overlays.erase(unused);
-    }
     Overlay* overlay = overlays_.take();
     overlay->box = piece.box;
+    overlay->mode = piece.mode;
     overlay->knows_edges = false;
     overlay->members.clear();
     table.overlays.push_back(overlay);
-    table.overlay_mode = piece.mode;
   }
 
-  // Moves the members of each overlay that conflicts with the piece into their cells.
+  // Ends the overlays that conflict with the piece, and those that are too many. The oldest half of the limit
+  // stays, or a program that goes round more boxes than fit would never meet one again.
   void flush_overlays_against(const Piece& piece) {
     Table& table = *piece.table;
-    if (piece.mode == table.overlay_mode) return;
     access_ = piece.access;
+    size_t count = table.overlays.size();
     size_t kept = 0;
     for (Overlay* overlay : table.overlays) {
-      if (!table.frame().intersect(overlay->box, piece.box)) {
+      const bool conflicts = overlay->mode != piece.mode && table.frame().intersect(overlay->box, piece.box);
+      if (conflicts || (count > kMaxOverlays && kept == kMaxOverlays / 2)) {
+        flush(table, *overlay);
+        --count;
+      } else {
         table.overlays[kept++] = overlay;
-        continue;
       }
-      if (!overlay->members.empty()) {
-        fold(overlay->members, table.overlay_mode);
-        visit(table, *overlay);
-        for (Cell* cell : cells_) {
-          for (const Node member : overlay->members) cell->current.push(member, horizon);
-        }
-      }
-      overlays_.give_back(overlay);
     }
     table.overlays.resize(kept);
+  }
+
+  // Moves the overlay's members into its cells.
+  void flush(Table& table, Overlay& overlay) {
+    if (!overlay.members.empty()) {
+      fold(overlay.members, overlay.mode);
+      visit(table, overlay);
+      for (Cell* cell : cells_) {
+        for (const Node member : overlay.members) cell->current.push(member, horizon);
+      }
+    }
+    overlays_.give_back(&overlay);
   }
 
   Node& next_;

@@ -49,6 +49,7 @@ class TableOwner {
 // first visit no cell: they are kept here until something conflicts with them.
 struct Overlay {
   Box box;
+  Mode mode = Mode::Read;
   bool knows_edges = false;
   std::vector<Edge> edges;
   Group members;
@@ -79,8 +80,7 @@ class Table {
   // Whether the accesses that the table has seen would order this one after whatever came before them all.
   bool shields(const Region& region, Mode mode);
 
-  std::vector<Overlay*> overlays;
-  Mode overlay_mode = Mode::Read;
+  std::vector<Overlay*> overlays;  // Oldest first. Two of different modes never intersect.
 
  private:
   using Slot = Partition::Slot;

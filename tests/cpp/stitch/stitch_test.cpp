@@ -156,6 +156,31 @@ TEST(Stitcher, GroupsCostTheirSumNotTheirProduct) {
   }
 }
 
+TEST(Stitcher, AnyNumberOfBoxesMayEachHaveAGroup) {
+  constexpr int64_t kRows = 150;
+  constexpr int64_t kGroup = 24;
+  Graph graph(tensor({kRows, kGroup}));
+  const auto row = [&](int64_t index) { return slice(graph.whole, 0, index, index + 1); };
+  std::vector<std::vector<Node>> groups(kRows);
+  for (int64_t index = 0; index < kRows; ++index) {
+    for (int64_t i = 0; i < kGroup; ++i) graph.add(W, slice(row(index), 1, i, i + 1));
+    for (int64_t i = 0; i < kGroup; ++i) groups[index].push_back(graph.add(index % 2 ? R : A, row(index)));
+  }
+  EXPECT_LE(graph.edges.size(), size_t{4 * kRows * kGroup});
+
+  // Whether its box is still kept or not, the next write waits for the whole group, directly or by a join.
+  for (int64_t index = 0; index < kRows; ++index) {
+    const Node write = graph.add(W, slice(row(index), 1, 3, 4));
+    for (const Node member : groups[index]) {
+      const auto reaches_write = [&](const auto& edge) {
+        return edge.second == write || graph.edges.count({edge.second, write}) > 0;
+      };
+      ASSERT_TRUE(std::any_of(graph.edges.lower_bound({member, 0}), graph.edges.lower_bound({member + 1, 0}),
+                              reaches_write));
+    }
+  }
+}
+
 TEST(Stitcher, TinyTilesOnAHugeTensorCostOnlyWhatIsTouched) {
   Graph graph(tensor({1 << 20, 1 << 20}));
   std::mt19937 random(1);
