@@ -9,8 +9,16 @@ Log::Log() {
 }
 
 void Log::give_back(Chunk* chunk) {
+  const size_t weight = chunk->weight;  // Once it is pushed, the chunk is the submitter's again.
   returned_.push(chunk);
-  live_chunks_.fetch_sub(1, std::memory_order_relaxed);
+  live_chunks_.fetch_sub(weight, std::memory_order_relaxed);
+}
+
+void Log::weigh_tail() {
+  size_t words = 0;
+  for (size_t block = 0; block < word_blocks_used_; ++block) words += tail_->word_blocks[block].size();
+  tail_->weight = std::min(1 + words / kWordsOfChunkWeight, kMaxChunkWeight);
+  if (tail_->weight > 1) live_chunks_.fetch_add(tail_->weight - 1, std::memory_order_relaxed);
 }
 
 void Log::open_chunk() {
@@ -18,7 +26,11 @@ void Log::open_chunk() {
   if (free_ == nullptr) free_ = chunks_.emplace_back(std::make_unique<Chunk>()).get();
   Chunk* chunk = free_;
   free_ = chunk->next;
-  if (tail_ != nullptr) tail_->follower = chunk;
+  if (chunk->weight > 1) chunk->word_blocks.clear();
+  if (tail_ != nullptr) {
+    weigh_tail();
+    tail_->follower = chunk;
+  }
   tail_ = chunk;
   words_ = words_end_ = nullptr;
   word_blocks_used_ = 0;

@@ -32,6 +32,7 @@ struct Chunk {
   // The submitter's half.
   alignas(64) std::array<Task, kChunkTasks> tasks;
   std::vector<std::vector<uint64_t>> word_blocks;
+  size_t weight = 1;  // How many it counts as among the live chunks. Set before its last task is published.
   Chunk* follower = nullptr;
   Chunk* next = nullptr;  // Among the free chunks.
 
@@ -90,6 +91,7 @@ class Log {
 #endif
   }
 
+  void weigh_tail();
   void open_chunk();
   void open_word_block(size_t count);
 

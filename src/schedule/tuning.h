@@ -11,6 +11,10 @@ inline constexpr size_t kChunkTasks = 256;
 // With this many chunks unfinished the submitter works instead of running further ahead. They take about
 // 4 MB, which stays in the last-level cache.
 inline constexpr size_t kMaxLiveChunks = 64;
+// A chunk counts as one more for each so many words of arguments and edges, so tasks with thousands of edges
+// do not pile up. Its weight is capped, so that one slow task never holds the submitter up.
+inline constexpr size_t kWordsOfChunkWeight = 256 * kChunkTasks;
+inline constexpr size_t kMaxChunkWeight = kMaxLiveChunks / 8;
 // The stitcher forgets only readers that are this old, so that shorter runs count the same edges every time.
 inline constexpr uint64_t kRememberedNodes = 1 << 16;
 

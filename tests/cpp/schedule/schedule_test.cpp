@@ -291,6 +291,24 @@ TEST_F(Scheduling, ALongRunOutlastsEveryChunkAndCountsTheSameEachTime) {
   }
 }
 
+TEST_F(Scheduling, TasksWithVeryManyEdgesDoNotPileUp) {
+  constexpr int kRows = 3000;
+  Rig rig(1);
+  int ended = 0;
+  int most_ahead = 0;
+  rig.define("read", {Role::In}, [&](Words) { ++ended; });
+  rig.define("write", {Role::Out}, [](Words) {});
+  rig.run([&](Graph& g) {
+    const Tile rows = g.temp<uint32_t>({kRows});
+    for (int i = 0; i < kRows; ++i) {
+      g.kernel("write")(rows[i]);
+      g.kernel("read")(rows.slice(0, 0, i + 1));
+      most_ahead = std::max(most_ahead, i - ended);
+    }
+  });
+  EXPECT_LT(most_ahead, kRows - 100);
+}
+
 TEST_F(Scheduling, AWarmRunAllocatesNothingForEachTask) {
   Rig rig(1);
   rig.define("use", {Role::In, Role::Accum, Role::Out}, [](Words) {});
