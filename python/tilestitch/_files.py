@@ -49,6 +49,8 @@ def read(path: Path) -> NDArray[Any] | Tensors:
         return _read(path)
     except OSError as error:
         raise ArgumentError(f"cannot read {path}: {error.strerror or error}") from error
+    except MemoryError as error:
+        raise ArgumentError(f"cannot read {path}: it does not fit in memory, or is damaged") from error
     except Exception as error:  # The readers raise a dozen types for a damaged file.
         if "Object arrays" in str(error):
             reason = "it holds pickled Python objects, which are never loaded; save an array of numbers"

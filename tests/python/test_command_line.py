@@ -71,6 +71,8 @@ def test_bfloat16_and_in_outs_go_through_files(tmp_path, suffix):
         (["x=x.npy"], "missing argument 'scale'"),
         (["x=x.npy", "scale=2,0"], "'2,0' is not a number; write a decimal point"),
         (["x=x.npy", "scale=two"], "'two' is neither a number nor a file"),
+        (["x=x.npy", "scale=" + "two" * 100], "is neither a number nor a file"),
+        (["x=x.npy", "=1"], "has no name"),
         (["x=x.npy", "scale=1e999"], "out of range"),
         (["x=x.npy", "scale=1", "scale=2"], "given twice"),
         (["x.npy", "scale=1"], "write NAME=FILE.npy"),

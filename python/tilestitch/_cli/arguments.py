@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from os.path import expanduser
+from os.path import exists, expanduser, isfile
 from pathlib import Path
 
 from .. import _files
@@ -31,7 +31,7 @@ def _value(name: str, text: str) -> object:
             f"argument '{name}': '{text}' is not a number; write a decimal point, as in 2.5, and no comma"
         )
     path = Path(expanduser(text))
-    if not text or not (path.exists() or path.suffix.lower() in (".npy", *_files.COLLECTIONS)):
+    if not text or not (exists(path) or path.suffix.lower() in (".npy", *_files.COLLECTIONS)):
         raise ArgumentError(f"argument '{name}': '{text}' is neither a number nor a file")
     loaded = _files.read(path)
     if not isinstance(loaded, dict):
@@ -61,10 +61,12 @@ def parse(words: Sequence[str]) -> tuple[dict[str, object], dict[str, object]]:
     sources: dict[str, list[str]] = {}
     for word in words:
         name, equals, text = word.partition("=")
-        if not equals or Path(word).is_file():
+        if not equals or isfile(word):
             for held, tensor in _collection(word).items():
                 spare[held] = tensor
                 sources.setdefault(held, []).append(word)
+        elif not name:
+            raise ArgumentError(f"'{word}' has no name; write NAME=VALUE with no space around the =")
         elif name in named:
             raise ArgumentError(f"argument '{name}' is given twice")
         else:
