@@ -66,20 +66,20 @@ class Kernel {
     const auto& [view, element, number] = first.argument;
     const detail::CallArgument arguments[] = {{view, element, {number.kind, number.bits}},
                                               detail::call_argument(rest)...};
-    host_->call_kernel(handle_, blocks_, arguments, 1 + sizeof...(Rest), first.site);
+    (*host_)->call_kernel(handle_, blocks_, arguments, 1 + sizeof...(Rest), first.site);
   }
 
   void operator()(detail::Site site = detail::Site::here()) const {
-    host_->call_kernel(handle_, blocks_, nullptr, 0, site);
+    (*host_)->call_kernel(handle_, blocks_, nullptr, 0, site);
   }
 
  private:
   friend class Graph;
 
-  Kernel(detail::Host* host, const detail::KernelHandle* handle, int64_t blocks)
+  Kernel(detail::Host* const* host, const detail::KernelHandle* handle, int64_t blocks)
       : host_(host), handle_(handle), blocks_(blocks) {}
 
-  detail::Host* host_;
+  detail::Host* const* host_;  // Indirect, so that a kernel may be kept in a static.
   const detail::KernelHandle* handle_;
   int64_t blocks_;
 };
@@ -133,7 +133,7 @@ class Graph {
   }
 
   Kernel kernel(std::string_view name, Site site = Site::here()) {
-    return Kernel(host_, host_->kernel(name, site), 1);
+    return Kernel(host_->current(), host_->kernel(name, site), 1);
   }
 
   // The value of a one-element view, once its writers have ended. Nothing else is waited for.

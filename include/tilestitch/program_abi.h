@@ -123,6 +123,8 @@ class Host {
   virtual void release(Handle* handle) noexcept = 0;
 
   virtual const KernelHandle* kernel(std::string_view name, Site site) = 0;
+  // Where the host of the current run is found. Like a kernel's handle, it lasts as long as the program.
+  virtual Host* const* current() = 0;
   // A mixed kernel made of a cube kernel and two vector kernels. A core that takes no part gets null.
   virtual const KernelHandle* combine(const KernelHandle* cube, const KernelHandle* vector0,
                                       const KernelHandle* vector1) = 0;

@@ -40,6 +40,7 @@ class Call {
 
   nb::dict run(const Program& program, RunOptions options) {
     options.interrupter = watch_for_interrupt();
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();  // It came while the arguments were converted.
     Results results;
     try {
       const nb::gil_scoped_release unlocked;

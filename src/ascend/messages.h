@@ -68,8 +68,8 @@ void transfer(Each& each, T& value) {
   } else if constexpr (std::is_same_v<T, RunRequest>) {
     members(value.settings, value.context, value.program, value.image, value.bindings, value.closed);
   } else if constexpr (std::is_same_v<T, schedule::Binding>) {
-    members(value.name, value.number, value.is_tensor, value.writable, value.optional, value.element,
-            value.region);
+    members(value.name, value.number, value.is_tensor, value.writable, value.optional, value.separated,
+            value.element, value.region);
   } else if constexpr (std::is_same_v<T, RunReply>) {
     members(value.outcome, value.error, value.unfinished, value.result, value.unused_chunks, value.journal);
   } else if constexpr (std::is_same_v<T, schedule::RunResult>) {

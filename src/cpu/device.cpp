@@ -101,6 +101,7 @@ class CpuProgram final : public host::LoadedProgram {
 
   schedule::RunResult run(const host::RunRequest& request) override {
     schedule::RunOptions options;
+    options.stack_floor = stack_floor();
     options.guard = [this, &request](const std::function<void()>& enter) {
       run_guarded(enter, library_, code_, request.interrupted);
     };

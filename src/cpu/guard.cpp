@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -14,6 +15,7 @@
 #include <tilestitch/error.h>
 
 #include "host/fork.h"
+#include "schedule/task.h"
 
 namespace tilestitch::cpu {
 namespace {
@@ -26,7 +28,11 @@ constexpr size_t kHandlerStackBytes = 256 << 10;
 // A fault this close to the stack pointer is the stack's guard page.
 constexpr intptr_t kStackReach = 128 << 10;
 
-// A thread_local of a loaded library may allocate at a thread's first access, which a signal handler must not.
+// What the runtime, and a kernel that it runs meanwhile, may need of the stack below a program's call.
+constexpr size_t kStackMargin = 256 << 10;
+
+// A thread_local of a loaded library may allocate at a thread's first access, which a signal handler must
+// not.
 pthread_key_t guard_key;
 
 Guard* current_guard() {
@@ -78,7 +84,8 @@ void on_fault(int signal, siginfo_t* info, void* context) {
   guard->signal = signal;
   guard->address = info->si_code > 0 ? reinterpret_cast<uintptr_t>(info->si_addr) : 0;
   guard->instruction = at.instruction;
-  const bool is_overflow = signal == SIGSEGV && std::abs(static_cast<intptr_t>(guard->address - at.stack)) < kStackReach;
+  const bool is_overflow =
+      signal == SIGSEGV && std::abs(static_cast<intptr_t>(guard->address - at.stack)) < kStackReach;
   guard->cause = is_overflow ? Guard::Cause::StackOverflow : Guard::Cause::Signal;
   siglongjmp(guard->landing, 1);
 }
@@ -93,10 +100,10 @@ void on_alarm(int signal, siginfo_t* info, void* context) {
   // A program that still submits is unwound by an exception, which is cleaner, so it gets time for that.
   const uintptr_t at = registers(context).instruction;
   const bool out_of_patience = guard->postponed >= kMostPostponements;
-  const bool can_leave = guard->program != nullptr
-                             ? out_of_patience && guard->program->contains(at)
-                             : !own_code.contains(at) && (out_of_patience || !c_library.contains(at));
-  if (can_leave) {
+  const bool can_leave_kernel =
+      guard->in_kernel && !own_code.contains(at) && (out_of_patience || !c_library.contains(at));
+  const bool can_leave_program = guard->program != nullptr && out_of_patience && guard->program->contains(at);
+  if (can_leave_kernel || can_leave_program) {
     guard->cause = Guard::Cause::Alarm;
     siglongjmp(guard->landing, 1);
   }
@@ -158,7 +165,28 @@ class ThreadResources {
   std::optional<unsigned> timer_generation_;
 };
 
+struct Stack {
+  uintptr_t begin = 0;
+  size_t bytes = 0;
+};
+
+Stack find_stack() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* begin = nullptr;
+  size_t bytes = 0;
+  pthread_attr_getstack(&attributes, &begin, &bytes);
+  pthread_attr_destroy(&attributes);
+  return {reinterpret_cast<uintptr_t>(begin), bytes};
+}
+
 }  // namespace
+
+uintptr_t stack_floor() {
+  thread_local const Stack stack = find_stack();
+  const bool is_on_it = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - stack.begin < stack.bytes;
+  return is_on_it ? stack.begin + std::min(kStackMargin, stack.bytes / 4) : 0;
+}
 
 void install_signal_handlers() {
   static std::mutex mutex;
@@ -200,9 +228,7 @@ Guard::~Guard() {
 }
 
 std::string Guard::describe_crash() const {
-  if (cause == Cause::StackOverflow) {
-    return "overflowed its stack; look for endless recursion or a large local array";
-  }
+  if (cause == Cause::StackOverflow) return schedule::kStackOverflowText;
   switch (signal) {
     case SIGSEGV:
     case SIGBUS:
@@ -213,7 +239,8 @@ std::string Guard::describe_crash() const {
     case SIGABRT:
       return "aborted (SIGABRT); look for a failed assert";
     default:
-      return "crashed on a trap or an illegal instruction; look for undefined behaviour, such as a null pointer";
+      return "crashed on a trap or an illegal instruction; look for undefined behaviour, such as a null "
+             "pointer";
   }
 }
 

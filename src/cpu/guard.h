@@ -1,7 +1,7 @@
 // Gets a thread out of users' code that crashes, outlives its time or is interrupted.
 //
-// A signal handler jumps back to the guard. The code's destructors do not run, so what it had allocated leaks.
-// Signals from outside any guard go to the handler that was there before.
+// A signal handler jumps back to the guard. The code's destructors do not run, so what it had allocated
+// leaks. Signals from outside any guard go to the handler that was there before.
 #pragma once
 
 #include <setjmp.h>
@@ -14,8 +14,12 @@
 
 namespace tilestitch::cpu {
 
-// Call it before any guard is used, and again whenever it is convenient: others may have removed the handlers.
+// Call it before any guard is used, and again whenever it is convenient: others may have removed the
+// handlers.
 void install_signal_handlers();
+
+// A safe distance above the end of this thread's stack, or 0 if the caller is running on some other stack.
+uintptr_t stack_floor();
 
 // Makes one thread look at its guard after a delay. Copies are safe to use in a signal handler, even once the
 // thread is gone.
@@ -49,6 +53,8 @@ struct Guard {
   const std::atomic<bool>* const interrupted;
   const CodeRange* const program;
   Guard* const outer;
+  // Only then may an alarm jump. Elsewhere the runner may hold a lock, even while it is in another library.
+  volatile bool in_kernel = false;
   volatile bool timed = false;  // The alarm was set for a time limit, which has passed if it rings.
 
   // Set by the handler.

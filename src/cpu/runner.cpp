@@ -56,6 +56,7 @@ void KernelRunner::run(schedule::Batch& batch, int thread) try {
   if (sigsetjmp(guard.landing, 0) == 0) {
     run_until_fault(batch, lane, guard);
   } else {
+    guard.in_kernel = false;
     tiles::abandon_cores();
     report_jump(lane, guard);
   }
@@ -74,7 +75,8 @@ void KernelRunner::report_jump(const Lane& lane, const Guard& guard) {
   if (guard.cause != Guard::Cause::Alarm) {
     fail(lane, guard.describe_crash());
   } else if (interrupted_ == nullptr || !*interrupted_) {
-    fail(lane, fmt::format("outlived the timeout of {} s; look for an endless loop, or raise the timeout", timeout_));
+    fail(lane, fmt::format("outlived the timeout of {} s; look for an endless loop, or raise the timeout",
+                           timeout_));
   }
 }
 
@@ -85,12 +87,14 @@ void KernelRunner::report_jump(const Lane& lane, const Guard& guard) {
       if (watched) {
         run_watched(lane, guard);
       } else {
-        run_work(lane.work);
+        run_work(lane.work, guard);
       }
     }
   } catch (const Error& error) {
+    guard.in_kernel = false;
     fail(lane, fmt::format("failed: {}", error.what()));
   } catch (...) {
+    guard.in_kernel = false;
     fail(lane, schedule::describe_current_exception());
   }
 }
@@ -108,7 +112,7 @@ void KernelRunner::run_watched(Lane& lane, Guard& guard) {
     const auto core = static_cast<int32_t>(&lane - lanes_.data());
     lane.slices.push_back({work.task->number, core, work.first_block, schedule::now_nanos(), 0});
   }
-  run_work(work);
+  run_work(work, guard);
   if (traced_) lane.slices.back().end = schedule::now_nanos();
   // The alarm cuts a sleep short, so a kernel may come back by itself though its time is up.
   if (guard.postponed > 0) {
@@ -117,31 +121,33 @@ void KernelRunner::run_watched(Lane& lane, Guard& guard) {
   }
 }
 
-inline void KernelRunner::run_work(const schedule::Work& work) {
+inline void KernelRunner::run_work(const schedule::Work& work, Guard& guard) {
   const schedule::Task& task = *work.task;
   const schedule::Kernel& kernel = *task.kernel;
-  const tiles::Call call{chip_,
-                         entry_at(kernel.cube),
-                         {entry_at(kernel.vector[0]), entry_at(kernel.vector[1])},
-                         task.words,
-                         task.blocks, CheckedRun::check_of(task)};
+  const tiles::Call call{
+      chip_,      entry_at(kernel.cube), {entry_at(kernel.vector[0]), entry_at(kernel.vector[1])},
+      task.words, task.blocks,           CheckedRun::check_of(task)};
   const int cores = (kernel.cube != 0) + (kernel.vector[0] != 0) + (kernel.vector[1] != 0);
   if (cores > 1 || kernel.may_wait || task.together) {
-    run_on_fibres(call, work);
+    run_on_fibres(call, work, guard);
   } else {
+    guard.in_kernel = true;
     for (int32_t block = work.first_block; block < work.end_block && !scheduler_.failed(); ++block) {
       tiles::run_block(call, block);
     }
+    guard.in_kernel = false;
   }
   if (call.check != nullptr) CheckedRun::end_blocks(task, work.end_block - work.first_block);
 }
 
 // Whichever thread comes first may run all the blocks, and the others then find nothing to do.
-void KernelRunner::run_on_fibres(const tiles::Call& call, const schedule::Work& work) {
+void KernelRunner::run_on_fibres(const tiles::Call& call, const schedule::Work& work, Guard& guard) {
   std::unique_lock lock(launches_mutex_);
   SharedLaunch& shared = launches_.try_emplace(work.task, call).first->second;
   lock.release()->unlock();  // A jump out of the kernel must skip no destructor.
+  guard.in_kernel = true;
   shared.launch.work();
+  guard.in_kernel = false;
 
   const std::lock_guard again(launches_mutex_);
   shared.blocks_left -= work.end_block - work.first_block;

@@ -46,8 +46,8 @@ class KernelRunner final : public schedule::Runner {
   void run_until_fault(schedule::Batch& batch, Lane& lane, Guard& guard);
   void report_jump(const Lane& lane, const Guard& guard);
   void run_watched(Lane& lane, Guard& guard);
-  void run_work(const schedule::Work& work);
-  void run_on_fibres(const tiles::Call& call, const schedule::Work& work);
+  void run_work(const schedule::Work& work, Guard& guard);
+  void run_on_fibres(const tiles::Call& call, const schedule::Work& work, Guard& guard);
   void fail(const Lane& lane, const std::string& reason);
 
   schedule::Scheduler& scheduler_;

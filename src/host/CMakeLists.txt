@@ -1,4 +1,4 @@
-add_library(tilestitch SHARED array.cpp device.cpp exports.cpp program.cpp)
+add_library(tilestitch SHARED array.cpp bound.cpp device.cpp exports.cpp program.cpp)
 target_link_libraries(tilestitch PRIVATE tilestitch_ascend tilestitch_compile tilestitch_cpu tilestitch_show)
 
 # These parts have public functions that nothing here calls, and a linker would leave those out.

@@ -16,7 +16,7 @@ class Exports {
 
   void write(const std::string& failure = "") const;
   // If writing fails too, throws one RunError with both causes.
-  void write_after(const RunError& failure) const;
+  void write_after(const Error& failure) const;
 
   schedule::Journal journal;
 

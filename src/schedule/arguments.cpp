@@ -20,6 +20,10 @@ std::string quoted(std::string_view name) {
 
 }  // namespace
 
+std::string request_to_rejoin(std::string_view name) {
+  return "argument " + quoted(name) + " is updated in place, so what it overlaps must not be copied";
+}
+
 Arguments::Arguments(const std::vector<Binding>& bindings, Submitter& submitter)
     : bindings_(bindings), submitter_(submitter) {
   items_.reserve(bindings.size());
@@ -179,7 +183,7 @@ void Arguments::describe(Recordings::Key& key) const {
     const Binding& binding = *item.binding;
     key.push_back(static_cast<int64_t>(binding.name.size()));
     key.insert(key.end(), binding.name.begin(), binding.name.end());
-    key.insert(key.end(), {binding.is_tensor, binding.writable, binding.optional});
+    key.insert(key.end(), {binding.is_tensor, binding.writable, binding.optional, binding.separated});
     if (!binding.is_tensor) continue;
     key.push_back(static_cast<int64_t>(binding.element));
     key.push_back(static_cast<int64_t>(item.group));

@@ -17,7 +17,14 @@ struct Binding {
   bool optional = false;  // The program need not ask for it.
   Element element = Element::Float32;
   Region region{};
+  // The caller's tensor overlaps another, but a copy of one of them has taken its place. That is only right
+  // while neither is written.
+  bool separated = false;
 };
+
+// The text of the ArgumentError that ends a run which wants a separated tensor as an in-out. Nothing of the
+// caller's has been changed, so the run can be made again on the caller's own memory.
+std::string request_to_rejoin(std::string_view name);
 
 class Arguments {
  public:
@@ -34,6 +41,7 @@ class Arguments {
 
   // The index of the binding that a declared tensor came from.
   size_t index_of(std::string_view name) const;
+  const Binding& binding(size_t index) const { return bindings_[index]; }
 
   // The values of the numbers.
   void describe_scalars(Recordings::Key& key) const;

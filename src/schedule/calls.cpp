@@ -66,7 +66,7 @@ void Session::check_live(const detail::TensorView& view, Site site) const {
 
 void Session::call_kernel(const Kernel* kernel, int64_t blocks, const CallArgument* arguments, uint32_t count,
                           Site site) {
-  last_site_ = site;
+  arrive_from(site);
   const detail::Signature& signature = kernel->signature;
   if (count != signature.count) {
     refuse_call(
@@ -146,6 +146,7 @@ void Session::describe_call(const detail::Body& body) {
 }
 
 void Session::call_body(const detail::Body& body) {
+  arrive_from(last_site_);
   // Inside a recording, a call simply becomes part of it.
   bool direct = submitter_.recorder != nullptr;
   for (uint32_t i = 0; i < body.argument_count; ++i) {

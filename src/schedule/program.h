@@ -47,10 +47,11 @@ class Recordings {
 
 struct Program {
   detail::ProgramEntry entry = nullptr;
-  std::vector<Kernel> kernels;  // Sorted by name.
+  std::vector<Kernel> kernels;                              // Sorted by name.
   std::map<std::array<const Kernel*, 3>, Kernel> combined;  // By their parts.
   bool replay = false;
 
+  detail::Host* host = nullptr;  // Of the latest run.
   int64_t pace = kFirstPaceNanos;
   Recordings runs;
   Recordings calls;

@@ -10,6 +10,8 @@ namespace tilestitch::schedule {
 struct RunOptions {
   bool deterministic = false;
   Observers observers;
+  // A program that calls from below this address is refused: a fault within the runtime could not be caught.
+  uintptr_t stack_floor = 0;
   // If set, it is given the program's own code to call. A device uses it to catch faults there.
   std::function<void(const std::function<void()>&)> guard;
 };

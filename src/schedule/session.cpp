@@ -48,6 +48,7 @@ Session::Session(Runtime& runtime, Program& program, const std::vector<Binding>&
       arguments_(bindings, submitter_) {}
 
 RunResult Session::run() {
+  program_.host = this;
   runtime_.cores->begin_run(program_.pace);
   try {
     submit_all();
@@ -84,6 +85,10 @@ std::exception_ptr Session::explain_current_exception() const {
   } catch (...) {
     return std::make_exception_ptr(RunError(where + ": the program " + describe_current_exception()));
   }
+}
+
+void Session::refuse_depth() const {
+  throw RunError(describe(last_site_) + ": the program " + kStackOverflowText);
 }
 
 void Session::submit_all() {
@@ -137,27 +142,41 @@ void Session::add_result(const Buffer& buffer, Element element, size_t binding) 
   if (taken) throw RunError(describe(buffer.site) + ": two results are named '" + buffer.name + "'");
 }
 
+void Session::add_in_out(const Buffer& buffer, Element element) {
+  const size_t index = arguments_.index_of(buffer.name);
+  if (arguments_.binding(index).separated) {
+    const auto is_in_out = [](const RunResult::Tensor& tensor) { return tensor.binding != RunResult::kNew; };
+    if (submitter_.tasks() == 0 || std::none_of(result_.tensors.begin(), result_.tensors.end(), is_in_out)) {
+      throw ArgumentError(request_to_rejoin(buffer.name));
+    }
+    throw RunError(describe(buffer.site) + ": '" + buffer.name +
+                   "' overlaps another argument, and one of the two is not row-major; declare such an in-out "
+                   "before the first kernel call");
+  }
+  add_result(buffer, element, index);
+}
+
 TensorView Session::argument(std::string_view name, Element element, detail::Role role, Site site) {
-  last_site_ = site;
+  arrive_from(site);
   if (submitter_.recorder != nullptr) submitter_.recorder->on_argument();
   const Buffer::Kind kind = role == detail::Role::In ? Buffer::Kind::Input : Buffer::Kind::InOut;
   bool is_new = false;
   Buffer& buffer = arguments_.tensor(name, element, kind, site, is_new);
   if (is_new) {
-    if (kind == Buffer::Kind::InOut) add_result(buffer, element, arguments_.index_of(name));
+    if (kind == Buffer::Kind::InOut) add_in_out(buffer, element);
     declare(buffer, element);
   }
   return {&buffer, buffer.whole};
 }
 
 uint64_t Session::scalar(std::string_view name, Element element, Site site) {
-  last_site_ = site;
+  arrive_from(site);
   if (submitter_.recorder != nullptr) submitter_.recorder->on_argument();
   return arguments_.scalar(name, element, site);
 }
 
 TensorView Session::output(std::string_view name, Element element, const Region& shape, Site site) {
-  last_site_ = site;
+  arrive_from(site);
   Region whole = packed(shape, site);
   whole.address = reinterpret_cast<int64_t>(submitter_.allocate_output(output_bytes(whole), site));
   Buffer& buffer = submitter_.new_buffer(whole, site);
@@ -170,14 +189,14 @@ TensorView Session::output(std::string_view name, Element element, const Region&
 }
 
 TensorView Session::scratch(const Region& shape, bool zeroed, Site site) {
-  last_site_ = site;
+  arrive_from(site);
   Buffer& buffer = submitter_.allocate_scratch(packed(shape, site), zeroed, site);
   buffer.host = this;
   return {&buffer, buffer.whole};
 }
 
 TensorView Session::adopt(const Region& memory, Site site) {
-  last_site_ = site;
+  arrive_from(site);
   if (submitter_.recorder != nullptr) submitter_.recorder->give_up();  // It could not find the memory again.
   Buffer& buffer = submitter_.new_buffer(memory, site);
   buffer.kind = Buffer::Kind::InOut;
@@ -193,7 +212,7 @@ void Session::release(detail::Handle* handle) noexcept {
 }
 
 const Kernel* Session::kernel(std::string_view name, Site site) {
-  last_site_ = site;
+  arrive_from(site);
   const std::vector<Kernel>& kernels = program_.kernels;
   const auto is_before = [](const Kernel& kernel, std::string_view wanted) { return kernel.name < wanted; };
   const auto found = std::lower_bound(kernels.begin(), kernels.end(), name, is_before);
@@ -223,7 +242,7 @@ const Kernel* Session::combine(const Kernel* cube, const Kernel* vector0, const 
 }
 
 detail::TaskId Session::submit(const detail::Submission& submission) {
-  last_site_ = submission.site;
+  arrive_from(submission.site);
   for (uint32_t i = 0; i < submission.operand_count; ++i)
     check_live(*submission.operands[i].view, last_site_);
   for (uint32_t i = 0; i < submission.after_count; ++i) {
@@ -235,7 +254,7 @@ detail::TaskId Session::submit(const detail::Submission& submission) {
 }
 
 void Session::wait(const detail::Submission& submission) {
-  last_site_ = submission.site;
+  arrive_from(submission.site);
   for (uint32_t i = 0; i < submission.operand_count; ++i)
     check_live(*submission.operands[i].view, last_site_);
   submitter_.wait(submission);

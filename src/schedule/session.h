@@ -19,6 +19,7 @@ class Session final : public detail::Host {
   detail::TensorView adopt(const Region& memory, Site site) override;
   void release(detail::Handle* handle) noexcept override;
   const Kernel* kernel(std::string_view name, Site site) override;
+  detail::Host* const* current() override { return &program_.host; }
   const Kernel* combine(const Kernel* cube, const Kernel* vector0, const Kernel* vector1) override;
   int clusters() override { return runtime_.cores->clusters(); }
   void call_kernel(const Kernel* kernel, int64_t blocks, const detail::CallArgument* arguments,
@@ -31,11 +32,19 @@ class Session final : public detail::Host {
   [[noreturn]] void refuse(std::string_view message, Site site) override;
 
  private:
+  // Each call from the program starts with this.
+  void arrive_from(Site site) {
+    last_site_ = site;
+    if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < options_.stack_floor) refuse_depth();
+  }
+
+  [[noreturn, gnu::cold]] void refuse_depth() const;
   void submit_all();
   void enter_program();
   void replay(Recordings::Entry& entry);
   void declare(Buffer& buffer, Element element);
   void add_result(const Buffer& buffer, Element element, size_t binding);
+  void add_in_out(const Buffer& buffer, Element element);
   void check_live(const detail::TensorView& view, Site site) const;
   void describe_call(const detail::Body& body);
   std::exception_ptr explain_current_exception() const;
@@ -46,9 +55,9 @@ class Session final : public detail::Host {
   Submitter submitter_;
   Arguments arguments_;
   RunResult result_;
-  std::vector<Declaration> declarations_;  // Kept only for replay.
+  std::vector<Declaration> declarations_;      // Kept only for replay.
   std::vector<stitch::Table*> output_tables_;  // And those of adopted memory.
-  Site last_site_;
+  Site last_site_{"program.cpp", 0};
   bool has_compared_scalars_ = false;
   Recordings::Key key_;
   std::vector<const detail::TensorView*> bases_;

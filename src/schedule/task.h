@@ -58,6 +58,9 @@ std::string describe(const Task& task);
 // "program.cpp:12"
 std::string describe(Site site);
 
+inline constexpr const char* kStackOverflowText =
+    "overflowed its stack; look for endless recursion or a large local array";
+
 // Within a handler: "threw an exception: ...".
 std::string describe_current_exception();
 

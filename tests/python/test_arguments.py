@@ -118,6 +118,26 @@ def test_overlapping_arguments_see_each_other(update):
     assert update.stats.edges == 1
 
 
+ROWS = """auto add = g.kernel("add");
+  auto sum = g.inout<float>("sum");
+  add(g.input<float>("a"), sum);
+  add(g.input<float>("b"), sum);
+  if (g.scalar<bool>("late")) g.inout<float>("c");"""
+ADD_ROWS = """(ts::In<float> x, ts::InOut<float> sum) {
+  for (int i = 0; i < 9; ++i) sum.data()[i / 3 * sum.stride(0) + i % 3] += x.data()[i / 3 * x.stride(0) + i % 3];
+}"""
+
+
+@pytest.mark.parametrize("replay", [False, True])
+def test_inputs_that_overlap_still_have_contiguous_rows(device, tmp_path, replay):
+    program = device.load(make_folder(tmp_path, ROWS, add=ADD_ROWS), replay=replay)
+    x = np.arange(9, dtype=np.float32).reshape(3, 3)
+    for a, b in [(x, x.T), (x.T, x.T), (x[:, ::-1], x), (x, x.T)]:
+        np.testing.assert_array_equal(program(a=a, b=b, sum=np.zeros_like(x), late=False)["sum"], a + b)
+    with pytest.raises(ts.RunError, match="program.cpp:5: 'c' overlaps .* before the first kernel call"):
+        program(a=x, b=x, c=x.T, sum=np.zeros_like(x), late=True)
+
+
 def test_tensors_are_not_copied(device, tmp_path):
     program = 'g.kernel("where")(g.input<float>("x"), g.output<uint64_t>("address", {}));'
     kernel = "(ts::In<float> x, ts::Out<uint64_t> to) { *to.data() = reinterpret_cast<uint64_t>(x.data()); }"

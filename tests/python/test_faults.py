@@ -77,6 +77,33 @@ def test_a_fault_in_the_program_gives_its_line(folder):
         fails_then_works(program, f"^{line}: the program .*{re.escape(message)}", in_program=index)
 
 
+RECURSIVE = """struct R {
+    static void call(ts::Graph& g, ts::Tensor<int> n, int depth) {
+      static const auto step = g.kernel("step");
+      if (depth == 0) return;
+      step(n); call(g, n, depth - 1); step(n);
+    }
+    static void nest(ts::Graph& g) { g.call(nest); g.call(nest); }
+  };
+  if (g.scalar<bool>("nested")) R::nest(g);
+  R::call(g, g.output<int>("n", {}), g.scalar<int>("depth"));"""
+
+
+def test_endless_recursion_through_the_runtime_is_caught_and_a_static_kernel_lasts(tmp_path):
+    program = ts.Device().load(make_folder(tmp_path, RECURSIVE, step="(ts::InOut<int> n) { ++*n.data(); }"))
+
+    def check():
+        for nested, text in [(False, "step(n)"), (True, '"nested"')]:
+            line = line_of(RECURSIVE, text)
+            with pytest.raises(ts.RunError, match=f"^{line}: the program overflowed its stack"):
+                program(nested=nested, depth=-1)
+        assert program(nested=False, depth=100)["n"] == 200
+
+    check()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(check).result()
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_task_that_outlives_the_timeout_is_stopped(folder, threads):
     program = ts.Device(threads=threads, timeout=0.3).load(folder)

@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 import re
 import subprocess
 
@@ -22,7 +23,8 @@ PROGRAM = f"""auto x = g.inout<float>("x");
   auto sum = g.zeros<float>({{1}});
   for (int i = 0; i < 6; ++i) add(sum, g.scalar<bool>("fail"));
   for (int i = 0; i < 3; ++i) copy(sum, g.temp<float>({{1}}), 0);
-  for (int i = 0, n = g.scalar<int>("more"); i < n; ++i) copy(y[6], x[1 + i % 7], 0);"""
+  for (int i = 0, n = g.scalar<int>("more"); i < n; ++i) copy(y[6], x[1 + i % 7], 0);
+  g.require(g.scalar<int>("more") >= 0, "more is negative");"""
 KERNELS = {
     "copy": "(ts::In<float> a, ts::Out<float> b, int us) { if (us) usleep(us); *b.data() = *a.data(); }",
     "add": "(ts::Accum<float> sum, bool fail) { if (fail) throw 1; sum.add(0, 1); }",
@@ -130,3 +132,21 @@ def test_all_three_are_written_when_the_run_fails(program, tmp_path):
     trace = json.loads(files["trace"].read_text())
     assert any(event["name"] == "add" and event["dur"] >= 0 for event in trace["traceEvents"])
     assert "The run failed: kernel 'add'" in page_text(files["report"])
+
+
+def test_a_refusal_after_some_tasks_also_leaves_the_graph(program, tmp_path):
+    with pytest.raises(ts.ArgumentError, match="more is negative"):
+        run(program, more=-1, graph=tmp_path / "graph.json")
+    assert json.loads((tmp_path / "graph.json").read_text())["tasks"][0]["kernel"] == "copy"
+
+
+def test_a_link_or_a_pipe_is_written_through_and_not_replaced(program, tmp_path):
+    link, target, pipe = (tmp_path / name for name in ("link", "target", "pipe"))
+    target.touch()
+    link.symlink_to(target)
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        run(program, graph=pipe, trace=link)
+        assert json.load(reader)["tasks"][0]["kernel"] == "copy"
+    assert link.is_symlink()
+    assert "traceEvents" in json.loads(target.read_text())
