@@ -77,13 +77,18 @@ class Call {
   std::vector<Objects> objects_;
 };
 
-nb::dict call(const Program& program, const nb::kwargs& arguments) {
+nb::dict call(const Program& program, const nb::args& unnamed, const nb::kwargs& arguments) {
+  if (unnamed.size() > 0) throw ArgumentError("a program takes its arguments by name, as in program(x=x)");
   Call call(arguments.size());
   call.add(arguments, /*optional=*/false);
   return call.run(program, {});
 }
 
-nb::dict as_dict(nb::handle mapping) {
+nb::dict as_dict(const std::string& parameter, nb::handle mapping) {
+  if (!nb::hasattr(mapping, "keys")) {
+    throw ArgumentError(parameter + " must be a dict of names and values, not a " +
+                        nb::inst_name(mapping).c_str());
+  }
   nb::dict dict;
   dict.update(mapping);
   return dict;
@@ -91,9 +96,14 @@ nb::dict as_dict(nb::handle mapping) {
 
 nb::dict run(const Program& program, const nb::object& arguments, const nb::object& spare,
              const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report) {
-  Call call(nb::len(arguments));
-  call.add(as_dict(arguments), /*optional=*/false);
-  if (!spare.is_none()) call.add(as_dict(spare), /*optional=*/true);
+  const nb::dict named = as_dict("arguments", arguments);
+  const nb::dict rest = spare.is_none() ? nb::dict() : as_dict("spare", spare);
+  for (const auto [name, value] : named) {
+    if (rest.contains(name)) nb::del(rest[name]);
+  }
+  Call call(named.size() + rest.size());
+  call.add(named, /*optional=*/false);
+  call.add(rest, /*optional=*/true);
   return call.run(program, {graph.value_or(""), trace.value_or(""), report.value_or("")});
 }
 
@@ -134,6 +144,16 @@ nb::tuple shape_of(const DeviceTensor& tensor) {
   return nb::tuple(extents);
 }
 
+nb::str describe(const DeviceTensor& tensor) {
+  return nb::str("DeviceTensor(shape={}, dtype={})")
+      .format(shape_of(tensor), dtype_of(tensor.array.element()));
+}
+
+// Without it NumPy would wrap the tensor in an array of one object.
+void refuse_array(const DeviceTensor& /*tensor*/, const nb::args& /*dtype*/, const nb::kwargs& /*copy*/) {
+  throw nb::type_error("this tensor is on a device; use its numpy() to get a copy");
+}
+
 Program load(const Device& device, const std::filesystem::path& folder, const BuildOptions& options,
              bool replay) {
   return device.load(folder, {options, replay});
@@ -159,6 +179,8 @@ void bind_host(nb::module_& module) {
 
   nb::class_<DeviceTensor>(module, "DeviceTensor", "A tensor that stays on its device between runs.")
       .def("numpy", download, "A copy in the host's memory.")
+      .def("__repr__", describe)
+      .def("__array__", refuse_array)
       .def("_copy_bytes", copy_bytes, Unlocked())
       .def_prop_ro("_address",
                    [](const DeviceTensor& tensor) { return host::ArrayAccess::region(tensor.array).address; })
@@ -167,7 +189,7 @@ void bind_host(nb::module_& module) {
 
   nb::class_<Program>(module, "Program", "A loaded program folder. Any thread may call it.")
       .def("__call__", call, "Runs the program, and returns its outputs and in-outs by name.")
-      .def("run", run, "arguments"_a, nb::kw_only(), "spare"_a = nb::none(), "graph"_a = nb::none(),
+      .def("run", run, "arguments"_a.none(), nb::kw_only(), "spare"_a = nb::none(), "graph"_a = nb::none(),
            "trace"_a = nb::none(), "report"_a = nb::none(),
            "As a call, and writes the files that are named, even if the run fails. `spare` holds further "
            "arguments, which the program need not use.")

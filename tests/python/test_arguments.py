@@ -149,6 +149,9 @@ def test_tensors_are_not_copied(device, tmp_path):
 def test_a_device_tensor_keeps_its_updates(update, device):
     y = device.tensor(np.ones((3, 2), np.float32).T)
     assert (y.shape, y.dtype) == ((2, 3), np.float32)
+    assert repr(y) == "DeviceTensor(shape=(2, 3), dtype=float32)"
+    with pytest.raises(TypeError, match="numpy"):
+        np.asarray(y)
     for _ in range(3):
         assert update(type=0, x=device.tensor(np.ones((2, 3), np.float32)), y=y)["y"] is y
     assert y.numpy().tolist() == [[7] * 3] * 2
@@ -195,6 +198,15 @@ X = np.ones((1, 4), np.float32)
 def test_a_bad_argument_is_named(sums, arguments, message):
     with pytest.raises(ts.ArgumentError, match=re.escape(message)):
         sums(**arguments)
+
+
+def test_arguments_go_by_name_and_override_spare_ones(sums):
+    with pytest.raises(ts.ArgumentError, match="by name"):
+        sums(X, 1)
+    for arguments in ([X], None):
+        with pytest.raises(ts.ArgumentError, match="must be a dict"):
+            sums.run(arguments)
+    assert sums.run({"scale": 3}, spare={"x": X, "scale": 1, "unused": 0})["total"].tolist() == [3] * 4
 
 
 def test_integers_must_fit_exactly(device, tmp_path):

@@ -105,6 +105,16 @@ def test_bad_input_gives_one_line_and_exit_code_2(tmp_path, capsys, words, messa
     assert message in line
 
 
+def test_a_reader_that_leaves_causes_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [sys.executable, "-m", "tilestitch", *SUMS, "x=x.npy", "scale=1"]
+    done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE, text=True, timeout=300)
+    os.close(writer)
+    assert done.returncode == 1
+    assert "Error" not in done.stderr
+
+
 def test_other_failures_give_exit_code_1_and_no_traceback(tmp_path):
     broken = command("build", make_folder(tmp_path / "broken", "undeclared();"))
     no_compiler = command(*SUMS, "x=x.npy", "scale=1", env=os.environ | {"CXX": "no-such-compiler"})

@@ -1,6 +1,7 @@
 """The `tilestitch` command. Each module here adds one sub-command, and imports what is slow only to run it."""
 
 import argparse
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -37,7 +38,12 @@ def main(words: Sequence[str] | None = None) -> int:
     args = _parse(words)
     warnings.formatwarning = lambda message, *_, **__: f"tilestitch: warning: {message}\n"
     try:
-        return int(args.run(args))
+        code = int(args.run(args))
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # As after `| head`. Python would flush once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except Error as error:
         print(f"tilestitch: {error}", file=sys.stderr)
         return 2 if isinstance(error, ArgumentError) else 1

@@ -55,7 +55,7 @@ def _collection(word: str) -> _files.Tensors:
 
 
 def parse(words: Sequence[str]) -> tuple[dict[str, object], dict[str, object]]:
-    """Those given by name, and the rest of what whole files hold."""
+    """Those given by name, and what whole files hold."""
     named: dict[str, object] = {}
     spare: dict[str, object] = {}
     sources: dict[str, list[str]] = {}
@@ -74,4 +74,4 @@ def parse(words: Sequence[str]) -> tuple[dict[str, object], dict[str, object]]:
     for name, files in sources.items():
         if len(files) > 1 and name not in named:
             raise ArgumentError(f"'{name}' is in both {files[0]} and {files[1]}; choose with {name}=FILE")
-    return named, {name: tensor for name, tensor in spare.items() if name not in named}
+    return named, spare
