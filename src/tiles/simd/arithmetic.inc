@@ -111,10 +111,24 @@ HWY_NOINLINE bool apply_op(Plane to, Source a, Source b, int rows, int cols, boo
     left.seek(row);
     right.seek(row);
     uint8_t* const target = to.row(row);
-    for (int64_t byte = backwards ? whole - kStep : 0, end = backwards ? -kStep : whole; byte != end; byte += step) {
+    int64_t byte = backwards ? whole - kStep : 0;
+    int64_t left_over = whole / kStep;
+    // With one value for b and little to compute, the loop's own instructions would be most of the work.
+    if (kOp <= Op::Min && kOp != Op::Div && a.period == 0 && b.period == 1) {
+      const auto value = right.at(d, 0);
+      const uint8_t* const source = a.row(row);
+      for (; left_over >= 4; left_over -= 4) {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; ++i, byte += step) {
+          store(d, target + byte, compute<kOp>(d, load(d, source + byte), value));
+        }
+      }
+    }
+    for (; left_over > 0; --left_over, byte += step) {
       store(d, target + byte, compute<kOp>(d, left.at(d, byte), right.at(d, byte)));
     }
-    if (rest != 0) store_first(d, target + whole, compute<kOp>(d, left.at(d, whole), right.at(d, whole)), rest);
+    if (rest != 0)
+      store_first(d, target + whole, compute<kOp>(d, left.at(d, whole), right.at(d, whole)), rest);
   }
   return true;
 }
@@ -128,8 +142,8 @@ template <bool kBackwards>
 bool apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols) {
   using enum Op;
   if (type == Type::Float32) {
-    return apply_one_of<Floats, Add, Sub, Mul, Div, Max, Min, ExpDif, Leaky, Exp, Log, Sqrt, Rsqrt, Recip, Neg, Abs,
-                        Relu>(op, to, a, b, rows, cols, kBackwards);
+    return apply_one_of<Floats, Add, Sub, Mul, Div, Max, Min, ExpDif, Leaky, Exp, Log, Sqrt, Rsqrt, Recip,
+                        Neg, Abs, Relu>(op, to, a, b, rows, cols, kBackwards);
   }
   if (type != Type::Int32) return false;
   return apply_one_of<Words, Add, Sub, Mul, And, Or, Xor>(op, to, a, b, rows, cols, kBackwards) ||
