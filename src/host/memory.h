@@ -39,7 +39,8 @@ class HostMemory final : public schedule::Memory {
  private:
   static constexpr size_t kLineBytes = 64;
   static constexpr size_t kHugePageBytes = size_t{2} << 20;
-  static constexpr size_t kMappedBytes = 2 * kHugePageBytes;
+  // Up to here malloc keeps what was freed, so the next run's results need no fresh pages from the kernel.
+  static constexpr size_t kMappedBytes = size_t{32} << 20;
 
   static size_t whole_huge_pages(size_t bytes) {
     return (bytes + kHugePageBytes - 1) & ~(kHugePageBytes - 1);
@@ -51,6 +52,10 @@ class HostMemory final : public schedule::Memory {
     if (block == nullptr) return nullptr;
     auto* aligned =
         reinterpret_cast<void**>((reinterpret_cast<uintptr_t>(block) + kLineBytes) & ~(kLineBytes - 1));
+    if (bytes >= 2 * kHugePageBytes) {
+      const size_t first = whole_huge_pages(reinterpret_cast<size_t>(block));
+      madvise(reinterpret_cast<void*>(first), reinterpret_cast<size_t>(block) + bytes - first, MADV_HUGEPAGE);
+    }
     aligned[-1] = block;
     return aligned;
   }
