@@ -29,6 +29,8 @@ class Checkpoint:
         """`model` is a folder, or a name on the Hugging Face Hub."""
         folder = Path(model)
         if not folder.is_dir():
+            if folder.exists() or str(model).startswith((".", "/")):
+                raise ValueError(f"{model} is not a folder: give the one that holds config.json")
             files = ["config.json", "model*.safetensors", "tokenizer.json", "vocab.json", "merges.txt"]
             folder = Path(snapshot_download(str(model), allow_patterns=files))
         config = json.loads((folder / "config.json").read_bytes())

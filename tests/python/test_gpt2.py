@@ -122,6 +122,11 @@ def test_other_checkpoints_are_refused(tmp_path, config, message):
         Checkpoint.open(tmp_path)
 
 
+def test_a_mistyped_folder_is_not_looked_up_on_the_hub(tmp_path):
+    with pytest.raises(ValueError, match="is not a folder"):
+        Checkpoint.open(tmp_path / "missing")
+
+
 def test_run_script_streams_text_and_reports_its_speed(tiny, tmp_path):
     command = [sys.executable, EXAMPLES / "gpt2" / "run.py", "Café", "--model", tiny.folder, "--tokens", "20"]
     run = subprocess.run(
