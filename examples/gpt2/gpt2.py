@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from checkpoint import Array, Checkpoint
@@ -30,7 +31,7 @@ class Gpt2:
         self._free_pages = list(range(pages))
 
     def forward(
-        self, tokens: Sequence[int], start: int, pages: Sequence[int], **files: Path | None
+        self, tokens: Sequence[int], start: int, pages: Sequence[int], **files: Any
     ) -> dict[str, Array]:
         """Appends to the `start` tokens in `pages`. Gives each token's `hidden`, and the last's `logits`.
 
@@ -39,7 +40,7 @@ class Gpt2:
         arguments = {"tokens": np.array(tokens, np.int32), "start": start, "pages": np.array(pages, np.int32)}
         return self.program.run(arguments | self._resident, **files)
 
-    def generate(self, prompt: Sequence[int], **files: Path | None) -> Iterator[int]:
+    def generate(self, prompt: Sequence[int], **files: Any) -> Iterator[int]:
         """Yields the likeliest next token until the context is full. `files` show the prompt's run."""
         if not 0 < len(prompt) <= self.context:
             raise ValueError(f"the prompt has {len(prompt)} tokens; give from 1 to {self.context}")

@@ -19,7 +19,7 @@ def forward(checkpoint: Checkpoint, tokens: Sequence[int], layers: int) -> tuple
     def norm(x: Array, name: str) -> Array:
         deviation = np.sqrt(x.var(axis=-1, keepdims=True) + config["layer_norm_epsilon"])
         scaled = (x - x.mean(axis=-1, keepdims=True)) / deviation
-        return scaled * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+        return np.asarray(scaled * weights[f"{name}.weight"] + weights[f"{name}.bias"])
 
     x = weights["wte.weight"][list(tokens)].astype(np.float64) + weights["wpe.weight"][: len(tokens)]
     for n in range(layers):
