@@ -9,15 +9,15 @@ namespace tilestitch::schedule {
 // Stitches the recording by itself, to find its inner edges and its boundary.
 class Recording::Linker {
  public:
-  Linker(Recording& recording, bool deterministic) : r_(recording), deterministic_(deterministic) {}
+  Linker(Recording& recording, bool deterministic) : recording_(recording), deterministic_(deterministic) {}
 
   void link() {
     std::vector<Entry> recorded;
-    recorded.swap(r_.entries_);
-    on_boundary_.resize(r_.uses_.size());
-    tables_.resize(r_.slots_.size());
+    recorded.swap(recording_.entries_);
+    on_boundary_.resize(recording_.uses_.size());
+    tables_.resize(recording_.slots_.size());
     // Being shielded from what comes after is being shielded from what comes before, backwards.
-    if (r_.has_boundary_) {
+    if (recording_.has_boundary_) {
       stitch::Stitcher backwards;
       open_bases(backwards);
       for (size_t i = recorded.size(); i-- > 0;) {
@@ -27,13 +27,13 @@ class Recording::Linker {
     stitch::Stitcher forwards;
     open_bases(forwards);
     for (const Entry& entry : recorded) link(forwards, entry);
-    r_.linked_ = true;
+    recording_.linked_ = true;
   }
 
  private:
   void open_bases(stitch::Stitcher& stitcher) {
-    for (size_t i = 0; i < r_.slots_.size(); ++i) {
-      const Slot& slot = r_.slots_[i];
+    for (size_t i = 0; i < recording_.slots_.size(); ++i) {
+      const Slot& slot = recording_.slots_[i];
       if (!slot.is_base) continue;
       if (static_cast<size_t>(slot.shares_table_with) != i) {
         tables_[i] = tables_[static_cast<size_t>(slot.shares_table_with)];
@@ -48,11 +48,11 @@ class Recording::Linker {
     accesses_.clear();
     use_of_access_.clear();
     for (uint32_t i = 0; i < entry.use_count; ++i) {
-      const Use& use = r_.uses_[entry.first_use + i];
-      const Slot& slot = r_.slots_[use.slot];
+      const Use& use = recording_.uses_[entry.first_use + i];
+      const Slot& slot = recording_.slots_[use.slot];
       if (!slot.tracked || (!slot.is_base && !with_scratch)) continue;
       const stitch::Access access{tables_[use.slot], &use.region, mode_of(use.role, deterministic_)};
-      if (r_.has_boundary_ && slot.is_base && !access.table->shields(use.region, access.mode)) {
+      if (recording_.has_boundary_ && slot.is_base && !access.table->shields(use.region, access.mode)) {
         on_boundary_[entry.first_use + i] = true;
       }
       accesses_.push_back(access);
@@ -66,13 +66,13 @@ class Recording::Linker {
       const stitch::Step& step = add(stitcher, entry, /*with_scratch=*/true);
       for (uint32_t i = 0; i < entry.use_count; ++i) {
         if (!on_boundary_[entry.first_use + i]) continue;
-        r_.boundary_.push_back(static_cast<int32_t>(i));
+        recording_.boundary_.push_back(static_cast<int32_t>(i));
         ++entry.boundary_count;
       }
       append(entry, step);
       return;
     }
-    const Region& whole = r_.slots_[entry.first_use].region;
+    const Region& whole = recording_.slots_[entry.first_use].region;
     stitch::Table*& table = tables_[entry.first_use];
     if (entry.kind == Kind::Release) {
       const stitch::Access access{table, &whole, stitch::Mode::Write};
@@ -81,7 +81,7 @@ class Recording::Linker {
       stitcher.close(table);
     } else {
       table = stitcher.open(&whole);
-      r_.entries_.push_back(entry);
+      recording_.entries_.push_back(entry);
     }
   }
 
@@ -99,14 +99,14 @@ class Recording::Linker {
 
   void append(Entry entry, const stitch::Edge* edges, size_t count) {
     for (size_t i = 0; i < count; ++i) {
-      r_.edges_.push_back(
+      recording_.edges_.push_back(
           {edges[i].from, use_of_access_[static_cast<size_t>(edges[i].access)], edges[i].earlier});
     }
     entry.edge_count = static_cast<uint32_t>(count);
-    r_.entries_.push_back(entry);
+    recording_.entries_.push_back(entry);
   }
 
-  Recording& r_;
+  Recording& recording_;
   const bool deterministic_;
   std::vector<bool> on_boundary_;
   std::vector<stitch::Table*> tables_;
@@ -117,27 +117,27 @@ class Recording::Linker {
 class Recording::Player {
  public:
   Player(Recording& recording, Submitter& submitter)
-      : r_(recording),
+      : recording_(recording),
         submitter_(submitter),
         runtime_(submitter.runtime()),
         needs_operands_(submitter.observed() || submitter.deterministic()),
         first_node_(runtime_.log.size()),
-        words_(r_.words_.data()),
-        relocations_(r_.relocations_.data()),
-        edges_(r_.edges_.data()),
-        boundary_(r_.boundary_.data()),
-        nodes_(r_.nodes_.data()),
+        words_(recording_.words_.data()),
+        relocations_(recording_.relocations_.data()),
+        edges_(recording_.edges_.data()),
+        boundary_(recording_.boundary_.data()),
+        nodes_(recording_.nodes_.data()),
         next_node_(nodes_) {}
 
   void place(size_t slot, const detail::TensorView& view) {
-    r_.buffers_[slot] = &buffer_of(view);
-    r_.shifts_[slot] = view.region.address - r_.slots_[slot].region.address;
+    recording_.buffers_[slot] = &buffer_of(view);
+    recording_.shifts_[slot] = view.region.address - recording_.slots_[slot].region.address;
   }
 
   void play(const Entry& entry) {
     if (entry.kind == Kind::Task || entry.kind == Kind::Join) return play_node(entry);
     if (entry.kind == Kind::Release) return play_release(entry);
-    const Region& shape = r_.slots_[entry.first_use].region;
+    const Region& shape = recording_.slots_[entry.first_use].region;
     const bool zeroed = entry.kind == Kind::AllocateZeroed;
     Buffer& buffer = submitter_.allocate_scratch(shape, zeroed, entry.site, /*tracked=*/false);
     place(entry.first_use, {&buffer, buffer.whole});
@@ -163,7 +163,7 @@ class Recording::Player {
     for (const stitch::Edge& edge : outer) *room++ = edge.from;
     for (uint32_t i = 0; i < entry.edge_count; ++i) *room++ = nodes_[edges_[i].from];
     std::copy_n(words_, entry.word_count, room);
-    const int64_t* shifts = r_.shifts_.data();
+    const int64_t* shifts = recording_.shifts_.data();
     for (uint32_t i = 0; i < entry.relocation_count; ++i) {
       const Relocation relocation = relocations_[i];
       room[relocation.word] = words_[relocation.word] + static_cast<uint64_t>(shifts[relocation.slot]);
@@ -184,7 +184,8 @@ class Recording::Player {
     runtime_.edges.clear();
     append_inner_edges(entry);
     *next_node_++ = runtime_.stitcher.add_bare();
-    submitter_.log_release(*r_.buffers_[entry.first_use], runtime_.edges.data(), runtime_.edges.size());
+    submitter_.log_release(*recording_.buffers_[entry.first_use], runtime_.edges.data(),
+                           runtime_.edges.size());
     edges_ += entry.edge_count;
   }
 
@@ -195,19 +196,19 @@ class Recording::Player {
   }
 
   const detail::TensorView& move_use(const Entry& entry, size_t index) {
-    const Use& use = r_.uses_[entry.first_use + index];
-    detail::TensorView& view = r_.views_[index];
-    view.handle = r_.buffers_[use.slot];
+    const Use& use = recording_.uses_[entry.first_use + index];
+    detail::TensorView& view = recording_.views_[index];
+    view.handle = recording_.buffers_[use.slot];
     view.region = use.region;
-    view.region.address = use.region.address + r_.shifts_[use.slot];
+    view.region.address = use.region.address + recording_.shifts_[use.slot];
     return view;
   }
 
   void give_operands(const Entry& entry, detail::Submission& submission) {
     for (uint32_t i = 0; i < entry.use_count; ++i) {
-      r_.operands_[i] = {&move_use(entry, i), r_.uses_[entry.first_use + i].role};
+      recording_.operands_[i] = {&move_use(entry, i), recording_.uses_[entry.first_use + i].role};
     }
-    submission.operands = r_.operands_.data();
+    submission.operands = recording_.operands_.data();
     submission.operand_count = entry.use_count;
   }
 
@@ -217,7 +218,7 @@ class Recording::Player {
     for (uint32_t i = 0; i < entry.boundary_count; ++i) {
       const auto index = static_cast<size_t>(boundary_[i]);
       const detail::TensorView& view = move_use(entry, index);
-      const detail::Role role = r_.uses_[entry.first_use + index].role;
+      const detail::Role role = recording_.uses_[entry.first_use + index].role;
       accesses[i] = {buffer_of(view).table, &view.region, mode_of(role, submitter_.deterministic())};
     }
     const stitch::Step& step = submitter_.stitch(submission, accesses, entry.boundary_count, boundary_);
@@ -236,7 +237,7 @@ class Recording::Player {
     return has_no_joins || std::binary_search(nodes_, next_node_, node);
   }
 
-  Recording& r_;
+  Recording& recording_;
   Submitter& submitter_;
   Runtime& runtime_;
   const bool needs_operands_;

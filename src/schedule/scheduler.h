@@ -84,8 +84,8 @@ class Scheduler {
   void count_ended(Chunk* chunk, size_t count);
 
   Log& log_;
-  Ring<Chunk*>
-      chunks_;  // From the oldest that is live to the one that holds admitted_. Null once given back.
+  // From the oldest that is live to the one that holds admitted_. Null once given back.
+  Ring<Chunk*> chunks_;
   uint64_t first_chunk_ = 0;
   Node admitted_ = 0;
   size_t unfinished_ = 0;

@@ -136,10 +136,10 @@ void Session::declare(Buffer& buffer, Element element) {
 }
 
 void Session::add_result(const Buffer& buffer, Element element, size_t binding) {
-  const auto has_name = [&](const RunResult::Tensor& tensor) { return tensor.name == buffer.name; };
-  const bool taken = std::any_of(result_.tensors.begin(), result_.tensors.end(), has_name);
   result_.tensors.push_back({buffer.name, element, buffer.whole, binding});
-  if (taken) throw RunError(describe(buffer.site) + ": two results are named '" + buffer.name + "'");
+  if (!result_names_.insert(buffer.name).second) {
+    throw RunError(describe(buffer.site) + ": two results are named '" + buffer.name + "'");
+  }
 }
 
 void Session::add_in_out(const Buffer& buffer, Element element) {

@@ -1,6 +1,8 @@
 // One run, as its program sees it.
 #pragma once
 
+#include <set>
+
 #include "schedule/run.h"
 
 namespace tilestitch::schedule {
@@ -55,6 +57,7 @@ class Session final : public detail::Host {
   Submitter submitter_;
   Arguments arguments_;
   RunResult result_;
+  std::set<std::string> result_names_;
   std::vector<Declaration> declarations_;      // Kept only for replay.
   std::vector<stitch::Table*> output_tables_;  // And those of adopted memory.
   Site last_site_{"program.cpp", 0};

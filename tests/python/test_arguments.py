@@ -124,7 +124,7 @@ ROWS = """auto add = g.kernel("add");
   add(g.input<float>("b"), sum);
   if (g.scalar<bool>("late")) g.inout<float>("c");"""
 ADD_ROWS = """(ts::In<float> x, ts::InOut<float> sum) {
-  for (int i = 0; i < 9; ++i) sum.data()[i / 3 * sum.stride(0) + i % 3] += x.data()[i / 3 * x.stride(0) + i % 3];
+  for (int i = 0; i < 9; ++i) sum.data()[i] += x.data()[i / 3 * x.stride(0) + i % 3];
 }"""
 
 
@@ -134,7 +134,7 @@ def test_inputs_that_overlap_still_have_contiguous_rows(device, tmp_path, replay
     x = np.arange(9, dtype=np.float32).reshape(3, 3)
     for a, b in [(x, x.T), (x.T, x.T), (x[:, ::-1], x), (x, x.T)]:
         np.testing.assert_array_equal(program(a=a, b=b, sum=np.zeros_like(x), late=False)["sum"], a + b)
-    with pytest.raises(ts.RunError, match="program.cpp:5: 'c' overlaps .* before the first kernel call"):
+    with pytest.raises(ts.RunError, match=r"program.cpp:5: 'c' overlaps .* before the first kernel call"):
         program(a=x, b=x, c=x.T, sum=np.zeros_like(x), late=True)
 
 

@@ -1,4 +1,4 @@
-"""The `tilestitch` command. Each module here adds one sub-command, and imports what is slow only to run it."""
+"""The `tilestitch` command. Each module adds one sub-command, and imports what is slow only to run it."""
 
 import argparse
 import os
