@@ -11,7 +11,7 @@ import pytest
 
 SCENES = Path(__file__).parent / "scenes"
 FEATURES = SCENES / "features.py"
-RIGHT_CASES = 10
+RIGHT_CASES = 11
 # A scene elsewhere can start from the one in features.py.
 PREFACE = f"""
 import sys
@@ -61,7 +61,8 @@ def test_check_lists_just_the_pairs_that_simpler_leaves_unordered():
     done = scene(FEATURES, "--check")
     assert done.stdout.count(" PASSED\n") == RIGHT_CASES, done.stdout
     pairs = [line for line in done.stderr.splitlines() if "unordered:" in line]
-    assert len(pairs) == 1, done.stderr
+    assert len(pairs) == 2, done.stderr
+    assert re.search(r"write after write .*task 0.*task 1.*'y'", pairs[1])
     assert re.search(
         r"write after read .*'axpy' \(task 0, orchestration.cpp:\d+\) and 'axpy' \(task 1, .*'x'", pairs[0]
     )
@@ -138,6 +139,10 @@ def test_what_is_not_offered_never_passes(tmp_path):
     done = scene(variant(tmp_path, "", level=3))
     assert done.returncode == 2
     assert "SKIPPED: tilestitch does not offer several chips" in done.stdout
+    write(tmp_path / "dma.cpp", '#include "pto_async_kernel_api.h"')
+    incores = '[{"func_id": 0, "source": "dma.cpp", "core_type": "aiv"}]'
+    done = scene(variant(tmp_path, f"    CALLABLE = dict(features.TestFeatures.CALLABLE, incores={incores})"))
+    assert "SKIPPED: tilestitch does not offer simpler's deferred completion" in done.stdout
     done = scene(write(tmp_path / "test_bare.py", "def test_nothing(): pass"))
     assert done.returncode == 2
     assert "pytest -p tilestitch.pytest_scenes" in done.stderr

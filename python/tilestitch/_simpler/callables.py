@@ -199,6 +199,8 @@ class ChipCallable:
             try:
                 return attempt(folder)
             except CompileError as error:
+                if refusal := re.search(r'"tilestitch does not offer (.+)"', str(error)):
+                    raise NotOffered(refusal[1]) from None
                 if "error:" not in str(error):
                     raise
             return attempt(folder, *generous)

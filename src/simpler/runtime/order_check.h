@@ -7,42 +7,10 @@
 #include <map>
 #include <unordered_map>
 
+#include "overlap.h"
 #include "step.h"
 
 namespace tilestitch::simpler {
-
-// Exactly, by splitting the outermost axes until both regions are plain runs of bytes.
-inline bool share_a_byte(const Region& a, const Region& b) {
-  const detail::ByteRange range_a = detail::byte_range(a);
-  const detail::ByteRange range_b = detail::byte_range(b);
-  if (std::max(range_a.begin, range_b.begin) >= std::min(range_a.end, range_b.end)) return false;
-
-  // The bytes between the parts along the outermost axis, or 0 for a region with no gaps.
-  const auto pitch = [](const Region& region, detail::ByteRange range, int& outer) {
-    int64_t widest = 0;
-    if (detail::element_count(region) * region.element_bytes == range.end - range.begin) return widest;
-    for (int axis = 0; axis < region.rank; ++axis) {
-      if (region.shape[axis] == 1 || region.stride[axis] <= widest) continue;
-      widest = region.stride[axis];
-      outer = axis;
-    }
-    return widest * region.element_bytes;
-  };
-  int axis = 0;
-  int other_axis = 0;
-  const int64_t step = pitch(a, range_a, axis);
-  if (step < pitch(b, range_b, other_axis)) return share_a_byte(b, a);
-  if (step == 0) return true;
-
-  Region part = a;
-  part.shape[axis] = 1;
-  const int64_t first = std::max<int64_t>(0, (range_b.begin - detail::byte_range(part).end) / step);
-  for (int64_t i = first; i < a.shape[axis] && a.address + i * step < range_b.end; ++i) {
-    part.address = a.address + i * step;
-    if (share_a_byte(part, b)) return true;
-  }
-  return false;
-}
 
 class OrderCheck {
  public:

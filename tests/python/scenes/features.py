@@ -18,6 +18,7 @@ RIGHT = [
     "polls",
     "write_after_read",
     "halves",
+    "forgets_dependency",
 ]
 WRONG = [
     "too_many_together",
@@ -84,7 +85,7 @@ class TestFeatures(SceneTestCase):
                 y[:] = 4
             case "write_after_read":
                 y[:] = 2 * x
-            case "halves":
+            case "halves" | "forgets_dependency":
                 y[:] = x
 
     def compare_outputs(self, test_args, golden_args, output_names, params):

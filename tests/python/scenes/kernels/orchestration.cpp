@@ -124,6 +124,17 @@ void halves(Tensors x, Tensors y) {
   for (uint32_t i = 0; i < 2; ++i) axpy(x.slice(1, i, 16, 2), y.slice(1, i, 16, 2), 1);
 }
 
+// Only the first and the last task are ordered, through the dummy. All write the same values.
+void forgets_dependency(Tensors x, Tensors y) {
+  PTO2_SCOPE_GUARD(PTO2ScopeMode::MANUAL);
+  CoreTaskArgsWithDeps<1> between;
+  between.add_dep(axpy(x, y, 1).task_id());
+  axpy(x.slice(1, 3, 4), y.slice(1, 3, 4), 1);
+  CoreTaskArgsWithDeps<1> args;
+  args.add_dep(rt_submit_dummy_task(between).task_id());
+  axpy(args, x.slice(1, 4, 5), y.slice(1, 4, 5), 1);
+}
+
 void too_many_together(Tensors /*x*/, Tensors y) {
   CoreTaskArgs args;
   args.add_inout(y);
@@ -183,6 +194,7 @@ extern "C" void aicpu_orchestration_entry(const ChipTaskArgs& args) {
                                                       polls,
                                                       write_after_read,
                                                       halves,
+                                                      forgets_dependency,
                                                       too_many_together,
                                                       reports,
                                                       outlives_scope,

@@ -1,0 +1,1 @@
+tilestitch_test(simpler_test SOURCES overlap_test.cpp)
