@@ -13,12 +13,10 @@ tilestitch_resource(include/tilestitch include/tilestitch)
 # Each folder is a part; the order is that of their dependencies.
 foreach(part src/base src/stitch src/schedule src/tiles src/compile src/cpu src/show src/ascend src/host src/aclrtc
              src/simpler emulator)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()
 
-if(SKBUILD AND EXISTS ${PROJECT_SOURCE_DIR}/python/binding/CMakeLists.txt)
+if(SKBUILD)
   add_subdirectory(python/binding)
 endif()
 

@@ -46,14 +46,15 @@ lint: build
 	$(BIN)/mypy
 	$(BIN)/python scripts/tidy.py $(CXX_FILES)
 
-sanitize: sanitize-address,undefined sanitize-thread
+sanitize: sanitize-address sanitize-thread
 
+sanitize-address: SANITIZERS := address,undefined
+sanitize-thread: SANITIZERS := thread
 sanitize-%: .venv/ready
-	cmake -S . -B build/$(subst $(COMMA),-,$*) -G Ninja -DCMAKE_BUILD_TYPE=None \
-	  -DTILESTITCH_DEVELOP=ON -DTILESTITCH_SANITIZE=$*
-	cmake --build build/$(subst $(COMMA),-,$*) --target tests
-	ctest --test-dir build/$(subst $(COMMA),-,$*) --parallel $(JOBS) --output-on-failure
-COMMA := ,
+	cmake -S . -B build/$* -G Ninja -DCMAKE_BUILD_TYPE=None -DTILESTITCH_DEVELOP=ON \
+	  -DTILESTITCH_SANITIZE=$(SANITIZERS)
+	cmake --build build/$* --target tests
+	ctest --test-dir build/$* --parallel $(JOBS) --output-on-failure
 
 clean:
 	rm -rf build .venv

@@ -101,7 +101,13 @@ def specialize_request(
     sk_options: list[bytes],
     /,
 ) -> SpecializeRequest: ...
-def plan_specialization(manifest: str | os.PathLike[str], request: SpecializeRequest, /) -> dict[str, Any]: ...
+def plan_specialization(
+    manifest: str | os.PathLike[str], request: SpecializeRequest, /
+) -> dict[str, Any]: ...
 def specialize(
-    manifest: str | os.PathLike[str], request: SpecializeRequest, out: str | os.PathLike[str], how: BuildOptions, /
+    manifest: str | os.PathLike[str],
+    request: SpecializeRequest,
+    out: str | os.PathLike[str],
+    how: BuildOptions,
+    /,
 ) -> bool: ...
