@@ -1,8 +1,8 @@
 // c = a @ b, split along K: several tasks add to each part of c, in any order.
 #include <tilestitch/program.h>
 
-TILESTITCH_CONSTANT(int, split, 768);  // How much of K one task takes.
-static_assert(split > 0);
+TILESTITCH_CONSTANT(int, split, 384);  // How much of K one task takes.
+static_assert(split > 0 && split <= 384, "the Mat buffer holds at most 384 rows of b");
 
 TILESTITCH_PROGRAM(ts::Graph& g) {
   auto a = g.input<float>("a");
@@ -17,8 +17,8 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
     const int64_t depth_end = std::min(depth + split, k);
     for (int64_t col = 0; col < n; col += 256) {
       const int64_t col_end = std::min(col + 256, n);
-      for (int64_t row = 0; row < m; row += 128) {
-        const int64_t row_end = std::min(row + 128, m);
+      for (int64_t row = 0; row < m; row += 768) {
+        const int64_t row_end = std::min(row + 768, m);
         multiply_add(a.slice(0, row, row_end).slice(1, depth, depth_end),
                      b.slice(0, depth, depth_end).slice(1, col, col_end),
                      c.slice(0, row, row_end).slice(1, col, col_end));

@@ -59,7 +59,7 @@ def survivors(mutants, run, monkeypatch):
 
 @pytest.mark.parametrize(
     ("example", "shapes"),
-    [("matmul", {"a": (20, 300), "b": (300, 20)}), ("attention", dict.fromkeys("qkv", (1, 200, 16)))],
+    [("matmul", {"a": (150, 300), "b": (300, 20)}), ("attention", dict.fromkeys("qkv", (1, 200, 16)))],
 )
 def test_every_mutant_is_caught(example, shapes, tmp_path, monkeypatch):
     mutants = with_switches(example, tmp_path / example)

@@ -37,7 +37,7 @@ def test_column_sums(device, rows):
 
 
 @pytest.mark.parametrize(
-    ("m", "k", "n"), [(1, 1, 1), (128, 128, 128), (256, 1024, 384), (130, 901, 257), (3, 0, 5), (0, 4, 4)]
+    ("m", "k", "n"), [(1, 1, 1), (128, 128, 128), (256, 1024, 384), (900, 501, 257), (3, 0, 5), (0, 4, 4)]
 )
 def test_matmul(device, m, k, n):
     a, b = random(m, k), random(n, k).T
