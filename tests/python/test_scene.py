@@ -160,7 +160,10 @@ def test_the_dispatcher_of_the_runtime_binaries_is_used():
 
 def test_plugin_runs_a_checkout(tmp_path):
     write(tmp_path / "conftest.py", "raise ImportError('the plugin takes the place of this file')")
-    write(tmp_path / "simpler_setup/goldens/line.py", "def of(x): return 6 * x + 3")
+    write(
+        tmp_path / "simpler_setup/goldens/line.py", "from st.slope import SLOPE\nof = lambda x: SLOPE * x + 3"
+    )
+    write(tmp_path / "st/slope.py", "SLOPE = 6")
     golden = """
     def compute_golden(self, args, params):
         from simpler_setup.goldens.line import of

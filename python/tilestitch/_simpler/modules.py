@@ -112,6 +112,7 @@ def install(scenes: Iterable[Path]) -> None:
             )  # simpler_setup.scene_test stays the decorator.
         if name != "simpler_setup.goldens":
             vars(module)["__getattr__"] = _missing(name)
-    goldens = [str(checkout / "simpler_setup/goldens") for checkout in checkouts(scenes)]
-    sys.modules["simpler_setup.goldens"].__path__ = goldens
+    for checkout in checkouts(scenes):
+        sys.modules["simpler_setup.goldens"].__path__.append(str(checkout / "simpler_setup/goldens"))
+        sys.path.append(str(checkout))  # Scenes import each other by their paths from there.
     sys.meta_path.append(_Finder())
