@@ -78,7 +78,7 @@ class Call {
 };
 
 nb::dict call(const Program& program, const nb::args& unnamed, const nb::kwargs& arguments) {
-  if (unnamed.size() > 0) throw ArgumentError("a program takes its arguments by name, as in program(x=x)");
+  if (!unnamed.empty()) throw ArgumentError("a program takes its arguments by name, as in program(x=x)");
   Call call(arguments.size());
   call.add(arguments, /*optional=*/false);
   return call.run(program, {});

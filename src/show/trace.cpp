@@ -1,6 +1,6 @@
 // The Trace Event format, which Perfetto reads. Its times are in microseconds. Events are printed directly,
 // which is several times faster than building them; the JSON library quotes each name, once.
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include "show/json.h"
 #include "show/timeline.h"
@@ -24,7 +24,8 @@ class TraceWriter {
     }
     for (const Journal::Slice& slice : journal_.slices) add_slice(slice);
     add_arrows();
-    return std::move(text_) + "\n]}\n";
+    print(FMT_COMPILE("\n]}}\n"));
+    return std::move(text_.append(events_.data(), events_.size()));
   }
 
  private:
@@ -41,22 +42,32 @@ class TraceWriter {
         text_, {{"ph", "M"}, {"name", kind}, {"pid", 1}, {"tid", lane_of(core)}, {"args", {{"name", name}}}});
   }
 
+  template <class Format, class... Values>
+  void print(const Format& format, const Values&... values) {
+    fmt::format_to(fmt::appender(events_), format, values...);
+  }
+
+  // With three decimals.
+  void print_micros(int64_t nanos) {
+    const fmt::format_int decimals(1000 + nanos % 1000);
+    print(FMT_COMPILE("{}.{}"), nanos / 1000, decimals.c_str() + 1);
+  }
+
   // Leaves the event's object open.
   void open_event(char phase, int32_t core, int64_t time) {
-    const int64_t nanos = std::max<int64_t>(0, time - journal_.begin);
-    text_ += ",\n";
-    text_ += fmt::format(R"({{"ph":"{}","pid":1,"tid":{},"ts":{}.{:03},)", phase, lane_of(core), nanos / 1000,
-                         nanos % 1000);
+    print(FMT_COMPILE(",\n"
+                      R"({{"ph":"{}","pid":1,"tid":{},"ts":)"),
+          phase, lane_of(core));
+    print_micros(std::max<int64_t>(0, time - journal_.begin));
   }
 
   void add_slice(const Journal::Slice& slice) {
     const Journal::Node& task = journal_.nodes[run_.node_of(slice.task)];
-    const int64_t nanos = slice.end - slice.begin;
     open_event('X', slice.core, slice.begin);
-    text_ += fmt::format(
-        R"("dur":{}.{:03},"cat":"task","name":{},"args":{{"task":{},"block":{},"file":{},"line":{}}}}})",
-        nanos / 1000, nanos % 1000, quoted(task.kernel), slice.task, slice.block, quoted(task.file),
-        task.line);
+    print(FMT_COMPILE(R"(,"cat":"task","name":{},"dur":)"), quoted(task.kernel));
+    print_micros(slice.end - slice.begin);
+    print(FMT_COMPILE(R"(,"args":{{"task":{},"block":{},"file":{},"line":{}}}}})"), slice.task, slice.block,
+          quoted(task.file), task.line);
   }
 
   void add_arrows() {
@@ -77,13 +88,14 @@ class TraceWriter {
   // An arrow belongs to the slice that encloses its time, and a slice's middle is in no other.
   void add_arrow_end(char phase, const std::string& reason, const Journal::Slice& slice) {
     open_event(phase, slice.core, slice.begin + (slice.end - slice.begin) / 2);
-    text_ += fmt::format(R"("cat":"edge","name":"{}","id":{},"bp":"e"}})", reason, arrows_);
+    print(FMT_COMPILE(R"(,"cat":"edge","name":"{}","id":{},"bp":"e"}})"), reason, arrows_);
   }
 
   const Run& run_;
   const Journal& journal_;
   std::vector<std::string> quoted_;
   std::string text_;
+  fmt::memory_buffer events_;
   uint64_t arrows_ = 0;
 };
 
