@@ -1,5 +1,5 @@
 // The stitcher: accesses in, edges out. It has no threads, device or I/O, and needs only the C++17 standard
-// library, so another runtime can use it alone by linking tilestitch::stitch. See docs/stitcher.md.
+// library, so another runtime can use it alone by linking tilestitch::stitch. See docs/reference/stitcher.md.
 #pragma once
 
 #include <cstddef>

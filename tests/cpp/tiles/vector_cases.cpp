@@ -182,7 +182,7 @@ void variations(Extent extent) {
   expect("TCOLPROD", get(d, 1, cols), [&](int, int) { return std::exp2(A.rows); });
 }
 
-// The bounds are those of docs/tiles.md.
+// The bounds are those of docs/reference/tiles.md.
 template <class T>
 void functions(double precision) {
   constexpr double kInf = std::numeric_limits<double>::infinity();
