@@ -8,6 +8,7 @@
 #include "ascend/bootstrap.h"
 #include "base/files.h"
 #include "base/fingerprint.h"
+#include "base/text.h"
 
 namespace tilestitch::ascend {
 namespace {
@@ -25,6 +26,22 @@ bool exports(const cann::Toolkit& cann, LaunchPath path) {
     default:
       return static_cast<bool>(cann.rtAicpuKernelLaunchExWithArgs);
   }
+}
+
+// CANN would keep a broken dispatcher and refuse every later one, and a library that does not load faults the
+// device.
+void check_images(const std::filesystem::path& dispatcher, std::string_view dispatcher_image,
+                  std::string_view library_image) {
+  if (!Elf::parse(dispatcher_image))
+    throw ArgumentError(fmt::format("the dispatcher {} is not an ELF file", dispatcher.string()));
+  const auto machine = [](std::string_view image) {
+    return image.substr(offsetof(Elf64_Ehdr, e_machine), sizeof Elf64_Ehdr::e_machine);
+  };
+  if (machine(library_image) == machine(dispatcher_image)) return;
+  throw ArgumentError(
+      fmt::format("the AICPU library and the dispatcher {} were built for different processors. Build both "
+                  "with the toolkit's aarch64-target-linux-gnu-g++.",
+                  dispatcher.string()));
 }
 
 void send_to_dispatcher(Npu& npu, std::string_view dispatcher_image, std::string_view library_image) {
@@ -54,8 +71,7 @@ const char* name_of(LaunchPath path) {
 }
 
 LaunchPath choose_launch_path(const cann::Toolkit& cann) {
-  const char* variable = std::getenv("TILESTITCH_LAUNCH");
-  const std::string_view forced = variable != nullptr ? variable : "";
+  const std::string forced = environment("TILESTITCH_LAUNCH").value_or("");
   for (const LaunchPath path : {LaunchPath::Rts, LaunchPath::Acl, LaunchPath::Legacy}) {
     if (exports(cann, path) && (forced.empty() || forced == name_of(path))) return path;
     if (forced == name_of(path)) {
@@ -83,10 +99,8 @@ uint64_t bootstrap(Npu& npu, const std::filesystem::path& dispatcher, const std:
   const std::lock_guard lock(mutex);
   if (installed.contains({&npu, print})) return print;
 
-  // CANN would keep a broken dispatcher, and refuse every later one.
   const std::string dispatcher_image = read_file(dispatcher);
-  if (!Elf::parse(dispatcher_image))
-    throw ArgumentError(fmt::format("the dispatcher {} is not an ELF file", dispatcher.string()));
+  check_images(dispatcher, dispatcher_image, image);
   try {
     send_to_dispatcher(npu, dispatcher_image, image);
   } catch (const cann::CallError& error) {

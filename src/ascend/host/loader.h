@@ -14,7 +14,7 @@ const char* name_of(LaunchPath path);
 // The one that TILESTITCH_LAUNCH names, else the first that the toolkit exports.
 LaunchPath choose_launch_path(const cann::Toolkit& cann);
 
-// Installs a library on the device, unless this process has done so before, and gives its fingerprint.
+// Installs an ELF library on the device, unless this process has done so before, and gives its fingerprint.
 uint64_t bootstrap(Npu& npu, const std::filesystem::path& dispatcher, const std::filesystem::path& library);
 
 // The ops of an installed library. Each is a C function `uint32_t op(void* arguments)`. Launches must have

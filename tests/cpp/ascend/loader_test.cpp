@@ -177,6 +177,17 @@ TEST(Loader, TheDriversIdNamesTheInstalledFile) {
   EXPECT_TRUE(std::filesystem::exists(root.path().native() + kInstallFolder + installed_name(print, 999)));
 }
 
+TEST(Loader, ALibraryForAnotherProcessorIsNotSent) {
+  const PrivateFolder folder;
+  std::string image = read_file(ops());
+  image[offsetof(Elf64_Ehdr, e_machine)] = EM_S390;
+  write_file(folder.path() / "foreign.so", image);
+  Npu& npu = fresh_npu();
+  EXPECT_THAT(error_of([&] { bootstrap(npu, dispatcher(), folder.path() / "foreign.so"); }),
+              HasSubstr("built for different processors"));
+  EXPECT_EQ(Loaded(npu, LaunchPath::Rts).count(1), 1);
+}
+
 TEST(AicpuOps, RunOnDeviceTensors) {
   const Device device("a2a3:" + std::to_string(unused_id()), {.emulate = true});
   int64_t start = 10;
