@@ -186,6 +186,23 @@ def test_a_failure_to_set_up_the_cores_can_be_tried_again(monkeypatch, fresh, ca
     assert works(load(name))
 
 
+def test_absent_clusters_do_not_hide_the_drivers_error(monkeypatch, fresh):
+    monkeypatch.setenv("TILESTITCH_EMULATOR_CLUSTERS", "28")
+    monkeypatch.setenv("TILESTITCH_EMULATOR_FAIL", "halResMap:2:62")
+    with pytest.raises(ts.RunError, match=r"^halResMap failed with 62 \(the device is faulted"):
+        load(fresh("a5"))
+
+
+def test_a_wish_for_memory_ends_with_its_run(log, monkeypatch):
+    program = load()
+    monkeypatch.setenv("TILESTITCH_EMULATOR_FAIL", "rtMalloc")
+    with pytest.raises(ts.RunError, match=r"^rtMalloc failed"):
+        works(program)
+    log.take()
+    program(scenario=MISBEHAVE, address=0, milliseconds=20)
+    assert log.count()["rtMalloc"] == 0
+
+
 def test_a_kernel_that_uses_a_host_pointer_faults_the_device(log, fresh, tmp_path):
     program = load(fresh())
     on_host = np.zeros(1, np.uint8)
@@ -215,6 +232,14 @@ def test_a_kernel_that_hangs_makes_the_device_unusable(fresh):
     with pytest.raises(ts.RunError, match="longer than the timeout"):
         program(scenario=MISBEHAVE, address=0, milliseconds=60_000)
     with pytest.raises(ts.RunError, match=r"is unusable.*longer than the timeout"):
+        works(program)
+
+
+def test_a_crash_after_a_timeout_is_reported_too(fresh):
+    program = load(fresh(), timeout=0.01)
+    with pytest.raises(ts.RunError, match="longer than the timeout"):
+        program(scenario=MISBEHAVE, address=1, milliseconds=500)
+    with pytest.raises(ts.RunError, match=r"(?s)is unusable.*longer than the timeout.*507015"):
         works(program)
 
 

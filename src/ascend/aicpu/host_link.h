@@ -31,13 +31,17 @@ class HostLink {
     refresh(&wish, sizeof wish);
     ++wish.count;
     refresh(&wish, sizeof wish);
-    for (MemoryMessage& grant = board_->grant; !abandoned(); sched_yield()) {
+    const MemoryMessage& grant = board_->grant;
+    while (true) {
+      // Read first, so that a grant made just before the host gave up is not lost.
+      const bool is_last_look = abandoned();
       refresh(&grant, sizeof grant);
-      if (grant.count != wish.count) continue;
-      refresh(&grant, sizeof grant);
-      return grant;
+      if (grant.count == wish.count) break;
+      if (is_last_look) return {};
+      sched_yield();
     }
-    return {};
+    refresh(&grant, sizeof grant);
+    return grant;
   }
 
  private:

@@ -43,6 +43,7 @@ constexpr Meaning kMeanings[] = {
     {kSyncTimeout, "the device did not finish in time", kAfterFault},
     {kDriverError, "internal error of the driver, usual after a device fault", kAfterFault},
     {kChannelClosed, "the channel to the device closed, usual after a device fault", kAfterFault},
+    {kHalInvalidValue, "the driver refused a value", kReport},
     {kHalBusy, "the driver is busy", "Try again, with fewer processes starting at once"},
     {kHalWrongDevice, "the driver does not know this device", kCheckVisible},
     {kHalFaulted, "the device is faulted", "Have it reset, for example with npu-smi"},

@@ -28,8 +28,8 @@ void Cores::count_clusters(const Stream& stream, uint32_t present) {
   const cann::Toolkit& cann = npu_.cann();
   uint32_t cubes = present;
   uint32_t vectors = 2 * present;
-  if (const auto& limit =
-          cann.rtsGetStreamResLimit ? cann.rtsGetStreamResLimit : cann.aclrtGetStreamResLimit) {
+  const auto& limit = cann.rtsGetStreamResLimit ? cann.rtsGetStreamResLimit : cann.aclrtGetStreamResLimit;
+  if (limit) {
     limit(stream.handle(), cann::CoreResource::Cube, &cubes);
     limit(stream.handle(), cann::CoreResource::Vector, &vectors);
   }
@@ -48,7 +48,7 @@ void Cores::map_one_window() {
   int32_t size = sizeof enabled;
   cann.halGetDeviceInfoByBuff(npu_.driver_id(), cann::kAicoreModule, cann::kOccupancyInfo, enabled, &size);
 
-  // The driver is briefly busy when the other die of the chip is being opened.
+  // The driver is reported to be briefly busy when the other die of the chip is being opened.
   constexpr int kRetries = 3;
   cann::AddressMapRequest request{cann::kCoreControlAddresses, npu_.driver_id()};
   cann::AddressMap map{};
@@ -65,7 +65,8 @@ void Cores::map_one_window() {
   }
 }
 
-// A smaller part may refuse the clusters that it lacks.
+// A smaller part may refuse the clusters that it lacks, with a code that is not known. The codes that are
+// known to mean something else must not be taken for that.
 void Cores::map_each_cluster(uint32_t present) {
   const auto& map = npu_.cann().halResMap;
   uint32_t refused = 0;
@@ -76,9 +77,11 @@ void Cores::map_each_cluster(uint32_t present) {
     const cann::Status status = map.attempt(npu_.driver_id(), &request, &address, &size);
     if (status == 0) {
       set_windows(cluster, address);
-    } else if (++refused + present > chip_.clusters()) {
-      map.check(status);
+      continue;
     }
+    const bool has_other_cause =
+        status == cann::kHalBusy || status == cann::kHalWrongDevice || status == cann::kHalFaulted;
+    if (has_other_cause || ++refused + present > chip_.clusters()) map.check(status);
   }
 }
 

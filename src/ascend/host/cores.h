@@ -10,7 +10,7 @@ namespace tilestitch::ascend {
 
 class Cores {
  public:
-  // Registers the executor, whose device memory CANN never gives back: make one for each device.
+  // Registers the executor for as long as the process lives: make one for each device.
   Cores(const Npu& npu, const Stream& stream, std::string_view executor);
 
   uint32_t clusters() const { return clusters_; }

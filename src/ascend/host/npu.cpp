@@ -7,6 +7,8 @@
 #include <map>
 #include <sstream>
 
+#include "base/text.h"
+
 namespace tilestitch::ascend {
 namespace {
 
@@ -19,8 +21,8 @@ constexpr cann::Status kFaults[] = {cann::kAicoreTimeout,  cann::kAicoreExceptio
 
 // The runtime numbers the visible devices from 0, but the driver's calls take the numbers in the list.
 uint32_t driver_id_of(int id) {
-  const char* visible = std::getenv("ASCEND_RT_VISIBLE_DEVICES");
-  if (visible == nullptr || *visible == '\0') return id;
+  const std::string visible = environment("ASCEND_RT_VISIBLE_DEVICES").value_or("");
+  if (visible.empty()) return id;
   std::istringstream list(visible);
   uint32_t listed = 0;
   for (int index = 0; list >> listed; ++index) {
@@ -162,9 +164,13 @@ void Stream::finish() const {
 }
 
 bool Stream::drain(const std::string& cause) const {
-  const bool ended = npu_.cann().rtStreamSynchronizeWithTimeout.attempt(handle_, kDrainMilliseconds) == 0;
-  if (!ended) npu_.give_up(cause);
-  return ended;
+  try {
+    npu_.cann().rtStreamSynchronizeWithTimeout(handle_, kDrainMilliseconds);
+    return true;
+  } catch (const cann::CallError& error) {
+    npu_.give_up(fmt::format("{}\nAfter that, {}", cause, error.what()));
+    return false;
+  }
 }
 
 }  // namespace tilestitch::ascend

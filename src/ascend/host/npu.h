@@ -86,7 +86,8 @@ class Stream {
   bool wait(int milliseconds) const;
   // Waits for work that needs no attention. When it returns or throws, the work's buffers may be destroyed.
   void finish() const;
-  // After a failure: gives the work a moment to end, and otherwise gives up on the device for that cause.
+  // After a failure: gives the work a moment to end, and otherwise gives up on the device, with that
+  // cause and what the wait reported.
   bool drain(const std::string& cause) const;
 
  private:

@@ -104,7 +104,7 @@ schedule::RunResult Runner::run(const DeviceProgram& program, RunSettings settin
                                 std::vector<schedule::Binding> bindings, const std::atomic<bool>* interrupted,
                                 schedule::Journal* journal) {
   const std::lock_guard turn(residents_.running);
-  if (!npu_.usable()) npu_.enter();
+  if (!npu_.usable()) npu_.enter();  // Throws the fault of the run that we waited for.
   settings.board = board_.address();
   settings.run = run_ = ++residents_.runs;
   settings.keeps_journal = journal != nullptr;
@@ -155,12 +155,16 @@ void Runner::attend(const std::atomic<bool>* interrupted) {
   }
 }
 
+uint64_t Runner::count_wishes() const {
+  uint64_t count = 0;
+  copy_to_host(npu_, &count, board_.address() + offsetof(Board, wish.count), sizeof count);
+  return count;
+}
+
 bool Runner::grant_memory() {
+  if (count_wishes() == settled_wishes_) return false;
   MemoryMessage message{};
-  const uint64_t wish = board_.address() + offsetof(Board, wish);
-  copy_to_host(npu_, &message, wish, sizeof message.count);
-  if (message.count == grants_) return false;
-  copy_to_host(npu_, &message, wish, sizeof message);
+  copy_to_host(npu_, &message, board_.address() + offsetof(Board, wish), sizeof message);
   try {
     Buffer chunk(npu_, message.size);
     message.address = chunk.address();
@@ -172,7 +176,7 @@ bool Runner::grant_memory() {
   const std::string_view bytes = bytes_of(message);
   copy_to_device(npu_, grant + sizeof message.count, bytes.substr(sizeof message.count));
   copy_to_device(npu_, grant, bytes.substr(0, sizeof message.count));
-  grants_ = message.count;
+  settled_wishes_ = message.count;
   return true;
 }
 
@@ -195,8 +199,11 @@ RunReply Runner::abandon(const std::string& cause) {
   RunReply reply;
   try {
     copy_to_device(npu_, board_.address() + offsetof(Board, abandoned_run), bytes_of(run_));
-    if (aicpu_stream_.drain(cause)) reply = read_reply();
-  } catch (const RunError&) {
+    if (aicpu_stream_.drain(cause)) {
+      settled_wishes_ = count_wishes();  // Nobody would take the memory that a later run granted for them.
+      reply = read_reply();
+    }
+  } catch (const std::exception&) {
     aicpu_stream_.drain(cause);
   }
   if (npu_.usable()) aicore_stream_.drain(cause);

@@ -58,6 +58,7 @@ class Runner {
  private:
   void launch_runtime(RunRequest& request);
   void attend(const std::atomic<bool>* interrupted);
+  uint64_t count_wishes() const;
   bool grant_memory();
   RunReply read_reply();
   RunReply abandon(const std::string& cause);
@@ -72,7 +73,7 @@ class Runner {
   Buffer board_;
   std::map<uint64_t, Buffer> chunks_;  // The AICPU's heap, by address.
   uint64_t run_ = 0;
-  uint64_t grants_ = 0;
+  uint64_t settled_wishes_ = 0;
 };
 
 }  // namespace tilestitch::ascend
