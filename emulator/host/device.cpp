@@ -212,8 +212,8 @@ void Device::read(uint64_t address, char* bytes, uint64_t size) {
   const std::lock_guard lock(mutex_);
   require_allocated(address, size);
   for (uint64_t done = 0; done < size; done += kCopyPieceBytes) {
-    ask(Request::Read, {address + done, std::min(kCopyPieceBytes, size - done)})
-        .bytes.copy(bytes + done, size);
+    const uint64_t piece = std::min(kCopyPieceBytes, size - done);
+    ask(Request::Read, {address + done, piece}).bytes.copy(bytes + done, piece);
   }
 }
 

@@ -14,14 +14,35 @@ using State = CoreLink::State;
 
 // Ready blocks that are kept here, so that a run of one kind does not hide the others from their idle cores.
 constexpr size_t kMostWaiting = 256;
-// Reading a core's register takes about 100 ns, so while the cores are full we look only after this many
-// tasks.
+// Reading a core's register is reported to take 100 ns, so while the cores are full we look only after this
+// many tasks.
 constexpr uint64_t kTasksBetweenLooks = 32;
 constexpr int64_t kWatchNanos = 1'000'000;
-// A first launch has been seen to take over a second.
+// A first launch is reported to take over a second.
 constexpr int64_t kGreetingNanos = 20'000'000'000;
 // For a core to leave, and for a task to end once the host has abandoned the run.
 constexpr int64_t kPatienceNanos = 1'000'000'000;
+
+// The bits of a mask of lanes.
+constexpr uint32_t kCubeLane = 1;
+constexpr uint32_t kFirstVectorLane = 2;
+constexpr uint32_t kSecondVectorLane = 4;
+
+bool has_bit(uint64_t mask, uint32_t bit) {
+  return (mask >> bit & 1) != 0;
+}
+
+uint32_t lanes_of(const schedule::Kernel& kernel) {
+  uint32_t lanes = 0;
+  if (kernel.cube != 0) lanes |= kCubeLane;
+  if (kernel.vector[0] != 0) lanes |= kFirstVectorLane;
+  if (kernel.vector[1] != 0) lanes |= kSecondVectorLane;
+  return lanes;
+}
+
+bool is_mid_gang(const Work& work) {
+  return work.task->together && work.end_block < work.task->blocks;
+}
 
 std::string core_name(uint32_t slot) {
   const uint32_t cluster = slot / kLanes;
@@ -80,7 +101,7 @@ std::string Aicores::dismiss() {
   // A core that is still in a kernel keeps its window open, so that it can leave later.
   const int64_t deadline = now_nanos() + kPatienceNanos;
   for (uint32_t slot = 0; slot < kMostCores; ++slot) {
-    if ((idle_[slot % kLanes] >> slot / kLanes & 1) == 0) continue;
+    if (!has_bit(idle_[slot % kLanes], slot / kLanes)) continue;
     while (cores_[slot].state() == State::Called && !gave_up_ && now_nanos() < deadline) sched_yield();
     if (cores_[slot].state() != State::Called) cores_[slot].close();
   }
@@ -120,7 +141,7 @@ bool Aicores::collect() {
 // Gives whether the job has ended.
 bool Aicores::collect(Job& job) {
   for (uint32_t lane = 0; lane < kLanes; ++lane) {
-    if ((job.busy_lanes >> lane & 1) == 0) continue;
+    if (!has_bit(job.busy_lanes, lane)) continue;
     const State state = core(job.cluster, lane).state();
     if (state != State::Called && job.started == 0) job.started = now_;
     if (state != State::Finished) continue;
@@ -132,16 +153,17 @@ bool Aicores::collect(Job& job) {
     start_block(job);
     return false;
   }
-  for (uint32_t lane = 0; lane < kLanes; ++lane)
-    idle_[lane] |= uint64_t{job.lanes >> lane & 1} << job.cluster;
+  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+    if (has_bit(job.lanes, lane)) idle_[lane] |= uint64_t{1} << job.cluster;
+  }
   scheduler_.finish(job.work);
   return true;
 }
 
 Aicores::Queue Aicores::queue_of(const schedule::Kernel& kernel) {
-  const int vectors = (kernel.vector[0] != 0 ? 1 : 0) + (kernel.vector[1] != 0 ? 1 : 0);
-  if (kernel.cube != 0) return vectors == 0 ? kCube : kMixed;
-  return vectors == 1 ? kVector : kMixed;
+  const uint32_t lanes = lanes_of(kernel);
+  if (lanes == kCubeLane) return kCube;
+  return lanes == kFirstVectorLane || lanes == kSecondVectorLane ? kVector : kMixed;
 }
 
 // A task's blocks stay next to each other in their queue, so that those that wait for each other all get a
@@ -154,7 +176,7 @@ void Aicores::take() {
     if (!scheduler_.take(work)) return;
     const Queue queue = queue_of(*work.task->kernel);
     if (work.task->together && work.first_block == 0) check_gang(*work.task, queue);
-    mid_gang = work.task->together && work.end_block < work.task->blocks;
+    mid_gang = is_mid_gang(work);
     queues_[queue].push_back(work);
   }
 }
@@ -176,7 +198,7 @@ bool Aicores::place() {
         scheduler_.finish(work);
         gang_ = kQueues;
       } else if (place(work, queue)) {
-        gang_ = work.task->together && work.end_block < work.task->blocks ? queue : kQueues;
+        gang_ = is_mid_gang(work) ? queue : kQueues;
       } else {
         if (queue == kMixed) return placed;
         break;
@@ -188,17 +210,17 @@ bool Aicores::place() {
 }
 
 bool Aicores::place(const Work& work, Queue queue) {
-  const schedule::Kernel& kernel = *work.task->kernel;
-  uint32_t lanes =
-      (kernel.cube != 0 ? 1 : 0) | (kernel.vector[0] != 0 ? 2 : 0) | (kernel.vector[1] != 0 ? 4 : 0);
-  if (queue == kVector) lanes = idle_[1] != 0 ? 2 : 4;
+  uint32_t lanes = lanes_of(*work.task->kernel);
+  if (queue == kVector) lanes = idle_[1] != 0 ? kFirstVectorLane : kSecondVectorLane;
   uint64_t clusters = ~uint64_t{0};
   for (uint32_t lane = 0; lane < kLanes; ++lane) {
-    if ((lanes >> lane & 1) != 0) clusters &= idle_[lane];
+    if (has_bit(lanes, lane)) clusters &= idle_[lane];
   }
   if (clusters == 0) return false;
   const uint32_t cluster = __builtin_ctzll(clusters);
-  for (uint32_t lane = 0; lane < kLanes; ++lane) idle_[lane] &= ~(uint64_t{lanes >> lane & 1} << cluster);
+  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+    if (has_bit(lanes, lane)) idle_[lane] &= ~(uint64_t{1} << cluster);
+  }
   start_block(jobs_.emplace_back(Job{work, work.first_block, cluster, lanes}));
   return true;
 }
@@ -209,7 +231,7 @@ void Aicores::start_block(Job& job) {
   job.assigned = journal_ != nullptr ? now_nanos() : now_;
   job.started = 0;
   for (uint32_t lane = 0; lane < kLanes; ++lane) {
-    if ((job.lanes >> lane & 1) == 0) continue;
+    if (!has_bit(job.lanes, lane)) continue;
     uint64_t entry = lane == 0 ? kernel.cube : kernel.vector[lane - 1];
     if (entry == 0) entry = kernel.vector[2 - lane];  // A lone vector entry runs on either vector core.
     core(job.cluster, lane).assign(entry, *job.work.task, job.block, lane == 2 ? 1 : 0);
@@ -246,7 +268,7 @@ void Aicores::watch() {
 
 void Aicores::leave_running(const Job& job) {
   for (uint32_t lane = 0; lane < kLanes && job.started != 0; ++lane) {
-    if ((job.busy_lanes >> lane & 1) == 0) continue;
+    if (!has_bit(job.busy_lanes, lane)) continue;
     record(job, lane);
     unfinished_ +=
         "\n" + describe(*job.work.task) + " was running on " + core_name(job.cluster * kLanes + lane);

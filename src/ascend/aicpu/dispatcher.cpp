@@ -16,8 +16,9 @@ TILESTITCH_API uint32_t DynTileFwkBackendKernelServerInit(void* arguments) {
   refresh(block, sizeof *block);
   const std::string_view image(reinterpret_cast<const char*>(block->library.address), block->library.size);
   refresh(image.data(), image.size());
-  return !image.empty() && install(installed_name(tilestitch::fingerprint(image), block->device), image) ? 0
-                                                                                                         : 1;
+  if (image.empty()) return 1;
+  const std::string name = installed_name(tilestitch::fingerprint(image), block->device);
+  return install(name, image) ? 0 : 1;
 }
 
 // The loader wants these two to exist. We never have them called.

@@ -55,9 +55,9 @@ std::vector<schedule::Binding> Staging::upload(const host::RunRequest& request) 
   const uint64_t size =
       spans.empty() ? 0 : spans.back().offset + spans.back().host.end - spans.back().host.begin;
   if (size > buffer_.size()) {
-    buffer_ = {};
-    buffer_ =
-        Buffer(npu_, size + size / 8);  // Arguments that keep growing should not need a new one each time.
+    buffer_ = {};  // First, so that both need not fit.
+    // With room to spare, so that arguments that keep growing do not need a new one each time.
+    buffer_ = Buffer(npu_, size + size / 8);
   }
   const auto base = static_cast<int64_t>(buffer_.address());
   for (const auto& [host, offset] : spans) {
