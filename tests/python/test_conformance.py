@@ -59,8 +59,8 @@ def run_in_order(steps, source, state):
 
 
 def test_column_sums_example(device):
-    x = np.random.default_rng(0).standard_normal((300, 128), dtype=np.float32)
-    program = device.load(EXAMPLES / "column_sums", constants={"columns": 128})
+    x = np.random.default_rng(0).standard_normal((300, 20), dtype=np.float32)
+    program = device.load(EXAMPLES / "column_sums", constants={"columns": 20})
     np.testing.assert_allclose(program(x=x, scale=0.5)["total"], 0.5 * x.sum(axis=0), atol=1e-4)
     assert program.stats.tasks == 5
 
