@@ -21,7 +21,7 @@ from .settings import device_name, settings
 from .tensors import ArgDirection
 
 ROOT = Path(_native.__file__).parent
-HEADERS = ROOT / "share/tilestitch/simpler/include"
+HEADERS = ROOT / "share/tilestitch/scenes/include"
 _RECIPE = b"tilestitch recipe 1\n"
 _SUBFOLDERS = {"aic": "cube", "aiv": "vector"}
 _ENTRY = "aicpu_orchestration_entry"
