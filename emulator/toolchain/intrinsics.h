@@ -46,23 +46,3 @@ void st_atomic(T value, T* address) {
     *address = *address + value;
   }
 }
-
-// a5's SIMT code compiles, so that it can be mentioned, but it does not run.
-#define __simt_vf__
-#define __simd_vf__
-#define LAUNCH_BOUND(threads)
-
-namespace cce {
-
-struct dim3 {
-  uint32_t x, y, z;
-};
-
-template <auto kFunction, class... Arguments>
-void async_invoke(dim3, Arguments...) {
-  __builtin_trap();
-}
-
-}  // namespace cce
-
-inline constexpr cce::dim3 threadIdx{};

@@ -12,13 +12,15 @@ std::vector<tiles::CheckedView> views_of(const schedule::NodeNote& note) {
   views.reserve(note.operand_count);
   uint32_t parameter = 0;
   for (size_t index = 0; index < note.operand_count; ++index, ++parameter) {
-    while (parameter < signature.count && signature.parameters[parameter].role == detail::Role::Scalar) ++parameter;
+    while (parameter < signature.count && signature.parameters[parameter].role == detail::Role::Scalar)
+      ++parameter;
     const detail::Operand& operand = note.operands[index];
     const schedule::Buffer& buffer = schedule::buffer_of(*operand.view);
     const Region& region = operand.view->region;
 
     tiles::CheckedView& view = views.emplace_back();
-    view.name = "argument " + std::to_string(parameter + 1) + (buffer.name.empty() ? "" : " ('" + buffer.name + "')");
+    view.name =
+        "argument " + std::to_string(parameter + 1) + (buffer.name.empty() ? "" : " ('" + buffer.name + "')");
     view.role = operand.role;
     view.element_bytes = region.element_bytes;
     view.data = reinterpret_cast<const void*>(region.address);
@@ -37,14 +39,16 @@ CheckedRun::CheckedRun(ChipId chip)
 
 void CheckedRun::on_buffer(const schedule::Buffer& buffer, bool has_values) {
   const detail::ByteRange range = detail::byte_range(buffer.whole);
-  run_.allocated(reinterpret_cast<void*>(range.begin), static_cast<size_t>(range.end - range.begin), has_values);
+  run_.allocated(reinterpret_cast<void*>(range.begin), static_cast<size_t>(range.end - range.begin),
+                 has_values);
 }
 
 void* CheckedRun::on_node(const schedule::NodeNote& note) {
   const schedule::Task& task = *note.task;
   {
     const std::lock_guard lock(mutex_);
-    for (size_t index = 0; index < note.edge_count; ++index) edges_.emplace_back(note.node, note.edges[index].from);
+    for (size_t index = 0; index < note.edge_count; ++index)
+      edges_.emplace_back(note.node, note.edges[index].from);
     if (task.kernel == nullptr) return nullptr;
     node_of_task_.resize(task.number + 1);
     node_of_task_[task.number] = note.node;
@@ -67,7 +71,8 @@ bool CheckedRun::ordered(uint64_t earlier, uint64_t later) {
   std::set<schedule::Node> frontier = {node_of_task_[later]};
   while (!frontier.empty()) {
     const schedule::Node node = frontier.extract(std::prev(frontier.end())).value();
-    auto edge = std::partition_point(edges_.begin(), edges_.end(), [&](const auto& each) { return each.first < node; });
+    auto edge = std::partition_point(edges_.begin(), edges_.end(),
+                                     [&](const auto& each) { return each.first < node; });
     for (; edge != edges_.end() && edge->first == node; ++edge) {
       if (edge->second == goal) return true;
       if (edge->second > goal) frontier.insert(edge->second);

@@ -40,7 +40,8 @@ Library::Library(std::filesystem::path file, std::string source)
 
 void* Library::symbol(const char* name, const char* macro) const {
   void* address = dlsym(handle_.get(), name);
-  if (address == nullptr) throw CompileError(fmt::format("{} has no {}; it needs exactly one", source_, macro));
+  if (address == nullptr)
+    throw CompileError(fmt::format("{} has no {}; it needs exactly one", source_, macro));
   return address;
 }
 

@@ -66,7 +66,8 @@ std::string own_line(const Library& program, const CodeRange& code, const std::v
 std::string line_of_throw(const Library& program, const CodeRange& code) {
   std::vector<uintptr_t> calls;
   calls.reserve(static_cast<size_t>(thrown_from_depth));
-  for (int i = 0; i < thrown_from_depth; ++i) calls.push_back(reinterpret_cast<uintptr_t>(thrown_from[i]) - 1);
+  for (int i = 0; i < thrown_from_depth; ++i)
+    calls.push_back(reinterpret_cast<uintptr_t>(thrown_from[i]) - 1);
   return own_line(program, code, calls);
 }
 
@@ -79,6 +80,13 @@ std::string line_of_throw(const Library& program, const CodeRange& code) {
   }
 }
 
+// A function of its own, so that no variable lives across the jump.
+[[gnu::noinline]] bool returns_normally(const std::function<void()>& enter, Guard& guard) {
+  if (sigsetjmp(guard.landing, 0) != 0) return false;
+  enter_watched(enter);
+  return true;
+}
+
 }  // namespace
 
 void run_guarded(const std::function<void()>& enter, const Library& program, const CodeRange& code,
@@ -87,7 +95,7 @@ void run_guarded(const std::function<void()>& enter, const Library& program, con
   uintptr_t instruction = 0;
   try {
     Guard guard(interrupted, &code);
-    if (sigsetjmp(guard.landing, 0) == 0) return enter_watched(enter);
+    if (returns_normally(enter, guard)) return;
     if (guard.cause == Guard::Cause::Alarm) throw schedule::Cancelled{};
     crash = guard.describe_crash();
     instruction = guard.instruction;

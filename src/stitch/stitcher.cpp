@@ -16,6 +16,8 @@ constexpr size_t kMaxOverlays = 64;
 // How far back open() looks for a closed table whose cuts may serve again.
 constexpr size_t kTablesCompared = 8;
 
+}  // namespace
+
 // One box of an access.
 struct Piece {
   Box box;
@@ -26,8 +28,6 @@ struct Piece {
   size_t first_cell;
   size_t end_cell;
 };
-
-}  // namespace
 
 // Adds a task in three passes: find its cells, gather whom it waits for, and only then record it. So it never
 // waits for itself, and the joins that it needs get lower numbers.

@@ -61,7 +61,7 @@ class Core {
   uint32_t looks = 0;            // At memory that another core may write.
   Cluster* cluster = nullptr;    // Null unless the core is a fibre.
   Observer* observer = nullptr;  // Null unless the task is checked.
-  bool ended_at_start = false;  // The last pass over a large tile went backwards.
+  bool ended_at_start = false;   // The last pass over a large tile went backwards.
 
  private:
   // The last tile may begin at the address limit and be as large again, and loops read a little past its end.

@@ -22,9 +22,6 @@ struct Call {
 
   // The rest matters only to a Launch.
 
-  // get_subblockid() is 0 in both lanes, as under simpler on a2a3. They still synchronise as two.
-  bool hides_lane = false;
-
   // Something outside this call may set a signal, so a TWAIT is never part of a deadlock.
   bool outside_signals = false;
 

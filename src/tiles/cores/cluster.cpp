@@ -35,7 +35,7 @@ void Cluster::start(const Call& call, Meeting& meeting, int32_t block) {
     core.blocks = call.blocks;
     core.kind = index == 0 ? CoreKind::Cube : CoreKind::Vector;
     core.lane = index == 2 ? 1 : 0;
-    core.visible_lane = call.hides_lane ? 0 : core.lane;
+    core.visible_lane = core.lane;
     core.lanes = index > 0 && call.vector[0] != nullptr && call.vector[1] != nullptr ? 2 : 1;
     core.looks = 0;
     core.cluster = this;

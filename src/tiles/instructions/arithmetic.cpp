@@ -163,8 +163,8 @@ class Domain {
   const Type type_;
 };
 
-// The operands of a large tile do not fit the first-level cache together. An instruction that begins where the
-// last one ended finds a third of them there, where it would otherwise find none.
+// The operands of a large tile do not fit the first-level cache together. An instruction that begins where
+// the last one ended finds a third of them there, where it would otherwise find none.
 bool goes_backwards(const Domain& domain) {
   if (domain.rows * domain.cols < 2048) return false;
   bool& ended_at_start = this_core().ended_at_start;

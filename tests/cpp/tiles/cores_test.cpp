@@ -189,10 +189,9 @@ TEST(Signals, FromOutsideAreNoDeadlock) {
 }
 
 TEST(Launch, CanHideTheLane) {
-  ts::tiles::Call call = mixed(1);
-  call.hides_lane = true;
   int lanes = 0;
-  run_on_threads(call, 1, [&] {
+  run_on_threads(mixed(1), 1, [&] {
+    ts::tiles::hide_lane(true);
     EXPECT_EQ(get_subblockid(), 0);
     lanes += ts::tiles::current_core().lane;
   });

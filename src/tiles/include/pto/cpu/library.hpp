@@ -135,7 +135,8 @@ uint8_t* tile_window(const Instruction& instruction, const TileView& tile, int r
 int block_index() noexcept;
 int block_count() noexcept;
 int visible_lane() noexcept;
-void hide_lane(bool hidden) noexcept;  // As Call::hides_lane, for the calling core.
+// Makes get_subblockid() 0 on the calling core, as under simpler on a2a3. The lanes still synchronise as two.
+void hide_lane(bool hidden) noexcept;
 int lane_count() noexcept;
 int core_number() noexcept;
 uint64_t clock_ticks(bool a5) noexcept;
