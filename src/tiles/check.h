@@ -35,7 +35,7 @@ struct CheckedView {
 class TILESTITCH_API RunCheck {
  public:
   // `ordered` says whether the earlier task must end before the later begins. It is asked only about tasks
-  // that have begun, on any thread, and only when one of them has used dcci on a line that the other writes.
+  // that have begun, on any thread, and only when one of them writes back a cache line that the other writes.
   explicit RunCheck(std::function<bool(uint64_t earlier, uint64_t later)> ordered);
   ~RunCheck();
 
@@ -50,7 +50,7 @@ class TILESTITCH_API RunCheck {
   std::unique_ptr<State> state_;
 };
 
-// One task. Make it after the tensors that it uses. Its blocks may share one, or each have their own.
+// One task. Make it after the tensors that it uses. Its blocks share it.
 class TILESTITCH_API TaskCheck {
  public:
   TaskCheck(RunCheck& run, ChipId chip, std::string kernel, uint64_t task, std::vector<CheckedView> views);

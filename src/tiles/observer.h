@@ -71,7 +71,8 @@ class Observer {
 
   virtual void assign(const Instruction& instruction, TileType location, int64_t offset) = 0;
   virtual void expose(const TileView& tile) = 0;  // The kernel took data(), and may write through it.
-  virtual void flush(Site site, const volatile void* address, bool everything) = 0;
+  virtual void write_unchecked(const GlobalView& view) = 0;         // It may be another rank's memory.
+  virtual void flush(Site site, const volatile void* address) = 0;  // Of one cache line.
 
   virtual void raise_flag(Site site, pipe_t from, pipe_t to, int id) = 0;
   virtual void await_flag(Site site, pipe_t from, pipe_t to, int id) = 0;

@@ -131,18 +131,56 @@ def test_a5_has_more_room_and_keeps_tmp(folder):
         run(program, "beyond capacity")
 
 
-def test_tasks_that_share_a_cache_line(tmp_path):
-    source = """
-    auto y = g.output<float>("y", {32}), token = g.zeros<float>({32});
-    const int step = g.scalar<int>("step"), apart = g.scalar<int>("apart");
-    for (int i = 0; i < 2; ++i)
-      g.kernel("put")(y.slice(0, i * step, i * step + 1),
-                      token.slice(0, 16 * i * apart, 16 * i * apart + 16));
-    """
-    put = "(ts::Out<float> y, ts::InOut<float>) {\n*y.data() = 1;\ndcci(y.data(), SINGLE_CACHE_LINE); }"
-    program = ts.Device(check=True).load(make_tile_folder(tmp_path, source, put=put))
-    assert program(step=16, apart=1)["y"].sum() == 2
-    assert program(step=1, apart=0)["y"].sum() == 2
-    with pytest.raises(ts.RunError, match=r"put\.cpp:5: dcci .* 64-byte cache line") as error:
-        program(step=1, apart=1)
+NEIGHBOURS = """
+auto y = g.output<float>("y", {48}), token = g.zeros<float>({32});
+const int width = g.scalar<int>("width"), apart = g.scalar<int>("apart");
+const int ways[] = {g.scalar<int>("first"), g.scalar<int>("second")};
+for (int i = 0; i < 2; ++i)
+  g.kernel("put").blocks(2)(y.slice(0, i * width, (i + 1) * width),
+                            token.slice(0, 16 * i * apart, 16 * i * apart + 16), ways[i]);
+"""
+PUT = """(ts::Out<float> y, ts::InOut<float>, int way) {
+using namespace pto;
+if (ts::block_index() == 0) return;
+Tile<TileType::Vec, float, 1, 32, BLayout::RowMajor, 1, DYNAMIC> ones(y.size());
+using Global = GlobalTensor<float, Shape<1, 1, 1, 1, DYNAMIC>, Stride<1, 1, 1, 1, 1>>;
+TASSIGN(ones, 0), TEXPANDS(ones, 1), pipe_barrier(PIPE_ALL);
+float source[32];
+for (float& value : source) value = 1;
+if (way <= 1) for (int i = 0; i < y.size(); ++i) y.data()[i] = 1;
+#line 50
+if (way == 1) dcci(y.data(), SINGLE_CACHE_LINE);
+if (way == 2) TSTORE(Global(y.data(), {y.size()}), ones), dcci(y.data(), SINGLE_CACHE_LINE);
+dcci(y.data(), ENTIRE_DATA_CACHE);
+if (way == 3) comm::TPUT(Global(y.data(), {y.size()}), Global(source, {y.size()}), ones);
+pipe_barrier(PIPE_ALL);
+}"""
+PLAIN, FLUSHED, TILE, COMM = range(4)
+
+
+@pytest.fixture(scope="module")
+def neighbours(tmp_path_factory):
+    return ts.Device(check=True).load(make_tile_folder(tmp_path_factory.mktemp("lines"), NEIGHBOURS, put=PUT))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "width", "apart"),
+    [(PLAIN, FLUSHED, 16, 1), (PLAIN, FLUSHED, 1, 0), (TILE, TILE, 3, 1), (COMM, TILE, 20, 1)],
+)
+def test_neighbours_that_lose_nothing(neighbours, first, second, width, apart):
+    assert neighbours(first=first, second=second, width=width, apart=apart)["y"].sum() == 2 * width
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "width", "cause", "byte"),
+    [
+        (FLUSHED, FLUSHED, 1, r"put\.cpp:50: dcci in task", 0),
+        (PLAIN, PLAIN, 1, r"plain C\+\+ store in task", 0),
+        (PLAIN, TILE, 20, r"plain C\+\+ store in task 0", 64),
+        (TILE, PLAIN, 20, r"plain C\+\+ store in task 1", 64),
+    ],
+)
+def test_neighbours_that_share_a_cache_line(neighbours, first, second, width, cause, byte):
+    with pytest.raises(ts.RunError, match=f"{cause} .* 64-byte cache line, at byte {byte} ") as error:
+        neighbours(first=first, second=second, width=width, apart=1)
     assert set(re.findall(r"[Tt]ask (\d) \(put\)", str(error.value))) == {"0", "1"}

@@ -63,7 +63,7 @@ void CoreCheck::begin(const TaskCheck& task, Core& core) {
   }
   for (ByteSet& bytes : written_) bytes.clear();
   assignments_.clear();
-  if (core.block == 0) task_->claim_lines(nullptr);
+  task_->lines.begin_core();
   task_->copy_inputs(inputs_);
 }
 
@@ -85,6 +85,7 @@ void CoreCheck::finish() {
                                          "set_flag%s and wait_flag%s, or with pipe_barrier(PIPE_ALL)",
                                          flag.c_str(), flag.c_str()));
   }
+  task_->lines.end_core();
 }
 
 // The scalar unit issues everything, so whatever it has waited for is behind every later instruction.
@@ -234,6 +235,7 @@ void CoreCheck::touch_global(const Matrix& matrix, Type type, int rows, int cols
   add_spans(spans_, matrix, rows, cols, nullptr);
   for (const Span& span : spans_) {
     const bool writable = task_->check_access(instruction_, span, type, use);
+    if (use != GlobalUse::Load) task_->lines.written_by_instruction(span);
     // Accum::add is complete when it returns.
     if (writable && use != GlobalUse::Queue && pipe_ != PIPE_S) record(kGlobal, span, use != GlobalUse::Load);
   }
@@ -245,9 +247,15 @@ void CoreCheck::expose(const TileView& tile) {
       {core_->offset(tile), int64_t{bytes.rows} * bytes.cols * bytes_of(bytes.type)}, true);
 }
 
-void CoreCheck::flush(Site site, const volatile void* address, bool everything) {
-  if (everything) return task_->claim_lines(&site);
-  task_->flush_line(site, address_of(address));
+void CoreCheck::write_unchecked(const GlobalView& view) {
+  const int64_t size = bytes_of(view.type);
+  int64_t last = 0;
+  for (int axis = 0; axis < 5; ++axis) last += (view.shape[axis] - 1) * view.stride[axis];
+  task_->lines.written_by_instruction({address_of(view.data), (last + 1) * size});
+}
+
+void CoreCheck::flush(Site site, const volatile void* address) {
+  task_->lines.flush(site, address_of(address));
 }
 
 }  // namespace tilestitch::tiles

@@ -24,7 +24,8 @@ class CoreCheck final : public Observer {
   void touch_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) override;
   void assign(const Instruction& instruction, TileType location, int64_t offset) override;
   void expose(const TileView& tile) override;
-  void flush(Site site, const volatile void* address, bool everything) override;
+  void write_unchecked(const GlobalView& view) override;
+  void flush(Site site, const volatile void* address) override;
   void raise_flag(Site site, pipe_t from, pipe_t to, int id) override;
   void await_flag(Site site, pipe_t from, pipe_t to, int id) override;
   Clock after(pipe_t pipe) override;

@@ -17,12 +17,8 @@ using detail::Role;
 // A signalling NaN as float and as bfloat16_t, and a NaN as half.
 constexpr uint64_t kUndefined = 0xffa5ffa5ffa5ffa5;
 
-constexpr int64_t kLineBytes = 64;
-
-// Limits on what the checker spends on one view for each task.
-constexpr int64_t kMostRunsClaimed = 4096;
+// The most that the checker copies of one view for each task.
 constexpr int64_t kMostBytesCopied = 16 << 10;
-constexpr size_t kWritersKept = 16;
 
 const uint8_t* bytes_at(int64_t address) {
   return reinterpret_cast<const uint8_t*>(address);
@@ -39,25 +35,18 @@ unsigned roles_for(GlobalUse use) {
   return use == GlobalUse::Add ? kOverwritable | bit(Role::Accum) : kOverwritable;
 }
 
-// A task that writes part of a cache line.
-struct Writer {
-  uint64_t task;
-  std::string kernel;
-  std::string flush;  // The position of its dcci on the line, if any.
-};
-
 }  // namespace
 
 struct RunCheck::State {
-  std::function<bool(uint64_t, uint64_t)> ordered;
+  explicit State(std::function<bool(uint64_t, uint64_t)> ordered) : lines(std::move(ordered)) {}
+
+  SharedLines lines;
   std::mutex mutex;
-  std::map<int64_t, int64_t> undefined;                              // From the start of scratch to its end.
-  std::map<std::pair<int64_t, int64_t>, std::vector<Writer>> lines;  // By origin and line.
+  std::map<int64_t, int64_t> undefined;  // From the start of scratch to its end.
 };
 
-RunCheck::RunCheck(std::function<bool(uint64_t, uint64_t)> ordered) : state_(std::make_unique<State>()) {
-  state_->ordered = std::move(ordered);
-}
+RunCheck::RunCheck(std::function<bool(uint64_t, uint64_t)> ordered)
+    : state_(std::make_unique<State>(std::move(ordered))) {}
 
 RunCheck::~RunCheck() = default;
 
@@ -67,9 +56,9 @@ void RunCheck::allocated(void* data, size_t bytes, bool has_values) {
   if (!has_values) simd().fill({static_cast<uint8_t*>(data), 0}, kUndefined, 1, end - begin);
 
   // Forget whatever had this memory before.
+  state_->lines.forget(begin, end);
   const std::lock_guard lock(state_->mutex);
   state_->undefined.erase(state_->undefined.lower_bound(begin), state_->undefined.lower_bound(end));
-  state_->lines.erase(state_->lines.lower_bound({begin, 0}), state_->lines.lower_bound({end, 0}));
   if (!has_values) state_->undefined[begin] = end;
 }
 
@@ -81,11 +70,12 @@ TaskCheck::~TaskCheck() = default;
 
 TaskCheck::State::State(RunCheck::State& run, ChipId chip, std::string kernel, uint64_t task,
                         std::vector<CheckedView> views)
-    : chip(chip), run_(run), kernel_(std::move(kernel)), task_(task) {
+    : chip(chip), lines(run.lines, task, std::move(kernel)) {
   views_.reserve(views.size());
   for (CheckedView& view : views) {
     const Region region(view);
     views_.push_back({std::move(view), region});
+    lines.add(views_.back(), region);
   }
   const std::lock_guard lock(run.mutex);
   for (View& view : views_) {
@@ -180,57 +170,6 @@ void TaskCheck::State::check_defined(const Instruction& instruction, const View&
       fail(instruction,
            text("reads scratch that nothing has written, in %s. Write it first, or make it with g.zeros",
                 view.name.c_str()));
-    }
-  }
-}
-
-void TaskCheck::State::claim_line(const View& view, int64_t address, const Site* flush) const {
-  const int64_t origin = address_of(view.origin);
-  const int64_t line = (address - origin) / kLineBytes;
-  if (line < 0 || view.region.room(origin + line * kLineBytes) >= kLineBytes) return;
-
-  const std::lock_guard lock(run_.mutex);
-  std::vector<Writer>& writers = run_.lines[{origin, line}];
-  auto self = std::ranges::find(writers, task_, &Writer::task);
-  if (self != writers.end() && (flush == nullptr || !self->flush.empty())) return;
-  if (self == writers.end()) {
-    if (writers.size() == kWritersKept) writers.erase(writers.begin());
-    self = writers.insert(writers.end(), {task_, kernel_, {}});
-  }
-  if (flush != nullptr) self->flush = position(*flush);
-
-  for (const Writer& other : writers) {
-    if (other.task == task_ || (self->flush.empty() && other.flush.empty())) continue;
-    if (run_.ordered(std::min(task_, other.task), std::max(task_, other.task))) continue;
-    const Writer& flusher = self->flush.empty() ? other : *self;
-    const Writer& victim = self->flush.empty() ? *self : other;
-    throw RunError(
-        text("%s: dcci in task %" PRIu64 " (%s) writes back a whole 64-byte cache line, at byte %" PRId64
-             " of the tensor behind %s. Task %" PRIu64 " (%s) writes to that line too, and nothing orders "
-             "the two, so one write may be lost. Give each task whole lines, or write with TSTORE",
-             flusher.flush.c_str(), flusher.task, flusher.kernel.c_str(), line * kLineBytes,
-             view.name.c_str(), victim.task, victim.kernel.c_str()));
-  }
-}
-
-void TaskCheck::State::claim_lines(const Site* flush) const {
-  for (const View& view : views_) {
-    const bool writes =
-        (bit(view.role) & kOverwritable) != 0 || (view.role == Role::Accum && flush == nullptr);
-    if (!writes || view.origin == nullptr || view.region.runs() > kMostRunsClaimed) continue;
-    for (int64_t index = 0, runs = view.region.runs(); index < runs; ++index) {
-      const int64_t run = view.region.run(index);
-      const int64_t end = run + view.region.run_bytes;
-      if ((run - address_of(view.origin)) % kLineBytes != 0) claim_line(view, run, flush);
-      if ((end - address_of(view.origin)) % kLineBytes != 0) claim_line(view, end - 1, flush);
-    }
-  }
-}
-
-void TaskCheck::State::flush_line(const Site& flush, int64_t address) const {
-  for (const View& view : views_) {
-    if ((bit(view.role) & kOverwritable) != 0 && view.origin != nullptr && view.region.room(address) > 0) {
-      claim_line(view, address, &flush);
     }
   }
 }

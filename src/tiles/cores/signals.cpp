@@ -64,6 +64,7 @@ void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
 
 void notify(const Instruction& /*instruction*/, const GlobalView& signal, int32_t value,
             pto::comm::NotifyOp op) {
+  if (Observer* observer = this_core().observer) observer->write_unchecked(signal);
   const std::atomic_ref word(*static_cast<int32_t*>(signal.data));
   if (op == pto::comm::NotifyOp::Set) {
     word.store(value);
@@ -111,7 +112,8 @@ bool blocking::test_signal(const Instruction& /*instruction*/, const GlobalView&
 }
 
 void blocking::flush_cache(Site site, const volatile void* address, bool everything) {
-  if (Observer* observer = this_core().observer) observer->flush(site, address, everything);
+  Observer* const observer = this_core().observer;
+  if (observer != nullptr && !everything) observer->flush(site, address);
   __sync_synchronize();
   look_at_memory();
 }

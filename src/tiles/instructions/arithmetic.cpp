@@ -183,7 +183,7 @@ Domain source_domain(const TileView& to, const TileView& from) {
 }
 
 bool holds(pto::CmpMode mode, Integer a, Integer b) {
-  const bool answers[] = {a == b, a != b, a<b, a <= b, a> b, a >= b};
+  const bool answers[] = {(a == b), (a != b), (a < b), (a <= b), (a > b), (a >= b)};
   return answers[static_cast<int>(mode)];
 }
 

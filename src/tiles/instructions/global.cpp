@@ -209,12 +209,12 @@ void scatter(const Instruction& instruction, const GlobalView& to, const TileVie
   if (!instruction.site.a5) drain_pipe(PIPE_ALL);
 }
 
-// A peer's memory is none of the task's views, so the checker is not told.
 void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from, bool atomic) {
   for (int axis = 0; axis < 5; ++axis) {
     if (from.shape[axis] > to.shape[axis])
       fail(instruction, "is given a destination that is smaller than the source");
   }
+  if (Observer* observer = this_core().observer) observer->write_unchecked(to);
   const int64_t* const shape = from.shape;
   const int size = bytes_of(to.type);
   for (int64_t slab = 0; slab < shape[0] * shape[1] * shape[2]; ++slab) {
