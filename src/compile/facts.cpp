@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <fstream>
 #include <mutex>
 
 #include <fmt/core.h>
@@ -63,6 +64,18 @@ class DigestMemory {
   std::unordered_map<std::string, std::pair<Stamp, std::string>> known_;
 };
 
+// The lines about the first processor that say what code it runs, on x86 and on Arm.
+std::string describe_processor() {
+  std::ifstream info("/proc/cpuinfo");
+  std::string description;
+  for (std::string line; std::getline(info, line) && !line.empty();) {
+    for (const char* key : {"model", "flags", "Features", "CPU implementer", "CPU part"}) {
+      if (line.starts_with(key)) description += line;
+    }
+  }
+  return description;
+}
+
 }  // namespace
 
 std::string describe_change(const std::string& fact, const std::string& before, const std::string& after) {
@@ -79,6 +92,8 @@ std::string describe_change(const std::string& fact, const std::string& before, 
       return fmt::format("the environment variable {} changed", name);
     case FactKind::Constant:
       return fmt::format("the constant '{}' changed", name);
+    case FactKind::Processor:
+      return "it was compiled for another processor";
     default:
       return name + " changed";
   }
@@ -98,6 +113,10 @@ std::string Observer::value_of(const std::string& fact, const std::filesystem::p
       return environment(name).value_or("");
     case FactKind::Constant:
       return constants_.literal(name);
+    case FactKind::Processor: {
+      static const std::string processor = describe_processor();
+      return processor;
+    }
     default:
       return "";
   }

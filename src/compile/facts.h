@@ -18,6 +18,7 @@ enum class FactKind : char {
   Program = 'p',   // The content of the file that PATH leads to.
   Variable = 'v',  // Of the environment.
   Constant = 'c',
+  Processor = 'm',  // The model and features of this machine's. It has no name.
   Given = 'g',  // Something that the caller describes and knows, such as "the command". It is not observed.
 };
 

@@ -113,6 +113,11 @@ struct Directives {
   }
 };
 
+// As with -march=native. Machines may share a cache, and one's binary could then crash another.
+bool targets_this_processor(std::string_view flags) {
+  return contains(flags, "=native");
+}
+
 }  // namespace
 
 void Inputs::add_program(const std::string& name) {
@@ -120,6 +125,7 @@ void Inputs::add_program(const std::string& name) {
   if (!program || !facts.insert(make_fact(FactKind::Program, name)).second) return;
   const std::string script = try_read_file(*program, kLargestScript).value_or("");
   if (!script.starts_with("#!")) return;
+  if (targets_this_processor(script)) facts.insert(make_fact(FactKind::Processor, ""));
   for (const std::string& variable : variables_passed_on(script))
     facts.insert(make_fact(FactKind::Variable, variable));
   for (const std::string& word : path_like_words(script)) {
@@ -165,6 +171,7 @@ void Inputs::add_command(const std::vector<std::string>& arguments) {
     const std::string& word = line.words[at];
     if (word == line.output || word == line.dependency_file) continue;
     add_if_file(word);
+    if (targets_this_processor(word)) facts.insert(make_fact(FactKind::Processor, ""));
     if (!word.starts_with('-') || word.starts_with("-D")) continue;
     for (const std::string_view part : split(word, ',')) add_if_file(part.substr(part.find('=') + 1));
     const std::string value = word.size() == 2 && at + 1 < line.words.size()

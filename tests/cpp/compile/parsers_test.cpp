@@ -10,6 +10,8 @@
 #include "compile/compiler_line.h"
 #include "compile/compiler_reports.h"
 #include "compile/constants.h"
+#include "compile/facts.h"
+#include "compile/inputs.h"
 #include "compile/manifest.h"
 #include "compile/ordering.h"
 #include "compile/substitute.h"
@@ -221,6 +223,20 @@ TEST(Constants, SpellingsOfOneValueAreOne) {
   for (const char* text : {"", "2,0", "--1", "1 2", "0x", "1e999", "yes", "1);evil(", "1.5f"}) {
     EXPECT_THAT([&] { literal(text); }, ThrowsMessage<ArgumentError>(HasSubstr("constant 'x'"))) << text;
   }
+}
+
+TEST(Inputs, IncludeTheProcessorOnlyForANativeBuild) {
+  const auto facts_for = [](const std::string& flag) {
+    Inputs inputs("/");
+    inputs.add_command({"compiler", flag, "-c", "a.cpp"});
+    return inputs.facts;
+  };
+  const std::string processor = make_fact(FactKind::Processor, "");
+  EXPECT_TRUE(facts_for("-march=native").contains(processor));
+  EXPECT_TRUE(facts_for("-mcpu=native").contains(processor));
+  EXPECT_FALSE(facts_for("-march=x86-64-v3").contains(processor));
+  const Constants none({});
+  EXPECT_NE(Observer(none).value_of(processor, {}), "");
 }
 
 TEST(Sizes, AreReadAsPeopleWriteThem) {
