@@ -93,6 +93,9 @@ MISTAKES = {
     "TADD(floats, floats, ints);": "TADD takes tiles of one element type",
     "TCVT(bytes, floats, RoundMode::CAST_RINT);": "TCVT cannot convert between these element types",
     "TMATMUL(floats, floats, floats);": "takes an Acc, a Left and a Right tile",
+    "Tile<TileType::Vec, float, 4096, 8> tall; TLOAD(tall, GlobalTensor<float, Shape<>, Stride<>>());": (
+        "at most 4095 rows"
+    ),
     "TIMG2COL(floats, floats);": "TIMG2COL is not supported",
     "Tile<TileType::Vec, float, 8, 5> ragged;": "is a multiple of 32 bytes",
     "TASSIGN<192 * 1024>(floats);": "ends beyond the chip's buffer",

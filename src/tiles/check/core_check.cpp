@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cinttypes>
 
+#include <pto/cpu/event.hpp>
+
 namespace tilestitch::tiles {
 namespace {
 
@@ -22,7 +24,7 @@ std::string flag_name(int from, int to, int id) {
 }
 
 void check_flag(const Instruction& instruction, pipe_t from, pipe_t to, int id) {
-  if (id < 0 || id >= kEventIds) {
+  if ((id < 0 && id >= kAutomaticIds) || id >= kEventIds) {
     fail(instruction, text("is given event id %d, which is out of range. Use EVENT_ID0 to EVENT_ID7", id));
   }
   if (from >= PIPE_ALL || to >= PIPE_ALL)
@@ -71,6 +73,8 @@ void CoreCheck::finish() {
   task_->compare_inputs(inputs_);
   if (!flags_.empty()) {
     const Flag& flag = flags_.front();
+    if (flag.id < kAutomaticIds)
+      fail({"an Event", flag.site}, "is recorded, but never waited for. Add a Wait()");
     fail({"set_flag", flag.site},
          flag_name(flag.from, flag.to, flag.id) +
              " is left set when the kernel ends, so the next kernel on this core would pass "
@@ -123,6 +127,8 @@ void CoreCheck::await_flag(Site site, pipe_t from, pipe_t to, int id) {
   const auto flag = std::ranges::find_if(
       flags_, [&](const Flag& each) { return each.from == from && each.to == to && each.id == id; });
   if (flag == flags_.end()) {
+    if (id < kAutomaticIds)
+      fail({"an Event", site}, "is waited for, but was not recorded, so the core would hang");
     const std::string name = flag_name(from, to, id);
     fail(instruction,
          text("%s waits for a flag that nothing has set, so the core would hang. Put set_flag%s before it",

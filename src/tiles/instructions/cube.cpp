@@ -183,6 +183,8 @@ Product prepare(const Instruction& instruction, const TileView& c, const TileVie
   const int m = a.valid_rows;
   const int k = a.valid_cols;
   const int n = b.valid_cols;
+  if (std::max({m, k, n}) > 4095)
+    fail(instruction, text("is given valid sizes M, K, N = %d, %d, %d. Keep each below 4096", m, k, n));
   const bool biased = start != nullptr && start->location == TileType::Bias;
   // a2a3 adds to c, whichever tile is named.
   if (start != nullptr && !biased && !instruction.site.a5) start = &c;

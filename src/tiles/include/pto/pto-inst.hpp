@@ -12,6 +12,7 @@
 #include <pto/cpu/transfer.hpp>
 #include <pto/cpu/unsupported.hpp>
 
+#undef TILESTITCH_EVENTS
 #undef TILESTITCH_HERE
 #undef TILESTITCH_TAKES
 #undef TILESTITCH_VECTORS

@@ -1,6 +1,7 @@
 // Elementwise instructions. Each computes the valid region of its first operand.
 #pragma once
 
+#include <pto/cpu/event.hpp>
 #include <pto/cpu/tile.hpp>
 
 namespace tilestitch::tiles {
@@ -55,7 +56,7 @@ namespace pto {
 // `...` is what stands before the operand types among the template parameters.
 #define TILESTITCH_UNARY(name, op, types, ...)                                            \
   template <__VA_ARGS__ D, class S>                                                       \
-  RecordEvent name(const D& d, const S& s, TILESTITCH_HERE) {                             \
+  RecordEvent name(const D& d, const S& s, TILESTITCH_EVENTS) {                           \
     TILESTITCH_VECTORS(name, ts::tiles::types, D, S, S);                                  \
     ts::tiles::elementwise({#name, site}, d.view_, ts::tiles::Op::op, TILESTITCH_TILE(s), \
                            TILESTITCH_TILE(s));                                           \
@@ -64,7 +65,7 @@ namespace pto {
 
 #define TILESTITCH_BINARY(name, op, types, ...)                                           \
   template <__VA_ARGS__ D, class A, class B>                                              \
-  RecordEvent name(const D& d, const A& a, const B& b, TILESTITCH_HERE) {                 \
+  RecordEvent name(const D& d, const A& a, const B& b, TILESTITCH_EVENTS) {               \
     TILESTITCH_VECTORS(name, ts::tiles::types, D, A, B);                                  \
     ts::tiles::elementwise({#name, site}, d.view_, ts::tiles::Op::op, TILESTITCH_TILE(a), \
                            TILESTITCH_TILE(b));                                           \
@@ -73,7 +74,7 @@ namespace pto {
 
 #define TILESTITCH_WITH_SCALAR(name, op, types, ...)                                      \
   template <__VA_ARGS__ D, class S>                                                       \
-  RecordEvent name(const D& d, const S& s, typename S::DType x, TILESTITCH_HERE) {        \
+  RecordEvent name(const D& d, const S& s, typename S::DType x, TILESTITCH_EVENTS) {      \
     static_assert(D::kFlat && S::kFlat && D::kOrder == S::kOrder && D::kType == S::kType, \
                   #name " takes Vec tiles of one layout and element type, not boxed");    \
     TILESTITCH_TAKES(name, ts::tiles::types, D);                                          \
@@ -83,40 +84,40 @@ namespace pto {
   }
 
 // The same instruction again, with a last operand that the device needs as scratch.
-#define TILESTITCH_WITH_TMP(name)                                                             \
-  template <class D, class A, class B, class Tmp, TileType = Tmp::Loc>                        \
-  RecordEvent name(const D& d, const A& a, const B& b, const Tmp& /*tmp*/, TILESTITCH_HERE) { \
-    return name(d, a, b, site);                                                               \
+#define TILESTITCH_WITH_TMP(name)                                                               \
+  template <class D, class A, class B, class Tmp, TileType = Tmp::Loc>                          \
+  RecordEvent name(const D& d, const A& a, const B& b, const Tmp& /*tmp*/, TILESTITCH_EVENTS) { \
+    return name(d, a, b, site);                                                                 \
   }
 
 // One value for each row (TROWEXPAND...) or each column (TCOLEXPAND...) is the other operand.
-#define TILESTITCH_EXPANDED(suffix, op, types, ...)                                                      \
-  template <__VA_ARGS__ D, class A, class B>                                                             \
-  RecordEvent TROWEXPAND##suffix(const D& d, const A& a, const B& b, TILESTITCH_HERE) {                  \
-    ts::tiles::check_row_operands<ts::tiles::types, D, A, B>();                                          \
-    ts::tiles::expand_rows({"TROWEXPAND" #suffix, site}, d.view_, ts::tiles::Op::op, a.view_, b.view_,   \
-                           nullptr);                                                                     \
-    return {};                                                                                           \
-  }                                                                                                      \
-  template <__VA_ARGS__ D, class A, class B, class Tmp, TileType = Tmp::Loc>                             \
-  RecordEvent TROWEXPAND##suffix(const D& d, const A& a, const B& b, const Tmp& tmp, TILESTITCH_HERE) {  \
-    ts::tiles::check_row_operands<ts::tiles::types, D, A, B>();                                          \
-    ts::tiles::expand_rows({"TROWEXPAND" #suffix, site}, d.view_, ts::tiles::Op::op, a.view_, b.view_,   \
-                           &tmp.view_);                                                                  \
-    return {};                                                                                           \
-  }                                                                                                      \
-  template <__VA_ARGS__ D, class A, class B>                                                             \
-  RecordEvent TCOLEXPAND##suffix(const D& d, const A& a, const B& b, TILESTITCH_HERE) {                  \
-    TILESTITCH_VECTORS(TCOLEXPAND##suffix, ts::tiles::types, D, A, B);                                   \
-    ts::tiles::elementwise({"TCOLEXPAND" #suffix, site}, d.view_, ts::tiles::Op::op, TILESTITCH_TILE(a), \
-                           {ts::tiles::Term::PerColumn, &b.view_});                                      \
-    return {};                                                                                           \
+#define TILESTITCH_EXPANDED(suffix, op, types, ...)                                                       \
+  template <__VA_ARGS__ D, class A, class B>                                                              \
+  RecordEvent TROWEXPAND##suffix(const D& d, const A& a, const B& b, TILESTITCH_EVENTS) {                 \
+    ts::tiles::check_row_operands<ts::tiles::types, D, A, B>();                                           \
+    ts::tiles::expand_rows({"TROWEXPAND" #suffix, site}, d.view_, ts::tiles::Op::op, a.view_, b.view_,    \
+                           nullptr);                                                                      \
+    return {};                                                                                            \
+  }                                                                                                       \
+  template <__VA_ARGS__ D, class A, class B, class Tmp, TileType = Tmp::Loc>                              \
+  RecordEvent TROWEXPAND##suffix(const D& d, const A& a, const B& b, const Tmp& tmp, TILESTITCH_EVENTS) { \
+    ts::tiles::check_row_operands<ts::tiles::types, D, A, B>();                                           \
+    ts::tiles::expand_rows({"TROWEXPAND" #suffix, site}, d.view_, ts::tiles::Op::op, a.view_, b.view_,    \
+                           &tmp.view_);                                                                   \
+    return {};                                                                                            \
+  }                                                                                                       \
+  template <__VA_ARGS__ D, class A, class B>                                                              \
+  RecordEvent TCOLEXPAND##suffix(const D& d, const A& a, const B& b, TILESTITCH_EVENTS) {                 \
+    TILESTITCH_VECTORS(TCOLEXPAND##suffix, ts::tiles::types, D, A, B);                                    \
+    ts::tiles::elementwise({"TCOLEXPAND" #suffix, site}, d.view_, ts::tiles::Op::op, TILESTITCH_TILE(a),  \
+                           {ts::tiles::Term::PerColumn, &b.view_});                                       \
+    return {};                                                                                            \
   }
 
 // Where only one operand is valid, it is copied.
 #define TILESTITCH_PARTIAL(name, op)                                                 \
   template <class D, class A, class B>                                               \
-  RecordEvent name(const D& d, const A& a, const B& b, TILESTITCH_HERE) {            \
+  RecordEvent name(const D& d, const A& a, const B& b, TILESTITCH_EVENTS) {          \
     TILESTITCH_VECTORS(name, ts::tiles::kArithmetic, D, A, B);                       \
     ts::tiles::partial({#name, site}, d.view_, ts::tiles::Op::op, a.view_, b.view_); \
     return {};                                                                       \
@@ -125,7 +126,7 @@ namespace pto {
 // d = (x first y) second z. `...` are the parameters after d and a.
 #define TILESTITCH_CHAIN(name, types, x, first, y, second, z, ...)                                 \
   template <class D, class A, class B = A>                                                         \
-  RecordEvent name(const D& d, const A& a, __VA_ARGS__, TILESTITCH_HERE) {                         \
+  RecordEvent name(const D& d, const A& a, __VA_ARGS__, TILESTITCH_EVENTS) {                       \
     TILESTITCH_VECTORS(name, ts::tiles::types, D, A, B);                                           \
     ts::tiles::chain({#name, site}, d.view_, ts::tiles::Op::first, TILESTITCH_##x, TILESTITCH_##y, \
                      ts::tiles::Op::second, TILESTITCH_##z);                                       \
@@ -197,12 +198,12 @@ TILESTITCH_CHAIN(TFUSEDMULADD, kFloating, TILE(a), Mul, TILE(d), Add, TILE(b), c
 TILESTITCH_CHAIN(TSUBRELU, kArithmetic, TILE(a), Sub, TILE(b), Relu, TILE(b), const B& b)
 
 template <auto = RsqrtAlgorithm::DEFAULT, class D, class S, class Tmp, TileType = Tmp::Loc>
-RecordEvent TRSQRT(const D& d, const S& s, const Tmp& /*tmp*/, TILESTITCH_HERE) {
+RecordEvent TRSQRT(const D& d, const S& s, const Tmp& /*tmp*/, TILESTITCH_EVENTS) {
   return TRSQRT(d, s, site);
 }
 
 template <auto = DivAlgorithm::DEFAULT, class D, class S, TileType = S::Loc>
-RecordEvent TDIVS(const D& d, typename D::DType x, const S& s, TILESTITCH_HERE) {
+RecordEvent TDIVS(const D& d, typename D::DType x, const S& s, TILESTITCH_EVENTS) {
   TILESTITCH_VECTORS(TDIVS, ts::tiles::kArithmetic, D, S, S);
   ts::tiles::elementwise({"TDIVS", site}, d.view_, ts::tiles::Op::Div, TILESTITCH_SCALAR(x),
                          TILESTITCH_TILE(s));
@@ -211,7 +212,7 @@ RecordEvent TDIVS(const D& d, typename D::DType x, const S& s, TILESTITCH_HERE) 
 
 // A mask has one bit for each element, the lowest first, and one row for each row.
 template <class Mask, class A, class B>
-RecordEvent TCMP(const Mask& mask, const A& a, const B& b, CmpMode mode, TILESTITCH_HERE) {
+RecordEvent TCMP(const Mask& mask, const A& a, const B& b, CmpMode mode, TILESTITCH_EVENTS) {
   static_assert(Mask::kPlain, "TCMP takes row-major Vec tiles, not boxed");
   TILESTITCH_VECTORS(TCMP, ts::tiles::kArithmetic, A, A, B);
   ts::tiles::compare({"TCMP", site}, mask.view_, a.view_, TILESTITCH_TILE(b), mode);
@@ -219,7 +220,7 @@ RecordEvent TCMP(const Mask& mask, const A& a, const B& b, CmpMode mode, TILESTI
 }
 
 template <class Mask, class A>
-RecordEvent TCMPS(const Mask& mask, const A& a, typename A::DType x, CmpMode mode, TILESTITCH_HERE) {
+RecordEvent TCMPS(const Mask& mask, const A& a, typename A::DType x, CmpMode mode, TILESTITCH_EVENTS) {
   static_assert(Mask::kPlain, "TCMPS takes row-major Vec tiles, not boxed");
   TILESTITCH_VECTORS(TCMPS, ts::tiles::kArithmetic | ts::tiles::kAny16, A, A, A);
   ts::tiles::compare({"TCMPS", site}, mask.view_, a.view_, TILESTITCH_SCALAR(x), mode);
@@ -227,7 +228,8 @@ RecordEvent TCMPS(const Mask& mask, const A& a, typename A::DType x, CmpMode mod
 }
 
 template <class D, class Mask, class A, class B, class Tmp>
-RecordEvent TSEL(const D& d, const Mask& mask, const A& a, const B& b, const Tmp& /*tmp*/, TILESTITCH_HERE) {
+RecordEvent TSEL(const D& d, const Mask& mask, const A& a, const B& b, const Tmp& /*tmp*/,
+                 TILESTITCH_EVENTS) {
   TILESTITCH_VECTORS(TSEL, ts::tiles::kMovable, D, A, B);
   ts::tiles::select({"TSEL", site}, d.view_, mask.view_, a.view_, TILESTITCH_TILE(b));
   return {};
@@ -235,7 +237,7 @@ RecordEvent TSEL(const D& d, const Mask& mask, const A& a, const B& b, const Tmp
 
 template <class D, class Mask, class A, class Tmp>
 RecordEvent TSELS(const D& d, const Mask& mask, const A& a, const Tmp& /*tmp*/, typename A::DType x,
-                  TILESTITCH_HERE) {
+                  TILESTITCH_EVENTS) {
   TILESTITCH_VECTORS(TSELS, ts::tiles::kMovable, D, A, A);
   ts::tiles::select({"TSELS", site}, d.view_, mask.view_, a.view_, TILESTITCH_SCALAR(x));
   return {};
@@ -244,7 +246,7 @@ RecordEvent TSELS(const D& d, const Mask& mask, const A& a, const Tmp& /*tmp*/, 
 // OFF, the default, counts only for the few pairs of types that can keep the low bits. The rest saturate.
 template <bool = true, class D, class S>
 RecordEvent TCVT(const D& d, const S& s, RoundMode round, SaturationMode saturation = SaturationMode::OFF,
-                 TILESTITCH_HERE) {
+                 TILESTITCH_EVENTS) {
   static_assert(D::kFlat && S::kFlat && D::kOrder == S::kOrder,
                 "TCVT takes Vec tiles of one layout, not boxed");
   static_assert((D::kTypeBit & ts::tiles::conversions(S::kType, ts::tiles::kA5)) != 0,
@@ -255,8 +257,15 @@ RecordEvent TCVT(const D& d, const S& s, RoundMode round, SaturationMode saturat
 
 template <bool = true, class D, class S, class Tmp, TileType = Tmp::Loc>
 RecordEvent TCVT(const D& d, const S& s, const Tmp& /*tmp*/, RoundMode round,
-                 SaturationMode saturation = SaturationMode::OFF, TILESTITCH_HERE) {
+                 SaturationMode saturation = SaturationMode::OFF, TILESTITCH_EVENTS) {
   return TCVT(d, s, round, saturation, site);
+}
+
+// Events straight after the rounding mode.
+template <bool = true, class D, class S, class First, pipe_t = First::dstPipe>
+RecordEvent TCVT(const D& d, const S& s, RoundMode round, First& event, TILESTITCH_EVENTS) {
+  event.Wait(site);
+  return TCVT(d, s, round, SaturationMode::OFF, site);
 }
 
 #undef TILESTITCH_TILE

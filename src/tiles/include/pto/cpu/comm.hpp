@@ -1,6 +1,7 @@
 // Copies and signals between ranks, whose memory is ordinary memory here.
 #pragma once
 
+#include <pto/cpu/event.hpp>
 #include <pto/cpu/tile.hpp>
 
 namespace pto::comm {
@@ -8,7 +9,8 @@ namespace pto::comm {
 using Signal = GlobalTensor<int32_t, Shape<1, 1, 1, 1, 1>, Stride<1, 1, 1, 1, 1>>;
 
 template <class To, class From, class Stage>
-RecordEvent TPUT(const To& to, const From& from, const Stage& /*stage*/, AtomicType atomic, TILESTITCH_HERE) {
+RecordEvent TPUT(const To& to, const From& from, const Stage& /*stage*/, AtomicType atomic,
+                 TILESTITCH_EVENTS) {
   static_assert(To::kType == From::kType && To::layout == From::layout,
                 "a copy between ranks takes tensors of one element type and layout");
   static_assert(Stage::Loc == TileType::Vec, "a copy between ranks is staged in a Vec tile");
@@ -17,39 +19,41 @@ RecordEvent TPUT(const To& to, const From& from, const Stage& /*stage*/, AtomicT
 }
 
 template <AtomicType kAtomic = AtomicType::AtomicNone, class To, class From, class Stage>
-RecordEvent TPUT(const To& to, const From& from, const Stage& stage, TILESTITCH_HERE) {
+RecordEvent TPUT(const To& to, const From& from, const Stage& stage, TILESTITCH_EVENTS) {
   return TPUT(to, from, stage, kAtomic, site);
 }
 
 template <AtomicType kAtomic = AtomicType::AtomicNone, class To, class From, class Stage>
-RecordEvent TPUT(const To& to, const From& from, const Stage& ping, const Stage& /*pong*/, TILESTITCH_HERE) {
+RecordEvent TPUT(const To& to, const From& from, const Stage& ping, const Stage& /*pong*/,
+                 TILESTITCH_EVENTS) {
   return TPUT(to, from, ping, kAtomic, site);
 }
 
 template <class To, class From, class Stage>
-RecordEvent TGET(const To& to, const From& from, const Stage& stage, TILESTITCH_HERE) {
+RecordEvent TGET(const To& to, const From& from, const Stage& stage, TILESTITCH_EVENTS) {
   return TPUT(to, from, stage, site);
 }
 
 template <class To, class From, class Stage>
-RecordEvent TGET(const To& to, const From& from, const Stage& ping, const Stage& /*pong*/, TILESTITCH_HERE) {
+RecordEvent TGET(const To& to, const From& from, const Stage& ping, const Stage& /*pong*/,
+                 TILESTITCH_EVENTS) {
   return TPUT(to, from, ping, site);
 }
 
 template <class Global>
-void TNOTIFY(const Global& signal, int32_t value, NotifyOp op, TILESTITCH_HERE) {
+void TNOTIFY(const Global& signal, int32_t value, NotifyOp op, TILESTITCH_EVENTS) {
   TILESTITCH_TAKES(TNOTIFY, ts::tiles::kInt32, Global);
   ts::tiles::notify({"TNOTIFY", site}, signal.view_, value, op);
 }
 
 template <class Global>
-void TWAIT(const Global& signal, int32_t value, WaitCmp test, TILESTITCH_HERE) {
+void TWAIT(const Global& signal, int32_t value, WaitCmp test, TILESTITCH_EVENTS) {
   TILESTITCH_TAKES(TWAIT, ts::tiles::kInt32, Global);
   ts::tiles::blocking::await_signal({"TWAIT", site}, signal.view_, value, test);
 }
 
 template <class Global>
-bool TTEST(const Global& signal, int32_t value, WaitCmp test, TILESTITCH_HERE) {
+bool TTEST(const Global& signal, int32_t value, WaitCmp test, TILESTITCH_EVENTS) {
   TILESTITCH_TAKES(TTEST, ts::tiles::kInt32, Global);
   return ts::tiles::blocking::test_signal({"TTEST", site}, signal.view_, value, test);
 }

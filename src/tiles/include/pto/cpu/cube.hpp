@@ -1,6 +1,7 @@
 // Matrix products.
 #pragma once
 
+#include <pto/cpu/event.hpp>
 #include <pto/cpu/tile.hpp>
 
 namespace tilestitch::tiles {
@@ -34,30 +35,30 @@ constexpr void check_product() {
 namespace pto {
 
 // TGEMV is the same product, with one valid row in a.
-#define TILESTITCH_PRODUCTS(name)                                                                  \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                           \
-  RecordEvent name(const C& c, const A& a, const B& b, TILESTITCH_HERE) {                          \
-    ts::tiles::check_product<C, A, B>();                                                           \
-    ts::tiles::matmul({#name, site}, c.view_, nullptr, a.view_, b.view_);                          \
-    return {};                                                                                     \
-  }                                                                                                \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                           \
-  RecordEvent name##_ACC(const C& c, const C& start, const A& a, const B& b, TILESTITCH_HERE) {    \
-    ts::tiles::check_product<C, A, B>();                                                           \
-    ts::tiles::matmul({#name "_ACC", site}, c.view_, &start.view_, a.view_, b.view_);              \
-    return {};                                                                                     \
-  }                                                                                                \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                           \
-  RecordEvent name##_ACC(const C& c, const A& a, const B& b, TILESTITCH_HERE) {                    \
-    return name##_ACC(c, c, a, b, site);                                                           \
-  }                                                                                                \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B, class Bias>               \
-  RecordEvent name##_BIAS(const C& c, const A& a, const B& b, const Bias& bias, TILESTITCH_HERE) { \
-    ts::tiles::check_product<C, A, B>();                                                           \
-    static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && Bias::kType == C::kType,       \
-                  #name "_BIAS takes a Bias tile of one row, of the result's element type");       \
-    ts::tiles::matmul({#name "_BIAS", site}, c.view_, &bias.view_, a.view_, b.view_);              \
-    return {};                                                                                     \
+#define TILESTITCH_PRODUCTS(name)                                                                    \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                             \
+  RecordEvent name(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                          \
+    ts::tiles::check_product<C, A, B>();                                                             \
+    ts::tiles::matmul({#name, site}, c.view_, nullptr, a.view_, b.view_);                            \
+    return {};                                                                                       \
+  }                                                                                                  \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                             \
+  RecordEvent name##_ACC(const C& c, const C& start, const A& a, const B& b, TILESTITCH_EVENTS) {    \
+    ts::tiles::check_product<C, A, B>();                                                             \
+    ts::tiles::matmul({#name "_ACC", site}, c.view_, &start.view_, a.view_, b.view_);                \
+    return {};                                                                                       \
+  }                                                                                                  \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                             \
+  RecordEvent name##_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                    \
+    return name##_ACC(c, c, a, b, site);                                                             \
+  }                                                                                                  \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B, class Bias>                 \
+  RecordEvent name##_BIAS(const C& c, const A& a, const B& b, const Bias& bias, TILESTITCH_EVENTS) { \
+    ts::tiles::check_product<C, A, B>();                                                             \
+    static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && Bias::kType == C::kType,         \
+                  #name "_BIAS takes a Bias tile of one row, of the result's element type");         \
+    ts::tiles::matmul({#name "_BIAS", site}, c.view_, &bias.view_, a.view_, b.view_);                \
+    return {};                                                                                       \
   }
 
 TILESTITCH_PRODUCTS(TMATMUL)
@@ -67,7 +68,7 @@ TILESTITCH_PRODUCTS(TGEMV)
 
 template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale>
 RecordEvent TMATMUL_MX(const C& c, const A& a, const AScale& a_scale, const B& b, const BScale& b_scale,
-                       TILESTITCH_HERE) {
+                       TILESTITCH_EVENTS) {
   ts::tiles::check_product<C, A, B, true>();
   ts::tiles::matmul_scaled({"TMATMUL_MX", site}, c.view_, nullptr, a.view_, a_scale.view_, b.view_,
                            b_scale.view_);
@@ -76,7 +77,7 @@ RecordEvent TMATMUL_MX(const C& c, const A& a, const AScale& a_scale, const B& b
 
 template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale>
 RecordEvent TMATMUL_MX(const C& c, const C& start, const A& a, const AScale& a_scale, const B& b,
-                       const BScale& b_scale, TILESTITCH_HERE) {
+                       const BScale& b_scale, TILESTITCH_EVENTS) {
   ts::tiles::check_product<C, A, B, true>();
   ts::tiles::matmul_scaled({"TMATMUL_MX", site}, c.view_, &start.view_, a.view_, a_scale.view_, b.view_,
                            b_scale.view_);

@@ -1,13 +1,14 @@
 // Reductions over the valid region of their source, and the expansions that undo them.
 #pragma once
 
+#include <pto/cpu/event.hpp>
 #include <pto/cpu/tile.hpp>
 
 namespace pto {
 
 #define TILESTITCH_REDUCTIONS(suffix, op)                                                                    \
   template <class D, class S, class Tmp>                                                                     \
-  RecordEvent TROW##suffix(const D& d, const S& s, const Tmp& tmp, TILESTITCH_HERE) {                        \
+  RecordEvent TROW##suffix(const D& d, const S& s, const Tmp& tmp, TILESTITCH_EVENTS) {                      \
     TILESTITCH_VECTORS(TROW##suffix, ts::tiles::kArithmetic, S, S, S);                                       \
     static_assert(D::kType == S::kType && (D::kPlain || (D::kFlat && D::Cols == 1)),                         \
                   "TROW" #suffix " fills a Vec tile of the source's element type, row-major or one column"); \
@@ -15,7 +16,7 @@ namespace pto {
     return {};                                                                                               \
   }                                                                                                          \
   template <class D, class S>                                                                                \
-  RecordEvent TCOL##suffix(const D& d, const S& s, TILESTITCH_HERE) {                                        \
+  RecordEvent TCOL##suffix(const D& d, const S& s, TILESTITCH_EVENTS) {                                      \
     TILESTITCH_VECTORS(TCOL##suffix, ts::tiles::kArithmetic, D, S, S);                                       \
     ts::tiles::reduce_columns({"TCOL" #suffix, site}, d.view_, ts::tiles::Op::op, s.view_, false);           \
     return {};                                                                                               \
@@ -24,14 +25,14 @@ namespace pto {
 // The first of equal extremes wins.
 #define TILESTITCH_EXTREME(name, op, per_row)                                                                \
   template <class Indices, class S, class Tmp>                                                               \
-  RecordEvent name(const Indices& indices, const S& s, const Tmp& /*tmp*/, TILESTITCH_HERE) {                \
+  RecordEvent name(const Indices& indices, const S& s, const Tmp& /*tmp*/, TILESTITCH_EVENTS) {              \
     TILESTITCH_VECTORS(name, ts::tiles::kArithmetic, S, S, S);                                               \
     static_assert(Indices::kFlat && (Indices::kTypeBit & ts::tiles::kAny32), #name " gives 32-bit indices"); \
     ts::tiles::find_extreme({#name, site}, nullptr, indices.view_, ts::tiles::Op::op, s.view_, per_row);     \
     return {};                                                                                               \
   }                                                                                                          \
   template <class D, class Indices, class S, class Tmp, TileType = Tmp::Loc>                                 \
-  RecordEvent name(const D& d, const Indices& indices, const S& s, const Tmp& /*tmp*/, TILESTITCH_HERE) {    \
+  RecordEvent name(const D& d, const Indices& indices, const S& s, const Tmp& /*tmp*/, TILESTITCH_EVENTS) {  \
     TILESTITCH_VECTORS(name, ts::tiles::kArithmetic, S, S, S);                                               \
     static_assert(D::kFlat && D::kType == S::kType, #name " gives values of the source's element type");     \
     static_assert(Indices::kTypeBit & (ts::tiles::kAny16 | ts::tiles::kAny32),                               \
@@ -53,14 +54,14 @@ TILESTITCH_EXTREME(TCOLARGMIN, Min, false)
 #undef TILESTITCH_EXTREME
 
 template <class D, class S, class Tmp>
-RecordEvent TCOLSUM(const D& d, const S& s, const Tmp& /*tmp*/, bool pairwise, TILESTITCH_HERE) {
+RecordEvent TCOLSUM(const D& d, const S& s, const Tmp& /*tmp*/, bool pairwise, TILESTITCH_EVENTS) {
   TILESTITCH_VECTORS(TCOLSUM, ts::tiles::kArithmetic, D, S, S);
   ts::tiles::reduce_columns({"TCOLSUM", site}, d.view_, ts::tiles::Op::Add, s.view_, pairwise);
   return {};
 }
 
 template <class D>
-RecordEvent TEXPANDS(const D& d, typename D::DType x, TILESTITCH_HERE) {
+RecordEvent TEXPANDS(const D& d, typename D::DType x, TILESTITCH_EVENTS) {
   static_assert(D::Loc == TileType::Vec || D::Loc == TileType::Mat, "TEXPANDS fills a Vec or a Mat tile");
   TILESTITCH_TAKES(TEXPANDS, ts::tiles::kMovable, D);
   ts::tiles::expand({"TEXPANDS", site}, d.view_, {ts::tiles::Term::Scalar, &x});
@@ -68,7 +69,7 @@ RecordEvent TEXPANDS(const D& d, typename D::DType x, TILESTITCH_HERE) {
 }
 
 template <class D, class S>
-RecordEvent TROWEXPAND(const D& d, const S& s, TILESTITCH_HERE) {
+RecordEvent TROWEXPAND(const D& d, const S& s, TILESTITCH_EVENTS) {
   TILESTITCH_VECTORS(TROWEXPAND, ts::tiles::kMovable, D, D, D);
   static_assert(S::kFlat && S::kType == D::kType, "TROWEXPAND takes Vec tiles of one element type");
   ts::tiles::expand({"TROWEXPAND", site}, d.view_, {ts::tiles::Term::PerRow, &s.view_});
@@ -76,7 +77,7 @@ RecordEvent TROWEXPAND(const D& d, const S& s, TILESTITCH_HERE) {
 }
 
 template <class D, class S>
-RecordEvent TCOLEXPAND(const D& d, const S& s, TILESTITCH_HERE) {
+RecordEvent TCOLEXPAND(const D& d, const S& s, TILESTITCH_EVENTS) {
   TILESTITCH_VECTORS(TCOLEXPAND, ts::tiles::kMovable, D, S, S);
   ts::tiles::expand({"TCOLEXPAND", site}, d.view_, {ts::tiles::Term::PerColumn, &s.view_});
   return {};

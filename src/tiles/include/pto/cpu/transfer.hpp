@@ -1,6 +1,7 @@
 // Instructions that move data between global memory and the buffers, or from one buffer to another.
 #pragma once
 
+#include <pto/cpu/event.hpp>
 #include <pto/cpu/tile.hpp>
 
 namespace tilestitch::tiles {
@@ -37,7 +38,7 @@ constexpr void check_move() {
 namespace pto {
 
 template <class D, class Global>
-RecordEvent TLOAD(const D& d, const Global& g, TILESTITCH_HERE) {
+RecordEvent TLOAD(const D& d, const Global& g, TILESTITCH_EVENTS) {
   using ts::tiles::Order;
   static_assert(D::Loc == TileType::Vec || D::Loc == TileType::Mat, "TLOAD fills a Vec or a Mat tile");
   static_assert(sizeof(typename D::DType) == sizeof(typename Global::DType),
@@ -47,13 +48,15 @@ RecordEvent TLOAD(const D& d, const Global& g, TILESTITCH_HERE) {
                     (D::Loc == TileType::Mat && Global::layout == Layout::DN &&
                      (D::kOrder == Order::ZN || (ts::tiles::kA5 && D::kOrder == Order::NZ))),
                 "TLOAD keeps the layout, except that a Mat tile takes ND as NZ and DN as ZN");
+  static_assert(ts::tiles::kA5 || !D::kPlain || D::Rows <= 4095,
+                "TLOAD fills a row-major Vec tile of at most 4095 rows on a2a3");
   ts::tiles::load({"TLOAD", site}, d.view_, g.view_);
   return {};
 }
 
 template <STPhase kPhase, class S, class Global, AtomicType kAtomic = AtomicType::AtomicNone,
           ReluPreMode kRelu = ReluPreMode::NoRelu>
-RecordEvent TSTORE(const Global& g, const S& s, TILESTITCH_HERE) {
+RecordEvent TSTORE(const Global& g, const S& s, TILESTITCH_EVENTS) {
   using namespace ts::tiles;
   if constexpr (S::Loc == TileType::Acc) {
     static_assert(Global::layout == Layout::ND || Global::layout == Layout::NZ,
@@ -80,14 +83,14 @@ RecordEvent TSTORE(const Global& g, const S& s, TILESTITCH_HERE) {
 
 template <class S, class Global, AtomicType kAtomic = AtomicType::AtomicNone,
           ReluPreMode kRelu = ReluPreMode::NoRelu>
-RecordEvent TSTORE(const Global& g, const S& s, TILESTITCH_HERE) {
+RecordEvent TSTORE(const Global& g, const S& s, TILESTITCH_EVENTS) {
   return TSTORE<STPhase::Unspecified, S, Global, kAtomic, kRelu>(g, s, site);
 }
 
 template <Coalesce kCoalesce = Coalesce::Row, ScatterAtomicOp kAtomic = ScatterAtomicOp::None,
           ScatterOOB kOutOfBounds = ScatterOOB::Undefined, ScatterConflict = ScatterConflict::Last,
           class Global, class S, class Indices>
-RecordEvent MSCATTER(const Global& g, const S& s, const Indices& indices, TILESTITCH_HERE) {
+RecordEvent MSCATTER(const Global& g, const S& s, const Indices& indices, TILESTITCH_EVENTS) {
   static_assert(S::kFlat && Indices::kFlat, "MSCATTER takes Vec tiles, not boxed");
   static_assert(S::kType == Global::kType, "MSCATTER takes a tile and a tensor of one element type");
   static_assert(Indices::kTypeBit & ts::tiles::kAny32, "MSCATTER takes 32-bit indices");
@@ -98,7 +101,7 @@ RecordEvent MSCATTER(const Global& g, const S& s, const Indices& indices, TILEST
 }
 
 template <class D, class S, ReluPreMode kRelu = ReluPreMode::NoRelu>
-RecordEvent TMOV(const D& d, const S& s, TILESTITCH_HERE) {
+RecordEvent TMOV(const D& d, const S& s, TILESTITCH_EVENTS) {
   ts::tiles::check_move<D, S>();
   static_assert(S::Loc != TileType::Mat || (D::Rows == S::Rows && D::Cols == S::Cols),
                 "TMOV takes tiles of one shape: use TEXTRACT for a part");
@@ -109,14 +112,14 @@ RecordEvent TMOV(const D& d, const S& s, TILESTITCH_HERE) {
 }
 
 template <class D, class S>
-RecordEvent TEXTRACT(const D& d, const S& s, uint16_t row = 0, uint16_t col = 0, TILESTITCH_HERE) {
+RecordEvent TEXTRACT(const D& d, const S& s, uint16_t row = 0, uint16_t col = 0, TILESTITCH_EVENTS) {
   ts::tiles::check_move<D, S>();
   ts::tiles::extract({"TEXTRACT", site}, d.view_, s.view_, row, col);
   return {};
 }
 
 template <class D, class S>
-RecordEvent TINSERT(const D& d, const S& s, uint16_t row, uint16_t col, TILESTITCH_HERE) {
+RecordEvent TINSERT(const D& d, const S& s, uint16_t row, uint16_t col, TILESTITCH_EVENTS) {
   ts::tiles::check_move<D, S>();
   static_assert(S::Loc != TileType::Mat, "TINSERT takes an Acc or a Vec tile");
   ts::tiles::insert({"TINSERT", site}, d.view_, s.view_, row, col);
