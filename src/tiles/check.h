@@ -29,6 +29,8 @@ struct CheckedView {
   int rank;
   int64_t shape[kMaxRank];
   int64_t stride[kMaxRank];  // In elements.
+
+  bool needs_dcci = false;  // A shared cache line counts only if the kernel calls dcci on it.
 };
 
 // What the tasks of one run share. Any thread may use it.

@@ -90,6 +90,7 @@ void TaskLines::end_core() {
   if (--running_cores_ > 0) return;
   for (Watched& part : parts_) {
     if (part.accounted_for || part.before == contents(part)) continue;
+    if (part.view->needs_dcci && !part.flush) continue;
     part.accounted_for = true;
     const std::string cause = part.flush ? position(*part.flush) + ": dcci" : "a plain C++ store";
     run_.claim(part, {self_.task, self_.kernel, cause});

@@ -45,6 +45,7 @@ constexpr int kAutomaticIds = -(1 << 30);
 // for.
 struct SiteOrEvent : Site {
   SiteOrEvent() = default;
+  SiteOrEvent(const Site& site) : Site(site) {}
   SiteOrEvent(const char* file, int32_t line, bool a5) : Site{file, line, a5} {}
 
   template <class Event, pipe_t = Event::dstPipe>
