@@ -125,6 +125,13 @@ void copy(const Lines& to, const Lines& from, int rows, int64_t bytes) {
     std::memcpy(to.data, from.data, rows * bytes);
     return;
   }
+  // From this length on, the C library's copy is worth a call for each row.
+  constexpr int64_t kLongRow = 256;
+  if (to.chunk == 0 && from.chunk == 0 && bytes >= kLongRow) {
+    const Plane target = to, source = from;  // Copies, which the stores cannot be changing.
+    for (int row = 0; row < rows; ++row) std::memcpy(target.row(row), source.row(row), bytes);
+    return;
+  }
   const bool boxes = to.chunk == 32 && to.pitch == 32 && from.chunk == 0;
   const bool unboxes = from.chunk == 32 && from.pitch == 32 && to.chunk != 32;
   const int done = (boxes || unboxes) && bytes % 64 == 0 ? rows / kBoxRows * kBoxRows : 0;
