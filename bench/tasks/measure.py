@@ -15,6 +15,7 @@ import tilestitch as ts
 from .workload import PATTERNS, THREADS, checked, load, time_ours, time_peer
 
 TASKS = 32_768
+ROUNDS = 3  # The rivals take turns, so that a slow spell of the machine hits all of them.
 
 LONG_RUN = """
 import sys
@@ -34,9 +35,13 @@ def against(peers: list[str], replay: bool, work: str, must_reach: float, aim: f
     ours, theirs = [], []
     for pattern in PATTERNS:
         _, expected = time_peer("serial", pattern, TASKS)
-        ours.append(checked(time_ours(program, pattern, TASKS), expected))
+        own_times, peer_times = [], []
+        for _ in range(ROUNDS):
+            own_times.append(checked(time_ours(program, pattern, TASKS), expected))
+            peer_times += [(checked(time_peer(peer, pattern, TASKS), expected), peer) for peer in peers]
         assert program.stats.replayed == replay
-        seconds, name = min((checked(time_peer(peer, pattern, TASKS), expected), peer) for peer in peers)
+        ours.append(min(own_times))
+        seconds, name = min(peer_times)
         theirs.append(seconds)
         yield Figure(f"  {pattern}", per_task(ours[-1]), f"{per_task(seconds)} {name}", seconds / ours[-1])
     mean, peer_mean = geometric_mean(ours), geometric_mean(theirs)

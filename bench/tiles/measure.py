@@ -54,22 +54,28 @@ def checker() -> Figure:
     return Figure(work, f"{ours * 1e3:.1f} ms", peer, ours / theirs, 5, 2, lower_is_better=True)
 
 
-def instructions() -> Iterable[Figure]:
+def one_round() -> dict[str, tuple[float, float]]:
+    """Nanoseconds of each instruction and of its peer."""
     bundled = (Path(np.__file__).parent.parent / "numpy.libs").glob("*openblas*")
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     lines = subprocess.check_output([PROGRAMS / "tile_speed", *bundled], env=environment, text=True)
-    for line in lines.splitlines():
-        name, ours, theirs = line.split(",")
+    rows = (line.split(",") for line in lines.splitlines())
+    return {name: (float(ours), float(theirs) or numpy_nanoseconds(name)) for name, ours, theirs in rows}
+
+
+def instructions() -> Iterable[Figure]:
+    # NumPy runs in another process than ours, so one round may catch them in different spells of the machine.
+    rounds = [one_round() for _ in range(7)]
+    for name in rounds[0]:
+        ours, nanoseconds = np.median([times[name] for times in rounds], axis=0)
         if name.startswith("TMATMUL"):
-            peer, nanoseconds, goals = "OpenBLAS sgemm", float(theirs), (0.7 if " 16 x" in name else 0.9, 1.2)
-        elif float(theirs) > 0:
-            peer, nanoseconds, goals = "memcpy", float(theirs), (0.7, 0.9)
+            peer, goals = "OpenBLAS sgemm", (0.7 if " 16 x" in name else 0.9, 1.2)
+        elif name.endswith(("TLOAD", "TSTORE")):
+            peer, goals = "memcpy", (0.7, 0.9)
         else:
-            peer, nanoseconds, goals = "NumPy", numpy_nanoseconds(name), (1.0, 2.0)
+            peer, goals = "NumPy", (1.0, 2.0)
         work = name if name.startswith("TMATMUL") else f"{name} 64 x 128 float"
-        yield Figure(
-            work, f"{float(ours):.0f} ns", f"{peer} {nanoseconds:.0f} ns", nanoseconds / float(ours), *goals
-        )
+        yield Figure(work, f"{ours:.0f} ns", f"{peer} {nanoseconds:.0f} ns", nanoseconds / ours, *goals)
 
 
 def measure() -> Iterable[Figure]:

@@ -18,14 +18,15 @@ class TraceWriter {
     const Json failure = run_.failure.empty() ? Json() : Json(run_.failure);
     text_ =
         R"({"displayTimeUnit": "ns", "otherData": )" + dump({{"failure", failure}}) + R"(, "traceEvents": [)";
+    constexpr size_t kEventBytes = 192;  // Growing the text would cost as much as printing it.
+    text_.reserve(kEventBytes * (journal_.slices.size() + 2 * journal_.edges.size() + journal_.cores.size()));
     add_label("process_name", 0, run_.program);
     for (size_t core = 0; core < journal_.cores.size(); ++core) {
       add_label("thread_name", static_cast<int32_t>(core), journal_.cores[core]);
     }
     for (const Journal::Slice& slice : journal_.slices) add_slice(slice);
     add_arrows();
-    print(FMT_COMPILE("\n]}}\n"));
-    return std::move(text_.append(events_.data(), events_.size()));
+    return std::move(text_) + "\n]}\n";
   }
 
  private:
@@ -44,7 +45,9 @@ class TraceWriter {
 
   template <class Format, class... Values>
   void print(const Format& format, const Values&... values) {
-    fmt::format_to(fmt::appender(events_), format, values...);
+    fmt::memory_buffer piece;
+    fmt::format_to(fmt::appender(piece), format, values...);
+    text_.append(piece.data(), piece.size());
   }
 
   // With three decimals.
@@ -95,7 +98,6 @@ class TraceWriter {
   const Journal& journal_;
   std::vector<std::string> quoted_;
   std::string text_;
-  fmt::memory_buffer events_;
   uint64_t arrows_ = 0;
 };
 
