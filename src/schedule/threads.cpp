@@ -218,7 +218,7 @@ void Threads::spin(int64_t now, Node seen, bool patient, Lock& held) {
     for (int pause = patient ? 32 : 1; pause > 0; --pause) relax();
     heard = !patient && (news_.load(std::memory_order_relaxed) != news || log_.published() != seen);
   }
-  if (!heard && !patient) std::this_thread::yield();  // Other processes may be waiting for this CPU.
+  if (!heard) std::this_thread::yield();  // The submitter or another process may be waiting for this CPU.
   held = lock();
   --looking_;
 }
