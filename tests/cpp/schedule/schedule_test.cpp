@@ -443,6 +443,51 @@ TEST(Calls, FreezeNothing) {
   }
 }
 
+TEST(Calls, StayRightWhenTheRecordingsAreFull) {
+  Rig rig(2);
+  rig.define("add", {Role::Scalar, Role::InOut}, [](Words words) {
+    const uint32_t value = words.scalar();
+    *words.tensor()[0] += value;
+  });
+  constexpr uint32_t kLast = kMaxRecordings + 1;
+  bodies_run = 0;
+  rig.run([](Graph& g) {
+    const Tile sum = g.output<uint32_t>("sum", {});
+    const auto add = [](Graph& g, const Tile& to, uint32_t n) {
+      ++bodies_run;
+      g.kernel("add")(n, to);
+    };
+    for (uint32_t n = 2; n < 2 * (kLast + 1); ++n) g.call(add, sum, n / 2);
+    g.call(add, sum, 1U);  // By now its recording has made room for others.
+  });
+  EXPECT_EQ(rig.outputs["sum"][0], kLast * (kLast + 1) + 1);
+  EXPECT_EQ(bodies_run, static_cast<int>(kLast) + 1);
+}
+
+TEST_F(Scheduling, AnEdgeFromATaskWhoseRoomWasReusedHoldsNothingUp) {
+  Rig rig(2);
+  rig.define("idle", {}, [](Words) {});
+  rig.define("open", {}, [&](Words) { ++gate_.count; });
+  rig.define("wait", {}, [&](Words) { ticks_.count += gate_.reaches(1) ? 1 : 0; });
+  rig.run([](Graph& g) {
+    detail::Submission submission;
+    submission.kernel = g._host().kernel("idle", {});
+    std::vector<detail::TaskId> ended(4 * kChunkTasks);
+    for (detail::TaskId& task : ended) task = g._host().submit(submission);
+    submission.after = ended.data();
+    submission.after_count = static_cast<uint32_t>(ended.size());
+    detail::Submission barrier = submission;
+    barrier.kernel = nullptr;
+    g._host().wait(barrier);
+
+    for (size_t i = 0; i < kChunkTasks; ++i) g.kernel("idle")();
+    g.kernel("wait")();  // It lies where one of the ended tasks lay.
+    submission.kernel = g._host().kernel("open", {});
+    g._host().submit(submission);
+  });
+  EXPECT_EQ(ticks_.count, 1);
+}
+
 TEST(Views, ReshapeKeepsTheElementsOrIsRefused) {
   Rig rig(1);
   std::vector<std::vector<uint32_t*>> seen;
