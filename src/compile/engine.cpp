@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/cpus.h"
 #include "base/text.h"
 #include "compile/compiler.h"
 #include "compile/inputs.h"

@@ -1,7 +1,5 @@
 #include "compile/parallel.h"
 
-#include <sched.h>
-
 #include <condition_variable>
 #include <mutex>
 #include <set>
@@ -94,12 +92,6 @@ void run_in_parallel(const std::vector<std::vector<size_t>>& after, size_t threa
   });
   for (std::thread& worker : workers) worker.join();
   team.throw_failure();
-}
-
-size_t usable_cpus() {
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
-  return std::max(1U, std::thread::hardware_concurrency());
 }
 
 }  // namespace tilestitch::compile

@@ -17,7 +17,4 @@ namespace tilestitch::compile {
 void run_in_parallel(const std::vector<std::vector<size_t>>& after, size_t threads, std::atomic<bool>& stop,
                      const std::function<void(size_t)>& task, const std::function<void()>& meanwhile = {});
 
-// How many this process may use.
-size_t usable_cpus();
-
 }  // namespace tilestitch::compile

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/cpus.h"
 #include "compile/folder.h"
 #include "cpu/checked_run.h"
 #include "cpu/program_guard.h"
@@ -17,7 +18,7 @@ namespace {
 
 int thread_count(const DeviceOptions& options) {
   if (options.serial) return 1;
-  return options.threads > 0 ? options.threads : schedule::Threads::available();
+  return options.threads > 0 ? options.threads : usable_cpus();
 }
 
 class CpuDevice final : public host::Backend {
@@ -144,8 +145,8 @@ std::unique_ptr<host::Backend> open_device(ChipId chip, const DeviceOptions& opt
 
 std::vector<Finding> inspect() {
   return {{true, "cpu",
-           fmt::format("{} threads, vector instruction set {}; devices cpu and cpu-a5",
-                       schedule::Threads::available(), tiles::instruction_set())}};
+           fmt::format("{} threads, vector instruction set {}; devices cpu and cpu-a5", usable_cpus(),
+                       tiles::instruction_set())}};
 }
 
 }  // namespace tilestitch::cpu

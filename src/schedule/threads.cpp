@@ -1,10 +1,9 @@
 #include "schedule/threads.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "base/cpus.h"
 #include "schedule/clock.h"
 
 namespace tilestitch::schedule {
@@ -20,14 +19,8 @@ void relax() {
 
 }  // namespace
 
-int Threads::available() {
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
-  return static_cast<int>(std::thread::hardware_concurrency());  // More CPUs than a cpu_set_t holds.
-}
-
 Threads::Threads(Scheduler& scheduler, const Log& log, Runner& runner, int count, bool serial)
-    : scheduler_(scheduler), log_(log), runner_(runner), serial_(serial), may_spin_(count <= available()) {
+    : scheduler_(scheduler), log_(log), runner_(runner), serial_(serial), may_spin_(count <= usable_cpus()) {
   sleepers_.reserve(static_cast<size_t>(count));
   for (int index = 0; index < count; ++index)
     workers_.emplace_back(std::make_unique<Worker>())->index = index;

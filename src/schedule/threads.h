@@ -40,9 +40,6 @@ class Threads final : public Cores {
   void poll() override;
   void work_until(const Goal& goal) override;
 
-  // The CPUs that this process may use.
-  static int available();
-
  private:
   using Lock = std::unique_lock<std::mutex>;
 
