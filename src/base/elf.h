@@ -87,14 +87,17 @@ class Elf {
     return slice(bytes_of(symbol.header.st_shndx), offset_of(symbol), symbol.header.st_size);
   }
 
-  // What the first entry of a SHT_RELA section refers to: a symbol's name, else a section's.
-  std::string_view first_relocated(const Section& relocations) const {
-    const auto entry = record<Elf64_Rela>(relocations.bytes, 0);
+  // What the entries of a SHT_RELA section refer to. A symbol without a name is given its section's.
+  std::vector<Symbol> relocated(const Section& relocations) const {
     const std::vector<Symbol> table = symbols(relocations.header.sh_link);
-    if (!entry || ELF64_R_SYM(entry->r_info) >= table.size()) return {};
-    const Symbol& symbol = table[ELF64_R_SYM(entry->r_info)];
-    const bool has_section = symbol.header.st_shndx < sections_.size();
-    return symbol.name.empty() && has_section ? sections_[symbol.header.st_shndx].name : symbol.name;
+    std::vector<Symbol> found;
+    for (const Elf64_Rela& entry : records<Elf64_Rela>(relocations.bytes)) {
+      if (ELF64_R_SYM(entry.r_info) >= table.size()) continue;
+      Symbol& symbol = found.emplace_back(table[ELF64_R_SYM(entry.r_info)]);
+      const size_t section = symbol.header.st_shndx;
+      if (symbol.name.empty() && section < sections_.size()) symbol.name = sections_[section].name;
+    }
+    return found;
   }
 
  private:

@@ -58,9 +58,11 @@ DeviceProgram::DeviceProgram(const Npu& npu, const compile::FolderBinaries& bina
   std::string code(1, '\0');
   for (const compile::KernelBinaries& built : binaries.kernels) {
     const std::string label = fmt::format("kernel '{}'", built.name);
-    const auto add = [&](const std::filesystem::path& file) -> uint64_t {
+    const auto add = [&](const std::filesystem::path& object, const std::filesystem::path& file) -> uint64_t {
       if (file.empty()) return 0;
-      const KernelCode kernel = extract_code(read_file(file), "tilestitch_kernel", label);
+      const std::string linked = read_file(file);
+      const KernelCode kernel = extract_code(linked, "tilestitch_kernel", label);
+      check_uses_no_data(read_file(object), linked, label);
       const uint64_t start = (code.size() + kCodeAlignment - 1) / kCodeAlignment * kCodeAlignment;
       code.resize(start);
       code += kernel.text;
@@ -69,8 +71,8 @@ DeviceProgram::DeviceProgram(const Npu& npu, const compile::FolderBinaries& bina
     const std::string object = read_file(built.cube.empty() ? built.vector_object : built.cube_object);
     schedule::Kernel& kernel =
         image.kernels.emplace_back(schedule::Kernel{built.name, extract_signature(object, label)});
-    kernel.cube = add(built.cube);
-    kernel.vector[0] = add(built.vector);
+    kernel.cube = add(built.cube_object, built.cube);
+    kernel.vector[0] = add(built.vector_object, built.vector);
     if (built.kind == CoreKind::Mixed) kernel.vector[1] = kernel.vector[0];
   }
   code_ = Buffer(npu, code);

@@ -53,6 +53,8 @@ struct KernelCode {
 
 // `label` names the kernel in messages.
 KernelCode extract_code(std::string_view image, std::string_view entry, const std::string& label);
+// Linking resolves a reference to the kernel's own data, so only the object still shows it.
+void check_uses_no_data(std::string_view object, std::string_view image, const std::string& label);
 detail::Signature extract_signature(std::string_view object, const std::string& label);
 
 }  // namespace tilestitch::ascend

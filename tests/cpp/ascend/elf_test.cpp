@@ -53,6 +53,18 @@ TEST(KernelCode, WithARelocationIsRefusedByTheSymbolsName) {
               HasSubstr("k still refers to 'missing'"));
 }
 
+TEST(KernelCode, ThatUsesItsOwnDataIsRefused) {
+  const auto check = [](const std::string& data, const std::string& result) {
+    const std::string source = data + R"(; extern "C" long entry(int i) { return )" + result + "; }";
+    const std::string image = compiled(source, {"-nostdlib", "-static", "-Wl,-e,entry"});
+    check_uses_no_data(compiled(source, {"-c"}), image, "k");
+  };
+  EXPECT_THAT(error_of([&] { check("int calls", "++calls"); }), HasSubstr("k uses the static data 'calls'"));
+  EXPECT_THAT(error_of([&] { check("static const int table[] = {3, 1, 4, 1}", "table[i]"); }),
+              HasSubstr("static data '.rodata'"));
+  EXPECT_NO_THROW(check("extern const int unused[] = {3, 1}", R"(reinterpret_cast<long>("a message"))"));
+}
+
 TEST(DeviceLibraries, CrossCompileAndExportOnlyTheirEntries) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   GTEST_SKIP() << "this tests the cross compiler's output, which no sanitizer sees";
@@ -110,8 +122,8 @@ TEST(Elf, ReadsNothingOutsideADamagedFile) {
     ++parsed;
     check(elf->build_id(8));
     for (const Elf::Section& section : elf->sections()) {
-      for (const std::string_view part : {section.name, section.bytes, elf->first_relocated(section)})
-        check(part);
+      for (const std::string_view part : {section.name, section.bytes}) check(part);
+      for (const Elf::Symbol& symbol : elf->relocated(section)) check(symbol.name);
     }
     for (const Elf::Symbol& symbol : elf->defined()) {
       for (const std::string_view part : {symbol.name, elf->bytes_of(symbol)}) check(part);
