@@ -12,7 +12,7 @@ from ._simpler import flags, modules
 from ._simpler.failures import NotOffered
 from ._simpler.scene import SceneTestCase
 from ._simpler.selection import select, wants
-from ._simpler.settings import settings
+from ._simpler.settings import is_sim, settings
 from ._simpler.worker import Worker
 
 __all__: list[str] = []
@@ -48,40 +48,44 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
 def pytest_configure(config: pytest.Config) -> None:
     for name, meaning in _MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
-    for flag in filter(config.getoption, flags.REFUSED):
-        raise pytest.UsageError(flags.refusal(flag))
+    for flag in flags.REFUSED:
+        if config.getoption(flag):
+            raise pytest.UsageError(flags.refusal(flag))
     try:
         settings.take(config.option, parse_pins(config.option.pin))
     except ArgumentError as error:
         raise pytest.UsageError(str(error)) from None
 
 
+def _marks_allow(item: pytest.Item, platform: str) -> bool:
+    if any(platform not in mark.args[0] for mark in item.iter_markers("platforms")):
+        return False
+    return not (item.get_closest_marker("requires_hardware") and is_sim(platform))
+
+
+def _manual_of(item: pytest.Item) -> object:
+    mark = item.get_closest_marker("manual")
+    if mark is None:
+        return False
+    return mark.args[0] if mark.args else mark.kwargs.get("platforms", True)
+
+
 def _is_selected(item: pytest.Item, platform: str) -> bool:
     option = item.config.option
     scene = getattr(item, "cls", None)
+    mark = item.get_closest_marker("runtime")
+    runtime = mark.args[0] if mark else getattr(scene, "_st_runtime", None)
+    if runtime is not None and option.runtime not in (None, runtime):
+        return False
+    level = getattr(getattr(item, "function", None), "_st_level", getattr(scene, "_st_level", None))
+    if option.level not in (None, level):
+        return False
     if scene is not None and issubclass(scene, SceneTestCase):
-        if option.level not in (None, getattr(scene, "_st_level", None)):
+        if item.name == "test_run":  # Its cases say where and when it runs.
+            return bool(select(scene, platform, option.case, option.manual))
+        if not select(scene, platform, option.case, "include"):
             return False
-        if not select(scene, platform, option.case, option.manual if item.name == "test_run" else "include"):
-            return False
-        if item.name == "test_run":
-            return option.runtime in (None, getattr(scene, "_st_runtime", None))
-    runtime = item.get_closest_marker("runtime")
-    if option.runtime not in (
-        None,
-        runtime.args[0] if runtime else getattr(scene, "_st_runtime", option.runtime),
-    ):
-        return False
-    if any(platform not in mark.args[0] for mark in item.iter_markers("platforms")):
-        return False
-    if item.get_closest_marker("requires_hardware") and platform.endswith("sim"):
-        return False
-    manual = item.get_closest_marker("manual")
-    return wants(
-        manual and (manual.args[0] if manual.args else manual.kwargs.get("platforms", True)),
-        platform,
-        option.manual,
-    )
+    return _marks_allow(item, platform) and wants(_manual_of(item), platform, option.manual)
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

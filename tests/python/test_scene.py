@@ -11,7 +11,7 @@ import pytest
 
 SCENES = Path(__file__).parent / "scenes"
 FEATURES = SCENES / "features.py"
-RIGHT_CASES = 11
+RIGHT_CASES = 13
 # A scene elsewhere can start from the one in features.py.
 PREFACE = f"""
 import sys
@@ -61,11 +61,12 @@ def test_check_lists_just_the_pairs_that_simpler_leaves_unordered():
     done = scene(FEATURES, "--check")
     assert done.stdout.count(" PASSED\n") == RIGHT_CASES, done.stdout
     pairs = [line for line in done.stderr.splitlines() if "unordered:" in line]
-    assert len(pairs) == 2, done.stderr
-    assert re.search(r"write after write .*task 0.*task 1.*'y'", pairs[1])
+    assert len(pairs) == 3, done.stderr
+    assert re.search(r"read after write .*task 0.* and get_tensor_data .*'x'", pairs[0])
     assert re.search(
-        r"write after read .*'axpy' \(task 0, orchestration.cpp:\d+\) and 'axpy' \(task 1, .*'x'", pairs[0]
+        r"write after read .*'axpy' \(task 0, orchestration.cpp:\d+\) and 'axpy' \(task 1, .*'x'", pairs[1]
     )
+    assert re.search(r"write after write .*task 0.*task 1.*'y'", pairs[2])
 
 
 def test_mistakes_fail_with_their_code_and_line():
@@ -73,6 +74,7 @@ def test_mistakes_fail_with_their_code_and_line():
     assert done.returncode == 1
     for case, message in {
         "too_many_together": "code -7: .*17 blocks .* only 16",
+        "too_many_blocks": "code -5: .*20000, but must be from 1 to 16383",
         "reports": r"code -9: orchestration.cpp:\d+: .*3 is too many",
         "outlives_scope": "code -5: .*after the scope",
         "automatic_in_manual": "code -5: .*inside a manual",
@@ -146,6 +148,26 @@ def test_what_is_not_offered_never_passes(tmp_path):
     done = scene(write(tmp_path / "test_bare.py", "def test_nothing(): pass"))
     assert done.returncode == 2
     assert "pytest -p tilestitch.pytest_scenes" in done.stderr
+
+
+def test_a_missing_name_may_be_imported_but_not_used(tmp_path):
+    text = "from simpler.buffer import Kind\nprint('imported')\nif Kind.SHARED: print('used')"
+    done = scene(write(tmp_path / "script.py", text))
+    assert (done.returncode, done.stdout) == (2, "imported\n")
+    assert "does not offer simpler.buffer.Kind.SHARED" in done.stderr
+
+
+def test_the_environment_of_a_scene_lasts_for_its_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("SCENE_OLD", "before")
+    body = """
+    RUNTIME_ENV = {"SCENE_OLD": 1, "SCENE_DIR": "data"}
+    def compare_outputs(self, *_):
+        print("after:", os.environ["SCENE_OLD"], os.environ.get("SCENE_DIR"))
+import os
+from simpler.worker import Worker
+Worker.run = lambda *_, **__: print("during:", os.environ["SCENE_OLD"], os.environ["SCENE_DIR"])"""
+    done = scene(variant(tmp_path, body))
+    assert done.stdout.splitlines()[:2] == [f"during: 1 {tmp_path / 'data'}", "after: before None"]
 
 
 def test_worker_script():

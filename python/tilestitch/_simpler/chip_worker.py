@@ -8,33 +8,32 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import _native
-from .._native import CompileError, DeviceTensor, Program
+from .._native import DeviceTensor, Program
 from . import call
-from .callables import ChipCallable, CompileFailed
+from .callables import ChipCallable
 from .config import CallConfig, RuntimeBinaries
-from .failures import NotOffered
-from .settings import configure_logging, device_name, settings
+from .failures import NotOffered, UnknownAttribute
+from .folder import with_folder
+from .settings import configure_logging, device_name, is_sim, settings
 from .tensors import TaskArgs
 
+_POLLING_CALLS = ("SPIN_WAIT_HINT", "cache_invalidate_range")
 # The orchestration's, and one for each core of simpler's simulator.
 _THREADS_FOR_POLLING = 1 + 3 * 8
+# No two workers share a slot, so none takes another's handle. Scenes choose those below 64 for themselves.
+_slots = itertools.count(64)
 
 
 @dataclass(frozen=True)
 class CallableHandle:
-    slot_id: int
-
-
-class UnknownAttribute(NotOffered, AttributeError):
-    pass
+    slot_id: int = dataclasses.field(default_factory=lambda: next(_slots))
 
 
 class ChipWorker:
     def __init__(self) -> None:
-        self._devices: dict[int, _native.Device] = {}  # By their threads.
+        self._devices: dict[int | None, _native.Device] = {}  # By their threads.
         self._blocks: dict[int, DeviceTensor] = {}  # By their addresses.
         self._slots: dict[int, tuple[ChipCallable, Program]] = {}
-        self._next_slots = itertools.count(64)  # simpler's tests choose the ones below for themselves.
 
     def __getattr__(self, name: str) -> NoReturn:
         raise UnknownAttribute(f"ChipWorker.{name}")
@@ -67,7 +66,7 @@ class ChipWorker:
         self.device_id = device_id
         self._platform = platform
         self._dispatcher = bins.dispatcher_path
-        self._open(settings.threads or 0)
+        self._open(settings.threads)
 
     def finalize(self) -> None:
         self._slots.clear()
@@ -75,7 +74,7 @@ class ChipWorker:
         self._devices.clear()
 
     def register_callable(self, chip: ChipCallable) -> CallableHandle:
-        handle = CallableHandle(next(self._next_slots))
+        handle = CallableHandle()
         self._register_callable_at_slot(handle.slot_id, chip)
         return handle
 
@@ -114,39 +113,35 @@ class ChipWorker:
                 return block
         raise ValueError(f"the {size} bytes at {address:#x} are not within one live buffer from malloc")
 
-    def _open(self, threads: int) -> _native.Device:
+    def _open(self, threads: int | None) -> _native.Device:
         if threads not in self._devices:
-            on_cpu = self._platform.endswith("sim")
+            on_cpu = is_sim(self._platform)
             name = device_name(self._platform) + ("" if on_cpu else f":{self.device_id}")
-            flags = settings.check, settings.serial, False, settings.emulate
-            options = _native.DeviceOptions(threads, settings.task_timeout(on_cpu), *flags)
+            timeout, deterministic = settings.task_timeout(on_cpu), False
+            options = _native.DeviceOptions(
+                threads or 0, timeout, settings.check, settings.serial, deterministic, settings.emulate
+            )
             if self._dispatcher is not None and not on_cpu:
                 options.dispatcher = self._dispatcher
             self._devices[threads] = _native.Device(name, options)
         return self._devices[threads]
 
-    def _device(self, chip: ChipCallable | None = None) -> _native.Device:
+    def _device(self, polls: bool = False) -> _native.Device:
         if not self.initialized:
             raise RuntimeError("the worker is not running: call init() first, and nothing after it is closed")
         # An orchestration that polls memory counts on all cores running at once, whatever their kernels do.
-        source = None if chip is None else chip.orchestration
-        polls = source is not None and source.mentions(b"SPIN_WAIT_HINT", b"cache_invalidate_range")
-        return self._open(
-            settings.threads or (_THREADS_FOR_POLLING if polls and self._platform.endswith("sim") else 0)
-        )
+        if polls and is_sim(self._platform) and settings.threads is None:
+            return self._open(_THREADS_FOR_POLLING)
+        return self._open(settings.threads)
 
     # simpler's scenes use these three, though they are private.
     def _register_callable_at_slot(self, slot: int, chip: ChipCallable) -> None:
         if slot in self._slots:
             raise RuntimeError(f"slot {slot} already holds a callable")
-        device = self._device(chip)
-        try:
-            self._slots[slot] = (
-                chip,
-                chip.with_folder(self._platform, lambda folder, how: device.load(folder, how, False)),
-            )
-        except CompileError as error:
-            raise CompileFailed(str(error)) from None
+        source = chip.orchestration
+        device = self._device(polls=source is not None and any(map(source.mentions, _POLLING_CALLS)))
+        program = with_folder(chip, self._platform, lambda folder, how: device.load(folder, how, False))
+        self._slots[slot] = chip, program
 
     def _unregister_slot(self, slot: int) -> None:
         self._slots.pop(slot, None)

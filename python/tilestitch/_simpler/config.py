@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .callables import ROOT
 from .failures import NotOffered
-from .settings import device_name
+from .settings import device_name, is_sim
 
 RUNTIMES = ("tensormap_and_ringbuffer", "host_build_graph")
 
@@ -17,7 +17,7 @@ def check_runtime(runtime: str) -> None:
 
 def parse_platform(platform: str) -> tuple[str, str]:
     device_name(platform)
-    return platform.removesuffix("sim"), "sim" if platform.endswith("sim") else "onboard"
+    return platform.removesuffix("sim"), "sim" if is_sim(platform) else "onboard"
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 import re
 import sys
 
-from .._native import ArgumentError, RunError
+from .._native import ArgumentError, CompileError, RunError
 
 _HINTS = {
     5: "correct the call on that line",
@@ -18,6 +18,14 @@ class NotOffered(ArgumentError, NotImplementedError):
 
     def __init__(self, what: str) -> None:
         super().__init__(f"tilestitch does not offer {what}")
+
+
+class UnknownAttribute(NotOffered, AttributeError):
+    """hasattr() takes it for a no."""
+
+
+class CompileFailed(CompileError, RuntimeError):
+    """simpler raises RuntimeError."""
 
 
 class RunFailed(RunError, RuntimeError):

@@ -39,7 +39,12 @@ SELECTION: Flags = {
     },
     "--case": {"action": "append", "metavar": "NAME", "help": "Name, Class::Name or Class::; repeatable"},
     "--manual": {"choices": ["exclude", "include", "only"], "default": "exclude", "help": "manual cases"},
-    "--rounds": {"type": _count, "default": 1, "metavar": "N", "help": "run each case N times"},
+    "--rounds": {
+        "type": _count,
+        "default": 1,
+        "metavar": "N",
+        "help": "repeat each run, from the same outputs",
+    },
     "--skip-golden": {"action": "store_true", "help": "do not compare the outputs"},
     "--runtime": {"metavar": "NAME", "help": "only scenes that are declared for this runtime"},
     "--level": {"type": int, "metavar": "N", "help": "only scenes of this level"},

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
-from . import callables, chip_worker, config, scene, scene_args, settings, tensors, worker
+from . import callables, chip_worker, compiler, config, scene, scene_args, settings, tensors, worker
 from .failures import NotOffered
 
 
@@ -25,13 +25,26 @@ _SCENES = _named(
     scene_args.TaskArgsBuilder,
     scene_args.TensorArg,
 )
+_TASK_INTERFACE = _named(
+    callables.ChipCallable,
+    callables.CoreCallable,
+    chip_worker.ChipWorker,
+    config.CallConfig,
+    tensors.ArgDirection,
+    tensors.ChipTensor,
+    tensors.DataType,
+    tensors.TaskArgs,
+    tensors.TensorArgType,
+    tensors.get_element_size,
+    tensors.scalar_to_uint64,
+)
 _INTEROP = {"make_chip_tensor_arg": tensors.on_host, "torch_dtype_to_datatype": tensors.to_datatype}
 _SETUP = {
-    "elf_parser": _named(callables.extract_text_section),
-    "kernel_compiler": _named(callables.KernelCompiler),
+    "elf_parser": _named(compiler.extract_text_section),
+    "kernel_compiler": _named(compiler.KernelCompiler),
     "log_config": _named(settings.configure_logging),
     "platform_info": _named(config.parse_platform),
-    "pto_isa": _named(callables.ensure_pto_isa_root),
+    "pto_isa": _named(compiler.ensure_pto_isa_root),
     "runtime_builder": _named(config.RuntimeBuilder, config.RuntimeBinaries),
     "torch_interop": _INTEROP | _named(worker.make_tensor_arg),
 }
@@ -40,12 +53,7 @@ _MODULES: dict[str, dict[str, object]] = {
     "simpler.buffer": _named(worker.Buffer),
     "simpler.callable_identity": _named(chip_worker.CallableHandle),
     "simpler.worker": _named(worker.Worker, worker.RunHandle, chip_worker.CallableHandle),
-    "simpler.task_interface": {"ChipStorageTaskArgs": tensors.TaskArgs}
-    | _named(callables.ChipCallable, callables.CoreCallable, chip_worker.ChipWorker, config.CallConfig)
-    | _named(
-        tensors.ArgDirection, tensors.ChipTensor, tensors.DataType, tensors.TaskArgs, tensors.TensorArgType
-    )
-    | _named(tensors.get_element_size, tensors.scalar_to_uint64),
+    "simpler.task_interface": _TASK_INTERFACE | {"ChipStorageTaskArgs": tensors.TaskArgs},
     "simpler_setup": _SCENES | {name: member for each in _SETUP.values() for name, member in each.items()},
     **{f"simpler_setup.{name}": members for name, members in _SETUP.items()},
     "simpler_setup.goldens": {},
@@ -60,20 +68,26 @@ _MODULES: dict[str, dict[str, object]] = {
 }
 
 
-class MissingName(NotOffered, ImportError):
-    pass
+class _Missing:
+    """Scenes import simpler's diagnostic tools, but use them only for its flags: only a use is refused."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise NotOffered(self._name)
+
+    __call__ = __bool__ = __index__ = __iter__ = __getitem__ = __instancecheck__ = __mro_entries__ = _refuse
+
+    def __getattr__(self, name: str) -> "_Missing":
+        return _missing(self._name)(name)
 
 
-def _missing(module: str) -> Callable[[str], object]:
-    """Scenes import simpler's diagnostic tools, but call them only for its flags: only a call is refused."""
-
-    def look_up(name: str) -> object:
-        def refuse(*_: object, **__: object) -> NoReturn:
-            raise MissingName(f"{module}.{name}")
-
-        if name.startswith("__") or name.startswith("pytest"):
+def _missing(owner: str) -> Callable[[str], _Missing]:
+    def look_up(name: str) -> _Missing:
+        if name.startswith(("__", "pytest", "_pytest")):  # Python and pytest probe objects for these.
             raise AttributeError(name)
-        return refuse
+        return _Missing(f"{owner}.{name}")
 
     return look_up
 
@@ -107,9 +121,8 @@ def install(scenes: Iterable[Path]) -> None:
         vars(module).update(members, __path__=[], __spec__=ModuleSpec(name, None, is_package=True))
         parent, _, child = name.rpartition(".")
         if parent:
-            vars(sys.modules[parent]).setdefault(
-                child, module
-            )  # simpler_setup.scene_test stays the decorator.
+            # simpler_setup.scene_test stays the decorator.
+            vars(sys.modules[parent]).setdefault(child, module)
         if name != "simpler_setup.goldens":
             vars(module)["__getattr__"] = _missing(name)
     for checkout in checkouts(scenes):

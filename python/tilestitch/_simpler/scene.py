@@ -4,24 +4,30 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn, TypeVar
+from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar
 
 from .callables import ChipCallable, CoreCallable, Source
 from .chip_worker import CallableHandle
 from .config import CallConfig, RuntimeEnv
 from .failures import NotOffered
-from .scene_args import TaskArgsBuilder, compare_outputs, duplicate, to_task_args
+from .scene_args import TaskArgsBuilder, compare_outputs
 from .selection import Case, select
 from .standalone import run_scenes
+from .trial import Trial, environment
 from .worker import Worker
 
 _CONFIG_KEYS = ("aicpu_thread_num", "runtime_env", "device_count", "num_sub_workers")
 
 Marked = TypeVar("Marked")
+
+
+class _Registration(NamedTuple):
+    worker: Worker
+    chip: ChipCallable
+    handle: CallableHandle
 
 
 class SceneTestLevel(IntEnum):
@@ -44,7 +50,7 @@ def scene_test(level: int, runtime: str) -> Callable[[Marked], Marked]:
             _check_case(scene.__name__, case)
         scene._st_level, scene._st_runtime = int(level), runtime
         # Now, because a scene in another folder may inherit these entries.
-        folder = Path(inspect.getfile(scene)).absolute().parent
+        folder = _folder_of(scene)
         for entry in (scene.CALLABLE.get("orchestration"), *scene.CALLABLE.get("incores", ())):
             if isinstance(entry, dict) and "source" in entry:
                 entry["source"] = str(folder / entry["source"])
@@ -61,8 +67,11 @@ def _check_case(scene: str, case: Case) -> None:
             raise ValueError(f"a case of {scene} has no '{key}'")
     config = case.get("config", {})
     for given, known in ((config, _CONFIG_KEYS), (config.get("runtime_env", {}), RuntimeEnv.__slots__)):
-        for key in given.keys() - known:
-            raise ValueError(f"{scene}::{case['name']}: unknown config key '{key}'; use {', '.join(known)}")
+        for key in given:
+            if key not in known:
+                raise ValueError(
+                    f"{scene}::{case['name']}: unknown config key '{key}'; use {', '.join(known)}"
+                )
 
 
 def _source(entry: Mapping[str, Any], core_type: str | None) -> Source:
@@ -73,16 +82,8 @@ def _source(entry: Mapping[str, Any], core_type: str | None) -> Source:
     return Source.find(entry["source"], core_type, folders)
 
 
-@contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ[name] for name in values if name in os.environ}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name in values:
-            os.environ.pop(name, None)
-        os.environ.update(before)
+def _folder_of(scene: type) -> Path:
+    return Path(inspect.getfile(scene)).absolute().parent
 
 
 class SceneTestCase:
@@ -94,7 +95,7 @@ class SceneTestCase:
     RUNTIME_ENV: ClassVar[dict[str, object]] = {}
     _st_level: ClassVar[int]
     _st_runtime: ClassVar[str]
-    _registered: tuple[Worker, CallableHandle] | None = None
+    _registration: _Registration | None = None
 
     def generate_args(self, params: Any) -> TaskArgsBuilder:
         raise NotImplementedError(f"{type(self).__name__} must define generate_args")
@@ -166,12 +167,20 @@ class SceneTestCase:
         rings = RuntimeEnv(**config_dict.get("runtime_env", {}))
         return CallConfig(config_dict.get("aicpu_thread_num", 0), rings, *diagnostics, **named)
 
-    def _resolve_env(self) -> dict[str, str]:
-        folder = Path(inspect.getfile(type(self))).absolute().parent
-        return {
-            name: str(folder / str(value) if name.endswith(("_DIR", "_PATH")) else value)
-            for name, value in self.RUNTIME_ENV.items()
-        }
+    def _handle(self, worker: Worker, chip: ChipCallable) -> CallableHandle:
+        """A scene's cases share one registration."""
+        last = self._registration
+        if last is None or last.worker is not worker or last.chip != chip:
+            last = self._registration = _Registration(worker, chip, worker.register(chip))
+        return last.handle
+
+    def _environment(self) -> dict[str, str]:
+        """A variable that names a folder or a file is relative to the scene."""
+        variables = {name: str(value) for name, value in self.RUNTIME_ENV.items()}
+        for name in variables:
+            if name.endswith(("_DIR", "_PATH")):
+                variables[name] = str(_folder_of(type(self)) / variables[name])
+        return variables
 
     def _run_and_validate_l2(
         self,
@@ -182,25 +191,14 @@ class SceneTestCase:
         skip_golden: bool = False,
         **diagnostics: Any,
     ) -> None:
-        if self._registered is None or self._registered[0] is not worker:
-            self._registered = worker, worker.register(callable_obj)
-        params = case.get("params", {})
-        test_args = self.generate_args(params)
-        args, outputs = to_task_args(test_args, callable_obj.signature)
-        golden_args = None
-        if not (skip_golden or case.get("skip_golden", self.SKIP_GOLDEN)):
-            golden_args = test_args.clone()
-            self.compute_golden(golden_args, params)
-
-        initial = {name: duplicate(getattr(test_args, name)) for name in outputs if rounds > 1}
+        # First, so that a source that does not compile is found before any slow reference maths.
+        handle = self._handle(worker, callable_obj)
         config = self._build_config(case.get("config", {}), **diagnostics)
-        for _ in range(rounds):
-            for name, values in initial.items():
-                getattr(test_args, name)[...] = values
-            with _environment(self._resolve_env()):
-                worker.run(self._registered[1], args, config=config)
-            if golden_args is not None:
-                self.compare_outputs(test_args, golden_args, outputs, params)
+        trial = Trial(self, case, callable_obj.signature, skip_golden)
+        for _ in trial.rounds(rounds):
+            with environment(self._environment()):
+                worker.run(handle, trial.args, config=config)
+            trial.judge()
 
 
 def scenes_of(module_name: str) -> list[type[SceneTestCase]]:

@@ -1,7 +1,6 @@
 """A case's arguments, and the comparison of its outputs. Tensors are NumPy's or torch's."""
 
 import copy
-import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -24,35 +23,39 @@ class TaskArgsBuilder:
     """Tensors, then scalars. Each value is an attribute."""
 
     def __init__(self, *specs: TensorArg | Scalar) -> None:
-        self._specs: list[TensorArg | Scalar] = []
+        self._tensors: dict[str, Any] = {}
+        self._scalars: dict[str, Any] = {}
         for spec in specs:
-            if not isinstance(spec, TensorArg | Scalar):
-                raise TypeError(f"TaskArgsBuilder takes TensorArg and Scalar, not {type(spec).__name__}")
-            self._add(spec)
+            match spec:
+                case TensorArg(name, value):
+                    self.add_tensor(name, value)
+                case Scalar(name, value):
+                    self.add_scalar(name, value)
+                case _:
+                    raise TypeError(f"TaskArgsBuilder takes TensorArg and Scalar, not {type(spec).__name__}")
 
     def add_tensor(self, name: str, value: Any) -> None:
-        self._add(TensorArg(name, value))
+        if self._scalars:
+            raise ValueError(f"the tensor '{name}' comes after a scalar; put the tensors first")
+        self._add(self._tensors, name, value)
 
     def add_scalar(self, name: str, value: Any) -> None:
-        self._add(Scalar(name, value))
+        self._add(self._scalars, name, value)
 
     @property
     def specs(self) -> list[TensorArg | Scalar]:
-        return self._specs
+        return [*map(TensorArg._make, self._tensors.items()), *map(Scalar._make, self._scalars.items())]
 
     def tensor_names(self) -> list[str]:
-        return [spec.name for spec in self._specs if isinstance(spec, TensorArg)]
+        return list(self._tensors)
 
     def clone(self) -> "TaskArgsBuilder":
-        return TaskArgsBuilder(*(spec._replace(value=duplicate(spec.value)) for spec in self._specs))
+        return TaskArgsBuilder(*(spec._replace(value=duplicate(spec.value)) for spec in self.specs))
 
-    def _add(self, spec: TensorArg | Scalar) -> None:
-        if hasattr(self, spec.name):
-            raise ValueError(f"the name '{spec.name}' is taken, by another argument or by TaskArgsBuilder")
-        if isinstance(spec, TensorArg) and self._specs and isinstance(self._specs[-1], Scalar):
-            raise ValueError(f"the tensor '{spec.name}' comes after a scalar; put the tensors first")
-        self._specs.append(spec)
-        setattr(self, spec.name, spec.value)
+    def _add(self, kind: dict[str, Any], name: str, value: Any) -> None:
+        if hasattr(self, name):
+            raise ValueError(f"the name '{name}' is taken, by another argument or by TaskArgsBuilder")
+        kind[name] = vars(self)[name] = value
 
 
 def duplicate(value: Any) -> Any:
@@ -84,28 +87,33 @@ def to_task_args(
 def _as_numpy(tensor: Any) -> Any:
     """In a type that NumPy can subtract, and that holds every value."""
     if hasattr(tensor, "detach"):
-        is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
-        tensor = (tensor.detach().to(sys.modules["torch"].float32) if is_narrow else tensor.detach()).numpy()
+        if tensor.is_floating_point() and tensor.element_size() < 4:
+            tensor = tensor.float()
+        tensor = tensor.detach().numpy()
     array = np.asarray(tensor)
     return array if array.dtype.kind in "iu" or array.itemsize >= 4 else array.astype(np.float32)
+
+
+def _mismatch(actual: Any, expected: Any, rtol: float, atol: float) -> str | None:
+    actual, expected = np.broadcast_arrays(_as_numpy(actual), _as_numpy(expected))
+    if np.array_equal(actual, expected):
+        return None
+    # Large integers that differ may be equal as floats.
+    wrong = ~np.isclose(actual, expected, rtol, atol) if rtol or atol else actual != expected
+    if not wrong.any():
+        return None
+    first = tuple(int(i) for i in np.unravel_index(wrong.argmax(), wrong.shape))
+    largest = np.abs(actual[wrong].astype(np.float64) - expected[wrong]).max()
+    return (
+        f"{wrong.sum()} of {wrong.size} elements differ; at {first} it is {actual[first]}, not "
+        f"{expected[first]}; the worst is off by {largest:g}, with RTOL {rtol} and ATOL {atol}"
+    )
 
 
 def compare_outputs(
     test_args: TaskArgsBuilder, golden_args: TaskArgsBuilder, names: Iterable[str], rtol: float, atol: float
 ) -> None:
     for name in names:
-        actual, expected = np.broadcast_arrays(
-            *(_as_numpy(getattr(a, name)) for a in (test_args, golden_args))
-        )
-        if np.array_equal(actual, expected):
-            continue
-        # Large integers that differ may be equal as floats.
-        wrong = ~np.isclose(actual, expected, rtol, atol) if rtol or atol else actual != expected
-        if wrong.any():
-            first = tuple(int(i) for i in np.unravel_index(wrong.argmax(), wrong.shape))
-            largest = np.abs(actual[wrong].astype(np.float64) - expected[wrong]).max()
-            raise AssertionError(
-                f"Golden mismatch on '{name}': {wrong.sum()} of {wrong.size} elements differ; "
-                f"at {first} it is {actual[first]}, not {expected[first]}; "
-                f"max_diff={largest:g}, rtol={rtol}, atol={atol}"
-            )
+        if mismatch := _mismatch(getattr(test_args, name), getattr(golden_args, name), rtol, atol):
+            # Tests written for simpler look for the first words.
+            raise AssertionError(f"Golden mismatch on '{name}': {mismatch}")

@@ -27,7 +27,7 @@ class Settings:
 
     def take(self, args: argparse.Namespace, pins: dict[str, str]) -> None:
         """From the platform and flags.OURS."""
-        on_cpu = args.platform is not None and args.platform.endswith("sim")
+        on_cpu = args.platform is not None and is_sim(args.platform)
         if args.emulate and on_cpu:
             raise ArgumentError(
                 "--emulate stands in for an NPU's toolkit; use it with the platform a2a3 or a5"
@@ -58,6 +58,10 @@ class Settings:
 
 
 settings = Settings()
+
+
+def is_sim(platform: str) -> bool:
+    return platform.endswith("sim")
 
 
 def device_name(platform: str) -> str:

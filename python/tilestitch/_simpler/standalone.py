@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 import traceback
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._native import ArgumentError, CompileError, Error
@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 
 
 def _parse(words: Sequence[str]) -> argparse.Namespace:
-    for flag in flags.REFUSED.keys() & {word.partition("=")[0] for word in words}:
-        raise ArgumentError(flags.refusal(flag))
+    for word in words:
+        flag = word.partition("=")[0]
+        if flag in flags.REFUSED:
+            raise ArgumentError(flags.refusal(flag))
     parser = argparse.ArgumentParser(prog="tilestitch scene FILE.py")
     for flag, keywords in flags.SELECTION.items():
         parser.add_argument(*flags.SHORT.get(flag, ()), flag, required=flag == "--platform", **keywords)
@@ -82,24 +84,30 @@ def _run(
 def _describe(error: Exception) -> str:
     """An exception from the scene's own code also gets its type and its line."""
     last = traceback.extract_tb(error.__traceback__)[-1]
-    if isinstance(error, Error) or last.filename.startswith(__file__.removesuffix("standalone.py")):
+    if isinstance(error, Error) or Path(last.filename).parent == Path(__file__).parent:
         return f"missing key {error}" if isinstance(error, KeyError) else str(error)
     return f"{type(error).__name__}: {error} ({last.filename}:{last.lineno})"
+
+
+def _verdict(error: Exception | None) -> str:
+    if error is None:
+        return "PASSED"
+    return "SKIPPED" if isinstance(error, NotOffered) else "FAILED"
 
 
 def run_scenes(scenes: Sequence[Scene], words: Sequence[str]) -> int:
     """The exit code: 1 if a case failed, else 2 if one was skipped."""
     args = _parse(words)
     configure_logging(args.log_level)
-    counts: Counter[str] = Counter()
-    outcomes = (
-        (scene, *each) for scene, cases in _choose(scenes, args).items() for each in _run(scene, cases, args)
-    )
-    for scene, case, error in outcomes:
-        verdict = "PASSED" if error is None else "SKIPPED" if isinstance(error, NotOffered) else "FAILED"
-        counts[verdict] += 1
-        reason = "" if error is None else f": {_describe(error)}"
-        print(f"{scene.__name__}::{case['name']} {verdict}{reason}", flush=True)
-        if verdict == "FAILED" and args.exitfirst:
-            break
-    return 1 if counts["FAILED"] else 2 if counts["SKIPPED"] else 0
+    verdicts = set()
+    for scene, cases in _choose(scenes, args).items():
+        for case, error in _run(scene, cases, args):
+            verdict = _verdict(error)
+            verdicts.add(verdict)
+            reason = "" if error is None else f": {_describe(error)}"
+            print(f"{scene.__name__}::{case['name']} {verdict}{reason}", flush=True)
+            if verdict == "FAILED" and args.exitfirst:
+                return 1
+    if "FAILED" in verdicts:
+        return 1
+    return 2 if "SKIPPED" in verdicts else 0

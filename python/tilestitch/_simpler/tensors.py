@@ -6,14 +6,14 @@ import numbers
 import operator
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_MAX_RANK = 5
+MAX_RANK = 5
 
 
 class ArgDirection(IntEnum):
@@ -57,7 +57,8 @@ _SPELLED_OTHERWISE = {
 
 
 def get_element_size(dtype: DataType) -> int:
-    return next((bits // 8 for bits in (64, 32, 16) if DataType(dtype).name.endswith(str(bits))), 1)
+    """A type of more than a byte has its bits at the end of its name."""
+    return {"64": 8, "32": 4, "16": 2}.get(DataType(dtype).name[-2:], 1)
 
 
 def to_datatype(dtype: object) -> DataType:
@@ -105,7 +106,7 @@ def host_bytes(host: Any) -> NDArray[np.uint8]:
 
 @dataclass(frozen=True)
 class ChipTensor:
-    """Strides count elements. `host` is its memory, unless it is on the device."""
+    """Strides count elements. `host` is its memory, unless it is on the device. `owner` keeps that alive."""
 
     data: int
     shapes: tuple[int, ...]
@@ -134,9 +135,9 @@ def describe(
     extents = tuple(map(operator.index, shapes)) or (1,)
     if strides is None:
         strides = [math.prod(extents[axis + 1 :]) for axis in range(len(extents))]
-    if len(extents) > _MAX_RANK or len(strides) != len(extents):
+    if len(extents) > MAX_RANK or len(strides) != len(extents):
         raise ValueError(
-            f"a tensor has at most {_MAX_RANK} axes, with a stride for each; this one is {extents}"
+            f"a tensor has at most {MAX_RANK} axes, with a stride for each; this one is {extents}"
         )
     if not all(0 <= n < 2**32 for n in (*extents, *strides)):
         raise ValueError(f"the shape {extents} and the strides {tuple(strides)} must be from 0 to 2^32 - 1")
@@ -152,9 +153,7 @@ def on_host(host: Any, shapes: Sequence[int] | None = None, dtype: DataType | No
         raise ValueError(
             f"the shape {tensor.shapes} needs {tensor.nbytes()} bytes, but there are {memory.size}"
         )
-    return ChipTensor(
-        tensor.data, tensor.shapes, tensor.strides, tensor.dtype, memory[: tensor.nbytes()], host
-    )
+    return replace(tensor, host=memory[: tensor.nbytes()], owner=host)
 
 
 class TaskArgs:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
 from .callables import ChipCallable
-from .chip_worker import CallableHandle, ChipWorker, UnknownAttribute
+from .chip_worker import CallableHandle, ChipWorker
 from .config import CallConfig, RuntimeBuilder
-from .failures import NotOffered
+from .failures import NotOffered, UnknownAttribute
 from .tensors import ChipTensor, DataType, TaskArgs, describe, host_bytes, on_host
 
 
@@ -33,6 +33,7 @@ class Buffer:
 class RunHandle:
     def __init__(self, future: Future[None]) -> None:
         self._future = future
+        self._was_awaited = False
 
     @property
     def done(self) -> bool:
@@ -40,7 +41,9 @@ class RunHandle:
 
     def wait(self, timeout: float | None = None) -> None:
         """Raises the run's failure, or TimeoutError."""
-        self._future.result(timeout)
+        self._future.exception(timeout)
+        self._was_awaited = True
+        self._future.result()
 
     result = wait
 
@@ -71,7 +74,7 @@ class Worker:
         self._early: dict[CallableHandle, ChipCallable] = {}  # Registered before init().
         self._is_closed = False
         self._queue = ThreadPoolExecutor(max_workers=1)
-        self._last: Future[None] | None = None
+        self._unawaited: list[RunHandle] = []  # All but the last have failed.
 
     def __getattr__(self, name: str) -> NoReturn:
         raise UnknownAttribute(f"Worker.{name}")
@@ -89,16 +92,21 @@ class Worker:
         self._early.clear()
 
     def close(self) -> None:
+        """Raises the failure of a submitted run that nobody has waited for."""
         self._is_closed = True
         self._queue.shutdown()
         self._chip_worker.finalize()
+        runs, self._unawaited = self._unawaited, []
+        for run in runs:
+            if not run._was_awaited:
+                run.wait()
 
     def register(self, chip: ChipCallable) -> CallableHandle:
         if not isinstance(chip, ChipCallable):
             raise NotOffered("registering anything but a ChipCallable")
         if self._settled().initialized:
             return self._chip_worker.register_callable(chip)
-        handle = CallableHandle(next(self._chip_worker._next_slots))
+        handle = CallableHandle()
         self._early[handle] = chip
         return handle
 
@@ -115,8 +123,9 @@ class Worker:
         self, handle: CallableHandle, args: TaskArgs | None = None, config: CallConfig | None = None
     ) -> RunHandle:
         """Waits for the run before it, and returns while this one goes on."""
-        self._last = self._queue.submit(self._running().run, handle, (args or TaskArgs()).copy(), config)
-        return RunHandle(self._last)
+        run = RunHandle(self._queue.submit(self._running().run, handle, (args or TaskArgs()).copy(), config))
+        self._unawaited.append(run)
+        return run
 
     def malloc(self, size: int) -> Buffer:
         return Buffer(self._running().malloc(size), size)
@@ -141,11 +150,10 @@ class Worker:
         return on_host(host, shapes, dtype)
 
     def _settled(self) -> ChipWorker:
-        """Once a submitted run has ended. Its failure stays with its handle."""
+        """Waits for a submitted run. Its failure stays with its handle."""
         if self._is_closed:
             raise RuntimeError("the worker has been closed; make a new one")
-        if self._last is not None:
-            self._last.exception()
+        self._unawaited = [run for run in self._unawaited if run._future.exception() and not run._was_awaited]
         return self._chip_worker
 
     def _running(self) -> ChipWorker:

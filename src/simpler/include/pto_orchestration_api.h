@@ -7,7 +7,7 @@
 
 inline TaskOutputTensors rt_submit_task(const MixedKernels& kernels, const CoreTaskArgs& args,
                                         TILESTITCH_SIMPLER_SITE) {
-  return tilestitch::simpler::submit(&kernels, args, site);
+  return tilestitch::simpler::submit(kernels, args, site);
 }
 
 inline TaskOutputTensors rt_submit_aic_task(int32_t id, const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
@@ -19,7 +19,7 @@ inline TaskOutputTensors rt_submit_aiv_task(int32_t id, const CoreTaskArgs& args
 }
 
 inline TaskOutputTensors rt_submit_dummy_task(const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
-  return tilestitch::simpler::submit(nullptr, args, site);
+  return tilestitch::simpler::submit_dummy(args, site);
 }
 
 inline TaskOutputTensors alloc_tensors(const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {

@@ -20,9 +20,9 @@ struct Call {
   };
 
   struct Tensor {
-    char name[64];     // Of the argument that holds a host tensor.
-    uint64_t address;  // Of a tensor on the device, else 0.
-    uint32_t is_input;
+    char name[64];              // Of the argument that holds a host tensor.
+    uint64_t address;           // Of a tensor on the device, else 0.
+    uint32_t must_be_restored;  // It is an input, so the caller is to see no write to it.
     uint32_t dtype;
     uint32_t ndims;
     uint32_t shapes[MAX_TENSOR_DIMS];
@@ -34,7 +34,7 @@ struct Call {
   const Tensor* tensors() const { return reinterpret_cast<const Tensor*>(blocks() + block_count); }
   const uint64_t* scalars() const { return reinterpret_cast<const uint64_t*>(tensors() + tensor_count); }
 
-  int32_t is_waiting;  // Set by the orchestrator while it waits for a tensor's element.
+  int32_t is_waiting;  // Set while the orchestration waits for a tensor's element.
   int32_t log_level;   // As Python's logging numbers them.
   int64_t check;
   int32_t kernel_count;

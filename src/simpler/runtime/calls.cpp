@@ -1,11 +1,24 @@
-// Enters an orchestration, and passes its calls to the run's Orchestrator.
-#include "orchestrator.h"
+// Enters an orchestration, and passes its calls to the parts of the run.
+#include "elements.h"
+#include "graphs.h"
+#include "tasks.h"
 
 namespace tilestitch::simpler {
 namespace {
 
+struct Run {
+  Run(detail::Host& host, Call& call) : context(host, call) {}
+
+  Context context;
+  Scopes scopes{context};
+  Draft draft{context, scopes};
+  Tasks tasks{context, draft};
+  Graphs graphs{context, scopes, draft};
+  Elements elements{context, draft};
+};
+
 // simpler's calls take no context. A loaded program has its own copy of this, and one run at a time.
-Orchestrator* current = nullptr;
+Run* current = nullptr;
 
 void enter(const Orchestration& orchestration, const Call& call, Site site) {
   if (orchestration.entry == nullptr) {
@@ -13,15 +26,15 @@ void enter(const Orchestration& orchestration, const Call& call, Site site) {
   }
   ChipTaskArgs args;
   for (int32_t i = 0; i < call.tensor_count; ++i) {
-    args.add_input(current->memories().add_argument(call.tensors()[i], site));
+    args.add_input(current->context.memories.add_argument(call.tensors()[i], site));
   }
   args.add_scalars(call.scalars(), call.scalar_count);
 
   const int given = call.tensor_count + call.scalar_count;
   const int least = orchestration.config == nullptr ? 0 : orchestration.config(args).expected_arg_count;
   if (given >= least) return orchestration.entry(args);
-  current->fatal().set(PTO2_ERROR_INVALID_ARGS, site,
-                       "expected_arg_count is %d, but the run has %d arguments", least, given);
+  current->context.fatal.set(PTO2_ERROR_INVALID_ARGS, site,
+                             "expected_arg_count is %d, but the run has %d arguments", least, given);
 }
 
 }  // namespace
@@ -34,66 +47,70 @@ void run(detail::Host& host, const Orchestration& orchestration) {
   auto* call = reinterpret_cast<Call*>(words.address);
   host.refresh(call, static_cast<size_t>(words.shape[0]) * sizeof(uint64_t));
 
-  Orchestrator orchestrator(host, *call);
-  current = &orchestrator;
+  Run run(host, *call);
+  current = &run;
   try {
     enter(orchestration, *call, site);
   } catch (const AssertionError& error) {
-    orchestrator.fatal().throw_if_set();  // After a fatal error, get_ref fails in its turn.
+    run.context.fatal.throw_if_set();  // After a fatal error, get_ref fails in its turn.
     detail::fail({error.line.file, error.line.number}, "%s", error.text);
   }
-  orchestrator.fatal().throw_if_set();
+  run.context.fatal.throw_if_set();
 }
 
 detail::Host& host() {
-  return current->host();
+  return current->context.host;
 }
 
-TaskOutputTensors submit(const MixedKernels* kernels, const TaskArgs& args, Site site) {
-  return current->submit(kernels, args, site);
+TaskOutputTensors submit(const MixedKernels& kernels, const TaskArgs& args, Site site) {
+  return current->tasks.submit(kernels, args, site);
+}
+
+TaskOutputTensors submit_dummy(const TaskArgs& args, Site site) {
+  return current->tasks.submit_dummy(args, site);
 }
 
 TaskOutputTensors allocate(const TaskArgs& args, Site site) {
-  return current->allocate(args, site);
+  return current->tasks.allocate(args, site);
 }
 
 PTO2TaskId submit_graph(const GraphBody& body, const TaskArgs& args, Site site) {
-  return current->submit_graph(body, args, site);
+  return current->graphs.submit(body, args, site);
 }
 
 uint64_t read(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], Site site) {
-  return current->read(tensor, ndims, indices, site);
+  return current->elements.read(tensor, ndims, indices, site);
 }
 
 void write(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], uint64_t value, Site site) {
-  current->write(tensor, ndims, indices, value, site);
+  current->elements.write(tensor, ndims, indices, value, site);
 }
 
 void begin_scope(bool manual, Site site) {
-  current->begin_scope(manual, site);
+  current->scopes.begin(manual, site);
 }
 
 void end_scope(Site site) {
-  current->end_scope(site);
+  current->scopes.end(site);
 }
 
 int32_t clusters() {
-  return current->clusters();
+  return current->context.clusters();
 }
 
 bool is_fatal() {
-  return current->fatal().is_set();
+  return current->context.fatal.is_set();
 }
 
 void report_fatal(int32_t code, Site site, const char* format, ...) {
   va_list values;
   va_start(values, format);
-  current->fatal().set_from_list(code, site, format, values);
+  current->context.fatal.set_from_list(code, site, format, values);
   va_end(values);
 }
 
 void log(int32_t level, const char* label, const char* function, const char* format, ...) {
-  if (level < current->log_level()) return;
+  if (level < current->context.call.log_level) return;
   va_list values;
   va_start(values, format);
   std::fprintf(stderr, "[%s] %s: ", label, function);

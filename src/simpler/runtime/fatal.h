@@ -24,6 +24,8 @@ class Fatal {
     va_end(values);
   }
 
+  void invalid(Site site, const char* reason) { set(PTO2_ERROR_INVALID_ARGS, site, "%s", reason); }
+
   // failures.py finds the code in this message.
   void throw_if_set() const {
     if (is_set()) detail::fail(site_, "fatal %d (%s): %s", code_, name(), text_);
@@ -40,7 +42,7 @@ class Fatal {
 
   int32_t code_ = PTO2_ERROR_NONE;
   Site site_;
-  char text_[200];
+  char text_[200] = {};
 };
 
 }  // namespace tilestitch::simpler

@@ -11,8 +11,9 @@ namespace tilestitch::simpler {
 
 struct TaskKernel {
   const detail::KernelHandle* handle = nullptr;
-  const char* name = "dummy";  // Of its first part.
+  const char* name = nullptr;  // Of its first part.
   bool is_one_vector = false;
+  int32_t cores = 1;  // For each block.
 };
 
 class Kernels {
@@ -39,16 +40,15 @@ class Kernels {
         fatal_.set(PTO2_ERROR_INVALID_ARGS, site, "no incore has the func_id %d", id);
       } else if (part.is_one_vector != (seat > 0)) {
         fatal_.set(PTO2_ERROR_INVALID_ARGS, site,
-                   "func_id %d (%s) is submitted to an %s core, but that is not "
-                   "its core_type",
-                   id, part.name, seat > 0 ? "aiv" : "aic");
+                   "func_id %d (%s) is submitted to an %s core, but that is not its core_type", id, part.name,
+                   seat > 0 ? "aiv" : "aic");
       }
       parts[seat] = part.handle;
       if (count++ == 0) first = part;
     }
-    if (count == 0) fatal_.set(PTO2_ERROR_INVALID_ARGS, site, "the task names no kernel");
+    if (count == 0) fatal_.invalid(site, "the task names no kernel");
     if (count == 1 || fatal_.is_set()) return first;
-    return {host_.combine(parts[0], parts[1], parts[2]), first.name, false};
+    return {host_.combine(parts[0], parts[1], parts[2]), first.name, /*is_one_vector=*/false, count};
   }
 
  private:

@@ -2,48 +2,11 @@
 #pragma once
 
 #include <deque>
-#include <vector>
 
-#include <tilestitch_simpler/task_args.h>
 #include "call.h"
-#include "fatal.h"
+#include "memory.h"
 
 namespace tilestitch::simpler {
-
-inline Region region_of(const ChipTensor& tensor) {
-  const uint64_t bytes = get_element_size(tensor.dtype);
-  Region region;
-  region.address = static_cast<int64_t>(tensor.buffer.addr + tensor.start_offset * bytes);
-  region.element_bytes = static_cast<int32_t>(bytes);
-  region.rank = static_cast<int32_t>(tensor.ndims);
-  for (int axis = 0; axis < kMaxRank; ++axis) {
-    region.shape[axis] = tensor.shapes[axis];
-    region.stride[axis] = tensor.strides[axis];
-  }
-  return region;
-}
-
-inline Region bytes_at(uint64_t address, uint64_t count) {
-  return {static_cast<int64_t>(address), 1, 1, {static_cast<int64_t>(count)}, {1}};
-}
-
-struct Memory {
-  explicit Memory(const detail::TensorView& view) : whole(view), range(detail::byte_range(view.region)) {}
-
-  bool holds(uint64_t address) const {
-    return static_cast<int64_t>(address) == range.begin ||
-           (range.begin < static_cast<int64_t>(address) && static_cast<int64_t>(address) < range.end);
-  }
-
-  ChipTensor tensor{};  // Of an argument or an allocation.
-  detail::TensorView whole;
-  detail::ByteRange range;
-  const char* name = nullptr;  // Of a host tensor.
-  bool is_allocated = false;
-  bool must_be_saved = false;
-  bool may_be_written = false;                  // By a task of this run.
-  std::vector<detail::TaskId> unordered_users;  // Of an allocation.
-};
 
 class Memories {
  public:
@@ -65,7 +28,8 @@ class Memories {
     const auto element = static_cast<Element>(static_cast<int>(Element::UInt8) + doublings);
     Memory& memory = external_.emplace_back(host_.argument(given.name, element, detail::Role::InOut, site));
     memory.name = given.name;
-    memory.must_be_saved = given.is_input != 0;
+    memory.must_be_saved = given.must_be_restored != 0;
+    join_groups(memory);
     return describe(static_cast<uint64_t>(memory.range.begin), AddressSpace::HOST);
   }
 
@@ -112,27 +76,22 @@ class Memories {
     const uint64_t address = tensor.buffer.addr;
     if (tensor.owner_task_id.is_valid()) {
       Memory* found = nullptr;
-      for_each_output(tensor.owner_task_id,
-                      [&](Memory& memory) { found = memory.holds(address) ? &memory : found; });
+      for_each_output(tensor.owner_task_id, [&](Memory& memory) {
+        if (memory.holds(address)) found = &memory;
+      });
       return found;
     }
-    for (Memory& memory : external_) {
-      if (memory.holds(address)) return &memory;
-    }
+    if (Memory* memory = find_external(tensor.buffer)) return memory;
     for (auto memory = allocated_.rbegin(); memory != allocated_.rend(); ++memory) {
       if (memory->holds(address)) return &*memory;
     }
-    Region region = bytes_at(address, tensor.buffer.size);
-    for (const Call::Block* block = call_.blocks(); block < call_.blocks() + call_.block_count; ++block) {
-      if (address - block->address < block->bytes) region = bytes_at(block->address, block->bytes);
-    }
-    return &external_.emplace_back(host_.adopt(region, site));
+    return &adopt(tensor.buffer, site);
   }
 
   // simpler never copies an IN tensor back, so its caller sees no write to one. We work in place, and so hand
   // the caller the first content to put back.
   void before_write(Memory& memory, Site site) {
-    memory.may_be_written = true;
+    memory.group->may_be_written = true;
     if (!std::exchange(memory.must_be_saved, false)) return;
     char name[sizeof(Call::Tensor::name) + 8];
     std::snprintf(name, sizeof name, "saved %s", memory.name);
@@ -146,9 +105,36 @@ class Memories {
   }
 
  private:
+  void join_groups(Memory& newest) {
+    for (const Memory& other : external_) {
+      if (!other.overlaps(newest)) continue;
+      const Memory* const joined = other.group;
+      for (Memory& member : external_) {
+        if (member.group == joined) member.group = &newest;
+      }
+    }
+  }
+
+  Memory* find_external(const PTOBufferHandle& buffer) {
+    Memory* holds_the_start = nullptr;
+    for (Memory& memory : external_) {
+      if (memory.holds_all_of(buffer)) return &memory;
+      if (holds_the_start == nullptr && memory.holds(buffer.addr)) holds_the_start = &memory;
+    }
+    return holds_the_start;
+  }
+
+  // The whole block from Worker.malloc, or else memory of the orchestration's own.
+  Memory& adopt(const PTOBufferHandle& buffer, Site site) {
+    Region region = bytes_at(buffer.addr, buffer.size);
+    for (const Call::Block* block = call_.blocks(); block < call_.blocks() + call_.block_count; ++block) {
+      if (buffer.addr - block->address < block->bytes) region = bytes_at(block->address, block->bytes);
+    }
+    return external_.emplace_back(host_.adopt(region, site));
+  }
+
   void fill(const Memory& memory, uint64_t value, Site site) {
-    // Nothing is pending. This tells the checker of the write, and keeps a graph from being replayed without
-    // it.
+    // Nothing is pending. The wait tells the checker of the write, and keeps a graph from being replayed.
     const detail::TensorView view{memory.whole.handle, region_of(memory.tensor)};
     const detail::Operand operand{&view, detail::Role::Out};
     detail::Submission submission;

@@ -7,6 +7,15 @@
 
 namespace tilestitch::simpler {
 
+inline bool same_strides(const Region& a, const Region& b) {
+  return a.rank == b.rank && a.element_bytes == b.element_bytes &&
+         std::equal(a.stride, a.stride + a.rank, b.stride);
+}
+
+inline bool same_view(const Region& a, const Region& b) {
+  return a.address == b.address && same_strides(a, b) && std::equal(a.shape, a.shape + a.rank, b.shape);
+}
+
 // The axis with the longest stride, or -1 if the region is a plain run of bytes. No stride is negative.
 inline int axis_to_split(const Region& region) {
   int outer = -1;

@@ -16,12 +16,15 @@ RIGHT = [
     "mixed",
     "graphs",
     "polls",
+    "spins",
+    "aliases",
     "write_after_read",
     "halves",
     "forgets_dependency",
 ]
 WRONG = [
     "too_many_together",
+    "too_many_blocks",
     "reports",
     "outlives_scope",
     "automatic_in_manual",
@@ -43,6 +46,7 @@ class TestFeatures(SceneTestCase):
             {"func_id": 0, "source": "kernels/axpy.cpp", "core_type": "aiv"},
             {"func_id": 1, "source": "kernels/place.cpp", "core_type": "aic"},
             {"func_id": 2, "source": "kernels/place.cpp", "core_type": "aiv"},
+            {"func_id": 3, "source": "kernels/meet.cpp", "core_type": "aiv"},
         ],
     }
     CASES = [  # noqa: RUF012
@@ -57,9 +61,13 @@ class TestFeatures(SceneTestCase):
     ]
 
     def generate_args(self, params):
+        x, y = np.arange(128, dtype=np.float32).reshape(8, 16), np.zeros((8, 16), np.float32)
+        if params["name"] == "aliases":
+            both = np.zeros((12, 16), np.float32)
+            x, y = both[4:], both[:8]
         return TaskArgsBuilder(
-            TensorArg("x", np.arange(128, dtype=np.float32).reshape(8, 16)),
-            TensorArg("y", np.zeros((8, 16), np.float32)),
+            TensorArg("x", x),
+            TensorArg("y", y),
             Scalar("function", ctypes.c_int64((RIGHT + WRONG).index(params["name"]))),
         )
 
@@ -83,6 +91,11 @@ class TestFeatures(SceneTestCase):
                 y[:] = 16 * x + 14
             case "polls":
                 y[:] = 4
+            case "spins":
+                y[:, 0] = 1
+            case "aliases":
+                x[:4] = y[:] = 4
+                y[0, 0] = 5
             case "write_after_read":
                 y[:] = 2 * x
             case "halves" | "forgets_dependency":

@@ -64,6 +64,15 @@ with Worker(level=2, platform=options.platform, runtime=RUNTIME, device_id=0) as
 with pytest.raises(RuntimeError, match="closed"):
     worker.malloc(8)
 
+other = Worker(level=2, platform=options.platform, runtime=RUNTIME)
+other.init()
+own_handle = other.register(chip)
+with pytest.raises(RuntimeError, match="not registered"):
+    other.run(handle)
+other.submit(own_handle)  # It lacks its arguments, and nobody waits for it.
+with pytest.raises(RuntimeError, match="not that many tensor arguments"):
+    other.close()
+
 y = np.zeros_like(x)
 args = ChipStorageTaskArgs()
 for array in (x, y):

@@ -88,13 +88,16 @@ struct PTO2TaskId {
   uint64_t raw;
 
   static constexpr PTO2TaskId invalid() { return {~uint64_t{0}}; }
-  static constexpr PTO2TaskId make(uint8_t ring, uint32_t local) { return {uint64_t{ring} << 32 | local}; }
+  static constexpr PTO2TaskId make(uint8_t ring, uint32_t local) { return {ring * kLocalIds + local}; }
   constexpr bool operator==(PTO2TaskId other) const { return raw == other.raw; }
   constexpr bool operator!=(PTO2TaskId other) const { return !(*this == other); }
   constexpr bool is_valid() const { return *this != invalid(); }
   constexpr bool is_invalid() const { return !is_valid(); }
-  constexpr uint8_t ring() const { return static_cast<uint8_t>(raw >> 32); }
-  constexpr uint32_t local() const { return static_cast<uint32_t>(raw); }
+  constexpr uint8_t ring() const { return raw / kLocalIds % 256; }
+  constexpr uint32_t local() const { return raw % kLocalIds; }
+
+ private:
+  static constexpr uint64_t kLocalIds = uint64_t{1} << 32;
 };
 
 namespace tilestitch::simpler {

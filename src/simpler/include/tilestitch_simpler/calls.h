@@ -59,11 +59,12 @@ struct Orchestration {
   PTO2OrchestrationConfig (*config)(const ChipTaskArgs&);
 };
 
-// The calls below belong to the run that is in here.
+// The calls below may be made only while this is running.
 void run(detail::Host& host, const Orchestration& orchestration);
 
 detail::Host& host();
-TaskOutputTensors submit(const MixedKernels* kernels, const TaskArgs& args, Site site);
+TaskOutputTensors submit(const MixedKernels& kernels, const TaskArgs& args, Site site);
+TaskOutputTensors submit_dummy(const TaskArgs& args, Site site);
 TaskOutputTensors allocate(const TaskArgs& args, Site site);
 PTO2TaskId submit_graph(const GraphBody& body, const TaskArgs& args, Site site);
 uint64_t read(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], Site site);

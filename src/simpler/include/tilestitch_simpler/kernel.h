@@ -56,7 +56,7 @@ static TILESTITCH_INLINE void hide_lane([[maybe_unused]] bool hidden) {
 
 }  // namespace tilestitch::simpler
 
-// The orchestrator builds the words itself, so the signature lists no parameters.
+// The runtime builds the words itself, so the signature lists no parameters.
 #define TILESTITCH_SIMPLER_KERNEL                                                        \
   extern "C" TILESTITCH_API const ::tilestitch::detail::Signature tilestitch_signature = \
       ::tilestitch::detail::Arguments<void()>::kSignature;                               \

@@ -186,6 +186,7 @@ class TaskArgs {
 
   uint32_t explicit_dep_count() const { return after_count_; }
   PTO2TaskId explicit_dep(uint32_t index) const { return after_[index]; }
+  const PTO2TaskId* _after() const { return after_; }
 
   void set_predicate(const CoreTaskPredicate& predicate) { predicate_ = predicate; }
   const CoreTaskPredicate& predicate() const { return predicate_; }
@@ -199,19 +200,9 @@ class TaskArgs {
     if (slot < 0 || slot > 15) set_error("set_task_timing_slot: the slots are 0 to 15");
   }
 
-  // Both keep launch_spec.
-  void clear() {
-    tensor_count_ = scalar_count_ = 0;
-    after_count_ = 0;
-    predicate_ = {};
-    early_resolve_ = false;
-  }
-
-  void reset() {
-    clear();
-    has_error = false;
-    error_msg = nullptr;
-  }
+  // Both keep launch_spec. Only reset() forgives a misuse.
+  void clear() { empty(/*keep_error=*/true); }
+  void reset() { empty(/*keep_error=*/false); }
 
   void set_error(const char* message) {
     if (!std::exchange(has_error, true)) error_msg = message;
@@ -233,6 +224,15 @@ class TaskArgs {
     return {TensorArgType::OUTPUT_EXISTING, &tensor, {}};
   }
   static TensorArg as_output(const TensorCreateInfo& info) { return {TensorArgType::OUTPUT, {}, &info}; }
+
+  void empty(bool keep_error) {
+    tensor_count_ = scalar_count_ = 0;
+    after_count_ = 0;
+    predicate_ = {};
+    early_resolve_ = false;
+    has_error &= keep_error;
+    if (!has_error) error_msg = nullptr;
+  }
 
   // Not inline, because large generated orchestrations would take several times as long to compile.
   [[gnu::noinline]] void add(const TensorArg& tensor) {
@@ -259,8 +259,6 @@ class TaskArgs {
 template <int32_t kTensors, int32_t kScalars>
 class Args : public TaskArgs {
  public:
-  static constexpr int32_t kMostTensors = kTensors;
-
   Args() : TaskArgs(tensor_storage_, kTensors, scalar_storage_, kScalars) {}
 
  private:

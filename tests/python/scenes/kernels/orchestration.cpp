@@ -5,7 +5,7 @@
 
 namespace {
 
-enum FuncId { kAxpy, kPlaceCube, kPlaceVector };
+enum FuncId { kAxpy, kPlaceCube, kPlaceVector, kMeet };
 constexpr uint32_t kShape[] = {8, 16};
 constexpr uint32_t kFirst[] = {0, 0};
 
@@ -113,6 +113,20 @@ void polls(Tensors x, Tensors y) {
   while (*last != 4 && !rt_is_fatal()) cache_invalidate_range(const_cast<float*>(last), sizeof(float));
 }
 
+void spins(Tensors /*x*/, Tensors y) {
+  CoreTaskArgs args;
+  args.add_inout(y);
+  args.launch_spec.set_block_num(8);
+  args.launch_spec.set_require_sync_start(true);
+  rt_submit_aiv_task(kMeet, args);
+}
+
+// x[0, 0] is y[4, 0], so reading it must wait for the task.
+void aliases(Tensors x, Tensors y) {
+  axpy(y, y, 0, 4);
+  set_tensor_data(y, 2, kFirst, get_tensor_data<float>(x, 2, kFirst) + 1);
+}
+
 void write_after_read(Tensors x, Tensors y) {
   axpy(x, y, 2);
   axpy(x, x, 0);
@@ -141,6 +155,12 @@ void too_many_together(Tensors /*x*/, Tensors y) {
   args.launch_spec.set_block_num(static_cast<int16_t>(rt_available_aiv_count() + 1));
   args.launch_spec.set_require_sync_start(true);
   rt_submit_aiv_task(kPlaceVector, args);
+}
+
+void too_many_blocks(Tensors /*x*/, Tensors /*y*/) {
+  CoreTaskArgs args;
+  args.launch_spec.set_block_num(20000);
+  rt_submit_task({kPlaceCube, kPlaceVector}, args);
 }
 
 void reports(Tensors x, Tensors y) {
@@ -192,10 +212,13 @@ extern "C" void aicpu_orchestration_entry(const ChipTaskArgs& args) {
                                                       mixed,
                                                       graphs,
                                                       polls,
+                                                      spins,
+                                                      aliases,
                                                       write_after_read,
                                                       halves,
                                                       forgets_dependency,
                                                       too_many_together,
+                                                      too_many_blocks,
                                                       reports,
                                                       outlives_scope,
                                                       automatic_in_manual,
