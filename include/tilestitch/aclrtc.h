@@ -26,8 +26,7 @@ typedef struct aclrtcKernelSpecRequest {
   const char* kernelEntry;
   uint64_t argsCount;
   const void* const* argsAddr; /* Only the entries that the manifest's constants name are read. */
-  const uint64_t*
-      argsBytes; /* For a pointer constant, null or 0 means that the caller vouches for the size. */
+  const uint64_t* argsBytes;   /* Null or 0 for a pointer constant: the caller vouches for its size. */
   const char* const* options;
   uint64_t optionCount;
   const char* const* skOptions; /* "--enable-super-kernel" here adds the sk objects. */

@@ -20,8 +20,6 @@ struct BuildOptions {
   // Header prefix to folder: {"pto", DIR} takes every pto/... header from DIR/pto/. With "DIR@" followed by
   // what pin_digest returned, a folder that has changed since is refused.
   std::map<std::string, std::string> pins;
-  // Private. More words for the compiler, by a file's path within the program folder.
-  std::map<std::string, std::vector<std::string>> _flags;
   // The most commands at a time. 0: one for each CPU that this process may use.
   int jobs = 0;
   // Seconds for one command. 0: five minutes for a compile, one for anything else.
@@ -35,6 +33,9 @@ struct BuildOptions {
   std::function<void(size_t done, size_t total, const std::string& file)> progress;
   // Asked every few milliseconds while compilers run. True ends the build with a CompileError.
   std::function<bool()> interrupted;
+
+  // Private. More words for the compiler, by a file's path within the program folder.
+  std::map<std::string, std::vector<std::string>> _flags;
 };
 
 // "xxh128:" and a digest of the names and contents of all files below folder/prefix.

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <string>
 
 #include <tilestitch/abi.h>
 
@@ -22,10 +21,4 @@ TILESTITCH_API CacheUsage cache_usage();
 // Removes the least recently used files until at most `bytes` remain. Returns what is left.
 TILESTITCH_API CacheUsage trim_cache(uint64_t bytes);
 
-namespace detail {
-
-// Bytes in a size such as "500M" or "1.5 GiB". Throws ArgumentError, which names `source`.
-TILESTITCH_API uint64_t parse_size(const std::string& text, const std::string& source);
-
-}  // namespace detail
 }  // namespace tilestitch

@@ -1,4 +1,4 @@
-// Compilers outside a program folder: what they are, and running one with pins.
+// Private: one line of what `tilestitch doctor` prints.
 #pragma once
 
 #include <string>
@@ -14,13 +14,5 @@ struct Finding {
   std::string detail;
   std::string remedy;  // Empty if `ok`.
 };
-
-// The host compiler, the cache, and each folder that a compiler searches ahead of the user's. Starts
-// compilers.
-TILESTITCH_API std::vector<Finding> inspect_compilers();
-
-// Runs a compiler with the pins of `options` enforced, on this process's output streams and without the
-// cache. Returns its exit code. Throws CompileError, and leaves no object, if a pin was broken.
-TILESTITCH_API int run_pinned(const std::vector<std::string>& command, const BuildOptions& options);
 
 }  // namespace tilestitch

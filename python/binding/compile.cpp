@@ -8,8 +8,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <tilestitch/cache.h>
-#include <tilestitch/compiler.h>
 #include <tilestitch/specialize.h>
+
+#include "compile/inspect.h"
+#include "compile/launcher.h"
+#include "compile/size.h"
 
 namespace nb = nanobind;
 
@@ -17,6 +20,8 @@ namespace {
 
 using Pairs = std::vector<std::pair<nb::bytes, nb::bytes>>;
 using ReleaseLock = nb::call_guard<nb::gil_scoped_release>;
+
+constexpr int kPlanVersion = 1;
 
 std::string from_python(const nb::bytes& bytes) {
   return {bytes.c_str(), bytes.size()};
@@ -111,6 +116,7 @@ nb::dict plan_as_dict(const std::filesystem::path& manifest, const ts::Specializ
     commands.append(entry);
   }
   nb::dict result;
+  result["version"] = kPlanVersion;
   result["patches"] = patches;
   result["commands"] = commands;
   result["directories"] = list_of(plan.directories);
@@ -138,7 +144,7 @@ void bind_compile(nb::module_& module) {
   module.def("cache_usage", &ts::cache_usage, ReleaseLock());
   module.def("trim_cache", &ts::trim_cache, ReleaseLock());
   module.def("parse_size", [](const nb::bytes& text, const std::string& source) {
-    return ts::detail::parse_size(from_python(text), source);
+    return ts::compile::parse_size(from_python(text), source);
   });
 
   nb::class_<ts::Finding>(module, "Finding")
@@ -147,23 +153,23 @@ void bind_compile(nb::module_& module) {
       .def_prop_ro("detail",
                    [](const ts::Finding& finding) { return to_python(finding.detail, "backslashreplace"); })
       .def_ro("remedy", &ts::Finding::remedy);
-  module.def("inspect_compilers", &ts::inspect_compilers, ReleaseLock());
+  module.def("inspect_compilers", &ts::compile::inspect_compilers, ReleaseLock());
   module.def("pin_digest", [](const nb::bytes& prefix, const std::filesystem::path& folder) {
     return ts::pin_digest(from_python(prefix), folder);
   });
   module.def("run_pinned", [](const std::vector<nb::bytes>& command, const ts::BuildOptions& options) {
     const std::vector<std::string> words = from_python(command);
     const nb::gil_scoped_release unlocked;
-    return ts::run_pinned(words, options);
+    return ts::compile::run_pinned(words, options);
   });
 
   const nb::class_<ts::SpecializeRequest> request_type(module, "SpecializeRequest");
   module.def("specialize_request", &make_request);
   module.def("plan_specialization", &plan_as_dict);
-  module.def(
-      "specialize",
-      [](const std::filesystem::path& manifest, const ts::SpecializeRequest& request,
-         const std::filesystem::path& out,
-         const ts::BuildOptions& options) { return ts::specialize(manifest, request, out, options).cached; },
-      ReleaseLock());
+  nb::class_<ts::Specialized>(module, "Specialized", "What `specialize` returns.")
+      .def_ro("cached", &ts::Specialized::cached, "No command had to run.")
+      .def("__repr__", [](const ts::Specialized& result) {
+        return nb::str("Specialized(cached={})").format(result.cached);
+      });
+  module.def("specialize", &ts::specialize, ReleaseLock());
 }

@@ -32,9 +32,16 @@ class Call {
       if (!nb::try_cast(key, name)) {
         throw ArgumentError(std::string("an argument's name must be text, not ") + nb::repr(key).c_str());
       }
-      Objects& objects = objects_.emplace_back(Objects{nb::borrow(value)});
-      arguments_.push_back(to_argument(std::move(name), value, objects.keep, objects.copy));
+      Objects objects{nb::borrow(value)};
+      try {
+        arguments_.push_back(to_argument(name, value, objects.keep, objects.copy));
+      } catch (const ArgumentError& error) {
+        if (!optional) throw;
+        unusable_.emplace_back(std::move(name), error);
+        continue;
+      }
       arguments_.back().optional = optional;
+      objects_.push_back(std::move(objects));
     }
   }
 
@@ -47,6 +54,11 @@ class Call {
       results = program(arguments_, options);
     } catch (const RunError&) {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      throw;
+    } catch (const ArgumentError& error) {
+      for (const auto& [name, reason] : unusable_) {
+        if (std::string_view(error.what()).starts_with("missing argument '" + name + "'")) throw reason;
+      }
       throw;
     }
     nb::dict dict;
@@ -75,6 +87,8 @@ class Call {
 
   std::vector<Argument> arguments_;
   std::vector<Objects> objects_;
+  // Spare values that no program could take, such as a file's labels. They matter only if they are asked for.
+  std::vector<std::pair<std::string, ArgumentError>> unusable_;
 };
 
 nb::dict call(const Program& program, const nb::args& unnamed, const nb::kwargs& arguments) {

@@ -42,6 +42,7 @@ NB_MODULE(_native, module) {
                                 "A missing or mistyped argument, option or file.");
   bind_error<ts::CompileError>(module, "CompileError", error, "Sources did not become binaries.");
   bind_error<ts::RunError>(module, "RunError", error, "A program, a kernel or the device failed.");
+  module.attr("VERSION") = TILESTITCH_VERSION;
   bind_compile(module);
   bind_host(module);
 }

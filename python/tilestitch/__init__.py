@@ -5,8 +5,8 @@ from pathlib import Path as _Path
 from . import _native
 from ._build import pin_digest
 from ._device import Device, build
-from ._native import ArgumentError, CompileError, DeviceTensor, Error, Program, RunError, Stats
-from ._specialize import Specialized, plan_specialization, specialize
+from ._native import ArgumentError, CompileError, DeviceTensor, Error, Program, RunError, Specialized, Stats
+from ._specialize import plan_specialization, specialize
 
 # Holds lib/, include/ and share/: the value for CMAKE_PREFIX_PATH.
 PREFIX = _Path(_native.__file__).parent

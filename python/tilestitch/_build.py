@@ -10,6 +10,9 @@ from . import _native
 from ._native import ArgumentError
 
 StrPath = str | os.PathLike[str]
+Progress = Callable[[int, int, str], None]
+
+_LARGEST_COUNT = 4096
 
 
 def _constant_text(name: str, value: object) -> str:
@@ -41,6 +44,24 @@ def _folder(prefix: str, folder: object) -> bytes:
     return os.fsencode(folder)
 
 
+def checked_count(count: object, parameter: str) -> int:
+    """Of threads or processes. None becomes 0, which the library takes for its default."""
+    if count is None:
+        return 0
+    if not isinstance(count, numbers.Integral) or not 0 < int(count) <= _LARGEST_COUNT:
+        raise ArgumentError(f"{parameter} must be a whole number from 1 to {_LARGEST_COUNT}, not {count!r}")
+    return int(count)
+
+
+def checked_timeout(seconds: object) -> float:
+    """None becomes 0, which the library takes for its default."""
+    if seconds is None:
+        return 0.0
+    if not isinstance(seconds, numbers.Real) or not float(seconds) > 0:
+        raise ArgumentError(f"timeout must be a positive number of seconds, not {seconds!r}")
+    return float(seconds)
+
+
 def _explain(line: str) -> None:
     print(line, file=sys.stderr)
 
@@ -54,20 +75,18 @@ def build_options(
     pins: Mapping[str, StrPath] | None = None,
     *,
     verbose: bool = False,
-    progress: Callable[[int, int, str], None] | None = None,
+    progress: Progress | None = None,
     jobs: int | None = None,
     timeout: float | None = None,
 ) -> _native.BuildOptions:
-    if jobs is not None and not 0 < jobs < 2**16:
-        raise ArgumentError(f"jobs is {jobs}, but must be from 1 to 65535")
-    if timeout is not None and not timeout > 0:
-        raise ArgumentError(f"timeout is {timeout}, but must be a positive number of seconds")
+    if progress is not None and not callable(progress):
+        raise ArgumentError(f"progress must be a function of (done, total, file), not {progress!r}")
     texts = {name: _constant_text(name, value) for name, value in _by_name(constants, "constants").items()}
     return _native.build_options(
         constants=[(os.fsencode(name), os.fsencode(text)) for name, text in texts.items()],
         pins=[(os.fsencode(name), _folder(name, folder)) for name, folder in _by_name(pins, "pins").items()],
-        jobs=jobs or 0,
-        timeout=timeout or 0.0,
+        jobs=checked_count(jobs, "jobs"),
+        timeout=checked_timeout(timeout),
         explain=_explain if verbose else None,
         warn=_warn,
         progress=progress,

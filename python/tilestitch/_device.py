@@ -1,15 +1,10 @@
 """Devices, on which programs are loaded."""
 
-import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from . import _native
-from ._build import StrPath, build_options
+from ._build import Progress, StrPath, build_options, checked_count, checked_timeout
 from ._native import ArgumentError, DeviceTensor, Program
-
-_MAX_THREADS = 4096
-
-Progress = Callable[[int, int, str], None]
 
 
 class Device:
@@ -37,14 +32,8 @@ class Device:
     ) -> None:
         if not isinstance(name, str):
             raise ArgumentError(f"the device's name must be text such as 'cpu', not {name!r}")
-        if threads is not None and not (
-            isinstance(threads, numbers.Integral) and 0 < threads <= _MAX_THREADS
-        ):
-            raise ArgumentError(f"threads must be a whole number from 1 to {_MAX_THREADS}, not {threads!r}")
-        if timeout is not None and not (isinstance(timeout, numbers.Real) and timeout > 0):
-            raise ArgumentError(f"timeout must be a positive number of seconds, not {timeout!r}")
         flags = bool(check), bool(serial), bool(deterministic), bool(emulate)
-        options = _native.DeviceOptions(int(threads or 0), float(timeout or 0), *flags)
+        options = _native.DeviceOptions(checked_count(threads, "threads"), checked_timeout(timeout), *flags)
         self._device = _native.Device(name, options)
 
     def load(

@@ -16,6 +16,7 @@ from ._native import ArgumentError, Error
 Tensors = dict[str, NDArray[Any]]
 
 COLLECTIONS = (".npz", ".safetensors")
+SUFFIXES = (".npy", *COLLECTIONS)
 
 
 def _restore_bfloat16(array: NDArray[Any]) -> NDArray[Any]:
@@ -38,15 +39,21 @@ def _read(path: Path) -> NDArray[Any] | Tensors:
         return _restore_bfloat16(loaded)
     with loaded:
         members = {name: loaded[name] for name in loaded.files}
-    return {
-        name: _restore_bfloat16(array) for name, array in members.items() if isinstance(array, np.ndarray)
-    }
+    arrays = {name: array for name, array in members.items() if isinstance(array, np.ndarray)}
+    if members and not arrays:
+        raise ArgumentError(
+            f"cannot read {path}: it is an archive without NumPy arrays, such as torch.save writes; "
+            "write it with numpy.savez or safetensors"
+        )
+    return {name: _restore_bfloat16(array) for name, array in arrays.items()}
 
 
 def read(path: Path) -> NDArray[Any] | Tensors:
     """The one array of a .npy file, or all those of a collection."""
     try:
         return _read(path)
+    except ArgumentError:
+        raise
     except OSError as error:
         raise ArgumentError(f"cannot read {path}: {error.strerror or error}") from error
     except MemoryError as error:

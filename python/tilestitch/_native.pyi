@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 _Path = str | os.PathLike[str]
 
+VERSION: str
+
 class Error(Exception): ...
 class ArgumentError(Error): ...
 class CompileError(Error): ...
@@ -66,6 +68,10 @@ class BuildOptions:
 
 class SpecializeRequest: ...
 
+class Specialized:
+    @property
+    def cached(self) -> bool: ...
+
 class CacheUsage:
     folder: Path
     files: int
@@ -110,4 +116,4 @@ def specialize(
     out: str | os.PathLike[str],
     how: BuildOptions,
     /,
-) -> bool: ...
+) -> Specialized: ...

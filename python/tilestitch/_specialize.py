@@ -3,19 +3,11 @@
 import operator
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _native
 from ._build import StrPath, build_options
-from ._native import ArgumentError
-
-
-class Specialized(NamedTuple):
-    """`path` is the ELF. `cached` says that no command had to run."""
-
-    path: Path
-    cached: bool
+from ._native import ArgumentError, Specialized
 
 
 def _argument(index: int, value: Any) -> tuple[int, bytes]:
@@ -93,4 +85,4 @@ def specialize(
     """
     request = _request(kernel, arguments, options, super_kernel, sk_options)
     how = build_options(pins=pins, verbose=verbose, jobs=jobs, timeout=timeout)
-    return Specialized(Path(out), _native.specialize(manifest, request, out, how))
+    return _native.specialize(manifest, request, out, how)

@@ -8,6 +8,7 @@
 
 #include "aclrtc/registry.h"
 #include "compile/engine.h"
+#include "compile/specialize.h"
 
 namespace tilestitch::aclrtc {
 namespace {

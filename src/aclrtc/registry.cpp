@@ -7,11 +7,13 @@
 #include <span>
 
 #include <fmt/core.h>
+#include <tilestitch/error.h>
 
 #include "aclrtc/database.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "compile/manifest.h"
 
 namespace tilestitch::aclrtc {
 namespace {

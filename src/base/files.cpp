@@ -65,9 +65,10 @@ std::optional<std::string> try_read_file(const fs::path& path, size_t limit) {
   struct stat status {};
   if (!file || fstat(file.number(), &status) != 0) return std::nullopt;
   std::string bytes;
+  size_t filled = 0;
   // A pipe has no size, and a file may grow, so only the end of the data ends the loop.
-  for (size_t filled = 0, expected = status.st_size; expected <= limit;
-       expected = std::max(expected, filled)) {
+  const size_t expected = status.st_size;
+  while (std::max(expected, filled) <= limit) {
     if (filled == bytes.size()) bytes.resize(std::max(expected + 1, 2 * filled));
     const ssize_t count = TEMP_FAILURE_RETRY(read(file.number(), &bytes[filled], bytes.size() - filled));
     if (count < 0) return std::nullopt;
@@ -135,6 +136,16 @@ fs::path normal_path(const fs::path& path) {
   return normal.has_filename() ? normal : normal.parent_path();
 }
 
+fs::path resolved(const fs::path& path) {
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
+}
+
+bool is_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
 std::optional<fs::path> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
     return is_executable_file(name) ? std::optional(fs::absolute(name)) : std::nullopt;
@@ -170,11 +181,10 @@ void PrivateFolder::remove_abandoned(const fs::path& parent) {
     const Descriptor folder(open(entry->path().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     struct stat status {};
     if (!folder || fstat(folder.number(), &status) != 0 || status.st_uid != geteuid()) continue;
-    if (!entry->path().filename().native().starts_with(ours) &&
-        status.st_mtime + kSecondsForOtherHosts > time(nullptr))
-      continue;
-    if (flock(folder.number(), LOCK_EX | LOCK_NB) == 0 && is_at(folder, *entry))
-      fs::remove_all(entry->path(), error);
+    const bool is_ours = entry->path().filename().native().starts_with(ours);
+    if (!is_ours && status.st_mtime + kSecondsForOtherHosts > time(nullptr)) continue;
+    const bool has_owner = flock(folder.number(), LOCK_EX | LOCK_NB) != 0;
+    if (!has_owner && is_at(folder, *entry)) fs::remove_all(entry->path(), error);
   }
 }
 
@@ -183,6 +193,7 @@ PrivateFolder::PrivateFolder(fs::path chosen) : path_(std::move(chosen)) {
   do {
     if (mkdir(path_.c_str(), 0700) != 0) throw_system_error("make a folder in", path_.parent_path());
     lock_ = Descriptor(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!lock_ && errno != ENOENT) throw_system_error("open", path_);
     TEMP_FAILURE_RETRY(flock(lock_.number(), LOCK_SH));  // Where this fails, so does remove_abandoned's lock.
   } while (!is_at(lock_, path_));
 }

@@ -63,6 +63,11 @@ bool is_within(std::string_view path, std::string_view folder);
 // Absolute, in normal form and without a final slash. Links are not followed.
 std::filesystem::path normal_path(const std::filesystem::path& path);
 
+// With all links followed. Empty if there is no such file.
+std::filesystem::path resolved(const std::filesystem::path& path);
+
+bool is_folder(const std::filesystem::path& path);
+
 // The executable file that a shell would run for `name`, as an absolute path.
 std::optional<std::filesystem::path> find_program(const std::string& name);
 

@@ -2,20 +2,14 @@
 
 #include <cstring>
 
+#include <fmt/core.h>
 #include <xxhash.h>
 
 namespace tilestitch {
 
 std::string digest(std::string_view bytes) {
-  XXH128_canonical_t hash;
-  XXH128_canonicalFromHash(&hash, XXH3_128bits(bytes.data(), bytes.size()));
-  std::string text;
-  text.reserve(kDigestLength);
-  for (const unsigned char byte : hash.digest) {
-    text += "0123456789abcdef"[byte >> 4];
-    text += "0123456789abcdef"[byte & 15];
-  }
-  return text;
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 std::string pack(const std::vector<std::string>& items) {

@@ -40,6 +40,11 @@ inline std::string_view without_byte_order_mark(std::string_view text) {
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
+// By its byte-order mark, as Windows tools write it.
+inline bool is_utf16(std::string_view text) {
+  return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+}
+
 inline std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   for (size_t at = 0; !from.empty() && (at = text.find(from)) != std::string_view::npos;) {

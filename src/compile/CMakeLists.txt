@@ -4,21 +4,28 @@ add_library(tilestitch_compile STATIC
   compiler_line.cpp
   compiler_reports.cpp
   constants.cpp
+  directives.cpp
   engine.cpp
   facts.cpp
   folder.cpp
   inputs.cpp
   inspect.cpp
   jobs.cpp
+  json_node.cpp
   launcher.cpp
   manifest.cpp
   ordering.cpp
   parallel.cpp
   pins.cpp
   plan.cpp
+  proof.cpp
   record.cpp
   resource.cpp
+  size.cpp
+  specialize.cpp
   substitute.cpp
+  workspace.cpp
+  wrapper.cpp
 )
 target_link_libraries(tilestitch_compile PUBLIC tilestitch_base PRIVATE nlohmann_json::nlohmann_json)
 

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <charconv>
-#include <cmath>
 #include <thread>
 
 #include <fmt/core.h>
@@ -13,6 +11,7 @@
 #include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "compile/size.h"
 
 namespace tilestitch {
 namespace compile {
@@ -68,7 +67,7 @@ std::vector<Stored> list_store(const fs::path& store) {
 
 Cache::Cache() : root_(root_from_environment()), store_(root_ / "compiled-1"), limit_(kDefaultLimit) {
   const std::string size = environment("TILESTITCH_CACHE_SIZE").value_or("");
-  if (!size.empty()) limit_ = detail::parse_size(size, "TILESTITCH_CACHE_SIZE");
+  if (!size.empty()) limit_ = parse_size(size, "TILESTITCH_CACHE_SIZE");
 }
 
 std::optional<std::string> Cache::get(const std::string& key) const {
@@ -157,10 +156,13 @@ CacheUsage Cache::trim(uint64_t bytes) const {
   std::sort(files.begin(), files.end(), [](const Stored& a, const Stored& b) { return a.used > b.used; });
   uint64_t newer_bytes = 0;
   for (const Stored& file : files) {
-    // One file larger than the whole cache must not push out all the others.
-    if (!file.is_draft && file.bytes <= bytes) newer_bytes += file.bytes;
-    const bool keep = file.is_draft ? file.used.first + kSecondsToFinishDraft > time(nullptr)
-                                    : bytes > 0 && file.bytes <= bytes && newer_bytes <= bytes;
+    bool keep = false;
+    if (file.is_draft) {
+      keep = file.used.first + kSecondsToFinishDraft > time(nullptr);
+    } else if (file.bytes <= bytes) {  // One file larger than the whole cache must not push out the others.
+      newer_bytes += file.bytes;
+      keep = bytes > 0 && newer_bytes <= bytes;
+    }
     if (!keep && unlink(file.path.c_str()) != 0 && errno != ENOENT) throw_system_error("remove", file.path);
   }
   return usage();
@@ -174,21 +176,6 @@ CacheUsage cache_usage() {
 
 CacheUsage trim_cache(uint64_t bytes) {
   return compile::Cache().trim(bytes);
-}
-
-uint64_t detail::parse_size(const std::string& text, const std::string& source) {
-  std::string upper(trim(text));
-  for (char& letter : upper) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  double number = -1;
-  std::string_view unit = trim(std::from_chars(upper.data(), upper.data() + upper.size(), number).ptr);
-  if (const size_t power = unit.empty() ? unit.npos : std::string_view("KMGT").find(unit[0]);
-      power != unit.npos) {
-    number = std::ldexp(number, 10 * static_cast<int>(power + 1));
-    unit.remove_prefix(unit.substr(1) == "IB" ? 2 : 1);
-  }
-  if (number >= 0 && number < 0x1p63 && (unit.empty() || unit == "B")) return static_cast<uint64_t>(number);
-  throw ArgumentError(
-      fmt::format("{} is '{}', but must be a size such as 500M or 2G", source, excerpt(text)));
 }
 
 }  // namespace tilestitch

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "compile/compiler_line.h"
+#include "compile/proof.h"
 
 namespace tilestitch::compile {
 namespace {
@@ -26,12 +27,12 @@ bool run_and_prove(Command command, const fs::path& dependency_file, const std::
     command.environment.emplace_back("LANGUAGE=C");
   }
   run.finished = run_command(command, stop);
-  if (SearchPath search = extract_search_path(run.finished.output); search.reported)
-    run.search = std::move(search);
+  SearchPath search = extract_search_path(run.finished.output);
+  if (search.reported) run.search = std::move(search);
 
   const std::vector<std::string> read = parse_dependencies(try_read_file(dependency_file).value_or(""));
-  prove_pins(pins, read, run.search,
-             command.directory);  // Also after a failure, which a mix may have caused.
+  // Also after a failure, which a mix may have caused.
+  prove_pins(pins, read, run.search, command.directory);
   run.read.insert(run.read.end(), read.begin(), read.end());
   return !read.empty();
 }

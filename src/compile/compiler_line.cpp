@@ -87,4 +87,14 @@ std::vector<std::string> CompilerLine::flags_for(const std::string& source) cons
   return line;
 }
 
+std::vector<std::string> CompilerLine::values_of(std::string_view flag) const {
+  std::vector<std::string> values;
+  for (size_t at = 1; at < words.size(); ++at) {
+    if (!words[at].starts_with(flag)) continue;
+    const bool separate = words[at] == flag && at + 1 < words.size();
+    values.push_back(separate ? words[at + 1] : words[at].substr(flag.size()));
+  }
+  return values;
+}
+
 }  // namespace tilestitch::compile

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tilestitch::compile {
@@ -15,6 +16,8 @@ class CompilerLine {
   // The same compiler and flags for `source` alone, with no output, no -c and no dependency file. An empty
   // `source` serves a line in which none was recognised.
   std::vector<std::string> flags_for(const std::string& source) const;
+  // Of a flag that takes its value joined or as the next word, such as -L.
+  std::vector<std::string> values_of(std::string_view flag) const;
 
   std::vector<std::string> words;
   std::vector<std::string> sources;

@@ -129,7 +129,8 @@ void Constants::refuse_others(const std::set<std::string>& declared) const {
 
 std::set<std::string> constants_named_in(std::string_view binary) {
   std::set<std::string> names;
-  while (take_until(binary, "tilestitch names ["), !binary.empty()) {
+  while (!binary.empty()) {
+    take_until(binary, "tilestitch names [");
     const std::string_view name = take_until(binary, "]");
     if (is_identifier(name)) names.emplace(name);
   }

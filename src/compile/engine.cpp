@@ -110,13 +110,15 @@ class Engine {
   // lock.
   Outcome wait_or_make(const Work& work) {
     Observer before(constants_);
-    for (std::string key = Record(cache_, work, pins_, before).lock_key(before);;) {
+    std::string key = Record(cache_, work, pins_, before).lock_key(before);
+    while (true) {
       const Cache::Lock lock(cache_, key, kSecondsToCompile, stop_);
       const auto start = std::chrono::system_clock::now();
       Observer observer(constants_);
       const Record record(cache_, work, pins_, observer);
       if (std::optional<Outcome> hit = record.find(observer)) return std::move(*hit);
-      if (const std::string held = std::exchange(key, record.lock_key(observer)); held != key) continue;
+      const std::string held = std::exchange(key, record.lock_key(observer));
+      if (held != key) continue;
 
       if (options_.explain)
         explain(fmt::format("compiling {}: {}", work.label, record.explain_miss(observer)));

@@ -82,10 +82,11 @@ std::string describe_change(const std::string& fact, const std::string& before, 
   const std::string name = fact.substr(1);
   switch (kind_of(fact)) {
     case FactKind::File:
-    case FactKind::NoFolder:
-      return (name.starts_with("./") ? name.substr(2) : name) + (before.empty()  ? " appeared"
-                                                                 : after.empty() ? " disappeared"
-                                                                                 : " changed");
+    case FactKind::NoFolder: {
+      const std::string file = name.starts_with("./") ? name.substr(2) : name;
+      if (before.empty()) return file + " appeared";
+      return file + (after.empty() ? " disappeared" : " changed");
+    }
     case FactKind::Program:
       return fmt::format("the program {} changed", name);
     case FactKind::Variable:

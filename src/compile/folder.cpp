@@ -46,8 +46,8 @@ std::vector<KernelSource> list_kernels(const fs::path& folder) {
   refuse_other_than_program(folder);
   std::vector<KernelSource> kernels;
   for (const auto& [subfolder, kind] : kSubfolders) {
+    if (!is_folder(folder / subfolder)) continue;
     std::error_code error;
-    if (!fs::is_directory(folder / subfolder, error)) continue;
     for (fs::directory_iterator entry(folder / subfolder, error); entry != end(entry);
          entry.increment(error)) {
       const fs::path name = entry->path().filename();

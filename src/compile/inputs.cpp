@@ -5,7 +5,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "compile/compiler_line.h"
+#include "compile/directives.h"
 #include "compile/facts.h"
+#include "compile/wrapper.h"
 
 namespace tilestitch::compile {
 namespace {
@@ -23,102 +25,41 @@ FileId id_of(const fs::path& path) {
                                                                      : kNoFile;
 }
 
-// The longest runs of letters that could make up a path.
-std::set<std::string> path_like_words(std::string_view text) {
-  std::set<std::string> words;
-  std::string word;
-  for (const char letter : std::string(text) + ' ') {
-    if (is_identifier_letter(letter) || contains("/.+", {&letter, 1}) || (letter == '-' && !word.empty()) ||
-        (letter & 0x80) != 0) {
-      word += letter;
-    } else if (!word.empty()) {
-      words.insert(std::exchange(word, {}));
-    }
-  }
-  return words;
-}
-
-// The variables that a shell script expands on a line where it passes its arguments on. One that only says
-// where to write a log comes after a redirection.
-std::vector<std::string> variables_passed_on(std::string_view script) {
-  std::vector<std::string> names;
-  const std::string joined = replace_all(replace_all(script, "\\\n", ""), "${", "$");
-  for (const std::string_view line : split(joined, '\n')) {
-    if (!contains(line, "$@")) continue;
-    const std::vector<std::string_view> pieces = split(line.substr(0, line.find('>')), '$');
-    for (auto piece = pieces.begin() + 1; piece != pieces.end(); ++piece) {
-      const std::string name(piece->begin(),
-                             std::find_if_not(piece->begin(), piece->end(), is_identifier_letter));
-      if (is_identifier(name)) names.push_back(name);
-    }
-  }
-  return names;
-}
-
-// The names between <> or "" on a line.
-std::vector<std::string> header_names(std::string_view line) {
-  std::vector<std::string> names;
-  for (size_t open = 0; (open = line.find_first_of("<\"", open)) != std::string_view::npos; ++open) {
-    const size_t close = line.find_first_of(line[open] == '<' ? "<>" : "\"", open + 1);
-    if (close == std::string_view::npos || line[close] == '<' || close == open + 1) continue;
-    names.emplace_back(line.substr(open + 1, close - open - 1));
-    open = close;
-  }
-  return names;
-}
-
-// What the directives of a file might look for. Conditions are not evaluated, so this errs towards too much.
-struct Directives {
-  std::vector<std::string> included;
-  std::vector<std::string> beside;   // Those of `included` in quotes, sought first beside the file.
-  std::vector<std::string> tested;   // With __has_include.
-  std::vector<std::string> defined;  // Whatever looks like a header's name in a macro.
-  bool includes_macro = false;
-  bool tests_macro = false;
-
-  explicit Directives(std::string_view text) {
-    const std::string joined =
-        replace_all(replace_all(without_byte_order_mark(text), "\\\r\n", ""), "\\\n", "");
-    for (std::string_view line : split(joined, '\n')) {
-      line = trim(line);
-      if (line.starts_with("/*") && contains(line, "*/")) line = trim(line.substr(line.find("*/") + 2));
-      if (line.starts_with('#')) read(trim(line.substr(1)));
-    }
-  }
-
- private:
-  void read(std::string_view line) {
-    if (line.starts_with("include") || line.starts_with("import")) {
-      const std::string_view operand = trim(line.substr(std::min(line.find_first_of(" \t<\""), line.size())));
-      const std::vector<std::string> names = header_names(operand);
-      if (names.empty() || (operand[0] != '<' && operand[0] != '"')) {
-        includes_macro = true;
-        return;
-      }
-      included.push_back(names[0]);
-      if (operand[0] == '"') beside.push_back(names[0]);
-      return;
-    }
-    if (line.starts_with("define")) {
-      for (const std::string& name : header_names(line)) defined.push_back(name);
-    }
-    for (size_t at = 0; (at = line.find("__has_include", at)) != std::string_view::npos;) {
-      at = std::min(line.find_first_not_of("_abcdefghijklmnopqrstuvwxyz \t", at), line.size());
-      if (!line.substr(at).starts_with('(')) continue;
-      const std::string_view operand = trim(line.substr(at + 1, line.find(')', at) - at - 1));
-      const std::vector<std::string> names = header_names(operand);
-      tested.insert(tested.end(), names.begin(), names.end());
-      tests_macro = tests_macro || names.empty();
-    }
-  }
-};
-
 // As with -march=native. Machines may share a cache, and one's binary could then crash another.
 bool targets_this_processor(std::string_view flags) {
   return contains(flags, "=native");
 }
 
+// The names by which `file` could have been found on the search path.
+std::vector<std::string> names_of(const std::string& file, const std::vector<std::string>& folders) {
+  std::vector<std::string> names;
+  for (const std::string& folder : folders) {
+    if (file.size() > folder.size() && is_within(file, folder)) {
+      names.push_back(file.substr(std::min(file.find_first_not_of('/', folder.size()), file.size())));
+    }
+    if (folder == "." && !file.starts_with('/')) names.push_back(file);
+  }
+  return names;
+}
+
+void add_all(std::set<std::string>& set, const std::vector<std::string>& items) {
+  set.insert(items.begin(), items.end());
+}
+
 }  // namespace
+
+// The headers that one compile may have looked for, and where.
+struct Inputs::Lookups {
+  std::vector<std::string> search_path;
+  std::set<FileId> read;
+  std::set<std::string> included;
+  std::set<std::string> tested;
+  std::set<std::string> in_macros;
+  bool tests_macro = false;
+  // A quoted name is sought first beside the file that has it.
+  std::set<std::string> folders_including_macros;
+  std::set<std::string> folders_testing;
+};
 
 void Inputs::add_program(const std::string& name) {
   const std::optional<fs::path> program = find_program(name);
@@ -126,9 +67,11 @@ void Inputs::add_program(const std::string& name) {
   const std::string script = try_read_file(*program, kLargestScript).value_or("");
   if (!script.starts_with("#!")) return;
   if (targets_this_processor(script)) facts.insert(make_fact(FactKind::Processor, ""));
-  for (const std::string& variable : variables_passed_on(script))
+  for (const std::string& variable : variables_passed_on(script)) {
     facts.insert(make_fact(FactKind::Variable, variable));
+  }
   for (const std::string& word : path_like_words(script)) {
+    // A variable may name the program, as $CXX does. A shell sets $_ to whatever it ran last.
     const std::vector<std::string> value = split_words(environment(word).value_or(""));
     if (word != "_" && !value.empty() && find_program(value[0])) {
       facts.insert(make_fact(FactKind::Variable, word));
@@ -165,33 +108,27 @@ void Inputs::add_command(const std::vector<std::string>& arguments) {
     if (word.starts_with('@')) add_if_file(word.substr(1));
   }
   const CompilerLine line(arguments, directory_);
-  std::vector<std::string> library_folders;
-  std::vector<std::string> libraries;
   for (size_t at = 1; at < line.words.size(); ++at) {
     const std::string& word = line.words[at];
     if (word == line.output || word == line.dependency_file) continue;
     add_if_file(word);
     if (targets_this_processor(word)) facts.insert(make_fact(FactKind::Processor, ""));
     if (!word.starts_with('-') || word.starts_with("-D")) continue;
+    // As in -Wl,--version-script=FILE.
     for (const std::string_view part : split(word, ',')) add_if_file(part.substr(part.find('=') + 1));
-    const std::string value = word.size() == 2 && at + 1 < line.words.size()
-                                  ? line.words[at + 1]
-                                  : word.substr(std::min<size_t>(2, word.size()));
-    if (word.starts_with("-T")) add_if_file(value);
-    if (word.starts_with("-L")) library_folders.push_back(value);
-    if (word.starts_with("-l")) libraries.push_back("lib" + value);
   }
-  for (const std::string& folder : library_folders) {
+  for (const std::string& script : line.values_of("-T")) add_if_file(script);
+  const std::vector<std::string> libraries = line.values_of("-l");
+  for (const std::string& folder : line.values_of("-L")) {
     for (const std::string& library : libraries) {
-      add_place(folder, library + ".a");
-      add_place(folder, library + ".so");
+      add_place(folder, "lib" + library + ".a");
+      add_place(folder, "lib" + library + ".so");
     }
   }
 }
 
 void Inputs::add_compile(const CompilerRun& run) {
   if (run.read.empty() || !run.search.reported) doubt = "the compiler did not report the files that it read";
-  const std::vector<std::string> folders = run.search.all();
   add_program("as");
   add_program("ld");
   for (const std::string& folder : run.search.angled) {
@@ -200,56 +137,58 @@ void Inputs::add_compile(const CompilerRun& run) {
     if (contains(folder, "/clang/")) add_if_file(folder + "/../../../../bin/clang");
   }
 
-  std::set<FileId> read;
-  std::set<std::string> names;
-  std::set<std::string> tested;
-  std::set<std::string> defined;
-  std::set<std::string> includers_of_macros;
-  std::set<std::string> testers;
-  bool tests_macro = false;
-  for (const std::string& file : run.read) {
-    const std::optional<std::string> text = try_read_file(directory_ / file);
-    if (!text) doubt = file + " cannot be read";
-    if (text && contains(*text, ".incbin")) doubt = file + " uses .incbin, whose files no compiler reports";
-    facts.insert(make_fact(FactKind::File, file));
-    read.insert(id_of(directory_ / file));
-    for (const std::string& folder : folders) {
-      if (file.size() > folder.size() && is_within(file, folder)) {
-        names.insert(file.substr(std::min(file.find_first_not_of('/', folder.size()), file.size())));
-      }
-      if (folder == "." && !file.starts_with('/')) names.insert(file);
-    }
-
-    const Directives directives(text.value_or(""));
-    const std::string parent = fs::path(file).parent_path();
-    for (const std::string& name : directives.beside) add_place(parent, name);
-    names.insert(directives.included.begin(), directives.included.end());
-    tested.insert(directives.tested.begin(), directives.tested.end());
-    defined.insert(directives.defined.begin(), directives.defined.end());
-    if (directives.includes_macro) includers_of_macros.insert(parent);
-    if (directives.tests_macro || !directives.tested.empty()) testers.insert(parent);
-    tests_macro = tests_macro || directives.tests_macro;
-  }
-  read.erase(kNoFile);
-
+  Lookups lookups{.search_path = run.search.all()};
+  for (const std::string& file : run.read) add_source(file, lookups);
   for (size_t at = 1; at < run.arguments.size(); ++at) {
     const std::string& word = run.arguments[at];
     if (run.arguments[at - 1] == "-include" || run.arguments[at - 1] == "-imacros") add_place("", word);
-    for (const std::string& name : header_names(word)) defined.insert(name);
+    add_all(lookups.in_macros, header_names(word));
   }
-  // A name may have been read from several folders, through #include_next. All up to the last one matter.
-  for (const std::string& name : names) {
+  add_places_of_included(lookups);
+  add_places_of_tested(std::move(lookups));
+}
+
+void Inputs::add_source(const std::string& file, Lookups& lookups) {
+  const std::optional<std::string> text = try_read_file(directory_ / file);
+  if (!text) {
+    doubt = file + " cannot be read";
+    return;
+  }
+  if (contains(*text, ".incbin")) doubt = file + " uses .incbin, whose files no compiler reports";
+  facts.insert(make_fact(FactKind::File, file));
+  if (const FileId id = id_of(directory_ / file); id != kNoFile) lookups.read.insert(id);
+  add_all(lookups.included, names_of(file, lookups.search_path));
+
+  const Directives directives = scan_directives(*text);
+  const std::string folder = fs::path(file).parent_path();
+  for (const std::string& name : directives.beside) add_place(folder, name);
+  add_all(lookups.included, directives.included);
+  add_all(lookups.tested, directives.tested);
+  add_all(lookups.in_macros, directives.defined);
+  if (directives.includes_macro) lookups.folders_including_macros.insert(folder);
+  if (directives.tests_macro || !directives.tested.empty()) lookups.folders_testing.insert(folder);
+  if (directives.tests_macro) lookups.tests_macro = true;
+}
+
+// A name may have been read from several folders, through #include_next. All up to the last one matter.
+void Inputs::add_places_of_included(const Lookups& lookups) {
+  const std::vector<std::string>& folders = lookups.search_path;
+  for (const std::string& name : lookups.included) {
     const auto last = std::find_if(folders.rbegin(), folders.rend(), [&](const std::string& folder) {
-      return read.contains(id_of(directory_ / folder / name));
+      return lookups.read.contains(id_of(directory_ / folder / name));
     });
-    for (auto folder = last; folder != folders.rend(); ++folder) add_place(*folder, name);
     if (last == folders.rend()) continue;
-    for (const std::string& folder : includers_of_macros) add_place(folder, name);
+    for (auto folder = last; folder != folders.rend(); ++folder) add_place(*folder, name);
+    for (const std::string& folder : lookups.folders_including_macros) add_place(folder, name);
   }
-  if (tests_macro) tested.merge(defined);
-  testers.insert(folders.begin(), folders.end());
-  for (const std::string& name : tested) {
-    for (const std::string& folder : testers) add_place(folder, name);
+}
+
+// The answer to __has_include changes with a header anywhere on the path.
+void Inputs::add_places_of_tested(Lookups lookups) {
+  if (lookups.tests_macro) lookups.tested.merge(lookups.in_macros);
+  add_all(lookups.folders_testing, lookups.search_path);
+  for (const std::string& name : lookups.tested) {
+    for (const std::string& folder : lookups.folders_testing) add_place(folder, name);
   }
 }
 

@@ -26,6 +26,11 @@ class Inputs {
   std::string doubt;
 
  private:
+  struct Lookups;
+
+  void add_source(const std::string& file, Lookups& lookups);
+  void add_places_of_included(const Lookups& lookups);
+  void add_places_of_tested(Lookups lookups);
   void add_program(const std::string& name);
   void add_if_file(std::string_view name);
   void add_place(const std::string& folder, const std::string& name);

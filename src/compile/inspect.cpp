@@ -1,16 +1,15 @@
-// What `tilestitch doctor` says about compiling.
+#include "compile/inspect.h"
 
 #include <set>
 
 #include <fmt/core.h>
-#include <tilestitch/compiler.h>
 #include <tilestitch/error.h>
 
 #include "base/text.h"
 #include "compile/cache.h"
 #include "compile/compiler.h"
 
-namespace tilestitch {
+namespace tilestitch::compile {
 namespace {
 
 namespace fs = std::filesystem;
@@ -33,7 +32,7 @@ Finding inspect_version(Words compiler) {
 
 Finding inspect_cache() {
   try {
-    const compile::Cache cache;
+    const Cache cache;
     const CacheUsage usage = cache.usage();
     const PrivateFolder writable(PrivateFolder::choose(cache.make_folder_for_binaries()));
     const auto mebibytes = [](uint64_t bytes) { return static_cast<double>(bytes) / (1 << 20); };
@@ -53,15 +52,13 @@ bool inspect_search_order(Words compiler, std::set<std::string>& reported, std::
   const PrivateFolder scratch;
   const std::string name = shell_line(compiler);
   compiler.insert(compiler.end(), {"-I" + scratch.path().native(), "kernel.cpp"});
-  const compile::SearchPath search =
-      compile::probe_compiler({.arguments = compiler, .timeout = kSecondsToAnswer}, scratch.path(), false)
-          .search;
+  const SearchPath search =
+      probe_compiler({.arguments = compiler, .timeout = kSecondsToAnswer}, scratch.path(), false).search;
   Words ahead = search.quoted;
   ahead.insert(ahead.end(), search.angled.begin(),
                std::find(search.angled.begin(), search.angled.end(), scratch.path()));
   for (const std::string& folder : ahead) {
-    std::error_code ignored;
-    if (!fs::is_directory(fs::path(folder) / "pto", ignored) || !reported.insert(folder).second) continue;
+    if (!is_folder(fs::path(folder) / "pto") || !reported.insert(folder).second) continue;
     findings.push_back(
         {false, "headers",
          fmt::format("{} searches {} ahead of every -I, so its pto/ headers shadow yours", name, folder),
@@ -82,15 +79,13 @@ void inspect_toolkit(const fs::path& toolkit, std::set<std::string>& reported,
       answered = inspect_search_order(line, reported, findings) || answered;
     }
   }
+  if (answered) return;
   for (const char* headers : {"include/pto", "x86_64-linux/include/pto", "aarch64-linux/include/pto"}) {
-    std::error_code ignored;
-    if (answered || !fs::is_directory(toolkit / headers, ignored)) continue;
-    findings.push_back(
-        {false, "headers",
-         fmt::format(
-             "{} may shadow your pto/ headers; the toolkit's compiler did not report its search order",
-             (toolkit / headers).string()),
-         kPinRemedy});
+    if (!is_folder(toolkit / headers)) continue;
+    const std::string detail =
+        fmt::format("{} may shadow your pto/ headers; the toolkit's compiler did not report its search order",
+                    (toolkit / headers).string());
+    findings.push_back({false, "headers", detail, kPinRemedy});
     return;
   }
 }
@@ -112,7 +107,7 @@ std::vector<Finding> inspect_compilers() {
     }
   };
   attempt("compiler", [&] {
-    const Words compiler = compile::host_compiler();
+    const Words compiler = host_compiler();
     findings.push_back(inspect_version(compiler));
     inspect_search_order(compiler, reported, findings);
   });
@@ -123,4 +118,4 @@ std::vector<Finding> inspect_compilers() {
   return findings;
 }
 
-}  // namespace tilestitch
+}  // namespace tilestitch::compile

@@ -1,7 +1,6 @@
-// `tilestitch cc`: someone else's compile, with our pins.
+#include "compile/launcher.h"
 
 #include <fmt/core.h>
-#include <tilestitch/compiler.h>
 #include <tilestitch/error.h>
 
 #include "base/files.h"
@@ -9,16 +8,16 @@
 #include "compile/compiler_line.h"
 #include "compile/parallel.h"
 
-namespace tilestitch {
+namespace tilestitch::compile {
 
 int run_pinned(const std::vector<std::string>& arguments, const BuildOptions& options) {
   if (arguments.empty()) throw ArgumentError("no compiler to run; give it and its arguments after --");
-  const std::vector<compile::Pin> pins = compile::parse_pins(options.pins);
+  const std::vector<Pin> pins = parse_pins(options.pins);
   if (!find_program(arguments[0])) {
     throw CompileError(
         fmt::format("no compiler: '{}' is not an executable file or a program on PATH", arguments[0]));
   }
-  const compile::CompilerLine line(arguments, {});
+  const CompilerLine line(arguments, {});
   if (std::find(line.sources.begin(), line.sources.end(), "-") != line.sources.end()) {
     throw ArgumentError("cannot prove pins for a source on standard input; put it in a file");
   }
@@ -30,13 +29,13 @@ int run_pinned(const std::vector<std::string>& arguments, const BuildOptions& op
     if (pins.empty()) {
       exit_code = run_command(command, stop).exit_code;
     } else {
-      exit_code = compile::run_compiler(command, pins, PrivateFolder().path(), stop).finished.exit_code;
+      exit_code = run_compiler(command, pins, PrivateFolder().path(), stop).finished.exit_code;
     }
   };
-  compile::run_in_parallel({{}}, 1, stop, run, [&] {
+  run_in_parallel({{}}, 1, stop, run, [&] {
     if (options.interrupted && options.interrupted()) throw CompileError("the compile was interrupted");
   });
   return exit_code;
 }
 
-}  // namespace tilestitch
+}  // namespace tilestitch::compile

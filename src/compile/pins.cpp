@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "compile/compiler_line.h"
+#include "compile/proof.h"
 
 namespace tilestitch {
 namespace {
@@ -17,17 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kDigestScheme = "xxh128:";
-
-bool is_folder(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
-
-// Empty if there is no such file.
-fs::path resolved(const fs::path& path) {
-  std::error_code ignored;
-  return fs::canonical(path, ignored);
-}
 
 compile::Pin checked_pin(std::string prefix, const fs::path& folder) {
   if (prefix.ends_with('/')) prefix.pop_back();
@@ -54,8 +44,8 @@ compile::Pin checked_pin(std::string prefix, const fs::path& folder) {
 std::string pin_digest(const std::string& prefix, const fs::path& folder) {
   const compile::Pin pin = checked_pin(prefix, folder);
   std::string listing;
-  for (const fs::path& name : list_files(pin.folder / pin.prefix)) {
-    listing += name.native() + '\0' + digest(read_file(pin.folder / pin.prefix / name)) + '\n';
+  for (const fs::path& name : list_files(pin.tree())) {
+    listing += name.native() + '\0' + digest(read_file(pin.tree() / name)) + '\n';
   }
   return std::string(kDigestScheme) + digest(listing);
 }
@@ -63,65 +53,13 @@ std::string pin_digest(const std::string& prefix, const fs::path& folder) {
 namespace compile {
 namespace {
 
-// A header of a pinned prefix that lies in folder/prefix/ instead.
-struct Stray {
-  std::string name;  // As it is included: the prefix and the rest.
-  fs::path folder;
-};
-
-// Whether a file in `folder` reaches for `name` beside itself, which no search path can prevent.
-bool is_included_from(const fs::path& folder, const std::string& name, const std::vector<fs::path>& read) {
-  return std::any_of(read.begin(), read.end(), [&](const fs::path& file) {
-    return file.parent_path() == folder && contains(try_read_file(file).value_or(""), '"' + name + '"');
-  });
-}
-
-std::vector<Stray> find_strays(const Pin& pin, const std::vector<std::string>& spelled,
-                               const SearchPath& search, const fs::path& directory) {
-  const fs::path pinned = resolved(pin.folder / pin.prefix);
-  std::vector<std::pair<fs::path, fs::path>> rivals;  // A searched folder, and where its prefix really lies.
-  for (const std::string& folder : search.all()) {
-    const fs::path tree = resolved(directory / folder / pin.prefix);
-    if (!tree.empty() && tree != pinned) rivals.emplace_back(normal_path(directory / folder), tree);
-  }
-  std::vector<fs::path> read;
-  read.reserve(spelled.size());
-  for (const std::string& file : spelled) read.push_back(normal_path(directory / file));
-
-  const std::string marker = "/" + pin.prefix + "/";
-  std::vector<Stray> strays;
-  for (size_t index = 1; index < read.size(); ++index) {
-    const std::string& file = read[index].native();
-    const fs::path real = resolved(directory / spelled[index]);
-    if (is_within(real.native(), pinned.native()) || is_within(file, (pin.folder / pin.prefix).native()))
-      continue;
-
-    const auto rival = std::find_if(rivals.begin(), rivals.end(), [&](const auto& candidate) {
-      return is_within(real.native(), candidate.second.native());
-    });
-    if (rival != rivals.end()) {
-      const std::string name = pin.prefix / real.lexically_relative(rival->second);
-      // An overlay acts only on the spelling that the compiler used.
-      strays.push_back({name, file.ends_with('/' + name)
-                                  ? fs::path(file.substr(0, file.size() - name.size() - 1))
-                                  : rival->first});
-      continue;
-    }
-    // A project may itself lie in a folder named like the prefix, so the name alone does not condemn a file.
-    for (size_t at = file.find(marker); at != std::string::npos; at = file.find(marker, at + 1)) {
-      const Stray stray{file.substr(at + 1), file.substr(0, at)};
-      const bool searched = std::any_of(rivals.begin(), rivals.end(), [&](const auto& candidate) {
-        return candidate.first == stray.folder;
-      });
-      const fs::path twin = resolved(pin.folder / stray.name);
-      if (!twin.empty() && twin == real) break;
-      if (!search.reported || searched || !twin.empty() || is_included_from(stray.folder, stray.name, read)) {
-        strays.push_back(stray);
-        break;
-      }
-    }
-  }
-  return strays;
+void refuse_other_content(const Pin& pin, const std::string& expected) {
+  const std::string actual = pin_digest(pin.prefix, pin.folder);
+  if (actual == expected) return;
+  throw CompileError(
+      fmt::format("{} is not what was pinned: its digest is {}, not {}; restore the folder, or "
+                  "pin the new digest if the change is meant",
+                  pin.tree().string(), actual, excerpt(expected)));
 }
 
 // As late as the pins still win, so that a pinned folder's other files hide as little as possible.
@@ -160,13 +98,7 @@ std::vector<Pin> parse_pins(const std::map<std::string, std::string>& given) {
       if (!is_within(pin.prefix, other.prefix)) continue;
       throw ArgumentError(fmt::format("the pins {} and {} overlap; keep one", other.prefix, pin.prefix));
     }
-    if (const std::string actual = at == std::string::npos ? "" : pin_digest(pin.prefix, pin.folder);
-        !actual.empty() && actual != text.substr(at + 1)) {
-      throw CompileError(
-          fmt::format("{} is not what was pinned: its digest is {}, not {}; restore the folder, or "
-                      "pin the new digest if the change is meant",
-                      (pin.folder / pin.prefix).string(), actual, excerpt(text.substr(at + 1))));
-    }
+    if (at != std::string::npos) refuse_other_content(pin, text.substr(at + 1));
     pins.push_back(pin);
   }
   // A folder that also holds another pin's prefix must come after that pin's folder.
@@ -220,10 +152,10 @@ SearchPath apply_pins(const std::vector<Pin>& pins, Command& command, const fs::
     for (const std::string& folder : probe.search.quoted) {
       if (!is_rival(folder)) continue;
       arguments.insert(arguments.end(), {"-isystem", folder});  // Enough for GCC.
-      unmoved[normal_path(command.directory / folder) / pin.prefix] = pin.folder / pin.prefix;
+      unmoved[normal_path(command.directory / folder) / pin.prefix] = pin.tree();
     }
     for (const Stray& stray : find_strays(pin, probe.forced, probe.search, command.directory)) {
-      unmoved[stray.folder / pin.prefix] = pin.folder / pin.prefix;
+      unmoved[stray.folder / pin.prefix] = pin.tree();
     }
   }
   if (probe.is_clang && !unmoved.empty()) {
@@ -231,23 +163,6 @@ SearchPath apply_pins(const std::vector<Pin>& pins, Command& command, const fs::
     arguments.insert(arguments.end(), {"-ivfsoverlay", scratch / "overlay.yaml"});
   }
   return std::move(probe.search);
-}
-
-void prove_pins(const std::vector<Pin>& pins, const std::vector<std::string>& read, const SearchPath& search,
-                const fs::path& directory) {
-  for (const Pin& pin : pins) {
-    const std::vector<Stray> strays = find_strays(pin, read, search, directory);
-    if (strays.empty()) continue;
-    const Stray& stray = strays[0];
-    throw CompileError(fmt::format(
-        "{} read {} from {}, but {} is pinned to {}: {}", read[0], stray.name, stray.folder.string(),
-        pin.prefix, pin.folder.string(),
-        resolved(pin.folder / stray.name).empty()
-            ? "the pinned folder has no such header; pin a version that has it, or do not include it"
-            : "it is included by its path or lies beside the file that includes it, so no search order "
-              "helps; "
-              "include it with <...>, or move that copy away"));
-  }
 }
 
 }  // namespace compile

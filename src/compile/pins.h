@@ -14,6 +14,8 @@ namespace tilestitch::compile {
 struct Pin {
   std::string prefix;
   std::filesystem::path folder;  // Absolute. It holds `prefix`.
+
+  std::filesystem::path tree() const { return folder / prefix; }
 };
 
 // Checks the folders and their digests. The result is in the order in which the folders must be searched.
@@ -33,10 +35,5 @@ Probe probe_compiler(Command command, const std::filesystem::path& scratch, cons
 // Returns the folders that the compiler searches.
 SearchPath apply_pins(const std::vector<Pin>& pins, Command& command, const std::filesystem::path& scratch,
                       const std::atomic<bool>& stop);
-
-// Throws CompileError if one of the files `read` for a source, which come after the source itself, belongs to
-// a pinned prefix and came from elsewhere. Relative paths start at `directory`.
-void prove_pins(const std::vector<Pin>& pins, const std::vector<std::string>& read, const SearchPath& search,
-                const std::filesystem::path& directory);
 
 }  // namespace tilestitch::compile

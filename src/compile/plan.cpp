@@ -1,8 +1,9 @@
 #include "compile/plan.h"
 
 #include <set>
+#include <span>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -33,13 +34,8 @@ const char* fault_of(std::string_view option, size_t text_so_far) {
 }
 
 std::string byte_list(const void* data, uint64_t size) {
-  std::string text = "{";
-  for (const unsigned char byte : std::string_view(static_cast<const char*>(data), size)) {
-    text += text.size() > 1 ? ", 0x" : "0x";
-    text += "0123456789abcdef"[byte >> 4];
-    text += "0123456789abcdef"[byte & 15];
-  }
-  return text + "}";
+  const std::span bytes(static_cast<const uint8_t*>(data), size);
+  return fmt::format("{{{:#04x}}}", fmt::join(bytes, ", "));
 }
 
 // The first -o that has a value, or the end.
@@ -151,6 +147,7 @@ class Planner {
     for (const ManifestText& word : source.words) words.push_back(expand(word, command.label));
     refuse_unless_executable(words[0], command.label);
 
+    std::vector<std::string> outputs;
     if (source.compiles) {
       const auto output_flag = find_output_flag(words);
       if (output_flag == words.end()) {
@@ -158,13 +155,13 @@ class Planner {
                             ": a compile needs \"-o\" as an element of its own, followed by the output");
       }
       words.insert(output_flag, options_for(object).begin(), options_for(object).end());
-      for (const std::string& output : output_arguments(words))
-        refuse_outside(output, command.label + ": the output");
-      if (const std::string last = CompilerLine(words, {}).output; !last.empty())
-        refuse_outside(last, command.label + ": the output");
-    } else if (contains(fs::path(words[0]).filename().native(), "objcopy") &&
-               !objcopy_target(words).empty()) {
-      refuse_outside(objcopy_target(words), command.label + ": the output");
+      outputs = output_arguments(words);
+      outputs.push_back(CompilerLine(words, {}).output);  // It may be joined, or in a response file.
+    } else if (contains(fs::path(words[0]).filename().native(), "objcopy")) {
+      outputs.push_back(objcopy_target(words));
+    }
+    for (const std::string& output : outputs) {
+      if (!output.empty()) refuse_outside(output, command.label + ": the output");
     }
     plan_.commands.push_back(std::move(command));
   }

@@ -40,6 +40,7 @@ struct Request {
   std::vector<std::string_view> options;
   bool super_kernel = false;
   std::vector<std::string_view> sk_options;
+  bool sizes_are_exact = false;  // A C caller may give the size of a larger buffer.
 };
 
 // Throws InvalidInput or InvalidOption. Turns --enable-super-kernel among the sk options into `super_kernel`.

@@ -1,14 +1,11 @@
-// A manifest and its files, on disk or out of a compile database, and specializing one.
+// A manifest and its files, on disk or out of a compile database.
 #pragma once
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
-
-#include <tilestitch/specialize.h>
-
-#include "compile/plan.h"
 
 namespace tilestitch::compile {
 
@@ -33,8 +30,8 @@ std::filesystem::path sources_for_jit_folder(const std::filesystem::path& folder
 std::filesystem::path folder_of_only(const std::string& name, const std::filesystem::path& root,
                                      const std::vector<std::filesystem::path>& files);
 
-// `request` has been checked.
-Specialized specialize_resource(const Resource& resource, const Request& request,
-                                const std::filesystem::path& out, const BuildOptions& options);
+// What ${source_file_path} stands for, given the manifest's source_file. Throws ArgumentError.
+std::filesystem::path find_source_folder(const Resource& resource,
+                                         const std::optional<std::string>& source_file);
 
 }  // namespace tilestitch::compile

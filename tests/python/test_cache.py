@@ -82,6 +82,14 @@ def test_a_header_that_appears_is_noticed(project, compiler, directive, new_head
     assert project.extra() == 2
 
 
+def test_a_header_that_appears_is_noticed_with_bare_carriage_returns(project):
+    write(project.folder / "res/inc/extra.h", "#define EXTRA 1")
+    project.source.write_text('// A comment.\n#include "extra.h"' + SOURCE, newline="\r")
+    assert project.extra() == 1
+    write(project.folder / "res/extra.h", "#define EXTRA 2")
+    assert project.extra() == 2
+
+
 def test_a_link_that_is_pointed_elsewhere_is_noticed(project):
     link = project.root / "a rather long name"
     project.flags += ["-isystem", str(link)]  # GCC reports a system header by its shortest path.

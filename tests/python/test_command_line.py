@@ -4,10 +4,13 @@ import os
 import pickle
 import pty
 import resource
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
+from zipfile import ZipFile
 
 import ml_dtypes
 import numpy as np
@@ -55,6 +58,12 @@ def test_a_whole_file_gives_its_arguments_and_names_override_it(suffix, capsys):
     assert capsys.readouterr().out == "total: float32 (4,)\n[0. 0. 0. 0.]\n"
 
 
+def test_what_no_kernel_takes_may_lie_unused_in_a_file(capsys):
+    np.savez("labelled.npz", x=X, note="trial 3", phases=np.ones(2, np.complex64))
+    assert main([*SUMS, "labelled.npz", "scale=0"]) == 0
+    assert capsys.readouterr().out == "total: float32 (4,)\n[0. 0. 0. 0.]\n"
+
+
 @pytest.mark.parametrize("suffix", [".npz", ".safetensors"])
 def test_bfloat16_and_in_outs_go_through_files(tmp_path, suffix):
     program = 'g.kernel("update")(g.input<bfloat16_t>("x"), g.inout<bfloat16_t>("file"));'
@@ -78,6 +87,8 @@ def test_bfloat16_and_in_outs_go_through_files(tmp_path, suffix):
         (["x.npy", "scale=1"], "write NAME=FILE.npy"),
         (["x=absent.npy", "scale=1"], "cannot read absent.npy: No such file"),
         (["x=double.npy", "scale=1"], "must hold float32, but it holds float64"),
+        (["complex.npz", "scale=1"], "'x' holds complex64"),
+        (["x=weights.pt", "scale=1"], "an archive without NumPy arrays"),
         (["x=objects.npy", "scale=1"], "pickled"),
         (["x=pickle.npy", "scale=1"], "pickle"),
         (["x=short.npy", "scale=1"], "truncated"),
@@ -87,6 +98,7 @@ def test_bfloat16_and_in_outs_go_through_files(tmp_path, suffix):
         (["x.npz", "x.safetensors", "scale=1"], "'x' is in both"),
         (["x=x.npy", "scale=1", "--out", "out.txt"], ".npz or .safetensors"),
         (["x=x.npy", "scale=1", "--out", "absent/out.npz"], "there is no folder"),
+        (["x=x.npy", "scale=1", "--trace", "x.npz"], "--trace takes the file to write"),
         (["x=x.npy", "scale=1", "--graph", "absent/graph.json"], "there is no folder"),
         (["x=x.npy", "scale=1", "--constant", "colums=4"], "did you mean 'columns'"),
     ],
@@ -95,6 +107,9 @@ def test_bad_input_gives_one_line_and_exit_code_2(tmp_path, capsys, words, messa
     np.save("double.npy", X.astype(np.float64))
     np.save("objects.npy", np.array([{}]))
     np.savez("x.npz", x=X)
+    np.savez("complex.npz", x=X.astype(np.complex64))
+    with ZipFile("weights.pt", "w") as archive:
+        archive.writestr("weights/version", "3")
     save_file({"x": X}, "x.safetensors")
     (tmp_path / "pickle.npy").write_bytes(pickle.dumps(X))
     (tmp_path / "empty.npy").touch()
@@ -113,6 +128,23 @@ def test_a_reader_that_leaves_causes_no_traceback():
     os.close(writer)
     assert done.returncode == 1
     assert "Error" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("tilestitch cache > /dev/full", 1, "No space left"),
+        ("tilestitch cache >&-", 0, ""),
+        ("TILESTITCH_CACHE=$(printf 'caf\\351') PYTHONIOENCODING=utf-8 tilestitch cache > shown", 0, ""),
+        ("mkdir gone; cd gone; rmdir ../gone; TILESTITCH_CACHE=here tilestitch cache", 1, "No such file"),
+    ],
+    ids=["full disk", "closed output", "Latin-1 path", "removed folder"],
+)
+def test_odd_surroundings_cause_no_traceback(line, code, message):
+    line = line.replace("tilestitch", f"{shlex.quote(sys.executable)} -m tilestitch")
+    done = subprocess.run(line, shell=True, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, len(done.stderr.splitlines())) == (code, code)
+    assert message in done.stderr
 
 
 def test_other_failures_give_exit_code_1_and_no_traceback(tmp_path):
@@ -178,3 +210,15 @@ def test_help(name, flag, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([name, "--help"])
     assert flag in capsys.readouterr().out
+
+
+def test_the_version_is_the_packages(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"tilestitch {version('tilestitch')}\n"
+
+
+def test_a_flag_cannot_be_abbreviated(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main([*SUMS, "x=x.npy", "scale=1", "--det"])
+    assert "unrecognized arguments: --det" in capsys.readouterr().err

@@ -29,7 +29,8 @@ import tilestitch as ts
 def test_arguments_are_baked_into_a_private_copy(project):
     assert not project.specialize().cached
     assert project.value() == VALUE
-    project.specialize({2: np.array([5, 9], np.int32), 3: bytearray([1])})
+    with pytest.warns(RuntimeWarning, match="argument 2 has 8 bytes, but .* 'shape' takes only the first 4"):
+        project.specialize({2: np.array([5, 9], np.int32), 3: bytearray([1])})
     assert project.value() == 1005
     assert project.header.read_text() == HEADER
     assert not list(project.temporary.iterdir())
@@ -71,7 +72,7 @@ def test_the_plan_is_as_documented_and_touches_nothing(project):
         f"{output}/linked_kernel.elf",
     ]
     assert [patch["replacement"] for patch in plan["patches"]] == ["{0x2c, 0x01, 0x00, 0x00}", "{0x07}"]
-    assert plan["directories"] == [output]
+    assert (plan["version"], plan["directories"]) == (1, [output])
 
 
 def test_super_kernel_objects_are_built_only_on_request(project):
@@ -137,6 +138,18 @@ def test_the_form_on_disk_as_windows_saves_it(project):
     manifest.write_text(manifest.read_text(), "utf-8-sig", newline="\r\n")
     ts.specialize(manifest, "scale", ARGUMENTS, project.out)
     assert project.value() == VALUE
+
+
+def test_a_header_in_utf16_is_named(project):
+    project.header.write_text(HEADER, "utf-16")
+    with pytest.raises(ts.ArgumentError, match=r"cannot patch res/inc/baked\.h: it is in UTF-16"):
+        project.specialize()
+
+
+@pytest.mark.parametrize("how", [{"jobs": 0}, {"jobs": 1.5}, {"timeout": "1"}])
+def test_a_bad_setting_is_named(project, how):
+    with pytest.raises(ts.ArgumentError, match=f"^{next(iter(how))} must be"):
+        project.specialize(**how)
 
 
 def test_a_linked_resource_is_not_written_through(project):
@@ -310,6 +323,8 @@ def test_the_command_line(project):
     refused = tilestitch(*words, "--arg", "4=absent.bin")
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
     assert "absent.bin" in refused.stderr
+    np.save(project.root / "shape.npy", np.int32(300))
+    assert "tofile" in tilestitch(*words, "--arg", f"4={project.root}/shape.npy").stderr
 
 
 def test_the_example_checks_both_kernels_against_numpy(tmp_path):

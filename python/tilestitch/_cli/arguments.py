@@ -31,7 +31,7 @@ def _value(name: str, text: str) -> object:
             f"argument '{name}': '{text}' is not a number; write a decimal point, as in 2.5, and no comma"
         )
     path = Path(expanduser(text))
-    if not text or not (exists(path) or path.suffix.lower() in (".npy", *_files.COLLECTIONS)):
+    if not text or not (exists(path) or path.suffix.lower() in _files.SUFFIXES):
         raise ArgumentError(f"argument '{name}': '{text}' is neither a number nor a file")
     loaded = _files.read(path)
     if not isinstance(loaded, dict):

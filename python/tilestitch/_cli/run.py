@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from .._device import Device
+from .._native import ArgumentError
 from .build import add_build_options, constants
 from .compile_options import parse_pins
 from .status import Status
@@ -51,6 +52,10 @@ def _run(args: argparse.Namespace) -> int:
 
     if args.out is not None:
         _files.check_writable(args.out)
+    for flag in ("graph", "trace", "report"):
+        # Taken for a switch, the flag would swallow the argument after it, and write over that file.
+        if (file := getattr(args, flag)) and Path(file).suffix.lower() in _files.SUFFIXES:
+            raise ArgumentError(f"--{flag} takes the file to write, and '{file}' is a name for tensors")
     named, spare = arguments.parse(args.arguments)
     device = Device(
         args.device,

@@ -12,6 +12,7 @@ from .compile_options import add_pin_option, parse_assignments, parse_pins
 
 # Enough for the library to see that an argument is over its limit, without reading a huge file.
 _MOST_BYTES_READ = (16 << 20) + 1
+_NPY_MAGIC = b"\x93NUMPY"
 
 
 def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -20,7 +21,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="recompile a kernel of an aclrtc manifest with arguments baked in",
         description="Pastes the bytes of some arguments into a private copy of a kernel's sources, runs the "
         "manifest's commands, and links one ELF with $ASCEND_HOME_PATH/bin/ld.lld. Results are cached.",
-        epilog="example: tilestitch specialize manifest.json --kernel add --arg 4=tiling.bin --out add.elf",
+        epilog="Example: tilestitch specialize manifest.json --kernel add --arg 4=tiling.bin --out add.elf",
     )
     add = parser.add_argument
     add("manifest", metavar="MANIFEST", help="the JSON file, beside its resources")
@@ -59,6 +60,11 @@ def _read_arguments(texts: Sequence[str]) -> dict[int, bytes]:
                 arguments[int(index)] = file.read(_MOST_BYTES_READ)
         except OSError as error:
             raise ArgumentError(f"cannot read {path} for --arg {index}: {error.strerror}") from None
+        if arguments[int(index)].startswith(_NPY_MAGIC):
+            raise ArgumentError(
+                f"--arg {index} takes raw bytes, but {path} is a .npy file, which starts with a header; "
+                "write the array with its tofile()"
+            )
     return arguments
 
 
@@ -82,5 +88,5 @@ def run(args: argparse.Namespace) -> int:
         verbose=args.verbose,
         **choices,
     )
-    print(f"wrote {result.path}" + (" from the cache" if result.cached else ""), file=sys.stderr)
+    print(f"wrote {args.out}" + (" from the cache" if result.cached else ""), file=sys.stderr)
     return 0

@@ -3,7 +3,6 @@
 #include <random>
 
 #include <gmock/gmock.h>
-#include <tilestitch/cache.h>
 #include <tilestitch/error.h>
 
 #include "base/text.h"
@@ -14,6 +13,7 @@
 #include "compile/inputs.h"
 #include "compile/manifest.h"
 #include "compile/ordering.h"
+#include "compile/size.h"
 #include "compile/substitute.h"
 
 namespace tilestitch::compile {
@@ -240,12 +240,12 @@ TEST(Inputs, IncludeTheProcessorOnlyForANativeBuild) {
 }
 
 TEST(Sizes, AreReadAsPeopleWriteThem) {
-  EXPECT_EQ(detail::parse_size("100", "size"), 100U);
-  EXPECT_EQ(detail::parse_size("2k", "size"), 2048U);
-  EXPECT_EQ(detail::parse_size("1.5 GiB", "size"), 3U << 29);
-  EXPECT_EQ(detail::parse_size("3MB", "size"), 3U << 20);
+  EXPECT_EQ(parse_size("100", "size"), 100U);
+  EXPECT_EQ(parse_size("2k", "size"), 2048U);
+  EXPECT_EQ(parse_size("1.5 GiB", "size"), 3U << 29);
+  EXPECT_EQ(parse_size("3MB", "size"), 3U << 20);
   for (const char* text : {"", "M", "-1", "1,5G", "nan", "1e30", "5 apples"})
-    EXPECT_THROW(detail::parse_size(text, "size"), ArgumentError) << text;
+    EXPECT_THROW(parse_size(text, "size"), ArgumentError) << text;
 }
 
 }  // namespace

@@ -1,0 +1,166 @@
+#include "compile/specialize.h"
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "compile/engine.h"
+#include "compile/workspace.h"
+
+namespace tilestitch {
+namespace compile {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Whatever goes wrong with a manifest or its files is the fault of an argument, and names the manifest.
+template <class Action>
+auto blaming(const Resource& resource, const Action& action) {
+  try {
+    return action();
+  } catch (const InvalidInput&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    throw ArgumentError(fmt::format("{}: {}", resource.name, error.what()));
+  }
+}
+
+// The usual cause is an array of wider numbers than the kernel's, which would be baked in as nonsense.
+std::vector<std::string> warnings_of_unused_bytes(const Manifest& manifest, const Request& request) {
+  std::vector<std::string> warnings;
+  for (const ManifestConstant& constant : manifest.constants) {
+    const uint64_t given = request.argument(constant.parameter_index).size.value_or(0);
+    if (!request.sizes_are_exact || given <= constant.byte_size.value_or(given)) continue;
+    warnings.push_back(fmt::format("argument {} has {} bytes, but the constant '{}' takes only the first {}",
+                                   constant.parameter_index, given, excerpt(constant.name),
+                                   *constant.byte_size));
+  }
+  return warnings;
+}
+
+// A plan, and the manifest and folders that it was made for.
+struct Planned {
+  Planned(const Resource& resource, const Request& request, const fs::path& work_folder)
+      : copy(work_folder / "resource") {
+    blaming(resource, [&] {
+      const Manifest manifest =
+          parse_manifest(resource.json, std::string(request.kernel), request.super_kernel);
+      header = manifest.header;
+      warnings = warnings_of_unused_bytes(manifest, request);
+      if (!manifest.warning.empty()) warnings.push_back(manifest.warning);
+      std::optional<std::string> source_folder;
+      const auto find_once = [&] {
+        if (!source_folder) source_folder = find_source_folder(resource, header.source_file);
+        return *source_folder;
+      };
+      plan = make_plan(manifest, request, {copy, work_folder / "output", find_once}, resource.folder);
+    });
+  }
+
+  fs::path copy;
+  ManifestHeader header;
+  std::vector<std::string> warnings;
+  SpecializePlan plan;
+};
+
+StepKind step_kind(const SpecializePlan::Command& command) {
+  if (command.kind == "compile") return StepKind::Compile;
+  return command.kind == "link" ? StepKind::Link : StepKind::Objcopy;
+}
+
+Work work_for(const Resource& resource, const Request& request, const Planned& planned,
+              const fs::path& folder) {
+  Work work{.label = std::string(request.kernel), .folder = folder, .products = {planned.plan.output}};
+  for (const SpecializePlan::Command& command : planned.plan.commands) {
+    work.steps.push_back({step_kind(command), command.label, command.arguments, command.after});
+  }
+  std::vector<std::string> targets;
+  std::vector<std::string> replacements;
+  for (const SpecializePlan::Patch& patch : planned.plan.patches) {
+    const fs::path name = patch.file.lexically_relative(planned.copy);
+    targets.insert(targets.end(), {name, patch.template_text});
+    replacements.push_back(patch.replacement);
+    if (!resource.folder.empty()) work.sources.push_back(resource.folder / name);
+  }
+  const std::string resource_path = planned.header.resource_path.value_or(".");
+  work.given["the manifest's constants"] = pack(targets);
+  work.given["the resources"] = pack({resource.folder, resource_path, resource.files_digest});
+  work.baked = pack(replacements);
+  work.subject = resource.folder / planned.header.resource_id;
+  work.prepare = [&resource, &planned, resource_path] {
+    blaming(resource, [&] { prepare_workspace(resource, resource_path, planned.plan, planned.copy); });
+  };
+  work.copy = planned.copy;
+  work.original = resource.folder;
+  work.failure_shows_command = true;
+  return work;
+}
+
+// Known before any compile is paid for.
+fs::path checked_output(const fs::path& out, const Resource& resource, const Work& work) {
+  std::error_code error;
+  const auto refuse = [&](std::string_view fault) {
+    throw ArgumentError(fmt::format("cannot write '{}': {}", excerpt(out.native(), 1000), fault));
+  };
+  const fs::file_status status = fs::status(out, error);
+  if (!out.has_filename() || (fs::exists(status) && !fs::is_regular_file(status)))
+    refuse("it is not a regular file");
+  fs::path target = fs::exists(status) ? fs::canonical(out) : fs::absolute(out);
+  if (!fs::is_directory(target.parent_path(), error)) refuse("its folder does not exist");
+  if (access(target.parent_path().c_str(), W_OK) != 0) refuse("its folder is not writable");
+  const auto is_target = [&](const fs::path& source) { return fs::equivalent(source, target, error); };
+  if (is_target(resource.name) || std::any_of(work.sources.begin(), work.sources.end(), is_target))
+    refuse("it is one of the inputs");
+  return target;
+}
+
+Request borrow(const SpecializeRequest& request) {
+  const auto argument = [&request](uint64_t index) {
+    const auto found = request.arguments.find(index);
+    return found == request.arguments.end() ? ArgumentBytes{}
+                                            : ArgumentBytes{found->second.data(), found->second.size()};
+  };
+  return checked({.kernel = request.kernel,
+                  .argument = argument,
+                  .options = {request.options.begin(), request.options.end()},
+                  .super_kernel = request.super_kernel,
+                  .sk_options = {request.sk_options.begin(), request.sk_options.end()},
+                  .sizes_are_exact = true},
+                 /*other_text=*/0);
+}
+
+}  // namespace
+
+Specialized specialize_resource(const Resource& resource, const Request& request, const fs::path& out,
+                                const BuildOptions& options) {
+  if (!options.constants.empty())
+    throw ArgumentError("a manifest takes its constants from the request's arguments, not from the options");
+  const fs::path folder = PrivateFolder::choose(temporary_root());
+  const Planned planned(resource, request, folder);
+  const Work work = work_for(resource, request, planned, folder);
+  const fs::path target = checked_output(out, resource, work);
+  for (const std::string& warning : planned.warnings) warn_user(options, resource.name + ": " + warning);
+  if (!request.super_kernel && !request.sk_options.empty()) {
+    warn_user(options, "the super-kernel options are ignored, since the super kernel is not enabled");
+  }
+  const Outcome outcome = std::move(perform({work}, options)[0]);
+  write_file_atomically(target, outcome.products[0], 0777);
+  return {outcome.cached};
+}
+
+}  // namespace compile
+
+SpecializePlan plan_specialization(const std::filesystem::path& manifest, const SpecializeRequest& request) {
+  const compile::Request borrowed = compile::borrow(request);
+  return compile::Planned(compile::read_resource(manifest), borrowed, temporary_root() / "tilestitch-work")
+      .plan;
+}
+
+Specialized specialize(const std::filesystem::path& manifest, const SpecializeRequest& request,
+                       const std::filesystem::path& out, const BuildOptions& options) {
+  const compile::Request borrowed = compile::borrow(request);
+  return compile::specialize_resource(compile::read_resource(manifest), borrowed, out, options);
+}
+
+}  // namespace tilestitch
