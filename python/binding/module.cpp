@@ -1,5 +1,6 @@
 // Assembles the module from one file for each topic.
 #include <cstring>
+#include <filesystem>
 
 #include <nanobind/nanobind.h>
 
@@ -14,10 +15,7 @@ namespace {
 
 // The latest translator is tried first, so a base class comes before those derived from it.
 template <class Exception>
-PyObject* bind_error(nb::module_& module, const std::string& name, PyObject* base, const char* doc) {
-  PyObject* type = PyErr_NewExceptionWithDoc(("tilestitch." + name).c_str(), doc, base, nullptr);
-  if (type == nullptr) throw nb::python_error();
-  module.attr(name.c_str()) = nb::handle(type);
+void raise_as(PyObject* type) {
   const auto translate = [](const std::exception_ptr& thrown, void* python_type) {
     try {
       std::rethrow_exception(thrown);
@@ -29,6 +27,14 @@ PyObject* bind_error(nb::module_& module, const std::string& name, PyObject* bas
     }
   };
   nb::register_exception_translator(translate, type);
+}
+
+template <class Exception>
+PyObject* bind_error(nb::module_& module, const std::string& name, PyObject* base, const char* doc) {
+  PyObject* type = PyErr_NewExceptionWithDoc(("tilestitch." + name).c_str(), doc, base, nullptr);
+  if (type == nullptr) throw nb::python_error();
+  module.attr(name.c_str()) = nb::handle(type);
+  raise_as<Exception>(type);
   return type;
 }
 
@@ -42,6 +48,7 @@ NB_MODULE(_native, module) {
                                 "A missing or mistyped argument, option or file.");
   bind_error<ts::CompileError>(module, "CompileError", error, "Sources did not become binaries.");
   bind_error<ts::RunError>(module, "RunError", error, "A program, a kernel or the device failed.");
+  raise_as<std::filesystem::filesystem_error>(error);
   module.attr("VERSION") = TILESTITCH_VERSION;
   bind_compile(module);
   bind_host(module);

@@ -191,7 +191,13 @@ void PrivateFolder::remove_abandoned(const fs::path& parent) {
 PrivateFolder::PrivateFolder(fs::path chosen) : path_(std::move(chosen)) {
   // Until it is locked, the folder looks abandoned and may be removed.
   do {
-    if (mkdir(path_.c_str(), 0700) != 0) throw_system_error("make a folder in", path_.parent_path());
+    if (mkdir(path_.c_str(), 0700) != 0) {
+      const int reason = errno;
+      const bool is_temporary = path_.parent_path() == temporary_root();
+      throw Error(fmt::format("cannot make a folder in {}: {}{}", path_.parent_path().string(),
+                              std::generic_category().message(reason),
+                              is_temporary ? "; set TMPDIR to a writable folder" : ""));
+    }
     lock_ = Descriptor(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (!lock_ && errno != ENOENT) throw_system_error("open", path_);
     TEMP_FAILURE_RETRY(flock(lock_.number(), LOCK_SH));  // Where this fails, so does remove_abandoned's lock.

@@ -18,6 +18,7 @@ add_library(tilestitch_compile STATIC
   parallel.cpp
   pins.cpp
   plan.cpp
+  precompiled.cpp
   proof.cpp
   record.cpp
   resource.cpp

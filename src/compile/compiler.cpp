@@ -18,6 +18,14 @@ void remove_file(const fs::path& path) {
   if (fs::is_regular_file(path, ignored)) fs::remove(path, ignored);
 }
 
+// Clang lists what went into a precompiled header before the source.
+void put_source_first(std::vector<std::string>& read, const CompilerLine& line) {
+  if (line.sources.empty()) return;
+  const fs::path source = fs::path(line.sources[0]).lexically_normal();
+  const auto is_source = [&](const fs::path& file) { return file.lexically_normal() == source; };
+  std::stable_partition(read.begin(), read.end(), is_source);
+}
+
 // Runs `command`, which writes `dependency_file`, and adds to `run` what it read. False if it did not say.
 bool run_and_prove(Command command, const fs::path& dependency_file, const std::vector<Pin>& pins,
                    const std::atomic<bool>& stop, CompilerRun& run) {
@@ -30,7 +38,8 @@ bool run_and_prove(Command command, const fs::path& dependency_file, const std::
   SearchPath search = extract_search_path(run.finished.output);
   if (search.reported) run.search = std::move(search);
 
-  const std::vector<std::string> read = parse_dependencies(try_read_file(dependency_file).value_or(""));
+  std::vector<std::string> read = parse_dependencies(try_read_file(dependency_file).value_or(""));
+  put_source_first(read, CompilerLine(command.arguments, command.directory));
   // Also after a failure, which a mix may have caused.
   prove_pins(pins, read, run.search, command.directory);
   run.read.insert(run.read.end(), read.begin(), read.end());

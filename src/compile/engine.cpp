@@ -8,6 +8,7 @@
 #include "base/cpus.h"
 #include "base/text.h"
 #include "compile/compiler.h"
+#include "compile/compiler_line.h"
 #include "compile/inputs.h"
 #include "compile/parallel.h"
 #include "compile/record.h"
@@ -40,6 +41,28 @@ std::vector<std::string> absolute_search_variables() {
 std::string for_the_user(const Work& work, std::string_view output) {
   const std::string text = excerpt(output.substr(0, output.find_last_not_of('\n') + 1), kLongestOutputShown);
   return work.original.empty() ? text : replace_all(text, work.copy.native(), work.original.native());
+}
+
+// GCC answers UTF-16 with an error for every byte. Empty if no source of the run is in it.
+std::string find_utf16_source(const CompilerRun& run, const fs::path& directory) {
+  std::vector<std::string> files = CompilerLine(run.arguments, directory).sources;
+  files.insert(files.end(), run.read.begin(), run.read.end());
+  for (const std::string& file : files) {
+    if (is_utf16(try_read_file(directory / file).value_or(""))) return file;
+  }
+  return "";
+}
+
+std::string describe_failure(const Work& work, const Step& step, const CompilerRun& run) {
+  const std::string place = work.directory.empty() ? "" : " in " + work.directory.native();
+  std::string message = fmt::format("{} failed{}: ", step.label, place);
+  if (const std::string file = find_utf16_source(run, work.directory); !file.empty()) {
+    return message + for_the_user(work, file) + " is in UTF-16; save it as UTF-8";
+  }
+  message += fmt::format("{} {}", fs::path(step.arguments[0]).filename().string(), run.finished.failure);
+  if (work.failure_shows_command) message += "\n$ " + excerpt(shell_line(run.arguments), kLongestOutputShown);
+  const std::string output = for_the_user(work, run.finished.output);
+  return output.empty() ? message : message + "\n" + output;
 }
 
 // Facts about the private folder become facts about the files that it was filled from.
@@ -137,8 +160,8 @@ class Engine {
     for (const fs::path& product : work.products) {
       std::optional<std::string> bytes = try_read_file(product);
       if (!bytes) {
-        throw CompileError(fmt::format("{}: {} succeeded, but did not write {}", work.label,
-                                       work.steps.back().arguments[0], product.filename().string()));
+        throw CompileError(fmt::format("{}: {} succeeded, but did not write its output", work.label,
+                                       work.steps.back().arguments[0]));
       }
       outcome.constants.merge(constants_named_in(*bytes));
       outcome.products.push_back(std::move(*bytes));
@@ -203,16 +226,11 @@ class Engine {
     explain(fmt::format("{}: {}", step.label, shell_line(command.arguments)));
 
     CompilerRun run = run_in_slot(work, command, compiles ? work.folder / fmt::format("step-{}", index) : "");
-    const std::string output = for_the_user(work, run.finished.output);
     if (!run.finished.succeeded()) {
       constants_.refuse_blamed(run.finished.output, step.label);
-      std::string message = fmt::format(
-          "{} failed{}: {} {}", step.label, work.directory.empty() ? "" : " in " + work.directory.native(),
-          fs::path(step.arguments[0]).filename().string(), run.finished.failure);
-      if (work.failure_shows_command)
-        message += "\n$ " + excerpt(shell_line(run.arguments), kLongestOutputShown);
-      throw StepFailed(step.kind, output.empty() ? message : message + "\n" + output);
+      throw StepFailed(step.kind, describe_failure(work, step, run));
     }
+    const std::string output = for_the_user(work, run.finished.output);
     if (!output.empty()) warn(fmt::format("{}:\n{}", step.label, output));
     return run;
   }

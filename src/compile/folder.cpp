@@ -21,9 +21,10 @@ constexpr std::pair<const char*, CoreKind> kSubfolders[] = {
 void refuse_other_than_program(const fs::path& folder) {
   std::error_code error;
   const fs::file_status status = fs::status(folder, error);
-  if (error)
+  if (error) {
     throw ArgumentError(
         fmt::format("cannot open the program folder '{}': {}", folder.string(), error.message()));
+  }
   if (!fs::is_directory(status)) {
     throw ArgumentError(
         fmt::format("{} is a file; name the folder that holds {}", folder.string(), kProgramFile));

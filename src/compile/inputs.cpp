@@ -7,6 +7,7 @@
 #include "compile/compiler_line.h"
 #include "compile/directives.h"
 #include "compile/facts.h"
+#include "compile/precompiled.h"
 #include "compile/wrapper.h"
 
 namespace tilestitch::compile {
@@ -129,6 +130,10 @@ void Inputs::add_command(const std::vector<std::string>& arguments) {
 
 void Inputs::add_compile(const CompilerRun& run) {
   if (run.read.empty() || !run.search.reported) doubt = "the compiler did not report the files that it read";
+  const fs::path precompiled =
+      find_precompiled_header(CompilerLine(run.arguments, directory_), run.search, directory_);
+  if (!precompiled.empty())
+    doubt = precompiled.native() + " is a precompiled header, which hides what was read";
   add_program("as");
   add_program("ld");
   for (const std::string& folder : run.search.angled) {

@@ -88,6 +88,14 @@ ManifestConstant read_constant(const JsonNode& entry) {
   return constant;
 }
 
+// The format skips unknown types, and the link may succeed without an object that was meant. A type that is
+// yet to come would be a lower-case word, and not one next to "basic".
+bool looks_misspelt(const std::string& type) {
+  if (type == "basic") return false;
+  const bool is_word = type.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == type.npos;
+  return !is_word || type.empty() || nearest(type, {"basic"}) != nullptr;
+}
+
 class ObjectReader {
  public:
   explicit ObjectReader(JsonNode top) : top_(std::move(top)) {}
@@ -162,15 +170,13 @@ Manifest parse_manifest(std::string_view json, const std::string& kernel_name, b
     manifest.constants.push_back(read_constant(constant));
   }
   ObjectReader reader(top);
-  const std::vector<std::string> basic = {"basic"};
   bool has_basic = false;
   for (const JsonNode& object : kernel["objects"].items()) {
     const std::string& type = object["object_type"].string();
     has_basic = has_basic || type == "basic";
-    // The format skips unknown types. Without an object that was meant, the link may still succeed.
-    if (type != "basic" && nearest(trim(type), basic) != nullptr) {
-      manifest.warning = fmt::format("{} is '{}', so that object is skipped; did you mean 'basic'?",
-                                     object["object_type"].place(), excerpt(type));
+    if (looks_misspelt(type)) {
+      manifest.warnings.push_back(fmt::format("{} is '{}', so that object is skipped; write 'basic' or 'sk'",
+                                              object["object_type"].place(), excerpt(type)));
     }
     if (type == "basic" || (type == "sk" && super_kernel))
       manifest.objects.push_back(reader.read(object, type == "sk"));

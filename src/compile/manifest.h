@@ -50,7 +50,7 @@ struct Manifest {
   std::vector<ManifestConstant> constants;
   std::vector<ManifestObject> objects;  // Only the selected ones.
   std::vector<ManifestText> link_options;
-  std::string warning;
+  std::vector<std::string> warnings;
 };
 
 // Both throw ArgumentError, naming the key at fault or the position of a syntax error.

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "compile/compiler_line.h"
+#include "compile/precompiled.h"
 #include "compile/proof.h"
 
 namespace tilestitch {
@@ -161,6 +162,10 @@ SearchPath apply_pins(const std::vector<Pin>& pins, Command& command, const fs::
   if (probe.is_clang && !unmoved.empty()) {
     write_file(scratch / "overlay.yaml", overlay(unmoved));
     arguments.insert(arguments.end(), {"-ivfsoverlay", scratch / "overlay.yaml"});
+  }
+  const CompilerLine line(arguments, command.directory);
+  if (!probe.is_clang && !find_precompiled_header(line, probe.search, command.directory).empty()) {
+    arguments.emplace_back("-no-integrated-cpp");  // On its own, the preprocessor reads the real headers.
   }
   return std::move(probe.search);
 }

@@ -130,9 +130,9 @@ class Planner {
 
   void refuse_unless_executable(const std::string& program, const std::string& label) const {
     const bool copied = !original_.empty() && is_within(program, places_.resource);
-    if (program.starts_with('/') &&
-        find_program(copied ? original_.native() + program.substr(places_.resource.size()) : program))
-      return;
+    const std::string on_disk =
+        copied ? original_.native() + program.substr(places_.resource.size()) : program;
+    if (program.starts_with('/') && find_program(on_disk)) return;
     throw ArgumentError(fmt::format(
         "{}: '{}' is not {}", label, shown(program),
         program.starts_with('/') ? "an executable file" : "an absolute path; PATH is not searched"));

@@ -48,7 +48,7 @@ struct Planned {
           parse_manifest(resource.json, std::string(request.kernel), request.super_kernel);
       header = manifest.header;
       warnings = warnings_of_unused_bytes(manifest, request);
-      if (!manifest.warning.empty()) warnings.push_back(manifest.warning);
+      warnings.insert(warnings.end(), manifest.warnings.begin(), manifest.warnings.end());
       std::optional<std::string> source_folder;
       const auto find_once = [&] {
         if (!source_folder) source_folder = find_source_folder(resource, header.source_file);
@@ -97,6 +97,20 @@ Work work_for(const Resource& resource, const Request& request, const Planned& p
   return work;
 }
 
+// The user's files that the manifest names: itself, those that it patches, and those in its commands.
+std::vector<fs::path> named_inputs(const Resource& resource, const Work& work) {
+  std::vector<fs::path> inputs(work.sources.begin(), work.sources.end());
+  inputs.emplace_back(resource.name);
+  if (work.original.empty()) return inputs;
+  for (const Step& step : work.steps) {
+    for (const std::string& word : step.arguments) {
+      if (word.starts_with('/'))
+        inputs.emplace_back(replace_all(word, work.copy.native(), work.original.native()));
+    }
+  }
+  return inputs;
+}
+
 // Known before any compile is paid for.
 fs::path checked_output(const fs::path& out, const Resource& resource, const Work& work) {
   std::error_code error;
@@ -109,9 +123,10 @@ fs::path checked_output(const fs::path& out, const Resource& resource, const Wor
   fs::path target = fs::exists(status) ? fs::canonical(out) : fs::absolute(out);
   if (!fs::is_directory(target.parent_path(), error)) refuse("its folder does not exist");
   if (access(target.parent_path().c_str(), W_OK) != 0) refuse("its folder is not writable");
-  const auto is_target = [&](const fs::path& source) { return fs::equivalent(source, target, error); };
-  if (is_target(resource.name) || std::any_of(work.sources.begin(), work.sources.end(), is_target))
-    refuse("it is one of the inputs");
+  if (!fs::exists(status)) return target;
+  for (const fs::path& input : named_inputs(resource, work)) {
+    if (fs::equivalent(input, target, error)) refuse("it is one of the inputs");
+  }
   return target;
 }
 

@@ -146,6 +146,15 @@ def test_what_the_assembler_reads_is_never_stale(project):
     assert b"other text" in project.out.read_bytes()
 
 
+def test_a_precompiled_header_is_never_stale(project):
+    header = project.root / "extra.h"
+    begin_source(project, f'#include "{header}"')
+    for version in (1, 2):
+        write(header, f"#define EXTRA {version}")
+        subprocess.run(["g++", "-fPIC", header], check=True)
+        assert project.extra() == version
+
+
 @pytest.mark.parametrize(
     "damage",
     [

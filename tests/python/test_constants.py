@@ -103,6 +103,15 @@ def test_a_compile_error_shows_the_compilers_message(folder):
         ts.build(folder)
 
 
+@pytest.mark.parametrize("file", ["vector/fill.cpp", "shared.h"])
+def test_a_source_in_utf16_is_named(folder, file):
+    write(folder / "shared.h", "int shared();\n")
+    write(folder / "vector/fill.cpp", '#include "shared.h"' + KERNEL)
+    (folder / file).write_text((folder / file).read_text(), "utf-16")
+    with pytest.raises(ts.CompileError, match=f"{file} is in UTF-16; save it as UTF-8$"):
+        ts.build(folder, {"columns": 1})
+
+
 def test_what_is_wrong_with_a_folder_is_one_message(folder, monkeypatch):
     for path, message in [
         ("absent", "absent"),
@@ -115,6 +124,9 @@ def test_what_is_wrong_with_a_folder_is_one_message(folder, monkeypatch):
     with pytest.raises(ts.CompileError, match="CXX names 'no-such-compiler'"):
         ts.build(folder)
     monkeypatch.delenv("CXX")
+    with monkeypatch.context() as patch, pytest.raises(ts.Error, match="set TMPDIR to a writable folder"):
+        patch.setenv("TMPDIR", str(folder / "absent"))
+        ts.build(folder, {"columns": 404})
     write(folder / "cube/fill.cpp", KERNEL)
     with pytest.raises(ts.ArgumentError, match=r"cube/fill\.cpp and vector/fill\.cpp"):
         ts.build(folder)

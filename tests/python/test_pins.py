@@ -111,6 +111,24 @@ def test_a_copy_beside_the_source_is_caught(project, shadowed, name):
     assert not (project.root / "main.o").exists()
 
 
+@pytest.mark.parametrize("flags", [[], ["-include", "all.h"]])
+def test_gcc_does_not_use_a_header_precompiled_from_the_toolkit(project, shadowed, flags):
+    write(project.root / "all.h", "#pragma once\n#include <pto/top.h>\n")
+    write(shadowed.main, f'#include "all.h"\nstatic_assert(EXTRA == {PINNED});\n')
+    subprocess.run([shadowed.compiler, "-w", "all.h"], cwd=project.root, check=True)
+    result = shadowed.cc("-c", "main.cpp", "-o", "main.o", *flags)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_clang_refuses_a_header_precompiled_from_the_toolkit(project, shadowed):
+    shadowed.wrap("clang++")
+    write(project.root / "all.hpp", "#include <pto/angled.h>\n")
+    write(shadowed.main, "int value = ANGLED;\n")
+    subprocess.run([shadowed.compiler, "all.hpp", "-o", "all.pch"], cwd=project.root, check=True)
+    assert shadowed.cc("-include-pch", "all.pch", "-c", "main.cpp", "-o", "main.o").returncode == 1
+    assert not (project.root / "main.o").exists()
+
+
 def test_a_project_may_itself_lie_in_a_folder_named_like_the_prefix(project, shadowed):
     write(project.root / "pto/project/own.h", "")
     source = write(project.root / "pto/project/main.cpp", '#include "own.h"\n' + shadowed.main.read_text())
@@ -178,6 +196,11 @@ def test_a_digest_refuses_one_changed_byte_even_in_an_unread_file(project, shado
     unread.write_text("b")
     with pytest.raises(ts.CompileError, match="is not what was pinned"):
         project.specialize(pins={"pto": pin})
+
+
+def test_a_digest_stays_the_same_from_release_to_release(tmp_path):
+    write(tmp_path / "pto/a.h", "#define V 1\n")
+    assert ts.pin_digest("pto", tmp_path) == "xxh128:7dd55051322628de517bc984e52a176e"
 
 
 def test_a_bad_pin_is_explained(project, shadowed):

@@ -98,9 +98,11 @@ def test_super_kernel_objects_are_built_only_on_request(project):
 
 
 def test_a_misspelt_object_type_is_skipped_with_a_warning(project):
-    project.kernel["objects"].append(compile_object("cube", "Basic"))
-    with pytest.warns(RuntimeWarning, match="'Basic', so that object is skipped"):
+    misspelt = ["Basic", "BASIC", "basci", "SK", "sk "]
+    project.kernel["objects"] += [compile_object("cube", kind) for kind in (*misspelt, "future")]
+    with pytest.warns(RuntimeWarning, match="so that object is skipped") as caught:
         project.specialize()
+    assert [re.findall(r"is '(.*)', so", str(warning.message))[0] for warning in caught] == misspelt
     assert project.started() == ["bisheng", "ld.lld"]
 
 
@@ -269,7 +271,7 @@ def test_an_empty_toolkit_path_does_not_choose_the_hosts_linker(project, monkeyp
 
 
 def test_a_bad_output_path_is_refused_before_compiling(project):
-    for out in (project.root / "absent/a.elf", project.root, project.header, project.save()):
+    for out in (project.root / "absent/a.elf", project.root, project.header, project.source, project.save()):
         with pytest.raises(ts.ArgumentError, match="cannot write"):
             ts.specialize(project.save(), "scale", ARGUMENTS, out)
     assert project.started() == []

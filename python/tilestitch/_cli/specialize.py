@@ -19,6 +19,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     parser = subparsers.add_parser(
         "specialize",
         help="recompile a kernel of an aclrtc manifest with arguments baked in",
+        usage="%(prog)s MANIFEST --kernel NAME --arg INDEX=FILE... (--out FILE | --plan) [options]",
         description="Pastes the bytes of some arguments into a private copy of a kernel's sources, runs the "
         "manifest's commands, and links one ELF with $ASCEND_HOME_PATH/bin/ld.lld. Results are cached.",
         epilog="Example: tilestitch specialize manifest.json --kernel add --arg 4=tiling.bin --out add.elf",
