@@ -57,7 +57,9 @@ Progress& Scheduler::start_next() {
 void Scheduler::admit(size_t wanted) {
   if (ready_blocks_ >= wanted) return;
   const Node published = log_.published();
-  while (admitted_ < published && ready_blocks_ < wanted) admit_next();
+  while (admitted_ < published && ready_blocks_ == 0) admit_next();
+  const Node end = std::min(published, admitted_ + kMostLinkedAhead);
+  while (admitted_ < end && ready_blocks_ < wanted) admit_next();
 }
 
 void Scheduler::admit_next() {
@@ -183,7 +185,7 @@ Work Scheduler::adopt_running() {
 }
 
 void Scheduler::await(Node node) {
-  admit(SIZE_MAX);
+  while (backlog() > 0) admit_next();
   size_t entries_to_move = 0;
   unvisited_.push_back(node);
   while (!unvisited_.empty()) {

@@ -36,7 +36,7 @@ class Scheduler {
  public:
   explicit Scheduler(Log& log);
 
-  // Links published tasks to their predecessors until `wanted` are ready or none is left.
+  // Links published tasks to their predecessors until one is ready, and a few more until `wanted` are.
   void admit(size_t wanted = 1);
   // Gives one block of a ready task, or all if they must run in order. Awaited tasks come first.
   bool take(Work& work, bool only_awaited = false);

@@ -36,6 +36,9 @@ inline constexpr int64_t kTinyTaskNanos = 150;
 inline constexpr int64_t kBatchNanos = 5'000;
 // The clock and the first cache misses of a batch, which say nothing about its tasks.
 inline constexpr int64_t kBatchOverheadNanos = 300;
+// With work in hand, a thread links no more than this in search of more. A chain has no more to find, and
+// if its tasks turn out to be tiny, each that was linked costs several times as much.
+inline constexpr uint64_t kMostLinkedAhead = 128;
 // A batch that has run this long was misjudged, and an idle thread takes back what it has not started.
 inline constexpr int64_t kOverdueNanos = 40'000;
 // What is assumed of a program's tasks before any has run.

@@ -488,6 +488,28 @@ TEST_F(Scheduling, AnEdgeFromATaskWhoseRoomWasReusedHoldsNothingUp) {
   EXPECT_EQ(ticks_.count, 1);
 }
 
+TEST(Admission, LooksOnlyALittleAheadOfAChain) {
+  const Kernel kernel{};
+  Log log;
+  Scheduler scheduler(log);
+  constexpr Node kLength = 4 * kMostLinkedAhead;
+  for (Node node = 0; node < kLength; ++node) {
+    uint64_t* const predecessor = log.words(1);
+    *predecessor = node - 1;
+    Task& task = log.next() = {};
+    task.kernel = &kernel;
+    task.words = predecessor + 1;
+    task.predecessor_count = node == 0 ? 0 : 1;
+    task.blocks = 1;
+    log.publish();
+  }
+  scheduler.admit(8);
+  EXPECT_EQ(scheduler.ready_blocks(), 1);
+  EXPECT_EQ(scheduler.admitted(), 1 + kMostLinkedAhead);
+  scheduler.await(kLength - 1);
+  EXPECT_EQ(scheduler.admitted(), kLength);
+}
+
 TEST(Views, ReshapeKeepsTheElementsOrIsRefused) {
   Rig rig(1);
   std::vector<std::vector<uint32_t*>> seen;
