@@ -9,6 +9,7 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
   auto b = g.input<float>("b");
   g.require(a.rank() == 2 && b.rank() == 2 && a.shape(1) == b.shape(0), "a must be M x K and b K x N");
   const int64_t m = a.shape(0), k = a.shape(1), n = b.shape(1);
+  g.require(k <= 65535 && n <= 65535, "K and N must be at most 65535, the longest stride that a2a3 loads");
   auto c = g.output<float>("c", {m, n});
 
   auto multiply_add = g.kernel("multiply_add");

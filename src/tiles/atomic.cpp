@@ -1,4 +1,5 @@
-// Atomic additions to global memory: a lock for a range of addresses, and vector adds under it.
+#include "tiles/atomic.h"
+
 #include <sched.h>
 
 #include <atomic>
@@ -6,7 +7,6 @@
 #include <tilestitch_target.h>
 
 #include "tiles/element.h"
-#include "tiles/matrix.h"
 #include "tiles/observer.h"
 
 namespace tilestitch::tiles {
@@ -99,10 +99,9 @@ void add_atomically(const Matrix& to, const Matrix& from, Type type, int rows, i
 
 namespace tilestitch {
 
-void target::add_element(void* address, const void* value, Element element, const char* file, int line) {
+void target::add_element(void* address, const void* value, Element type, const char* file, int line) {
   using namespace tiles;
   auto* const target = static_cast<uint8_t*>(address);
-  const auto type = static_cast<Type>(element);
   if (Observer* observer = this_core().observer) {
     observer->issue({"add", {file, line}}, PIPE_S);
     observer->touch_global(row_major({target, 0}, bytes_of(type)), type, 1, 1, GlobalUse::Add);

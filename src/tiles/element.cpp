@@ -142,24 +142,14 @@ void put_integer(void* to, Type type, Integer value) {
 
 double get_real(const void* from, Type type) {
   const int byte = get<uint8_t>(from);
-  switch (type) {
-    case Type::Float32:
-      return get<float>(from);
-    case Type::Float16:
-      return get<half>(from);
-    case Type::BFloat16:
-      return get<bfloat16_t>(from);
-    case Type::Float64:
-      return get<double>(from);
-    case Type::Float8E4M3:
-      return (byte & 0x7f) == 0x7f ? NAN : decode_small(byte, 4, 3);
-    case Type::Float8E5M2:
-      return half::from_bits(byte << 8);
-    case Type::Float8E8M0:
-      return byte == 0xff ? NAN : std::ldexp(1.0, byte - 127);
-    default:
-      return static_cast<double>(get_integer(from, type));
-  }
+  if (type == Type::Float32) return get<float>(from);
+  if (type == Type::Float16) return get<half>(from);
+  if (type == Type::BFloat16) return get<bfloat16_t>(from);
+  if (type == Type::Float64) return get<double>(from);
+  if (type == kE4M3) return (byte & 0x7f) == 0x7f ? NAN : decode_small(byte, 4, 3);
+  if (type == kE5M2) return half::from_bits(byte << 8);
+  if (type == kE8M0) return byte == 0xff ? NAN : std::ldexp(1.0, byte - 127);
+  return static_cast<double>(get_integer(from, type));
 }
 
 void put_real(void* to, Type type, double value) {

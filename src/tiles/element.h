@@ -33,7 +33,7 @@ Integer highest(Type type);
 // Keeps the low bits.
 void put_integer(void* to, Type type, Integer value);
 
-// Of any type but Float4E2M1.
+// Of any type but kE2M1.
 double get_real(const void* from, Type type);
 void put_real(void* to, Type type, double value);
 float decode_float4(int bits);

@@ -85,12 +85,12 @@ Matrix matrix_of(const TileView& tile) {
 }
 
 TileView in_bytes(const TileView& tile) {
-  if (tile.type != Type::Float4E2M1) return tile;
+  if (tile.type != kE2M1) return tile;
   TileView bytes = tile;
   bytes.type = Type::UInt8;
   const bool by_rows = tile.order == Order::ND || tile.order == Order::NZ || tile.order == Order::ZZ;
   int32_t& valid = by_rows ? bytes.valid_cols : bytes.valid_rows;
-  uint16_t& box = by_rows ? bytes.box_cols : bytes.box_rows;
+  uint8_t& box = by_rows ? bytes.box_cols : bytes.box_rows;
   (by_rows ? bytes.cols : bytes.rows) /= 2;
   valid = (valid + 1) / 2;
   box = (box + 1) / 2;

@@ -6,8 +6,12 @@
 
 namespace tilestitch::tiles {
 
+constexpr bool is_small_float(Type type) {
+  return type >= kE4M3;
+}
+
 constexpr int bytes_of(Type type) {
-  return type > Type::Float64 ? 1 : detail::element_bytes(static_cast<Element>(type));
+  return is_small_float(type) ? 1 : detail::element_bytes(type);
 }
 
 constexpr int round_up(int value, int multiple) {
@@ -54,6 +58,11 @@ inline Plane plane_of(const TileView& tile) {
   return {tile.data, int64_t{tile.cols} * bytes_of(tile.type)};
 }
 
+// The first `count` elements of storage from a tile's address, as one row.
+inline TileView as_one_row(const TileView& tile, int count) {
+  return {tile.data, 1, count, 1, count, tile.location, tile.type, Order::ND};
+}
+
 // The same bytes as a tile of UInt8, if the elements have 4 bits.
 TileView in_bytes(const TileView& tile);
 
@@ -63,29 +72,6 @@ void fill(const Matrix& to, const void* element, int rows, int cols);
 
 // `from`, or a copy of it in `area` if it overlaps `to`. So an instruction reads before it writes.
 Matrix detached(const Matrix& from, int rows, int cols, const TileView& to, Area area);
-
-// Adds atomically, against every other call.
-void add_atomically(const Matrix& to, const Matrix& from, Type type, int rows, int cols);
-
-// The lock of add_atomically, over the bytes from `first` to `last`.
-class AddressLock {
- public:
-  AddressLock() = default;
-  AddressLock(const AddressLock&) = delete;
-  AddressLock& operator=(const AddressLock&) = delete;
-  ~AddressLock() { release(); }
-
-  // Lets go of what it held, unless that covers these bytes.
-  void cover(const uint8_t* first, const uint8_t* last);
-
-  // For a thread that jumped out of a kernel.
-  static void release_abandoned();
-
- private:
-  void release();
-
-  uintptr_t begin_ = 0, end_ = 0;  // In granules.
-};
 
 // The rows as the vector loops take them. False if they are not of that form.
 bool as_lines(const Matrix& matrix, Lines& lines);

@@ -46,7 +46,8 @@ enum class GlobalUse : uint8_t {
   Load,
   Store,
   Add,
-  Queue,  // A TPipe's ring, which the queue's own flags order.
+  Extreme,  // An atomic maximum or minimum.
+  Queue,    // A TPipe's ring, which the queue's own flags order.
 };
 
 // What one core knows to have ended on each pipe of each core of its cluster.
@@ -76,6 +77,8 @@ class Observer {
 
   virtual void raise_flag(Site site, pipe_t from, pipe_t to, int id) = 0;
   virtual void await_flag(Site site, pipe_t from, pipe_t to, int id) = 0;
+
+  virtual void hear_from_outside() = 0;  // The core has waited for, or looked for, a sign from another block.
 
   // What has ended once the pipe's work so far has; and that the pipe's later work waits for that.
   virtual Clock after(pipe_t pipe) = 0;

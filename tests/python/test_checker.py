@@ -1,5 +1,6 @@
 """Each fault that the checker reports, and the nearest correct kernel, which it must not."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -198,3 +199,88 @@ def test_neighbours_that_share_a_cache_line(neighbours, first, second, width, ca
     with pytest.raises(ts.RunError, match=f"{cause} .* 64-byte cache line, at byte {byte} ") as error:
         neighbours(first=first, second=second, width=width, apart=1)
     assert set(re.findall(r"[Tt]ask (\d) \(put\)", str(error.value))) == {"0", "1"}
+
+
+EXTRACT = """#include <tilestitch/kernel.h>
+#include <pto/pto-inst.hpp>
+using namespace pto;
+TILESTITCH_KERNEL(ts::In<float> x, int start) {
+  using Global = GlobalTensor<float, Shape<1, 1, 1, 32, 32>, Stride<1, 1, 1, DYNAMIC, 1>>;
+  Tile<TileType::Mat, float, 32, 32, BLayout::ColMajor, 32, 32, SLayout::RowMajor> mat;
+  TileLeft<float, 16, 32> left;
+  TASSIGN(mat, 0), TASSIGN(left, 0);
+  TLOAD(mat, Global(x.data(), {}, {x.stride(0)})), pipe_barrier(PIPE_ALL);
+  TEXTRACT(left, mat, start, 0), pipe_barrier(PIPE_ALL);
+}"""
+
+
+@pytest.fixture(scope="module")
+def extract(tmp_path_factory):
+    program = """g.kernel("extract")(g.input<float>("x"), g.scalar<int>("start"));"""
+    folder = make_tile_folder(tmp_path_factory.mktemp("extract"), program)
+    (folder / "cube").mkdir()
+    (folder / "cube" / "extract.cpp").write_text(EXTRACT)
+    programs = {chip: ts.Device(chip, check=True).load(folder) for chip in ("cpu", "cpu-a5")}
+    return lambda chip, start=0, stride=32: programs[chip](x=np.ones((32, stride), np.float32), start=start)
+
+
+def test_a_move_to_the_cube_starts_at_a_box(extract):
+    extract("cpu", start=16)
+    with pytest.raises(ts.RunError, match=r"TEXTRACT starts at \(8, 0\).* multiple of \(16, 8\)"):
+        extract("cpu", start=8)
+
+
+def test_a2a3_makes_boxes_with_a_stride_of_16_bits(extract):
+    extract("cpu", stride=65535)
+    extract("cpu-a5", stride=65536)
+    with pytest.raises(ts.RunError, match=r"TLOAD .* stride of 65536"):
+        extract("cpu", stride=65536)
+
+
+# What each of three blocks does. at(n) is the 2 x 16 elements of y from column n on.
+BLOCK_CASES = {
+    "apart": ("TLOAD(b, at(16 * block)); all(); TSTORE(at(16 * block), a);", None),
+    "all load": ("TLOAD(b, at(8 * block)); TLOAD(b, at(0));", None),
+    "all add": ("TSTORE<Vec, Global, AtomicType::AtomicAdd>(at(0), a);", None),
+    "equal values": ("TEXPANDS(a, 5); all(); TSTORE(at(8 * block), a);", None),
+    "after a barrier": ("TSTORE(at(16 * block), a); SYNCALL(); TLOAD(b, at(0));", None),
+    "after a signal": ("comm::Signal done(flag.data()); if (block == 2) TSTORE(at(0), a), all();"
+                       "comm::TNOTIFY(done, 1, comm::NotifyOp::AtomicAdd);"
+                       "comm::TWAIT(done, 3, comm::WaitCmp::GE); TLOAD(b, at(0));", None),
+    "overlapping stores": ("TSTORE(at(15 * block), a);", "TSTORE in block 1 races with TSTORE .* block 0"),
+    "load of a store": ("if (block == 0) TSTORE(at(0), a); else TLOAD(b, at(15));",
+                        "TLOAD in block 1 .* it loads bytes of global memory that the other stores"),
+    "store to a load": ("TLOAD(b, at(0)), TLOAD(b, at(24)), TLOAD(b, at(12)); all();"
+                        "if (block == 2) TSTORE(Global(y.data() + 20, {1, 1}), a);",
+                        "TSTORE in block 2 races with TLOAD .* block 0"),
+    "clearing a sum": ("if (block == 0) TSTORE(at(0), a);"
+                       "else TSTORE<Vec, Global, AtomicType::AtomicAdd>(at(0), a);",
+                       "it adds to bytes of global memory that the other stores"),
+    "barrier too late": ("TSTORE(at(0), a); SYNCALL();", "TSTORE in block 1 races"),
+}  # fmt: skip
+BLOCKS = """(ts::InOut<float> y, ts::InOut<int32_t> flag, int which) {
+using namespace pto;
+using Global = GlobalTensor<float, Shape<1, 1, 1, DYNAMIC, DYNAMIC>, Stride<1, 1, 1, 64, 1>>;
+using Vec = Tile<TileType::Vec, float, 2, 16>;
+const auto at = [&](int column) { return Global(y.data() + column, {2, 16}); };
+const auto all = [] { pipe_barrier(PIPE_ALL); };
+const int block = ts::block_index();
+Vec a, b;
+TASSIGN(a, 0), TASSIGN(b, 128), TEXPANDS(a, block + 1), all();
+"""
+
+
+@pytest.fixture(scope="module")
+def blocks(tmp_path_factory):
+    cases = "".join(f"if (which == {n}) {{ {line} }}\n" for n, (line, _) in enumerate(BLOCK_CASES.values()))
+    program = """g.kernel("part").blocks(3)(g.output<float>("y", {2, 64}), g.zeros<int32_t>({1}),
+                                            g.scalar<int>("which"));"""
+    folder = make_tile_folder(tmp_path_factory.mktemp("blocks"), program, part=BLOCKS + cases + "all(); }")
+    return ts.Device(threads=1, check=True).load(folder)
+
+
+@pytest.mark.parametrize("name", BLOCK_CASES)
+def test_blocks_of_one_task(blocks, name):
+    message = BLOCK_CASES[name][1]
+    with pytest.raises(ts.RunError, match=message) if message else contextlib.nullcontext():
+        blocks(which=list(BLOCK_CASES).index(name))

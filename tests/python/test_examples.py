@@ -71,6 +71,7 @@ def test_attention_with_scores_whose_exponential_overflows(device):
     [
         ("matmul", {"a": (2, 3), "b": (4, 2)}, "a must be M x K and b K x N"),
         ("matmul", {"a": (3,), "b": (3, 2)}, "a must be M x K and b K x N"),
+        ("matmul", {"a": (2, 65536), "b": (65536, 1)}, "at most 65535"),
         ("attention", dict.fromkeys("qkv", (4, 8)), "heads x tokens x size"),
         ("attention", {"q": (1, 4, 8), "k": (1, 4, 8), "v": (1, 5, 8)}, "differ in shape"),
         ("attention", dict.fromkeys("qkv", (1, 4, 129)), "from 1 to 128"),

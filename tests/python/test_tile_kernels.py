@@ -96,6 +96,11 @@ MISTAKES = {
     "Tile<TileType::Vec, float, 4096, 8> tall; TLOAD(tall, GlobalTensor<float, Shape<>, Stride<>>());": (
         "at most 4095 rows"
     ),
+    "TileAcc<float, 16, 4096> wide; TSTORE(GlobalTensor<float, Shape<>, Stride<>>(), wide);": (
+        "at most 4095 columns"
+    ),
+    "Tile<TileType::Mat, half, 16400, 16, BLayout::ColMajor, 16, 16, SLayout::RowMajor> tall;"
+    "TLOAD(tall, GlobalTensor<half, Shape<>, Stride<>>());": "at most 16384 rows",
     "TIMG2COL(floats, floats);": "TIMG2COL is not supported",
     "Tile<TileType::Vec, float, 8, 5> ragged;": "is a multiple of 32 bytes",
     "TASSIGN<192 * 1024>(floats);": "ends beyond the chip's buffer",

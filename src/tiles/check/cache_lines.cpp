@@ -19,10 +19,6 @@ int64_t offset_in_line(const CheckedView& view, int64_t address) {
   return (address - address_of(view.origin)) % kLineBytes;
 }
 
-std::string_view contents(const LinePart& part) {
-  return {reinterpret_cast<const char*>(part.begin), static_cast<size_t>(part.end - part.begin)};
-}
-
 }  // namespace
 
 void SharedLines::claim(const LinePart& part, const Writer& writer) {
@@ -81,7 +77,7 @@ void TaskLines::begin_core() {
   std::ranges::sort(parts_, {}, &Watched::begin);
   for (Watched& part : parts_) {
     run_.claim(part, self_);
-    if (!part.accounted_for) part.before = contents(part);
+    if (!part.accounted_for) part.before = bytes_between(part.begin, part.end);
   }
 }
 
@@ -89,7 +85,7 @@ void TaskLines::end_core() {
   const std::lock_guard lock(mutex_);
   if (--running_cores_ > 0) return;
   for (Watched& part : parts_) {
-    if (part.accounted_for || part.before == contents(part)) continue;
+    if (part.accounted_for || part.before == bytes_between(part.begin, part.end)) continue;
     if (part.view->needs_dcci && !part.flush) continue;
     part.accounted_for = true;
     const std::string cause = part.flush ? position(*part.flush) + ": dcci" : "a plain C++ store";

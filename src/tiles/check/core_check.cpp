@@ -65,11 +65,13 @@ void CoreCheck::begin(const TaskCheck& task, Core& core) {
   }
   for (ByteSet& bytes : written_) bytes.clear();
   assignments_.clear();
+  touches_.clear();
   task_->lines.begin_core();
   task_->copy_inputs(inputs_);
 }
 
 void CoreCheck::finish() {
+  share_touches();
   task_->compare_inputs(inputs_);
   if (!flags_.empty()) {
     const Flag& flag = flags_.front();
@@ -94,6 +96,7 @@ void CoreCheck::finish() {
 
 // The scalar unit issues everything, so whatever it has waited for is behind every later instruction.
 void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
+  share_touches();
   instruction_ = instruction;
   pipe_ = pipe;
   ++clocks_.issued[pipe];
@@ -101,6 +104,7 @@ void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
 }
 
 Clock CoreCheck::after(pipe_t pipe) {
+  share_touches();
   Clock clock = clocks_.known[PIPE_S];
   for (int each = 0; each < kPipes; ++each) {
     if (each != pipe && pipe < PIPE_ALL) continue;
@@ -242,9 +246,23 @@ void CoreCheck::touch_global(const Matrix& matrix, Type type, int rows, int cols
   for (const Span& span : spans_) {
     const bool writable = task_->check_access(instruction_, span, type, use);
     if (use != GlobalUse::Load) task_->lines.written_by_instruction(span);
+    if (!writable || use == GlobalUse::Queue) continue;
+    if (core_->blocks > 1 && use != GlobalUse::Extreme)
+      touches_.push_back({span, use, core_->block, instruction_});
     // Accum::add is complete when it returns.
-    if (writable && use != GlobalUse::Queue && pipe_ != PIPE_S) record(kGlobal, span, use != GlobalUse::Load);
+    if (pipe_ != PIPE_S) record(kGlobal, span, use != GlobalUse::Load);
   }
+}
+
+// Called at whatever follows an instruction, when its stores have been made.
+void CoreCheck::share_touches() {
+  for (const BlockRaces::Touch& touch : touches_) task_->blocks.add(touch);
+  touches_.clear();
+}
+
+void CoreCheck::hear_from_outside() {
+  share_touches();
+  task_->blocks.stop();
 }
 
 void CoreCheck::expose(const TileView& tile) {

@@ -28,6 +28,7 @@ class CoreCheck final : public Observer {
   void flush(Site site, const volatile void* address) override;
   void raise_flag(Site site, pipe_t from, pipe_t to, int id) override;
   void await_flag(Site site, pipe_t from, pipe_t to, int id) override;
+  void hear_from_outside() override;
   Clock after(pipe_t pipe) override;
   void wait(pipe_t pipe, const Clock& clock) override;
 
@@ -64,6 +65,7 @@ class CoreCheck final : public Observer {
 
   uint32_t& own(Clock& clock, int pipe) const { return clock.ended[Clock::kPipes * core_->seat() + pipe]; }
   void record(int memory, const Span& span, bool writes);
+  void share_touches();
   void check_placement(const TileView& tile, const Span& span) const;
   [[noreturn]] void report_race(int memory, const Span& span, bool writes, int pipe, const Record& earlier,
                                 bool earlier_writes) const;
@@ -80,6 +82,7 @@ class CoreCheck final : public Observer {
   std::unordered_map<int64_t, Site> assignments_;  // By location and offset.
   std::vector<uint8_t> inputs_;
   std::vector<Span> spans_;
+  std::vector<BlockRaces::Touch> touches_;  // Of the last instruction.
 };
 
 }  // namespace tilestitch::tiles

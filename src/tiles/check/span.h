@@ -1,6 +1,7 @@
 // The bytes that an instruction touches, as a few regular patterns.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "tiles/matrix.h"
@@ -23,6 +24,11 @@ struct Span {
 void add_spans(std::vector<Span>& spans, const Matrix& matrix, int rows, int cols, const uint8_t* base);
 
 bool overlap(const Span& a, const Span& b);
+
+// What global memory holds now.
+inline std::string_view bytes_between(int64_t begin, int64_t end) {
+  return {reinterpret_cast<const char*>(begin), static_cast<size_t>(end - begin)};
+}
 
 // A set of the bytes of a buffer.
 class ByteSet {

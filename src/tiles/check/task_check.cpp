@@ -7,6 +7,7 @@
 
 #include <tilestitch/error.h>
 
+#include "tiles/atomic.h"
 #include "tiles/element.h"
 
 namespace tilestitch::tiles {

@@ -1,12 +1,13 @@
 // The checks on global memory: a task's views, undefined scratch, and cache lines shared between tasks.
 #pragma once
 
+#include "tiles/check/block_races.h"
 #include "tiles/check/cache_lines.h"
 #include "tiles/observer.h"
 
 namespace tilestitch::tiles {
 
-// Only `lines` changes, and under a lock, so the cores of a task may use it at once.
+// Only `lines` and `blocks` change, each under a lock, so the cores of a task may use it at once.
 class TaskCheck::State {
  public:
   State(RunCheck::State& run, ChipId chip, std::string kernel, uint64_t task, std::vector<CheckedView> views);
@@ -20,6 +21,7 @@ class TaskCheck::State {
 
   const ChipId chip;
   mutable TaskLines lines;
+  mutable BlockRaces blocks;
 
  private:
   struct View : CheckedView {

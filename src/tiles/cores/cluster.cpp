@@ -152,7 +152,9 @@ void Cluster::receive(const Instruction& instruction, std::initializer_list<Chan
   const Channel channel = *std::ranges::find_if(channels, arrived);
   const uint32_t round = seats_[index].flags.taken[static_cast<int>(channel)][id]++;
   Observer* const observer = seats_[index].core.observer;
-  for (int sender = 0; observer != nullptr && sender < 3; ++sender) {
+  if (observer == nullptr) return;
+  if (leaves_cluster(channel)) observer->hear_from_outside();
+  for (int sender = 0; sender < 3; ++sender) {
     if (!sends_to(sender, index, channel)) continue;
     const std::vector<Clock>& clocks = seats_[sender].clocks[{channel, id}];
     if (round < clocks.size()) observer->wait(pipe, clocks[round]);

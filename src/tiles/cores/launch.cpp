@@ -10,6 +10,7 @@
 #include <tilestitch/error.h>
 #include <tilestitch_launch.h>
 
+#include "tiles/atomic.h"
 #include "tiles/cores/cluster.h"
 
 namespace tilestitch::tiles {

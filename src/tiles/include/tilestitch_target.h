@@ -36,8 +36,7 @@ inline int vector_lane() {
 }
 
 // Takes the same lock as an atomic TSTORE to that address.
-TILESTITCH_API void add_element(void* address, const void* value, Element element, const char* file,
-                                int line);
+TILESTITCH_API void add_element(void* address, const void* value, Element type, const char* file, int line);
 
 template <class T>
 void atomic_add(T* address, T value, const char* file, int line) {

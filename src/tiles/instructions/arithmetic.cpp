@@ -223,19 +223,9 @@ void expand_rows(const Instruction& instruction, const TileView& to, Op op, cons
   const Term second = {a_expands ? Term::Whole : Term::PerRow, &b};
 
   // To widen a column to a block for each row, a2a3 takes tmp, or else the top of the buffer.
-  constexpr int kTopOfBuffer = 184 * 1024;
+  uint8_t* const spare = this_core().buffer(TileType::Vec) + 184 * 1024;
   const int blocks = std::min(to.valid_rows, 256);
-  const TileView top = {this_core().buffer(TileType::Vec) + kTopOfBuffer,
-                        blocks,
-                        32,
-                        blocks,
-                        32,
-                        TileType::Vec,
-                        Type::UInt8,
-                        Order::ND,
-                        pto::PadValue::Null,
-                        1,
-                        1};
+  const TileView top = {spare, blocks, 32, blocks, 32, TileType::Vec, Type::UInt8, Order::ND};
   const bool widens = (a_expands ? a : b).order == Order::DN;
   const Domain domain(to);
   begin(instruction, PIPE_V,
@@ -319,7 +309,7 @@ void select(const Instruction& instruction, const TileView& to, const TileView& 
 
 void convert(const Instruction& instruction, const TileView& to, const TileView& from, pto::RoundMode round,
              pto::SaturationMode saturation) {
-  using enum Type;
+  using enum Element;
   using pto::RoundMode;
   if (is_empty(to)) return;
   begin(instruction, PIPE_V, {reads(from, to.valid_rows, to.valid_cols), writes(to)});
@@ -373,15 +363,16 @@ void reduce_columns(const Instruction& instruction, const TileView& to, Op op, c
   begin(instruction, PIPE_V, {reads(from), writes(to, 1, cols)});
   Plane source = domain.stage(whole(from), Area::First);
   const Plane results = domain.dense(Area::Result);
-  if (pairwise) {
+  if (pairwise && domain.rows > 1) {
     for (int rows = domain.rows; rows > 1; rows = (rows + 1) / 2) {
-      apply(op, domain.work, results, {{source.data, 2 * source.pitch}}, {{source.row(1), 2 * source.pitch}},
-            rows / 2, cols);
+      const Source even = {{source.data, 2 * source.pitch}}, odd = {{source.row(1), 2 * source.pitch}};
+      apply(op, domain.work, results, even, odd, rows / 2, cols);
       if (rows % 2 != 0) std::memcpy(results.row(rows / 2), source.row(rows - 1), results.pitch);
       source = results;
     }
-  }
-  if (source.data != results.data) {
+  } else if (domain.work == Type::Float32) {
+    simd().reduce_float_columns(op, results.data, source, domain.rows, cols);
+  } else {
     const Source running = {{results.data, 0}};
     std::memcpy(results.data, source.data, results.pitch);
     apply(op, domain.work, running, running, {{source.row(1), source.pitch}}, domain.rows - 1, cols);

@@ -38,19 +38,20 @@ void pack_small_floats(const TileView& to, const TileView& source, int row, int 
   const Matrix target = Packed(to).floats(to.location);
   const TileView bytes = in_bytes(source);
   const Matrix from = matrix_of(bytes);
-  const bool nibbles = source.type == Type::Float4E2M1;
+  const bool nibbles = source.type == kE2M1;
   const bool along_rows = bytes.cols != source.cols;
   float values[256];
   for (int bits = 0; bits < 256; ++bits) {
     const auto byte = static_cast<uint8_t>(bits);
     values[bits] = nibbles ? decode_float4(bits & 15) : static_cast<float>(get_real(&byte, source.type));
   }
+  const auto bits_at = [&](int r, int c) -> int {
+    if (!nibbles) return *from.at(r, c);
+    return along_rows ? *from.at(r, c / 2) >> (c % 2 * 4) : *from.at(r / 2, c) >> (r % 2 * 4);
+  };
   for (int r = row; r < row + to.valid_rows; ++r) {
     for (int c = col; c < col + to.valid_cols; ++c) {
-      const int bits = !nibbles     ? *from.at(r, c)
-                       : along_rows ? *from.at(r, c / 2) >> c % 2 * 4
-                                    : *from.at(r / 2, c) >> r % 2 * 4;
-      put(target.at(r - row, c - col), values[bits]);
+      put(target.at(r - row, c - col), values[bits_at(r, c)]);
     }
   }
 }
@@ -119,15 +120,13 @@ void multiply_words(Product product) {
     auto* const zeros = scratch(Area::Third);
     auto* const excess = reinterpret_cast<uint32_t*>(scratch(Area::Result));
     std::memset(zeros, 0, 4 * static_cast<size_t>(product.k));
-    simd().multiply({{scratch(Area::Result), 64},
-                     {zeros, 0},
-                     product.b,
-                     nullptr,
-                     1,
-                     product.k,
-                     product.n,
-                     Type::Int8,
-                     false});
+    simd().multiply({.c = {scratch(Area::Result), 64},
+                     .a = {zeros, 0},
+                     .b = product.b,
+                     .m = 1,
+                     .k = product.k,
+                     .n = product.n,
+                     .word = Type::Int8});
     const auto* const bias = static_cast<const uint8_t*>(product.bias);
     for (int col = 0; col < product.n; ++col) {
       excess[col] = (bias != nullptr ? get<uint32_t>(bias + 4 * col) : 0) - excess[col];
@@ -147,7 +146,14 @@ void multiply_part_of_word(Product product, int count) {
   for (int col = 0; col < product.n; ++col) {
     put(b.data + 4 * col, get<uint32_t>(product.b.row(col / 16) + 64 * product.k + col % 16 * 4) & mask);
   }
-  multiply_words({product.c, a, b, nullptr, product.m, 1, product.n, product.word, true});
+  multiply_words({.c = product.c,
+                  .a = a,
+                  .b = b,
+                  .m = product.m,
+                  .k = 1,
+                  .n = product.n,
+                  .word = product.word,
+                  .accumulates = true});
 }
 
 // Sums of up to 1024 products of Int8 are exact in float.
@@ -158,15 +164,13 @@ void multiply_int8_as_floats(const Product& product) {
   const int length = 16 * product.m;
   const Plane sums = {scratch(Area::First), 4 * int64_t{length}};
   for (int k = 0; k < product.k; k += kExactDepth) {
-    loops.multiply({sums,
-                    {product.a.data + 4 * k, product.a.pitch},
-                    {product.b.data + 64 * k, product.b.pitch},
-                    nullptr,
-                    product.m,
-                    std::min(kExactDepth, product.k - k),
-                    product.n,
-                    Type::Float32,
-                    false});
+    loops.multiply({.c = sums,
+                    .a = {product.a.data + 4 * k, product.a.pitch},
+                    .b = {product.b.data + 64 * k, product.b.pitch},
+                    .m = product.m,
+                    .k = std::min(kExactDepth, product.k - k),
+                    .n = product.n,
+                    .word = Type::Float32});
     const bool adds = product.accumulates || k > 0;
     loops.convert(adds ? sums : product.c, Type::Int32, sums, Type::Float32, pto::RoundMode::CAST_TRUNC,
                   blocks, length);
@@ -195,21 +199,21 @@ Product prepare(const Instruction& instruction, const TileView& c, const TileVie
     copy(matrix_of(c), detached(matrix_of(*start), m, n, c, Area::First), m, n);
   }
   const Packed left(a);
-  return {{c.data, 64 * int64_t{c.rows}},
-          left.plane,
-          Packed(b).plane,
-          biased ? start->data : nullptr,
-          m,
-          k,
-          n,
-          left.word,
-          start != nullptr && !biased};
+  return {.c = {c.data, 64 * int64_t{c.rows}},
+          .a = left.plane,
+          .b = Packed(b).plane,
+          .bias = biased ? start->data : nullptr,
+          .m = m,
+          .k = k,
+          .n = n,
+          .word = left.word,
+          .accumulates = start != nullptr && !biased};
 }
 
 }  // namespace
 
 void pack(const TileView& to, const TileView& source, int row, int col) {
-  if (source.type > Type::Float64) return pack_small_floats(to, source, row, col);
+  if (is_small_float(source.type)) return pack_small_floats(to, source, row, col);
   const Matrix from = matrix_of(source).from(row, col);
   (to.location == TileType::Left ? pack_left : pack_right)(Packed(to), from, source.type, to.valid_rows,
                                                            to.valid_cols);
@@ -241,7 +245,7 @@ void matmul_scaled(const Instruction& instruction, const TileView& c, const Tile
     scaled.data = scratch(area);
     for (int line = 0; line < count; ++line) {
       for (int first = 0; first < product.k; first += kGroup) {
-        const auto factor = static_cast<float>(get_real(scales.at(line, first / kGroup), Type::Float8E8M0));
+        const auto factor = static_cast<float>(get_real(scales.at(line, first / kGroup), kE8M0));
         for (int k = first; k < std::min(first + kGroup, product.k); ++k) {
           put(scaled.at(line, k), get<float>(values.at(line, k)) * factor);
         }

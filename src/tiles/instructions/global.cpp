@@ -1,7 +1,9 @@
 // Loads and stores.
 #include <algorithm>
 
+#include "tiles/atomic.h"
 #include "tiles/element.h"
+#include "tiles/instructions/limits.h"
 #include "tiles/instructions/transfer.h"
 
 namespace tilestitch::tiles {
@@ -13,7 +15,7 @@ using pto::Layout;
 class Slabs {
  public:
   Slabs(const Instruction& instruction, const GlobalView& view) : view_(view) {
-    if (view.type == Type::Float4E2M1) halve();
+    if (view.type == kE2M1) halve();
     const int size = bytes_of(view.type);
     const int64_t* const shape = view_.shape;
     int64_t stride[5];
@@ -89,8 +91,7 @@ class Slabs {
 // The load engine writes whole 32-byte blocks into a boxed Mat tile, and into a Vec tile with a pad value.
 void pad_blocks(const TileView& tile, Layout layout, int row, int col, int rows, int cols,
                 Observer* observer) {
-  const bool boxing =
-      (layout == Layout::ND && tile.order == Order::NZ) || (layout == Layout::DN && tile.order == Order::ZN);
+  const bool boxing = makes_boxes(tile, layout);
   if (!boxing && (tile.location != TileType::Vec || tile.pad == pto::PadValue::Null)) return;
   const int block = 32 / bytes_of(tile.type);
   const Access rest = layout == Layout::DN
@@ -118,6 +119,11 @@ int64_t place(const Instruction& instruction, Integer index, int64_t count, pto:
                          static_cast<long long>(index), static_cast<long long>(count)));
 }
 
+GlobalUse use_of(pto::ScatterAtomicOp atomic) {
+  if (atomic == pto::ScatterAtomicOp::None) return GlobalUse::Store;
+  return atomic == pto::ScatterAtomicOp::Add ? GlobalUse::Add : GlobalUse::Extreme;
+}
+
 void scatter_run(const Matrix& to, const Matrix& from, Type type, int count, pto::ScatterAtomicOp atomic) {
   if (atomic == pto::ScatterAtomicOp::None) return copy(to, from, 1, count);
   if (atomic == pto::ScatterAtomicOp::Add) return add_atomically(to, from, type, 1, count);
@@ -139,6 +145,7 @@ void load(const Instruction& instruction, const TileView& to, const GlobalView& 
   if (is_empty(to)) return;
   const TileView tile = in_bytes(to);
   Observer* const observer = begin(instruction, PIPE_MTE2, {none_of(tile)});
+  if (observer != nullptr) check_load_into_boxes(instruction, tile, from);
   this_core().ended_at_start = false;
   const Matrix target = matrix_of(tile);
   Slabs(instruction, from)
@@ -201,8 +208,8 @@ void scatter(const Instruction& instruction, const GlobalView& to, const TileVie
       const int64_t at = place(instruction, get_integer(index.at(row, run), indices.type),
                                by_rows ? rows : rows * to.shape[4], mode.out_of_bounds);
       if (at < 0) continue;
-      const GlobalUse use = mode.atomic == pto::ScatterAtomicOp::Add ? GlobalUse::Add : GlobalUse::Store;
-      if (observer != nullptr) observer->touch_global(places.from(at, 0), to.type, 1, length, use);
+      if (observer != nullptr)
+        observer->touch_global(places.from(at, 0), to.type, 1, length, use_of(mode.atomic));
       scatter_run(places.from(at, 0), matrix_of(from).from(row, run), to.type, length, mode.atomic);
     }
   }

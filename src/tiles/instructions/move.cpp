@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "tiles/element.h"
+#include "tiles/instructions/limits.h"
 #include "tiles/instructions/transfer.h"
 
 namespace tilestitch::tiles {
@@ -35,8 +36,10 @@ void move_region(const Instruction& instruction, const Access& target, const Acc
     begin(instruction, pipe, {source, target});
   }
 
-  if (to.location == TileType::Left || to.location == TileType::Right)
+  if (to.location == TileType::Left || to.location == TileType::Right) {
+    if (this_core().observer != nullptr) check_move_to_cube(instruction, from, source.row, source.col);
     return pack(to, from, source.row, source.col);
+  }
   if (from.location == TileType::Mat && to.type != from.type) {
     const Plane row = {scratch(Area::First), 0};
     copy(row_major(row, bytes_of(from.type)), matrix_of(from).from(source.row, source.col), 1, source.cols);
@@ -69,9 +72,9 @@ uint64_t pad_element(pto::PadValue pad, Type type) {
   uint64_t element = 0;
   if (pad != pto::PadValue::Max && pad != pto::PadValue::Min) return element;
   const bool high = pad == pto::PadValue::Max;
-  if (type == Type::Float8E4M3) return high ? 0x7e : 0xfe;  // It has no infinity.
-  if (type == Type::Float8E5M2) return high ? 0x7c : 0xfc;
-  if (type == Type::Float8E8M0) return high ? 0xfe : 0;
+  if (type == kE4M3) return high ? 0x7e : 0xfe;  // It has no infinity.
+  if (type == kE5M2) return high ? 0x7c : 0xfc;
+  if (type == kE8M0) return high ? 0xfe : 0;
   if (is_floating(type)) {
     put_real(&element, type, high ? INFINITY : -INFINITY);
   } else {

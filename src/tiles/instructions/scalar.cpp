@@ -46,7 +46,7 @@ void* tile_element(const Instruction& instruction, const TileView& tile, int64_t
     fail(instruction,
          text("names element %lld of a tile that has %d", static_cast<long long>(offset), count));
   }
-  const TileView flat = {tile.data, 1, count, 1, count, tile.location, tile.type, Order::ND, tile.pad, 1, 1};
+  const TileView flat = as_one_row(tile, count);
   begin(instruction, PIPE_S,
         {{&flat, is_write ? Access::Write : Access::Read, 1, 1, 0, static_cast<int>(offset)}});
   return tile.data + offset * bytes_of(tile.type);

@@ -62,7 +62,7 @@ void gather(const Instruction& instruction, const TileView& to, const TileView& 
   // An index counts elements of storage, and may run on into whatever follows the tile.
   const int size = bytes_of(to.type);
   const auto reach = static_cast<int>((2 * address_limit(TileType::Vec) - this_core().offset(from)) / size);
-  const TileView flat = {from.data, 1, reach, 1, reach, from.location, from.type, Order::ND, from.pad, 1, 1};
+  const TileView flat = as_one_row(from, reach);
   const Matrix index = matrix_of(indices);
   const Matrix gathered = row_major({scratch(Area::Result), int64_t{cols} * size}, size);
   for (int row = 0; row < rows; ++row) {
@@ -91,8 +91,7 @@ void gather_columns(const Instruction& instruction, const TileView& to, const Ti
   const int cols = (from.valid_cols - first + step - 1) / step;
 
   // The results follow each other with no gap, whatever the destination's shape.
-  const int room = to.rows * to.cols;
-  const TileView flat = {to.data, 1, room, 1, room, to.location, to.type, Order::ND, to.pad, 1, 1};
+  const TileView flat = as_one_row(to, to.rows * to.cols);
   begin(instruction, PIPE_V, {reads(from), writes(flat, 1, rows * cols)});
   Matrix source = detached(matrix_of(from), rows, from.valid_cols, to, Area::First).from(0, first);
   source.col.inner *= step;

@@ -13,7 +13,7 @@ inline pipe_t store_pipe(TileType location) {
 // The valid region of an Acc tile after ReLU and narrowing, in Area::Result if either applies.
 Matrix drained(const TileView& from, Type type, bool relu);
 
-// Gives a Left or Right tile the form that the product wants. `from` begins at the tile's first element.
+// Gives a Left or Right tile the form that the product wants, from (row, col) of the source on.
 void pack(const TileView& to, const TileView& source, int row, int col);
 
 // The bits of the pad value.

@@ -190,6 +190,38 @@ bool reduce_rows(Op op, Type type, void* results, Plane from, int rows, int cols
   return false;
 }
 
+// Folds kVectors vectors of columns down the rows, in registers.
+template <Op kOp, int kVectors>
+HWY_INLINE void fold_strip(uint8_t* results, Plane from, int rows) {
+  const Floats d;
+  hn::Vec<Floats> folded[kVectors];
+#pragma GCC unroll 8
+  for (int v = 0; v < kVectors; ++v) folded[v] = load(d, from.data + 4 * kLanes * v);
+  for (int row = 1; row < rows; ++row) {
+#pragma GCC unroll 8
+    for (int v = 0; v < kVectors; ++v) folded[v] = compute<kOp>(d, folded[v], load(d, from.row(row) + 4 * kLanes * v));
+  }
+#pragma GCC unroll 8
+  for (int v = 0; v < kVectors; ++v) store(d, results + 4 * kLanes * v, folded[v]);
+}
+
+template <Op kOp>
+void fold_columns(uint8_t* results, Plane from, int rows, int cols) {
+  constexpr int kWide = 8;  // Enough chains to hide the latency of an addition.
+  int col = 0;
+  for (; col + kWide * kLanes <= cols; col += kWide * kLanes) {
+    fold_strip<kOp, kWide>(results + 4 * col, {from.data + 4 * col, from.pitch}, rows);
+  }
+  for (; col < cols; col += kLanes) fold_strip<kOp, 1>(results + 4 * col, {from.data + 4 * col, from.pitch}, rows);
+}
+
+void reduce_float_columns(Op op, uint8_t* results, Plane from, int rows, int cols) {
+  if (op == Op::Add) return fold_columns<Op::Add>(results, from, rows, cols);
+  if (op == Op::Mul) return fold_columns<Op::Mul>(results, from, rows, cols);
+  if (op == Op::Max) return fold_columns<Op::Max>(results, from, rows, cols);
+  fold_columns<Op::Min>(results, from, rows, cols);
+}
+
 template <class D>
 void compare_as(pto::CmpMode mode, Plane mask, Source a, Source b, int rows, int cols) {
   using enum pto::CmpMode;

@@ -1,5 +1,15 @@
 // Loops that move bytes. Part of simd.cpp.
 
+// Rows of global memory are many streams that each end after a few lines, which the processor does not foresee.
+// So a loop that takes a group of rows asks for the next group by hand. On a Skylake Xeon a tile of 64 KiB then
+// takes 9 microseconds instead of 13, and 11 if fetched into the first-level cache. On Zen 5, 2.5 instead of 5.5.
+constexpr int kGroupRows = 8;
+
+HWY_INLINE void fetch_next_group(const uint8_t* address, int64_t pitch) {
+  constexpr int kSecondLevel = 2;
+  __builtin_prefetch(address + kGroupRows * pitch, 0, kSecondLevel);
+}
+
 struct Overwrite {
   using Lane = uint32_t;
 
@@ -45,6 +55,7 @@ HWY_INLINE void move_rows(const Lines& to, const Lines& from, int first, int64_t
     const uint8_t* const piece_from = source + from.offset(byte);
 #pragma GCC unroll 8
     for (int row = 0; row < kRows; ++row) {
+      if (kRows == kGroupRows) fetch_next_group(piece_to + row * to.pitch, to.pitch);
       move_piece<Action, kPiece>(piece_to + row * to.pitch, piece_from + row * from.pitch);
     }
   }
@@ -58,7 +69,7 @@ template <class Action, int kPiece>
 void move_pieces(const Lines to, const Lines from, int rows, int64_t bytes) {
   int row = 0;
   if (to.chunk != 0 || from.chunk != 0) {
-    for (; row + 8 <= rows; row += 8) move_rows<Action, kPiece, 8>(to, from, row, bytes);
+    for (; row + kGroupRows <= rows; row += kGroupRows) move_rows<Action, kPiece, kGroupRows>(to, from, row, bytes);
   }
   for (; row < rows; ++row) move_rows<Action, kPiece, 1>(to, from, row, bytes);
 }
@@ -88,18 +99,15 @@ HWY_INLINE void cross_chunks(uint8_t* to, int64_t to_apart, const uint8_t* from,
 // The next two loops take a Mat tile's boxes a group of rows at a time, in whole cache lines.
 constexpr int kBoxRows = 16;
 
-// The processor does not foresee many streams that each end after a few lines, so the next group is asked for
-// by hand: a tile of 64 KiB comes from main memory in 2.5 microseconds with that, and in 5.5 without.
 void into_boxes(const Lines to, const Lines from, int rows, int64_t bytes) {
-  constexpr int kGroup = kBoxRows / 2;
-  for (int first = 0; first < rows; first += kGroup) {
+  for (int first = 0; first < rows; first += kGroupRows) {
     uint8_t* target = to.row(first);
     for (int64_t byte = 0; byte < bytes; byte += 64, target += 2 * to.step) {
       const uint8_t* source = from.row(first) + byte;
 #pragma GCC unroll 4
-      for (int row = 0; row < kGroup; row += 2, source += 2 * from.pitch) {
-        __builtin_prefetch(source + kGroup * from.pitch);
-        __builtin_prefetch(source + (kGroup + 1) * from.pitch);
+      for (int row = 0; row < kGroupRows; row += 2, source += 2 * from.pitch) {
+        fetch_next_group(source, from.pitch);
+        fetch_next_group(source + from.pitch, from.pitch);
         cross_chunks(target + 32 * row, to.step, source, from.pitch);
       }
     }

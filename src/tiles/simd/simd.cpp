@@ -68,6 +68,7 @@ const Simd* table() {
       .reduce_rows = reduce_rows,
       .compare = compare,
       .select_words = select_words,
+      .reduce_float_columns = reduce_float_columns,
       .convert = convert,
       .contains = contains,
   };

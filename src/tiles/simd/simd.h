@@ -37,10 +37,10 @@ struct Lines : Plane {
 // The pitch of b and of c is from block to block. The last block is computed whole.
 struct Product {
   Plane c, a, b;
-  const void* bias;
+  const void* bias = nullptr;
   int m, k, n;
   Type word;  // What a word of a and b holds: one Float32, two BFloat16 or four Int8.
-  bool accumulates;
+  bool accumulates = false;
 };
 
 struct Simd {
@@ -66,6 +66,9 @@ struct Simd {
   bool (*reduce_rows)(Op op, Type type, void* results, Plane from, int rows, int cols);
   bool (*compare)(pto::CmpMode mode, Type type, Plane mask, Source a, Source b, int rows, int cols);
   void (*select_words)(Plane to, Plane mask, Source a, Source b, int rows, int cols);
+
+  // Row by row, with Add, Mul, Max or Min. It overwrites up to 64 bytes after the results.
+  void (*reduce_float_columns)(Op op, uint8_t* results, Plane from, int rows, int cols);
 
   // One side is Float32 and the other a floating type or Int32, or one is Int32 and the other a narrower
   // integer. Floats saturate and integers wrap. Int32 to Float32 ignores `round`.

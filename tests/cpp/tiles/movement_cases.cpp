@@ -166,8 +166,13 @@ void product(int m, int k, int n) {
   const Grid Bias = random_grid(1, n, -9, 9);
   const auto bias = make<Tile<TileType::Bias, Sum, 1, 128, BLayout::RowMajor, DYNAMIC, DYNAMIC>>(0, 1, n);
   TMOV(bias, make<Tile<TileType::Mat, Sum, 1, 128, BLayout::RowMajor, DYNAMIC, DYNAMIC>>(5, Bias));
-  TGEMV_BIAS(c, a, b, bias);
+  TMATMUL_BIAS(c, a, b, bias);
   expect("a product with a bias", get(c), [&](int r, int col) { return C(r, col) + Bias(0, col); });
+  auto any_depth = a;
+  any_depth.SetValidCol(64);
+  TGEMV(c, any_depth, b);
+  expect("TGEMV computes one row, as deep as b", get(c),
+         [&](int r, int col) { return C(r, col) + (r == 0 ? 0 : Bias(0, col)); });
 }
 
 template <class T, class Sum>

@@ -19,7 +19,7 @@ constexpr void check_product() {
   constexpr TypeSet kInputs = A::kTypeBit | B::kTypeBit;
   constexpr bool kEightBit = kA5 && (kInputs & ~kFloat8) == 0;
   if constexpr (kScaled) {
-    static_assert(C::kTypeBit == kFloat && (kEightBit || (kA5 && kInputs == only(Type::Float4E2M1))),
+    static_assert(C::kTypeBit == kFloat && (kEightBit || (kA5 && kInputs == only(kE2M1))),
                   "TMATMUL_MX gives float from 8-bit or 4-bit floats, on a5 only");
   } else {
     static_assert(
@@ -30,39 +30,51 @@ constexpr void check_product() {
   }
 }
 
+// What each product takes of its Left tile. TGEMV takes one row, as long as b is deep.
+inline const TileView& as_matrix(const TileView& a, const TileView& /*b*/) {
+  return a;
+}
+
+inline TileView as_vector(TileView a, const TileView& b) {
+  a.valid_rows = a.valid_rows == 0 ? 0 : 1;
+  a.valid_cols = b.valid_rows;
+  return a;
+}
+
 }  // namespace tilestitch::tiles
 
 namespace pto {
 
-// TGEMV is the same product, with one valid row in a.
-#define TILESTITCH_PRODUCTS(name)                                                                    \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                             \
-  RecordEvent name(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                          \
-    ts::tiles::check_product<C, A, B>();                                                             \
-    ts::tiles::matmul({#name, site}, c.view_, nullptr, a.view_, b.view_);                            \
-    return {};                                                                                       \
-  }                                                                                                  \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                             \
-  RecordEvent name##_ACC(const C& c, const C& start, const A& a, const B& b, TILESTITCH_EVENTS) {    \
-    ts::tiles::check_product<C, A, B>();                                                             \
-    ts::tiles::matmul({#name "_ACC", site}, c.view_, &start.view_, a.view_, b.view_);                \
-    return {};                                                                                       \
-  }                                                                                                  \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                             \
-  RecordEvent name##_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                    \
-    return name##_ACC(c, c, a, b, site);                                                             \
-  }                                                                                                  \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B, class Bias>                 \
-  RecordEvent name##_BIAS(const C& c, const A& a, const B& b, const Bias& bias, TILESTITCH_EVENTS) { \
-    ts::tiles::check_product<C, A, B>();                                                             \
-    static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && Bias::kType == C::kType,         \
-                  #name "_BIAS takes a Bias tile of one row, of the result's element type");         \
-    ts::tiles::matmul({#name "_BIAS", site}, c.view_, &bias.view_, a.view_, b.view_);                \
-    return {};                                                                                       \
+#define TILESTITCH_PRODUCTS(name, left)                                                               \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                              \
+  RecordEvent name(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                           \
+    ts::tiles::check_product<C, A, B>();                                                              \
+    ts::tiles::matmul({#name, site}, c.view_, nullptr, ts::tiles::left(a.view_, b.view_), b.view_);   \
+    return {};                                                                                        \
+  }                                                                                                   \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                              \
+  RecordEvent name##_ACC(const C& c, const C& start, const A& a, const B& b, TILESTITCH_EVENTS) {     \
+    ts::tiles::check_product<C, A, B>();                                                              \
+    ts::tiles::matmul({#name "_ACC", site}, c.view_, &start.view_, ts::tiles::left(a.view_, b.view_), \
+                      b.view_);                                                                       \
+    return {};                                                                                        \
+  }                                                                                                   \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                              \
+  RecordEvent name##_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                     \
+    return name##_ACC(c, c, a, b, site);                                                              \
+  }                                                                                                   \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B, class Bias>                  \
+  RecordEvent name##_BIAS(const C& c, const A& a, const B& b, const Bias& bias, TILESTITCH_EVENTS) {  \
+    ts::tiles::check_product<C, A, B>();                                                              \
+    static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && Bias::kType == C::kType,          \
+                  #name "_BIAS takes a Bias tile of one row, of the result's element type");          \
+    ts::tiles::matmul({#name "_BIAS", site}, c.view_, &bias.view_, ts::tiles::left(a.view_, b.view_), \
+                      b.view_);                                                                       \
+    return {};                                                                                        \
   }
 
-TILESTITCH_PRODUCTS(TMATMUL)
-TILESTITCH_PRODUCTS(TGEMV)
+TILESTITCH_PRODUCTS(TMATMUL, as_matrix)
+TILESTITCH_PRODUCTS(TGEMV, as_vector)
 
 #undef TILESTITCH_PRODUCTS
 

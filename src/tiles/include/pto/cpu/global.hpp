@@ -53,7 +53,7 @@ constexpr int64_t matrix_stride(int axis, int64_t rows, int64_t cols, pto::Layou
 
 // The elements in 32 bytes.
 template <class T>
-inline constexpr int kC0 = kTypeOf<T> == Type::Float4E2M1 ? 64 : 32 / sizeof(T);
+inline constexpr int kC0 = kTypeOf<T> == kE2M1 ? 64 : 32 / sizeof(T);
 
 }  // namespace tilestitch::tiles
 

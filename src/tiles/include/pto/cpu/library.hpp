@@ -5,26 +5,14 @@
 
 namespace tilestitch::tiles {
 
-// Begins as Element does.
-enum class Type : uint8_t {
-  Float32,
-  Float16,
-  BFloat16,
-  Bool,
-  Int8,
-  Int16,
-  Int32,
-  Int64,
-  UInt8,
-  UInt16,
-  UInt32,
-  UInt64,
-  Float64,
-  Float8E4M3,
-  Float8E5M2,
-  Float8E8M0,
-  Float4E2M1,
-};
+// A tile holds what a tensor can, or one of four small floats, which are numbered after those.
+using Type = Element;
+
+constexpr Type small_float(int number) {
+  return static_cast<Type>(static_cast<int>(Type::Float64) + number);
+}
+
+constexpr Type kE4M3 = small_float(1), kE5M2 = small_float(2), kE8M0 = small_float(3), kE2M1 = small_float(4);
 
 // A tile's layout: the first letter is the order within a box, the second the order of the boxes.
 enum class Order : uint8_t { ND, DN, NZ, ZN, ZZ, NN };
@@ -36,8 +24,8 @@ struct TileView {
   pto::TileType location;
   Type type;
   Order order;
-  pto::PadValue pad;
-  uint16_t box_rows, box_cols;
+  pto::PadValue pad = pto::PadValue::Null;
+  uint8_t box_rows = 1, box_cols = 1;
 };
 
 struct GlobalView {
@@ -179,7 +167,7 @@ void select(const Instruction& instruction, const TileView& to, const TileView& 
 void convert(const Instruction& instruction, const TileView& to, const TileView& from, pto::RoundMode round,
              pto::SaturationMode saturation);
 
-// Reductions. Either result of `find_extreme` may be null.
+// Reductions. The `values` of find_extreme may be null.
 void reduce_rows(const Instruction& instruction, const TileView& to, Op op, const TileView& from,
                  const TileView& tmp);
 void reduce_columns(const Instruction& instruction, const TileView& to, Op op, const TileView& from,

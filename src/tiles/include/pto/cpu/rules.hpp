@@ -12,15 +12,15 @@ constexpr bool kA5 = false;
 #endif
 
 template <class T>
-inline constexpr Type kTypeOf = static_cast<Type>(detail::element_of<T>());
+inline constexpr Type kTypeOf = detail::element_of<T>();
 template <>
-inline constexpr Type kTypeOf<float8_e4m3_t> = Type::Float8E4M3;
+inline constexpr Type kTypeOf<float8_e4m3_t> = kE4M3;
 template <>
-inline constexpr Type kTypeOf<float8_e5m2_t> = Type::Float8E5M2;
+inline constexpr Type kTypeOf<float8_e5m2_t> = kE5M2;
 template <>
-inline constexpr Type kTypeOf<float8_e8m0_t> = Type::Float8E8M0;
+inline constexpr Type kTypeOf<float8_e8m0_t> = kE8M0;
 template <>
-inline constexpr Type kTypeOf<float4_e2m1x2_t> = Type::Float4E2M1;
+inline constexpr Type kTypeOf<float4_e2m1x2_t> = kE2M1;
 
 using TypeSet = uint32_t;
 
@@ -39,15 +39,14 @@ constexpr TypeSet kAny8 = kInt8 | only(Type::UInt8);
 constexpr TypeSet kAny16 = kInt16 | only(Type::UInt16);
 constexpr TypeSet kAny32 = kInt32 | only(Type::UInt32);
 constexpr TypeSet kAny64 = kInt64 | only(Type::UInt64);
-constexpr TypeSet kFloat8 = only(Type::Float8E4M3) | only(Type::Float8E5M2);
+constexpr TypeSet kFloat8 = only(kE4M3) | only(kE5M2);
 
 constexpr TypeSet kFloating = kFloat | kHalf;
 constexpr TypeSet kIntegers = kAny8 | kAny16 | kAny32 | (kA5 ? kAny64 : 0);
 constexpr TypeSet kArithmetic = kFloating | (kA5 ? kBFloat | kIntegers : kInt16 | kInt32);
 constexpr TypeSet kDivisible = kA5 ? kArithmetic : kFloating;
 constexpr TypeSet kSigned = kFloating | (kA5 ? kBFloat | kInt8 | kInt16 | kInt32 | kInt64 : 0);
-constexpr TypeSet kMovable =
-    kFloating | kBFloat | kIntegers | kFloat8 | only(Type::Float8E8M0) | only(Type::Bool);
+constexpr TypeSet kMovable = kFloating | kBFloat | kIntegers | kFloat8 | only(kE8M0) | only(Type::Bool);
 
 // The bytes of a buffer.
 constexpr int capacity(pto::TileType location, bool a5) {

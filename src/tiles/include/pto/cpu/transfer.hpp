@@ -50,6 +50,9 @@ RecordEvent TLOAD(const D& d, const Global& g, TILESTITCH_EVENTS) {
                 "TLOAD keeps the layout, except that a Mat tile takes ND as NZ and DN as ZN");
   static_assert(ts::tiles::kA5 || !D::kPlain || D::Rows <= 4095,
                 "TLOAD fills a row-major Vec tile of at most 4095 rows on a2a3");
+  constexpr bool kMakesBoxes = D::isBoxedLayout && !ts::tiles::same_layout(D::kOrder, Global::layout);
+  static_assert(!kMakesBoxes || (D::kOrder == Order::NZ ? D::Rows : D::Cols) <= 16384,
+                "TLOAD makes boxes of at most 16384 rows, or from DN columns");
   ts::tiles::load({"TLOAD", site}, d.view_, g.view_);
   return {};
 }
@@ -61,6 +64,8 @@ RecordEvent TSTORE(const Global& g, const S& s, TILESTITCH_EVENTS) {
   if constexpr (S::Loc == TileType::Acc) {
     static_assert(Global::layout == Layout::ND || Global::layout == Layout::NZ,
                   "TSTORE writes an Acc tile as ND or NZ");
+    static_assert(S::Cols <= 4095 && (Global::layout != Layout::ND || S::Rows <= 8192),
+                  "TSTORE takes an Acc tile of at most 4095 columns, and as ND of at most 8192 rows");
     static_assert(
         Global::kTypeBit & (S::kTypeBit == kFloat ? kFloating | kBFloat : kInt32),
         "TSTORE writes a float Acc tile as float, half or bfloat16_t, and an int32_t one as int32_t");

@@ -1,0 +1,31 @@
+// Atomic additions to global memory: a lock for a range of addresses, and vector adds under it.
+#pragma once
+
+#include "tiles/matrix.h"
+
+namespace tilestitch::tiles {
+
+// Adds atomically, against every other call.
+void add_atomically(const Matrix& to, const Matrix& from, Type type, int rows, int cols);
+
+// The lock of add_atomically, over the bytes from `first` to `last`.
+class AddressLock {
+ public:
+  AddressLock() = default;
+  AddressLock(const AddressLock&) = delete;
+  AddressLock& operator=(const AddressLock&) = delete;
+  ~AddressLock() { release(); }
+
+  // Lets go of what it held, unless that covers these bytes.
+  void cover(const uint8_t* first, const uint8_t* last);
+
+  // For a thread that jumped out of a kernel.
+  static void release_abandoned();
+
+ private:
+  void release();
+
+  uintptr_t begin_ = 0, end_ = 0;  // In granules.
+};
+
+}  // namespace tilestitch::tiles
