@@ -16,6 +16,7 @@ from .workload import PATTERNS, THREADS, checked, load, time_ours, time_peer
 
 TASKS = 32_768
 ROUNDS = 3  # The rivals take turns, so that a slow spell of the machine hits all of them.
+BODY_ROUNDS = 30  # Each is so short that three would fall within one spell.
 
 LONG_RUN = """
 import sys
@@ -52,8 +53,11 @@ def against(peers: list[str], replay: bool, work: str, must_reach: float, aim: f
 
 def recorded_body() -> Figure:
     program = load()
-    directly, expected = time_ours(program, "stencil", TASKS, way="body directly", repeats=15)
-    called = checked(time_ours(program, "stencil", TASKS, way="body called", repeats=15), expected)
+    directly = called = float("inf")
+    for _ in range(BODY_ROUNDS):
+        seconds, expected = time_ours(program, "stencil", TASKS, way="body directly")
+        directly = min(directly, seconds)
+        called = min(called, checked(time_ours(program, "stencil", TASKS, way="body called"), expected))
     work = "A 64-task body through g.call"
     return Figure(work, per_task(called), f"{per_task(directly)} directly", directly / called, 1.5, 3)
 

@@ -1,6 +1,8 @@
 // Elementwise instructions and reductions. Narrow types are widened first, and rounded once at the end.
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "tiles/element.h"
 #include "tiles/observer.h"
@@ -95,6 +97,14 @@ const uint8_t* element_of(const Source& source, int size, int row, int64_t col) 
   return source.row(row) + (source.period == 0 ? col : col % source.period) * size;
 }
 
+// A backward pass takes pieces of about a page, each of them forwards, which suits the processor's
+// prefetcher.
+int rows_in_piece(int rows, int cols) {
+  constexpr int kPageElements = 1024;
+  const int piece = std::gcd(rows, static_cast<int>(std::bit_ceil<unsigned>(kPageElements / cols)));
+  return piece * cols >= kPageElements / 4 ? piece : rows;
+}
+
 void apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols, bool backwards = false) {
   const int size = bytes_of(type);
   const int64_t dense = int64_t{cols} * size;
@@ -102,8 +112,10 @@ void apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols, b
     return source.period == 0 ? source.pitch == dense : source.period == 1 && source.pitch == 0;
   };
   if (to.pitch == dense && runs_on(a) && runs_on(b)) {
-    cols *= rows;
-    rows = 1;
+    const int joined = backwards ? rows_in_piece(rows, cols) : rows;
+    cols *= joined;
+    rows /= joined;
+    for (Plane* plane : std::initializer_list<Plane*>{&to, &a, &b}) plane->pitch *= joined;
   }
   if ((backwards ? simd().apply_backwards : simd().apply)(op, type, to, a, b, rows, cols)) return;
   for (int row = 0; row < rows; ++row) {

@@ -102,7 +102,6 @@ HWY_NOINLINE bool apply_op(Plane to, Source a, Source b, int rows, int cols, boo
   constexpr int kStep = 4 * kLanes;
   const int64_t whole = cols / kLanes * int64_t{kStep};
   const int64_t rest = cols % kLanes * 4;
-  const int64_t step = backwards ? -kStep : kStep;
   HWY_ALIGN uint8_t a_space[Reader::kRepeated], b_space[Reader::kRepeated];
   Reader left(a, a_space);
   Reader right(b, b_space);
@@ -111,7 +110,7 @@ HWY_NOINLINE bool apply_op(Plane to, Source a, Source b, int rows, int cols, boo
     left.seek(row);
     right.seek(row);
     uint8_t* const target = to.row(row);
-    int64_t byte = backwards ? whole - kStep : 0;
+    int64_t byte = 0;
     int64_t left_over = whole / kStep;
     // With one value for b and little to compute, the loop's own instructions would be most of the work.
     if (kOp <= Op::Min && kOp != Op::Div && a.period == 0 && b.period == 1) {
@@ -119,12 +118,12 @@ HWY_NOINLINE bool apply_op(Plane to, Source a, Source b, int rows, int cols, boo
       const uint8_t* const source = a.row(row);
       for (; left_over >= 4; left_over -= 4) {
 #pragma GCC unroll 4
-        for (int i = 0; i < 4; ++i, byte += step) {
+        for (int i = 0; i < 4; ++i, byte += kStep) {
           store(d, target + byte, compute<kOp>(d, load(d, source + byte), value));
         }
       }
     }
-    for (; left_over > 0; --left_over, byte += step) {
+    for (; left_over > 0; --left_over, byte += kStep) {
       store(d, target + byte, compute<kOp>(d, left.at(d, byte), right.at(d, byte)));
     }
     if (rest != 0)

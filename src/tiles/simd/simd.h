@@ -62,6 +62,7 @@ struct Simd {
 
   // These return false, having done nothing, for what they have no loop for. All take Float32 and Int32.
   bool (*apply)(Op op, Type type, Plane to, Source a, Source b, int rows, int cols);
+  // The last row first.
   bool (*apply_backwards)(Op op, Type type, Plane to, Source a, Source b, int rows, int cols);
   bool (*reduce_rows)(Op op, Type type, void* results, Plane from, int rows, int cols);
   bool (*compare)(pto::CmpMode mode, Type type, Plane mask, Source a, Source b, int rows, int cols);
