@@ -41,6 +41,7 @@ struct SpecializePlan {
   std::vector<Command> commands;
   std::vector<std::filesystem::path> directories;
   std::filesystem::path output;
+  std::vector<std::string> warnings;
 };
 
 // Writes nothing and runs nothing. The paths lie in a stand-in for the private folder of a real request.

@@ -121,6 +121,7 @@ nb::dict plan_as_dict(const std::filesystem::path& manifest, const ts::Specializ
   result["commands"] = commands;
   result["directories"] = list_of(plan.directories);
   result["output"] = to_python(plan.output);
+  result["warnings"] = list_of(plan.warnings);
   return result;
 }
 

@@ -56,7 +56,10 @@ def plan_specialization(
     super_kernel: bool = False,
     sk_options: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """What `specialize` would do: its "patches", "commands", "directories" and "output". Touches nothing."""
+    """What `specialize` would do: its "patches", "commands", "directories", "output" and "warnings".
+
+    Touches nothing.
+    """
     return _native.plan_specialization(
         manifest, _request(kernel, arguments, options, super_kernel, sk_options)
     )

@@ -26,9 +26,12 @@ auto blaming(const Resource& resource, const Action& action) {
   }
 }
 
-// The usual cause is an array of wider numbers than the kernel's, which would be baked in as nonsense.
-std::vector<std::string> warnings_of_unused_bytes(const Manifest& manifest, const Request& request) {
-  std::vector<std::string> warnings;
+std::vector<std::string> warnings_of(const Manifest& manifest, const Request& request) {
+  std::vector<std::string> warnings = manifest.warnings;
+  if (!request.super_kernel && !request.sk_options.empty())
+    warnings.emplace_back("the super-kernel options are ignored, since the super kernel is not enabled");
+  // Unused bytes usually mean an array of wider numbers than the kernel's, which would be baked in as
+  // nonsense.
   for (const ManifestConstant& constant : manifest.constants) {
     const uint64_t given = request.argument(constant.parameter_index).size.value_or(0);
     if (!request.sizes_are_exact || given <= constant.byte_size.value_or(given)) continue;
@@ -47,20 +50,18 @@ struct Planned {
       const Manifest manifest =
           parse_manifest(resource.json, std::string(request.kernel), request.super_kernel);
       header = manifest.header;
-      warnings = warnings_of_unused_bytes(manifest, request);
-      warnings.insert(warnings.end(), manifest.warnings.begin(), manifest.warnings.end());
       std::optional<std::string> source_folder;
       const auto find_once = [&] {
         if (!source_folder) source_folder = find_source_folder(resource, header.source_file);
         return *source_folder;
       };
       plan = make_plan(manifest, request, {copy, work_folder / "output", find_once}, resource.folder);
+      plan.warnings = warnings_of(manifest, request);
     });
   }
 
   fs::path copy;
   ManifestHeader header;
-  std::vector<std::string> warnings;
   SpecializePlan plan;
 };
 
@@ -155,10 +156,7 @@ Specialized specialize_resource(const Resource& resource, const Request& request
   const Planned planned(resource, request, folder);
   const Work work = work_for(resource, request, planned, folder);
   const fs::path target = checked_output(out, resource, work);
-  for (const std::string& warning : planned.warnings) warn_user(options, resource.name + ": " + warning);
-  if (!request.super_kernel && !request.sk_options.empty()) {
-    warn_user(options, "the super-kernel options are ignored, since the super kernel is not enabled");
-  }
+  for (const std::string& warning : planned.plan.warnings) warn_user(options, resource.name + ": " + warning);
   const Outcome outcome = std::move(perform({work}, options)[0]);
   write_file_atomically(target, outcome.products[0], 0777);
   return {outcome.cached};

@@ -103,6 +103,7 @@ def test_a_misspelt_object_type_is_skipped_with_a_warning(project):
     with pytest.warns(RuntimeWarning, match="so that object is skipped") as caught:
         project.specialize()
     assert [re.findall(r"is '(.*)', so", str(warning.message))[0] for warning in caught] == misspelt
+    assert [re.findall(r"is '(.*)', so", warning)[0] for warning in project.plan()["warnings"]] == misspelt
     assert project.started() == ["bisheng", "ld.lld"]
 
 

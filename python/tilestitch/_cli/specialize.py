@@ -76,7 +76,10 @@ def run(args: argparse.Namespace) -> int:
     pins = parse_pins(args.pin)
     choices = {"options": args.option, "super_kernel": args.super_kernel, "sk_options": args.sk_option}
     if args.plan:
-        print(json.dumps(plan_specialization(args.manifest, args.kernel, arguments, **choices), indent=2))
+        plan = plan_specialization(args.manifest, args.kernel, arguments, **choices)
+        print(json.dumps(plan, indent=2))
+        for warning in plan["warnings"]:
+            print(f"tilestitch: warning: {warning}", file=sys.stderr)
         return 0
     result = specialize(
         args.manifest,
