@@ -39,7 +39,9 @@ def specialization(scratch: Path) -> Iterable[Figure]:
         os.environ["TILESTITCH_CACHE"] = tempfile.mkdtemp(dir=scratch)
         request(out, cached=False, jobs=jobs)
 
-    parallel, in_order = best_seconds(lambda: cold("parallel.elf", 2), lambda: cold("in_order.elf", 1))
+    parallel, in_order = best_seconds(
+        lambda: cold("parallel.elf", 2), lambda: cold("in_order.elf", 1), rounds=20
+    )
     assert (scratch / "parallel.elf").read_bytes() == (scratch / "in_order.elf").read_bytes()
     peer = f"one command at a time, {milliseconds(in_order)}"
     yield Figure("Two-object manifest, cold", milliseconds(parallel), peer, in_order / parallel, 1.7)

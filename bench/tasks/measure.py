@@ -15,8 +15,8 @@ import tilestitch as ts
 from .workload import PATTERNS, THREADS, checked, load, time_ours, time_peer
 
 TASKS = 32_768
-ROUNDS = 3  # The rivals take turns, so that a slow spell of the machine hits all of them.
-BODY_ROUNDS = 30  # Each is so short that three would fall within one spell.
+ROUNDS = 8  # The rivals take turns, so that a slow spell of the machine hits all of them.
+BODY_ROUNDS = 30  # Each is so short that a few would fall within one spell.
 
 LONG_RUN = """
 import sys
