@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "base/files.h"
+
 namespace tilestitch {
 namespace {
 
@@ -11,10 +13,7 @@ std::filesystem::path find_root() {
   link_map* binary = nullptr;
   dladdr1(reinterpret_cast<void*>(&find_root), &symbol, reinterpret_cast<void**>(&binary), RTLD_DL_LINKMAP);
   const bool is_library = binary != nullptr && binary->l_name[0] != '\0';
-  std::error_code ignored;
-  return std::filesystem::canonical(is_library ? binary->l_name : "/proc/self/exe", ignored)
-      .parent_path()
-      .parent_path();
+  return resolved(is_library ? binary->l_name : "/proc/self/exe").parent_path().parent_path();
 }
 
 // A library may be opened by a relative path, which means something else once the process changes folder.

@@ -122,7 +122,7 @@ fs::path checked_output(const fs::path& out, const Resource& resource, const Wor
   if (!out.has_filename() || (fs::exists(status) && !fs::is_regular_file(status)))
     refuse("it is not a regular file");
   fs::path target = fs::exists(status) ? fs::canonical(out) : fs::absolute(out);
-  if (!fs::is_directory(target.parent_path(), error)) refuse("its folder does not exist");
+  if (!is_folder(target.parent_path())) refuse("its folder does not exist");
   if (access(target.parent_path().c_str(), W_OK) != 0) refuse("its folder is not writable");
   if (!fs::exists(status)) return target;
   for (const fs::path& input : named_inputs(resource, work)) {

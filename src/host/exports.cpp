@@ -23,9 +23,8 @@ bool is_stream(const fs::path& file) {
 
 // A link keeps pointing at the file.
 fs::path target_of(const fs::path& file) {
-  std::error_code missing;
-  const fs::path target = fs::canonical(file, missing);
-  return missing ? fs::absolute(file) : target;
+  const fs::path target = resolved(file);
+  return target.empty() ? fs::absolute(file) : target;
 }
 
 void check_writable(const fs::path& file) {
@@ -33,10 +32,9 @@ void check_writable(const fs::path& file) {
   const auto refuse = [&file](const std::string& reason) {
     throw ArgumentError(fmt::format("cannot write {}: {}", file.string(), reason));
   };
-  std::error_code ignored;
   const fs::path folder = target_of(file).parent_path();
-  if (fs::is_directory(file, ignored)) refuse("it is a folder; name a file");
-  if (!fs::is_directory(folder, ignored)) refuse("there is no folder " + folder.string());
+  if (is_folder(file)) refuse("it is a folder; name a file");
+  if (!is_folder(folder)) refuse("there is no folder " + folder.string());
   if (access(folder.c_str(), W_OK) != 0) refuse("the folder " + folder.string() + " is read-only");
 }
 

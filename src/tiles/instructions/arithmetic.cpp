@@ -235,7 +235,8 @@ void expand_rows(const Instruction& instruction, const TileView& to, Op op, cons
   const Term second = {a_expands ? Term::Whole : Term::PerRow, &b};
 
   // To widen a column to a block for each row, a2a3 takes tmp, or else the top of the buffer.
-  uint8_t* const spare = this_core().buffer(TileType::Vec) + 184 * 1024;
+  constexpr int kTopOfBuffer = 184 * 1024;
+  uint8_t* const spare = this_core().buffer(TileType::Vec) + kTopOfBuffer;
   const int blocks = std::min(to.valid_rows, 256);
   const TileView top = {spare, blocks, 32, blocks, 32, TileType::Vec, Type::UInt8, Order::ND};
   const bool widens = (a_expands ? a : b).order == Order::DN;
