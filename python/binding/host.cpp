@@ -9,6 +9,7 @@
 #include "host/array_access.h"
 #include "host/backend.h"
 #include "interrupt.h"
+#include "schedule/arguments.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -57,7 +58,7 @@ class Call {
       throw;
     } catch (const ArgumentError& error) {
       for (const auto& [name, reason] : unusable_) {
-        if (std::string_view(error.what()).starts_with("missing argument '" + name + "'")) throw reason;
+        if (std::string_view(error.what()).starts_with(schedule::missing_argument(name))) throw reason;
       }
       throw;
     }

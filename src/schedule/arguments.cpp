@@ -94,8 +94,8 @@ Arguments::Item& Arguments::require(std::string_view name, const char* kind, Ele
   for (const Item& item : items_) {
     if (!item.used) unused.emplace_back(item.binding->name);
   }
-  std::string message = "missing argument " + quoted(name) + ", a " + kind + " of " +
-                        detail::element_name(element) + " (" + schedule::describe(site) + ")";
+  std::string message = missing_argument(name) + ", a " + kind + " of " + detail::element_name(element) +
+                        " (" + schedule::describe(site) + ")";
   if (const std::string* given = nearest(name, unused)) {
     message += "; " + quoted(*given) + " was given: did you mean " + quoted(name) + "?";
   }

@@ -26,6 +26,12 @@ struct Binding {
 // caller's has been changed, so the run can be made again on the caller's own memory.
 std::string request_to_rejoin(std::string_view name);
 
+// How the ArgumentError for a missing argument begins. Only an error's text comes back from an NPU, so hosts
+// know it by this.
+inline std::string missing_argument(std::string_view name) {
+  return "missing argument '" + std::string(name) + "'";
+}
+
 class Arguments {
  public:
   // Throws ArgumentError if a name comes twice.
