@@ -67,6 +67,17 @@ const char* location_name(TileType location) {
   return kNames[static_cast<int>(location)];
 }
 
+const char* pipe_name(int pipe) {
+  constexpr const char* kNames[] = {"PIPE_S",    "PIPE_V",    "PIPE_M",   "PIPE_MTE1",
+                                    "PIPE_MTE2", "PIPE_MTE3", "PIPE_FIX", "PIPE_ALL"};
+  return kNames[pipe & 7];
+}
+
+const char* seat_name(int seat) {
+  constexpr const char* kNames[kSeats] = {"the cube core", "vector core 0", "vector core 1"};
+  return kNames[seat];
+}
+
 void fail(const Instruction& instruction, const std::string& problem) {
   throw RunError(position(instruction.site) + ": " + instruction.name + " " + problem);
 }

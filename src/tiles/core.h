@@ -16,6 +16,7 @@ class Cluster;
 class Observer;
 
 inline constexpr int kLocations = 9;
+inline constexpr int kSeats = 3;  // The cores of a cluster.
 
 // Address space that is reserved when first asked for, and takes memory only where it is touched.
 class Reservation {
@@ -92,6 +93,8 @@ std::string text(const char* format, ...) __attribute__((format(printf, 1, 2)));
 // "add.cpp:12"
 std::string position(const Site& site);
 const char* location_name(TileType location);
+const char* pipe_name(int pipe);
+const char* seat_name(int seat);
 
 // Throws RunError with the position and name of the instruction, then `problem`.
 [[noreturn]] void fail(const Instruction& instruction, const std::string& problem);

@@ -53,10 +53,11 @@ enum class GlobalUse : uint8_t {
 // What one core knows to have ended on each pipe of each core of its cluster.
 struct Clock {
   static constexpr int kPipes = 8;
-  uint32_t ended[3 * kPipes] = {};
+  uint32_t ended[kSeats * kPipes] = {};
 
   void merge(const Clock& other) {
-    for (int i = 0; i < 3 * kPipes; ++i) ended[i] = ended[i] < other.ended[i] ? other.ended[i] : ended[i];
+    for (int i = 0; i < kSeats * kPipes; ++i)
+      ended[i] = ended[i] < other.ended[i] ? other.ended[i] : ended[i];
   }
 };
 
@@ -79,6 +80,7 @@ class Observer {
   virtual void await_flag(Site site, pipe_t from, pipe_t to, int id) = 0;
 
   virtual void hear_from_outside() = 0;  // The core has waited for, or looked for, a sign from another block.
+  virtual void pause() = 0;              // Other cores are about to run.
 
   // What has ended once the pipe's work so far has; and that the pipe's later work waits for that.
   virtual Clock after(pipe_t pipe) = 0;

@@ -13,12 +13,6 @@ constexpr int kEventIds = 8;
 // Far more flags than a core has. The list is searched at each wait, so it must not grow without end.
 constexpr size_t kMostFlags = 1024;
 
-const char* pipe_name(int pipe) {
-  constexpr const char* kNames[] = {"PIPE_S",    "PIPE_V",    "PIPE_M",   "PIPE_MTE1",
-                                    "PIPE_MTE2", "PIPE_MTE3", "PIPE_FIX", "PIPE_ALL"};
-  return kNames[pipe & 7];
-}
-
 std::string flag_name(int from, int to, int id) {
   return text("(%s, %s, EVENT_ID%d)", pipe_name(from), pipe_name(to), id);
 }
@@ -51,9 +45,10 @@ void CoreCheck::Log::add(const Record& record) {
   compacted = records.size();
 }
 
-void CoreCheck::begin(const TaskCheck& task, Core& core) {
+void CoreCheck::begin(const TaskCheck& task, Core& core, CoreRaces* neighbours) {
   task_ = &task.state();
   core_ = &core;
+  neighbours_ = neighbours;
   flags_.clear();
   for (auto& memory : logs_) {
     for (auto& pipe : memory) {
@@ -116,6 +111,7 @@ Clock CoreCheck::after(pipe_t pipe) {
 }
 
 void CoreCheck::wait(pipe_t pipe, const Clock& clock) {
+  share_touches();
   clocks_.known[pipe < PIPE_ALL ? pipe : PIPE_S].merge(clock);
 }
 
@@ -247,8 +243,9 @@ void CoreCheck::touch_global(const Matrix& matrix, Type type, int rows, int cols
     const bool writable = task_->check_access(instruction_, span, type, use);
     if (use != GlobalUse::Load) task_->lines.written_by_instruction(span);
     if (!writable || use == GlobalUse::Queue) continue;
-    if (core_->blocks > 1 && use != GlobalUse::Extreme)
-      touches_.push_back({span, use, core_->block, instruction_});
+    if ((core_->blocks > 1 || neighbours_ != nullptr) && use != GlobalUse::Extreme)
+      touches_.push_back(
+          {span, use, core_->block, core_->seat(), pipe_, clocks_.issued[pipe_], instruction_});
     // Accum::add is complete when it returns.
     if (pipe_ != PIPE_S) record(kGlobal, span, use != GlobalUse::Load);
   }
@@ -256,13 +253,22 @@ void CoreCheck::touch_global(const Matrix& matrix, Type type, int rows, int cols
 
 // Called at whatever follows an instruction, when its stores have been made.
 void CoreCheck::share_touches() {
-  for (const BlockRaces::Touch& touch : touches_) task_->blocks.add(touch);
+  for (const Touch& touch : touches_) {
+    if (core_->blocks > 1) task_->blocks.add(touch);
+    // A flag from any pipe follows an Accum::add, though its clock does not say so.
+    if (neighbours_ != nullptr && touch.pipe != PIPE_S) neighbours_->add(touch, clocks_.known[touch.pipe]);
+  }
   touches_.clear();
 }
 
 void CoreCheck::hear_from_outside() {
   share_touches();
   task_->blocks.stop();
+  if (neighbours_ != nullptr) neighbours_->hear_from_outside(core_->seat());
+}
+
+void CoreCheck::pause() {
+  share_touches();
 }
 
 void CoreCheck::expose(const TileView& tile) {

@@ -7,6 +7,7 @@
 
 #include <unordered_map>
 
+#include "tiles/check/core_races.h"
 #include "tiles/check/task_check.h"
 
 namespace tilestitch::tiles {
@@ -16,7 +17,8 @@ class CoreCheck final : public Observer {
   // Clocks keep running from task to task until this, because the cores of a cluster exchange them.
   void rewind() { clocks_ = {}; }
 
-  void begin(const TaskCheck& task, Core& core);
+  // `neighbours` is null if the block has no other core.
+  void begin(const TaskCheck& task, Core& core, CoreRaces* neighbours);
   void finish();
 
   void issue(const Instruction& instruction, pipe_t pipe) override;
@@ -29,6 +31,7 @@ class CoreCheck final : public Observer {
   void raise_flag(Site site, pipe_t from, pipe_t to, int id) override;
   void await_flag(Site site, pipe_t from, pipe_t to, int id) override;
   void hear_from_outside() override;
+  void pause() override;
   Clock after(pipe_t pipe) override;
   void wait(pipe_t pipe, const Clock& clock) override;
 
@@ -72,6 +75,7 @@ class CoreCheck final : public Observer {
 
   const TaskCheck::State* task_ = nullptr;
   Core* core_ = nullptr;
+  CoreRaces* neighbours_ = nullptr;
   Instruction instruction_{};
   pipe_t pipe_ = PIPE_S;
 
@@ -82,7 +86,7 @@ class CoreCheck final : public Observer {
   std::unordered_map<int64_t, Site> assignments_;  // By location and offset.
   std::vector<uint8_t> inputs_;
   std::vector<Span> spans_;
-  std::vector<BlockRaces::Touch> touches_;  // Of the last instruction.
+  std::vector<Touch> touches_;  // Of the last instruction.
 };
 
 }  // namespace tilestitch::tiles

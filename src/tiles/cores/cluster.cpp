@@ -26,7 +26,7 @@ bool leaves_cluster(Channel channel) {
 void Cluster::start(const Call& call, Meeting& meeting, int32_t block) {
   call_ = &call;
   meeting_ = &meeting;
-  for (int index = 0; index < 3; ++index) {
+  for (int index = 0; index < kSeats; ++index) {
     Seat& seat = seats_[index];
     seat.entry = index == 0 ? call.cube : call.vector[index - 1];
     if (seat.entry == nullptr) continue;
@@ -46,6 +46,9 @@ void Cluster::start(const Call& call, Meeting& meeting, int32_t block) {
     seat.clocks.clear();
     seat.fibre.start(run, &seat);
   }
+  races_.reset();
+  const auto takes_part = [](const Seat& seat) { return seat.entry != nullptr; };
+  if (call.check != nullptr && std::ranges::count_if(seats_, takes_part) > 1) races_.emplace();
 }
 
 void Cluster::run(void* argument) noexcept {
@@ -86,11 +89,10 @@ bool Cluster::ended() const {
 }
 
 std::string Cluster::describe_waits() const {
-  constexpr const char* kNames[] = {"the cube core", "vector core 0", "vector core 1"};
   std::string lines;
   for (const Seat& seat : seats_) {
     if (seat.entry == nullptr) continue;
-    lines += text("\n  block %d, %s ", seat.core.block, kNames[seat.core.seat()]);
+    lines += text("\n  block %d, %s ", seat.core.block, seat_name(seat.core.seat()));
     const Instruction* const instruction = seat.wait.instruction;
     lines += seat.fibre.ended() ? "has ended"
                                 : text("waits in %s at ", instruction->name) + position(instruction->site);
@@ -100,6 +102,7 @@ std::string Cluster::describe_waits() const {
 
 void Cluster::suspend(const Wait& wait) {
   Seat& seat = seats_[this_core().seat()];
+  if (seat.core.observer != nullptr) seat.core.observer->pause();
   seat.wait = wait;
   seat.fibre.suspend();
 }
@@ -134,7 +137,7 @@ bool Cluster::sends_to(int sender, int receiver, Channel channel) const {
 bool Cluster::has_arrived(int receiver, Channel channel, int id) const {
   const uint32_t round = seats_[receiver].flags.taken[static_cast<int>(channel)][id];
   int64_t senders = 0;
-  for (int sender = 0; sender < 3; ++sender) {
+  for (int sender = 0; sender < kSeats; ++sender) {
     if (!sends_to(sender, receiver, channel)) continue;
     if (seats_[sender].flags.sent[static_cast<int>(channel)][id] <= round) return false;
     ++senders;
@@ -154,7 +157,7 @@ void Cluster::receive(const Instruction& instruction, std::initializer_list<Chan
   Observer* const observer = seats_[index].core.observer;
   if (observer == nullptr) return;
   if (leaves_cluster(channel)) observer->hear_from_outside();
-  for (int sender = 0; sender < 3; ++sender) {
+  for (int sender = 0; sender < kSeats; ++sender) {
     if (!sends_to(sender, index, channel)) continue;
     const std::vector<Clock>& clocks = seats_[sender].clocks[{channel, id}];
     if (round < clocks.size()) observer->wait(pipe, clocks[round]);

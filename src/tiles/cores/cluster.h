@@ -4,6 +4,7 @@
 #include <atomic>
 #include <exception>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "tiles/check/core_check.h"
@@ -80,6 +81,7 @@ class Cluster {
 
   const Call& call() const { return *call_; }
   CoreCheck& check() { return seats_[this_core().seat()].check; }
+  CoreRaces* races() { return races_ ? &*races_ : nullptr; }
 
   template <class Ready>
   void wait(const Instruction& instruction, Wait::Kind kind, const Ready& ready) {
@@ -120,7 +122,8 @@ class Cluster {
 
   const Call* call_ = nullptr;
   Meeting* meeting_ = nullptr;
-  Seat seats_[3];
+  Seat seats_[kSeats];
+  std::optional<CoreRaces> races_;  // If the block is checked and has several cores.
   std::exception_ptr error_;
   std::map<std::pair<int, uint32_t>, Parcel> parcels_;
 };

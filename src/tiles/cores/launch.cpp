@@ -248,7 +248,7 @@ void begin_task(TaskCheck* check) {
   if (check == nullptr) return;
   CoreCheck& observer = check_of(core);
   if (core.cluster == nullptr) observer.rewind();
-  observer.begin(*check, core);
+  observer.begin(*check, core, core.cluster != nullptr ? core.cluster->races() : nullptr);
   core.observer = &observer;
 }
 

@@ -12,10 +12,14 @@ constexpr int kLooksPerTurn = 256;
 
 void look_at_memory() {
   Core& core = this_core();
+  if (++core.looks % kLooksPerTurn == 0) {
+    if (core.cluster != nullptr) {
+      core.cluster->suspend({Wait::Polling});
+    } else {
+      sched_yield();
+    }
+  }
   if (core.observer != nullptr) core.observer->hear_from_outside();
-  if (++core.looks % kLooksPerTurn != 0) return;
-  if (core.cluster != nullptr) return core.cluster->suspend({Wait::Polling});
-  sched_yield();
 }
 
 int checked_id(const Instruction& instruction, int id, int limit) {
@@ -99,12 +103,13 @@ void blocking::synchronize_all(const Instruction& instruction, pto::SyncCoreType
 
 void blocking::await_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,
                             pto::comm::WaitCmp test) {
-  if (Observer* observer = this_core().observer) observer->hear_from_outside();
   const auto ready = [&] { return all_hold(signal, value, test); };
   if (Cluster* cluster = this_core().cluster) {
-    return cluster->wait(instruction, cluster->call().outside_signals ? Wait::Outside : Wait::Inside, ready);
+    cluster->wait(instruction, cluster->call().outside_signals ? Wait::Outside : Wait::Inside, ready);
+  } else {
+    for (Backoff backoff; !ready();) backoff.pause();
   }
-  for (Backoff backoff; !ready();) backoff.pause();
+  if (Observer* observer = this_core().observer) observer->hear_from_outside();
 }
 
 bool blocking::test_signal(const Instruction& /*instruction*/, const GlobalView& signal, int32_t value,

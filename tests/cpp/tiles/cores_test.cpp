@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <numeric>
+#include <random>
 #include <thread>
 
 #include <tilestitch/error.h>
@@ -229,6 +230,74 @@ TEST(Atomics, StoresAndScalarAddsLoseNothing) {
     pipe_barrier(PIPE_ALL);
   });
   for (int i = 0; i < 256; ++i) ASSERT_EQ(total[i / 16 * kStride + i % 16], i / 16 == i % 16 ? 4000 : 2000);
+}
+
+// A load or a store of a rectangle by one of two lanes. Between one phase and the next, the lanes meet.
+struct LaneStep {
+  int phase, lane;
+  bool stores;
+  int row, col, rows, cols;
+
+  bool races_with(const LaneStep& other) const {
+    const bool overlaps = row < other.row + other.rows && other.row < row + rows &&
+                          col < other.col + other.cols && other.col < col + cols;
+    return overlaps && phase == other.phase && lane != other.lane && (stores || other.stores);
+  }
+};
+
+bool checker_reports(const std::vector<LaneStep>& steps, int phases) {
+  std::vector<float> y(16 * 16);
+  ts::tiles::RunCheck run([](uint64_t, uint64_t) { return false; });
+  ts::tiles::TaskCheck task(run, ts::ChipId::A2A3, "lanes", 0,
+                            {{"y", ts::detail::Role::InOut, 4, y.data(), nullptr, 2, {16, 16}, {16, 1}}});
+  const auto body = [&] {
+    if (ts::tiles::current_core().kind == ts::CoreKind::Cube) return;
+    for (int phase = 0; phase < phases; ++phase) {
+      for (const LaneStep& step : steps) {
+        if (step.phase != phase || step.lane != get_subblockid()) continue;
+        const Global place(&y[16 * step.row + step.col], {step.rows, step.cols}, {16});
+        Part tile(step.rows, step.cols);
+        TASSIGN(tile, 0);
+        TEXPANDS(tile, step.lane);
+        pipe_barrier(PIPE_ALL);
+        step.stores ? TSTORE(place, tile) : TLOAD(tile, place);
+        pipe_barrier(PIPE_ALL);
+      }
+      ffts_cross_core_sync(PIPE_MTE3, 1 + 16 * 1);
+      wait_flag_dev(0);
+    }
+  };
+  try {
+    run_on_threads({.cube = [](const uint64_t*) {}, .check = &task}, 1, body);
+    return false;
+  } catch (const ts::RunError& error) {
+    EXPECT_THAT(error.what(), HasSubstr("races with"));
+    return true;
+  }
+}
+
+TEST(CheckedLanes, RaceExactlyWhenTheyConflictBetweenMeetings) {
+  constexpr int kPhases = 3;
+  constexpr int kPrograms = 600;
+  std::mt19937 random(7);
+  const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+  int racy = 0;
+  for (int program = 0; program < kPrograms; ++program) {
+    std::vector<LaneStep> steps(8);
+    bool races = false;
+    for (LaneStep& step : steps) {
+      step = {below(kPhases), below(2), below(2) == 0, below(16), below(16)};
+      step.rows = 1 + below(16 - step.row);
+      step.cols = 1 + below(16 - step.col);
+    }
+    for (const LaneStep& a : steps) {
+      for (const LaneStep& b : steps) races |= a.races_with(b);
+    }
+    ASSERT_EQ(checker_reports(steps, kPhases), races) << "program " << program;
+    racy += races ? 1 : 0;
+  }
+  EXPECT_GT(racy, kPrograms / 5);
+  EXPECT_LT(racy, kPrograms * 4 / 5);
 }
 
 }  // namespace
