@@ -55,6 +55,8 @@ struct Clock {
   static constexpr int kPipes = 8;
   uint32_t ended[kSeats * kPipes] = {};
 
+  static int index(int seat, int pipe) { return kPipes * seat + pipe; }
+
   void merge(const Clock& other) {
     for (int i = 0; i < kSeats * kPipes; ++i)
       ended[i] = ended[i] < other.ended[i] ? other.ended[i] : ended[i];
@@ -80,7 +82,6 @@ class Observer {
   virtual void await_flag(Site site, pipe_t from, pipe_t to, int id) = 0;
 
   virtual void hear_from_outside() = 0;  // The core has waited for, or looked for, a sign from another block.
-  virtual void pause() = 0;              // Other cores are about to run.
 
   // What has ended once the pipe's work so far has; and that the pipe's later work waits for that.
   virtual Clock after(pipe_t pipe) = 0;

@@ -267,10 +267,6 @@ void CoreCheck::hear_from_outside() {
   if (neighbours_ != nullptr) neighbours_->hear_from_outside(core_->seat());
 }
 
-void CoreCheck::pause() {
-  share_touches();
-}
-
 void CoreCheck::expose(const TileView& tile) {
   const TileView bytes = in_bytes(tile);
   written_[static_cast<int>(tile.location)].assign(

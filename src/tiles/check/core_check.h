@@ -21,6 +21,9 @@ class CoreCheck final : public Observer {
   void begin(const TaskCheck& task, Core& core, CoreRaces* neighbours);
   void finish();
 
+  // Call it before another core runs, which could overwrite what the last instruction stored.
+  void share_touches();
+
   void issue(const Instruction& instruction, pipe_t pipe) override;
   void touch(const Access& access) override;
   void touch_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) override;
@@ -31,7 +34,6 @@ class CoreCheck final : public Observer {
   void raise_flag(Site site, pipe_t from, pipe_t to, int id) override;
   void await_flag(Site site, pipe_t from, pipe_t to, int id) override;
   void hear_from_outside() override;
-  void pause() override;
   Clock after(pipe_t pipe) override;
   void wait(pipe_t pipe, const Clock& clock) override;
 
@@ -66,9 +68,8 @@ class CoreCheck final : public Observer {
     uint32_t scalar_published = 0;  // The last scalar instruction that any flag speaks for.
   };
 
-  uint32_t& own(Clock& clock, int pipe) const { return clock.ended[Clock::kPipes * core_->seat() + pipe]; }
+  uint32_t& own(Clock& clock, int pipe) const { return clock.ended[Clock::index(core_->seat(), pipe)]; }
   void record(int memory, const Span& span, bool writes);
-  void share_touches();
   void check_placement(const TileView& tile, const Span& span) const;
   [[noreturn]] void report_race(int memory, const Span& span, bool writes, int pipe, const Record& earlier,
                                 bool earlier_writes) const;

@@ -23,7 +23,7 @@ std::string remedy(const Touch& later, const Touch& earlier) {
 
 void CoreRaces::add(const Touch& touch, const Clock& known) {
   const auto may_be_running = [&](const Touch& earlier) {
-    return earlier.number > known.ended[Clock::kPipes * earlier.seat + earlier.pipe];
+    return earlier.number > known.ended[Clock::index(earlier.seat, earlier.pipe)];
   };
   for (int other = 0; other < kSeats; ++other) {
     if (other == touch.seat) continue;

@@ -102,7 +102,7 @@ std::string Cluster::describe_waits() const {
 
 void Cluster::suspend(const Wait& wait) {
   Seat& seat = seats_[this_core().seat()];
-  if (seat.core.observer != nullptr) seat.core.observer->pause();
+  if (seat.core.observer != nullptr) seat.check.share_touches();
   seat.wait = wait;
   seat.fibre.suspend();
 }
