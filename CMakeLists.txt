@@ -10,20 +10,30 @@ include(cmake/Helpers.cmake)
 
 tilestitch_resource(include/tilestitch include/tilestitch)
 
-# Each folder is a part; the order is that of their dependencies.
-foreach(part src/base src/stitch src/schedule src/tiles src/compile src/cpu src/show src/ascend src/host src/aclrtc
-             src/simpler emulator)
-  add_subdirectory(${part})
-endforeach()
+# A part can include its own headers, the public ones, and those of the earlier parts that it names.
+tilestitch_part(base)
+tilestitch_part(stitch)
+tilestitch_part(schedule stitch)
+tilestitch_part(run base stitch schedule)
+tilestitch_part(compile base)
+tilestitch_part(specialize base compile)
+tilestitch_part(device base stitch schedule run)
+tilestitch_part(tiles base device)
+tilestitch_part(cpu base stitch schedule run compile device tiles)
+tilestitch_part(ascend base stitch schedule run compile device)
+tilestitch_part(show base stitch schedule run)
+tilestitch_part(api base stitch schedule run compile device cpu ascend show)
 
+tilestitch_folder(compat/simpler)
+tilestitch_folder(emulator base device tiles ascend)
 if(SKBUILD)
-  add_subdirectory(python/binding)
+  tilestitch_folder(python/binding ${TILESTITCH_PARTS})
 endif()
 
 if(TILESTITCH_DEVELOP)
   enable_testing()
-  add_subdirectory(tests/cpp)
-  add_subdirectory(bench)
+  tilestitch_folder(tests/cpp ${TILESTITCH_PARTS})
+  tilestitch_folder(bench ${TILESTITCH_PARTS})
 endif()
 
 include(cmake/Package.cmake)

@@ -1,3 +1,30 @@
+# tilestitch_folder(FOLDER PARTS...): adds a folder whose targets can include the public headers and these parts'.
+function(tilestitch_folder folder)
+  set(paths ${PROJECT_SOURCE_DIR}/include)
+  foreach(part ${ARGN})
+    if(NOT part IN_LIST TILESTITCH_PARTS)
+      message(FATAL_ERROR "${folder} cannot use src/${part}: a part uses only those that come before it")
+    endif()
+    list(APPEND paths ${PROJECT_BINARY_DIR}/parts/${part}/src)
+  endforeach()
+  set_property(DIRECTORY PROPERTY INCLUDE_DIRECTORIES ${paths})
+  add_subdirectory(${folder})
+endfunction()
+
+# tilestitch_part(NAME PARTS...): adds src/NAME. Its include path is a folder that holds a link to it alone.
+macro(tilestitch_part name)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/parts/${name}/src)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${name} ${PROJECT_BINARY_DIR}/parts/${name}/src/${name} SYMBOLIC)
+  list(APPEND TILESTITCH_PARTS ${name})
+  tilestitch_folder(src/${name} ${name} ${ARGN})
+endmacro()
+
+# The .cpp files in and below the current folder.
+function(tilestitch_sources variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
 # Ships a file or folder that the library reads at run time, at `destination` below the installation's root.
 function(tilestitch_resource source destination)
   cmake_path(ABSOLUTE_PATH source)

@@ -24,5 +24,3 @@ if(TILESTITCH_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${TILESTITCH_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${TILESTITCH_SANITIZE})
 endif()
-
-include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

@@ -23,10 +23,10 @@ tilestitch_resource(toolchain/intrinsics.h ${folder}/intrinsics.h)
 
 # The device is a library, so that the stand-in linker can check a kernel's symbols against it.
 add_library(tilestitch_npu SHARED
-  device/aicore.cpp device/aicpu.cpp device/files.cpp device/kernels.cpp device/memory.cpp device/serve.cpp)
+  npu/aicore.cpp npu/aicpu.cpp npu/files.cpp npu/kernels.cpp npu/memory.cpp npu/serve.cpp)
 target_link_libraries(tilestitch_npu PRIVATE tilestitch_tiles Threads::Threads ${CMAKE_DL_LIBS})
 emulator_target(tilestitch_npu ${folder})
-add_executable(npu device/main.cpp)
+add_executable(npu npu/main.cpp)
 target_link_libraries(npu PRIVATE tilestitch_npu)
 emulator_target(npu ${folder})
 

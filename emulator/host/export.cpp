@@ -7,7 +7,7 @@
 #include <sstream>
 #include <utility>
 
-#include <tilestitch/abi.h>
+#include <tilestitch/detail/abi.h>
 
 namespace tilestitch::emulator {
 namespace {

@@ -11,10 +11,10 @@
 
 namespace tilestitch {
 
-namespace host {
+namespace device {
 class Backend;
 struct ArrayAccess;
-}  // namespace host
+}  // namespace device
 
 // A view of the caller's memory, a result, or a tensor on a device. Copies share the memory.
 class TILESTITCH_API Array {
@@ -46,7 +46,7 @@ class TILESTITCH_API Array {
   Array copy() const;
 
  private:
-  friend struct host::ArrayAccess;
+  friend struct device::ArrayAccess;
 
   Array() = default;
   void* host_address(Element expected) const;
@@ -55,7 +55,7 @@ class TILESTITCH_API Array {
   Element element_ = Element::Float32;
   bool writable_ = false;
   std::shared_ptr<void> owner_;
-  std::shared_ptr<host::Backend> device_;
+  std::shared_ptr<device::Backend> device_;
 };
 
 }  // namespace tilestitch

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <tilestitch/abi.h>
+#include <tilestitch/detail/abi.h>
 
 namespace tilestitch {
 

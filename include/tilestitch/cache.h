@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include <tilestitch/abi.h>
+#include <tilestitch/detail/abi.h>
 
 namespace tilestitch {
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include <tilestitch/abi.h>
+#include <tilestitch/detail/abi.h>
 
 #ifndef __CCE__  // The device compiler has both types built in.
 

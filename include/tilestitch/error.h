@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-#include <tilestitch/abi.h>
+#include <tilestitch/detail/abi.h>
 
 namespace tilestitch {
 

@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include <tilestitch/abi.h>
 #include <tilestitch/constant.h>
+#include <tilestitch/detail/abi.h>
 #include <tilestitch/element.h>
 
 // Each target has its own, on its include path. It defines:

@@ -58,7 +58,7 @@ constexpr bool can_record() {
 class Kernel {
  public:
   // The same kernel, run as n blocks.
-  Kernel blocks(int64_t n) const { return Kernel(host_, handle_, n); }
+  Kernel blocks(int64_t n) const { return Kernel(runtime_, handle_, n); }
 
   template <class... Rest>
   void operator()(detail::FirstArgument first, const Rest&... rest) const {
@@ -66,20 +66,20 @@ class Kernel {
     const auto& [view, element, number] = first.argument;
     const detail::CallArgument arguments[] = {{view, element, {number.kind, number.bits}},
                                               detail::call_argument(rest)...};
-    (*host_)->call_kernel(handle_, blocks_, arguments, 1 + sizeof...(Rest), first.site);
+    (*runtime_)->call_kernel(handle_, blocks_, arguments, 1 + sizeof...(Rest), first.site);
   }
 
   void operator()(detail::Site site = detail::Site::here()) const {
-    (*host_)->call_kernel(handle_, blocks_, nullptr, 0, site);
+    (*runtime_)->call_kernel(handle_, blocks_, nullptr, 0, site);
   }
 
  private:
   friend class Graph;
 
-  Kernel(detail::Host* const* host, const detail::KernelHandle* handle, int64_t blocks)
-      : host_(host), handle_(handle), blocks_(blocks) {}
+  Kernel(detail::RuntimeApi* const* runtime, const detail::KernelHandle* handle, int64_t blocks)
+      : runtime_(runtime), handle_(handle), blocks_(blocks) {}
 
-  detail::Host* const* host_;  // Indirect, so that a kernel may be kept in a static.
+  detail::RuntimeApi* const* runtime_;  // Indirect, so that a kernel may be kept in a static.
   const detail::KernelHandle* handle_;
   int64_t blocks_;
 };
@@ -88,52 +88,52 @@ class Graph {
  public:
   using Site = detail::Site;
 
-  explicit Graph(detail::Host* host) : host_(host) {}
+  explicit Graph(detail::RuntimeApi* runtime) : runtime_(runtime) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
   // The caller's tensor, which no kernel may write.
   template <class T>
   Tensor<T> input(std::string_view name, Site site = Site::here()) {
-    return Tensor<T>(host_->argument(name, detail::element_of<T>(), detail::Role::In, site));
+    return Tensor<T>(runtime_->argument(name, detail::element_of<T>(), detail::Role::In, site));
   }
 
   // The caller's tensor, updated in place.
   template <class T>
   Tensor<T> inout(std::string_view name, Site site = Site::here()) {
-    return Tensor<T>(host_->argument(name, detail::element_of<T>(), detail::Role::InOut, site));
+    return Tensor<T>(runtime_->argument(name, detail::element_of<T>(), detail::Role::InOut, site));
   }
 
   template <class T>
   T scalar(std::string_view name, Site site = Site::here()) {
-    const uint64_t word = host_->scalar(name, detail::element_of<T>(), site);
+    const uint64_t word = runtime_->scalar(name, detail::element_of<T>(), site);
     return load<T>(&word);
   }
 
   // Unless the condition holds, ends the run with an ArgumentError: for arguments of the wrong shape.
   void require(bool condition, std::string_view message, Site site = Site::here()) {
-    if (!condition) host_->refuse(message, site);
+    if (!condition) runtime_->refuse(message, site);
   }
 
   // A new result, filled with zeros.
   template <class T>
   Tensor<T> output(std::string_view name, const Shape& shape, Site site = Site::here()) {
-    return Tensor<T>(host_->output(name, detail::element_of<T>(), shape._region(sizeof(T)), site));
+    return Tensor<T>(runtime_->output(name, detail::element_of<T>(), shape._region(sizeof(T)), site));
   }
 
   // Scratch. Its memory returns when no view of it is left and its tasks have ended.
   template <class T>
   Tensor<T> temp(const Shape& shape, Site site = Site::here()) {
-    return Tensor<T>(host_->scratch(shape._region(sizeof(T)), /*zeroed=*/false, site));
+    return Tensor<T>(runtime_->scratch(shape._region(sizeof(T)), /*zeroed=*/false, site));
   }
 
   template <class T>
   Tensor<T> zeros(const Shape& shape, Site site = Site::here()) {
-    return Tensor<T>(host_->scratch(shape._region(sizeof(T)), /*zeroed=*/true, site));
+    return Tensor<T>(runtime_->scratch(shape._region(sizeof(T)), /*zeroed=*/true, site));
   }
 
   Kernel kernel(std::string_view name, Site site = Site::here()) {
-    return Kernel(host_->current(), host_->kernel(name, site), 1);
+    return Kernel(runtime_->current(), runtime_->kernel(name, site), 1);
   }
 
   // The value of a one-element view, once its writers have ended. Nothing else is waited for.
@@ -145,7 +145,7 @@ class Graph {
     submission.operands = &operand;
     submission.operand_count = 1;
     submission.site = site;
-    host_->wait(submission);
+    runtime_->wait(submission);
     return load<T>(reinterpret_cast<const void*>(view._view().region.address));
   }
 
@@ -160,7 +160,7 @@ class Graph {
     }
   }
 
-  detail::Host& _host() const { return *host_; }
+  detail::RuntimeApi& _runtime() const { return *runtime_; }
 
  private:
   template <class T>
@@ -191,19 +191,19 @@ class Graph {
     const auto run = [](void* bound) { (*static_cast<decltype(closure)*>(bound))(); };
     detail::Body body{&type, nullptr, described, static_cast<uint32_t>(next - described), run, &closure};
     if constexpr (std::is_pointer_v<Function>) body.function = reinterpret_cast<const void*>(function);
-    host_->call_body(body);
+    runtime_->call_body(body);
   }
 
-  detail::Host* host_;
+  detail::RuntimeApi* runtime_;
 };
 
 }  // namespace tilestitch
 
 // TILESTITCH_PROGRAM(ts::Graph& g) { ... }, once in program.cpp.
-#define TILESTITCH_PROGRAM(...)                                                         \
-  static void tilestitch_program_body(__VA_ARGS__);                                     \
-  extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::Host* host) { \
-    ::tilestitch::Graph graph(host);                                                    \
-    tilestitch_program_body(graph);                                                     \
-  }                                                                                     \
+#define TILESTITCH_PROGRAM(...)                                                                  \
+  static void tilestitch_program_body(__VA_ARGS__);                                              \
+  extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::RuntimeApi* runtime) { \
+    ::tilestitch::Graph graph(runtime);                                                          \
+    tilestitch_program_body(graph);                                                              \
+  }                                                                                              \
   static void tilestitch_program_body(__VA_ARGS__)

@@ -1,7 +1,7 @@
 // A strided view of memory, without a type.
 #pragma once
 
-#include <tilestitch/abi.h>
+#include <tilestitch/detail/abi.h>
 
 namespace tilestitch {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include <tilestitch/program_abi.h>
+#include <tilestitch/detail/program_abi.h>
 
 namespace tilestitch {
 
@@ -107,7 +107,7 @@ class Tensor {
   }
 
   ~Tensor() {
-    if (view_.handle != nullptr && --view_.handle->views == 0) view_.handle->host->release(view_.handle);
+    if (view_.handle != nullptr && --view_.handle->views == 0) view_.handle->runtime->release(view_.handle);
   }
 
   int rank() const { return view_.region.rank; }

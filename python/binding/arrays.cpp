@@ -6,14 +6,14 @@
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
-#include "host/array_access.h"
+#include "device/array_access.h"
 
 namespace nb = nanobind;
 
 namespace tilestitch::python {
 namespace {
 
-using host::ArrayAccess;
+using device::ArrayAccess;
 
 constexpr int kElementCount = static_cast<int>(Element::Float64) + 1;
 

@@ -10,9 +10,9 @@
 #include <tilestitch/cache.h>
 #include <tilestitch/specialize.h>
 
+#include "compile/cache/size.h"
 #include "compile/inspect.h"
 #include "compile/launcher.h"
-#include "compile/size.h"
 
 namespace nb = nanobind;
 

@@ -6,10 +6,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
-#include "host/array_access.h"
-#include "host/backend.h"
+#include "device/array_access.h"
+#include "device/backend.h"
 #include "interrupt.h"
-#include "schedule/arguments.h"
+#include "run/arguments.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -58,7 +58,7 @@ class Call {
       throw;
     } catch (const ArgumentError& error) {
       for (const auto& [name, reason] : unusable_) {
-        if (std::string_view(error.what()).starts_with(schedule::missing_argument(name))) throw reason;
+        if (std::string_view(error.what()).starts_with(run::missing_argument(name))) throw reason;
       }
       throw;
     }
@@ -76,7 +76,7 @@ class Call {
 
   // An in-out comes back as the object that was passed.
   nb::object to_python(const std::string& name, Array& array) const {
-    if (!host::ArrayAccess::owns_host_memory(array)) {
+    if (!device::ArrayAccess::owns_host_memory(array)) {
       const auto has_name = [&name](const Argument& argument) { return argument.name == name; };
       const Objects& objects =
           objects_[std::find_if(arguments_.begin(), arguments_.end(), has_name) - arguments_.begin()];
@@ -109,8 +109,8 @@ nb::dict as_dict(const std::string& parameter, nb::handle mapping) {
   return dict;
 }
 
-nb::dict run(const Program& program, const nb::object& arguments, const nb::object& spare,
-             const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report) {
+nb::dict call_with_files(const Program& program, const nb::object& arguments, const nb::object& spare,
+                         const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report) {
   const nb::dict named = as_dict("arguments", arguments);
   const nb::dict rest = spare.is_none() ? nb::dict() : as_dict("spare", spare);
   for (const auto [name, value] : named) {
@@ -143,7 +143,7 @@ nb::object download(const DeviceTensor& tensor) {
 // For the simpler interface, whose buffers are plain bytes. It has checked the range.
 void copy_bytes(const DeviceTensor& tensor, uint64_t on_device, uint64_t on_host, size_t bytes,
                 bool to_device) {
-  host::Backend& backend = *host::ArrayAccess::device(tensor.array);
+  device::Backend& backend = *device::ArrayAccess::device(tensor.array);
   backend.check_process();
   const std::lock_guard turn(backend.turn);
   if (to_device) {
@@ -197,15 +197,16 @@ void bind_host(nb::module_& module) {
       .def("__repr__", describe)
       .def("__array__", refuse_array)
       .def("_copy_bytes", copy_bytes, Unlocked())
-      .def_prop_ro("_address",
-                   [](const DeviceTensor& tensor) { return host::ArrayAccess::region(tensor.array).address; })
+      .def_prop_ro(
+          "_address",
+          [](const DeviceTensor& tensor) { return device::ArrayAccess::region(tensor.array).address; })
       .def_prop_ro("shape", shape_of)
       .def_prop_ro("dtype", [](const DeviceTensor& tensor) { return dtype_of(tensor.array.element()); });
 
   nb::class_<Program>(module, "Program", "A loaded program folder. Any thread may call it.")
       .def("__call__", call, "Runs the program, and returns its outputs and in-outs by name.")
-      .def("run", run, "arguments"_a.none(), nb::kw_only(), "spare"_a = nb::none(), "graph"_a = nb::none(),
-           "trace"_a = nb::none(), "report"_a = nb::none(),
+      .def("run", call_with_files, "arguments"_a.none(), nb::kw_only(), "spare"_a = nb::none(),
+           "graph"_a = nb::none(), "trace"_a = nb::none(), "report"_a = nb::none(),
            "As a call, and writes the files that are named, even if the run fails. `spare` holds further "
            "arguments, which the program need not use.")
       .def_prop_ro("stats", &Program::stats, "Of the last run that succeeded.");

@@ -10,7 +10,7 @@ add_library(tilestitch_ascend STATIC
   host/staging.cpp
   host/toolchain.cpp
 )
-target_link_libraries(tilestitch_ascend PUBLIC tilestitch_compile tilestitch_schedule PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(tilestitch_ascend PUBLIC tilestitch_compile tilestitch_run PRIVATE nlohmann_json::nlohmann_json)
 
 # What runs on the device is built when it is first needed, by the toolkit's compilers.
 foreach(source ascend/aicore ascend/aicpu ascend/bootstrap.h ascend/chips.h ascend/messages.h

@@ -11,7 +11,7 @@
 
 #include "ascend/bootstrap.h"
 #include "base/chip.h"
-#include "schedule/run.h"
+#include "run/run.h"
 
 namespace tilestitch::ascend {
 
@@ -32,7 +32,7 @@ struct RunSettings {
   int64_t timeout_nanos;  // For one task; 0 for none.
   bool serial;
   bool deterministic;
-  bool keeps_journal;
+  bool keeps_trace;
 };
 
 // The arguments of the launch. The runtime makes a context or loads a program when it first sees its id.
@@ -41,7 +41,7 @@ struct RunRequest {
   uint64_t context = 0;
   uint64_t program = 0;
   DeviceBytes image{};
-  std::vector<schedule::Binding> bindings;
+  std::vector<run::Binding> bindings;
   std::vector<uint64_t> closed;  // Ids that will not come again.
 };
 
@@ -52,9 +52,9 @@ struct RunReply {
   Outcome outcome = Outcome::Done;
   std::string error;
   std::string unfinished;  // The tasks that were left on their cores.
-  schedule::RunResult result;
+  run::RunResult result;
   std::vector<uint64_t> unused_chunks;
-  std::string journal;
+  std::string trace;
 };
 
 // Calls `each` with the members of a structure that holds pointers, or else with its bytes.
@@ -67,14 +67,14 @@ void transfer(Each& each, T& value) {
     members(value.name, value.signature, value.cube, value.vector);
   } else if constexpr (std::is_same_v<T, RunRequest>) {
     members(value.settings, value.context, value.program, value.image, value.bindings, value.closed);
-  } else if constexpr (std::is_same_v<T, schedule::Binding>) {
+  } else if constexpr (std::is_same_v<T, run::Binding>) {
     members(value.name, value.number, value.is_tensor, value.writable, value.optional, value.separated,
             value.element, value.region);
   } else if constexpr (std::is_same_v<T, RunReply>) {
-    members(value.outcome, value.error, value.unfinished, value.result, value.unused_chunks, value.journal);
-  } else if constexpr (std::is_same_v<T, schedule::RunResult>) {
+    members(value.outcome, value.error, value.unfinished, value.result, value.unused_chunks, value.trace);
+  } else if constexpr (std::is_same_v<T, run::RunResult>) {
     members(value.tensors, value.tasks, value.edges, value.replayed);
-  } else if constexpr (std::is_same_v<T, schedule::RunResult::Tensor>) {
+  } else if constexpr (std::is_same_v<T, run::RunResult::Tensor>) {
     members(value.name, value.element, value.region, value.binding);
   } else {
     static_assert(std::is_trivially_copyable_v<T>);

@@ -7,11 +7,11 @@
 
 #include "base/cpus.h"
 #include "base/text.h"
-#include "compile/compiler.h"
-#include "compile/compiler_line.h"
-#include "compile/inputs.h"
+#include "compile/cache/cache_entry.h"
+#include "compile/cache/inputs.h"
 #include "compile/parallel.h"
-#include "compile/record.h"
+#include "compile/toolchain/compiler.h"
+#include "compile/toolchain/compiler_line.h"
 
 namespace tilestitch::compile {
 namespace {
@@ -38,9 +38,9 @@ std::vector<std::string> absolute_search_variables() {
 }
 
 // The private folder is gone by the time a message is read, so the message names the user's files instead.
-std::string for_the_user(const Work& work, std::string_view output) {
+std::string for_the_user(const Recipe& recipe, std::string_view output) {
   const std::string text = excerpt(output.substr(0, output.find_last_not_of('\n') + 1), kLongestOutputShown);
-  return work.original.empty() ? text : replace_all(text, work.copy.native(), work.original.native());
+  return recipe.original.empty() ? text : replace_all(text, recipe.copy.native(), recipe.original.native());
 }
 
 // GCC answers UTF-16 with an error for every byte. Empty if no source of the run is in it.
@@ -53,35 +53,37 @@ std::string find_utf16_source(const CompilerRun& run, const fs::path& directory)
   return "";
 }
 
-std::string describe_failure(const Work& work, const Step& step, const CompilerRun& run) {
-  const std::string place = work.directory.empty() ? "" : " in " + work.directory.native();
+std::string describe_failure(const Recipe& recipe, const ToolStep& step, const CompilerRun& run) {
+  const std::string place = recipe.directory.empty() ? "" : " in " + recipe.directory.native();
   std::string message = fmt::format("{} failed{}: ", step.label, place);
-  if (const std::string file = find_utf16_source(run, work.directory); !file.empty()) {
-    return message + for_the_user(work, file) + " is in UTF-16; save it as UTF-8";
+  if (const std::string file = find_utf16_source(run, recipe.directory); !file.empty()) {
+    return message + for_the_user(recipe, file) + " is in UTF-16; save it as UTF-8";
   }
   message += fmt::format("{} {}", fs::path(step.arguments[0]).filename().string(), run.finished.failure);
-  if (work.failure_shows_command) message += "\n$ " + excerpt(shell_line(run.arguments), kLongestOutputShown);
-  const std::string output = for_the_user(work, run.finished.output);
+  if (recipe.failure_shows_command)
+    message += "\n$ " + excerpt(shell_line(run.arguments), kLongestOutputShown);
+  const std::string output = for_the_user(recipe, run.finished.output);
   return output.empty() ? message : message + "\n" + output;
 }
 
-// Facts about the private folder become facts about the files that it was filled from.
-std::set<std::string> lasting_facts(const Work& work, const std::vector<fs::path>& copied, Inputs& inputs) {
-  std::set<std::string> facts;
-  for (const std::string& fact : inputs.facts) {
-    const std::string name = fact.substr(1);
-    if (!is_within(name, work.folder.native())) {
-      facts.insert(fact);
-    } else if (!work.original.empty() && is_within(name, work.copy.native())) {
-      const fs::path original = work.original.native() + name.substr(work.copy.native().size());
+// Dependencies about the private folder become dependencies about the files that it was filled from.
+std::set<std::string> lasting_dependencies(const Recipe& recipe, const std::vector<fs::path>& copied,
+                                           Inputs& inputs) {
+  std::set<std::string> dependencies;
+  for (const std::string& dependency : inputs.dependencies) {
+    const std::string name = dependency.substr(1);
+    if (!is_within(name, recipe.folder.native())) {
+      dependencies.insert(dependency);
+    } else if (!recipe.original.empty() && is_within(name, recipe.copy.native())) {
+      const fs::path original = recipe.original.native() + name.substr(recipe.copy.native().size());
       std::error_code ignored;
       const bool was_copied =
-          std::binary_search(copied.begin(), copied.end(), normal_path(name).lexically_relative(work.copy));
+          std::binary_search(copied.begin(), copied.end(), normal_path(name).lexically_relative(recipe.copy));
       if (was_copied && !fs::exists(original, ignored)) inputs.doubt = original.native() + " is gone";
-      facts.insert(make_fact(kind_of(fact), original));
+      dependencies.insert(make_dependency(kind_of(dependency), original));
     }
   }
-  return facts;
+  return dependencies;
 }
 
 class Engine {
@@ -93,27 +95,27 @@ class Engine {
         jobs_(options.jobs > 0 ? options.jobs : usable_cpus()),
         free_slots_(static_cast<ptrdiff_t>(jobs_)) {}
 
-  std::vector<Outcome> perform(const std::vector<Work>& works) {
-    std::vector<Outcome> outcomes(works.size());
+  std::vector<Products> perform(const std::vector<Recipe>& recipes) {
+    std::vector<Products> results(recipes.size());
     std::vector<size_t> misses;
-    Observer observer(constants_);
-    for (size_t index = 0; index < works.size(); ++index) {
-      std::optional<Outcome> hit = Record(cache_, works[index], pins_, observer).find(observer);
+    DependencyReader reader(constants_);
+    for (size_t index = 0; index < recipes.size(); ++index) {
+      std::optional<Products> hit = CacheEntry(cache_, recipes[index], pins_, reader).find(reader);
       if (hit) {
-        outcomes[index] = std::move(*hit);
+        results[index] = std::move(*hit);
       } else {
         misses.push_back(index);
       }
     }
-    if (misses.empty()) return outcomes;
+    if (misses.empty()) return results;
 
     PrivateFolder::remove_abandoned(temporary_root());
     size_t done = 0;
-    if (options_.progress) options_.progress(done, misses.size(), works[misses[0]].label);
+    if (options_.progress) options_.progress(done, misses.size(), recipes[misses[0]].label);
     const auto fill = [&](size_t miss) {
-      const Work& work = works[misses[miss]];
-      outcomes[misses[miss]] = wait_or_make(work);
-      if (options_.progress) post([&] { options_.progress(++done, misses.size(), work.label); });
+      const Recipe& recipe = recipes[misses[miss]];
+      results[misses[miss]] = wait_or_make(recipe);
+      if (options_.progress) post([&] { options_.progress(++done, misses.size(), recipe.label); });
     };
     try {
       run_in_parallel(std::vector<std::vector<size_t>>(misses.size()), jobs_, stop_, fill, [&] {
@@ -125,52 +127,53 @@ class Engine {
       throw;
     }
     deliver();
-    return outcomes;
+    return results;
   }
 
  private:
-  // Another process may be at the same work. Its result can change what is known about the work, and so the
+  // Another process may be at the same work. Its result can change what is known about the recipe, and so the
   // lock.
-  Outcome wait_or_make(const Work& work) {
-    Observer before(constants_);
-    std::string key = Record(cache_, work, pins_, before).lock_key(before);
+  Products wait_or_make(const Recipe& recipe) {
+    DependencyReader before(constants_);
+    std::string key = CacheEntry(cache_, recipe, pins_, before).lock_key(before);
     while (true) {
       const Cache::Lock lock(cache_, key, kSecondsToCompile, stop_);
       const auto start = std::chrono::system_clock::now();
-      Observer observer(constants_);
-      const Record record(cache_, work, pins_, observer);
-      if (std::optional<Outcome> hit = record.find(observer)) return std::move(*hit);
-      const std::string held = std::exchange(key, record.lock_key(observer));
+      DependencyReader reader(constants_);
+      const CacheEntry entry(cache_, recipe, pins_, reader);
+      if (std::optional<Products> hit = entry.find(reader)) return std::move(*hit);
+      const std::string held = std::exchange(key, entry.lock_key(reader));
       if (held != key) continue;
 
       if (options_.explain)
-        explain(fmt::format("compiling {}: {}", work.label, record.explain_miss(observer)));
-      return make(work, record, start);
+        explain(fmt::format("compiling {}: {}", recipe.label, entry.explain_miss(reader)));
+      return make(recipe, entry, start);
     }
   }
 
-  Outcome make(const Work& work, const Record& record, std::chrono::system_clock::time_point start) {
-    const PrivateFolder folder(work.folder);
-    if (work.prepare) work.prepare();
+  Products make(const Recipe& recipe, const CacheEntry& entry, std::chrono::system_clock::time_point start) {
+    const PrivateFolder folder(recipe.folder);
+    if (recipe.prepare) recipe.prepare();
     const std::vector<fs::path> copied =
-        work.original.empty() ? std::vector<fs::path>() : list_files(work.copy);
-    Inputs inputs = run_steps(work);
+        recipe.original.empty() ? std::vector<fs::path>() : list_files(recipe.copy);
+    Inputs inputs = run_steps(recipe);
 
-    Outcome outcome;
-    for (const fs::path& product : work.products) {
+    Products result;
+    for (const fs::path& product : recipe.products) {
       std::optional<std::string> bytes = try_read_file(product);
       if (!bytes) {
-        throw CompileError(fmt::format("{}: {} succeeded, but did not write its output", work.label,
-                                       work.steps.back().arguments[0]));
+        throw CompileError(fmt::format("{}: {} succeeded, but did not write its output", recipe.label,
+                                       recipe.steps.back().arguments[0]));
       }
-      outcome.constants.merge(constants_named_in(*bytes));
-      outcome.products.push_back(std::move(*bytes));
+      result.constants.merge(constants_named_in(*bytes));
+      result.products.push_back(std::move(*bytes));
     }
-    std::set<std::string> facts = lasting_facts(work, copied, inputs);
-    for (const std::string& name : outcome.constants) facts.insert(make_fact(FactKind::Constant, name));
+    std::set<std::string> dependencies = lasting_dependencies(recipe, copied, inputs);
+    for (const std::string& name : result.constants)
+      dependencies.insert(make_dependency(DependencyKind::Constant, name));
     try {
-      Observer observer(constants_);
-      if (inputs.doubt.empty() && !record.store(facts, outcome.products, observer, start)) {
+      DependencyReader reader(constants_);
+      if (inputs.doubt.empty() && !entry.store(dependencies, result.products, reader, start)) {
         inputs.doubt = "a file changed while it was compiled";
       }
     } catch (const Error& error) {
@@ -181,62 +184,63 @@ class Engine {
             error.what()));
       }
     }
-    if (!inputs.doubt.empty()) explain(fmt::format("not caching {}: {}", work.label, inputs.doubt));
-    return outcome;
+    if (!inputs.doubt.empty()) explain(fmt::format("not caching {}: {}", recipe.label, inputs.doubt));
+    return result;
   }
 
   // Finding a step's inputs takes milliseconds, so it is a task of its own, for which the link does not wait.
-  Inputs run_steps(const Work& work) {
-    const size_t count = work.steps.size();
+  Inputs run_steps(const Recipe& recipe) {
+    const size_t count = recipe.steps.size();
     std::vector<std::vector<size_t>> after(2 * count);
     for (size_t index = 0; index < count; ++index) {
-      after[index] = work.steps[index].after;
+      after[index] = recipe.steps[index].after;
       after[count + index] = {index};
     }
     std::vector<CompilerRun> runs(count);
-    std::vector<Inputs> found(count, Inputs(work.directory));
+    std::vector<Inputs> found(count, Inputs(recipe.directory));
     run_in_parallel(after, jobs_, stop_, [&](size_t task) {
       const size_t index = task % count;
       if (task < count) {
-        runs[index] = run_step(work, index);
+        runs[index] = run_step(recipe, index);
         return;
       }
-      found[index].add_command(work.steps[index].arguments);
-      if (work.steps[index].kind == StepKind::Compile) found[index].add_compile(runs[index]);
+      found[index].add_command(recipe.steps[index].arguments);
+      if (recipe.steps[index].kind == ToolKind::Compile) found[index].add_compile(runs[index]);
     });
 
-    Inputs inputs(work.directory);
+    Inputs inputs(recipe.directory);
     for (Inputs& step : found) {
-      inputs.facts.merge(step.facts);
+      inputs.dependencies.merge(step.dependencies);
       if (!step.doubt.empty()) inputs.doubt = step.doubt;
     }
     return inputs;
   }
 
-  CompilerRun run_step(const Work& work, size_t index) {
-    const Step& step = work.steps[index];
-    const bool compiles = step.kind == StepKind::Compile;
+  CompilerRun run_step(const Recipe& recipe, size_t index) {
+    const ToolStep& step = recipe.steps[index];
+    const bool compiles = step.kind == ToolKind::Compile;
     Command command{
-        .arguments = step.arguments, .directory = work.directory, .timeout = options_.command_timeout};
+        .arguments = step.arguments, .directory = recipe.directory, .timeout = options_.command_timeout};
     if (command.timeout <= 0) command.timeout = compiles ? kSecondsToCompile : kSecondsForOtherSteps;
-    if (!work.directory.empty()) command.environment = absolute_search_variables();
+    if (!recipe.directory.empty()) command.environment = absolute_search_variables();
     if (compiles) {
       for (std::string& flag : constants_.flags()) command.arguments.push_back(std::move(flag));
     }
     explain(fmt::format("{}: {}", step.label, shell_line(command.arguments)));
 
-    CompilerRun run = run_in_slot(work, command, compiles ? work.folder / fmt::format("step-{}", index) : "");
+    CompilerRun run =
+        run_in_slot(recipe, command, compiles ? recipe.folder / fmt::format("step-{}", index) : "");
     if (!run.finished.succeeded()) {
       constants_.refuse_blamed(run.finished.output, step.label);
-      throw StepFailed(step.kind, describe_failure(work, step, run));
+      throw StepFailed(step.kind, describe_failure(recipe, step, run));
     }
-    const std::string output = for_the_user(work, run.finished.output);
+    const std::string output = for_the_user(recipe, run.finished.output);
     if (!output.empty()) warn(fmt::format("{}:\n{}", step.label, output));
     return run;
   }
 
   // Steps of different works share the slots. Only a compile has a `scratch` folder.
-  CompilerRun run_in_slot(const Work& work, const Command& command, const fs::path& scratch) {
+  CompilerRun run_in_slot(const Recipe& recipe, const Command& command, const fs::path& scratch) {
     free_slots_.acquire();
     const std::shared_ptr<void> slot(nullptr, [this](void*) { free_slots_.release(); });
     try {
@@ -244,7 +248,7 @@ class Engine {
       const PrivateFolder folder(scratch);
       return run_compiler(command, pins_, scratch, stop_);
     } catch (const Error& error) {
-      throw CompileError(for_the_user(work, error.what()));
+      throw CompileError(for_the_user(recipe, error.what()));
     }
   }
 
@@ -288,14 +292,14 @@ void warn_user(const BuildOptions& options, const std::string& message) {
   std::fprintf(stderr, "tilestitch: warning: %s\n", message.c_str());
 }
 
-std::vector<Outcome> perform(const std::vector<Work>& works, const BuildOptions& options) {
+std::vector<Products> perform(const std::vector<Recipe>& recipes, const BuildOptions& options) {
   if (options.jobs < 0) throw ArgumentError(fmt::format("jobs is {}, but cannot be negative", options.jobs));
   if (!(options.command_timeout >= 0)) {
     throw ArgumentError(
         fmt::format("the timeout is {}, but must be a number of seconds", options.command_timeout));
   }
   try {
-    return Engine(options).perform(works);
+    return Engine(options).perform(recipes);
   } catch (const fs::filesystem_error& error) {
     throw CompileError(error.what());
   }

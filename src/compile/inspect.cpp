@@ -6,8 +6,8 @@
 #include <tilestitch/error.h>
 
 #include "base/text.h"
-#include "compile/cache.h"
-#include "compile/compiler.h"
+#include "compile/cache/cache.h"
+#include "compile/toolchain/compiler.h"
 
 namespace tilestitch::compile {
 namespace {

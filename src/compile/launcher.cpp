@@ -4,9 +4,9 @@
 #include <tilestitch/error.h>
 
 #include "base/files.h"
-#include "compile/compiler.h"
-#include "compile/compiler_line.h"
 #include "compile/parallel.h"
+#include "compile/toolchain/compiler.h"
+#include "compile/toolchain/compiler_line.h"
 
 namespace tilestitch::compile {
 

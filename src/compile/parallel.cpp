@@ -12,9 +12,9 @@ namespace {
 
 constexpr auto kPause = std::chrono::milliseconds(10);
 
-class Team {
+class WorkerPool {
  public:
-  Team(const std::vector<std::vector<size_t>>& after, std::atomic<bool>& stop)
+  WorkerPool(const std::vector<std::vector<size_t>>& after, std::atomic<bool>& stop)
       : stop_(stop), waits_(after.size()), followers_(after.size()), left_(after.size()) {
     for (size_t index = 0; index < after.size(); ++index) {
       waits_[index] = after[index].size();
@@ -82,16 +82,16 @@ class Team {
 
 void run_in_parallel(const std::vector<std::vector<size_t>>& after, size_t threads, std::atomic<bool>& stop,
                      const std::function<void(size_t)>& task, const std::function<void()>& meanwhile) {
-  Team team(after, stop);
+  WorkerPool pool(after, stop);
   std::vector<std::thread> workers;
-  team.attempt([&] {
-    while (workers.size() < std::min(threads, after.size())) workers.emplace_back([&] { team.work(task); });
-    while (team.pause()) {
+  pool.attempt([&] {
+    while (workers.size() < std::min(threads, after.size())) workers.emplace_back([&] { pool.work(task); });
+    while (pool.pause()) {
       if (meanwhile) meanwhile();
     }
   });
   for (std::thread& worker : workers) worker.join();
-  team.throw_failure();
+  pool.throw_failure();
 }
 
 }  // namespace tilestitch::compile

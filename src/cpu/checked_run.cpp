@@ -6,7 +6,7 @@
 namespace tilestitch::cpu {
 namespace {
 
-std::vector<tiles::CheckedView> views_of(const schedule::NodeNote& note) {
+std::vector<tiles::CheckedView> views_of(const run::NodeNote& note) {
   const detail::Signature& signature = note.task->kernel->signature;
   std::vector<tiles::CheckedView> views;
   views.reserve(note.operand_count);
@@ -15,7 +15,7 @@ std::vector<tiles::CheckedView> views_of(const schedule::NodeNote& note) {
     while (parameter < signature.count && signature.parameters[parameter].role == detail::Role::Scalar)
       ++parameter;
     const detail::Operand& operand = note.operands[index];
-    const schedule::Buffer& buffer = schedule::buffer_of(*operand.view);
+    const run::Buffer& buffer = run::buffer_of(*operand.view);
     const Region& region = operand.view->region;
 
     tiles::CheckedView& view = views.emplace_back();
@@ -38,13 +38,13 @@ std::vector<tiles::CheckedView> views_of(const schedule::NodeNote& note) {
 CheckedRun::CheckedRun(ChipId chip)
     : chip_(chip), run_([this](uint64_t earlier, uint64_t later) { return ordered(earlier, later); }) {}
 
-void CheckedRun::on_buffer(const schedule::Buffer& buffer, bool has_values) {
+void CheckedRun::on_buffer(const run::Buffer& buffer, bool has_values) {
   const detail::ByteRange range = detail::byte_range(buffer.whole);
   run_.allocated(reinterpret_cast<void*>(range.begin), static_cast<size_t>(range.end - range.begin),
                  has_values);
 }
 
-void* CheckedRun::on_node(const schedule::NodeNote& note) {
+void* CheckedRun::on_node(const run::NodeNote& note) {
   const schedule::Task& task = *note.task;
   {
     const std::lock_guard lock(mutex_);

@@ -7,19 +7,19 @@
 #include <optional>
 #include <vector>
 
-#include "schedule/observer.h"
+#include "run/observer.h"
 #include "schedule/task.h"
-#include "tiles/check.h"
+#include "tiles/check/check.h"
 
 namespace tilestitch::cpu {
 
 // It must outlive the run's tasks.
-class CheckedRun final : public schedule::Observer {
+class CheckedRun final : public run::Observer {
  public:
   explicit CheckedRun(ChipId chip);
 
-  void on_buffer(const schedule::Buffer& buffer, bool has_values) override;
-  void* on_node(const schedule::NodeNote& note) override;
+  void on_buffer(const run::Buffer& buffer, bool has_values) override;
+  void* on_node(const run::NodeNote& note) override;
 
   // These are called by the threads that run the task. Null if the run is not checked.
   static tiles::TaskCheck* check_of(const schedule::Task& task) {

@@ -7,11 +7,11 @@
 #include <fmt/format.h>
 
 #include "base/cpus.h"
-#include "compile/folder.h"
 #include "cpu/checked_run.h"
-#include "cpu/program_guard.h"
-#include "cpu/runner.h"
-#include "host/memory.h"
+#include "cpu/guard/program_guard.h"
+#include "cpu/kernel_runner.h"
+#include "cpu/toolchain.h"
+#include "device/host_memory.h"
 
 namespace tilestitch::cpu {
 namespace {
@@ -21,25 +21,25 @@ int thread_count(const DeviceOptions& options) {
   return options.threads > 0 ? options.threads : usable_cpus();
 }
 
-class CpuDevice final : public host::Backend {
+class CpuDevice final : public device::Backend {
  public:
   CpuDevice(ChipId chip, const DeviceOptions& options)
       : chip_(chip),
         options_(options),
         runner_(runtime_.scheduler, chip, thread_count(options), options.timeout),
-        threads_(runtime_.scheduler, runtime_.log, runner_, thread_count(options), options.serial) {
+        threads_(runtime_.scheduler, runtime_.queue, runner_, thread_count(options), options.serial) {
     runtime_.attach(threads_, memory_);
   }
 
-  std::unique_ptr<host::LoadedProgram> load(const std::filesystem::path& folder,
-                                            const LoadOptions& options) override;
+  std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
+                                              const LoadOptions& options) override;
 
   std::shared_ptr<void> upload(const void* data, size_t bytes) override {
     void* address = memory_.allocate(bytes, /*zeroed=*/false);
     if (address == nullptr)
       throw RunError(fmt::format("out of memory: {} bytes asked for, for a tensor", bytes));
     if (bytes > 0) std::memcpy(address, data, bytes);
-    return {address, [bytes](void* memory) { host::HostMemory().release(memory, bytes); }};
+    return {address, [bytes](void* memory) { device::HostMemory().release(memory, bytes); }};
   }
 
   void download(const void* address, void* data, size_t bytes) override { std::memcpy(data, address, bytes); }
@@ -53,37 +53,36 @@ class CpuDevice final : public host::Backend {
     runner_.ring_alarms();
   }
 
-  schedule::RunResult run(schedule::Program& program, schedule::RunOptions& options,
-                          const host::RunRequest& request) {
+  run::RunResult run(run::Program& program, run::Options& options, const device::RunRequest& request) {
     runtime_.scheduler.take_failure();  // An interrupt may have come just as the last run ended.
     runner_.begin_run(request);
     if (request.interrupted != nullptr && *request.interrupted) runtime_.scheduler.interrupt();
 
     options.deterministic = options_.deterministic;
-    std::optional<schedule::JournalWriter> journal;
-    if (request.journal != nullptr) options.observers.push_back(&journal.emplace(*request.journal));
+    std::optional<run::TraceWriter> trace;
+    if (request.trace != nullptr) options.observers.push_back(&trace.emplace(*request.trace));
 
     std::optional<CheckedRun> checked;
     if (options_.check) options.observers.push_back(&checked.emplace(chip_));
 
     struct Ending {
       KernelRunner& runner;
-      const host::RunRequest& request;
+      const device::RunRequest& request;
       ~Ending() { runner.end_run(request); }
     } ending{runner_, request};
-    return schedule::run(runtime_, program, request.bindings, options);
+    return run::execute(runtime_, program, request.bindings, options);
   }
 
  private:
   const ChipId chip_;
   const DeviceOptions options_;
-  host::HostMemory memory_;
-  schedule::Runtime runtime_;
+  device::HostMemory memory_;
+  run::Runtime runtime_;
   KernelRunner runner_;
-  schedule::Threads threads_;
+  ThreadPool threads_;
 };
 
-class CpuProgram final : public host::LoadedProgram {
+class CpuProgram final : public device::LoadedProgram {
  public:
   CpuProgram(CpuDevice& device, compile::FolderBinaries binaries, bool replay)
       : device_(device), binaries_(std::move(binaries)), library_(binaries_.program, "program.cpp") {
@@ -100,8 +99,8 @@ class CpuProgram final : public host::LoadedProgram {
     }
   }
 
-  schedule::RunResult run(const host::RunRequest& request) override {
-    schedule::RunOptions options;
+  run::RunResult run(const device::RunRequest& request) override {
+    run::Options options;
     options.stack_floor = stack_floor();
     options.guard = [this, &request](const std::function<void()>& enter) {
       run_guarded(enter, library_, code_, request.interrupted);
@@ -123,18 +122,18 @@ class CpuProgram final : public host::LoadedProgram {
   const Library library_;
   std::deque<Library> kernel_libraries_;
   CodeRange code_;
-  schedule::Program program_;
+  run::Program program_;
 };
 
-std::unique_ptr<host::LoadedProgram> CpuDevice::load(const std::filesystem::path& folder,
-                                                     const LoadOptions& options) {
+std::unique_ptr<device::LoadedProgram> CpuDevice::load(const std::filesystem::path& folder,
+                                                       const LoadOptions& options) {
   install_signal_handlers();
-  return std::make_unique<CpuProgram>(*this, compile::build_for_cpu(folder, chip_, options), options.replay);
+  return std::make_unique<CpuProgram>(*this, build(folder, chip_, options), options.replay);
 }
 
 }  // namespace
 
-std::unique_ptr<host::Backend> open_device(ChipId chip, const DeviceOptions& options) {
+std::unique_ptr<device::Backend> open_device(ChipId chip, const DeviceOptions& options) {
   try {
     return std::make_unique<CpuDevice>(chip, options);
   } catch (const std::system_error& error) {

@@ -1,6 +1,5 @@
-add_library(tilestitch_schedule STATIC
-  arguments.cpp calls.cpp journal.cpp log.cpp program.cpp recorder.cpp recording.cpp scalar.cpp scheduler.cpp
-  scratch.cpp session.cpp submitter.cpp task.cpp threads.cpp)
+tilestitch_sources(sources)
+add_library(tilestitch_schedule STATIC ${sources})
 set_target_properties(tilestitch_schedule PROPERTIES CXX_STANDARD 17 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(tilestitch_schedule PUBLIC tilestitch_stitch Threads::Threads)
 

@@ -5,7 +5,7 @@
 
 #include <tilestitch/error.h>
 
-#include "schedule/scratch.h"
+#include "schedule/scratch_block.h"
 
 namespace tilestitch::schedule {
 namespace {
@@ -16,8 +16,8 @@ void return_scratch(const Task& task) {
 
 }  // namespace
 
-Scheduler::Scheduler(Log& log) : log_(log) {
-  open(log.first_chunk());
+Scheduler::Scheduler(TaskQueue& queue) : queue_(queue) {
+  open(queue.first_chunk());
 }
 
 Chunk* Scheduler::chunk_of(Node node) const {
@@ -56,7 +56,7 @@ Progress& Scheduler::start_next() {
 
 void Scheduler::admit(size_t wanted) {
   if (ready_blocks_ >= wanted) return;
-  const Node published = log_.published();
+  const Node published = queue_.published();
   while (admitted_ < published && ready_blocks_ == 0) admit_next();
   const Node end = std::min(published, admitted_ + kMostLinkedAhead);
   while (admitted_ < end && ready_blocks_ < wanted) admit_next();
@@ -151,7 +151,7 @@ void Scheduler::count_ended(Chunk* chunk, size_t count) {
   chunk->ended_count += count;
   if (chunk->ended_count < kChunkTasks) return;
   chunks_[chunk->index - first_chunk_] = nullptr;
-  log_.give_back(chunk);
+  queue_.give_back(chunk);
   for (; chunks_[0] == nullptr; ++first_chunk_) chunks_.pop_front();
   ended_below_.store(first_chunk_ * kChunkTasks, std::memory_order_relaxed);
 }

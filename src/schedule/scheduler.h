@@ -7,8 +7,8 @@
 #include <mutex>
 #include <vector>
 
-#include "schedule/log.h"
 #include "schedule/ring.h"
+#include "schedule/task_queue.h"
 #include "stitch/pool.h"
 
 namespace tilestitch::schedule {
@@ -34,7 +34,7 @@ struct Stretch {
 
 class Scheduler {
  public:
-  explicit Scheduler(Log& log);
+  explicit Scheduler(TaskQueue& queue);
 
   // Links published tasks to their predecessors until one is ready, and a few more until `wanted` are.
   void admit(size_t wanted = 1);
@@ -58,7 +58,7 @@ class Scheduler {
   bool has_ended(Node node) const;
   bool quiet() const { return unfinished_ == 0; }
   bool all_ended() const { return quiet() && backlog() == 0; }
-  uint64_t backlog() const { return log_.published() - admitted_; }
+  uint64_t backlog() const { return queue_.published() - admitted_; }
   Node admitted() const { return admitted_; }
   size_t ready_blocks() const { return ready_blocks_; }
 
@@ -83,7 +83,7 @@ class Scheduler {
   void drain_endings();
   void count_ended(Chunk* chunk, size_t count);
 
-  Log& log_;
+  TaskQueue& queue_;
   // From the oldest that is live to the one that holds admitted_. Null once given back.
   Ring<Chunk*> chunks_;
   uint64_t first_chunk_ = 0;

@@ -23,13 +23,6 @@ SizeClass size_class(size_t bytes) {
 
 }  // namespace
 
-void ScratchBlock::give_back() {
-  Scratch& scratch = *owner;
-  const size_t size = bytes;  // Once it is pushed, the block is the submitter's again.
-  scratch.returned_.push(this);
-  scratch.returned_bytes_.fetch_add(size, std::memory_order_release);
-}
-
 Scratch::~Scratch() {
   collect();
   release_idle();
@@ -54,7 +47,7 @@ ScratchBlock* Scratch::allocate(size_t bytes) {
   if (address == nullptr) return nullptr;
   held_bytes_ += size.bytes;
   ScratchBlock* block = blocks_.take();
-  *block = {this, address, size.bytes, size.index, nullptr};
+  *block = {&returned_, address, size.bytes, size.index, nullptr};
   return block;
 }
 
@@ -84,7 +77,7 @@ void Scratch::drain_to(size_t bytes, bool only_while_busy) {
 }
 
 void Scratch::collect() {
-  for (ScratchBlock* block = returned_.take_all(); block != nullptr;) {
+  for (ScratchBlock* block = returned_.blocks.take_all(); block != nullptr;) {
     ScratchBlock* next = std::exchange(block->next, idle_[block->size_class]);
     idle_[block->size_class] = block;
     idle_bytes_ += block->bytes;

@@ -3,25 +3,12 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 
-#include "schedule/device.h"
-#include "schedule/returns.h"
+#include "schedule/cores.h"
+#include "schedule/scratch_block.h"
 #include "stitch/pool.h"
 
 namespace tilestitch::schedule {
-
-class Scratch;
-
-struct ScratchBlock {
-  Scratch* owner;
-  void* address;
-  size_t bytes;
-  size_t size_class;
-  ScratchBlock* next;
-
-  void give_back();
-};
 
 class Scratch {
  public:
@@ -42,12 +29,10 @@ class Scratch {
   void trim();
 
  private:
-  friend struct ScratchBlock;
-
   // Four sizes to each power of two.
   static constexpr size_t kSizeClasses = 4 * 64;
 
-  size_t draining() const { return dropped_ - returned_bytes_.load(std::memory_order_acquire); }
+  size_t draining() const { return dropped_ - returned_.bytes.load(std::memory_order_acquire); }
   void drain_to(size_t bytes, bool only_while_busy);
   void collect();
   void release_idle();
@@ -59,8 +44,7 @@ class Scratch {
   size_t idle_bytes_ = 0;
   size_t held_bytes_ = 0;
   size_t dropped_ = 0;
-  Returns<ScratchBlock> returned_;
-  std::atomic<size_t> returned_bytes_{0};
+  ScratchBlock::Returned returned_;
 };
 
 }  // namespace tilestitch::schedule

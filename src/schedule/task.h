@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include <tilestitch/program_abi.h>
+#include <tilestitch/detail/program_abi.h>
 #include <tilestitch/stitch.h>
 
 namespace tilestitch::detail {

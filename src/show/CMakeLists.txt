@@ -1,5 +1,5 @@
 add_library(tilestitch_show STATIC graph.cpp report.cpp run.cpp timeline.cpp trace.cpp)
 set_target_properties(tilestitch_show PROPERTIES UNITY_BUILD ON) # The JSON library is slow to compile.
-target_link_libraries(tilestitch_show PUBLIC tilestitch_base tilestitch_schedule PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(tilestitch_show PUBLIC tilestitch_base tilestitch_run PRIVATE nlohmann_json::nlohmann_json)
 
 tilestitch_resource(page share/tilestitch/report)

@@ -4,20 +4,19 @@
 namespace tilestitch::show {
 
 std::string graph_json(const Run& run) {
-  using schedule::Journal;
-  const Journal& journal = run.journal;
+  using run::RunTrace;
+  const RunTrace& trace = run.trace;
   std::string text = R"({"version": 1, "tasks": [)";
-  for (size_t node = 0; node < journal.nodes.size(); ++node) {
-    const Journal::Node& task = journal.nodes[node];
-    append_record(text,
-                  {{"id", run.id_of(node)},
-                   {"kernel", task.kernel == Journal::kNone ? Json() : Json(journal.names[task.kernel])},
-                   {"blocks", task.blocks},
-                   {"site", run.site_of(node)}});
+  for (size_t node = 0; node < trace.nodes.size(); ++node) {
+    const RunTrace::Node& task = trace.nodes[node];
+    append_record(text, {{"id", run.id_of(node)},
+                         {"kernel", task.kernel == RunTrace::kNone ? Json() : Json(trace.names[task.kernel])},
+                         {"blocks", task.blocks},
+                         {"site", run.site_of(node)}});
   }
   text += "\n], \"edges\": [";
-  for (size_t node = 0; node < journal.nodes.size(); ++node) {
-    for (const Journal::Edge& edge : run.edges_into(node)) {
+  for (size_t node = 0; node < trace.nodes.size(); ++node) {
+    for (const RunTrace::Edge& edge : run.edges_into(node)) {
       const Run::Cause cause = run.cause_of(node, edge);
       append_record(text, {{"from", run.id_of(edge.from)},
                            {"to", run.id_of(node)},

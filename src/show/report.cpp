@@ -9,7 +9,7 @@
 namespace tilestitch::show {
 namespace {
 
-using schedule::Journal;
+using run::RunTrace;
 
 // Most texts come again and again, so records hold their numbers.
 class Texts {
@@ -27,39 +27,38 @@ class Texts {
 };
 
 Json describe_task(const Run& run, const Timeline& timeline, size_t node, Texts& texts) {
-  const Journal::Node& task = run.journal.nodes[node];
+  const RunTrace::Node& task = run.trace.nodes[node];
   Json waits = Json::array();
-  for (const Journal::Edge& edge : run.edges_into(node)) {
-    const bool is_task = run.journal.nodes[edge.from].kernel != Journal::kNone;
+  for (const RunTrace::Edge& edge : run.edges_into(node)) {
+    const bool is_task = run.trace.nodes[edge.from].kernel != RunTrace::kNone;
     const size_t from = is_task ? edge.from : timeline.finisher(edge.from);
     if (from == Timeline::kNoNode) continue;
     const Run::Cause cause = run.cause_of(node, edge);
     waits.push_back({run.id_of(from), texts.number_of(cause.reason),
                      texts.number_of(cause.tensor == nullptr ? "" : *cause.tensor),
-                     texts.number_of(cause.region), is_task ? 1 : run.journal.nodes[edge.from].edge_count});
+                     texts.number_of(cause.region), is_task ? 1 : run.trace.nodes[edge.from].edge_count});
   }
-  return {texts.number_of(run.journal.names[task.kernel]), texts.number_of(run.site_of(node)),
-          task.submitted - run.journal.begin, std::move(waits)};
+  return {texts.number_of(run.trace.names[task.kernel]), texts.number_of(run.site_of(node)),
+          task.submitted - run.trace.begin, std::move(waits)};
 }
 
 std::string describe_run(const Run& run) {
-  const Journal& journal = run.journal;
+  const RunTrace& trace = run.trace;
   const Timeline timeline(run);
   Texts texts;
   std::string text = R"({"tasks": [)";
-  for (size_t node = 0; node < journal.nodes.size(); ++node) {
-    if (journal.nodes[node].kernel != Journal::kNone)
+  for (size_t node = 0; node < trace.nodes.size(); ++node) {
+    if (trace.nodes[node].kernel != RunTrace::kNone)
       append_record(text, describe_task(run, timeline, node, texts));
   }
   text += R"(], "slices": [)";
-  for (const Journal::Slice& slice : journal.slices) {
-    append_record(text, {slice.task, slice.core, slice.begin - journal.begin, slice.end - journal.begin});
+  for (const RunTrace::Slice& slice : trace.slices) {
+    append_record(text, {slice.task, slice.core, slice.begin - trace.begin, slice.end - trace.begin});
   }
   std::vector<uint64_t> critical_path;
   for (const size_t node : timeline.critical_path()) critical_path.push_back(run.id_of(node));
-  const Json about = {
-      {"program", run.program}, {"failure", run.failure}, {"nanos", journal.end - journal.begin},
-      {"cores", journal.cores}, {"texts", texts.all},     {"criticalPath", critical_path}};
+  const Json about = {{"program", run.program}, {"failure", run.failure}, {"nanos", trace.end - trace.begin},
+                      {"cores", trace.cores},   {"texts", texts.all},     {"criticalPath", critical_path}};
   return text + R"(], "about": )" + dump(about) + "}";
 }
 

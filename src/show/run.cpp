@@ -7,7 +7,7 @@
 namespace tilestitch::show {
 namespace {
 
-using schedule::Journal;
+using run::RunTrace;
 
 struct Slice {
   int64_t begin = 0;
@@ -75,11 +75,11 @@ std::string describe_region(const Region& region, const Region& whole) {
   return text + "]";
 }
 
-Run::Run(const Journal& journal, std::string program, std::string failure)
-    : journal(journal), program(std::move(program)), failure(std::move(failure)), ids_(journal.nodes.size()) {
+Run::Run(const RunTrace& trace, std::string program, std::string failure)
+    : trace(trace), program(std::move(program)), failure(std::move(failure)), ids_(trace.nodes.size()) {
   for (const bool kernels : {true, false}) {
-    for (size_t node = 0; node < journal.nodes.size(); ++node) {
-      if ((journal.nodes[node].kernel != Journal::kNone) != kernels) continue;
+    for (size_t node = 0; node < trace.nodes.size(); ++node) {
+      if ((trace.nodes[node].kernel != RunTrace::kNone) != kernels) continue;
       ids_[node] = nodes_.size();
       nodes_.push_back(node);
     }
@@ -87,27 +87,27 @@ Run::Run(const Journal& journal, std::string program, std::string failure)
 }
 
 std::string Run::site_of(size_t node) const {
-  return fmt::format("{}:{}", journal.names[journal.nodes[node].file], journal.nodes[node].line);
+  return fmt::format("{}:{}", trace.names[trace.nodes[node].file], trace.nodes[node].line);
 }
 
-std::span<const Journal::Edge> Run::edges_into(size_t node) const {
-  return {journal.edges.data() + journal.nodes[node].first_edge, journal.nodes[node].edge_count};
+std::span<const RunTrace::Edge> Run::edges_into(size_t node) const {
+  return {trace.edges.data() + trace.nodes[node].first_edge, trace.nodes[node].edge_count};
 }
 
-std::string Run::reason_of(size_t node, const Journal::Edge& edge) const {
-  if (edge.operand == Journal::kNone) return "explicit";
-  const Journal::Operand& operand = journal.operands[journal.nodes[node].first_operand + edge.operand];
-  const stitch::Mode later = schedule::mode_of(operand.role, /*deterministic=*/false);
+std::string Run::reason_of(size_t node, const RunTrace::Edge& edge) const {
+  if (edge.operand == RunTrace::kNone) return "explicit";
+  const RunTrace::Operand& operand = trace.operands[trace.nodes[node].first_operand + edge.operand];
+  const stitch::Mode later = run::mode_of(operand.role, /*deterministic=*/false);
   // A large group is also gathered into a join when another of its kind covers only a part of it.
   if (later == edge.earlier && later != stitch::Mode::Write) return "join";
   return std::string(verb(later)) + "-after-" + verb(edge.earlier);
 }
 
-Run::Cause Run::cause_of(size_t node, const Journal::Edge& edge) const {
-  if (edge.operand == Journal::kNone) return {reason_of(node, edge)};
-  const Journal::Operand& operand = journal.operands[journal.nodes[node].first_operand + edge.operand];
-  const Journal::Tensor& tensor = journal.tensors[operand.tensor];
-  return {reason_of(node, edge), &journal.names[tensor.name], describe_region(operand.region, tensor.whole)};
+Run::Cause Run::cause_of(size_t node, const RunTrace::Edge& edge) const {
+  if (edge.operand == RunTrace::kNone) return {reason_of(node, edge)};
+  const RunTrace::Operand& operand = trace.operands[trace.nodes[node].first_operand + edge.operand];
+  const RunTrace::Tensor& tensor = trace.tensors[operand.tensor];
+  return {reason_of(node, edge), &trace.names[tensor.name], describe_region(operand.region, tensor.whole)};
 }
 
 }  // namespace tilestitch::show

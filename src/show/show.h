@@ -1,18 +1,18 @@
-// Turns a journal into files for people and their tools.
+// Turns a trace into files for people and their tools.
 #pragma once
 
 #include <span>
 #include <string>
 #include <vector>
 
-#include "schedule/journal.h"
+#include "run/trace.h"
 
 namespace tilestitch::show {
 
-// A journal in the terms that users see.
+// A trace in the terms that users see.
 class Run {
  public:
-  Run(const schedule::Journal& journal, std::string program, std::string failure);
+  Run(const run::RunTrace& trace, std::string program, std::string failure);
 
   // Why one node waits for another.
   struct Cause {
@@ -25,11 +25,11 @@ class Run {
   uint64_t id_of(size_t node) const { return ids_[node]; }
   size_t node_of(uint64_t id) const { return nodes_[id]; }
   std::string site_of(size_t node) const;
-  std::span<const schedule::Journal::Edge> edges_into(size_t node) const;
-  std::string reason_of(size_t node, const schedule::Journal::Edge& edge) const;
-  Cause cause_of(size_t node, const schedule::Journal::Edge& edge) const;
+  std::span<const run::RunTrace::Edge> edges_into(size_t node) const;
+  std::string reason_of(size_t node, const run::RunTrace::Edge& edge) const;
+  Cause cause_of(size_t node, const run::RunTrace::Edge& edge) const;
 
-  const schedule::Journal& journal;
+  const run::RunTrace& trace;
   const std::string program;
   const std::string failure;  // Empty if the run succeeded.
 

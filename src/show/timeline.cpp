@@ -4,16 +4,16 @@
 
 namespace tilestitch::show {
 
-Timeline::Timeline(const Run& run) : spans_(run.journal.nodes.size()) {
-  const schedule::Journal& journal = run.journal;
-  for (const Slice& slice : journal.slices) {
+Timeline::Timeline(const Run& run) : spans_(run.trace.nodes.size()) {
+  const run::RunTrace& trace = run.trace;
+  for (const Slice& slice : trace.slices) {
     Span& span = spans_[run.node_of(slice.task)];
     if (span.first == nullptr || slice.begin < span.first->begin) span.first = &slice;
     if (span.last == nullptr || slice.end > span.last->end) span.last = &slice;
   }
   for (size_t node = 0; node < spans_.size(); ++node) {
     Span& span = spans_[node];
-    for (const schedule::Journal::Edge& edge : run.edges_into(node)) {
+    for (const run::RunTrace::Edge& edge : run.edges_into(node)) {
       const Span& before = spans_[edge.from];
       if (span.path_predecessor == kNoNode || before.path_nanos > span.path_nanos) {
         span.path_nanos = before.path_nanos;

@@ -9,7 +9,7 @@ namespace tilestitch::show {
 
 class Timeline {
  public:
-  using Slice = schedule::Journal::Slice;
+  using Slice = run::RunTrace::Slice;
   static constexpr size_t kNoNode = SIZE_MAX;
 
   explicit Timeline(const Run& run);

@@ -8,23 +8,23 @@
 namespace tilestitch::show {
 namespace {
 
-using schedule::Journal;
+using run::RunTrace;
 
 class TraceWriter {
  public:
-  explicit TraceWriter(const Run& run) : run_(run), journal_(run.journal), quoted_(journal_.names.size()) {}
+  explicit TraceWriter(const Run& run) : run_(run), trace_(run.trace), quoted_(trace_.names.size()) {}
 
   std::string write() {
     const Json failure = run_.failure.empty() ? Json() : Json(run_.failure);
     text_ =
         R"({"displayTimeUnit": "ns", "otherData": )" + dump({{"failure", failure}}) + R"(, "traceEvents": [)";
     constexpr size_t kEventBytes = 192;  // Growing the text would cost as much as printing it.
-    text_.reserve(kEventBytes * (journal_.slices.size() + 2 * journal_.edges.size() + journal_.cores.size()));
+    text_.reserve(kEventBytes * (trace_.slices.size() + 2 * trace_.edges.size() + trace_.cores.size()));
     add_label("process_name", 0, run_.program);
-    for (size_t core = 0; core < journal_.cores.size(); ++core) {
-      add_label("thread_name", static_cast<int32_t>(core), journal_.cores[core]);
+    for (size_t core = 0; core < trace_.cores.size(); ++core) {
+      add_label("thread_name", static_cast<int32_t>(core), trace_.cores[core]);
     }
-    for (const Journal::Slice& slice : journal_.slices) add_slice(slice);
+    for (const RunTrace::Slice& slice : trace_.slices) add_slice(slice);
     add_arrows();
     return std::move(text_) + "\n]}\n";
   }
@@ -34,7 +34,7 @@ class TraceWriter {
   static int32_t lane_of(int32_t core) { return core + 1; }
 
   const std::string& quoted(int32_t name) {
-    if (quoted_[name].empty()) quoted_[name] = dump(journal_.names[name]);
+    if (quoted_[name].empty()) quoted_[name] = dump(trace_.names[name]);
     return quoted_[name];
   }
 
@@ -61,11 +61,11 @@ class TraceWriter {
     print(FMT_COMPILE(",\n"
                       R"({{"ph":"{}","pid":1,"tid":{},"ts":)"),
           phase, lane_of(core));
-    print_micros(std::max<int64_t>(0, time - journal_.begin));
+    print_micros(std::max<int64_t>(0, time - trace_.begin));
   }
 
-  void add_slice(const Journal::Slice& slice) {
-    const Journal::Node& task = journal_.nodes[run_.node_of(slice.task)];
+  void add_slice(const RunTrace::Slice& slice) {
+    const RunTrace::Node& task = trace_.nodes[run_.node_of(slice.task)];
     open_event('X', slice.core, slice.begin);
     print(FMT_COMPILE(R"(,"cat":"task","name":{},"dur":)"), quoted(task.kernel));
     print_micros(slice.end - slice.begin);
@@ -75,9 +75,9 @@ class TraceWriter {
 
   void add_arrows() {
     const Timeline timeline(run_);
-    for (size_t node = 0; node < journal_.nodes.size(); ++node) {
+    for (size_t node = 0; node < trace_.nodes.size(); ++node) {
       if (timeline.first_slice(node) == nullptr) continue;
-      for (const Journal::Edge& edge : run_.edges_into(node)) {
+      for (const RunTrace::Edge& edge : run_.edges_into(node)) {
         const size_t from = timeline.finisher(edge.from);
         if (from == Timeline::kNoNode) continue;
         const std::string reason = run_.reason_of(node, edge);
@@ -89,13 +89,13 @@ class TraceWriter {
   }
 
   // An arrow belongs to the slice that encloses its time, and a slice's middle is in no other.
-  void add_arrow_end(char phase, const std::string& reason, const Journal::Slice& slice) {
+  void add_arrow_end(char phase, const std::string& reason, const RunTrace::Slice& slice) {
     open_event(phase, slice.core, slice.begin + (slice.end - slice.begin) / 2);
     print(FMT_COMPILE(R"(,"cat":"edge","name":"{}","id":{},"bp":"e"}})"), reason, arrows_);
   }
 
   const Run& run_;
-  const Journal& journal_;
+  const RunTrace& trace_;
   std::vector<std::string> quoted_;
   std::string text_;
   uint64_t arrows_ = 0;

@@ -35,15 +35,16 @@ class Stitcher::Matcher final : public TableOwner {
  public:
   explicit Matcher(Node& next) : next_(next) {}
 
-  Table* open(const Frame& frame) {
+  Table* open(const Coordinates& coordinates) {
     if (closed_.empty()) closed_.push_back(&tables_.emplace_back(*this));
     const auto last = closed_.rbegin() + static_cast<ptrdiff_t>(std::min(closed_.size(), kTablesCompared));
-    const auto alike = std::find_if(closed_.rbegin(), last,
-                                    [&](const Table* table) { return table->frame().same_pitches(frame); });
+    const auto alike = std::find_if(closed_.rbegin(), last, [&](const Table* table) {
+      return table->coordinates().same_pitches(coordinates);
+    });
     const auto chosen = (alike == last ? closed_.rbegin() : alike).base() - 1;
     Table* table = *chosen;
     closed_.erase(chosen);
-    table->reset(frame);
+    table->reset(coordinates);
     return table;
   }
 
@@ -128,10 +129,10 @@ class Stitcher::Matcher final : public TableOwner {
     for (size_t i = 0; i < count; ++i) accesses[i].table->adapt(*accesses[i].region);
     for (size_t i = 0; i < count; ++i) {
       const Access& access = accesses[i];
-      Footprint footprint;
-      if (access.table->frame().place(*access.region, footprint) == Fit::Empty) continue;
-      if (footprint.offset < 0) throw std::out_of_range("an access starts below the memory of its table");
-      access.table->frame().cover(footprint, [&](const Box& box) {
+      Placement placement;
+      if (access.table->coordinates().place(*access.region, placement) == Fit::Empty) continue;
+      if (placement.offset < 0) throw std::out_of_range("an access starts below the memory of its table");
+      access.table->coordinates().cover(placement, [&](const Box& box) {
         pieces_.push_back({box, access.table, access.mode, static_cast<int32_t>(i)});
       });
     }
@@ -207,7 +208,7 @@ class Stitcher::Matcher final : public TableOwner {
   Overlay* find_overlay(const Piece& piece) {
     Table& table = *piece.table;
     for (Overlay* overlay : table.overlays) {
-      if (overlay->mode != piece.mode || !table.frame().equal(overlay->box, piece.box)) continue;
+      if (overlay->mode != piece.mode || !table.coordinates().equal(overlay->box, piece.box)) continue;
       access_ = piece.access;
       if (!overlay->knows_edges) learn_edges(table, *overlay);
       return overlay;
@@ -238,7 +239,7 @@ class Stitcher::Matcher final : public TableOwner {
     Table& table = *piece.table;
     for (const Piece& other : pieces_) {
       const bool conflicts = other.table == &table && other.mode != piece.mode;
-      if (conflicts && table.frame().intersect(other.box, piece.box)) return;
+      if (conflicts && table.coordinates().intersect(other.box, piece.box)) return;
     }
     Overlay* overlay = overlays_.take();
     overlay->box = piece.box;
@@ -256,7 +257,8 @@ class Stitcher::Matcher final : public TableOwner {
     size_t count = table.overlays.size();
     size_t kept = 0;
     for (Overlay* overlay : table.overlays) {
-      const bool conflicts = overlay->mode != piece.mode && table.frame().intersect(overlay->box, piece.box);
+      const bool conflicts =
+          overlay->mode != piece.mode && table.coordinates().intersect(overlay->box, piece.box);
       if (conflicts || (count > kMaxOverlays && kept == kMaxOverlays / 2)) {
         flush(table, *overlay);
         --count;
@@ -296,7 +298,7 @@ Stitcher::Stitcher() : matcher_(std::make_unique<Matcher>(next_)) {}
 Stitcher::~Stitcher() = default;
 
 Table* Stitcher::open(const Region* tensors, size_t count) {
-  return matcher_->open(Frame(tensors, count));
+  return matcher_->open(Coordinates(tensors, count));
 }
 
 void Stitcher::close(Table* table) {

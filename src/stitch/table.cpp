@@ -25,11 +25,11 @@ size_t Partition::search(int64_t position) const {
   return static_cast<size_t>(first - slots.data());
 }
 
-void Table::reset(const Frame& frame, bool may_refine) {
-  if (root_ != nullptr && plain_tiling_ && frame_.same_pitches(frame)) {
-    frame_ = frame;
+void Table::reset(const Coordinates& coordinates, bool may_refine) {
+  if (root_ != nullptr && plain_tiling_ && coordinates_.same_pitches(coordinates)) {
+    coordinates_ = coordinates;
   } else {
-    rebuild(frame);
+    rebuild(coordinates);
   }
   ++generation_;
   touched_ = false;
@@ -37,35 +37,35 @@ void Table::reset(const Frame& frame, bool may_refine) {
 }
 
 void Table::adapt(const Region& region) {
-  Footprint footprint;
-  if (touched_ || !may_refine_ || frame_.place(region, footprint) != Fit::Widened) return;
-  Frame finer = frame_;
+  Placement placement;
+  if (touched_ || !may_refine_ || coordinates_.place(region, placement) != Fit::Widened) return;
+  Coordinates finer = coordinates_;
   finer.refine(region);
   reset(finer, /*may_refine=*/false);
 }
 
-void Table::rebuild(const Frame& frame) {
+void Table::rebuild(const Coordinates& coordinates) {
   if (root_ != nullptr) release(root_, 0);
-  frame_ = frame;
+  coordinates_ = coordinates;
   tiles_.clear();
   Slot slot{0, {}};
   slot.cell = owner_.cells.take();
   slot.cell->generation = 0;
-  for (int level = frame_.levels() - 1; level >= 0; --level) {
+  for (int level = coordinates_.levels() - 1; level >= 0; --level) {
     root_ = owner_.partitions.take();
     start(*root_, /*paged=*/false);
     root_->slots.push_back(slot);
-    root_->slots.push_back({frame_.radix(level), {}});
+    root_->slots.push_back({coordinates_.radix(level), {}});
     slot.inner = root_;
   }
   plain_tiling_ = true;
 }
 
 Cell* Table::search(const Region& region) {
-  Footprint footprint;
+  Placement placement;
   Box box;
-  if (frame_.place(region, footprint) != Fit::Exact || footprint.offset < 0 ||
-      frame_.locate(footprint, box) != 0) {
+  if (coordinates_.place(region, placement) != Fit::Exact || placement.offset < 0 ||
+      coordinates_.locate(placement, box) != 0) {
     return nullptr;
   }
   Partition* partition = root_;
@@ -75,7 +75,7 @@ Cell* Table::search(const Region& region) {
     const Slot* slot = &partition->slots[partition->find(begin)];
     if (slot[0].begin != begin || slot[1].begin != box.end[level]) return nullptr;
     if (is_last(level)) {
-      tiles_.add(region, frame_.offset_of(region), *slot->cell, owner_.tile_layouts);
+      tiles_.add(region, coordinates_.offset_of(region), *slot->cell, owner_.tile_layouts);
       return slot->cell;
     }
     partition = slot->inner;
@@ -84,7 +84,7 @@ Cell* Table::search(const Region& region) {
 
 bool Table::collect(const Box& box, std::vector<Cell*>& cells) {
   // This use does not start with a tile of the last one, so the old cuts would only be in the way.
-  if (!touched_) rebuild(frame_);
+  if (!touched_) rebuild(coordinates_);
   const uint64_t cuts_before = cuts_;
   collect(*root_, 0, box, cells);
   return cuts_ != cuts_before;
@@ -190,10 +190,11 @@ void Table::release(Partition* partition, int level) {
 }
 
 bool Table::shields(const Region& region, Mode mode) {
-  Footprint footprint;
-  if (frame_.place(region, footprint) == Fit::Empty) return true;
+  Placement placement;
+  if (coordinates_.place(region, placement) == Fit::Empty) return true;
   bool shielded = true;
-  frame_.cover(footprint, [&](const Box& box) { shielded = shielded && shields(*root_, 0, box, mode); });
+  coordinates_.cover(placement,
+                     [&](const Box& box) { shielded = shielded && shields(*root_, 0, box, mode); });
   return shielded;
 }
 
@@ -216,8 +217,8 @@ void Table::merge(const Box& box) {
 
 void Table::merge(Partition& partition, int level, const Box& box) {
   bool spans_inner_levels = true;
-  for (int inner = level + 1; inner < frame_.levels(); ++inner) {
-    spans_inner_levels &= box.begin[inner] == 0 && box.end[inner] == frame_.radix(inner);
+  for (int inner = level + 1; inner < coordinates_.levels(); ++inner) {
+    spans_inner_levels &= box.begin[inner] == 0 && box.end[inner] == coordinates_.radix(inner);
   }
   std::vector<Slot>& slots = partition.slots;
   size_t kept = partition.find(std::max(box.begin[level], slots.front().begin));

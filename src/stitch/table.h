@@ -1,12 +1,12 @@
-// The cells of one piece of memory. The outermost level of its frame is cut into intervals, each of those is
-// cut on the next level, and so on down to cells. A cut is made wherever an access begins or ends, so no cell
-// is ever covered in part.
+// The cells of one piece of memory. The outermost level of its coordinates is cut into intervals, each of
+// those is cut on the next level, and so on down to cells. A cut is made wherever an access begins or ends,
+// so no cell is ever covered in part.
 #pragma once
 
 #include <vector>
 
 #include "stitch/cell.h"
-#include "stitch/frame.h"
+#include "stitch/coordinates.h"
 #include "stitch/pool.h"
 #include "stitch/tile_cache.h"
 
@@ -59,13 +59,13 @@ class Table {
  public:
   explicit Table(TableOwner& owner) : owner_(owner) {}
 
-  const Frame& frame() const { return frame_; }
+  const Coordinates& coordinates() const { return coordinates_; }
 
   // Empties the table. When its cuts were those of a plain tiling they stay for the next use, which will
   // likely want the same, and all that changes is the generation.
-  void reset(const Frame& frame, bool may_refine = true);
+  void reset(const Coordinates& coordinates, bool may_refine = true);
 
-  // Refines the frame for a first access that would otherwise be widened.
+  // Refines the coordinates for a first access that would otherwise be widened.
   void adapt(const Region& region);
 
   // The cell that is exactly this region, or null.
@@ -85,11 +85,11 @@ class Table {
  private:
   using Slot = Partition::Slot;
 
-  bool is_last(int level) const { return level == frame_.levels() - 1; }
+  bool is_last(int level) const { return level == coordinates_.levels() - 1; }
   bool holds_cells(const Partition& partition, int level) const { return !partition.paged && is_last(level); }
   Cell* freshen(Cell* cell);
   Cell* search(const Region& region);
-  void rebuild(const Frame& frame);
+  void rebuild(const Coordinates& coordinates);
   void collect(Partition& partition, int level, const Box& box, std::vector<Cell*>& cells);
   void collect_slots(Partition& partition, int level, const Box& box, std::vector<Cell*>& cells);
   void cut(Partition& partition, int level, size_t index, int64_t position);
@@ -101,7 +101,7 @@ class Table {
   bool shields(Partition& partition, int level, const Box& box, Mode mode);
 
   TableOwner& owner_;
-  Frame frame_;
+  Coordinates coordinates_;
   Partition* root_ = nullptr;
   TileCache tiles_;
   uint64_t generation_ = 0;
@@ -134,7 +134,7 @@ inline Cell* Table::freshen(Cell* cell) {
 }
 
 inline Cell* Table::find(const Region& region) {
-  Cell* cell = tiles_.find(region, frame_.offset_of(region));
+  Cell* cell = tiles_.find(region, coordinates_.offset_of(region));
   if (cell == nullptr) cell = search(region);
   return cell == nullptr ? nullptr : freshen(cell);
 }

@@ -1,4 +1,4 @@
-"""One run of an orchestration. The records here are those of src/simpler/runtime/call.h."""
+"""One run of an orchestration. The records here are those of compat/simpler/runtime/call.h."""
 
 import struct
 import sys

@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-#include <tilestitch/abi.h>
+#include <tilestitch/detail/abi.h>
 
 namespace tilestitch::ascend {
 

@@ -52,9 +52,9 @@ std::string core_name(uint32_t slot) {
 
 }  // namespace
 
-void Aicores::greet(const RunSettings& settings, schedule::Journal* journal) {
+void Aicores::greet(const RunSettings& settings, run::RunTrace* trace) {
   settings_ = settings;
-  journal_ = journal;
+  trace_ = trace;
   abandoned_at_ = 0;
   gave_up_ = false;
   idle_ = {};
@@ -89,7 +89,7 @@ void Aicores::greet(const RunSettings& settings, schedule::Journal* journal) {
   for (uint32_t slot = 0; slot < count; ++slot) {
     await(slot, [&] { return cores_[slot].state() == State::Running; });
     idle_[slot % kLanes] |= uint64_t{1} << slot / kLanes;
-    if (journal != nullptr) journal->cores.push_back(core_name(slot));
+    if (trace != nullptr) trace->cores.push_back(core_name(slot));
   }
   wake_at = 0;
 }
@@ -110,7 +110,7 @@ std::string Aicores::dismiss() {
 
 void Aicores::wake() {
   step();
-  wake_at.store(log_.size() + (waiting() == 0 ? 1 : kTasksBetweenLooks), std::memory_order_relaxed);
+  wake_at.store(queue_.size() + (waiting() == 0 ? 1 : kTasksBetweenLooks), std::memory_order_relaxed);
 }
 
 void Aicores::work_until(const schedule::Goal& goal) {
@@ -228,7 +228,7 @@ bool Aicores::place(const Work& work, Queue queue) {
 void Aicores::start_block(Job& job) {
   const schedule::Kernel& kernel = *job.work.task->kernel;
   job.busy_lanes = job.lanes;
-  job.assigned = journal_ != nullptr ? now_nanos() : now_;
+  job.assigned = trace_ != nullptr ? now_nanos() : now_;
   job.started = 0;
   for (uint32_t lane = 0; lane < kLanes; ++lane) {
     if (!has_bit(job.lanes, lane)) continue;
@@ -239,9 +239,9 @@ void Aicores::start_block(Job& job) {
 }
 
 void Aicores::record(const Job& job, uint32_t lane) {
-  if (journal_ == nullptr) return;
+  if (trace_ == nullptr) return;
   const auto slot = static_cast<int32_t>(job.cluster * kLanes + lane);
-  journal_->slices.push_back({job.work.task->number, slot, job.block, job.assigned, now_nanos()});
+  trace_->slices.push_back({job.work.task->number, slot, job.block, job.assigned, now_nanos()});
 }
 
 // Nothing can interrupt a core. The run ends without one that is overdue, and the host sees whether it

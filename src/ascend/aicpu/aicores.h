@@ -7,19 +7,19 @@
 #include "ascend/aicpu/core_link.h"
 #include "ascend/aicpu/host_link.h"
 #include "ascend/messages.h"
-#include "schedule/journal.h"
+#include "run/runtime.h"
+#include "run/trace.h"
 #include "schedule/ring.h"
-#include "schedule/runtime.h"
 
 namespace tilestitch::ascend {
 
 class Aicores final : public schedule::Cores {
  public:
-  Aicores(schedule::Runtime& runtime, const HostLink& host)
-      : scheduler_(runtime.scheduler), log_(runtime.log), host_(host) {}
+  Aicores(run::Runtime& runtime, const HostLink& host)
+      : scheduler_(runtime.scheduler), queue_(runtime.queue), host_(host) {}
 
-  // Waits for the executor to come up on every core. Throws RunError. `journal` may be null.
-  void greet(const RunSettings& settings, schedule::Journal* journal);
+  // Waits for the executor to come up on every core. Throws RunError. `trace` may be null.
+  void greet(const RunSettings& settings, run::RunTrace* trace);
   // Tells the cores to leave, whatever came before. Describes the tasks that had to be left running.
   std::string dismiss();
 
@@ -62,10 +62,10 @@ class Aicores final : public schedule::Cores {
   size_t waiting() const { return queues_[kMixed].size() + queues_[kCube].size() + queues_[kVector].size(); }
 
   schedule::Scheduler& scheduler_;
-  const schedule::Log& log_;
+  const schedule::TaskQueue& queue_;
   const HostLink& host_;
   RunSettings settings_{};
-  schedule::Journal* journal_ = nullptr;
+  run::RunTrace* trace_ = nullptr;
 
   std::array<CoreLink, kMostCores> cores_;
   std::array<uint64_t, kLanes> idle_{};  // For each lane, a mask of clusters.

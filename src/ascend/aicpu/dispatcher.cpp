@@ -1,6 +1,6 @@
 // The library that CANN's bootstrap loader runs. It installs the library that came with it, whatever that is.
 // CANN keeps the first dispatcher that a process sends, so its contract in bootstrap.h can never change.
-#include <tilestitch/abi.h>
+#include <tilestitch/detail/abi.h>
 
 #include "ascend/aicpu/install.h"
 #include "ascend/aicpu/memory_order.h"

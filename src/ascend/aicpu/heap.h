@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ascend/aicpu/host_link.h"
-#include "schedule/device.h"
+#include "schedule/cores.h"
 
 namespace tilestitch::ascend {
 

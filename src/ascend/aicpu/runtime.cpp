@@ -18,7 +18,7 @@ struct CloseLibrary {
 
 struct LoadedProgram {
   std::unique_ptr<void, CloseLibrary> library;
-  schedule::Program program;
+  run::Program program;
 };
 
 std::unique_ptr<LoadedProgram> load(uint64_t id, DeviceBytes where) {
@@ -53,33 +53,32 @@ class Context {
       heap_.release(reinterpret_cast<void*>(lent.address), lent.size);
 
     RunReply reply;
-    schedule::Journal journal;
+    run::RunTrace trace;
     try {
-      cores_.greet(request.settings, request.settings.keeps_journal ? &journal : nullptr);
+      cores_.greet(request.settings, request.settings.keeps_trace ? &trace : nullptr);
       if (!program) program = load(request.program, request.image);
-      reply.result = execute(request, program->program, journal);
+      reply.result = execute(request, program->program, trace);
     } catch (const ArgumentError& error) {
       reply = {RunReply::Outcome::BadArgument, error.what()};
     } catch (const std::exception& error) {
       reply = {RunReply::Outcome::Failed, error.what()};
     }
     reply.unfinished = cores_.dismiss();
-    if (request.settings.keeps_journal) reply.journal = journal.to_bytes();
+    if (request.settings.keeps_trace) reply.trace = trace.to_bytes();
     reply.unused_chunks = heap_.give_up_unused();
     send(reply);
   }
 
  private:
-  schedule::RunResult execute(const RunRequest& request, schedule::Program& program,
-                              schedule::Journal& journal) {
-    schedule::RunOptions options;
+  run::RunResult execute(const RunRequest& request, run::Program& program, run::RunTrace& trace) {
+    run::Options options;
     options.deterministic = request.settings.deterministic;
-    std::optional<schedule::JournalWriter> writer;
-    if (request.settings.keeps_journal) options.observers.push_back(&writer.emplace(journal));
-    schedule::RunResult result = schedule::run(runtime_, program, request.bindings, options);
-    for (const schedule::RunResult::Tensor& tensor : result.tensors) {
-      if (tensor.binding != schedule::RunResult::kNew) continue;
-      lent_.push_back({static_cast<uint64_t>(tensor.region.address), schedule::output_bytes(tensor.region)});
+    std::optional<run::TraceWriter> writer;
+    if (request.settings.keeps_trace) options.observers.push_back(&writer.emplace(trace));
+    run::RunResult result = run::execute(runtime_, program, request.bindings, options);
+    for (const run::RunResult::Tensor& tensor : result.tensors) {
+      if (tensor.binding != run::RunResult::kNew) continue;
+      lent_.push_back({static_cast<uint64_t>(tensor.region.address), run::output_bytes(tensor.region)});
     }
     return result;
   }
@@ -107,7 +106,7 @@ class Context {
 
   HostLink host_;
   Heap heap_{host_};
-  schedule::Runtime runtime_;
+  run::Runtime runtime_;
   Aicores cores_{runtime_, host_};
   std::vector<DeviceBytes> lent_;  // What the host may read until the next run.
 };

@@ -9,12 +9,12 @@
 namespace tilestitch::ascend {
 namespace {
 
-class AscendProgram final : public host::LoadedProgram {
+class AscendProgram final : public device::LoadedProgram {
  public:
   AscendProgram(AscendDevice& device, const compile::FolderBinaries& binaries, bool replay)
       : device_(device), program_(device.npu(), binaries, replay) {}
 
-  schedule::RunResult run(const host::RunRequest& request) override { return device_.run(program_, request); }
+  run::RunResult run(const device::RunRequest& request) override { return device_.run(program_, request); }
 
  private:
   AscendDevice& device_;
@@ -38,7 +38,7 @@ void build(const std::filesystem::path& folder, ChipId chip, bool emulate, const
   toolchain.build_runtime();
 }
 
-std::unique_ptr<host::Backend> open_device(ChipId chip, int id, const DeviceOptions& options) {
+std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOptions& options) {
   if (options.check) throw ArgumentError("check needs a CPU device: run it on cpu or cpu-a5");
   Npu& npu = Npu::open(toolkit_folder(chip, options.emulate), chip, id);
   npu.enter();
@@ -52,8 +52,8 @@ AscendDevice::AscendDevice(Npu& npu, LaunchPath path, const DeviceRuntime& built
                            const DeviceOptions& options)
     : npu_(npu), path_(path), options_(options), runner_(npu, path, built), staging_(npu) {}
 
-std::unique_ptr<host::LoadedProgram> AscendDevice::load(const std::filesystem::path& folder,
-                                                        const LoadOptions& options) {
+std::unique_ptr<device::LoadedProgram> AscendDevice::load(const std::filesystem::path& folder,
+                                                          const LoadOptions& options) {
   const compile::FolderBinaries binaries =
       compile::build_folder(folder, Toolchain(npu_.cann().home(), npu_.chip()).for_folders(), options);
   npu_.enter();
@@ -76,15 +76,15 @@ void AscendDevice::overwrite(void* address, const void* data, size_t bytes) {
   copy_to_device(npu_, reinterpret_cast<uint64_t>(address), {static_cast<const char*>(data), bytes});
 }
 
-schedule::RunResult AscendDevice::run(const DeviceProgram& program, const host::RunRequest& request) {
+run::RunResult AscendDevice::run(const DeviceProgram& program, const device::RunRequest& request) {
   constexpr double kLongestTimeoutNanos = 1e18;
   const RunSettings settings{
       .timeout_nanos = std::llround(std::min(std::ceil(options_.timeout * 1e9), kLongestTimeoutNanos)),
       .serial = options_.serial,
       .deterministic = options_.deterministic};
   npu_.enter();
-  schedule::RunResult result =
-      runner_.run(program, settings, staging_.upload(request), request.interrupted, request.journal);
+  run::RunResult result =
+      runner_.run(program, settings, staging_.upload(request), request.interrupted, request.trace);
   staging_.download(request, result);
   return result;
 }

@@ -5,7 +5,7 @@
 
 #include "ascend/host/runner.h"
 #include "ascend/host/staging.h"
-#include "host/backend.h"
+#include "device/backend.h"
 
 namespace tilestitch::ascend {
 
@@ -15,24 +15,24 @@ std::filesystem::path toolkit_folder(ChipId chip, bool emulate);
 // Fills the cache, for the device's own libraries too.
 void build(const std::filesystem::path& folder, ChipId chip, bool emulate, const BuildOptions& options);
 
-std::unique_ptr<host::Backend> open_device(ChipId chip, int id, const DeviceOptions& options);
+std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOptions& options);
 
 // For 'tilestitch doctor': whether there is a toolkit, and which devices it sees. It opens none.
 Finding look_for_npus();
 // Each step from opening the device to running a kernel, up to the first that fails.
-std::vector<Finding> walk_stages(const host::DeviceName& name, bool emulate);
+std::vector<Finding> walk_stages(const device::DeviceName& name, bool emulate);
 
-class AscendDevice final : public host::Backend {
+class AscendDevice final : public device::Backend {
  public:
   AscendDevice(Npu& npu, LaunchPath path, const DeviceRuntime& built, const DeviceOptions& options);
 
-  std::unique_ptr<host::LoadedProgram> load(const std::filesystem::path& folder,
-                                            const LoadOptions& options) override;
+  std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
+                                              const LoadOptions& options) override;
   std::shared_ptr<void> upload(const void* data, size_t bytes) override;
   void download(const void* address, void* data, size_t bytes) override;
   void overwrite(void* address, const void* data, size_t bytes) override;
 
-  schedule::RunResult run(const DeviceProgram& program, const host::RunRequest& request);
+  run::RunResult run(const DeviceProgram& program, const device::RunRequest& request);
 
   Npu& npu() const { return npu_; }
   LaunchPath launch_path() const { return path_; }

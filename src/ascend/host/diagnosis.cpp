@@ -23,7 +23,7 @@ int count_marks(AscendDevice& device, const DeviceProgram& probe, bool call) {
 }
 
 // Adds each stage before it starts, so that the last one is the one that threw.
-void walk(const host::DeviceName& name, bool emulate, std::vector<Finding>& stages) {
+void walk(const device::DeviceName& name, bool emulate, std::vector<Finding>& stages) {
   const auto begin = [&](const char* stage) { stages.push_back({.subject = stage}); };
 
   begin("open");
@@ -78,7 +78,7 @@ Finding look_for_npus() {
   }
 }
 
-std::vector<Finding> walk_stages(const host::DeviceName& name, bool emulate) {
+std::vector<Finding> walk_stages(const device::DeviceName& name, bool emulate) {
   std::vector<Finding> stages;
   try {
     walk(name, emulate, stages);

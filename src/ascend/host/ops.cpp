@@ -4,7 +4,7 @@
 #include "ascend/host/device.h"
 #include "base/elf.h"
 #include "base/suggest.h"
-#include "host/array_access.h"
+#include "device/array_access.h"
 
 namespace tilestitch {
 namespace {
@@ -84,10 +84,10 @@ void AicpuOps::launch(std::string_view name, const void* arguments, size_t bytes
 }
 
 uint64_t AicpuOps::address_of(const Array& tensor) const {
-  if (host::ArrayAccess::device(tensor) != state_->device.get()) {
+  if (device::ArrayAccess::device(tensor) != state_->device.get()) {
     throw ArgumentError("an op can only reach tensors of its own device: make one with Device::tensor");
   }
-  return host::ArrayAccess::region(tensor).address;
+  return device::ArrayAccess::region(tensor).address;
 }
 
 }  // namespace tilestitch

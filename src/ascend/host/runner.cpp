@@ -102,14 +102,14 @@ Runner::Runner(Npu& npu, LaunchPath path, const DeviceRuntime& built)
   board_ = Buffer(npu, bytes_of(*board));
 }
 
-schedule::RunResult Runner::run(const DeviceProgram& program, RunSettings settings,
-                                std::vector<schedule::Binding> bindings, const std::atomic<bool>* interrupted,
-                                schedule::Journal* journal) {
+run::RunResult Runner::run(const DeviceProgram& program, RunSettings settings,
+                           std::vector<run::Binding> bindings, const std::atomic<bool>* interrupted,
+                           run::RunTrace* trace) {
   const std::lock_guard turn(residents_.running);
   if (!npu_.usable()) npu_.enter();  // Throws the fault of the run that we waited for.
   settings.board = board_.address();
   settings.run = run_ = ++residents_.runs;
-  settings.keeps_journal = journal != nullptr;
+  settings.keeps_trace = trace != nullptr;
   settings.chip = npu_.chip();
   settings.clusters = cores_->clusters();
   RunRequest request{settings,
@@ -135,7 +135,7 @@ schedule::RunResult Runner::run(const DeviceProgram& program, RunSettings settin
     reply.outcome = RunReply::Outcome::Failed;
     reply.error = error.what() + reply.unfinished;
   }
-  if (journal != nullptr && !reply.journal.empty()) *journal = schedule::Journal::from_bytes(reply.journal);
+  if (trace != nullptr && !reply.trace.empty()) *trace = run::RunTrace::from_bytes(reply.trace);
   if (reply.outcome == RunReply::Outcome::Done) return std::move(reply.result);
   if (reply.outcome == RunReply::Outcome::BadArgument) throw ArgumentError(reply.error);
   throw RunError(reply.error);

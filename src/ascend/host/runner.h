@@ -7,7 +7,7 @@
 #include "ascend/host/loader.h"
 #include "ascend/host/toolchain.h"
 #include "ascend/messages.h"
-#include "schedule/journal.h"
+#include "run/trace.h"
 
 namespace tilestitch::ascend {
 
@@ -49,11 +49,10 @@ class Runner {
   uint32_t clusters() const { return cores_->clusters(); }
 
   // Of `settings`, the caller fills in the timeout and the order. Bindings have device addresses. The
-  // pointers may be null; the journal is filled even if the run fails. Outputs stay in place until the next
+  // pointers may be null; the trace is filled even if the run fails. Outputs stay in place until the next
   // run.
-  schedule::RunResult run(const DeviceProgram& program, RunSettings settings,
-                          std::vector<schedule::Binding> bindings, const std::atomic<bool>* interrupted,
-                          schedule::Journal* journal);
+  run::RunResult run(const DeviceProgram& program, RunSettings settings, std::vector<run::Binding> bindings,
+                     const std::atomic<bool>* interrupted, run::RunTrace* trace);
 
  private:
   void launch_runtime(RunRequest& request);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/array_access.h"
-#include "host/memory.h"
+#include "device/array_access.h"
+#include "device/host_memory.h"
 
 namespace tilestitch::ascend {
 namespace {
@@ -24,7 +24,7 @@ struct Span {
 };
 
 // Sorted, and apart from each other.
-std::vector<Span> spans_of(const host::RunRequest& request) {
+std::vector<Span> spans_of(const device::RunRequest& request) {
   std::vector<ByteRange> ranges;
   for (size_t i = 0; i < request.bindings.size(); ++i) {
     if (request.bindings[i].is_tensor && !request.on_device[i])
@@ -50,7 +50,7 @@ std::vector<Span> spans_of(const host::RunRequest& request) {
 
 }  // namespace
 
-std::vector<schedule::Binding> Staging::upload(const host::RunRequest& request) {
+std::vector<run::Binding> Staging::upload(const device::RunRequest& request) {
   const std::vector<Span> spans = spans_of(request);
   const uint64_t size =
       spans.empty() ? 0 : spans.back().offset + spans.back().host.end - spans.back().host.begin;
@@ -65,7 +65,7 @@ std::vector<schedule::Binding> Staging::upload(const host::RunRequest& request) 
                    {reinterpret_cast<const char*>(host.begin), static_cast<size_t>(host.end - host.begin)});
   }
 
-  std::vector<schedule::Binding> bindings = request.bindings;
+  std::vector<run::Binding> bindings = request.bindings;
   for (size_t i = 0; i < bindings.size(); ++i) {
     if (!bindings[i].is_tensor || request.on_device[i]) continue;
     int64_t& address = bindings[i].region.address;
@@ -77,17 +77,17 @@ std::vector<schedule::Binding> Staging::upload(const host::RunRequest& request) 
   return bindings;
 }
 
-void Staging::download(const host::RunRequest& request, schedule::RunResult& result) const {
+void Staging::download(const device::RunRequest& request, run::RunResult& result) const {
   std::vector<std::pair<void*, size_t>> allocated;
   try {
-    for (schedule::RunResult::Tensor& tensor : result.tensors) {
-      if (tensor.binding != schedule::RunResult::kNew) {
+    for (run::RunResult::Tensor& tensor : result.tensors) {
+      if (tensor.binding != run::RunResult::kNew) {
         if (!request.on_device.at(tensor.binding))
           update(tensor.region, request.bindings[tensor.binding].region);
         continue;
       }
-      const size_t size = schedule::output_bytes(tensor.region);
-      void* memory = host::HostMemory().allocate(size, /*zeroed=*/false);
+      const size_t size = run::output_bytes(tensor.region);
+      void* memory = device::HostMemory().allocate(size, /*zeroed=*/false);
       if (memory == nullptr)
         throw RunError(fmt::format("out of host memory: the output '{}' has {} bytes", tensor.name, size));
       allocated.emplace_back(memory, size);
@@ -95,7 +95,7 @@ void Staging::download(const host::RunRequest& request, schedule::RunResult& res
                    size);
     }
   } catch (...) {
-    for (const auto& [memory, size] : allocated) host::HostMemory().release(memory, size);
+    for (const auto& [memory, size] : allocated) device::HostMemory().release(memory, size);
     throw;
   }
 }
@@ -113,7 +113,7 @@ void Staging::update(const Region& on_device, const Region& on_host) const {
   copy_to_host(npu_, bytes.data(), range.begin, size);
   Region copied = on_device;
   copied.address += reinterpret_cast<int64_t>(bytes.data()) - range.begin;
-  host::copy_elements(copied, on_host);
+  device::copy_elements(copied, on_host);
 }
 
 }  // namespace tilestitch::ascend

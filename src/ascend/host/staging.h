@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ascend/host/npu.h"
-#include "host/backend.h"
+#include "device/backend.h"
 
 namespace tilestitch::ascend {
 
@@ -11,10 +11,10 @@ class Staging {
   explicit Staging(const Npu& npu) : npu_(npu) {}
 
   // The request's bindings, with device addresses. Tensors that overlap on the host overlap in the same way.
-  std::vector<schedule::Binding> upload(const host::RunRequest& request);
+  std::vector<run::Binding> upload(const device::RunRequest& request);
 
   // Updates the in-outs, and moves the outputs to HostMemory.
-  void download(const host::RunRequest& request, schedule::RunResult& result) const;
+  void download(const device::RunRequest& request, run::RunResult& result) const;
 
  private:
   void update(const Region& on_device, const Region& on_host) const;

@@ -8,21 +8,16 @@
 #include "ascend/chips.h"
 #include "base/elf.h"
 #include "base/installation.h"
+#include "base/words.h"
 
 namespace tilestitch::ascend {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
 
 constexpr char kAicpuCompiler[] = "tools/hcc/bin/aarch64-target-linux-gnu-g++";
 constexpr char kAicoreCompiler[] = "bin/ccec";
 constexpr char kAicoreLinker[] = "bin/ld.lld";
-
-Words operator+(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
 
 // Our own sources for the device, laid out as under src/.
 fs::path shipped_sources() {
@@ -38,14 +33,12 @@ Words export_only(const fs::path& version_script) {
   return {"-Xlinker", "--version-script=" + version_script.native(), "-Wl,-Bsymbolic"};
 }
 
-// Compiled together, the files of a part take a third of the time. The AICPU runtime has no use for threads,
-// and the dispatcher is a library of its own.
+// Compiled together, the files of a part take a third of the time. The dispatcher is a library of its own.
 Words all_sources_of(const fs::path& part) {
   Words sources;
-  for (const fs::directory_entry& file : fs::directory_iterator(shipped_sources() / part)) {
-    const fs::path name = file.path().filename();
-    if (name.extension() == ".cpp" && name != "dispatcher.cpp" && name != "threads.cpp")
-      sources.push_back(part / name);
+  for (const fs::directory_entry& file : fs::recursive_directory_iterator(shipped_sources() / part)) {
+    const fs::path name = file.path().lexically_relative(shipped_sources() / part);
+    if (name.extension() == ".cpp" && name != "dispatcher.cpp") sources.push_back(part / name);
   }
   std::ranges::sort(sources);
   return sources;
@@ -143,8 +136,8 @@ DeviceRuntime Toolchain::build_runtime() const {
                    {aicore_command("vec"), "ascend/aicore/executor.cpp"}},
       .links = {{tool(kAicoreLinker), "-m", "aicorelinux", "-Ttext=0", "-static", "-n"}}};
   const compile::Job runtime =
-      aicpu_job("the AICPU runtime",
-                {all_sources_of("schedule"), all_sources_of("ascend/aicpu"), all_sources_of("stitch")});
+      aicpu_job("the AICPU runtime", {all_sources_of("schedule") + all_sources_of("run"),
+                                      all_sources_of("ascend/aicpu"), all_sources_of("stitch")});
   const compile::Built built = compile::build({runtime, dispatcher_job(), executor}, {});
   return {.dispatcher = {built.jobs[1].result, built.folder},
           .runtime = {built.jobs[0].result, built.folder},

@@ -2,9 +2,9 @@
 // Everything here throws CompileError, or ArgumentError for a bad folder or option.
 #pragma once
 
-#include <tilestitch/abi.h>
+#include <tilestitch/detail/abi.h>
 
-#include "compile/folder.h"
+#include "compile/folder/folder.h"
 
 namespace tilestitch::ascend {
 

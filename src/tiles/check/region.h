@@ -1,7 +1,7 @@
 // The bytes of a view of global memory.
 #pragma once
 
-#include "tiles/check.h"
+#include "tiles/check/check.h"
 #include "tiles/check/span.h"
 
 namespace tilestitch::tiles {

@@ -9,7 +9,7 @@
 
 #include "tiles/check/core_check.h"
 #include "tiles/cores/fibre.h"
-#include "tiles/launch.h"
+#include "tiles/cores/launch.h"
 
 namespace tilestitch::tiles {
 

@@ -1,4 +1,4 @@
-#include "tiles/launch.h"
+#include "tiles/cores/launch.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include <tilestitch/abi.h>
+#include <tilestitch/detail/abi.h>
 
 namespace tilestitch {
 

@@ -10,9 +10,9 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "compile/cache.h"
-#include "compile/compiler.h"
-#include "compile/folder.h"
+#include "compile/cache/cache.h"
+#include "compile/folder/folder.h"
+#include "compile/toolchain/compiler.h"
 
 namespace tilestitch::compile {
 namespace {

@@ -6,15 +6,15 @@
 #include <tilestitch/error.h>
 
 #include "base/text.h"
-#include "compile/compiler_line.h"
-#include "compile/compiler_reports.h"
+#include "compile/cache/dependencies.h"
+#include "compile/cache/inputs.h"
+#include "compile/cache/size.h"
 #include "compile/constants.h"
-#include "compile/facts.h"
-#include "compile/inputs.h"
-#include "compile/manifest.h"
-#include "compile/ordering.h"
-#include "compile/size.h"
-#include "compile/substitute.h"
+#include "compile/toolchain/compiler_line.h"
+#include "compile/toolchain/compiler_reports.h"
+#include "specialize/manifest.h"
+#include "specialize/ordering.h"
+#include "specialize/substitute.h"
 
 namespace tilestitch::compile {
 namespace {
@@ -226,17 +226,17 @@ TEST(Constants, SpellingsOfOneValueAreOne) {
 }
 
 TEST(Inputs, IncludeTheProcessorOnlyForANativeBuild) {
-  const auto facts_for = [](const std::string& flag) {
+  const auto dependencies_for = [](const std::string& flag) {
     Inputs inputs("/");
     inputs.add_command({"compiler", flag, "-c", "a.cpp"});
-    return inputs.facts;
+    return inputs.dependencies;
   };
-  const std::string processor = make_fact(FactKind::Processor, "");
-  EXPECT_TRUE(facts_for("-march=native").contains(processor));
-  EXPECT_TRUE(facts_for("-mcpu=native").contains(processor));
-  EXPECT_FALSE(facts_for("-march=x86-64-v3").contains(processor));
+  const std::string processor = make_dependency(DependencyKind::Processor, "");
+  EXPECT_TRUE(dependencies_for("-march=native").contains(processor));
+  EXPECT_TRUE(dependencies_for("-mcpu=native").contains(processor));
+  EXPECT_FALSE(dependencies_for("-march=x86-64-v3").contains(processor));
   const Constants none({});
-  EXPECT_NE(Observer(none).value_of(processor, {}), "");
+  EXPECT_NE(DependencyReader(none).value_of(processor, {}), "");
 }
 
 TEST(Sizes, AreReadAsPeopleWriteThem) {

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "simpler/runtime/overlap.h"
+#include "runtime/overlap.h"
 
 namespace tilestitch::simpler {
 namespace {

@@ -9,7 +9,7 @@
 #include <hwy/targets.h>
 #endif
 
-#include "tiles/launch.h"
+#include "tiles/cores/launch.h"
 
 namespace conformance {
 namespace {

@@ -11,8 +11,8 @@
 #include <tilestitch_launch.h>
 #include <pto/pto-inst.hpp>
 
-#include "tiles/check.h"
-#include "tiles/launch.h"
+#include "tiles/check/check.h"
+#include "tiles/cores/launch.h"
 
 namespace {
 

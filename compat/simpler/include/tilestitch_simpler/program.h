@@ -1,0 +1,17 @@
+// Makes an ordinary program of an orchestration. The compiler reads this, then the orchestration's source,
+// and then a file that holds only TILESTITCH_SIMPLER_PROGRAM. Its command line names the source's two
+// functions.
+#pragma once
+
+#include <tilestitch_simpler/calls.h>
+
+extern "C" {
+[[gnu::weak]] void TILESTITCH_SIMPLER_ENTRY(const ChipTaskArgs&);
+[[gnu::weak]] PTO2OrchestrationConfig TILESTITCH_SIMPLER_CONFIG(const ChipTaskArgs&);
+}
+
+#define TILESTITCH_SIMPLER_PROGRAM                                                                \
+  extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::RuntimeApi* host) {     \
+    ::tilestitch::simpler::run(                                                                   \
+        *host, {TILESTITCH_SIMPLER_SOURCE, TILESTITCH_SIMPLER_ENTRY, TILESTITCH_SIMPLER_CONFIG}); \
+  }

@@ -1,0 +1,243 @@
+#include "npu/aicore.h"
+
+#include <dlfcn.h>
+#include <setjmp.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <csignal>
+#include <map>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "npu/doorbell.h"
+#include "npu/files.h"
+#include "npu/kernels.h"
+#include "tiles/cores/launch.h"
+
+namespace tilestitch::emulator {
+namespace {
+
+constexpr uint32_t kFastPathRegister = 0x18;
+constexpr uint32_t kFastPathOpen = 0xE;
+constexpr uint64_t kMostArgumentWords = 6;
+// A device would hang for ever. An error is of more use.
+constexpr std::chrono::seconds kLongestStandstill{5};
+constexpr int kFatalSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
+
+using CoreEntry = void (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+
+Part part;
+char* window = nullptr;
+std::atomic<uint64_t> host_copies = 0;
+
+// Registers are plain memory, so each side rings when it has nothing more to do.
+Doorbell for_cores;
+Doorbell for_aicpu;
+
+struct Core {
+  char* registers;
+  uint32_t id;
+  std::optional<uint32_t> last_read;  // Of the task register.
+  uint64_t copies_seen;
+
+  std::atomic_ref<uint32_t> at(uint32_t offset) const {
+    return std::atomic_ref(*reinterpret_cast<uint32_t*>(registers + offset));
+  }
+
+  // On a2a3 a write does not get through until the fast path is open.
+  uint32_t task_register() const {
+    const bool is_open = part.chip != ChipId::A2A3 || at(kFastPathRegister) == kFastPathOpen;
+    return is_open ? at(part.task_register).load() : last_read.value_or(0);
+  }
+};
+
+// The launch that has the cores. Only its thread touches this.
+struct Running {
+  std::vector<Core> cores;
+  uint64_t arguments[kMostArgumentWords] = {};
+  CoreEntry entries[2] = {};
+  bool has_news = false;
+  std::chrono::steady_clock::time_point last_news;
+  sigjmp_buf crash;
+};
+thread_local Running* running = nullptr;
+
+Core& this_core() {
+  const tiles::CoreIdentity core = tiles::current_core();
+  return running->cores[3 * core.block + (core.kind == CoreKind::Cube ? 0 : 1 + core.lane)];
+}
+
+void enter_core(const uint64_t* words) {
+  running->has_news = true;
+  const CoreEntry entry = running->entries[tiles::current_core().kind == CoreKind::Cube ? 0 : 1];
+  entry(words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
+void rest(void* /*context*/) {
+  const auto now = std::chrono::steady_clock::now();
+  if (std::exchange(running->has_news, false)) {
+    running->last_news = now;
+    for_aicpu.ring();
+  }
+  if (kernels_under_way() && now - running->last_news > kLongestStandstill) {
+    throw std::runtime_error("deadlock: kernels wait for cores that do nothing. The CPU device says where.");
+  }
+  for_cores.wait();
+}
+
+void on_fatal_signal(int number) {
+  if (running != nullptr) siglongjmp(running->crash, number);
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+// Blocks do not run on the clusters of their own numbers, here as on a device.
+std::vector<Core> reset_cores(uint64_t blocks) {
+  std::vector<Core> cores;
+  for (uint32_t slot = part.slots; slot-- > 0 && cores.size() < 3 * blocks;) {
+    for (uint32_t lane = 0; lane < 3 && part.enabled(slot); ++lane) {
+      cores.push_back(
+          {window + slot * kClusterWindowBytes + lane * kCoreWindowBytes, part.core_id(slot, lane)});
+      if (part.chip == ChipId::A2A3) cores.back().at(part.task_register) = 0;  // a5 is not known to do this.
+    }
+  }
+  return cores;
+}
+
+void find_entries(const Message& launch, Running& state) {
+  static std::map<uint64_t, void*> libraries;  // By the host's handle.
+  const auto [handle, blocks, argument_bytes, image_bytes] = launch.values;
+  void*& library = libraries[handle];
+  if (library == nullptr)
+    library = load_image(std::string_view(launch.bytes).substr(argument_bytes, image_bytes), RTLD_NOW);
+  if (library == nullptr) throw Refusal{cann::kAicoreException, dlerror()};
+  const std::string stem = launch.bytes.substr(argument_bytes + image_bytes);
+  state.entries[0] = reinterpret_cast<CoreEntry>(dlsym(library, (stem + "_mix_aic").c_str()));
+  state.entries[1] = reinterpret_cast<CoreEntry>(dlsym(library, (stem + "_mix_aiv").c_str()));
+  require(state.entries[0] != nullptr && state.entries[1] != nullptr, cann::kAicoreException,
+          stem + " is no mixed kernel");
+}
+
+// Lets the handler run after a kernel has overflowed its stack. For one thread at a time.
+class SignalStack {
+ public:
+  SignalStack() {
+    static char bytes[256 << 10];
+    const stack_t stack{bytes, 0, sizeof bytes};
+    sigaltstack(&stack, &previous_);
+  }
+  ~SignalStack() { sigaltstack(&previous_, nullptr); }
+
+ private:
+  stack_t previous_{};
+};
+
+// After a crash the fibres are left as they are: a faulted device runs nothing again.
+void run_cores(Running& state) {
+  const SignalStack stack;
+  if (const int number = sigsetjmp(state.crash, 1); number != 0) {
+    throw Refusal{cann::kAicoreException, std::string("a kernel crashed: ") + strsignal(number)};
+  }
+  try {
+    const tiles::Call call{.chip = part.chip,
+                           .cube = enter_core,
+                           .vector = {enter_core, enter_core},
+                           .arguments = state.arguments,
+                           .blocks = static_cast<int32_t>(state.cores.size() / 3),
+                           .outside_signals = true,
+                           .idle = rest};
+    tiles::Launch(call).work();
+  } catch (const std::exception& error) {
+    throw Refusal{cann::kAicoreException, error.what()};
+  } catch (...) {
+    throw Refusal{cann::kAicoreException, "a kernel threw an exception"};
+  }
+}
+
+}  // namespace
+
+void power_on_cores(const Part& configured) {
+  part = configured;
+  window = static_cast<char*>(mmap(nullptr, part.slots * kClusterWindowBytes, PROT_NONE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  for (uint32_t slot = 0; slot < part.slots; ++slot) {
+    if (part.enabled(slot))
+      mprotect(window + slot * kClusterWindowBytes, 3 * kCoreWindowBytes, PROT_READ | PROT_WRITE);
+  }
+  struct sigaction action {};
+  action.sa_handler = on_fatal_signal;
+  action.sa_flags = SA_ONSTACK;
+  for (const int number : kFatalSignals) sigaction(number, &action, nullptr);
+}
+
+uint64_t register_window() {
+  return reinterpret_cast<uint64_t>(window);
+}
+
+void run_on_aicores(const Message& launch) {
+  static std::mutex in_use;
+  const std::lock_guard lock(in_use);
+  const auto [handle, blocks, argument_bytes, image_bytes] = launch.values;
+  require(blocks <= part.clusters, cann::kAicoreTimeout,
+          "more blocks than clusters, which could not all be resident");
+  require(argument_bytes <= sizeof Running::arguments, cann::kNotSupported,
+          "the emulator passes at most six words");
+  Running state{reset_cores(blocks)};
+  launch.bytes.copy(reinterpret_cast<char*>(state.arguments), argument_bytes);
+  find_entries(launch, state);
+  running = &state;
+  run_cores(state);
+  running = nullptr;
+  for_aicpu.ring();
+}
+
+void notice_host_copy() {
+  ++host_copies;
+  for_cores.ring();
+  for_aicpu.ring();
+}
+
+// What toolchain/intrinsics.h declares.
+
+// A core that reads the same value twice is polling, and sleeps until there could be something new for it.
+TILESTITCH_API uint32_t read_task_register() {
+  Core& core = this_core();
+  const auto has_news = [](const void* context) {
+    const Core& waiting = *static_cast<const Core*>(context);
+    return waiting.task_register() != waiting.last_read || waiting.copies_seen != host_copies;
+  };
+  tiles::wait_until(has_news, &core);
+  core.copies_seen = host_copies;
+  const uint32_t value = core.task_register();
+  core.last_read = value;
+  return value;
+}
+
+TILESTITCH_API void write_state_register(uint32_t value) {
+  this_core().at(part.state_register) = value;
+  running->has_news = true;
+}
+
+TILESTITCH_API uint32_t core_id() {
+  return 0xABC000 | this_core().id;  // Only the low twelve bits are the id.
+}
+
+TILESTITCH_API const void* launch_arguments() {
+  return running->arguments;
+}
+
+TILESTITCH_API void set_sync_base(uint64_t address) {
+  if (address != register_window())
+    throw std::runtime_error("the sync base is not the one from rtGetC2cCtrlAddr");
+}
+
+// The stand-in AICPU compiler sends sched_yield here.
+extern "C" TILESTITCH_API int __wrap_sched_yield() {
+  for_cores.ring();
+  for_aicpu.wait();
+  return 0;
+}
+
+}  // namespace tilestitch::emulator

@@ -1,0 +1,94 @@
+#include "npu/serve.h"
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <thread>
+
+#include "npu/aicore.h"
+#include "npu/aicpu.h"
+#include "npu/files.h"
+#include "npu/kernels.h"
+#include "npu/memory.h"
+
+namespace tilestitch::emulator {
+namespace {
+
+// Launches run in order. After a failure the rest are dropped.
+void serve_stream(int socket) {
+  const Channel channel(socket);
+  Refusal failure{};
+  while (const std::optional<Message> message = channel.receive()) {
+    const auto request = static_cast<Request>(message->code);
+    if (request == Request::Synchronize) channel.send(failure.status, {}, failure.reason);
+    if (failure.status != 0) continue;
+    try {
+      if (request == Request::LaunchAicpu) run_on_aicpu(*message);
+      if (request == Request::LaunchAicore) run_on_aicores(*message);
+    } catch (const Refusal& refusal) {
+      failure = refusal;
+    } catch (const std::exception& error) {
+      failure = {cann::kAicpuException, std::string("an op threw: ") + error.what()};
+    }
+  }
+}
+
+// The host has checked every range.
+void answer(const Channel& control, const Message& message) {
+  const uint64_t first = message.values[0];
+  switch (static_cast<Request>(message.code)) {
+    case Request::Allocate:
+      return control.send(0, {allocate_memory(first)});
+    case Request::Free:
+      forget_kernels(first, free_memory(first));
+      return control.send(0);
+    case Request::Write:
+      write_memory(first, message.bytes);
+      forget_kernels(first, message.bytes.size());
+      notice_host_copy();
+      return control.send(0);
+    case Request::Read:
+      return control.send(0, {}, read_memory(first, message.values[1]));
+    case Request::MapRegisters:
+      return control.send(0, {register_window()});
+    default:
+      std::thread(serve_stream, control.receive_socket()).detach();
+  }
+}
+
+[[noreturn]] void serve_host(const Part& part, const std::filesystem::path& root) {
+  mount_file_system(root);
+  open_kernel_gate();
+  power_on_cores(part);
+  const Channel control(kControlSocket);
+  while (const std::optional<Message> message = control.receive()) {
+    try {
+      answer(control, *message);
+    } catch (const Refusal& refusal) {
+      control.send(refusal.status, {}, refusal.reason);
+    }
+  }
+  std::fflush(nullptr);
+  _exit(0);  // Cores may still be running.
+}
+
+}  // namespace
+
+void serve(const Part& part) {
+  closefrom(kControlSocket + 1);
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);  // What programs and kernels print.
+  setsid();                                  // Ctrl-C is for the host.
+
+  if (const char* shared = std::getenv("TILESTITCH_EMULATOR_ROOT"); shared != nullptr && *shared != '\0') {
+    serve_host(part, std::filesystem::absolute(shared));
+  }
+  std::string root = std::filesystem::temp_directory_path() / "tilestitch-npu-XXXXXX";
+  if (mkdtemp(root.data()) == nullptr) return std::perror(root.c_str());
+  // This process stays behind, to remove the files even after a crash.
+  if (fork() == 0) serve_host(part, root);
+  close(kControlSocket);
+  wait(nullptr);
+  std::filesystem::remove_all(root);
+}
+
+}  // namespace tilestitch::emulator

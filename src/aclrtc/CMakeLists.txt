@@ -1,8 +1,0 @@
-# Not called libacl_rtc.so: it has one of that library's functions, and must not hide the others.
-add_library(tilestitch_aclrtc SHARED aclrtc.cpp registry.cpp)
-add_library(tilestitch::aclrtc ALIAS tilestitch_aclrtc)
-set_target_properties(tilestitch_aclrtc PROPERTIES EXPORT_NAME aclrtc)
-target_include_directories(tilestitch_aclrtc INTERFACE $<INSTALL_INTERFACE:include>)
-target_link_libraries(tilestitch_aclrtc PRIVATE tilestitch_compile)
-target_link_options(tilestitch_aclrtc PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-install(TARGETS tilestitch_aclrtc EXPORT tilestitch LIBRARY DESTINATION lib)

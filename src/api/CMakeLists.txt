@@ -1,0 +1,11 @@
+tilestitch_sources(sources)
+add_library(tilestitch SHARED ${sources})
+target_link_libraries(tilestitch PRIVATE tilestitch_ascend tilestitch_specialize tilestitch_cpu tilestitch_show)
+
+# These parts have public functions that nothing here calls, and a linker would leave those out.
+target_sources(tilestitch PRIVATE $<TARGET_OBJECTS:tilestitch_ascend>
+  $<TARGET_OBJECTS:tilestitch_compile> $<TARGET_OBJECTS:tilestitch_specialize>)
+
+target_compile_features(tilestitch INTERFACE cxx_std_17)
+target_include_directories(tilestitch INTERFACE $<INSTALL_INTERFACE:include>)
+install(TARGETS tilestitch EXPORT tilestitch DESTINATION lib)

@@ -1,0 +1,111 @@
+#include <charconv>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "api/program_state.h"
+#include "ascend/host/device.h"
+#include "base/files.h"
+#include "cpu/device.h"
+#include "cpu/toolchain.h"
+#include "device/array_access.h"
+
+namespace tilestitch {
+namespace {
+
+constexpr int kMaxThreads = 4096;
+
+void check_options(const device::DeviceName& name, const DeviceOptions& options) {
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    throw ArgumentError(fmt::format("threads must be from 1 to {}, not {}", kMaxThreads, options.threads));
+  }
+  if (std::isnan(options.timeout) || options.timeout < 0) {
+    throw ArgumentError(fmt::format("timeout must be a positive number of seconds, not {}", options.timeout));
+  }
+  if (name.is_cpu && options.emulate) {
+    throw ArgumentError("emulate stands in for an NPU's toolkit; use it with the device a2a3 or a5");
+  }
+}
+
+std::unique_ptr<device::Backend> open_backend(const device::DeviceName& name, const DeviceOptions& options) {
+  if (name.is_cpu) return cpu::open_device(name.chip, options);
+  return ascend::open_device(name.chip, name.id, options);
+}
+
+}  // namespace
+
+device::DeviceName device::parse_device_name(std::string_view name) {
+  if (name == "cpu") return {ChipId::A2A3, true, 0};
+  if (name == "cpu-a5") return {ChipId::A5, true, 0};
+  const size_t colon = name.find(':');
+  for (const ChipId chip : {ChipId::A2A3, ChipId::A5}) {
+    if (name.substr(0, colon) != chip_name(chip)) continue;
+    const std::string_view digits = colon == std::string_view::npos ? "0" : name.substr(colon + 1);
+    int id = -1;
+    const char* end = std::from_chars(digits.begin(), digits.end(), id).ptr;
+    if (id < 0 || end != digits.end()) {
+      throw ArgumentError(
+          fmt::format("device '{}': the id must be a number, as in {}:0", name, chip_name(chip)));
+    }
+    return {chip, false, id};
+  }
+  throw ArgumentError(
+      fmt::format("unknown device '{}'; the choices are cpu, cpu-a5, a2a3[:id] and a5[:id]", name));
+}
+
+Device::Device(std::string_view name, const DeviceOptions& options) {
+  const device::DeviceName parsed = device::parse_device_name(name);
+  check_options(parsed, options);
+  backend_.reset(open_backend(parsed, options).release(), [](const device::Backend* backend) {
+    if (!backend->is_inherited()) delete backend;  // A forked child has none of its threads to join.
+  });
+}
+
+Program Device::load(const std::filesystem::path& folder, const LoadOptions& options) const {
+  backend_->check_process();
+  auto state = std::make_shared<Program::State>();
+  state->backend = backend_;
+  state->name = normal_path(folder).filename();
+  state->loaded = backend_->load(folder, options);
+  return Program(std::move(state));
+}
+
+Array Device::tensor(const Array& array) const {
+  backend_->check_process();
+  const Region& given = device::ArrayAccess::region(array);
+  Region region = given;
+  detail::pack(region);
+  const bool is_packed = std::equal(given.stride, given.stride + given.rank, region.stride);
+  const Array source = is_packed && !array.on_device() ? array : array.copy();
+
+  // The memory goes before the device that it came from.
+  struct Resident {
+    std::shared_ptr<device::Backend> backend;
+    std::shared_ptr<void> memory;
+  };
+  const std::lock_guard turn(backend_->turn);
+  const auto* data = reinterpret_cast<const void*>(device::ArrayAccess::region(source).address);
+  const auto bytes = static_cast<size_t>(array.size() * region.element_bytes);
+  auto resident = std::make_shared<Resident>(Resident{backend_, backend_->upload(data, bytes)});
+  region.address = reinterpret_cast<int64_t>(resident->memory.get());
+  return device::ArrayAccess::make(region, array.element(), /*writable=*/true, std::move(resident), backend_);
+}
+
+void build(const std::filesystem::path& folder, const BuildOptions& options, std::string_view device,
+           bool emulate) {
+  const device::DeviceName name = device::parse_device_name(device);
+  check_options(name, {.emulate = emulate});
+  if (!name.is_cpu) return ascend::build(folder, name.chip, emulate, options);
+  cpu::build(folder, name.chip, options);
+}
+
+std::vector<Finding> inspect_device(std::string_view name, bool emulate) {
+  const device::DeviceName parsed = device::parse_device_name(name);
+  check_options(parsed, {.emulate = emulate});
+  if (!parsed.is_cpu) return ascend::walk_stages(parsed, emulate);
+  std::vector<Finding> findings = cpu::inspect();
+  findings.push_back(ascend::look_for_npus());
+  return findings;
+}
+
+}  // namespace tilestitch

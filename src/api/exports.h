@@ -1,0 +1,28 @@
+// The files that show a run: its graph, its trace and its report.
+#pragma once
+
+#include <string>
+
+#include <tilestitch/tilestitch.h>
+
+#include "run/trace.h"
+
+namespace tilestitch::api {
+
+class Exports {
+ public:
+  // Throws ArgumentError now for a file that could not be written after the run.
+  Exports(const RunOptions& options, std::string program);
+
+  void write(const std::string& failure = "") const;
+  // If writing fails too, throws one RunError with both causes.
+  void write_after(const Error& failure) const;
+
+  run::RunTrace trace;
+
+ private:
+  const RunOptions& options_;
+  std::string program_;
+};
+
+}  // namespace tilestitch::api

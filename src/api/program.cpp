@@ -1,0 +1,82 @@
+#include <thread>
+
+#include "api/bound_arguments.h"
+#include "api/exports.h"
+#include "api/program_state.h"
+#include "schedule/clock.h"
+
+namespace tilestitch {
+namespace {
+
+std::unique_lock<std::timed_mutex> take_turn(device::Backend& backend, const Interrupter* interrupter) {
+  std::unique_lock turn(backend.turn, std::try_to_lock);
+  // The system clock, because ThreadSanitizer does not know the call that waits on the steady one.
+  while (!turn && !turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20))) {
+    if (interrupter != nullptr && interrupter->interrupted()) throw RunError("the run was interrupted");
+  }
+  return turn;
+}
+
+}  // namespace
+
+void Interrupter::interrupt() noexcept {
+  ++callers_;
+  interrupted_ = true;
+  if (device::Backend* backend = running_) backend->interrupt();
+  --callers_;
+}
+
+Results Program::operator()(const std::vector<Argument>& arguments, const RunOptions& options) const {
+  // While it lives, the interrupter reaches the device. Afterwards it cannot hit another thread's run.
+  struct Reachable {
+    Interrupter* interrupter;
+    ~Reachable() {
+      if (interrupter == nullptr) return;
+      interrupter->running_ = nullptr;
+      while (interrupter->callers_ > 0) std::this_thread::yield();
+    }
+  };
+
+  device::Backend& backend = *state_->backend;
+  backend.check_process();
+  std::optional<api::Exports> exports;
+  if (!options.graph.empty() || !options.trace.empty() || !options.report.empty()) {
+    exports.emplace(options, state_->name);
+  }
+  api::BoundArguments bound(arguments, backend);
+  if (exports) bound.request.trace = &exports->trace;
+
+  run::RunResult run;
+  int64_t nanos = 0;
+  try {
+    const auto turn = take_turn(backend, options.interrupter);
+    const Reachable reachable{options.interrupter};
+    if (options.interrupter != nullptr) {
+      bound.request.interrupted = &options.interrupter->interrupted_;
+      options.interrupter->running_ = &backend;
+    }
+    const int64_t start = schedule::now_nanos();
+    run = bound.run(*state_->loaded);
+    nanos = schedule::now_nanos() - start;
+  } catch (const RunError& failure) {
+    if (exports) exports->write_after(failure);
+    throw;
+  } catch (const ArgumentError& failure) {
+    if (exports && !exports->trace.nodes.empty()) exports->write_after(failure);
+    throw;
+  }
+  Results results = bound.collect(run);
+  {
+    const std::lock_guard lock(state_->stats_mutex);
+    state_->stats = {run.tasks, run.edges, static_cast<double>(nanos) * 1e-9, run.replayed};
+  }
+  if (exports) exports->write();
+  return results;
+}
+
+Stats Program::stats() const {
+  const std::lock_guard lock(state_->stats_mutex);
+  return state_->stats;
+}
+
+}  // namespace tilestitch

@@ -1,0 +1,16 @@
+// Command lines, put together from their parts.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tilestitch {
+
+using Words = std::vector<std::string>;
+
+inline Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+}  // namespace tilestitch

@@ -1,0 +1,41 @@
+// Works out, after commands have run, which dependencies their results depend on.
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compile/toolchain/compiler.h"
+
+namespace tilestitch::compile {
+
+class Inputs {
+ public:
+  // Relative paths start at `directory`.
+  explicit Inputs(std::filesystem::path directory) : directory_(std::move(directory)) {}
+
+  // The program, the programs behind it if it is a script, and the files that its arguments name.
+  void add_command(const std::vector<std::string>& arguments);
+  // The files that were read, and the places where a new header would be read instead.
+  void add_compile(const CompilerRun& run);
+
+  std::set<std::string> dependencies;
+  // Why the dependencies cannot be complete, if so. Such a result is not cached.
+  std::string doubt;
+
+ private:
+  struct Lookups;
+
+  void add_source(const std::string& file, Lookups& lookups);
+  void add_places_of_included(const Lookups& lookups);
+  void add_places_of_tested(Lookups lookups);
+  void add_program(const std::string& name);
+  void add_if_file(std::string_view name);
+  void add_place(const std::string& folder, const std::string& name);
+
+  std::filesystem::path directory_;
+};
+
+}  // namespace tilestitch::compile

@@ -1,0 +1,100 @@
+#include "compile/folder/folder.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <tilestitch/error.h>
+
+#include "base/words.h"
+#include "compile/constants.h"
+
+namespace tilestitch::compile {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kProgramFile = "program.cpp";
+constexpr std::pair<const char*, CoreKind> kSubfolders[] = {
+    {"cube", CoreKind::Cube}, {"vector", CoreKind::Vector}, {"mixed", CoreKind::Mixed}};
+
+void refuse_other_than_program(const fs::path& folder) {
+  std::error_code error;
+  const fs::file_status status = fs::status(folder, error);
+  if (error) {
+    throw ArgumentError(
+        fmt::format("cannot open the program folder '{}': {}", folder.string(), error.message()));
+  }
+  if (!fs::is_directory(status)) {
+    throw ArgumentError(
+        fmt::format("{} is a file; name the folder that holds {}", folder.string(), kProgramFile));
+  }
+  if (!fs::is_regular_file(folder / kProgramFile, error)) {
+    throw ArgumentError(
+        fmt::format("{} has no {}; a program folder holds it, and kernels in vector/, cube/ or mixed/",
+                    folder.string(), kProgramFile));
+  }
+}
+
+}  // namespace
+
+std::vector<KernelSource> list_kernels(const fs::path& folder) {
+  refuse_other_than_program(folder);
+  std::vector<KernelSource> kernels;
+  for (const auto& [subfolder, kind] : kSubfolders) {
+    if (!is_folder(folder / subfolder)) continue;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder / subfolder, error); entry != end(entry);
+         entry.increment(error)) {
+      const fs::path name = entry->path().filename();
+      // Editors and archivers leave hidden files such as .#add.cpp and ._add.cpp.
+      if (name.extension() == ".cpp" && !name.native().starts_with('.'))
+        kernels.push_back({name.stem(), kind, subfolder / name});
+    }
+    if (error)
+      throw ArgumentError(fmt::format("cannot list {}: {}", (folder / subfolder).string(), error.message()));
+  }
+  std::stable_sort(kernels.begin(), kernels.end(),
+                   [](const auto& a, const auto& b) { return a.name < b.name; });
+  const auto twin = std::adjacent_find(kernels.begin(), kernels.end(),
+                                       [](const auto& a, const auto& b) { return a.name == b.name; });
+  if (twin != kernels.end()) {
+    throw ArgumentError(fmt::format("two kernels in {} are named '{}': {} and {}; rename one",
+                                    folder.string(), twin->name, twin[0].file.string(),
+                                    twin[1].file.string()));
+  }
+  return kernels;
+}
+
+FolderBinaries build_folder(const fs::path& folder, const Toolchain& toolchain, const BuildOptions& options) {
+  const std::vector<KernelSource> kernels = list_kernels(folder);
+  std::vector<Job> jobs;
+  const auto add_job = [&](const Toolchain::Commands& commands, const fs::path& file, const char* note) {
+    const auto flags = options._flags.find(file);
+    const auto command = flags == options._flags.end() ? commands.compile : commands.compile + flags->second;
+    jobs.push_back(
+        {file.native() + note, fs::absolute(folder), {{command, file, commands.libraries}}, commands.links});
+  };
+  add_job(toolchain.program, kProgramFile, "");
+  for (const KernelSource& kernel : kernels) {
+    const bool mixed = kernel.kind == CoreKind::Mixed;
+    if (kernel.kind != CoreKind::Vector) add_job(toolchain.cube, kernel.file, mixed ? " (cube)" : "");
+    if (kernel.kind != CoreKind::Cube) add_job(toolchain.vector, kernel.file, mixed ? " (vector)" : "");
+  }
+  const Built built = build(jobs, options);
+  Constants(options.constants).refuse_others(built.constants);
+
+  auto files = built.jobs.begin();
+  const auto take = [&](fs::path& result, fs::path& object) {
+    result = files->result;
+    object = files++->objects[0];
+  };
+  FolderBinaries binaries{.program = files++->result, .folder = built.folder};
+  for (const KernelSource& kernel : kernels) {
+    KernelBinaries& binary = binaries.kernels.emplace_back(KernelBinaries{kernel.name, kernel.kind});
+    if (kernel.kind != CoreKind::Vector) take(binary.cube, binary.cube_object);
+    if (kernel.kind != CoreKind::Cube) take(binary.vector, binary.vector_object);
+  }
+  return binaries;
+}
+
+}  // namespace tilestitch::compile

@@ -1,0 +1,56 @@
+// What the engine is asked to build, and what it gives back.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace tilestitch::compile {
+
+// Only a compile gets pins and constants.
+enum class ToolKind { Compile, Objcopy, Link };
+
+struct ToolStep {
+  ToolKind kind;
+  std::string label;
+  std::vector<std::string> arguments;
+  std::vector<size_t> after;  // The earlier steps that must have ended.
+};
+
+// Steps whose products are cached together.
+struct Recipe {
+  std::string label;
+  std::filesystem::path directory;  // Where the steps run. Empty for the current one.
+  // Where they write: a path from PrivateFolder::choose. It exists only while they run.
+  std::filesystem::path folder;
+  std::vector<ToolStep> steps;
+  std::vector<std::filesystem::path> products;
+
+  // The file that the user would call this recipe by. Its last compile is what a new one is explained
+  // against.
+  std::filesystem::path subject;
+  // Whatever else decides the products, under a name that completes "... changed".
+  std::map<std::string, std::string> given;
+  // Bytes that `prepare` bakes into the sources. They change often, and rarely change which files are read.
+  std::string baked;
+  // Sources that tell this recipe from others with the same commands.
+  std::vector<std::string> sources;
+
+  // Fills `folder` before the first step.
+  std::function<void()> prepare;
+  // If `prepare` fills `copy` from `original`, what the steps read there counts as read from the original.
+  std::filesystem::path copy;
+  std::filesystem::path original;
+  bool failure_shows_command = false;
+};
+
+struct Products {
+  std::vector<std::string> products;  // The bytes of each.
+  std::set<std::string> constants;    // Those that the sources declare.
+  bool cached = false;                // No command was run.
+};
+
+}  // namespace tilestitch::compile

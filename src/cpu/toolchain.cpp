@@ -1,0 +1,40 @@
+#include "cpu/toolchain.h"
+
+#include "base/installation.h"
+#include "base/words.h"
+#include "compile/toolchain/compiler.h"
+
+namespace tilestitch::cpu {
+namespace {
+
+compile::Toolchain toolchain_for(ChipId chip) {
+  const std::filesystem::path& root = installation_root();
+  // With -fstack-clash-protection a large frame meets the guard page instead of jumping over it.
+  const Words common = compile::host_compiler() + Words{"-std=c++17",
+                                                        "-O2",
+                                                        "-fPIC",
+                                                        "-shared",
+                                                        "-pipe",
+                                                        "-fvisibility=hidden",
+                                                        "-fstack-clash-protection",
+                                                        "-I.",
+                                                        "-I" + (root / "include").native()};
+  const Words linking = {"-Wl,-z,defs", "-Xlinker",
+                         "--version-script=" + (root / "share/tilestitch/exports.map").native()};
+  const Words kernel = common + Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
+                                      chip == ChipId::A2A3 ? "-DPTO_NPU_ARCH_A2A3" : "-DPTO_NPU_ARCH_A5"};
+  const Words tiles = linking + Words{root / "lib/libtilestitch_tiles.so"};
+  // Line tables tell where a program threw or crashed.
+  return {.program = {common + Words{"-g1"}, linking},
+          .cube = {kernel + Words{"-D__DAV_CUBE__"}, tiles},
+          .vector = {kernel + Words{"-D__DAV_VEC__"}, tiles}};
+}
+
+}  // namespace
+
+compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options) {
+  compile::list_kernels(folder);  // The likelier mistake is reported before an absent compiler.
+  return compile::build_folder(folder, toolchain_for(chip), options);
+}
+
+}  // namespace tilestitch::cpu

@@ -1,0 +1,11 @@
+// How programs and kernels become shared objects for the CPU device.
+#pragma once
+
+#include "compile/folder/folder.h"
+
+namespace tilestitch::cpu {
+
+// Throws ArgumentError or CompileError.
+compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options);
+
+}  // namespace tilestitch::cpu

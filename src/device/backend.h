@@ -1,0 +1,78 @@
+// What Device and Program need of a device.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include <tilestitch/tilestitch.h>
+
+#include "base/chip.h"
+#include "base/fork.h"
+#include "run/run.h"
+#include "run/trace.h"
+
+namespace tilestitch::device {
+
+struct RunRequest {
+  // Addresses are the host's, except where `on_device` says that they came from upload().
+  std::vector<run::Binding> bindings;
+  std::vector<bool> on_device;
+  run::RunTrace* trace = nullptr;  // If set, it is filled, even when the run fails.
+  const std::atomic<bool>* interrupted = nullptr;
+};
+
+class LoadedProgram {
+ public:
+  virtual ~LoadedProgram() = default;
+
+  // Called with the device's turn held. In-outs are updated where they are, and outputs come back in memory
+  // from HostMemory.
+  virtual run::RunResult run(const RunRequest& request) = 0;
+};
+
+// It outlives its programs and tensors.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Called without the turn, so that others may run while this compiles.
+  virtual std::unique_ptr<LoadedProgram> load(const std::filesystem::path& folder,
+                                              const LoadOptions& options) = 0;
+
+  // Called with the turn held. The pointer is the device's address, and may be dropped on any thread.
+  virtual std::shared_ptr<void> upload(const void* data, size_t bytes) = 0;
+  virtual void download(const void* address, void* data, size_t bytes) = 0;
+  virtual void overwrite(void* address, const void* data, size_t bytes) = 0;
+
+  // RunRequest::interrupted has just been set. Called from any thread or a signal handler.
+  virtual void interrupt() noexcept {}
+
+  // Throws RunError in a forked child, where the device's threads are gone and its locks may be held.
+  void check_process() const;
+  bool is_inherited() const { return generation_ != fork_generation(); }
+
+  std::timed_mutex turn;
+
+ private:
+  const unsigned generation_ = fork_generation();
+};
+
+inline void Backend::check_process() const {
+  if (is_inherited()) {
+    throw RunError("this device was opened before the process forked; open a new Device in the child");
+  }
+}
+
+// "a5:1" is {A5, false, 1}.
+struct DeviceName {
+  ChipId chip;
+  bool is_cpu;
+  int id;
+};
+
+// Throws ArgumentError.
+DeviceName parse_device_name(std::string_view name);
+
+}  // namespace tilestitch::device

@@ -1,9 +1,0 @@
-add_library(tilestitch SHARED array.cpp bound.cpp device.cpp exports.cpp program.cpp)
-target_link_libraries(tilestitch PRIVATE tilestitch_ascend tilestitch_compile tilestitch_cpu tilestitch_show)
-
-# These parts have public functions that nothing here calls, and a linker would leave those out.
-target_sources(tilestitch PRIVATE $<TARGET_OBJECTS:tilestitch_ascend> $<TARGET_OBJECTS:tilestitch_compile>)
-
-target_compile_features(tilestitch INTERFACE cxx_std_17)
-target_include_directories(tilestitch INTERFACE $<INSTALL_INTERFACE:include>)
-install(TARGETS tilestitch EXPORT tilestitch DESTINATION lib)

@@ -1,0 +1,203 @@
+#include "run/arguments.h"
+
+#include <algorithm>
+
+#include <tilestitch/error.h>
+
+#include "base/suggest.h"
+#include "run/scalar.h"
+
+namespace tilestitch::run {
+namespace {
+
+std::string quoted(std::string_view name) {
+  return "'" + std::string(name) + "'";
+}
+
+[[noreturn]] void refuse(std::string_view name, Site site, const std::string& reason) {
+  throw ArgumentError("argument " + quoted(name) + " (" + run::describe(site) + ") " + reason);
+}
+
+}  // namespace
+
+std::string request_to_rejoin(std::string_view name) {
+  return "argument " + quoted(name) + " is updated in place, so what it overlaps must not be copied";
+}
+
+Arguments::Arguments(const std::vector<Binding>& bindings, Submitter& submitter)
+    : bindings_(bindings), submitter_(submitter) {
+  items_.reserve(bindings.size());
+  for (const Binding& binding : bindings) items_.push_back({&binding});
+  std::sort(items_.begin(), items_.end(),
+            [](const Item& a, const Item& b) { return a.binding->name < b.binding->name; });
+  for (size_t i = 1; i < items_.size(); ++i) {
+    const std::string_view name = items_[i].binding->name;
+    if (name == items_[i - 1].binding->name)
+      throw ArgumentError("argument " + quoted(name) + " is given twice");
+  }
+  find_overlaps();
+}
+
+// In reverse, so that the next run opens each table for the tensor that had it in this one.
+Arguments::~Arguments() {
+  for (size_t i = tables_.size(); i-- > 0;) submitter_.runtime().stitcher.close(tables_[i]);
+}
+
+void Arguments::find_overlaps() {
+  struct Extent {
+    detail::ByteRange range;
+    size_t item;
+  };
+  std::vector<Extent> extents;
+  extents.reserve(items_.size());
+  for (size_t i = 0; i < items_.size(); ++i) {
+    items_[i].group = i;
+    if (!items_[i].binding->is_tensor) continue;
+    const detail::ByteRange range = detail::byte_range(items_[i].binding->region);
+    if (range.begin < range.end) extents.push_back({range, i});
+  }
+  std::sort(extents.begin(), extents.end(), [](const Extent& a, const Extent& b) {
+    return std::pair(a.range.begin, a.item) < std::pair(b.range.begin, b.item);
+  });
+  size_t group = 0;
+  int64_t group_end = INT64_MIN;
+  for (const Extent& extent : extents) {
+    if (extent.range.begin >= group_end) {
+      group = extent.item;
+    } else {
+      items_[extent.item].group = group;
+      items_[extent.item].overlaps = items_[group].overlaps = true;
+    }
+    group_end = std::max(group_end, extent.range.end);
+  }
+}
+
+size_t Arguments::position(std::string_view name) const {
+  const auto is_before = [](const Item& item, std::string_view wanted) {
+    return item.binding->name < wanted;
+  };
+  return static_cast<size_t>(std::lower_bound(items_.begin(), items_.end(), name, is_before) -
+                             items_.begin());
+}
+
+size_t Arguments::index_of(std::string_view name) const {
+  return static_cast<size_t>(items_[position(name)].binding - bindings_.data());
+}
+
+Arguments::Item& Arguments::require(std::string_view name, const char* kind, Element element, Site site) {
+  const size_t index = position(name);
+  if (index < items_.size() && items_[index].binding->name == name) {
+    items_[index].used = true;
+    return items_[index];
+  }
+  std::vector<std::string> unused;
+  for (const Item& item : items_) {
+    if (!item.used) unused.emplace_back(item.binding->name);
+  }
+  std::string message = missing_argument(name) + ", a " + kind + " of " + detail::element_name(element) +
+                        " (" + run::describe(site) + ")";
+  if (const std::string* given = nearest(name, unused)) {
+    message += "; " + quoted(*given) + " was given: did you mean " + quoted(name) + "?";
+  }
+  throw ArgumentError(message);
+}
+
+stitch::Table* Arguments::table_of(const Item& item) {
+  stitch::Table*& table = items_[item.group].table;
+  if (table != nullptr) return table;
+  stitch::Stitcher& stitcher = submitter_.runtime().stitcher;
+  if (item.overlaps) {
+    std::vector<Region> regions;
+    for (const Item& other : items_) {
+      if (other.group == item.group) regions.push_back(other.binding->region);
+    }
+    table = stitcher.open(regions.data(), regions.size());
+  } else {
+    table = stitcher.open(&item.binding->region);
+  }
+  tables_.reserve(items_.size());
+  tables_.push_back(table);
+  return table;
+}
+
+Buffer& Arguments::tensor(std::string_view name, Element element, Buffer::Kind kind, Site site,
+                          bool& is_new) {
+  Item& item = require(name, "tensor", element, site);
+  const Binding& binding = *item.binding;
+  if (!binding.is_tensor) {
+    refuse(name, site,
+           std::string("must be a tensor of ") + detail::element_name(element) + ", not a number");
+  }
+  if (binding.element != element) {
+    refuse(name, site,
+           std::string("must hold ") + detail::element_name(element) + ", but it holds " +
+               detail::element_name(binding.element) + "; convert it first");
+  }
+  if (kind == Buffer::Kind::InOut && !binding.writable) {
+    refuse(name, site, "is updated in place, but it is read-only; pass a writable copy");
+  }
+  is_new = item.buffer == nullptr;
+  if (is_new) {
+    item.buffer = &submitter_.new_buffer(binding.region, site);
+    item.buffer->kind = kind;
+    item.buffer->name = name;
+    item.buffer->tracked = kind == Buffer::Kind::InOut || item.overlaps;
+    item.buffer->table = table_of(item);
+  } else if (item.buffer->kind != kind) {
+    throw RunError(run::describe(site) + ": " + quoted(name) +
+                   " is declared both as an input and as an in-out; use g.inout for both");
+  }
+  return *item.buffer;
+}
+
+uint64_t Arguments::scalar(std::string_view name, Element element, Site site) {
+  const Binding& binding = *require(name, "scalar", element, site).binding;
+  if (binding.number.kind == detail::Number::Kind::None) refuse(name, site, "must be a number, not a tensor");
+  const std::optional<uint64_t> word = to_word(binding.number, element);
+  if (!word) refuse(name, site, "does not fit: " + describe_misfit(binding.number, element));
+  return *word;
+}
+
+void Arguments::check_all_used() const {
+  for (const Item& item : items_) {
+    if (item.used || item.binding->optional) continue;
+    std::vector<std::string> used;
+    for (const Item& other : items_) {
+      if (other.used) used.emplace_back(other.binding->name);
+    }
+    throw ArgumentError("the program takes no argument " + quoted(item.binding->name) + "; " +
+                        suggest(item.binding->name, used));
+  }
+}
+
+void Arguments::describe_scalars(GraphCache::Key& key) const {
+  for (const Item& item : items_) {
+    key.push_back(static_cast<int64_t>(item.binding->number.kind));
+    key.push_back(static_cast<int64_t>(item.binding->number.bits));
+  }
+}
+
+void Arguments::describe(GraphCache::Key& key) const {
+  describe_scalars(key);
+  for (const Item& item : items_) {
+    const Binding& binding = *item.binding;
+    key.push_back(static_cast<int64_t>(binding.name.size()));
+    key.insert(key.end(), binding.name.begin(), binding.name.end());
+    key.insert(key.end(), {binding.is_tensor, binding.writable, binding.optional, binding.separated});
+    if (!binding.is_tensor) continue;
+    key.push_back(static_cast<int64_t>(binding.element));
+    key.push_back(static_cast<int64_t>(item.group));
+    key.push_back(binding.region.address - items_[item.group].binding->region.address);
+    describe_layout(binding.region, key);
+  }
+}
+
+void describe_layout(const Region& region, GraphCache::Key& key) {
+  key.push_back(region.rank);
+  for (int axis = 0; axis < region.rank; ++axis) {
+    key.push_back(region.shape[axis]);
+    key.push_back(region.stride[axis]);
+  }
+}
+
+}  // namespace tilestitch::run

@@ -1,0 +1,80 @@
+// The caller's arguments to one run: finds them by name, checks them, and knows which overlap.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "run/program.h"
+
+namespace tilestitch::run {
+
+// A number, a tensor or, for a tensor of rank 0, both. Addresses are the device's.
+struct Binding {
+  std::string_view name;
+  detail::Number number;
+  bool is_tensor = false;
+  bool writable = false;
+  bool optional = false;  // The program need not ask for it.
+  Element element = Element::Float32;
+  Region region{};
+  // The caller's tensor overlaps another, but a copy of one of them has taken its place. That is only right
+  // while neither is written.
+  bool separated = false;
+};
+
+// The text of the ArgumentError that ends a run which wants a separated tensor as an in-out. Nothing of the
+// caller's has been changed, so the run can be made again on the caller's own memory.
+std::string request_to_rejoin(std::string_view name);
+
+// How the ArgumentError for a missing argument begins. Only an error's text comes back from an NPU, so hosts
+// know it by this.
+inline std::string missing_argument(std::string_view name) {
+  return "missing argument '" + std::string(name) + "'";
+}
+
+class Arguments {
+ public:
+  // Throws ArgumentError if a name comes twice.
+  Arguments(const std::vector<Binding>& bindings, Submitter& submitter);
+  Arguments(const Arguments&) = delete;
+  Arguments& operator=(const Arguments&) = delete;
+  ~Arguments();
+
+  // These throw ArgumentError. `is_new` says whether this was the tensor's first declaration.
+  Buffer& tensor(std::string_view name, Element element, Buffer::Kind kind, Site site, bool& is_new);
+  uint64_t scalar(std::string_view name, Element element, Site site);
+  void check_all_used() const;
+
+  // The index of the binding that a declared tensor came from.
+  size_t index_of(std::string_view name) const;
+  const Binding& binding(size_t index) const { return bindings_[index]; }
+
+  // The values of the numbers.
+  void describe_scalars(GraphCache::Key& key) const;
+  // All but the data and where it lies: names, types, shapes, strides, overlaps and numbers.
+  void describe(GraphCache::Key& key) const;
+
+ private:
+  struct Item {
+    const Binding* binding;
+    size_t group = 0;  // The tensor with the lowest address among those that overlap this one.
+    bool overlaps = false;
+    bool used = false;
+    stitch::Table* table = nullptr;  // Of a group.
+    Buffer* buffer = nullptr;
+  };
+
+  void find_overlaps();
+  size_t position(std::string_view name) const;
+  Item& require(std::string_view name, const char* kind, Element element, Site site);
+  stitch::Table* table_of(const Item& item);
+
+  const std::vector<Binding>& bindings_;
+  Submitter& submitter_;
+  std::vector<Item> items_;  // Sorted by name.
+  std::vector<stitch::Table*> tables_;
+};
+
+void describe_layout(const Region& region, GraphCache::Key& key);
+
+}  // namespace tilestitch::run

@@ -1,0 +1,174 @@
+// A run's two kinds of call: of a kernel, checked against its signature, and of a function.
+#include <utility>
+
+#include <tilestitch/error.h>
+
+#include "run/capture/graph_capture.h"
+#include "run/program_run.h"
+#include "run/scalar.h"
+#include "stitch/table.h"
+
+namespace tilestitch::run {
+namespace {
+
+using detail::CallArgument;
+using detail::Parameter;
+using detail::Role;
+
+constexpr int64_t kMaxBlocks = int64_t{1} << 24;
+
+std::string spell(Parameter parameter) {
+  constexpr const char* kRoles[] = {"a scalar ", "In<", "Out<", "InOut<", "Accum<"};
+  return kRoles[static_cast<int>(parameter.role)] + std::string(detail::element_name(parameter.element)) +
+         (parameter.role == Role::Scalar ? "" : ">");
+}
+
+[[noreturn, gnu::cold]] void refuse_call(const Kernel& kernel, Site site, const std::string& reason) {
+  throw RunError(describe(site) + ": kernel '" + kernel.name + "' " + reason);
+}
+
+[[noreturn, gnu::cold]] void refuse_argument(const Kernel& kernel, uint32_t index,
+                                             const CallArgument& argument, Site site) {
+  const Parameter parameter = kernel.signature.parameters[index];
+  std::string given;
+  if (argument.view == nullptr) {
+    given = parameter.role == Role::Scalar ? describe_misfit(argument.number, parameter.element)
+                                           : "it was given a number";
+  } else if (parameter.role == Role::Scalar) {
+    given = "it was given a tensor; g.read gives the value of one element";
+  } else if (argument.element != parameter.element) {
+    given = std::string("it was given a tensor of ") + detail::element_name(argument.element);
+  } else {
+    given = "it was given the input '" + buffer_of(*argument.view).name +
+            "', which must not be written; declare it with g.inout";
+  }
+  refuse_call(kernel, site,
+              "takes " + spell(parameter) + " as argument " + std::to_string(index + 1) + ", but " + given);
+}
+
+uint64_t convert(const Kernel& kernel, uint32_t index, const CallArgument& argument, Site site) {
+  const std::optional<uint64_t> word = to_word(argument.number, kernel.signature.parameters[index].element);
+  if (!word) refuse_argument(kernel, index, argument, site);
+  return *word;
+}
+
+[[noreturn, gnu::cold]] void refuse_view(const detail::TensorView& view, Site site) {
+  throw RunError(describe(site) + (view.handle == nullptr
+                                       ? ": this tensor was never assigned, or has been moved from"
+                                       : ": this tensor is from an earlier run; keep none in a static"));
+}
+
+}  // namespace
+
+void ProgramRun::check_live(const detail::TensorView& view, Site site) const {
+  if (view.handle == nullptr || buffer_of(view).kind == Buffer::Kind::Expired) refuse_view(view, site);
+}
+
+void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArgument* arguments,
+                             uint32_t count, Site site) {
+  arrive_from(site);
+  const detail::Signature& signature = kernel->signature;
+  if (count != signature.count) {
+    refuse_call(
+        *kernel, site,
+        "takes " + std::to_string(signature.count) + " arguments, but it was given " + std::to_string(count));
+  }
+  if (blocks < 0 || blocks > kMaxBlocks) {
+    refuse_call(
+        *kernel, site,
+        "cannot run as " + std::to_string(blocks) + " blocks; give 0 to " + std::to_string(kMaxBlocks));
+  }
+
+  uint64_t words[detail::kMaxParameters * (2 + 2 * kMaxRank)];
+  uint32_t word_count = 0;
+  uint32_t operand_count = 0;
+  for (uint32_t i = 0; i < count; ++i) {
+    const CallArgument& argument = arguments[i];
+    const Parameter parameter = signature.parameters[i];
+    if ((argument.view == nullptr) != (parameter.role == Role::Scalar))
+      refuse_argument(*kernel, i, argument, site);
+    if (argument.view == nullptr) {
+      const bool is_plain = is_own_word(argument.number, parameter.element);
+      words[word_count++] = is_plain ? argument.number.bits : convert(*kernel, i, argument, site);
+      continue;
+    }
+    check_live(*argument.view, site);
+    const bool writes_input =
+        parameter.role != Role::In && buffer_of(*argument.view).kind == Buffer::Kind::Input;
+    if (writes_input || argument.element != parameter.element) refuse_argument(*kernel, i, argument, site);
+
+    operands_[operand_count++] = {argument.view, parameter.role, true, static_cast<int32_t>(word_count)};
+    const Region& region = argument.view->region;
+    words[word_count++] = static_cast<uint64_t>(region.address);
+    words[word_count++] = static_cast<uint64_t>(region.rank);
+    for (int axis = 0; axis < region.rank; ++axis) {
+      words[word_count++] = static_cast<uint64_t>(region.shape[axis]);
+      words[word_count++] = static_cast<uint64_t>(region.stride[axis]);
+    }
+  }
+  if (blocks == 0) return;
+
+  detail::Submission submission;
+  submission.kernel = kernel;
+  submission.words = words;
+  submission.word_count = word_count;
+  submission.operands = operands_;
+  submission.operand_count = operand_count;
+  submission.blocks = static_cast<int32_t>(blocks);
+  submission.site = site;
+  submitter_.submit(submission);
+}
+
+// Sets key_ to all that the function's graph may depend on, and bases_ to its tensors.
+void ProgramRun::describe_call(const detail::Body& body) {
+  key_.assign({reinterpret_cast<int64_t>(body.type), reinterpret_cast<int64_t>(body.function)});
+  bases_.clear();
+  for (uint32_t i = 0; i < body.argument_count; ++i) {
+    const CallArgument& argument = body.arguments[i];
+    if (argument.view == nullptr) {
+      key_.push_back(static_cast<int64_t>(argument.number.bits));
+      continue;
+    }
+    const Buffer& buffer = buffer_of(*argument.view);
+    const Region& region = argument.view->region;
+    const stitch::Coordinates& coordinates = buffer.table->coordinates();
+    key_.push_back((buffer.kind == Buffer::Kind::Input ? 1 : 0) + (buffer.tracked ? 2 : 0));
+    describe_layout(region, key_);
+    for (int level = 0; level < coordinates.levels(); ++level) key_.push_back(coordinates.pitch(level));
+    for (size_t earlier = 0; earlier < bases_.size(); ++earlier) {
+      const detail::TensorView& other = *bases_[earlier];
+      if (buffer_of(other).table != buffer.table || !coordinates.overlap(region, other.region)) continue;
+      key_.insert(key_.end(), {static_cast<int64_t>(earlier), region.address - other.region.address});
+    }
+    key_.push_back(-1);
+    bases_.push_back(argument.view);
+  }
+}
+
+void ProgramRun::call_body(const detail::Body& body) {
+  arrive_from(last_site_);
+  // Inside a recording, a call simply becomes part of it.
+  bool direct = submitter_.capture != nullptr;
+  for (uint32_t i = 0; i < body.argument_count; ++i) {
+    const detail::TensorView* view = body.arguments[i].view;
+    direct |= view != nullptr && (view->handle == nullptr || buffer_of(*view).kind == Buffer::Kind::Expired);
+  }
+  if (direct) return body.run(body.closure);
+
+  if (!std::exchange(has_compared_scalars_, true)) {
+    key_.clear();
+    arguments_.describe_scalars(key_);
+    if (key_ != program_.scalars) program_.calls.clear();
+    program_.scalars = key_;
+  }
+  describe_call(body);
+  if (GraphCache::Entry* known = program_.calls.find(key_)) {
+    return known->graph ? known->graph->play(submitter_, bases_) : body.run(body.closure);
+  }
+  const GraphCache::Key key = key_;
+  GraphCapture capture(submitter_, bases_);
+  body.run(body.closure);
+  program_.calls.add(key, {capture.finish(), {}});
+}
+
+}  // namespace tilestitch::run

@@ -1,0 +1,63 @@
+// A loaded program, and what is remembered of its runs.
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "run/capture/captured_graph.h"
+
+namespace tilestitch::run {
+
+// An argument or an output, as the program declared it.
+struct Declaration {
+  std::string name;
+  Buffer::Kind kind;
+  Element element;
+  Region shape;
+  Site site;
+};
+
+// GraphCache, by all that their graphs depend on.
+class GraphCache {
+ public:
+  using Key = std::vector<int64_t>;
+
+  struct Entry {
+    std::unique_ptr<CapturedGraph> graph;  // Null if the code cannot be recorded.
+    std::vector<Declaration> declarations;
+  };
+
+  Entry* find(const Key& key);
+  // Starts afresh when the limits are reached, so no entry may be in use.
+  void add(const Key& key, Entry entry);
+  void clear();
+
+ private:
+  struct Hash {
+    size_t operator()(const Key& key) const;
+  };
+
+  std::unordered_map<Key, Entry, Hash> entries_;
+  size_t bytes_ = 0;
+};
+
+struct Program {
+  detail::ProgramEntry entry = nullptr;
+  std::vector<Kernel> kernels;                              // Sorted by name.
+  std::map<std::array<const Kernel*, 3>, Kernel> combined;  // By their parts.
+  bool replay = false;
+
+  detail::RuntimeApi* runtime = nullptr;  // Of the latest run.
+  int64_t pace = schedule::kFirstPaceNanos;
+  GraphCache runs;
+  GraphCache calls;
+  // A function could reach the run's scalars through a static, so `calls` lasts only while they stay the
+  // same.
+  GraphCache::Key scalars;
+};
+
+}  // namespace tilestitch::run

@@ -1,0 +1,274 @@
+#include "run/program_run.h"
+
+#include <tilestitch/error.h>
+
+#include "base/suggest.h"
+#include "run/capture/graph_capture.h"
+
+namespace tilestitch::run {
+namespace {
+
+using detail::TensorView;
+
+constexpr int64_t kMaxTensorBytes = int64_t{1} << 62;
+
+Region packed(Region shape, Site site) {
+  int64_t bytes = shape.element_bytes;
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    const int64_t extent = shape.shape[axis];
+    if (extent < 0) {
+      throw RunError(describe(site) + ": axis " + std::to_string(axis) + " has the negative extent " +
+                     std::to_string(extent));
+    }
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(extent, 1), &bytes) || bytes > kMaxTensorBytes) {
+      throw RunError(describe(site) + ": out of memory: the tensor would have more than 2^62 bytes");
+    }
+  }
+  detail::pack(shape);
+  return shape;
+}
+
+}  // namespace
+
+size_t output_bytes(const Region& region) {
+  return static_cast<size_t>(std::max<int64_t>(1, detail::element_count(region) * region.element_bytes));
+}
+
+RunResult execute(Runtime& runtime, Program& program, const std::vector<Binding>& bindings,
+                  const Options& options) {
+  return ProgramRun(runtime, program, bindings, options).run();
+}
+
+ProgramRun::ProgramRun(Runtime& runtime, Program& program, const std::vector<Binding>& bindings,
+                       const Options& options)
+    : runtime_(runtime),
+      program_(program),
+      options_(options),
+      submitter_(runtime, options.observers, options.deterministic),
+      arguments_(bindings, submitter_) {}
+
+RunResult ProgramRun::run() {
+  program_.runtime = this;
+  runtime_.cores->begin_run(program_.pace);
+  try {
+    submit_all();
+  } catch (const Cancelled&) {
+    // The scheduler has the cause.
+  } catch (...) {
+    runtime_.scheduler.fail(explain_current_exception());
+  }
+  submitter_.finish();
+  program_.pace = runtime_.cores->end_run();
+  for (size_t i = output_tables_.size(); i-- > 0;) runtime_.stitcher.close(output_tables_[i]);
+
+  if (const std::exception_ptr failure = runtime_.scheduler.take_failure()) {
+    for (const RunResult::Tensor& tensor : result_.tensors) {
+      if (tensor.binding != RunResult::kNew) continue;
+      runtime_.memory->release(reinterpret_cast<void*>(tensor.region.address), output_bytes(tensor.region));
+    }
+    std::rethrow_exception(failure);
+  }
+  result_.tasks = submitter_.tasks();
+  result_.edges = submitter_.edges();
+  return std::move(result_);
+}
+
+// The program's own exceptions do not get out: their code goes away when it is unloaded.
+std::exception_ptr ProgramRun::explain_current_exception() const {
+  const std::string where = last_site_.line == 0 ? "program.cpp" : "after " + describe(last_site_);
+  try {
+    throw;
+  } catch (const Error&) {
+    return std::current_exception();
+  } catch (const detail::ProgramError& error) {
+    return std::make_exception_ptr(RunError(describe(error.site) + ": " + error.text));
+  } catch (...) {
+    return std::make_exception_ptr(
+        RunError(where + ": the program " + schedule::describe_current_exception()));
+  }
+}
+
+void ProgramRun::refuse_depth() const {
+  throw RunError(describe(last_site_) + ": the program " + schedule::kStackOverflowText);
+}
+
+void ProgramRun::submit_all() {
+  if (!program_.replay) return enter_program();
+  GraphCache::Key key;
+  arguments_.describe(key);
+  if (GraphCache::Entry* known = program_.runs.find(key)) {
+    return known->graph ? replay(*known) : enter_program();
+  }
+  GraphCapture capture(submitter_);
+  enter_program();
+  program_.runs.add(key, {capture.finish(), std::move(declarations_)});
+}
+
+void ProgramRun::enter_program() {
+  if (options_.guard) {
+    options_.guard([this] { program_.entry(this); });
+  } else {
+    program_.entry(this);
+  }
+  submitter_.check_cancelled();
+  arguments_.check_all_used();
+}
+
+void ProgramRun::replay(GraphCache::Entry& entry) {
+  std::vector<TensorView> views;
+  views.reserve(entry.declarations.size());
+  for (const Declaration& declared : entry.declarations) {
+    const detail::Role role = declared.kind == Buffer::Kind::Input ? detail::Role::In : detail::Role::InOut;
+    views.push_back(declared.kind == Buffer::Kind::Output
+                        ? output(declared.name, declared.element, declared.shape, declared.site)
+                        : argument(declared.name, declared.element, role, declared.site));
+    bases_.push_back(&views.back());
+  }
+  entry.graph->play(submitter_, bases_);
+  result_.replayed = true;
+}
+
+void ProgramRun::declare(Buffer& buffer, Element element) {
+  buffer.runtime = this;
+  if (submitter_.capture != nullptr) {
+    declarations_.push_back({buffer.name, buffer.kind, element, buffer.whole, buffer.site});
+  }
+  submitter_.announce(buffer, /*has_values=*/true);
+}
+
+void ProgramRun::add_result(const Buffer& buffer, Element element, size_t binding) {
+  result_.tensors.push_back({buffer.name, element, buffer.whole, binding});
+  if (!result_names_.insert(buffer.name).second) {
+    throw RunError(describe(buffer.site) + ": two results are named '" + buffer.name + "'");
+  }
+}
+
+void ProgramRun::add_in_out(const Buffer& buffer, Element element) {
+  const size_t index = arguments_.index_of(buffer.name);
+  if (arguments_.binding(index).separated) {
+    const auto is_in_out = [](const RunResult::Tensor& tensor) { return tensor.binding != RunResult::kNew; };
+    if (submitter_.tasks() == 0 || std::none_of(result_.tensors.begin(), result_.tensors.end(), is_in_out)) {
+      throw ArgumentError(request_to_rejoin(buffer.name));
+    }
+    throw RunError(describe(buffer.site) + ": '" + buffer.name +
+                   "' overlaps another argument, and one of the two is not row-major; declare such an in-out "
+                   "before the first kernel call");
+  }
+  add_result(buffer, element, index);
+}
+
+TensorView ProgramRun::argument(std::string_view name, Element element, detail::Role role, Site site) {
+  arrive_from(site);
+  if (submitter_.capture != nullptr) submitter_.capture->on_argument();
+  const Buffer::Kind kind = role == detail::Role::In ? Buffer::Kind::Input : Buffer::Kind::InOut;
+  bool is_new = false;
+  Buffer& buffer = arguments_.tensor(name, element, kind, site, is_new);
+  if (is_new) {
+    if (kind == Buffer::Kind::InOut) add_in_out(buffer, element);
+    declare(buffer, element);
+  }
+  return {&buffer, buffer.whole};
+}
+
+uint64_t ProgramRun::scalar(std::string_view name, Element element, Site site) {
+  arrive_from(site);
+  if (submitter_.capture != nullptr) submitter_.capture->on_argument();
+  return arguments_.scalar(name, element, site);
+}
+
+TensorView ProgramRun::output(std::string_view name, Element element, const Region& shape, Site site) {
+  arrive_from(site);
+  Region whole = packed(shape, site);
+  whole.address = reinterpret_cast<int64_t>(submitter_.allocate_output(output_bytes(whole), site));
+  Buffer& buffer = submitter_.new_buffer(whole, site);
+  buffer.kind = Buffer::Kind::Output;
+  buffer.name = name;
+  add_result(buffer, element, RunResult::kNew);
+  buffer.table = output_tables_.emplace_back(runtime_.stitcher.open(&whole));
+  declare(buffer, element);
+  return {&buffer, whole};
+}
+
+TensorView ProgramRun::scratch(const Region& shape, bool zeroed, Site site) {
+  arrive_from(site);
+  Buffer& buffer = submitter_.allocate_scratch(packed(shape, site), zeroed, site);
+  buffer.runtime = this;
+  return {&buffer, buffer.whole};
+}
+
+TensorView ProgramRun::adopt(const Region& memory, Site site) {
+  arrive_from(site);
+  if (submitter_.capture != nullptr) submitter_.capture->give_up();  // It could not find the memory again.
+  Buffer& buffer = submitter_.new_buffer(memory, site);
+  buffer.kind = Buffer::Kind::InOut;
+  buffer.name = "external memory " + std::to_string(output_tables_.size());
+  buffer.table = output_tables_.emplace_back(runtime_.stitcher.open(&memory));
+  declare(buffer, Element::UInt8);
+  return {&buffer, memory};
+}
+
+void ProgramRun::release(detail::Handle* handle) noexcept {
+  Buffer& buffer = *static_cast<Buffer*>(handle);
+  if (buffer.kind == Buffer::Kind::Scratch) submitter_.release(buffer);
+}
+
+const Kernel* ProgramRun::kernel(std::string_view name, Site site) {
+  arrive_from(site);
+  const std::vector<Kernel>& kernels = program_.kernels;
+  const auto is_before = [](const Kernel& kernel, std::string_view wanted) { return kernel.name < wanted; };
+  const auto found = std::lower_bound(kernels.begin(), kernels.end(), name, is_before);
+  if (found != kernels.end() && found->name == name) return &*found;
+
+  std::vector<std::string> names;
+  names.reserve(kernels.size());
+  for (const Kernel& kernel : kernels) names.push_back(kernel.name);
+  throw RunError(describe(site) + ": unknown kernel '" + std::string(name) +
+                 "': no such file is in vector/, cube/ or mixed/; " + suggest(name, names));
+}
+
+const Kernel* ProgramRun::combine(const Kernel* cube, const Kernel* vector0, const Kernel* vector1) {
+  const std::array<const Kernel*, 3> parts = {cube, vector0, vector1};
+  const auto [entry, is_new] = program_.combined.try_emplace(parts);
+  Kernel& mixed = entry->second;
+  if (!is_new) return &mixed;
+  if (cube != nullptr) mixed.cube = cube->cube;
+  if (vector0 != nullptr) mixed.vector[0] = vector0->vector[0];
+  if (vector1 != nullptr) mixed.vector[1] = vector1->vector[0];
+  for (const Kernel* part : parts) {
+    if (part == nullptr) continue;
+    mixed.name += (mixed.name.empty() ? "" : "+") + part->name;
+    mixed.may_wait |= part->may_wait;
+  }
+  return &mixed;
+}
+
+detail::TaskId ProgramRun::submit(const detail::Submission& submission) {
+  arrive_from(submission.site);
+  for (uint32_t i = 0; i < submission.operand_count; ++i)
+    check_live(*submission.operands[i].view, last_site_);
+  for (uint32_t i = 0; i < submission.after_count; ++i) {
+    if (submission.after[i] >= runtime_.queue.size()) {
+      throw RunError(describe(last_site_) + ": a task cannot wait for one that has not been submitted");
+    }
+  }
+  return submitter_.submit(submission);
+}
+
+void ProgramRun::wait(const detail::Submission& submission) {
+  arrive_from(submission.site);
+  for (uint32_t i = 0; i < submission.operand_count; ++i)
+    check_live(*submission.operands[i].view, last_site_);
+  submitter_.wait(submission);
+}
+
+void ProgramRun::poll() {
+  if (submitter_.capture != nullptr) submitter_.capture->give_up();
+  runtime_.cores->poll();
+  submitter_.check_cancelled();
+}
+
+void ProgramRun::refuse(std::string_view message, Site site) {
+  throw ArgumentError(std::string(message) + " (" + describe(site) + ")");
+}
+
+}  // namespace tilestitch::run

@@ -1,0 +1,70 @@
+// One run, as its program sees it.
+#pragma once
+
+#include <set>
+
+#include "run/run.h"
+
+namespace tilestitch::run {
+
+class ProgramRun final : public detail::RuntimeApi {
+ public:
+  ProgramRun(Runtime& runtime, Program& program, const std::vector<Binding>& bindings,
+             const Options& options);
+
+  RunResult run();
+
+  detail::TensorView argument(std::string_view name, Element element, detail::Role role, Site site) override;
+  uint64_t scalar(std::string_view name, Element element, Site site) override;
+  detail::TensorView output(std::string_view name, Element element, const Region& shape, Site site) override;
+  detail::TensorView scratch(const Region& shape, bool zeroed, Site site) override;
+  detail::TensorView adopt(const Region& memory, Site site) override;
+  void release(detail::Handle* handle) noexcept override;
+  const Kernel* kernel(std::string_view name, Site site) override;
+  detail::RuntimeApi* const* current() override { return &program_.runtime; }
+  const Kernel* combine(const Kernel* cube, const Kernel* vector0, const Kernel* vector1) override;
+  int clusters() override { return runtime_.cores->clusters(); }
+  void call_kernel(const Kernel* kernel, int64_t blocks, const detail::CallArgument* arguments,
+                   uint32_t count, Site site) override;
+  void call_body(const detail::Body& body) override;
+  detail::TaskId submit(const detail::Submission& submission) override;
+  void wait(const detail::Submission& submission) override;
+  void refresh(const void* address, size_t bytes) override { runtime_.memory->refresh(address, bytes); }
+  void poll() override;
+  [[noreturn]] void refuse(std::string_view message, Site site) override;
+
+ private:
+  // Each call from the program starts with this.
+  void arrive_from(Site site) {
+    last_site_ = site;
+    if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < options_.stack_floor) refuse_depth();
+  }
+
+  [[noreturn, gnu::cold]] void refuse_depth() const;
+  void submit_all();
+  void enter_program();
+  void replay(GraphCache::Entry& entry);
+  void declare(Buffer& buffer, Element element);
+  void add_result(const Buffer& buffer, Element element, size_t binding);
+  void add_in_out(const Buffer& buffer, Element element);
+  void check_live(const detail::TensorView& view, Site site) const;
+  void describe_call(const detail::Body& body);
+  std::exception_ptr explain_current_exception() const;
+
+  Runtime& runtime_;
+  Program& program_;
+  const Options& options_;
+  Submitter submitter_;
+  Arguments arguments_;
+  RunResult result_;
+  std::set<std::string> result_names_;
+  std::vector<Declaration> declarations_;      // Kept only for replay.
+  std::vector<stitch::Table*> output_tables_;  // And those of adopted memory.
+  Site last_site_{"program.cpp", 0};
+  bool has_compared_scalars_ = false;
+  GraphCache::Key key_;
+  std::vector<const detail::TensorView*> bases_;
+  detail::Operand operands_[detail::kMaxParameters];
+};
+
+}  // namespace tilestitch::run

@@ -1,0 +1,36 @@
+// What lasts from run to run on one device, so that a warm run allocates next to nothing.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "run/buffer.h"
+#include "schedule/cores.h"
+#include "schedule/scratch.h"
+
+namespace tilestitch::run {
+
+// Made in two steps, because the cores need the scheduler. They must outlive it or be idle when it goes.
+struct Runtime {
+  void attach(schedule::Cores& device_cores, schedule::Memory& device_memory) {
+    cores = &device_cores;
+    memory = &device_memory;
+    scratch.emplace(device_memory, device_cores);
+  }
+
+  schedule::TaskQueue queue;
+  schedule::Scheduler scheduler{queue};
+  stitch::Stitcher stitcher;  // Its numbers are positions in the queue.
+  stitch::Pool<Buffer> buffers;
+  schedule::Cores* cores = nullptr;
+  schedule::Memory* memory = nullptr;
+  std::optional<schedule::Scratch> scratch;
+
+  // The submitter's working lists.
+  std::vector<Buffer*> live_buffers;
+  std::vector<stitch::Access> accesses;
+  std::vector<int32_t> operand_of_access;
+  std::vector<stitch::Edge> edges;
+};
+
+}  // namespace tilestitch::run

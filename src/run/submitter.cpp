@@ -1,0 +1,244 @@
+#include "run/submitter.h"
+
+#include <algorithm>
+#include <new>
+
+#include <tilestitch/error.h>
+
+namespace tilestitch::run {
+namespace {
+
+using detail::Submission;
+using stitch::Mode;
+
+// The one byte that all the unordered users of a buffer read, and that its release overwrites.
+constexpr Region kUsersRegion{0, 1, 0, {}, {}};
+
+}  // namespace
+
+Submitter::Submitter(Runtime& runtime, const Observers& observers, bool deterministic)
+    : runtime_(runtime),
+      queue_(runtime.queue),
+      observers_(observers),
+      deterministic_(deterministic),
+      first_node_(queue_.size()) {
+  runtime_.stitcher.forget_before(0);
+}
+
+Buffer& Submitter::new_buffer(const Region& whole, Site site) {
+  Buffer& buffer = *runtime_.buffers.take();
+  buffer.views = 0;
+  buffer.kind = Buffer::Kind::Scratch;
+  buffer.tracked = true;
+  buffer.table = buffer.users = nullptr;
+  buffer.block = nullptr;
+  buffer.live_index = runtime_.live_buffers.size();
+  buffer.whole = whole;
+  buffer.site = site;
+  buffer.name.clear();
+  runtime_.live_buffers.push_back(&buffer);
+  return buffer;
+}
+
+void Submitter::announce(const Buffer& buffer, bool has_values) {
+  for (Observer* observer : observers_) observer->on_buffer(buffer, has_values);
+  if (capture != nullptr) capture->on_buffer(buffer, has_values);
+}
+
+Buffer& Submitter::allocate_scratch(Region shape, bool zeroed, Site site, bool tracked) {
+  check_cancelled();
+  const auto bytes = static_cast<size_t>(detail::element_count(shape) * shape.element_bytes);
+  schedule::ScratchBlock* block = runtime_.scratch->allocate(bytes);
+  if (block == nullptr) out_of_memory(bytes, site);
+  if (zeroed) std::memset(block->address, 0, bytes);
+  shape.address = reinterpret_cast<int64_t>(block->address);
+  Buffer& buffer = new_buffer(shape, site);
+  buffer.block = block;
+  if (tracked) buffer.table = runtime_.stitcher.open(&shape);
+  announce(buffer, zeroed);
+  return buffer;
+}
+
+void* Submitter::allocate_output(size_t bytes, Site site) {
+  void* address = runtime_.scratch->allocate_outside(bytes, /*zeroed=*/true);
+  if (address == nullptr) out_of_memory(bytes, site);
+  output_bytes_ += bytes;
+  return address;
+}
+
+void Submitter::out_of_memory(size_t bytes, Site site) {
+  const size_t in_use = runtime_.scratch->bytes_in_use() + output_bytes_;
+  throw RunError(
+      describe(site) + ": out of memory: " + std::to_string(bytes) + " bytes asked for, with " +
+      std::to_string(in_use) +
+      " bytes in use by scratch and outputs; use smaller tensors, or let views of scratch go sooner");
+}
+
+Node Submitter::submit(const Submission& submission) {
+  check_cancelled();
+  if (runtime_.accesses.size() < submission.operand_count) {
+    runtime_.accesses.resize(submission.operand_count);
+    runtime_.operand_of_access.resize(submission.operand_count);
+  }
+  stitch::Access* accesses = runtime_.accesses.data();
+  int32_t* operand_of = runtime_.operand_of_access.data();
+  size_t count = 0;
+  for (uint32_t i = 0; i < submission.operand_count; ++i) {
+    const detail::Operand& operand = submission.operands[i];
+    Buffer& buffer = buffer_of(*operand.view);
+    if (operand.ordered && buffer.tracked) {
+      accesses[count] = {buffer.table, &operand.view->region, mode_of(operand.role, deterministic_)};
+    } else if (buffer.block != nullptr) {
+      if (buffer.users == nullptr) buffer.users = runtime_.stitcher.open(&kUsersRegion);
+      accesses[count] = {buffer.users, &kUsersRegion, Mode::Read};
+    } else {
+      continue;
+    }
+    operand_of[count++] = static_cast<int32_t>(i);
+  }
+  if (capture != nullptr) capture->on_submission(submission);
+
+  const stitch::Step& step = stitch(submission, accesses, count, operand_of);
+  const Node node = step.node;
+  append_node(submission, step.edges.data(), step.edges.size());
+  if (submission.condition != nullptr) {
+    const detail::Condition& condition = *submission.condition;
+    runtime_.memory->refresh(reinterpret_cast<const void*>(condition.address),
+                             static_cast<size_t>(condition.bytes));
+    extras().has_condition = true;
+    extras().condition = condition;
+  }
+  if (observed()) observe_stitched(submission, step.edges.data(), step.edges.size(), operand_of);
+  end_node();
+  return node;
+}
+
+const stitch::Step& Submitter::stitch(const Submission& submission, const stitch::Access* accesses,
+                                      size_t count, const int32_t* operand_of) {
+  const stitch::Step& step = runtime_.stitcher.add(accesses, count, submission.after, submission.after_count);
+  edges_ += step.forgotten_edges;
+  for (const stitch::Join& join : step.joins) {
+    Submission bare;
+    bare.operands = submission.operands;
+    bare.operand_count = submission.operand_count;
+    bare.site = submission.site;
+    const stitch::Edge* edges = &step.join_edges[join.first_edge];
+    append_node(bare, edges, join.edge_count);
+    if (observed()) observe_stitched(bare, edges, join.edge_count, operand_of);
+    end_node();
+  }
+  return step;
+}
+
+inline void Submitter::append_node(const Submission& submission, const stitch::Edge* edges, size_t count) {
+  uint64_t* room = begin_node(submission, count);
+  for (size_t i = 0; i < count; ++i) room[i] = edges[i].from;
+  // Word by word, as they were just stored: memcpy's wide loads would stall.
+  for (uint32_t i = 0; i < submission.word_count; ++i) room[count + i] = submission.words[i];
+}
+
+void Submitter::observe_stitched(const Submission& submission, const stitch::Edge* edges, size_t count,
+                                 const int32_t* operand_of) {
+  std::vector<stitch::Edge> renamed(edges, edges + count);
+  for (stitch::Edge& edge : renamed) {
+    if (edge.access != stitch::Edge::kExplicit) edge.access = operand_of[edge.access];
+  }
+  observe(submission, renamed.data(), count);
+}
+
+void Submitter::observe(const Submission& submission, const stitch::Edge* edges, size_t count) {
+  const NodeNote note{queue_.size(), &queue_.next(), submission.operands, submission.operand_count,
+                      edges,         count};
+  for (Observer* observer : observers_) {
+    if (void* attachment = observer->on_node(note)) extras().attachment = attachment;
+  }
+}
+
+schedule::TaskExtras& Submitter::extras() {
+  Task& task = queue_.next();
+  if (task.extras == nullptr)
+    task.extras = new (queue_.words(sizeof(schedule::TaskExtras) / sizeof(uint64_t))) schedule::TaskExtras;
+  return *const_cast<schedule::TaskExtras*>(task.extras);
+}
+
+void Submitter::wait(const Submission& submission) {
+  if (capture != nullptr) capture->give_up();  // What the program does next may depend on the data.
+  const Node node = submit(submission);
+  schedule::Scheduler& scheduler = runtime_.scheduler;
+  runtime_.cores->work_until({[&scheduler, node] { return scheduler.has_ended(node); }, node});
+  check_cancelled();
+  for (uint32_t i = 0; i < submission.operand_count; ++i) {
+    const detail::ByteRange range = detail::byte_range(submission.operands[i].view->region);
+    runtime_.memory->refresh(reinterpret_cast<const void*>(range.begin),
+                             static_cast<size_t>(range.end - range.begin));
+  }
+}
+
+// A release is a write over the whole buffer, by a node that nothing waits for.
+void Submitter::release(Buffer& buffer) {
+  if (capture != nullptr) capture->on_release(buffer);
+  const detail::TensorView view{&buffer, buffer.whole};
+  const detail::Operand operand{&view, detail::Role::Out};
+  Submission submission;
+  submission.operands = &operand;
+  submission.operand_count = 1;
+  submission.site = buffer.site;
+  const stitch::Access accesses[] = {{buffer.table, &buffer.whole, Mode::Write},
+                                     {buffer.users, &kUsersRegion, Mode::Write}};
+  const int32_t operand_of[] = {0, 0};
+  const stitch::Step& step = stitch(submission, accesses, buffer.users == nullptr ? 1 : 2, operand_of);
+  edges_ -= step.forgotten_edges;
+  append_release(buffer, step.edges.data(), step.edges.size());
+}
+
+void Submitter::append_release(Buffer& buffer, const stitch::Edge* edges, size_t count) {
+  append_node(Submission{}, edges, count);
+  edges_ -= count;
+  extras().releases = buffer.block;
+  runtime_.scratch->drop(*buffer.block);
+
+  if (buffer.users != nullptr) runtime_.stitcher.close(buffer.users);
+  if (buffer.table != nullptr) runtime_.stitcher.close(buffer.table);
+  std::vector<Buffer*>& live = runtime_.live_buffers;
+  live.back()->live_index = buffer.live_index;
+  live[buffer.live_index] = live.back();
+  live.pop_back();
+  runtime_.buffers.give_back(&buffer);
+  end_node();
+}
+
+void Submitter::on_full_chunk() {
+  if (!observed() && queue_.size() - first_node_ > schedule::kRememberedNodes) {
+    runtime_.stitcher.forget_before(
+        std::min(queue_.size() - schedule::kRememberedNodes, runtime_.scheduler.ended_below()));
+  }
+  if (queue_.live_chunks() > schedule::kMaxLiveChunks) {
+    runtime_.cores->work_until({[this] { return queue_.live_chunks() <= schedule::kMaxLiveChunks * 7 / 8; }});
+  }
+}
+
+void Submitter::finish() {
+  schedule::Scheduler& scheduler = runtime_.scheduler;
+  runtime_.cores->work_until({[&scheduler] { return scheduler.all_ended(); }});
+
+  for (Buffer* buffer : runtime_.live_buffers) {
+    if (buffer->block != nullptr) {
+      runtime_.scratch->drop(*buffer->block);
+      buffer->block->give_back();
+      if (buffer->users != nullptr) runtime_.stitcher.close(buffer->users);
+      if (buffer->table != nullptr) runtime_.stitcher.close(buffer->table);
+    }
+    buffer->kind = Buffer::Kind::Expired;
+    // A view that the program keeps in a static must find its buffer expired, not reused, and must never call
+    // a run that has ended.
+    if (buffer->views == 0) {
+      runtime_.buffers.give_back(buffer);
+    } else {
+      ++buffer->views;
+    }
+  }
+  runtime_.live_buffers.clear();
+  runtime_.scratch->trim();
+}
+
+}  // namespace tilestitch::run

@@ -1,0 +1,123 @@
+// Stitches the tasks of one run and appends them to the queue. It belongs to the thread that runs the
+// program.
+#pragma once
+
+#include <cstring>
+#include <vector>
+
+#include "run/observer.h"
+#include "run/runtime.h"
+
+namespace tilestitch::run {
+
+// Sees each submission while a function or a whole run is being captured.
+class Capture {
+ public:
+  // The code asks for one of the run's arguments.
+  virtual void on_argument() = 0;
+  virtual void on_buffer(const Buffer& buffer, bool has_values) = 0;
+  virtual void on_submission(const detail::Submission& submission) = 0;
+  virtual void on_release(const Buffer& buffer) = 0;
+  virtual void give_up() = 0;
+
+ protected:
+  ~Capture() = default;
+};
+
+// Unwinds the program after a task has failed. It is no std::exception, so few handlers will stop it.
+struct Cancelled {};
+
+class Submitter {
+ public:
+  Submitter(Runtime& runtime, const Observers& observers, bool deterministic);
+  Submitter(const Submitter&) = delete;
+  Submitter& operator=(const Submitter&) = delete;
+
+  Runtime& runtime() const { return runtime_; }
+  bool deterministic() const { return deterministic_; }
+  bool observed() const { return !observers_.empty(); }
+  uint64_t tasks() const { return tasks_; }
+  uint64_t edges() const { return edges_; }
+
+  // Each buffer starts with no views, and is scratch unless the caller says otherwise.
+  Buffer& new_buffer(const Region& whole, Site site);
+  void announce(const Buffer& buffer, bool has_values);
+  // `tracked` gives it a table, which a recorded graph has no use for. Throws RunError.
+  Buffer& allocate_scratch(Region shape, bool zeroed, Site site, bool tracked = true);
+  // Throws RunError, with what is in use.
+  void* allocate_output(size_t bytes, Site site);
+
+  Node submit(const detail::Submission& submission);
+  void wait(const detail::Submission& submission);
+  // Returns the scratch once its tasks have ended.
+  void release(Buffer& buffer);
+
+  // For recorded graphs, which bring their own edges. stitch() logs the joins that the accesses need; the
+  // node that it returns must be logged next. `operand_of` maps the accesses to the submission's operands.
+  const stitch::Step& stitch(const detail::Submission& submission, const stitch::Access* accesses,
+                             size_t count, const int32_t* operand_of);
+  // Starts the next node. Its predecessors and then its argument words are to be written at the result.
+  uint64_t* begin_node(const detail::Submission& submission, size_t predecessors);
+  void observe(const detail::Submission& submission, const stitch::Edge* edges, size_t count);
+  void end_node();
+  void append_release(Buffer& buffer, const stitch::Edge* edges, size_t count);
+  void check_cancelled() const;
+
+  // Waits for all tasks and takes back what the program has left.
+  void finish();
+
+  Capture* capture = nullptr;
+
+ private:
+  void append_node(const detail::Submission& submission, const stitch::Edge* edges, size_t count);
+  void observe_stitched(const detail::Submission& submission, const stitch::Edge* edges, size_t count,
+                        const int32_t* operand_of);
+  schedule::TaskExtras& extras();
+  void on_full_chunk();
+  [[noreturn]] void out_of_memory(size_t bytes, Site site);
+
+  Runtime& runtime_;
+  schedule::TaskQueue& queue_;
+  const Observers& observers_;
+  const bool deterministic_;
+  const Node first_node_;
+  uint64_t tasks_ = 0;
+  uint64_t edges_ = 0;
+  size_t output_bytes_ = 0;
+};
+
+inline void Submitter::check_cancelled() const {
+  if (runtime_.scheduler.failed()) throw Cancelled{};
+}
+
+inline uint64_t* Submitter::begin_node(const detail::Submission& submission, size_t predecessors) {
+  uint64_t* room = queue_.words(predecessors + submission.word_count);
+  Task& task = queue_.next();
+  task.kernel = submission.kernel;
+  task.words = room + predecessors;
+  task.extras = nullptr;
+  task.file = submission.site.file;
+  task.number = tasks_;
+  task.line = static_cast<int32_t>(submission.site.line);
+  task.predecessor_count = static_cast<uint32_t>(predecessors);
+  task.word_count = submission.word_count;
+  task.blocks = submission.blocks;
+  task.together = submission.together;
+  task.blocks_in_order = false;
+  if (deterministic_) {
+    for (uint32_t i = 0; i < submission.operand_count; ++i) {
+      task.blocks_in_order |= submission.operands[i].role == detail::Role::Accum;
+    }
+  }
+  tasks_ += submission.kernel != nullptr ? 1 : 0;
+  edges_ += predecessors;
+  return room;
+}
+
+inline void Submitter::end_node() {
+  const bool filled_chunk = queue_.publish();
+  if (queue_.size() >= runtime_.cores->wake_at.load(std::memory_order_relaxed)) runtime_.cores->wake();
+  if (filled_chunk) on_full_chunk();
+}
+
+}  // namespace tilestitch::run

@@ -1,0 +1,68 @@
+// What a device tells the checker, which reports what is silent on hardware.
+//
+// A fault is a RunError from run_block or Launch::work. It gives the file and line of the instruction; the
+// device adds the kernel and the task, as it does for every error.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <tilestitch/detail/abi.h>
+
+#include "base/chip.h"
+
+namespace tilestitch::tiles {
+
+// A tensor that a task was given.
+struct CheckedView {
+  std::string name;  // For messages, such as "argument 2".
+  detail::Role role;
+  int element_bytes;
+  const void* data;
+
+  // The start of the tensor that it is a view of, which on a device begins a cache line. If null, cache lines
+  // are not checked.
+  const void* origin;
+
+  int rank;
+  int64_t shape[kMaxRank];
+  int64_t stride[kMaxRank];  // In elements.
+
+  bool needs_dcci = false;  // A shared cache line counts only if the kernel calls dcci on it.
+};
+
+// What the tasks of one run share. Any thread may use it.
+class TILESTITCH_API RunCheck {
+ public:
+  // `ordered` says whether the earlier task must end before the later begins. It is asked only about tasks
+  // that have begun, on any thread, and only when one of them writes back a cache line that the other writes.
+  explicit RunCheck(std::function<bool(uint64_t earlier, uint64_t later)> ordered);
+  ~RunCheck();
+
+  // Call it for each tensor before any task can use it. Bytes without values are filled with a NaN that no
+  // computation gives, so that a load can tell whether anything has written them, even plain C++.
+  void allocated(void* data, size_t bytes, bool has_values);
+
+  struct State;
+
+ private:
+  friend class TaskCheck;
+  std::unique_ptr<State> state_;
+};
+
+// One task. Make it after the tensors that it uses. Its blocks share it.
+class TILESTITCH_API TaskCheck {
+ public:
+  TaskCheck(RunCheck& run, ChipId chip, std::string kernel, uint64_t task, std::vector<CheckedView> views);
+  ~TaskCheck();
+
+  class State;
+  const State& state() const { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,549 @@
+#include <numeric>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "run/rig.h"
+
+namespace {
+thread_local size_t allocations = 0;
+}  // namespace
+
+void* operator new(size_t bytes) {
+  ++allocations;
+  return std::malloc(bytes);
+}
+[[gnu::noinline]] void operator delete(void* address) noexcept {
+  std::free(address);
+}
+[[gnu::noinline]] void operator delete(void* address, size_t /*bytes*/) noexcept {
+  std::free(address);
+}
+
+namespace tilestitch::run {
+namespace {
+
+using Role = detail::Role;
+using Tile = Tensor<uint32_t>;
+using testing::AllOf;
+using testing::HasSubstr;
+
+uint32_t scramble(uint32_t value) {
+  return (value ^ (value >> 15)) * 2654435761U + 1;
+}
+
+// A flag that tests wait for. The limit turns a hang into a failure.
+struct Signal {
+  std::atomic<int> count{0};
+
+  bool reaches(int wanted) const {
+    const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+    while (count < wanted && std::chrono::steady_clock::now() < limit) {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+    return count >= wanted;
+  }
+};
+
+// Any missed edge changes what these compute.
+void define_kernels(Rig& rig) {
+  const auto digest = [](Words& words) {
+    uint32_t value = words.scalar();
+    for (const uint32_t* element : words.tensor()) value = scramble(value + *element);
+    return value;
+  };
+  rig.define("add", {Role::Scalar, Role::In, Role::Accum}, [digest](Words words) {
+    const uint32_t value = digest(words) + static_cast<uint32_t>(words.block);
+    for (uint32_t* element : words.tensor()) __atomic_fetch_add(element, value, __ATOMIC_RELAXED);
+  });
+  rig.define("mix", {Role::Scalar, Role::In, Role::InOut}, [digest](Words words) {
+    const uint32_t value = digest(words);
+    for (uint32_t* element : words.tensor()) *element = scramble(*element + value);
+  });
+  rig.define("set", {Role::Scalar, Role::In, Role::Out}, [digest](Words words) {
+    uint32_t value = digest(words);
+    for (uint32_t* element : words.tensor()) *element = ++value;
+  });
+}
+
+Tile random_view(Tile view, std::mt19937& random, bool only_boxes) {
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const auto extent = static_cast<uint32_t>(view.shape(axis));
+    if (extent == 0 || random() % 3 == 0) continue;
+    const auto begin = static_cast<int64_t>(random() % extent);
+    const auto end = begin + 1 + static_cast<int64_t>(random() % (extent - begin));
+    view = view.slice(axis, begin, end, only_boxes || random() % 8 > 0 ? 1 : 2);
+  }
+  return random() % 4 == 0 ? view.transpose(0, 1) : view;
+}
+
+bool use_calls = false;
+int bodies_run = 0;
+
+// Tasks on two tensors and on scratch. The seed decides them all.
+void random_body(Graph& g, Tile a, Tile b, uint32_t seed, bool only_boxes, int depth) {
+  ++bodies_run;
+  std::mt19937 random(seed);
+  std::vector<Tile> tensors = {std::move(a), std::move(b), g.zeros<uint32_t>({3, 4})};
+  const auto view_of = [&](size_t index) { return random_view(tensors[index], random, only_boxes); };
+  for (uint32_t task = 0; task < 12; ++task) {
+    const size_t source = random() % 3;
+    const Tile from = view_of(source);
+    const Tile to = view_of(random() % 3);
+    const uint32_t choice = random() % 12;
+    if (choice == 0 && depth > 0 && use_calls) {
+      g.call(random_body, from, to, seed + 1, only_boxes, depth - 1);
+    } else if (choice == 0 && depth > 0) {
+      random_body(g, from, to, seed + 1, only_boxes, depth - 1);
+    } else if (choice == 1) {
+      tensors[2] = g.zeros<uint32_t>({4, 3});
+    } else if (choice < 7) {
+      g.kernel("add").blocks(1 + choice % 2)(task, g.zeros<uint32_t>({1}), to);
+    } else {
+      g.kernel(choice < 10 ? "mix" : "set")(task, from, to);
+    }
+  }
+}
+
+// Calls a few bodies again and again, on tiles that overlap in changing ways.
+void random_program(Graph& g, uint32_t seed, bool only_boxes) {
+  std::mt19937 random(seed);
+  const Tile tensors[] = {g.inout<uint32_t>("x"), g.inout<uint32_t>("y"), g.output<uint32_t>("z", {8, 8})};
+  const auto tile = [&] {
+    const Tile& whole = tensors[random() % 3];
+    const auto row = static_cast<int64_t>(random() % 2 * 4);
+    const auto column = static_cast<int64_t>(random() % 3 * 2);
+    return whole.slice(0, row, row + 4).slice(1, column, column + 4);
+  };
+  for (int call = 0; call < 14; ++call) {
+    const Tile a = tile();
+    const Tile b = tile();
+    const uint32_t body = 10 * seed + random() % 2;
+    if (use_calls) {
+      g.call(random_body, a, b, body, only_boxes, 1);
+    } else {
+      random_body(g, a, b, body, only_boxes, 1);
+    }
+    g.kernel("mix")(call, b, tile());
+  }
+}
+
+struct Outcome {
+  std::vector<uint32_t> values;
+  std::vector<bool> order;
+  RunResult result;
+};
+
+// y starts `shift` rows into x.
+Outcome run_random(Rig& rig, uint32_t seed, bool only_boxes, size_t shift) {
+  Outcome outcome;
+  outcome.values.resize(128);
+  std::iota(outcome.values.begin(), outcome.values.end(), seed);
+  rig.bindings.clear();
+  rig.bind("x", outcome.values.data(), {8, 8});
+  rig.bind("y", outcome.values.data() + 8 * shift, {8, 8});
+  RunTrace trace;
+  outcome.result =
+      rig.run([&](Graph& g) { random_program(g, seed, only_boxes); }, seed % 2 == 0 ? &trace : nullptr);
+  outcome.values.insert(outcome.values.end(), rig.outputs["z"].begin(), rig.outputs["z"].end());
+  outcome.order = order_of_calls(trace);
+  return outcome;
+}
+
+TEST(RandomPrograms, ThreadsCallsAndReplayAllGiveTheSerialResultAndOrder) {
+  Rig serial(1, /*serial=*/true);
+  define_kernels(serial);
+  int bodies_saved = 0;
+  for (uint32_t seed = 0; seed < 32; ++seed) {
+    SCOPED_TRACE(seed);
+    const bool only_boxes = seed % 3 != 0;
+    Rig rig(1 + static_cast<int>(seed / 2 % 8));
+    define_kernels(rig);
+    for (const size_t shift : {8, 3}) {
+      use_calls = false;
+      bodies_run = 0;
+      const Outcome expected = run_random(serial, seed, only_boxes, shift);
+      const int bodies_direct = bodies_run;
+      for (int way = 0; way < 4; ++way) {
+        use_calls = way > 0;
+        rig.program.replay = way > 1;
+        bodies_run = 0;
+        const Outcome outcome = run_random(rig, seed, only_boxes, shift);
+        ASSERT_EQ(outcome.values, expected.values) << "way " << way;
+        ASSERT_TRUE(!only_boxes || outcome.order == expected.order) << "way " << way;
+        EXPECT_EQ(outcome.result.tasks, expected.result.tasks);
+        EXPECT_EQ(outcome.result.replayed, way == 3);
+        if (way == 1) bodies_saved += bodies_direct - bodies_run;
+      }
+    }
+  }
+  EXPECT_GT(bodies_saved, 300);
+}
+
+class Scheduling : public testing::Test {
+ protected:
+  // "hold" waits for `gate`, and "tick" counts. Each updates a tensor.
+  static void define(Rig& rig, Signal& gate, Signal& ticks) {
+    rig.define("hold", {Role::InOut}, [&gate](Words words) { *words.tensor()[0] = gate.reaches(1); });
+    rig.define("tick", {Role::InOut}, [&ticks](Words words) {
+      ++*words.tensor()[0];
+      ++ticks.count;
+    });
+  }
+
+  Signal gate_;
+  Signal ticks_;
+};
+
+TEST_F(Scheduling, TasksRunWhileTheProgramIsStillSubmitting) {
+  Rig rig(2);
+  define(rig, gate_, ticks_);
+  for (int run = 1; run <= 30; ++run) {
+    rig.run([&](Graph& g) {
+      g.kernel("tick")(g.zeros<uint32_t>({1}));
+      EXPECT_TRUE(ticks_.reaches(run));
+    });
+  }
+}
+
+TEST_F(Scheduling, OneSlowTaskPinsNeitherTasksNorScratch) {
+  constexpr int kTasks = 40'000;
+  Rig rig(2);
+  define(rig, gate_, ticks_);
+  rig.define("wait", {Role::Out, Role::Out}, [&](Words words) {
+    ++gate_.count;
+    *words.tensor()[0] = ticks_.reaches(kTasks);
+  });
+  rig.run([&](Graph& g) {
+    g.kernel("wait")(g.output<uint32_t>("held", {1}), g.temp<uint32_t>({1}));
+    ASSERT_TRUE(gate_.reaches(1));
+    for (int i = 0; i < kTasks; ++i) g.kernel("tick")(g.temp<uint32_t>({4096}).slice(0, 0, 1));
+  });
+  EXPECT_EQ(rig.outputs["held"][0], 1U);
+  EXPECT_LT(rig.peak_bytes, size_t{80} << 20);
+}
+
+TEST_F(Scheduling, LongTasksAfterTinyOnesStillRunTogether) {
+  Rig rig(4);
+  rig.define("meet", {Role::Scalar}, [&](Words words) {
+    if (words.scalar() == 0) return;
+    ++gate_.count;
+    ticks_.count += gate_.reaches(3) ? 1 : 0;
+  });
+  rig.run([](Graph& g) {
+    for (int i = 0; i < 5003; ++i) g.kernel("meet")(i >= 5000);
+  });
+  EXPECT_EQ(ticks_.count, 3);
+}
+
+TEST_F(Scheduling, ReadWaitsForItsWritersAndNothingElse) {
+  for (const int threads : {1, 2, 3}) {
+    Signal gate;
+    Rig rig(threads);
+    define(rig, gate, ticks_);
+    rig.run([&](Graph& g) {
+      const Tile values = g.output<uint32_t>("values", {3});
+      g.kernel("hold")(values[0]);
+      for (int i = 0; i < 300; ++i) g.kernel("tick")(values[1]);
+      g.kernel("hold")(values[2]);
+      EXPECT_EQ(g.read(values[1]), 300U);
+      gate.count = 1;
+    });
+    EXPECT_EQ(rig.outputs["values"], (std::vector<uint32_t>{1, 300, 1}));
+  }
+}
+
+TEST_F(Scheduling, SerialAndDeterministicKeepWrittenOrder) {
+  for (const bool serial : {true, false}) {
+    Rig rig(serial ? 1 : 4, serial);
+    rig.deterministic = !serial;
+    std::vector<uint32_t> seen;
+    rig.define("note", {Role::Scalar, Role::Accum},
+               [&](Words words) { seen.push_back(words.scalar() + words.block); });
+    rig.run([&](Graph& g) {
+      const Tile total = g.zeros<uint32_t>({2});
+      for (uint32_t i = 0; i < 900; i += 3) g.kernel("note").blocks(3)(i, serial ? total[i % 2] : total);
+      g.read(total[1]);
+    });
+    std::vector<uint32_t> expected(900);
+    std::iota(expected.begin(), expected.end(), 0);
+    EXPECT_EQ(seen, expected);
+  }
+}
+
+TEST_F(Scheduling, ALongRunOutlastsEveryChunkAndCountsTheSameEachTime) {
+  for (const int threads : {1, 3}) {
+    Rig rig(threads);
+    rig.define("look", {Role::In}, [](Words) {});
+    rig.define("step", {Role::InOut}, [](Words words) { ++*words.tensor()[0]; });
+    const auto program = [](Graph& g) {
+      const Tile counts = g.output<uint32_t>("counts", {2});
+      const ts::Kernel step = g.kernel("step");
+      const ts::Kernel look = g.kernel("look");
+      for (int i = 0; i < 70'000; ++i) {
+        step(counts[0]);
+        look(counts[1]);
+      }
+      step(counts[1]);
+    };
+    EXPECT_EQ(rig.run(program).edges, 69'999U + 70'000U);
+    EXPECT_EQ(rig.outputs["counts"], (std::vector<uint32_t>{70'000, 1}));
+  }
+}
+
+TEST_F(Scheduling, TasksWithVeryManyEdgesDoNotPileUp) {
+  constexpr int kRows = 3000;
+  Rig rig(1);
+  int ended = 0;
+  int most_ahead = 0;
+  rig.define("read", {Role::In}, [&](Words) { ++ended; });
+  rig.define("write", {Role::Out}, [](Words) {});
+  rig.run([&](Graph& g) {
+    const Tile rows = g.temp<uint32_t>({kRows});
+    for (int i = 0; i < kRows; ++i) {
+      g.kernel("write")(rows[i]);
+      g.kernel("read")(rows.slice(0, 0, i + 1));
+      most_ahead = std::max(most_ahead, i - ended);
+    }
+  });
+  EXPECT_LT(most_ahead, kRows - 100);
+}
+
+TEST_F(Scheduling, AWarmRunAllocatesNothingForEachTask) {
+  Rig rig(1);
+  rig.define("use", {Role::In, Role::Accum, Role::Out}, [](Words) {});
+  const auto program = [](Graph& g) {
+    const Tile x = g.zeros<uint32_t>({16, 16});
+    const Tile y = g.zeros<uint32_t>({16, 16});
+    const ts::Kernel use = g.kernel("use");
+    for (int i = 0; i < 10'000; ++i) use(x[i % 16][i % 7], y[i % 16], g.temp<uint32_t>({8}));
+  };
+  for (int run = 0; run < 3; ++run) rig.run(program);
+  const size_t before = allocations;
+  rig.run(program);
+  EXPECT_LT(allocations - before, 200U);
+}
+
+TEST_F(Scheduling, ScratchIsReusedUnderPressureAndRunningOutSaysHowMuch) {
+  Rig rig(2);
+  define(rig, gate_, ticks_);
+  rig.capacity = 1 << 20;
+  rig.run([](Graph& g) {
+    for (int i = 1; i <= 50; ++i) g.kernel("tick")(g.temp<uint32_t>({i % 2 == 0 ? 1 << 18 : 1000 * i})[0]);
+  });
+  EXPECT_EQ(ticks_.count, 50);
+  EXPECT_THAT(rig.failure_of([](Graph& g) {
+    const Tile held = g.temp<uint32_t>({1 << 17});
+    g.temp<uint32_t>({1 << 18});
+  }),
+              AllOf(HasSubstr("1048576 bytes asked for"), HasSubstr("524288 bytes in use")));
+}
+
+TEST_F(Scheduling, AFailureStopsTheProgramAndTheNextRunWorks) {
+  Rig rig(3);
+  rig.define("fail", {Role::InOut}, [](Words) { throw 1; });
+  define(rig, gate_, ticks_);
+  EXPECT_THAT(rig.failure_of([](Graph& g) {
+    const Tile value = g.zeros<uint32_t>({1});
+    g.kernel("tick")(value);
+    g.kernel("fail")(value);
+    while (true) g.kernel("tick")(value);
+  }),
+              HasSubstr("kernel 'fail' (task 1, called at "));
+  EXPECT_EQ(ticks_.count, 1);
+  rig.run([](Graph& g) { g.kernel("tick")(g.output<uint32_t>("one", {})); });
+  EXPECT_EQ(rig.outputs["one"][0], 1U);
+}
+
+TEST_F(Scheduling, ConditionsExplicitEdgesAndUnorderedOperands) {
+  Rig rig(3);
+  define(rig, gate_, ticks_);
+  rig.run([&](Graph& g) {
+    const Tile flag = g.zeros<uint32_t>({});
+    const Tile result = g.output<uint32_t>("result", {});
+    const auto submit = [&](const Tile& tile, const detail::TaskId* after,
+                            const detail::Condition* condition) {
+      const uint64_t words[] = {static_cast<uint64_t>(tile._view().region.address), 0};
+      const detail::Operand operand{&tile._view(), Role::InOut, /*ordered=*/false};
+      return g._runtime().submit({g._runtime().kernel("tick", {}),
+                                  words,
+                                  2,
+                                  &operand,
+                                  1,
+                                  after,
+                                  after ? 1U : 0U,
+                                  1,
+                                  false,
+                                  condition,
+                                  {}});
+    };
+    detail::TaskId last = submit(flag, nullptr, nullptr);
+    for (int64_t value = -1; value < 3; ++value) {
+      const detail::Condition condition{flag._view().region.address, 4, detail::Condition::Test::Greater,
+                                        value};
+      last = submit(result, &last, &condition);
+    }
+    submit(flag, &last, nullptr);
+  });
+  EXPECT_EQ(rig.outputs["result"][0], 2U);
+}
+
+TEST(Replay, NeverReusesAGraphThatMayDiffer) {
+  Rig rig(2);
+  rig.program.replay = true;
+  define_kernels(rig);
+  std::vector<uint32_t> memory(64);
+  const auto replays = [&](size_t y_offset, int64_t size, int scalar, bool reads = false) {
+    rig.bindings = {{"n", detail::Number::of(scalar)}, {"reads", detail::Number::of(reads)}};
+    rig.bind("x", memory.data(), {size});
+    rig.bind("y", memory.data() + y_offset, {size});
+    return rig
+        .run([](Graph& g) {
+          const Tile y = g.inout<uint32_t>("y");
+          g.kernel("mix")(g.scalar<int>("n"), g.input<uint32_t>("x"), y);
+          if (g.scalar<bool>("reads")) g.read(y[0]);
+        })
+        .replayed;
+  };
+  EXPECT_FALSE(replays(16, 8, 1));
+  EXPECT_TRUE(replays(32, 8, 1));
+  EXPECT_FALSE(replays(32, 9, 1));
+  EXPECT_FALSE(replays(32, 8, 2));
+  EXPECT_FALSE(replays(4, 8, 1));
+  EXPECT_FALSE(replays(5, 8, 1));
+  EXPECT_TRUE(replays(4, 8, 1));
+  for (int run = 0; run < 2; ++run) EXPECT_FALSE(replays(16, 8, 1, /*reads=*/true));
+}
+
+TEST(Calls, FreezeNothing) {
+  Rig rig(2);
+  rig.define("put", {Role::Scalar, Role::Out}, [](Words words) {
+    const uint32_t value = words.scalar();
+    *words.tensor()[0] = value;
+  });
+  static uint32_t smuggled;
+  const auto program = [](Graph& g) {
+    const Tile out = g.output<uint32_t>("out", {10});
+    smuggled = g.scalar<uint32_t>("n");
+    for (uint32_t i = 0; i < 2; ++i) {
+      g.call([](Graph& g, const Tile& to, uint32_t n) { g.kernel("put")(10 * n + 1, to); }, out[i], i);
+      g.call([](Graph& g, const Tile& to) { g.kernel("put")(smuggled, to); }, out[2 + i]);
+      g.call([](Graph& g, const Tile& from, const Tile& to) { g.kernel("put")(g.read(from) + 1, to); },
+             out[i], out[4 + i]);
+      g.call([i](Graph& g, const Tile& to) { g.kernel("put")(i, to); }, out[6 + i]);
+      g.kernel("put")(
+          g.call([](Graph&, const std::string& text) { return text.size(); }, std::string(i, 'x')),
+          out[8 + i]);
+    }
+  };
+  for (const uint32_t n : {7, 8}) {
+    rig.bindings = {{"n", detail::Number::of(n)}};
+    rig.run(program);
+    EXPECT_EQ(rig.outputs["out"], (std::vector<uint32_t>{1, 11, n, n, 2, 12, 0, 1, 0, 1}));
+  }
+}
+
+TEST(Calls, StayRightWhenTheRecordingsAreFull) {
+  Rig rig(2);
+  rig.define("add", {Role::Scalar, Role::InOut}, [](Words words) {
+    const uint32_t value = words.scalar();
+    *words.tensor()[0] += value;
+  });
+  constexpr uint32_t kLast = kMaxCapturedGraphs + 1;
+  bodies_run = 0;
+  rig.run([](Graph& g) {
+    const Tile sum = g.output<uint32_t>("sum", {});
+    const auto add = [](Graph& g, const Tile& to, uint32_t n) {
+      ++bodies_run;
+      g.kernel("add")(n, to);
+    };
+    for (uint32_t n = 2; n < 2 * (kLast + 1); ++n) g.call(add, sum, n / 2);
+    g.call(add, sum, 1U);  // By now its recording has made room for others.
+  });
+  EXPECT_EQ(rig.outputs["sum"][0], kLast * (kLast + 1) + 1);
+  EXPECT_EQ(bodies_run, static_cast<int>(kLast) + 1);
+}
+
+TEST_F(Scheduling, AnEdgeFromATaskWhoseRoomWasReusedHoldsNothingUp) {
+  Rig rig(2);
+  rig.define("idle", {}, [](Words) {});
+  rig.define("open", {}, [&](Words) { ++gate_.count; });
+  rig.define("wait", {}, [&](Words) { ticks_.count += gate_.reaches(1) ? 1 : 0; });
+  rig.run([](Graph& g) {
+    detail::Submission submission;
+    submission.kernel = g._runtime().kernel("idle", {});
+    std::vector<detail::TaskId> ended(4 * kChunkTasks);
+    for (detail::TaskId& task : ended) task = g._runtime().submit(submission);
+    submission.after = ended.data();
+    submission.after_count = static_cast<uint32_t>(ended.size());
+    detail::Submission barrier = submission;
+    barrier.kernel = nullptr;
+    g._runtime().wait(barrier);
+
+    for (size_t i = 0; i < kChunkTasks; ++i) g.kernel("idle")();
+    g.kernel("wait")();  // It lies where one of the ended tasks lay.
+    submission.kernel = g._runtime().kernel("open", {});
+    g._runtime().submit(submission);
+  });
+  EXPECT_EQ(ticks_.count, 1);
+}
+
+TEST(Admission, LooksOnlyALittleAheadOfAChain) {
+  const Kernel kernel{};
+  TaskQueue queue;
+  Scheduler scheduler(queue);
+  constexpr Node kLength = 4 * kMostLinkedAhead;
+  for (Node node = 0; node < kLength; ++node) {
+    uint64_t* const predecessor = queue.words(1);
+    *predecessor = node - 1;
+    Task& task = queue.next() = {};
+    task.kernel = &kernel;
+    task.words = predecessor + 1;
+    task.predecessor_count = node == 0 ? 0 : 1;
+    task.blocks = 1;
+    queue.publish();
+  }
+  scheduler.admit(8);
+  EXPECT_EQ(scheduler.ready_blocks(), 1);
+  EXPECT_EQ(scheduler.admitted(), 1 + kMostLinkedAhead);
+  scheduler.await(kLength - 1);
+  EXPECT_EQ(scheduler.admitted(), kLength);
+}
+
+TEST(Views, ReshapeKeepsTheElementsOrIsRefused) {
+  Rig rig(1);
+  std::vector<std::vector<uint32_t*>> seen;
+  rig.define("list", {Role::In}, [&](Words words) { seen.push_back(words.tensor()); });
+  rig.run([](Graph& g) {
+    const Tile columns = g.temp<uint32_t>({6, 1, 20}).slice(2, 4, 16);
+    for (const Shape& shape : {Shape{6, 1, 12}, Shape{6, 12}, Shape{2, 3, 3, 4}, Shape{1, 6, 2, 6, 1}}) {
+      g.kernel("list")(columns.reshape(shape));
+    }
+  });
+  EXPECT_THAT(seen, AllOf(testing::SizeIs(4), testing::Each(seen.at(0))));
+  EXPECT_THAT(rig.failure_of([](Graph& g) {
+    g.temp<uint32_t>({6, 20}).slice(1, 4, 16).reshape({9, 8});
+  }),
+              HasSubstr("not adjacent in memory"));
+}
+
+TEST(RunTrace, SurvivesItsBytesAndRefusesFewer) {
+  Rig rig(1);
+  define_kernels(rig);
+  RunTrace trace;
+  rig.run(
+      [](Graph& g) {
+        random_body(g, g.zeros<uint32_t>({4, 4}), g.zeros<uint32_t>({4, 4}), 1, true, 0);
+      },
+      &trace);
+  const std::string bytes = trace.to_bytes();
+  const RunTrace copy = RunTrace::from_bytes(bytes);
+  EXPECT_EQ(copy.names, trace.names);
+  EXPECT_EQ(order_of_calls(copy), order_of_calls(trace));
+  for (size_t size = 0; size < bytes.size(); size += 97) {
+    EXPECT_THROW(RunTrace::from_bytes(bytes.substr(0, size)), RunError);
+  }
+}
+
+}  // namespace
+}  // namespace tilestitch::run

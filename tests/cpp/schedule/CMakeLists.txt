@@ -1,1 +1,0 @@
-tilestitch_test(schedule_test SOURCES schedule_test.cpp LIBRARIES tilestitch_schedule)
