@@ -2,14 +2,44 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 #include <tilestitch/detail/abi.h>
 
 namespace tilestitch {
 
+// What a caller may branch on: messages are for people, and their words change. More codes may be added.
+enum class ErrorCode : uint8_t {
+  Other,
+  MissingArgument,
+  UnusedArgument,
+  AbiMismatch,  // A binary was compiled against another release's headers.
+  Timeout,
+  Interrupted,
+  Crash,      // A fault, an abort or a stack overflow, in a kernel or the program.
+  Exception,  // A kernel or the program threw.
+  Deadlock,
+  OutOfMemory,
+  Forked,  // The device belongs to the parent process.
+};
+
+// As Python's `Error.code` spells it.
+constexpr const char* name_of(ErrorCode code) {
+  constexpr const char* kNames[] = {"other",    "missing_argument", "unused_argument", "abi_mismatch",
+                                    "timeout",  "interrupted",      "crash",           "exception",
+                                    "deadlock", "out_of_memory",    "forked"};
+  return kNames[static_cast<int>(code)];
+}
+
 class TILESTITCH_API Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Error(const std::string& message, ErrorCode code = ErrorCode::Other)
+      : std::runtime_error(message), code_(code) {}
+
+  ErrorCode code() const noexcept { return code_; }
+
+ private:
+  ErrorCode code_;
 };
 
 // The caller asked for something that cannot be: a missing or mistyped argument, option or file.

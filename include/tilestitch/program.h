@@ -200,10 +200,11 @@ class Graph {
 }  // namespace tilestitch
 
 // TILESTITCH_PROGRAM(ts::Graph& g) { ... }, once in program.cpp.
-#define TILESTITCH_PROGRAM(...)                                                                  \
-  static void tilestitch_program_body(__VA_ARGS__);                                              \
-  extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::RuntimeApi* runtime) { \
-    ::tilestitch::Graph graph(runtime);                                                          \
-    tilestitch_program_body(graph);                                                              \
-  }                                                                                              \
+#define TILESTITCH_PROGRAM(...)                                                                        \
+  extern "C" TILESTITCH_API const uint32_t tilestitch_program_abi = ::tilestitch::detail::kAbiVersion; \
+  static void tilestitch_program_body(__VA_ARGS__);                                                    \
+  extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::RuntimeApi* runtime) {       \
+    ::tilestitch::Graph graph(runtime);                                                                \
+    tilestitch_program_body(graph);                                                                    \
+  }                                                                                                    \
   static void tilestitch_program_body(__VA_ARGS__)

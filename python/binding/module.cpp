@@ -23,7 +23,9 @@ void raise_as(PyObject* type) {
       // Paths and compilers' output need not be UTF-8.
       const auto length = static_cast<Py_ssize_t>(std::strlen(error.what()));
       const nb::object message = nb::steal(PyUnicode_DecodeUTF8(error.what(), length, "backslashreplace"));
-      PyErr_SetObject(static_cast<PyObject*>(python_type), message.ptr());
+      const nb::object raised = nb::handle(static_cast<PyObject*>(python_type))(message);
+      if constexpr (std::is_base_of_v<ts::Error, Exception>) raised.attr("code") = name_of(error.code());
+      PyErr_SetObject(static_cast<PyObject*>(python_type), raised.ptr());
     }
   };
   nb::register_exception_translator(translate, type);
@@ -44,6 +46,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // Programs that live until exit are no leak.
   PyObject* error =
       bind_error<ts::Error>(module, "Error", PyExc_Exception, "Anything that tilestitch reports.");
+  nb::handle(error).attr("code") = name_of(ts::ErrorCode::Other);
   bind_error<ts::ArgumentError>(module, "ArgumentError", error,
                                 "A missing or mistyped argument, option or file.");
   bind_error<ts::CompileError>(module, "CompileError", error, "Sources did not become binaries.");

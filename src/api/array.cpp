@@ -42,7 +42,8 @@ Array ArrayAccess::allocate(Region shape, Element element) {
   const size_t bytes = run::output_bytes(shape);
   shape.address = reinterpret_cast<int64_t>(HostMemory().allocate(bytes, /*zeroed=*/false));
   if (shape.address == 0)
-    throw RunError(fmt::format("out of memory: {} bytes asked for, to copy a tensor", bytes));
+    throw RunError(fmt::format("out of memory: {} bytes asked for, to copy a tensor", bytes),
+                   ErrorCode::OutOfMemory);
   return adopt(shape, element);
 }
 

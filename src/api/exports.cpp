@@ -65,7 +65,7 @@ void Exports::write_after(const Error& failure) const {
   try {
     write(failure.what());
   } catch (const Error& error) {
-    throw RunError(fmt::format("{}\nBesides, {}", failure.what(), error.what()));
+    throw RunError(fmt::format("{}\nBesides, {}", failure.what(), error.what()), failure.code());
   }
 }
 

@@ -12,7 +12,8 @@ std::unique_lock<std::timed_mutex> take_turn(device::Backend& backend, const Int
   std::unique_lock turn(backend.turn, std::try_to_lock);
   // The system clock, because ThreadSanitizer does not know the call that waits on the steady one.
   while (!turn && !turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20))) {
-    if (interrupter != nullptr && interrupter->interrupted()) throw RunError("the run was interrupted");
+    if (interrupter != nullptr && interrupter->interrupted())
+      throw RunError("the run was interrupted", ErrorCode::Interrupted);
   }
   return turn;
 }

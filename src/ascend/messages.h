@@ -51,6 +51,7 @@ struct RunReply {
 
   Outcome outcome = Outcome::Done;
   std::string error;
+  ErrorCode code = ErrorCode::Other;
   std::string unfinished;  // The tasks that were left on their cores.
   run::RunResult result;
   std::vector<uint64_t> unused_chunks;
@@ -71,7 +72,8 @@ void transfer(Each& each, T& value) {
     members(value.name, value.number, value.is_tensor, value.writable, value.optional, value.separated,
             value.element, value.region);
   } else if constexpr (std::is_same_v<T, RunReply>) {
-    members(value.outcome, value.error, value.unfinished, value.result, value.unused_chunks, value.trace);
+    members(value.outcome, value.error, value.code, value.unfinished, value.result, value.unused_chunks,
+            value.trace);
   } else if constexpr (std::is_same_v<T, run::RunResult>) {
     members(value.tensors, value.tasks, value.edges, value.replayed);
   } else if constexpr (std::is_same_v<T, run::RunResult::Tensor>) {

@@ -37,7 +37,8 @@ class CpuDevice final : public device::Backend {
   std::shared_ptr<void> upload(const void* data, size_t bytes) override {
     void* address = memory_.allocate(bytes, /*zeroed=*/false);
     if (address == nullptr)
-      throw RunError(fmt::format("out of memory: {} bytes asked for, for a tensor", bytes));
+      throw RunError(fmt::format("out of memory: {} bytes asked for, for a tensor", bytes),
+                     ErrorCode::OutOfMemory);
     if (bytes > 0) std::memcpy(address, data, bytes);
     return {address, [bytes](void* memory) { device::HostMemory().release(memory, bytes); }};
   }

@@ -73,10 +73,12 @@ void KernelRunner::run(Batch& batch, int thread) try {
 
 void KernelRunner::report_jump(const Lane& lane, const Guard& guard) {
   if (guard.cause != Guard::Cause::Alarm) {
-    fail(lane, guard.describe_crash());
+    fail(lane, guard.describe_crash(), ErrorCode::Crash);
   } else if (interrupted_ == nullptr || !*interrupted_) {
-    fail(lane, fmt::format("outlived the timeout of {} s; look for an endless loop, or raise the timeout",
-                           timeout_));
+    fail(
+        lane,
+        fmt::format("outlived the timeout of {} s; look for an endless loop, or raise the timeout", timeout_),
+        ErrorCode::Timeout);
   }
 }
 
@@ -92,10 +94,10 @@ void KernelRunner::report_jump(const Lane& lane, const Guard& guard) {
     }
   } catch (const Error& error) {
     guard.in_kernel = false;
-    fail(lane, fmt::format("failed: {}", error.what()));
+    fail(lane, fmt::format("failed: {}", error.what()), error.code());
   } catch (...) {
     guard.in_kernel = false;
-    fail(lane, schedule::describe_current_exception());
+    fail(lane, schedule::describe_current_exception(), ErrorCode::Exception);
   }
 }
 
@@ -154,8 +156,9 @@ void KernelRunner::run_on_fibres(const tiles::Call& call, const schedule::Work& 
   if (shared.blocks_left == 0) launches_.erase(work.task);
 }
 
-void KernelRunner::fail(const Lane& lane, const std::string& reason) {
-  scheduler_.fail(std::make_exception_ptr(RunError(schedule::describe(*lane.work.task) + " " + reason)));
+void KernelRunner::fail(const Lane& lane, const std::string& reason, ErrorCode code) {
+  scheduler_.fail(
+      std::make_exception_ptr(RunError(schedule::describe(*lane.work.task) + " " + reason, code)));
 }
 
 }  // namespace tilestitch::cpu

@@ -48,7 +48,7 @@ class KernelRunner final : public BatchRunner {
   void run_watched(Lane& lane, Guard& guard);
   void run_work(const schedule::Work& work, Guard& guard);
   void run_on_fibres(const tiles::Call& call, const schedule::Work& work, Guard& guard);
-  void fail(const Lane& lane, const std::string& reason);
+  void fail(const Lane& lane, const std::string& reason, ErrorCode code);
 
   schedule::Scheduler& scheduler_;
   const ChipId chip_;

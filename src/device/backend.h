@@ -61,7 +61,8 @@ class Backend {
 
 inline void Backend::check_process() const {
   if (is_inherited()) {
-    throw RunError("this device was opened before the process forked; open a new Device in the child");
+    throw RunError("this device was opened before the process forked; open a new Device in the child",
+                   ErrorCode::Forked);
   }
 }
 

@@ -99,7 +99,7 @@ Arguments::Item& Arguments::require(std::string_view name, const char* kind, Ele
   if (const std::string* given = nearest(name, unused)) {
     message += "; " + quoted(*given) + " was given: did you mean " + quoted(name) + "?";
   }
-  throw ArgumentError(message);
+  throw ArgumentError(message, ErrorCode::MissingArgument);
 }
 
 stitch::Table* Arguments::table_of(const Item& item) {
@@ -166,7 +166,8 @@ void Arguments::check_all_used() const {
       if (other.used) used.emplace_back(other.binding->name);
     }
     throw ArgumentError("the program takes no argument " + quoted(item.binding->name) + "; " +
-                        suggest(item.binding->name, used));
+                            suggest(item.binding->name, used),
+                        ErrorCode::UnusedArgument);
   }
 }
 

@@ -21,7 +21,8 @@ Region packed(Region shape, Site site) {
                      std::to_string(extent));
     }
     if (__builtin_mul_overflow(bytes, std::max<int64_t>(extent, 1), &bytes) || bytes > kMaxTensorBytes) {
-      throw RunError(describe(site) + ": out of memory: the tensor would have more than 2^62 bytes");
+      throw RunError(describe(site) + ": out of memory: the tensor would have more than 2^62 bytes",
+                     ErrorCode::OutOfMemory);
     }
   }
   detail::pack(shape);
@@ -84,12 +85,12 @@ std::exception_ptr ProgramRun::explain_current_exception() const {
     return std::make_exception_ptr(RunError(describe(error.site) + ": " + error.text));
   } catch (...) {
     return std::make_exception_ptr(
-        RunError(where + ": the program " + schedule::describe_current_exception()));
+        RunError(where + ": the program " + schedule::describe_current_exception(), ErrorCode::Exception));
   }
 }
 
 void ProgramRun::refuse_depth() const {
-  throw RunError(describe(last_site_) + ": the program " + schedule::kStackOverflowText);
+  throw RunError(describe(last_site_) + ": the program " + schedule::kStackOverflowText, ErrorCode::Crash);
 }
 
 void ProgramRun::submit_all() {

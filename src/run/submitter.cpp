@@ -70,8 +70,9 @@ void Submitter::out_of_memory(size_t bytes, Site site) {
   const size_t in_use = runtime_.scratch->bytes_in_use() + output_bytes_;
   throw RunError(
       describe(site) + ": out of memory: " + std::to_string(bytes) + " bytes asked for, with " +
-      std::to_string(in_use) +
-      " bytes in use by scratch and outputs; use smaller tensors, or let views of scratch go sooner");
+          std::to_string(in_use) +
+          " bytes in use by scratch and outputs; use smaller tensors, or let views of scratch go sooner",
+      ErrorCode::OutOfMemory);
 }
 
 Node Submitter::submit(const Submission& submission) {

@@ -219,7 +219,7 @@ std::exception_ptr Scheduler::take_failure() {
   if (!failed()) return nullptr;
   const std::lock_guard<std::mutex> lock(failure_mutex_);
   failed_.store(false, std::memory_order_relaxed);
-  if (!failure_) return std::make_exception_ptr(RunError("the run was interrupted"));
+  if (!failure_) return std::make_exception_ptr(RunError("the run was interrupted", ErrorCode::Interrupted));
   return std::exchange(failure_, nullptr);
 }
 

@@ -149,7 +149,7 @@ class RuntimeApi {
   ~RuntimeApi() = default;
 };
 
-// A program's binary exports one as `tilestitch_program`.
+// A program's binary exports one as `tilestitch_program`, and its kAbiVersion as `tilestitch_program_abi`.
 using ProgramEntry = void (*)(RuntimeApi* runtime);
 
 }  // namespace tilestitch::detail

@@ -65,7 +65,7 @@ void Aicores::greet(const RunSettings& settings, run::RunTrace* trace) {
   const int64_t deadline = now_nanos() + kGreetingNanos;
   const auto await = [&](uint32_t slot, auto done) {
     for (; !done(); sched_yield()) {
-      if (host_.abandoned()) throw RunError("the run was stopped");
+      if (host_.abandoned()) throw RunError("the run was stopped", ErrorCode::Interrupted);
       if (now_nanos() < deadline) continue;
       throw RunError("the executor did not start on " + core_name(slot) +
                      ". Another process may hold the cores.");
@@ -250,7 +250,7 @@ void Aicores::watch() {
   last_watch_ = now_;
   if (abandoned_at_ == 0 && host_.abandoned()) {
     abandoned_at_ = now_;
-    fail("the run was stopped");
+    fail("the run was stopped", ErrorCode::Interrupted);
   }
   if (abandoned_at_ != 0 && now_ - abandoned_at_ > kPatienceNanos) gave_up_ = true;
   for (const Job& job : jobs_) {
@@ -258,7 +258,7 @@ void Aicores::watch() {
       continue;
     char seconds[32];
     std::snprintf(seconds, sizeof seconds, "%g", static_cast<double>(settings_.timeout_nanos) * 1e-9);
-    fail(describe(*job.work.task) + " ran longer than the timeout of " + seconds + " s");
+    fail(describe(*job.work.task) + " ran longer than the timeout of " + seconds + " s", ErrorCode::Timeout);
     gave_up_ = true;
   }
   if (!gave_up_) return;
@@ -276,8 +276,8 @@ void Aicores::leave_running(const Job& job) {
   scheduler_.finish(job.work);
 }
 
-void Aicores::fail(const std::string& message) {
-  scheduler_.fail(std::make_exception_ptr(RunError(message)));
+void Aicores::fail(const std::string& message, ErrorCode code) {
+  scheduler_.fail(std::make_exception_ptr(RunError(message, code)));
 }
 
 }  // namespace tilestitch::ascend

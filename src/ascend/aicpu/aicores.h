@@ -58,7 +58,7 @@ class Aicores final : public schedule::Cores {
   void record(const Job& job, uint32_t lane);
   void watch();
   void leave_running(const Job& job);
-  void fail(const std::string& message);
+  void fail(const std::string& message, ErrorCode code = ErrorCode::Other);
   size_t waiting() const { return queues_[kMixed].size() + queues_[kCube].size() + queues_[kVector].size(); }
 
   schedule::Scheduler& scheduler_;

@@ -59,7 +59,9 @@ class Context {
       if (!program) program = load(request.program, request.image);
       reply.result = execute(request, program->program, trace);
     } catch (const ArgumentError& error) {
-      reply = {RunReply::Outcome::BadArgument, error.what()};
+      reply = {RunReply::Outcome::BadArgument, error.what(), error.code()};
+    } catch (const Error& error) {
+      reply = {RunReply::Outcome::Failed, error.what(), error.code()};
     } catch (const std::exception& error) {
       reply = {RunReply::Outcome::Failed, error.what()};
     }
@@ -93,6 +95,7 @@ class Context {
       const std::string error =
           reply.error.empty() ? "no device memory is left for the run's record" : reply.error;
       RunReply brief{RunReply::Outcome::Failed, error.substr(0, kLongestText),
+                     reply.error.empty() ? ErrorCode::OutOfMemory : reply.code,
                      reply.unfinished.substr(0, kLongestText)};
       return send(brief);
     }

@@ -134,11 +134,13 @@ run::RunResult Runner::run(const DeviceProgram& program, RunSettings settings,
     reply = abandon(error.what());
     reply.outcome = RunReply::Outcome::Failed;
     reply.error = error.what() + reply.unfinished;
+    const auto* own = dynamic_cast<const Error*>(&error);
+    reply.code = own != nullptr ? own->code() : ErrorCode::Other;
   }
   if (trace != nullptr && !reply.trace.empty()) *trace = run::RunTrace::from_bytes(reply.trace);
   if (reply.outcome == RunReply::Outcome::Done) return std::move(reply.result);
-  if (reply.outcome == RunReply::Outcome::BadArgument) throw ArgumentError(reply.error);
-  throw RunError(reply.error);
+  if (reply.outcome == RunReply::Outcome::BadArgument) throw ArgumentError(reply.error, reply.code);
+  throw RunError(reply.error, reply.code);
 }
 
 void Runner::launch_runtime(RunRequest& request) {
@@ -153,7 +155,8 @@ void Runner::attend(const std::atomic<bool>* interrupted) {
   for (int wait = kFirstWaitMilliseconds; !aicpu_stream_.wait(wait);) {
     wait = grant_memory() ? kFirstWaitMilliseconds : std::min(2 * wait, kLongestWaitMilliseconds);
     if (wait == kLongestWaitMilliseconds) aicore_stream_.wait(1);
-    if (interrupted != nullptr && *interrupted) throw RunError("the run was interrupted");
+    if (interrupted != nullptr && *interrupted)
+      throw RunError("the run was interrupted", ErrorCode::Interrupted);
   }
 }
 

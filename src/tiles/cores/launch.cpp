@@ -119,7 +119,8 @@ class Worker {
         if (turn == Turn::Polled) sched_yield();
       } else if (turn == Turn::Stuck && stuck_epoch != epoch) {
         stuck_epoch = epoch;
-        if (census.stuck_in(epoch) && !launch_->failed) throw RunError(describe_deadlock());
+        if (census.stuck_in(epoch) && !launch_->failed)
+          throw RunError(describe_deadlock(), ErrorCode::Deadlock);
       } else if (turn == Turn::WaitingOutside && launch_->call.idle != nullptr) {
         launch_->call.idle(launch_->call.idle_context);
       } else {

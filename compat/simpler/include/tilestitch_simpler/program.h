@@ -10,8 +10,9 @@ extern "C" {
 [[gnu::weak]] PTO2OrchestrationConfig TILESTITCH_SIMPLER_CONFIG(const ChipTaskArgs&);
 }
 
-#define TILESTITCH_SIMPLER_PROGRAM                                                                \
-  extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::RuntimeApi* host) {     \
-    ::tilestitch::simpler::run(                                                                   \
-        *host, {TILESTITCH_SIMPLER_SOURCE, TILESTITCH_SIMPLER_ENTRY, TILESTITCH_SIMPLER_CONFIG}); \
+#define TILESTITCH_SIMPLER_PROGRAM                                                                     \
+  extern "C" TILESTITCH_API const uint32_t tilestitch_program_abi = ::tilestitch::detail::kAbiVersion; \
+  extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::RuntimeApi* host) {          \
+    ::tilestitch::simpler::run(                                                                        \
+        *host, {TILESTITCH_SIMPLER_SOURCE, TILESTITCH_SIMPLER_ENTRY, TILESTITCH_SIMPLER_CONFIG});      \
   }
