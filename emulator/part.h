@@ -3,33 +3,41 @@
 
 #include <cstdint>
 
-#include "base/chip.h"
+#include "device/chips.h"
 
 namespace tilestitch::emulator {
 
-// Written apart from the back end's table, so that a mistake there is not made here too.
+// Written apart from the table of chips, so that a mistake there is not made here too.
 struct Part {
   ChipId chip;
   const char* soc_name;
   const char* short_name;
   const char* npu_arch;
-  uint32_t slots;     // Places for a cluster.
+  uint32_t slots;  // Places for a cluster.
+  uint32_t slots_per_die;
   uint32_t clusters;  // Those that work.
   uint32_t task_register;
   uint32_t state_register;
+  bool has_fast_path = false;         // A write to the task register does not get through until it is open.
+  bool clears_task_register = false;  // At each launch.
+  bool has_sync_base = false;
+  bool maps_one_window = false;           // With halMemCtl. Otherwise halResMap maps each cluster.
+  bool takes_later_kernel_types = false;  // Those after KernelType::Kfc.
 
   // Real parts have gaps, so the dead slots are spread among the live ones.
   bool enabled(uint32_t slot) const { return (slot + 1) * clusters / slots != slot * clusters / slots; }
 
-  uint32_t core_id(uint32_t slot, uint32_t lane) const {
-    if (chip == ChipId::A2A3) return lane == 0 ? slot : 25 + 2 * slot + (lane - 1);
-    return 54 * (slot / 18) + (lane == 0 ? slot % 18 : 18 + 2 * (slot % 18) + (lane - 1));
+  uint32_t core_id(uint32_t slot, uint32_t subcore) const {
+    const uint32_t local = slot % slots_per_die;
+    return 3 * (slot - local) + (subcore == 0 ? local : slots_per_die + 2 * local + (subcore - 1));
   }
 };
 
 inline constexpr Part kParts[] = {
-    {ChipId::A2A3, "Ascend910B1", "Ascend910B", "2201", 25, 24, 0xA0, 0x4C8},
-    {ChipId::A5, "Ascend950PR_9599", "Ascend950", "3510", 36, 36, 0xD0, 0x5108},
+    {ChipId::A2A3, "Ascend910B1", "Ascend910B", "2201", 25, 25, 24, 0xA0, 0x4C8, /*has_fast_path=*/true,
+     /*clears_task_register=*/true, /*has_sync_base=*/true, /*maps_one_window=*/true,
+     /*takes_later_kernel_types=*/true},
+    {ChipId::A5, "Ascend950PR_9599", "Ascend950", "3510", 36, 18, 36, 0xD0, 0x5108},
 };
 
 inline constexpr uint32_t kAicpus = 6;

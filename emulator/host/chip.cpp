@@ -1,8 +1,8 @@
 // The one file that is compiled for each chip.
-#include "base/chip.h"
+#include "part.h"
 
 namespace tilestitch::emulator {
 
-extern const ChipId kChip = ChipId::TILESTITCH_EMULATED_CHIP;
+extern const Part kPart = kParts[static_cast<int>(ChipId::TILESTITCH_EMULATED_CHIP)];
 
 }  // namespace tilestitch::emulator

@@ -78,7 +78,7 @@ uint32_t setting(const char* name, uint32_t otherwise) {
 }
 
 Part configured_part() {
-  Part part = kParts[static_cast<int>(kChip)];
+  Part part = kPart;
   part.clusters = setting("TILESTITCH_EMULATOR_CLUSTERS", part.clusters);
   require(part.clusters >= 1 && part.clusters <= part.slots, cann::kInternalError,
           "TILESTITCH_EMULATOR_CLUSTERS must be from 1 to " + std::to_string(part.slots));

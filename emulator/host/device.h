@@ -14,7 +14,7 @@
 namespace tilestitch::emulator {
 
 // Which chip this copy of the libraries stands for.
-extern const ChipId kChip;
+extern const Part kPart;
 
 // The value of an environment variable that holds a count.
 uint32_t setting(const char* name, uint32_t otherwise);

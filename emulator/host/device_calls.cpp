@@ -71,7 +71,7 @@ void usable_cores(Handle stream, CoreResource resource, uint32_t* count) {
 
 // The cores only check that they are given this address back.
 void sync_base(uint64_t* address, uint32_t* size) {
-  require(kChip == ChipId::A2A3, kNotSupported, "only a2a3 has this address");
+  require(kPart.has_sync_base, kNotSupported, "this chip has no such address");
   result(address) = Device::current()->register_window();
   result(size) = 32;
 }
@@ -120,18 +120,18 @@ void copy(char* to, uint64_t capacity, const char* from, uint64_t size, CopyKind
 }
 
 void map_all_registers(int32_t type, AddressMapRequest* request, size_t size, AddressMap* map, size_t*) {
-  require(kChip == ChipId::A2A3 && type == 0 && request != nullptr && size == sizeof *request &&
+  require(kPart.maps_one_window && type == 0 && request != nullptr && size == sizeof *request &&
               request->address_type == kCoreControlAddresses && map != nullptr,
-          kHalInvalidValue, "not a request for a2a3's control registers");
+          kHalInvalidValue, "not a request for this chip's control registers");
   const auto device = Device::by_driver_id(request->device);
   *map = {device->register_window(), device->part().slots * kClusterWindowBytes};
 }
 
 void map_cluster(uint32_t id, ResourceMapRequest* request, uint64_t* address, uint32_t* size) {
-  require(kChip == ChipId::A5 && request != nullptr && request->process_type == 0 &&
+  require(!kPart.maps_one_window && request != nullptr && request->process_type == 0 &&
               request->resource_type == 0 && address != nullptr && size != nullptr &&
               *size == 3 * kCoreWindowBytes,
-          kHalInvalidValue, "not a request for the registers of an a5 cluster");
+          kHalInvalidValue, "not a request for the registers of a cluster of this chip");
   const auto device = Device::by_driver_id(id);
   require(request->resource < device->part().slots && device->part().enabled(request->resource),
           kHalInvalidValue, "this part has no such cluster");
@@ -139,9 +139,9 @@ void map_cluster(uint32_t id, ResourceMapRequest* request, uint64_t* address, ui
 }
 
 void enabled_clusters(uint32_t id, int32_t module, int32_t info, uint64_t* bitmap, int32_t* size) {
-  require(kChip == ChipId::A2A3 && module == kAicoreModule && info == kOccupancyInfo && bitmap != nullptr &&
+  require(kPart.maps_one_window && module == kAicoreModule && info == kOccupancyInfo && bitmap != nullptr &&
               size != nullptr && *size == 16,
-          kHalInvalidValue, "not a request for a2a3's enabled clusters");
+          kHalInvalidValue, "not a request for this chip's enabled clusters");
   const Part part = Device::by_driver_id(id)->part();
   bitmap[0] = bitmap[1] = 0;
   for (uint32_t slot = 0; slot < part.slots; ++slot) bitmap[0] |= uint64_t{part.enabled(slot)} << slot;

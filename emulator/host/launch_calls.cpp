@@ -189,7 +189,8 @@ void launch_registered(Handle handle, uint32_t blocks, Handle stream, const Opti
             "the binary was never looked up on this device");
   }
   Op op = function->op;
-  require(kChip != ChipId::A5 || op.type <= KernelType::Kfc, kInternalError, "a5 has no such kernel type");
+  require(kPart.takes_later_kernel_types || op.type <= KernelType::Kfc, kInternalError,
+          "this chip has no such kernel type");
   if (const AicpuArguments& base = arguments->base;
       base.library_name_offset != 0 || base.function_name_offset != 0) {
     op.library = name_at(base, base.library_name_offset);

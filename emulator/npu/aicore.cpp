@@ -46,9 +46,8 @@ struct Core {
     return std::atomic_ref(*reinterpret_cast<uint32_t*>(registers + offset));
   }
 
-  // On a2a3 a write does not get through until the fast path is open.
   uint32_t task_register() const {
-    const bool is_open = part.chip != ChipId::A2A3 || at(kFastPathRegister) == kFastPathOpen;
+    const bool is_open = !part.has_fast_path || at(kFastPathRegister) == kFastPathOpen;
     return is_open ? at(part.task_register).load() : last_read.value_or(0);
   }
 };
@@ -100,7 +99,7 @@ std::vector<Core> reset_cores(uint64_t blocks) {
     for (uint32_t lane = 0; lane < 3 && part.enabled(slot); ++lane) {
       cores.push_back(
           {window + slot * kClusterWindowBytes + lane * kCoreWindowBytes, part.core_id(slot, lane)});
-      if (part.chip == ChipId::A2A3) cores.back().at(part.task_register) = 0;  // a5 is not known to do this.
+      if (part.clears_task_register) cores.back().at(part.task_register) = 0;
     }
   }
   return cores;

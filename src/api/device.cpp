@@ -23,7 +23,8 @@ void check_options(const device::DeviceName& name, const DeviceOptions& options)
     throw ArgumentError(fmt::format("timeout must be a positive number of seconds, not {}", options.timeout));
   }
   if (name.is_cpu && options.emulate) {
-    throw ArgumentError("emulate stands in for an NPU's toolkit; use it with the device a2a3 or a5");
+    throw ArgumentError("emulate stands in for an NPU's toolkit; use it with the device " +
+                        device::list_chips(&Chip::name, " or "));
   }
 }
 
@@ -35,22 +36,22 @@ std::unique_ptr<device::Backend> open_backend(const device::DeviceName& name, co
 }  // namespace
 
 device::DeviceName device::parse_device_name(std::string_view name) {
-  if (name == "cpu") return {ChipId::A2A3, true, 0};
-  if (name == "cpu-a5") return {ChipId::A5, true, 0};
   const size_t colon = name.find(':');
-  for (const ChipId chip : {ChipId::A2A3, ChipId::A5}) {
-    if (name.substr(0, colon) != chip_name(chip)) continue;
+  for (const Chip& chip : kChips) {
+    const auto row = static_cast<ChipId>(&chip - kChips);
+    if (name == chip.cpu_device) return {row, true, 0};
+    if (name.substr(0, colon) != chip.name) continue;
     const std::string_view digits = colon == std::string_view::npos ? "0" : name.substr(colon + 1);
     int id = -1;
     const char* end = std::from_chars(digits.begin(), digits.end(), id).ptr;
     if (id < 0 || end != digits.end()) {
-      throw ArgumentError(
-          fmt::format("device '{}': the id must be a number, as in {}:0", name, chip_name(chip)));
+      throw ArgumentError(fmt::format("device '{}': the id must be a number, as in {}:0", name, chip.name));
     }
-    return {chip, false, id};
+    return {row, false, id};
   }
-  throw ArgumentError(
-      fmt::format("unknown device '{}'; the choices are cpu, cpu-a5, a2a3[:id] and a5[:id]", name));
+  throw ArgumentError(fmt::format("unknown device '{}'; the choices are {}, {}[:id]", name,
+                                  list_chips(&Chip::cpu_device, ", "),
+                                  list_chips(&Chip::name, "[:id] and ")));
 }
 
 Device::Device(std::string_view name, const DeviceOptions& options) {

@@ -13,8 +13,8 @@ add_library(tilestitch_ascend STATIC
 target_link_libraries(tilestitch_ascend PUBLIC tilestitch_compile tilestitch_run PRIVATE nlohmann_json::nlohmann_json)
 
 # What runs on the device is built when it is first needed, by the toolkit's compilers.
-foreach(source ascend/aicore ascend/aicpu ascend/bootstrap.h ascend/chips.h ascend/messages.h
-               base/chip.h base/elf.h base/fingerprint.h base/suggest.h)
+foreach(source ascend/aicore ascend/aicpu ascend/bootstrap.h ascend/messages.h
+               base/elf.h base/fingerprint.h base/suggest.h)
   tilestitch_resource(${PROJECT_SOURCE_DIR}/src/${source} share/tilestitch/src/${source})
 endforeach()
 tilestitch_resource(probe share/tilestitch/probe)

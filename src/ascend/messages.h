@@ -10,7 +10,7 @@
 #include <tilestitch/error.h>
 
 #include "ascend/bootstrap.h"
-#include "base/chip.h"
+#include "device/chips.h"
 #include "run/run.h"
 
 namespace tilestitch::ascend {

@@ -145,8 +145,8 @@ std::unique_ptr<device::Backend> open_device(ChipId chip, const DeviceOptions& o
 
 std::vector<Finding> inspect() {
   return {{true, "cpu",
-           fmt::format("{} threads, vector instruction set {}; devices cpu and cpu-a5", usable_cpus(),
-                       tiles::instruction_set())}};
+           fmt::format("{} threads, vector instruction set {}; devices {}", usable_cpus(),
+                       tiles::instruction_set(), device::list_chips(&Chip::cpu_device, " and "))}};
 }
 
 }  // namespace tilestitch::cpu

@@ -22,7 +22,7 @@ compile::Toolchain toolchain_for(ChipId chip) {
   const Words linking = {"-Wl,-z,defs", "-Xlinker",
                          "--version-script=" + (root / "share/tilestitch/exports.map").native()};
   const Words kernel = common + Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
-                                      chip == ChipId::A2A3 ? "-DPTO_NPU_ARCH_A2A3" : "-DPTO_NPU_ARCH_A5"};
+                                      std::string("-D") + chip_of(chip).pto_macro};
   const Words tiles = linking + Words{root / "lib/libtilestitch_tiles.so"};
   // Line tables tell where a program threw or crashed.
   return {.program = {common + Words{"-g1"}, linking},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile/folder/folder.h"
+#include "device/chips.h"
 
 namespace tilestitch::cpu {
 

@@ -8,8 +8,8 @@
 
 #include <tilestitch/tilestitch.h>
 
-#include "base/chip.h"
 #include "base/fork.h"
+#include "device/chips.h"
 #include "run/run.h"
 #include "run/trace.h"
 
@@ -64,6 +64,13 @@ inline void Backend::check_process() const {
     throw RunError("this device was opened before the process forked; open a new Device in the child",
                    ErrorCode::Forked);
   }
+}
+
+// One name of each chip, for a message: list_chips(&Chip::name, " or ").
+inline std::string list_chips(const char* Chip::*name, const char* separator) {
+  std::string list;
+  for (const Chip& chip : kChips) list.append(list.empty() ? "" : separator).append(chip.*name);
+  return list;
 }
 
 // "a5:1" is {A5, false, 1}.

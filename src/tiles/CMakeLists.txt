@@ -12,7 +12,7 @@ target_link_options(tilestitch_tiles PRIVATE -Wl,-Bsymbolic-functions)
 add_library(tilestitch::tiles ALIAS tilestitch_tiles)
 set_target_properties(tilestitch_tiles PROPERTIES EXPORT_NAME tiles)
 target_include_directories(tilestitch_tiles PUBLIC
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
   $<INSTALL_INTERFACE:share/tilestitch/cpu> $<INSTALL_INTERFACE:include>)
 target_compile_features(tilestitch_tiles INTERFACE cxx_std_17)
 install(TARGETS tilestitch_tiles EXPORT tilestitch LIBRARY DESTINATION lib)

@@ -74,7 +74,7 @@ const char* pipe_name(int pipe) {
 }
 
 const char* seat_name(int seat) {
-  constexpr const char* kNames[kSeats] = {"the cube core", "vector core 0", "vector core 1"};
+  constexpr const char* kNames[kSubcores] = {"the cube core", "vector core 0", "vector core 1"};
   return kNames[seat];
 }
 

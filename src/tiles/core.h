@@ -6,7 +6,7 @@
 
 #include <pto/cpu/rules.hpp>
 
-#include "base/chip.h"
+#include "base/core_kind.h"
 
 namespace tilestitch::tiles {
 
@@ -16,7 +16,6 @@ class Cluster;
 class Observer;
 
 inline constexpr int kLocations = 9;
-inline constexpr int kSeats = 3;  // The cores of a cluster.
 
 // Address space that is reserved when first asked for, and takes memory only where it is touched.
 class Reservation {

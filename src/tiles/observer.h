@@ -36,10 +36,10 @@ inline Access writes(const TileView& tile, int rows, int cols) {
   return {&tile, Access::Write, rows, cols};
 }
 
-// A `tmp` operand, which only a2a3 uses.
+// A `tmp` operand, which not every chip uses.
 inline Access destroys(const Instruction& instruction, const TileView& tmp) {
-  return {instruction.site.a5 || tmp.data == nullptr ? nullptr : &tmp, Access::Destroy, tmp.valid_rows,
-          tmp.valid_cols};
+  return {instruction.chip().isa.uses_tmp && tmp.data != nullptr ? &tmp : nullptr, Access::Destroy,
+          tmp.valid_rows, tmp.valid_cols};
 }
 
 enum class GlobalUse : uint8_t {
@@ -53,12 +53,12 @@ enum class GlobalUse : uint8_t {
 // What one core knows to have ended on each pipe of each core of its cluster.
 struct Clock {
   static constexpr int kPipes = 8;
-  uint32_t ended[kSeats * kPipes] = {};
+  uint32_t ended[kSubcores * kPipes] = {};
 
   static int index(int seat, int pipe) { return kPipes * seat + pipe; }
 
   void merge(const Clock& other) {
-    for (int i = 0; i < kSeats * kPipes; ++i)
+    for (int i = 0; i < kSubcores * kPipes; ++i)
       ended[i] = ended[i] < other.ended[i] ? other.ended[i] : ended[i];
   }
 };

@@ -45,8 +45,8 @@ bool is_mid_gang(const Work& work) {
 }
 
 std::string core_name(uint32_t slot) {
-  const uint32_t cluster = slot / kLanes;
-  const uint32_t lane = slot % kLanes;
+  const uint32_t cluster = slot / kSubcores;
+  const uint32_t lane = slot % kSubcores;
   return lane == 0 ? "cube " + std::to_string(cluster) : "vector " + std::to_string(2 * cluster + lane - 1);
 }
 
@@ -71,7 +71,7 @@ void Aicores::greet(const RunSettings& settings, run::RunTrace* trace) {
                      ". Another process may hold the cores.");
     }
   };
-  const uint32_t count = settings.clusters * kLanes;
+  const uint32_t count = settings.clusters * kSubcores;
   for (uint32_t slot = 0; slot < count; ++slot) {
     const Greeting& greeting = board.greetings[slot];
     await(slot, [&] {
@@ -83,12 +83,12 @@ void Aicores::greet(const RunSettings& settings, run::RunTrace* trace) {
       throw RunError("the driver mapped no registers for the core with id " +
                      std::to_string(greeting.core_id));
     }
-    cores_[slot].open(chip_of(settings.chip), board.windows[greeting.core_id],
+    cores_[slot].open(chip_of(settings.chip).hardware, board.windows[greeting.core_id],
                       &board.assignments[greeting.core_id], settings.run);
   }
   for (uint32_t slot = 0; slot < count; ++slot) {
     await(slot, [&] { return cores_[slot].state() == State::Running; });
-    idle_[slot % kLanes] |= uint64_t{1} << slot / kLanes;
+    idle_[slot % kSubcores] |= uint64_t{1} << slot / kSubcores;
     if (trace != nullptr) trace->cores.push_back(core_name(slot));
   }
   wake_at = 0;
@@ -101,7 +101,7 @@ std::string Aicores::dismiss() {
   // A core that is still in a kernel keeps its window open, so that it can leave later.
   const int64_t deadline = now_nanos() + kPatienceNanos;
   for (uint32_t slot = 0; slot < kMostCores; ++slot) {
-    if (!has_bit(idle_[slot % kLanes], slot / kLanes)) continue;
+    if (!has_bit(idle_[slot % kSubcores], slot / kSubcores)) continue;
     while (cores_[slot].state() == State::Called && !gave_up_ && now_nanos() < deadline) sched_yield();
     if (cores_[slot].state() != State::Called) cores_[slot].close();
   }
@@ -140,7 +140,7 @@ bool Aicores::collect() {
 
 // Gives whether the job has ended.
 bool Aicores::collect(Job& job) {
-  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+  for (uint32_t lane = 0; lane < kSubcores; ++lane) {
     if (!has_bit(job.busy_lanes, lane)) continue;
     const State state = core(job.cluster, lane).state();
     if (state != State::Called && job.started == 0) job.started = now_;
@@ -153,7 +153,7 @@ bool Aicores::collect(Job& job) {
     start_block(job);
     return false;
   }
-  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+  for (uint32_t lane = 0; lane < kSubcores; ++lane) {
     if (has_bit(job.lanes, lane)) idle_[lane] |= uint64_t{1} << job.cluster;
   }
   scheduler_.finish(job.work);
@@ -213,12 +213,12 @@ bool Aicores::place(const Work& work, Queue queue) {
   uint32_t lanes = lanes_of(*work.task->kernel);
   if (queue == kVector) lanes = idle_[1] != 0 ? kFirstVectorLane : kSecondVectorLane;
   uint64_t clusters = ~uint64_t{0};
-  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+  for (uint32_t lane = 0; lane < kSubcores; ++lane) {
     if (has_bit(lanes, lane)) clusters &= idle_[lane];
   }
   if (clusters == 0) return false;
   const uint32_t cluster = __builtin_ctzll(clusters);
-  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+  for (uint32_t lane = 0; lane < kSubcores; ++lane) {
     if (has_bit(lanes, lane)) idle_[lane] &= ~(uint64_t{1} << cluster);
   }
   start_block(jobs_.emplace_back(Job{work, work.first_block, cluster, lanes}));
@@ -230,7 +230,7 @@ void Aicores::start_block(Job& job) {
   job.busy_lanes = job.lanes;
   job.assigned = trace_ != nullptr ? now_nanos() : now_;
   job.started = 0;
-  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+  for (uint32_t lane = 0; lane < kSubcores; ++lane) {
     if (!has_bit(job.lanes, lane)) continue;
     uint64_t entry = lane == 0 ? kernel.cube : kernel.vector[lane - 1];
     if (entry == 0) entry = kernel.vector[2 - lane];  // A lone vector entry runs on either vector core.
@@ -240,7 +240,7 @@ void Aicores::start_block(Job& job) {
 
 void Aicores::record(const Job& job, uint32_t lane) {
   if (trace_ == nullptr) return;
-  const auto slot = static_cast<int32_t>(job.cluster * kLanes + lane);
+  const auto slot = static_cast<int32_t>(job.cluster * kSubcores + lane);
   trace_->slices.push_back({job.work.task->number, slot, job.block, job.assigned, now_nanos()});
 }
 
@@ -267,11 +267,11 @@ void Aicores::watch() {
 }
 
 void Aicores::leave_running(const Job& job) {
-  for (uint32_t lane = 0; lane < kLanes && job.started != 0; ++lane) {
+  for (uint32_t lane = 0; lane < kSubcores && job.started != 0; ++lane) {
     if (!has_bit(job.busy_lanes, lane)) continue;
     record(job, lane);
     unfinished_ +=
-        "\n" + describe(*job.work.task) + " was running on " + core_name(job.cluster * kLanes + lane);
+        "\n" + describe(*job.work.task) + " was running on " + core_name(job.cluster * kSubcores + lane);
   }
   scheduler_.finish(job.work);
 }

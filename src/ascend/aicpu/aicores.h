@@ -23,7 +23,7 @@ class Aicores final : public schedule::Cores {
   // Tells the cores to leave, whatever came before. Describes the tasks that had to be left running.
   std::string dismiss();
 
-  int width() const override { return static_cast<int>(settings_.clusters * kLanes); }
+  int width() const override { return static_cast<int>(settings_.clusters * kSubcores); }
   int clusters() const override { return static_cast<int>(settings_.clusters); }
   void wake() override;
   void poll() override { step(); }
@@ -45,7 +45,7 @@ class Aicores final : public schedule::Cores {
   };
 
   static Queue queue_of(const schedule::Kernel& kernel);
-  CoreLink& core(uint32_t cluster, uint32_t lane) { return cores_[cluster * kLanes + lane]; }
+  CoreLink& core(uint32_t cluster, uint32_t lane) { return cores_[cluster * kSubcores + lane]; }
 
   bool step();
   bool collect();
@@ -68,7 +68,7 @@ class Aicores final : public schedule::Cores {
   run::RunTrace* trace_ = nullptr;
 
   std::array<CoreLink, kMostCores> cores_;
-  std::array<uint64_t, kLanes> idle_{};  // For each lane, a mask of clusters.
+  std::array<uint64_t, kSubcores> idle_{};  // For each lane, a mask of clusters.
   std::array<schedule::Ring<schedule::Work>, kQueues> queues_;
   Queue gang_ = kQueues;  // Whose first task has blocks that wait for each other, some of them started.
   std::vector<Job> jobs_;

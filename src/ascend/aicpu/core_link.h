@@ -5,7 +5,7 @@
 
 #include "ascend/aicore/board.h"
 #include "ascend/aicpu/memory_order.h"
-#include "ascend/chips.h"
+#include "device/chips.h"
 #include "schedule/task.h"
 
 namespace tilestitch::ascend {
@@ -18,7 +18,7 @@ class CoreLink {
   bool is_open() const { return window_ != 0; }
 
   // Once the core has written its greeting. It is Running when it has answered.
-  void open(const Chip& chip, uint64_t window, Assignment* assignment, uint64_t run) {
+  void open(const Chip::Hardware& chip, uint64_t window, Assignment* assignment, uint64_t run) {
     chip_ = &chip;
     window_ = window;
     assignment_ = assignment;
@@ -53,6 +53,9 @@ class CoreLink {
   }
 
  private:
+  static constexpr uint32_t kOpenFastPath = 0xE;
+  static constexpr uint32_t kCloseFastPath = 0xF;
+
   volatile uint32_t& at(uint32_t offset) const {
     return *reinterpret_cast<volatile uint32_t*>(window_ + offset);
   }
@@ -62,7 +65,7 @@ class CoreLink {
     at(chip_->task_register) = signalled_ = value;
   }
 
-  const Chip* chip_ = nullptr;
+  const Chip::Hardware* chip_ = nullptr;
   uint64_t window_ = 0;
   Assignment* assignment_ = nullptr;
   uint32_t signalled_ = 0;

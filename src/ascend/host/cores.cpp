@@ -7,8 +7,10 @@
 
 namespace tilestitch::ascend {
 
+constexpr uint64_t kCoreWindowBytes = 0x100000;
+
 Cores::Cores(const Npu& npu, const Stream& stream, std::string_view executor)
-    : npu_(npu), chip_(chip_of(npu.chip())) {
+    : npu_(npu), chip_(chip_of(npu.chip()).hardware) {
   const cann::Toolkit& cann = npu.cann();
   uint32_t present = 0;
   cann.rtGetAiCoreCount(&present);
@@ -73,7 +75,7 @@ void Cores::map_each_cluster(uint32_t present) {
   for (uint32_t cluster = 0; cluster < chip_.clusters(); ++cluster) {
     cann::ResourceMapRequest request{.resource = cluster};
     uint64_t address = 0;
-    uint32_t size = kLanes * kLaneWindowBytes;
+    uint32_t size = kSubcores * kCoreWindowBytes;
     const cann::Status status = map.attempt(npu_.driver_id(), &request, &address, &size);
     if (status == 0) {
       set_windows(cluster, address);
@@ -85,9 +87,13 @@ void Cores::map_each_cluster(uint32_t present) {
   }
 }
 
+// By what get_coreid() gives: each die numbers its cube cores, then its vector cores.
 void Cores::set_windows(uint32_t cluster, uint64_t address) {
-  for (uint32_t lane = 0; lane < kLanes; ++lane)
-    windows_[chip_.core_id(cluster, lane)] = address + lane * kLaneWindowBytes;
+  const uint32_t first = cluster / chip_.clusters_per_die * chip_.clusters_per_die * kSubcores;
+  const uint32_t local = cluster % chip_.clusters_per_die;
+  windows_[first + local] = address;
+  for (uint32_t lane = 0; lane < 2; ++lane)
+    windows_[first + chip_.clusters_per_die + 2 * local + lane] = address + (1 + lane) * kCoreWindowBytes;
 }
 
 void Cores::launch(const Stream& stream, uint64_t board, uint64_t run) const {

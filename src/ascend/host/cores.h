@@ -25,7 +25,7 @@ class Cores {
   void set_windows(uint32_t cluster, uint64_t address);
 
   const Npu& npu_;
-  const Chip& chip_;
+  const Chip::Hardware& chip_;
   uint32_t clusters_ = 0;
   std::array<uint64_t, kMostCores> windows_ = {};
   uint64_t sync_base_ = 0;

@@ -24,10 +24,10 @@ class AscendProgram final : public device::LoadedProgram {
 }  // namespace
 
 std::filesystem::path toolkit_folder(ChipId chip, bool emulate) {
-  if (emulate) return installation_root() / "lib/tilestitch/emulator" / chip_name(chip);
+  if (emulate) return installation_root() / "lib/tilestitch/emulator" / chip_of(chip).name;
   const std::string home = environment("ASCEND_HOME_PATH").value_or("");
   if (!home.empty()) return home;
-  throw RunError(std::string("the device ") + chip_name(chip) +
+  throw RunError(std::string("the device ") + chip_of(chip).name +
                  " needs the CANN toolkit, and ASCEND_HOME_PATH is not set. Source the toolkit's set_env.sh. "
                  "Without an NPU, use the device cpu, or emulate (--emulate).");
 }
@@ -39,7 +39,9 @@ void build(const std::filesystem::path& folder, ChipId chip, bool emulate, const
 }
 
 std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOptions& options) {
-  if (options.check) throw ArgumentError("check needs a CPU device: run it on cpu or cpu-a5");
+  if (options.check)
+    throw ArgumentError("check needs a CPU device: run it on " +
+                        device::list_chips(&Chip::cpu_device, " or "));
   Npu& npu = Npu::open(toolkit_folder(chip, options.emulate), chip, id);
   npu.enter();
   const LaunchPath path = choose_launch_path(npu.cann());

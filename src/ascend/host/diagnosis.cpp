@@ -55,7 +55,7 @@ void walk(const device::DeviceName& name, bool emulate, std::vector<Finding>& st
 
   begin("one kernel");
   const int marks = count_marks(device, probe, /*call=*/true);
-  if (marks != kLanes)
+  if (marks != kSubcores)
     throw RunError(fmt::format("the stores of only {} of 3 cores reached the host", marks));
   stages.back().detail = "ran on a cube core and two vector cores";
 }

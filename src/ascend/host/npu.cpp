@@ -64,16 +64,16 @@ Npu::Npu(const cann::Toolkit& cann, ChipId chip, int id)
   soc_name_ = text;
   if (!cann.rtGetSocSpec) return;
   cann.rtGetSocSpec("version", "NpuArch", text, sizeof text - 1);
-  if (std::string_view(text) != chip_of(chip).npu_arch) {
+  if (std::string_view(text) != chip_of(chip).hardware.npu_arch) {
     throw ArgumentError(
         fmt::format("device {} is an {} (architecture {}), which is not an {} (architecture {}). "
                     "Name the chip that this machine has.",
-                    id, soc_name_, text, chip_name(chip), chip_of(chip).npu_arch));
+                    id, soc_name_, text, chip_of(chip).name, chip_of(chip).hardware.npu_arch));
   }
 }
 
 std::string Npu::name() const {
-  return fmt::format("{}:{}", chip_name(chip_), id_);
+  return fmt::format("{}:{}", chip_of(chip_).name, id_);
 }
 
 bool Npu::usable() const {

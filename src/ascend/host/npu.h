@@ -5,8 +5,8 @@
 #include <mutex>
 #include <string_view>
 
-#include "ascend/chips.h"
 #include "ascend/host/cann.h"
+#include "device/chips.h"
 
 namespace tilestitch::ascend {
 

@@ -60,7 +60,8 @@ struct AicpuOps::State {
 AicpuOps::AicpuOps(const Device& device, const std::filesystem::path& file,
                    const std::vector<std::string>& names) {
   const auto backend = std::dynamic_pointer_cast<ascend::AscendDevice>(device.backend_);
-  if (!backend) throw ArgumentError("a CPU device has no AICPU: load ops on a2a3 or a5");
+  if (!backend)
+    throw ArgumentError("a CPU device has no AICPU: load ops on " + device::list_chips(&Chip::name, " or "));
   backend->check_process();
   state_ = std::make_shared<State>(backend, file, names);
 }

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "ascend/chips.h"
 #include "base/elf.h"
 #include "base/installation.h"
 #include "base/words.h"
@@ -94,7 +93,7 @@ Words Toolchain::aicore_command(const char* core) const {
                    "cce",
                    "-std=c++17",
                    "--cce-aicore-only",
-                   fmt::format("--cce-aicore-arch={}-{}", chip_of(chip_).core_arch, core),
+                   fmt::format("--cce-aicore-arch={}-{}", chip_of(chip_).hardware.core_arch, core),
                    "-I.",
                    include_flag(installation_root() / "include"),
                    include_flag(shipped_sources() / "ascend/aicore"),
@@ -155,7 +154,8 @@ BuiltFile Toolchain::build_ops(const fs::path& source) const {
 
 compile::Toolchain Toolchain::for_folders() const {
   Words kernel_flags = {"-DMEMORY_BASE"};
-  if (const char* flag = chip_of(chip_).kernel_flag) kernel_flags = kernel_flags + Words{"-mllvm", flag};
+  if (const char* flag = chip_of(chip_).hardware.kernel_flag)
+    kernel_flags = kernel_flags + Words{"-mllvm", flag};
   const Words link = {tool(kAicoreLinker), "-e", "tilestitch_kernel"};
   return {
       .program = {aicpu_command() + Words{"-shared", "-fvisibility=hidden"},

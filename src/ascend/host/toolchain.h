@@ -5,6 +5,7 @@
 #include <tilestitch/detail/abi.h>
 
 #include "compile/folder/folder.h"
+#include "device/chips.h"
 
 namespace tilestitch::ascend {
 

@@ -8,7 +8,7 @@
 
 #include <tilestitch/build.h>
 
-#include "base/chip.h"
+#include "base/core_kind.h"
 #include "compile/jobs.h"
 
 namespace tilestitch::compile {

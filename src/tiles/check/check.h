@@ -11,7 +11,7 @@
 
 #include <tilestitch/detail/abi.h>
 
-#include "base/chip.h"
+#include "device/chips.h"
 
 namespace tilestitch::tiles {
 

@@ -182,10 +182,10 @@ void CoreCheck::report_race(int memory, const Span& span, bool writes, int pipe,
 }
 
 void CoreCheck::assign(const Instruction& instruction, TileType location, int64_t offset) {
-  const int room = capacity(location, task_->chip == ChipId::A5);
+  const int room = capacity(location, task_->chip);
   if (offset >= room) {
     fail(instruction, text("puts a tile at byte %" PRId64 ", beyond the %s buffer's capacity of %d KiB on %s",
-                           offset, location_name(location), room / 1024, chip_name(task_->chip)));
+                           offset, location_name(location), room / 1024, chip_of(task_->chip).name));
   }
   if (offset % 32 != 0) {
     fail(instruction, text("puts a %s tile at byte %" PRId64 ", which is misaligned. Use a multiple of 32",
@@ -200,14 +200,14 @@ void CoreCheck::check_placement(const TileView& tile, const Span& span) const {
     fail(instruction_, text("uses a %s tile on a %s core, which has no such buffer", name,
                             core_->kind == CoreKind::Vector ? "vector" : "cube"));
   }
-  const int room = capacity(tile.location, task_->chip == ChipId::A5);
+  const int room = capacity(tile.location, task_->chip);
   if (span.end() <= room) return;
   const auto assignment = assignments_.find(assignment_key(tile.location, core_->offset(tile)));
   const std::string assigned =
       assignment == assignments_.end() ? "" : ", assigned at " + position(assignment->second) + ",";
   fail(instruction_,
        text("uses a tile%s that reaches byte %" PRId64 ", beyond the %s buffer's capacity of %d KiB on %s",
-            assigned.c_str(), span.end(), name, room / 1024, chip_name(task_->chip)));
+            assigned.c_str(), span.end(), name, room / 1024, chip_of(task_->chip).name));
 }
 
 void CoreCheck::touch(const Access& access) {

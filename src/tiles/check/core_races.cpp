@@ -6,9 +6,10 @@ namespace {
 std::string remedy(const Touch& later, const Touch& earlier) {
   if (later.seat != 0 && earlier.seat != 0)
     return "Give each vector core its own part, chosen by get_subblockid(), or put a flag between them";
-  const bool a5 = later.instruction.site.a5;
+  const bool per_lane = later.instruction.chip().isa.flags_per_lane;
   return text("Put %s for its pipe after the one that should come first, and %s before the other",
-              a5 ? "set_intra_block" : "ffts_cross_core_sync", a5 ? "wait_intra_block" : "wait_flag_dev");
+              per_lane ? "set_intra_block" : "ffts_cross_core_sync",
+              per_lane ? "wait_intra_block" : "wait_flag_dev");
 }
 
 [[noreturn]] void report(const Touch& later, const Touch& earlier) {
@@ -25,7 +26,7 @@ void CoreRaces::add(const Touch& touch, const Clock& known) {
   const auto may_be_running = [&](const Touch& earlier) {
     return earlier.number > known.ended[Clock::index(earlier.seat, earlier.pipe)];
   };
-  for (int other = 0; other < kSeats; ++other) {
+  for (int other = 0; other < kSubcores; ++other) {
     if (other == touch.seat) continue;
     if (const Touch* earlier = footprints_[other].find_race(touch, may_be_running)) report(touch, *earlier);
   }
@@ -33,7 +34,7 @@ void CoreRaces::add(const Touch& touch, const Clock& known) {
 }
 
 void CoreRaces::hear_from_outside(int seat) {
-  for (int other = 0; other < kSeats; ++other) {
+  for (int other = 0; other < kSubcores; ++other) {
     if (other != seat) footprints_[other] = {};
   }
 }

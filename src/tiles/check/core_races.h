@@ -18,7 +18,7 @@ class CoreRaces {
   void hear_from_outside(int seat);
 
  private:
-  Footprint footprints_[kSeats];
+  Footprint footprints_[kSubcores];
 };
 
 }  // namespace tilestitch::tiles

@@ -26,7 +26,7 @@ bool leaves_cluster(Channel channel) {
 void Cluster::start(const Call& call, Meeting& meeting, int32_t block) {
   call_ = &call;
   meeting_ = &meeting;
-  for (int index = 0; index < kSeats; ++index) {
+  for (int index = 0; index < kSubcores; ++index) {
     Seat& seat = seats_[index];
     seat.entry = index == 0 ? call.cube : call.vector[index - 1];
     if (seat.entry == nullptr) continue;
@@ -137,7 +137,7 @@ bool Cluster::sends_to(int sender, int receiver, Channel channel) const {
 bool Cluster::has_arrived(int receiver, Channel channel, int id) const {
   const uint32_t round = seats_[receiver].flags.taken[static_cast<int>(channel)][id];
   int64_t senders = 0;
-  for (int sender = 0; sender < kSeats; ++sender) {
+  for (int sender = 0; sender < kSubcores; ++sender) {
     if (!sends_to(sender, receiver, channel)) continue;
     if (seats_[sender].flags.sent[static_cast<int>(channel)][id] <= round) return false;
     ++senders;
@@ -157,7 +157,7 @@ void Cluster::receive(const Instruction& instruction, std::initializer_list<Chan
   Observer* const observer = seats_[index].core.observer;
   if (observer == nullptr) return;
   if (leaves_cluster(channel)) observer->hear_from_outside();
-  for (int sender = 0; sender < kSeats; ++sender) {
+  for (int sender = 0; sender < kSubcores; ++sender) {
     if (!sends_to(sender, index, channel)) continue;
     const std::vector<Clock>& clocks = seats_[sender].clocks[{channel, id}];
     if (round < clocks.size()) observer->wait(pipe, clocks[round]);

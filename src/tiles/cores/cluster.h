@@ -122,7 +122,7 @@ class Cluster {
 
   const Call* call_ = nullptr;
   Meeting* meeting_ = nullptr;
-  Seat seats_[kSeats];
+  Seat seats_[kSubcores];
   std::optional<CoreRaces> races_;  // If the block is checked and has several cores.
   std::exception_ptr error_;
   std::map<std::pair<int, uint32_t>, Parcel> parcels_;

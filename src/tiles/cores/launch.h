@@ -5,7 +5,8 @@
 
 #include <tilestitch/detail/abi.h>
 
-#include "base/chip.h"
+#include "base/core_kind.h"
+#include "device/chips.h"
 
 namespace tilestitch::tiles {
 

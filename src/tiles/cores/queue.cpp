@@ -30,7 +30,7 @@ class Queue {
     }
     ready_flag = pipe.flag + (direction == pto::DIR_BOTH && !from_cube ? 2 : 0);
     credit_flag = ready_flag + 1;
-    on_chip = instruction.site.a5 && pipe.direction <= pto::DIR_BOTH;
+    on_chip = instruction.chip().isa.cube_vector_paths && pipe.direction <= pto::DIR_BOTH;
   }
 
   // Credits travel in batches of this many slots.
@@ -40,10 +40,11 @@ class Queue {
     for_each_channel([&](Channel channel) { cluster_.send(channel, flag, pipe()); });
   }
 
-  // On a2a3 the wait holds up the scalar unit, and so every pipe.
+  // A wait on PIPE_S holds up every pipe.
   void receive(int flag) const {
     for_each_channel([&](Channel channel) {
-      cluster_.receive(instruction_, {channel}, flag, instruction_.site.a5 ? pipe() : PIPE_S);
+      cluster_.receive(instruction_, {channel}, flag,
+                       instruction_.chip().isa.flags_per_lane ? pipe() : PIPE_S);
     });
   }
 
@@ -107,10 +108,10 @@ class Queue {
     return all.from(halves_rows ? (rows + odd) / 2 : 0, halves_cols ? (cols + odd) / 2 : 0);
   }
 
-  // On a5 a tile that is not split concerns lane 0 only.
+  // With a flag for each lane, a tile that is not split concerns lane 0 only.
   template <class Visit>
   void for_each_channel(const Visit& visit) const {
-    if (!instruction_.site.a5) return visit(Channel::CubeAndLanes);
+    if (!instruction_.chip().isa.flags_per_lane) return visit(Channel::CubeAndLanes);
     if (is_cube() || this_core().lane == 0) visit(Channel::CubeAndLane0);
     if (is_cube() ? split_ != pto::TILE_NO_SPLIT : this_core().lane == 1) visit(Channel::CubeAndLane1);
   }
@@ -125,8 +126,8 @@ class Queue {
 }  // namespace
 
 // With both directions, the ring towards the cube follows the other.
-void open_pipe(const PipeView& pipe, PipeEnd& producer, PipeEnd& consumer, bool a5) noexcept {
-  if (pipe.direction != (a5 ? pto::DIR_BOTH_GM : pto::DIR_BOTH)) return;
+void open_pipe(const PipeView& pipe, PipeEnd& producer, PipeEnd& consumer, ChipId chip) noexcept {
+  if (pipe.direction != (chip_of(chip).isa.cube_vector_paths ? pto::DIR_BOTH_GM : pto::DIR_BOTH)) return;
   (is_cube() ? consumer : producer).entry_offset = static_cast<int32_t>(pipe.slots * pipe.slot_bytes);
 }
 
@@ -162,7 +163,7 @@ void blocking::pop(const Instruction& instruction, const PipeView& pipe, PipeEnd
 // A tile that came through global memory was copied out of its slot, which TPOP then freed.
 void free_slot(const Instruction& instruction, const PipeView& pipe, const PipeEnd& consumer,
                TileSplitAxis split) {
-  if (!instruction.site.a5) return;
+  if (!instruction.chip().isa.cube_vector_paths) return;
   const Queue queue(instruction, pipe, false, split);
   if (queue.on_chip && consumer.signals && consumer.transfers % queue.period() == 0)
     queue.send(queue.credit_flag);

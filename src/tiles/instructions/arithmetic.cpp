@@ -234,7 +234,7 @@ void expand_rows(const Instruction& instruction, const TileView& to, Op op, cons
   const Term first = {a_expands ? Term::PerRow : Term::Whole, &a};
   const Term second = {a_expands ? Term::Whole : Term::PerRow, &b};
 
-  // To widen a column to a block for each row, a2a3 takes tmp, or else the top of the buffer.
+  // To widen a column to a block for each row, a chip that uses tmp takes it, or else the top of the buffer.
   constexpr int kTopOfBuffer = 184 * 1024;
   uint8_t* const spare = this_core().buffer(TileType::Vec) + kTopOfBuffer;
   const int blocks = std::min(to.valid_rows, 256);
@@ -274,8 +274,9 @@ void partial(const Instruction& instruction, const TileView& to, Op op, const Ti
 void compare(const Instruction& instruction, const TileView& mask, const TileView& a, Term b,
              pto::CmpMode mode) {
   if (is_empty(a)) return;
-  if (!instruction.site.a5 && a.type == Type::Int32 && mode != pto::CmpMode::EQ) {
-    fail(instruction, "compares int32_t only for equality on a2a3. Convert the operands to float");
+  if (!instruction.chip().isa.orders_int32 && a.type == Type::Int32 && mode != pto::CmpMode::EQ) {
+    fail(instruction, text("compares int32_t only for equality on %s. Convert the operands to float",
+                           instruction.chip().name));
   }
   const Domain domain = source_domain(mask, a);
   const int mask_bits = 8 * bytes_of(mask.type);

@@ -190,8 +190,7 @@ Product prepare(const Instruction& instruction, const TileView& c, const TileVie
   if (std::max({m, k, n}) > 4095)
     fail(instruction, text("is given valid sizes M, K, N = %d, %d, %d. Keep each below 4096", m, k, n));
   const bool biased = start != nullptr && start->location == TileType::Bias;
-  // a2a3 adds to c, whichever tile is named.
-  if (start != nullptr && !biased && !instruction.site.a5) start = &c;
+  if (start != nullptr && !biased && instruction.chip().isa.accumulates_in_place) start = &c;
   begin(instruction, PIPE_M,
         {reads(a), reads(b, k, n), a_scale, b_scale,
          start != nullptr ? reads(*start, biased ? 1 : m, n) : Access{}, writes(c, m, n)});

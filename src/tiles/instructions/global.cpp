@@ -194,8 +194,7 @@ void scatter(const Instruction& instruction, const GlobalView& to, const TileVie
   const int length = by_rows ? from.valid_cols : 1;
   const Access index_use =
       index_row ? reads(indices, 1, from.valid_rows) : reads(indices, from.valid_rows, runs);
-  // On a5 the vector unit scatters. On a2a3 the instruction has flags of its own, before and after.
-  if (!instruction.site.a5) drain_pipe(PIPE_ALL);
+  if (instruction.chip().isa.scatter_drains_pipes) drain_pipe(PIPE_ALL);
   Observer* const observer = begin(instruction, PIPE_V, {reads(from), index_use});
 
   const int size = bytes_of(to.type);
@@ -213,7 +212,7 @@ void scatter(const Instruction& instruction, const GlobalView& to, const TileVie
       scatter_run(places.from(at, 0), matrix_of(from).from(row, run), to.type, length, mode.atomic);
     }
   }
-  if (!instruction.site.a5) drain_pipe(PIPE_ALL);
+  if (instruction.chip().isa.scatter_drains_pipes) drain_pipe(PIPE_ALL);
 }
 
 void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from, bool atomic) {

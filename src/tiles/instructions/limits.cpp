@@ -5,14 +5,15 @@
 namespace tilestitch::tiles {
 
 void check_load_into_boxes(const Instruction& instruction, const TileView& to, const GlobalView& from) {
-  if (instruction.site.a5 || !makes_boxes(to, from.layout)) return;
+  const int32_t most = instruction.chip().isa.most_boxed_stride;
+  if (most == 0 || !makes_boxes(to, from.layout)) return;
   const int axis = from.layout == pto::Layout::ND ? 3 : 4;
   const int64_t stride = from.stride[axis];
-  if (from.shape[axis] <= 1 || (stride > 0 && stride <= UINT16_MAX)) return;
+  if (from.shape[axis] <= 1 || (stride > 0 && stride <= most)) return;
   fail(instruction,
-       text("fills a boxed Mat tile with a stride of %" PRId64 " elements, but a2a3 takes 1 to 65535. "
+       text("fills a boxed Mat tile with a stride of %" PRId64 " elements, but %s takes 1 to %d. "
             "Store the tensor in narrower panels",
-            stride));
+            stride, instruction.chip().name, most));
 }
 
 void check_move_to_cube(const Instruction& instruction, const TileView& from, int row, int col) {

@@ -90,8 +90,8 @@ void move(const Instruction& instruction, const TileView& to, const TileView& fr
   const int cols = std::min(to.valid_cols, from.valid_cols);
   move_region(instruction, writes(to, rows, cols), reads(from, rows, cols), relu);
 
-  // Between Vec tiles a2a3 copies whole 32-byte blocks. What fills the last one counts as never written.
-  if (instruction.site.a5 || from.location != TileType::Vec || to.order != Order::ND ||
+  // What fills the last 32-byte block of a row counts as never written.
+  if (!instruction.chip().isa.moves_whole_blocks || from.location != TileType::Vec || to.order != Order::ND ||
       from.order != Order::ND)
     return;
   const int rest = round_up(cols, 32 / bytes_of(to.type)) - cols;

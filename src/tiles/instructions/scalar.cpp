@@ -24,7 +24,7 @@ uint8_t* tile_address(const Instruction& instruction, TileType location, uint64_
   if (offset >= static_cast<uint64_t>(address_limit(location))) {
     fail(instruction, text("puts a tile at byte %lld, beyond the %s buffer's capacity of %d KiB",
                            static_cast<long long>(offset), location_name(location),
-                           capacity(location, instruction.site.a5) / 1024));
+                           capacity(location, instruction.site.chip) / 1024));
   }
   if (core.observer != nullptr) core.observer->assign(instruction, location, static_cast<int64_t>(offset));
   return core.buffer(location) + offset;
@@ -86,11 +86,11 @@ int core_number() noexcept {
   return 3 * core.block + core.seat();
 }
 
-uint64_t clock_ticks(bool a5) noexcept {
+uint64_t clock_ticks(ChipId chip) noexcept {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
-  const uint64_t nanoseconds = now.tv_sec * 1'000'000'000ULL + now.tv_nsec;
-  return a5 ? nanoseconds : nanoseconds / 20;
+  const uint64_t rate = chip_of(chip).clock_hz;
+  return now.tv_sec * rate + now.tv_nsec * rate / 1'000'000'000;
 }
 
 // Instructions run one at a time here, so flags and barriers matter only to the checker.

@@ -21,7 +21,7 @@ class Variable {
 };
 
 inline std::filesystem::path toolkit(ChipId chip = ChipId::A2A3) {
-  return installation_root() / "lib/tilestitch/emulator" / chip_name(chip);
+  return installation_root() / "lib/tilestitch/emulator" / chip_of(chip).name;
 }
 
 // Latches and faults last as long as the process, so each test takes devices that no other has used.

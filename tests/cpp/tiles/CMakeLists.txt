@@ -30,7 +30,7 @@ foreach(source ${library} ${conformance})
   string(APPEND object .arm.o)
   add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${ARM_COMPILER} -std=c++20 $<IF:$<STREQUAL:${object},simd.arm.o>,-O2,-O0>
-            -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/tiles/include
+            -I${PROJECT_BINARY_DIR}/include -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/tiles/include
             -idirafter ${HIGHWAY_HEADERS} -MD -MF ${object}.d -c ${source} -o ${object})
   list(APPEND objects ${object})
 endforeach()

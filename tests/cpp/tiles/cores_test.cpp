@@ -22,8 +22,8 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 using ts::tiles::Site;
 
-constexpr Site kOnA2A3 = {"a2a3.cpp", 1, false};
-constexpr Site kOnA5 = {"a5.cpp", 1, true};
+constexpr Site kOnA2A3 = {"a2a3.cpp", 1, ts::ChipId::A2A3};
+constexpr Site kOnA5 = {"a5.cpp", 1, ts::ChipId::A5};
 
 using Global = GlobalTensor<float, Shape<1, 1, 1, DYNAMIC, DYNAMIC>, Stride<1, 1, 1, DYNAMIC, 1>>;
 using Part = Tile<TileType::Vec, float, 16, 16, BLayout::RowMajor, DYNAMIC, DYNAMIC>;
@@ -84,7 +84,7 @@ void expect_round_trips(Site site, bool has_ring) {
   const auto vector = [&] {
     const auto lane = static_cast<int>(get_subblockid());
     const bool idle = kSplit == TILE_NO_SPLIT && lane == 1;
-    if (idle && site.a5) return;
+    if (idle && site.chip == ts::ChipId::A5) return;
     Pipe pipe(memory, 0, 0, site);
     for (int step = 0; step < kTiles; ++step) {
       Part part(idle ? 0 : kSplit == TILE_UP_DOWN ? 8 : 16, kSplit == TILE_LEFT_RIGHT ? 8 : 16);

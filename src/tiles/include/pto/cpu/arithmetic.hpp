@@ -7,8 +7,8 @@
 namespace tilestitch::tiles {
 
 // The types that TCVT makes from `from`.
-constexpr TypeSet conversions(Type from, bool a5) {
-  const TypeSet more = a5 ? kAny8 | kAny16 | kAny32 | kFloating | kBFloat : 0;
+constexpr TypeSet conversions(Type from) {
+  const TypeSet more = kKernelIsa.extra_conversions ? kAny8 | kAny16 | kAny32 | kFloating | kBFloat : 0;
   switch (from) {
     case Type::Float32:
       return kFloating | kBFloat | kInt16 | kInt32 | kInt64;
@@ -249,7 +249,7 @@ RecordEvent TCVT(const D& d, const S& s, RoundMode round, SaturationMode saturat
                  TILESTITCH_EVENTS) {
   static_assert(D::kFlat && S::kFlat && D::kOrder == S::kOrder,
                 "TCVT takes Vec tiles of one layout, not boxed");
-  static_assert((D::kTypeBit & ts::tiles::conversions(S::kType, ts::tiles::kA5)) != 0,
+  static_assert((D::kTypeBit & ts::tiles::conversions(S::kType)) != 0,
                 "TCVT cannot convert between these element types on this chip");
   ts::tiles::convert({"TCVT", site}, d.view_, s.view_, round, saturation);
   return {};

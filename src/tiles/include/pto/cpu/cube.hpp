@@ -17,10 +17,11 @@ constexpr void check_product() {
   static_assert(A::Rows <= C::Rows && A::Cols == B::Rows && B::Cols == C::Cols,
                 "a matrix product takes shapes M x N, M x K and K x N");
   constexpr TypeSet kInputs = A::kTypeBit | B::kTypeBit;
-  constexpr bool kEightBit = kA5 && (kInputs & ~kFloat8) == 0;
+  constexpr bool kEightBit = kKernelIsa.small_float_products && (kInputs & ~kFloat8) == 0;
   if constexpr (kScaled) {
-    static_assert(C::kTypeBit == kFloat && (kEightBit || (kA5 && kInputs == only(kE2M1))),
-                  "TMATMUL_MX gives float from 8-bit or 4-bit floats, on a5 only");
+    static_assert(
+        C::kTypeBit == kFloat && (kEightBit || (kKernelIsa.small_float_products && kInputs == only(kE2M1))),
+        "TMATMUL_MX gives float from 8-bit or 4-bit floats, on a5 only");
   } else {
     static_assert(
         C::kTypeBit == kFloat ? kInputs == kFloat || kInputs == kHalf || kInputs == kBFloat || kEightBit

@@ -46,7 +46,7 @@ constexpr int kAutomaticIds = -(1 << 30);
 struct SiteOrEvent : Site {
   SiteOrEvent() = default;
   SiteOrEvent(const Site& site) : Site(site) {}
-  SiteOrEvent(const char* file, int32_t line, bool a5) : Site{file, line, a5} {}
+  SiteOrEvent(const char* file, int32_t line, ChipId chip) : Site{file, line, chip} {}
 
   template <class Event, pipe_t = Event::dstPipe>
   SiteOrEvent(Event& event, TILESTITCH_HERE) : Site(site) {
@@ -57,8 +57,8 @@ struct SiteOrEvent : Site {
 }  // namespace tilestitch::tiles
 
 // Ends the parameters of an instruction, which may be given up to three events.
-#define TILESTITCH_EVENTS                                                             \
-  ts::tiles::SiteOrEvent site = {__builtin_FILE(), __builtin_LINE(), ts::tiles::kA5}, \
+#define TILESTITCH_EVENTS                                                              \
+  ts::tiles::SiteOrEvent site = {__builtin_FILE(), __builtin_LINE(), ts::kKernelChip}, \
                          ts::tiles::SiteOrEvent = {}, ts::tiles::SiteOrEvent = {}
 
 namespace pto {

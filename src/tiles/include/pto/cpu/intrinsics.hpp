@@ -68,7 +68,7 @@ inline int64_t get_coreid() {
 }
 
 inline uint64_t get_sys_cnt() {
-  return ts::tiles::clock_ticks(ts::tiles::kA5);
+  return ts::tiles::clock_ticks(ts::kKernelChip);
 }
 
 inline void set_ffts_base_addr(uint64_t /*address*/) {}

@@ -1,6 +1,7 @@
 // What kernels call in libtilestitch_tiles. Private. Any of these may throw RunError.
 #pragma once
 
+#include <tilestitch_chips.h>
 #include <pto/cpu/types.hpp>
 
 namespace tilestitch::tiles {
@@ -40,12 +41,14 @@ struct GlobalView {
 struct Site {
   const char* file;
   int32_t line;
-  bool a5;
+  ChipId chip;
 };
 
 struct Instruction {
   const char* name;
   Site site;
+
+  const Chip& chip() const { return chip_of(site.chip); }
 };
 
 enum class Op : uint8_t {
@@ -127,7 +130,7 @@ int visible_lane() noexcept;
 void hide_lane(bool hidden) noexcept;
 int lane_count() noexcept;
 int core_number() noexcept;
-uint64_t clock_ticks(bool a5) noexcept;
+uint64_t clock_ticks(ChipId chip) noexcept;
 
 // Pipes of one core.
 void raise_flag(Site site, pipe_t from, pipe_t to, int id);
@@ -195,7 +198,7 @@ void matmul_scaled(const Instruction& instruction, const TileView& c, const Tile
 // Between cores.
 void signal_cores(const Instruction& instruction, pipe_t pipe, uint64_t message);
 void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id);
-void open_pipe(const PipeView& pipe, PipeEnd& producer, PipeEnd& consumer, bool a5) noexcept;
+void open_pipe(const PipeView& pipe, PipeEnd& producer, PipeEnd& consumer, ChipId chip) noexcept;
 void free_slot(const Instruction& instruction, const PipeView& pipe, const PipeEnd& consumer,
                pto::TileSplitAxis split);
 

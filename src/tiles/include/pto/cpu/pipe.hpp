@@ -10,7 +10,7 @@ template <uint8_t kFlag, uint8_t kDirection, uint32_t kSlotBytes, uint32_t kSlot
           bool kIsNoSplit = false, bool kUnitFlag = false>
 struct TPipe {
   static_assert(kDirection >= DIR_C2V && kDirection != DIR_V2C_CTRL &&
-                    kDirection <= (ts::tiles::kA5 ? DIR_BOTH_GM : DIR_BOTH),
+                    kDirection <= (ts::tiles::kKernelIsa.cube_vector_paths ? DIR_BOTH_GM : DIR_BOTH),
                 "TPipe takes DIR_C2V, DIR_V2C or DIR_BOTH, and on a5 their _GM forms");
   static_assert(kFlag + (kDirection == DIR_BOTH || kDirection == DIR_BOTH_GM ? 4 : 2) <= 16,
                 "a TPipe takes two flag ids for each direction, all below 16");
@@ -41,7 +41,7 @@ struct TPipe {
               kFlag,
               kDirection},
         site_(site) {
-    ts::tiles::open_pipe(view_, prod, cons, site.a5);
+    ts::tiles::open_pipe(view_, prod, cons, site.chip);
   }
 
   ~TPipe() noexcept(false) { ts::tiles::blocking::close_pipe({"the end of the TPipe", site_}, view_, prod); }

@@ -81,8 +81,9 @@ RecordEvent TGATHER(const D& d, const S& s, const Indices& indices, const Tmp& /
   using namespace ts::tiles;
   static_assert(D::kFlat && S::kFlat && Indices::kFlat, "TGATHER takes Vec tiles, not boxed");
   static_assert(D::kType == S::kType, "TGATHER takes a source and a destination of one element type");
-  TILESTITCH_TAKES(TGATHER, kA5 ? kMovable : kFloating | kBFloat | kAny16 | kAny32, D);
-  static_assert(Indices::kTypeBit & (kA5 ? kAny16 | kAny32 : kAny32),
+  TILESTITCH_TAKES(TGATHER, kKernelIsa.gathers_all_types ? kMovable : kFloating | kBFloat | kAny16 | kAny32,
+                   D);
+  static_assert(Indices::kTypeBit & (kKernelIsa.gathers_all_types ? kAny16 | kAny32 : kAny32),
                 "TGATHER takes 32-bit indices, on a5 also 16");
   gather({"TGATHER", site}, d.view_, s.view_, indices.view_);
   return {};

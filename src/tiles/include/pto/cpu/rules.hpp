@@ -5,11 +5,7 @@
 
 namespace tilestitch::tiles {
 
-#ifdef PTO_NPU_ARCH_A5
-constexpr bool kA5 = true;
-#else
-constexpr bool kA5 = false;
-#endif
+constexpr Chip::Isa kKernelIsa = chip_of(kKernelChip).isa;
 
 template <class T>
 inline constexpr Type kTypeOf = detail::element_of<T>();
@@ -42,16 +38,17 @@ constexpr TypeSet kAny64 = kInt64 | only(Type::UInt64);
 constexpr TypeSet kFloat8 = only(kE4M3) | only(kE5M2);
 
 constexpr TypeSet kFloating = kFloat | kHalf;
-constexpr TypeSet kIntegers = kAny8 | kAny16 | kAny32 | (kA5 ? kAny64 : 0);
-constexpr TypeSet kArithmetic = kFloating | (kA5 ? kBFloat | kIntegers : kInt16 | kInt32);
-constexpr TypeSet kDivisible = kA5 ? kArithmetic : kFloating;
-constexpr TypeSet kSigned = kFloating | (kA5 ? kBFloat | kInt8 | kInt16 | kInt32 | kInt64 : 0);
+constexpr TypeSet kIntegers = kAny8 | kAny16 | kAny32 | (kKernelIsa.all_arithmetic_types ? kAny64 : 0);
+constexpr TypeSet kArithmetic =
+    kFloating | (kKernelIsa.all_arithmetic_types ? kBFloat | kIntegers : kInt16 | kInt32);
+constexpr TypeSet kDivisible = kKernelIsa.all_arithmetic_types ? kArithmetic : kFloating;
+constexpr TypeSet kSigned =
+    kFloating | (kKernelIsa.all_arithmetic_types ? kBFloat | kInt8 | kInt16 | kInt32 | kInt64 : 0);
 constexpr TypeSet kMovable = kFloating | kBFloat | kIntegers | kFloat8 | only(kE8M0) | only(Type::Bool);
 
 // The bytes of a buffer.
-constexpr int capacity(pto::TileType location, bool a5) {
-  constexpr int kKibibytes[][9] = {{192, 512, 64, 64, 128, 1, 2, 0, 0}, {256, 512, 64, 64, 256, 4, 4, 4, 4}};
-  return kKibibytes[a5][static_cast<int>(location)] * 1024;
+constexpr int capacity(pto::TileType location, ChipId chip) {
+  return chip_of(chip).buffer_kib[static_cast<int>(location)] * 1024;
 }
 
 // A tile may begin anywhere below this and be this large. Only the checker holds it to the chip's capacity.
@@ -62,7 +59,7 @@ constexpr int address_limit(pto::TileType location) {
 }  // namespace tilestitch::tiles
 
 // The last parameter of every instruction, which takes the position of the call.
-#define TILESTITCH_HERE ts::tiles::Site site = {__builtin_FILE(), __builtin_LINE(), ts::tiles::kA5}
+#define TILESTITCH_HERE ts::tiles::Site site = {__builtin_FILE(), __builtin_LINE(), ts::kKernelChip}
 
 #define TILESTITCH_TAKES(name, types, Operand) \
   static_assert((Operand::kTypeBit & (types)) != 0, #name " does not take this element type on this chip")

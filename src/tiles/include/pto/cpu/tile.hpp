@@ -134,7 +134,8 @@ struct Tile {
   using Name##Compact = Tile<TileType::location, T, kRows, kCols, box_order, kValidRows, kValidCols, \
                              SLayout::in_box_order, box_bytes, PadValue::Null, CompactMode::Normal>
 
-TILESTITCH_TILE(TileLeft, Left, ts::tiles::kA5 ? BLayout::ColMajor : BLayout::RowMajor, RowMajor, 512);
+TILESTITCH_TILE(TileLeft, Left, ts::tiles::kKernelIsa.left_is_nz ? BLayout::ColMajor : BLayout::RowMajor,
+                RowMajor, 512);
 TILESTITCH_TILE(TileRight, Right, BLayout::RowMajor, ColMajor, 512);
 TILESTITCH_TILE(TileAcc, Acc, BLayout::ColMajor, RowMajor, 1024);
 TILESTITCH_TILE(TileLeftScale, ScaleLeft, BLayout::RowMajor, RowMajor, 32);
@@ -154,7 +155,7 @@ template <size_t kAddress, class D>
 void TASSIGN(D& tile, TILESTITCH_HERE) {
   static_assert(kAddress % 32 == 0, "a tile's address is a multiple of 32");
   static_assert(
-      kAddress + D::Numel * sizeof(typename D::DType) <= ts::tiles::capacity(D::Loc, ts::tiles::kA5),
+      kAddress + D::Numel * sizeof(typename D::DType) <= ts::tiles::capacity(D::Loc, ts::kKernelChip),
       "this tile ends beyond the chip's buffer");
   TASSIGN(tile, kAddress, site);
 }

@@ -12,20 +12,22 @@ constexpr bool same_layout(Order tile, pto::Layout global) {
 }
 
 // Whether the chip has a path from the one buffer to the other.
-constexpr bool connected(pto::TileType from, pto::TileType to, bool a5) {
+constexpr bool connected(pto::TileType from, pto::TileType to) {
   using pto::TileType;
-  if (from == TileType::Vec) return to == TileType::Vec || (a5 && to == TileType::Mat);
-  if (from == TileType::Acc) return to == TileType::Mat || (a5 && to == TileType::Vec);
+  if (from == TileType::Vec)
+    return to == TileType::Vec || (kKernelIsa.cube_vector_paths && to == TileType::Mat);
+  if (from == TileType::Acc)
+    return to == TileType::Mat || (kKernelIsa.cube_vector_paths && to == TileType::Vec);
   if (from != TileType::Mat || to == TileType::Vec || to == TileType::Mat || to == TileType::Acc)
     return false;
-  return capacity(to, a5) > 0;
+  return capacity(to, kKernelChip) > 0;
 }
 
 // Elements keep their type, except that float may be narrowed on its way out of Acc and half is widened on
 // its way into Bias.
 template <class D, class S>
 constexpr void check_move() {
-  static_assert(connected(S::Loc, D::Loc, kA5), "this chip cannot move a tile between these two buffers");
+  static_assert(connected(S::Loc, D::Loc), "this chip cannot move a tile between these two buffers");
   static_assert(
       D::kType == S::kType ||
           (S::Loc == pto::TileType::Acc && S::kTypeBit == kFloat && (D::kTypeBit & (kHalf | kBFloat))) ||
@@ -39,6 +41,7 @@ namespace pto {
 
 template <class D, class Global>
 RecordEvent TLOAD(const D& d, const Global& g, TILESTITCH_EVENTS) {
+  using ts::tiles::kKernelIsa;
   using ts::tiles::Order;
   static_assert(D::Loc == TileType::Vec || D::Loc == TileType::Mat, "TLOAD fills a Vec or a Mat tile");
   static_assert(sizeof(typename D::DType) == sizeof(typename Global::DType),
@@ -46,9 +49,9 @@ RecordEvent TLOAD(const D& d, const Global& g, TILESTITCH_EVENTS) {
   static_assert(ts::tiles::same_layout(D::kOrder, Global::layout) ||
                     (D::Loc == TileType::Mat && Global::layout == Layout::ND && D::kOrder == Order::NZ) ||
                     (D::Loc == TileType::Mat && Global::layout == Layout::DN &&
-                     (D::kOrder == Order::ZN || (ts::tiles::kA5 && D::kOrder == Order::NZ))),
+                     (D::kOrder == Order::ZN || (kKernelIsa.loads_dn_as_nz && D::kOrder == Order::NZ))),
                 "TLOAD keeps the layout, except that a Mat tile takes ND as NZ and DN as ZN");
-  static_assert(ts::tiles::kA5 || !D::kPlain || D::Rows <= 4095,
+  static_assert(kKernelIsa.most_load_rows == 0 || !D::kPlain || D::Rows <= kKernelIsa.most_load_rows,
                 "TLOAD fills a row-major Vec tile of at most 4095 rows on a2a3");
   constexpr bool kMakesBoxes = D::isBoxedLayout && !ts::tiles::same_layout(D::kOrder, Global::layout);
   static_assert(!kMakesBoxes || (D::kOrder == Order::NZ ? D::Rows : D::Cols) <= 16384,
@@ -70,7 +73,7 @@ RecordEvent TSTORE(const Global& g, const S& s, TILESTITCH_EVENTS) {
         Global::kTypeBit & (S::kTypeBit == kFloat ? kFloating | kBFloat : kInt32),
         "TSTORE writes a float Acc tile as float, half or bfloat16_t, and an int32_t one as int32_t");
   } else {
-    static_assert(S::Loc == TileType::Vec || (S::Loc == TileType::Mat && !kA5),
+    static_assert(S::Loc == TileType::Vec || (S::Loc == TileType::Mat && kKernelIsa.stores_mat),
                   "TSTORE takes a Vec or an Acc tile, and on a2a3 a Mat tile");
     static_assert(sizeof(typename S::DType) == sizeof(typename Global::DType),
                   "TSTORE takes a tile and a tensor with elements of one size");

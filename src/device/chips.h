@@ -1,0 +1,138 @@
+// The table of chips. Code asks a row what differs, and never which chip it is.
+// Kernels for the CPU and the AICPU's sources include it too, so it is C++17 and stands alone.
+#pragma once
+
+#include <stdint.h>
+
+namespace tilestitch {
+
+// Indexes kChips.
+enum class ChipId : uint8_t { A2A3, A5 };
+
+// The chip that a kernel is being compiled for, by each row's `pto_macro`.
+#ifdef PTO_NPU_ARCH_A5
+constexpr ChipId kKernelChip = ChipId::A5;
+#else
+constexpr ChipId kKernelChip = ChipId::A2A3;
+#endif
+
+// A cluster is one cube core (subcore 0) and two vector cores (subcores 1 and 2, which are lanes 0 and 1).
+inline constexpr int kSubcores = 3;
+
+struct Chip {
+  // Where the tile instructions differ.
+  struct Isa {
+    bool all_arithmetic_types;  // Also bfloat16_t and every integer, to 64 bits.
+    bool extra_conversions;     // TCVT between the integers, and between half and bfloat16_t.
+    bool gathers_all_types;     // And by 16-bit indices.
+    bool small_float_products;  // Of 8-bit floats, and TMATMUL_MX.
+    bool orders_int32;          // Else TCMP tests it only for equality.
+    bool left_is_nz;            // The layout of TileLeft; else ZZ.
+    bool loads_dn_as_nz;
+    bool stores_mat;
+    bool cube_vector_paths;  // Vec to Mat and Acc to Vec, so a TPipe need not go through global memory.
+    bool flags_per_lane;     // The cube signals each vector core apart, and a wait holds up only one pipe.
+    bool uses_tmp;
+    bool accumulates_in_place;  // TMATMUL_ACC adds to c, whichever tile is named.
+    bool moves_whole_blocks;    // A TMOV between Vec tiles rounds each row up to 32 bytes.
+    bool scatter_drains_pipes;  // Before and after.
+    int32_t most_load_rows;     // Of a row-major Vec tile; 0 for no limit.
+    int32_t most_boxed_stride;  // Of a load that makes boxes; 0 for no limit.
+  };
+
+  // What the Ascend back end needs. Core counts are not here: they differ from part to part.
+  struct Hardware {
+    const char* npu_arch;     // As rtGetSocSpec reports it.
+    const char* core_arch;    // As ccec spells it, before "-cube" or "-vec".
+    const char* kernel_flag;  // One more -mllvm flag for kernels, or null.
+    uint32_t dies;
+    uint32_t clusters_per_die;    // Some may be disabled.
+    uint64_t cluster_stride;      // In the one window of halMemCtl; 0 if halResMap maps each cluster.
+    uint32_t task_register;       // DATA_MAIN_BASE, which the AICPU writes.
+    uint32_t state_register;      // COND, which the AICore writes.
+    uint32_t fast_path_register;  // 0 if there is none.
+    bool has_sync_base;           // Whether cross-core flags need the address from rtGetC2cCtrlAddr.
+
+    constexpr uint32_t clusters() const { return dies * clusters_per_die; }
+  };
+
+  const char* name;        // Also that of its NPU device.
+  const char* cpu_device;  // The CPU device that follows its rules.
+  const char* pto_macro;
+  uint64_t clock_hz;      // Of get_sys_cnt().
+  int32_t buffer_kib[9];  // Vec, Mat, Left, Right, Acc, Bias, Scaling, ScaleLeft, ScaleRight.
+  Isa isa;
+  Hardware hardware;
+};
+
+// Before C++20, designators are an extension.
+__extension__ inline constexpr Chip kChips[] = {
+    {.name = "a2a3",
+     .cpu_device = "cpu",
+     .pto_macro = "PTO_NPU_ARCH_A2A3",
+     .clock_hz = 50'000'000,
+     .buffer_kib = {192, 512, 64, 64, 128, 1, 2, 0, 0},
+     .isa = {.all_arithmetic_types = false,
+             .extra_conversions = false,
+             .gathers_all_types = false,
+             .small_float_products = false,
+             .orders_int32 = false,
+             .left_is_nz = false,
+             .loads_dn_as_nz = false,
+             .stores_mat = true,
+             .cube_vector_paths = false,
+             .flags_per_lane = false,
+             .uses_tmp = true,
+             .accumulates_in_place = true,
+             .moves_whole_blocks = true,
+             .scatter_drains_pipes = true,
+             .most_load_rows = 4095,
+             .most_boxed_stride = 65535},
+     .hardware = {.npu_arch = "2201",
+                  .core_arch = "dav-c220",
+                  .kernel_flag = nullptr,
+                  .dies = 1,
+                  .clusters_per_die = 25,
+                  .cluster_stride = 0x800000,
+                  .task_register = 0xA0,
+                  .state_register = 0x4C8,
+                  .fast_path_register = 0x18,
+                  .has_sync_base = true}},
+    {.name = "a5",
+     .cpu_device = "cpu-a5",
+     .pto_macro = "PTO_NPU_ARCH_A5",
+     .clock_hz = 1'000'000'000,
+     .buffer_kib = {256, 512, 64, 64, 256, 4, 4, 4, 4},
+     .isa = {.all_arithmetic_types = true,
+             .extra_conversions = true,
+             .gathers_all_types = true,
+             .small_float_products = true,
+             .orders_int32 = true,
+             .left_is_nz = true,
+             .loads_dn_as_nz = true,
+             .stores_mat = false,
+             .cube_vector_paths = true,
+             .flags_per_lane = true,
+             .uses_tmp = false,
+             .accumulates_in_place = false,
+             .moves_whole_blocks = false,
+             .scatter_drains_pipes = false,
+             .most_load_rows = 0,
+             .most_boxed_stride = 0},
+     .hardware = {.npu_arch = "3510",
+                  .core_arch = "dav-c310",
+                  .kernel_flag = "-cce-vf-aa-between-iters=true",
+                  .dies = 2,
+                  .clusters_per_die = 18,
+                  .cluster_stride = 0,
+                  .task_register = 0xD0,
+                  .state_register = 0x5108,
+                  .fast_path_register = 0,
+                  .has_sync_base = false}},
+};
+
+constexpr const Chip& chip_of(ChipId id) {
+  return kChips[static_cast<int>(id)];
+}
+
+}  // namespace tilestitch
