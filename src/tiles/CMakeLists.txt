@@ -6,7 +6,7 @@ add_library(tilestitch_tiles SHARED
   cores/cluster.cpp cores/fibre.cpp cores/launch.cpp cores/queue.cpp cores/signals.cpp
   instructions/arithmetic.cpp instructions/cube.cpp instructions/global.cpp instructions/limits.cpp
   instructions/move.cpp instructions/scalar.cpp instructions/search.cpp)
-target_link_libraries(tilestitch_tiles PRIVATE hwy::hwy Boost::context ${CMAKE_DL_LIBS})
+target_link_libraries(tilestitch_tiles PRIVATE fmt::fmt hwy::hwy Boost::context ${CMAKE_DL_LIBS})
 # Its own calls need not go through the table of imports.
 target_link_options(tilestitch_tiles PRIVATE -Wl,-Bsymbolic-functions)
 add_library(tilestitch::tiles ALIAS tilestitch_tiles)

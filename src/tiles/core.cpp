@@ -3,8 +3,6 @@
 #include <sys/mman.h>
 
 #include <cerrno>
-#include <cstdarg>
-#include <cstdio>
 #include <cstring>
 
 #include <tilestitch/error.h>
@@ -22,7 +20,7 @@ uint8_t* Reservation::reserve() {
       mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (data == MAP_FAILED) {
     throw RunError(
-        text("cannot reserve %zu MiB for a simulated core: %s", bytes_ >> 20, std::strerror(errno)));
+        fmt::format("cannot reserve {} MiB for a simulated core: {}", bytes_ >> 20, std::strerror(errno)));
   }
   return data_ = static_cast<uint8_t*>(data);
 }
@@ -48,17 +46,8 @@ uint8_t* scratch(Area area) {
   return areas.data() + static_cast<size_t>(area) * kAreaBytes;
 }
 
-std::string text(const char* format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  char result[8192];
-  std::vsnprintf(result, sizeof result, format, arguments);
-  va_end(arguments);
-  return result;
-}
-
 std::string position(const Site& site) {
-  return text("%s:%d", site.file, site.line);
+  return fmt::format("{}:{}", site.file, site.line);
 }
 
 const char* location_name(TileType location) {
@@ -78,8 +67,9 @@ const char* seat_name(int seat) {
   return kNames[seat];
 }
 
-void fail(const Instruction& instruction, const std::string& problem) {
-  throw RunError(position(instruction.site) + ": " + instruction.name + " " + problem);
+void vfail(const Instruction& instruction, fmt::string_view problem, fmt::format_args values) {
+  throw RunError(
+      fmt::format("{}: {} {}", position(instruction.site), instruction.name, fmt::vformat(problem, values)));
 }
 
 }  // namespace tilestitch::tiles

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string>
 
+#include <fmt/core.h>
 #include <pto/cpu/rules.hpp>
 
 #include "base/core_kind.h"
@@ -87,15 +88,20 @@ inline Core& this_core() {
 enum class Area : uint8_t { First, Second, Third, Result, Conversion, Transposition };
 uint8_t* scratch(Area area);
 
-std::string text(const char* format, ...) __attribute__((format(printf, 1, 2)));
-
 // "add.cpp:12"
 std::string position(const Site& site);
 const char* location_name(TileType location);
 const char* pipe_name(int pipe);
 const char* seat_name(int seat);
 
-// Throws RunError with the position and name of the instruction, then `problem`.
-[[noreturn]] void fail(const Instruction& instruction, const std::string& problem);
+[[noreturn]] void vfail(const Instruction& instruction, fmt::string_view problem, fmt::format_args values);
+
+// Throws RunError with the position and name of the instruction, then `problem`. It copies the values, and is
+// not inlined, so that its callers keep theirs in registers.
+template <class... Values>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Instruction& instruction,
+                                                 fmt::format_string<Values...> problem, Values... values) {
+  vfail(instruction, problem, fmt::make_format_args(values...));
+}
 
 }  // namespace tilestitch::tiles

@@ -8,10 +8,10 @@ void BlockRaces::add(const Touch& touch) {
   const auto in_other_block = [&](const Touch& earlier) { return earlier.block != touch.block; };
   if (const Touch* earlier = footprint_.find_race(touch, in_other_block)) {
     fail(touch.instruction,
-         text("in block %d races with %s at %s in block %d: %s. "
-              "Give each block its own part, add atomically, or put SYNCALL between them",
-              touch.block, earlier->instruction.name, position(earlier->instruction.site).c_str(),
-              earlier->block, describe_conflict(touch, *earlier).c_str()));
+         "in block {} races with {} at {} in block {}: {}. "
+         "Give each block its own part, add atomically, or put SYNCALL between them",
+         touch.block, earlier->instruction.name, position(earlier->instruction.site), earlier->block,
+         describe_conflict(touch, *earlier));
   }
   footprint_.keep_first(touch);
 }

@@ -1,7 +1,6 @@
 #include "tiles/check/cache_lines.h"
 
 #include <algorithm>
-#include <cinttypes>
 #include <utility>
 
 #include <tilestitch/error.h>
@@ -42,12 +41,12 @@ void SharedLines::claim(const LinePart& part, const Writer& writer) {
     if (ordered_(std::min(self->task, other.task), std::max(self->task, other.task))) continue;
     const Writer& culprit = self->write_back.empty() ? other : *self;
     const Writer& victim = self->write_back.empty() ? *self : other;
-    throw RunError(text("%s in task %" PRIu64 " (%s) writes back a whole 64-byte cache line, at byte %" PRId64
-                        " of the tensor behind %s. Task %" PRIu64
-                        " (%s) writes to that line too, and nothing orders "
-                        "the two, so one write may be lost. Give each task whole lines, or write with TSTORE",
-                        culprit.write_back.c_str(), culprit.task, culprit.kernel.c_str(), line * kLineBytes,
-                        part.view->name.c_str(), victim.task, victim.kernel.c_str()));
+    throw RunError(fmt::format(
+        "{} in task {} ({}) writes back a whole 64-byte cache line, at byte {} of the tensor behind {}. "
+        "Task {} ({}) writes to that line too, and nothing orders the two, so one write may be lost. "
+        "Give each task whole lines, or write with TSTORE",
+        culprit.write_back, culprit.task, culprit.kernel, line * kLineBytes, part.view->name, victim.task,
+        victim.kernel));
   }
 }
 

@@ -1,8 +1,6 @@
 #include "tiles/check/core_check.h"
 
 #include <algorithm>
-#include <cinttypes>
-
 #include <pto/cpu/event.hpp>
 
 namespace tilestitch::tiles {
@@ -14,12 +12,12 @@ constexpr int kEventIds = 8;
 constexpr size_t kMostFlags = 1024;
 
 std::string flag_name(int from, int to, int id) {
-  return text("(%s, %s, EVENT_ID%d)", pipe_name(from), pipe_name(to), id);
+  return fmt::format("({}, {}, EVENT_ID{})", pipe_name(from), pipe_name(to), id);
 }
 
 void check_flag(const Instruction& instruction, pipe_t from, pipe_t to, int id) {
   if ((id < 0 && id >= kAutomaticIds) || id >= kEventIds) {
-    fail(instruction, text("is given event id %d, which is out of range. Use EVENT_ID0 to EVENT_ID7", id));
+    fail(instruction, "is given event id {}, which is out of range. Use EVENT_ID0 to EVENT_ID7", id);
   }
   if (from >= PIPE_ALL || to >= PIPE_ALL)
     fail(instruction, "takes two single pipes. Use pipe_barrier(PIPE_ALL)");
@@ -73,18 +71,18 @@ void CoreCheck::finish() {
     if (flag.id < kAutomaticIds)
       fail({"an Event", flag.site}, "is recorded, but never waited for. Add a Wait()");
     fail({"set_flag", flag.site},
-         flag_name(flag.from, flag.to, flag.id) +
-             " is left set when the kernel ends, so the next kernel on this core would pass "
-             "its wait too early. Add a wait_flag for it");
+         "{} is left set when the kernel ends, so the next kernel on this core would pass "
+         "its wait too early. Add a wait_flag for it",
+         flag_name(flag.from, flag.to, flag.id));
   }
   for (const pipe_t pipe : {PIPE_MTE3, PIPE_FIX}) {
     const std::vector<Record>& stores = logs_[kGlobal][pipe][1].records;
     if (stores.empty() || stores.back().number <= own(clocks_.known[PIPE_S], pipe)) continue;
     const std::string flag = flag_name(pipe, PIPE_S, 0);
-    fail(stores.back().instruction, text("is still in flight when the kernel ends, so the next task may read "
-                                         "old data. End the kernel with "
-                                         "set_flag%s and wait_flag%s, or with pipe_barrier(PIPE_ALL)",
-                                         flag.c_str(), flag.c_str()));
+    fail(stores.back().instruction,
+         "is still in flight when the kernel ends, so the next task may read old data. End the kernel with "
+         "set_flag{} and wait_flag{}, or with pipe_barrier(PIPE_ALL)",
+         flag, flag);
   }
   task_->lines.end_core();
 }
@@ -131,8 +129,8 @@ void CoreCheck::await_flag(Site site, pipe_t from, pipe_t to, int id) {
       fail({"an Event", site}, "is waited for, but was not recorded, so the core would hang");
     const std::string name = flag_name(from, to, id);
     fail(instruction,
-         text("%s waits for a flag that nothing has set, so the core would hang. Put set_flag%s before it",
-              name.c_str(), name.c_str()));
+         "{} waits for a flag that nothing has set, so the core would hang. Put set_flag{} before it", name,
+         name);
   }
   wait(to, flag->clock);
   flags_.erase(flag);
@@ -168,28 +166,28 @@ void CoreCheck::record(int memory, const Span& span, bool writes) {
 
 void CoreCheck::report_race(int memory, const Span& span, bool writes, int pipe, const Record& earlier,
                             bool earlier_writes) const {
-  const std::string where =
-      memory == kGlobal ? "global memory"
-                        : text("the %s buffer near 0x%" PRIx64, location_name(static_cast<TileType>(memory)),
-                               std::max(span.begin, earlier.span.begin));
+  const std::string where = memory == kGlobal ? "global memory"
+                                              : fmt::format("the {} buffer near 0x{:x}",
+                                                            location_name(static_cast<TileType>(memory)),
+                                                            std::max(span.begin, earlier.span.begin));
   const std::string flag = flag_name(pipe, pipe_, 0);
   fail(instruction_,
-       text("on %s races with %s at %s on %s: it %s bytes of %s that %s may still be %s. Between them, "
-            "put set_flag%s and wait_flag%s",
-            pipe_name(pipe_), earlier.instruction.name, position(earlier.instruction.site).c_str(),
-            pipe_name(pipe), writes ? "writes" : "reads", where.c_str(), earlier.instruction.name,
-            earlier_writes ? "writing" : "reading", flag.c_str(), flag.c_str()));
+       "on {} races with {} at {} on {}: it {} bytes of {} that {} may still be {}. Between them, "
+       "put set_flag{} and wait_flag{}",
+       pipe_name(pipe_), earlier.instruction.name, position(earlier.instruction.site), pipe_name(pipe),
+       writes ? "writes" : "reads", where, earlier.instruction.name, earlier_writes ? "writing" : "reading",
+       flag, flag);
 }
 
 void CoreCheck::assign(const Instruction& instruction, TileType location, int64_t offset) {
   const int room = capacity(location, task_->chip);
   if (offset >= room) {
-    fail(instruction, text("puts a tile at byte %" PRId64 ", beyond the %s buffer's capacity of %d KiB on %s",
-                           offset, location_name(location), room / 1024, chip_of(task_->chip).name));
+    fail(instruction, "puts a tile at byte {}, beyond the {} buffer's capacity of {} KiB on {}", offset,
+         location_name(location), room / 1024, chip_of(task_->chip).name);
   }
   if (offset % 32 != 0) {
-    fail(instruction, text("puts a %s tile at byte %" PRId64 ", which is misaligned. Use a multiple of 32",
-                           location_name(location), offset));
+    fail(instruction, "puts a {} tile at byte {}, which is misaligned. Use a multiple of 32",
+         location_name(location), offset);
   }
   assignments_[assignment_key(location, offset)] = instruction.site;
 }
@@ -197,17 +195,16 @@ void CoreCheck::assign(const Instruction& instruction, TileType location, int64_
 void CoreCheck::check_placement(const TileView& tile, const Span& span) const {
   const char* const name = location_name(tile.location);
   if ((tile.location == TileType::Vec) != (core_->kind == CoreKind::Vector)) {
-    fail(instruction_, text("uses a %s tile on a %s core, which has no such buffer", name,
-                            core_->kind == CoreKind::Vector ? "vector" : "cube"));
+    fail(instruction_, "uses a {} tile on a {} core, which has no such buffer", name,
+         core_->kind == CoreKind::Vector ? "vector" : "cube");
   }
   const int room = capacity(tile.location, task_->chip);
   if (span.end() <= room) return;
   const auto assignment = assignments_.find(assignment_key(tile.location, core_->offset(tile)));
   const std::string assigned =
       assignment == assignments_.end() ? "" : ", assigned at " + position(assignment->second) + ",";
-  fail(instruction_,
-       text("uses a tile%s that reaches byte %" PRId64 ", beyond the %s buffer's capacity of %d KiB on %s",
-            assigned.c_str(), span.end(), name, room / 1024, chip_of(task_->chip).name));
+  fail(instruction_, "uses a tile{} that reaches byte {}, beyond the {} buffer's capacity of {} KiB on {}",
+       assigned, span.end(), name, room / 1024, chip_of(task_->chip).name);
 }
 
 void CoreCheck::touch(const Access& access) {
@@ -227,10 +224,10 @@ void CoreCheck::touch(const Access& access) {
     if (access.use != Access::Read) {
       written_[memory].assign(span, access.use != Access::Destroy);
     } else if (const int64_t missing = written_[memory].first_missing(span); missing >= 0) {
-      fail(instruction_, text("reads a %s tile before it was written: byte 0x%" PRIx64
-                              " is undefined in the tile at 0x%" PRIx64
-                              ". Check the valid sizes, and that the bytes did not serve as a tmp since",
-                              location_name(tile.location), missing, core_->offset(tile)));
+      fail(instruction_,
+           "reads a {} tile before it was written: byte 0x{:x} is undefined in the tile at 0x{:x}. "
+           "Check the valid sizes, and that the bytes did not serve as a tmp since",
+           location_name(tile.location), missing, core_->offset(tile));
     }
     if (access.use != Access::Arrive) record(memory, span, access.use != Access::Read);
   }

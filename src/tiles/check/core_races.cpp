@@ -7,17 +7,16 @@ std::string remedy(const Touch& later, const Touch& earlier) {
   if (later.seat != 0 && earlier.seat != 0)
     return "Give each vector core its own part, chosen by get_subblockid(), or put a flag between them";
   const bool per_lane = later.instruction.chip().isa.flags_per_lane;
-  return text("Put %s for its pipe after the one that should come first, and %s before the other",
-              per_lane ? "set_intra_block" : "ffts_cross_core_sync",
-              per_lane ? "wait_intra_block" : "wait_flag_dev");
+  return fmt::format("Put {} for its pipe after the one that should come first, and {} before the other",
+                     per_lane ? "set_intra_block" : "ffts_cross_core_sync",
+                     per_lane ? "wait_intra_block" : "wait_flag_dev");
 }
 
 [[noreturn]] void report(const Touch& later, const Touch& earlier) {
-  fail(later.instruction,
-       text("on %s of %s races with %s at %s on %s of %s: %s. %s", pipe_name(later.pipe),
-            seat_name(later.seat), earlier.instruction.name, position(earlier.instruction.site).c_str(),
-            pipe_name(earlier.pipe), seat_name(earlier.seat), describe_conflict(later, earlier).c_str(),
-            remedy(later, earlier).c_str()));
+  fail(later.instruction, "on {} of {} races with {} at {} on {} of {}: {}. {}", pipe_name(later.pipe),
+       seat_name(later.seat), earlier.instruction.name, position(earlier.instruction.site),
+       pipe_name(earlier.pipe), seat_name(earlier.seat), describe_conflict(later, earlier),
+       remedy(later, earlier));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ const char* verb(GlobalUse use) {
 }  // namespace
 
 std::string describe_conflict(const Touch& later, const Touch& earlier) {
-  return text("it %s bytes of global memory that the other %s", verb(later.use), verb(earlier.use));
+  return fmt::format("it {} bytes of global memory that the other {}", verb(later.use), verb(earlier.use));
 }
 
 const Touch* Footprint::find_race(const Touch& touch, const Filter& unordered) const {

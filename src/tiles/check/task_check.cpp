@@ -1,10 +1,10 @@
 #include "tiles/check/task_check.h"
 
 #include <algorithm>
-#include <cinttypes>
 #include <map>
 #include <mutex>
 
+#include <fmt/ranges.h>
 #include <tilestitch/error.h>
 
 #include "tiles/atomic.h"
@@ -130,31 +130,27 @@ void TaskCheck::State::reject_access(const Instruction& instruction, int64_t add
     if (view.region.room(address) > 0) {
       const char* const name = view.name.c_str();
       if (view.role == Role::In)
-        fail(instruction, text("stores to %s, which is an In. Declare it Out or InOut", name));
+        fail(instruction, "stores to {}, which is an In. Declare it Out or InOut", name);
       if (use == GlobalUse::Load) {
-        fail(instruction,
-             text("loads from %s, which is an Accum that others may be adding to. Declare it InOut", name));
+        fail(instruction, "loads from {}, which is an Accum that others may be adding to. Declare it InOut",
+             name);
       }
-      fail(instruction, text("is a plain store to %s, which is an Accum. Store with AtomicType::AtomicAdd, "
-                             "or declare it Out or InOut",
-                             name));
+      fail(instruction,
+           "is a plain store to {}, which is an Accum. Store with AtomicType::AtomicAdd, "
+           "or declare it Out or InOut",
+           name);
     }
     if (nearest == nullptr || distance(view) < distance(*nearest)) nearest = &view;
   }
 
-  std::string problem =
-      text("%s outside the views that the task was given", use == GlobalUse::Load ? "loads" : "stores");
-  if (nearest != nullptr) {
-    std::string shape, strides;
-    for (int axis = 0; axis < nearest->rank; ++axis) {
-      shape += (axis > 0 ? ", " : "") + std::to_string(nearest->shape[axis]);
-      strides += (axis > 0 ? ", " : "") + std::to_string(nearest->stride[axis]);
-    }
-    const int64_t offset = (address - address_of(nearest->data)) / nearest->element_bytes;
-    problem += text(": at offset %" PRId64 " from %s, which has shape (%s) and strides (%s)", offset,
-                    nearest->name.c_str(), shape.c_str(), strides.c_str());
-  }
-  fail(instruction, problem);
+  const char* const verb = use == GlobalUse::Load ? "loads" : "stores";
+  if (nearest == nullptr) fail(instruction, "{} outside the views that the task was given", verb);
+  fail(instruction,
+       "{} outside the views that the task was given: at offset {} from {}, which has shape ({}) and "
+       "strides ({})",
+       verb, (address - address_of(nearest->data)) / nearest->element_bytes, nearest->name,
+       fmt::join(nearest->shape, nearest->shape + nearest->rank, ", "),
+       fmt::join(nearest->stride, nearest->stride + nearest->rank, ", "));
 }
 
 void TaskCheck::State::check_defined(const Instruction& instruction, const View& view, const Span& span,
@@ -169,8 +165,8 @@ void TaskCheck::State::check_defined(const Instruction& instruction, const View&
     if (view.role == Role::Accum) lock.cover(run, run + span.bytes - 1);
     if (loops.contains(run, span.bytes, kUndefined, width)) {
       fail(instruction,
-           text("reads scratch that nothing has written, in %s. Write it first, or make it with g.zeros",
-                view.name.c_str()));
+           "reads scratch that nothing has written, in {}. Write it first, or make it with g.zeros",
+           view.name);
     }
   }
 }
@@ -195,7 +191,7 @@ void TaskCheck::State::compare_inputs(const std::vector<uint8_t>& copy) const {
     for (int64_t index = 0, runs = is_copied(view) ? view.region.runs() : 0; index < runs; ++index) {
       if (std::memcmp(old, bytes_at(view.region.run(index)), view.region.run_bytes) != 0) {
         throw RunError(
-            text("the kernel stores to %s, which is an In. Declare it Out or InOut", view.name.c_str()));
+            fmt::format("the kernel stores to {}, which is an In. Declare it Out or InOut", view.name));
       }
       old += view.region.run_bytes;
     }

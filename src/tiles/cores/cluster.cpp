@@ -92,10 +92,11 @@ std::string Cluster::describe_waits() const {
   std::string lines;
   for (const Seat& seat : seats_) {
     if (seat.entry == nullptr) continue;
-    lines += text("\n  block %d, %s ", seat.core.block, seat_name(seat.core.seat()));
+    lines += fmt::format("\n  block {}, {} ", seat.core.block, seat_name(seat.core.seat()));
     const Instruction* const instruction = seat.wait.instruction;
-    lines += seat.fibre.ended() ? "has ended"
-                                : text("waits in %s at ", instruction->name) + position(instruction->site);
+    lines += seat.fibre.ended()
+                 ? "has ended"
+                 : fmt::format("waits in {} at ", instruction->name) + position(instruction->site);
   }
   return lines;
 }

@@ -156,10 +156,10 @@ class Worker {
     std::string message = "deadlock: every core that has not ended waits for another";
     for (size_t index = 0; index < std::min(resident_, kShown); ++index)
       message += clusters_[index]->describe_waits();
-    if (resident_ > kShown) message += text("\n  and %zu more blocks", resident_ - kShown);
+    if (resident_ > kShown) message += fmt::format("\n  and {} more blocks", resident_ - kShown);
     if (launch_->next_block.load() < launch_->call.blocks) {
-      message += text(
-          "\nOnly %zu of the %d blocks can be on cores at once, so use fewer if they wait for each other",
+      message += fmt::format(
+          "\nOnly {} of the {} blocks can be on cores at once, so use fewer if they wait for each other",
           kResidentBlocks, launch_->call.blocks);
     }
     return message;

@@ -25,8 +25,8 @@ class Queue {
     const int direction = pipe.direction & 3;
     const bool from_cube = is_cube() == produces;
     if ((direction & (from_cube ? pto::DIR_C2V : pto::DIR_V2C)) == 0) {
-      fail(instruction,
-           text("on a %s core goes against the direction of its TPipe", is_cube() ? "cube" : "vector"));
+      fail(instruction, "on a {} core goes against the direction of its TPipe",
+           is_cube() ? "cube" : "vector");
     }
     ready_flag = pipe.flag + (direction == pto::DIR_BOTH && !from_cube ? 2 : 0);
     credit_flag = ready_flag + 1;
@@ -79,7 +79,7 @@ class Queue {
     const bool halves_rows = split_ == pto::TILE_UP_DOWN || split_ == pto::TILE_UP_DOWN_ODD;
     const bool halves_cols = split_ == pto::TILE_LEFT_RIGHT || split_ == pto::TILE_LEFT_RIGHT_ODD;
     const int odd = split_ >= pto::TILE_UP_DOWN_ODD ? 1 : 0;  // Lane 0 has one more than lane 1.
-    if (lane != 0 && lane != 1) fail(instruction_, text("is given lane %d, but the lanes are 0 and 1", lane));
+    if (lane != 0 && lane != 1) fail(instruction_, "is given lane {}, but the lanes are 0 and 1", lane);
     const auto whole = [&](int part, bool halved) {
       return halved && !is_cube() ? 2 * part + odd * (2 * lane - 1) : part;
     };

@@ -24,7 +24,7 @@ void look_at_memory() {
 
 int checked_id(const Instruction& instruction, int id, int limit) {
   if (id < 0 || id >= limit)
-    fail(instruction, text("is given flag id %d, but ids run from 0 to %d", id, limit - 1));
+    fail(instruction, "is given flag id {}, but ids run from 0 to {}", id, limit - 1);
   return id;
 }
 

@@ -275,8 +275,8 @@ void compare(const Instruction& instruction, const TileView& mask, const TileVie
              pto::CmpMode mode) {
   if (is_empty(a)) return;
   if (!instruction.chip().isa.orders_int32 && a.type == Type::Int32 && mode != pto::CmpMode::EQ) {
-    fail(instruction, text("compares int32_t only for equality on %s. Convert the operands to float",
-                           instruction.chip().name));
+    fail(instruction, "compares int32_t only for equality on {}. Convert the operands to float",
+         instruction.chip().name);
   }
   const Domain domain = source_domain(mask, a);
   const int mask_bits = 8 * bytes_of(mask.type);

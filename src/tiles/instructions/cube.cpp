@@ -188,7 +188,7 @@ Product prepare(const Instruction& instruction, const TileView& c, const TileVie
   const int k = a.valid_cols;
   const int n = b.valid_cols;
   if (std::max({m, k, n}) > 4095)
-    fail(instruction, text("is given valid sizes M, K, N = %d, %d, %d. Keep each below 4096", m, k, n));
+    fail(instruction, "is given valid sizes M, K, N = {}, {}, {}. Keep each below 4096", m, k, n);
   const bool biased = start != nullptr && start->location == TileType::Bias;
   if (start != nullptr && !biased && instruction.chip().isa.accumulates_in_place) start = &c;
   begin(instruction, PIPE_M,

@@ -115,8 +115,8 @@ int64_t place(const Instruction& instruction, Integer index, int64_t count, pto:
   if (mode == pto::ScatterOOB::Skip || count == 0) return -1;
   if (mode == pto::ScatterOOB::Clamp) return count - 1;
   if (mode == pto::ScatterOOB::Wrap) return position % count;
-  fail(instruction, text("is given index %lld, but the tensor has only %lld places",
-                         static_cast<long long>(index), static_cast<long long>(count)));
+  fail(instruction, "is given index {}, but the tensor has only {} places", static_cast<int64_t>(index),
+       count);
 }
 
 GlobalUse use_of(pto::ScatterAtomicOp atomic) {

@@ -1,7 +1,5 @@
 #include "tiles/instructions/limits.h"
 
-#include <cinttypes>
-
 namespace tilestitch::tiles {
 
 void check_load_into_boxes(const Instruction& instruction, const TileView& to, const GlobalView& from) {
@@ -11,15 +9,15 @@ void check_load_into_boxes(const Instruction& instruction, const TileView& to, c
   const int64_t stride = from.stride[axis];
   if (from.shape[axis] <= 1 || (stride > 0 && stride <= most)) return;
   fail(instruction,
-       text("fills a boxed Mat tile with a stride of %" PRId64 " elements, but %s takes 1 to %d. "
-            "Store the tensor in narrower panels",
-            stride, instruction.chip().name, most));
+       "fills a boxed Mat tile with a stride of {} elements, but {} takes 1 to {}. "
+       "Store the tensor in narrower panels",
+       stride, instruction.chip().name, most);
 }
 
 void check_move_to_cube(const Instruction& instruction, const TileView& from, int row, int col) {
   if (row % from.box_rows == 0 && col % from.box_cols == 0) return;
-  fail(instruction, text("starts at (%d, %d), inside a box of the Mat tile. Start at a multiple of (%d, %d)",
-                         row, col, from.box_rows, from.box_cols));
+  fail(instruction, "starts at ({}, {}), inside a box of the Mat tile. Start at a multiple of ({}, {})", row,
+       col, from.box_rows, from.box_cols);
 }
 
 }  // namespace tilestitch::tiles

@@ -8,23 +8,21 @@ namespace tilestitch::tiles {
 void reject(const Instruction& instruction, const Access& access) {
   const TileView& tile = *access.tile;
   if (tile.data == nullptr) {
-    fail(instruction, text("uses a %s tile that was never assigned an address. Call TASSIGN on it first",
-                           location_name(tile.location)));
+    fail(instruction, "uses a {} tile that was never assigned an address. Call TASSIGN on it first",
+         location_name(tile.location));
   }
   fail(instruction,
-       text("uses %d x %d elements from (%d, %d) of a %s tile that has only %d x %d. Check the valid "
-            "sizes of its operands",
-            access.rows, access.cols, access.row, access.col, location_name(tile.location), tile.rows,
-            tile.cols));
+       "uses {} x {} elements from ({}, {}) of a {} tile that has only {} x {}. Check the valid "
+       "sizes of its operands",
+       access.rows, access.cols, access.row, access.col, location_name(tile.location), tile.rows, tile.cols);
 }
 
 uint8_t* tile_address(const Instruction& instruction, TileType location, uint64_t address) {
   Core& core = this_core();
   const uint64_t offset = core.as_offset(address);
   if (offset >= static_cast<uint64_t>(address_limit(location))) {
-    fail(instruction, text("puts a tile at byte %lld, beyond the %s buffer's capacity of %d KiB",
-                           static_cast<long long>(offset), location_name(location),
-                           capacity(location, instruction.site.chip) / 1024));
+    fail(instruction, "puts a tile at byte {}, beyond the {} buffer's capacity of {} KiB", offset,
+         location_name(location), capacity(location, instruction.site.chip) / 1024);
   }
   if (core.observer != nullptr) core.observer->assign(instruction, location, static_cast<int64_t>(offset));
   return core.buffer(location) + offset;
@@ -43,8 +41,7 @@ void* tile_data(const TileView& tile) {
 void* tile_element(const Instruction& instruction, const TileView& tile, int64_t offset, bool is_write) {
   const int count = tile.rows * tile.cols;
   if (offset < 0 || offset >= count) {
-    fail(instruction,
-         text("names element %lld of a tile that has %d", static_cast<long long>(offset), count));
+    fail(instruction, "names element {} of a tile that has {}", offset, count);
   }
   const TileView flat = as_one_row(tile, count);
   begin(instruction, PIPE_S,

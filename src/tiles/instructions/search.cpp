@@ -69,8 +69,7 @@ void gather(const Instruction& instruction, const TileView& to, const TileView& 
     for (int col = 0; col < cols; ++col) {
       const auto at = static_cast<int64_t>(get_integer(index.at(row, col), indices.type));
       if (at < 0 || at >= reach) {
-        fail(instruction,
-             text("is given index %lld, which is outside the Vec buffer", static_cast<long long>(at)));
+        fail(instruction, "is given index {}, which is outside the Vec buffer", at);
       }
       if (observer != nullptr) observer->touch({&flat, Access::Read, 1, 1, 0, static_cast<int>(at)});
       std::memcpy(gathered.at(row, col), from.data + at * size, size);
@@ -162,9 +161,9 @@ void merge_runs(const Instruction& instruction, const TileView& to, const TileVi
   const int cols = from.valid_cols;
   if (run_length <= 0 || run_length % 64 != 0 || cols % (4 * int64_t{run_length}) != 0) {
     fail(instruction,
-         text("is given runs of %d in %d columns. A run is a multiple of 64 elements, and the columns a "
-              "multiple of four runs",
-              run_length, cols));
+         "is given runs of {} in {} columns. A run is a multiple of 64 elements, and the columns a "
+         "multiple of four runs",
+         run_length, cols);
   }
   begin(instruction, PIPE_V, {reads(from, 1, cols), writes(to, 1, cols)});
   const Matrix source = detached(matrix_of(from), 1, cols, to, Area::First);

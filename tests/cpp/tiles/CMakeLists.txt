@@ -28,8 +28,9 @@ set(objects)
 foreach(source ${library} ${conformance})
   cmake_path(GET source STEM object)
   string(APPEND object .arm.o)
-  add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
+  add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d COMMAND_EXPAND_LISTS
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${ARM_COMPILER} -std=c++20 $<IF:$<STREQUAL:${object},simd.arm.o>,-O2,-O0>
+            -DNDEBUG $<$<STREQUAL:${object},core.arm.o>:-DFMT_HEADER_ONLY> # One file holds fmt's code.
             -I${PROJECT_BINARY_DIR}/include -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/tiles/include
             -idirafter ${HIGHWAY_HEADERS} -MD -MF ${object}.d -c ${source} -o ${object})
   list(APPEND objects ${object})
