@@ -15,6 +15,7 @@
 #include "npu/files.h"
 #include "npu/kernels.h"
 #include "tiles/cores/launch.h"
+#include "tiles/cores/resident.h"
 
 namespace tilestitch::emulator {
 namespace {
@@ -64,13 +65,12 @@ struct Running {
 thread_local Running* running = nullptr;
 
 Core& this_core() {
-  const tiles::CoreIdentity core = tiles::current_core();
-  return running->cores[3 * core.block + (core.kind == CoreKind::Cube ? 0 : 1 + core.lane)];
+  return running->cores[tiles::core_number()];
 }
 
 void enter_core(const uint64_t* words) {
   running->has_news = true;
-  const CoreEntry entry = running->entries[tiles::current_core().kind == CoreKind::Cube ? 0 : 1];
+  const CoreEntry entry = running->entries[tiles::core_number() % kSubcores == 0 ? 0 : 1];
   entry(words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 

@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "npu/files.h"
-#include "tiles/cores/launch.h"
+#include "tiles/cores/resident.h"
 
 namespace tilestitch::emulator {
 namespace {
@@ -49,11 +49,10 @@ detail::KernelEntry entry_of(const Image* image) {
 
 void enter_kernel(const uint64_t* arguments, const Image* image) {
   const detail::KernelEntry entry = entry_of(image);
-  tiles::begin_task();
+  tiles::reset_polls();
   ++under_way;
   entry(arguments);
   --under_way;
-  tiles::end_task();
 }
 
 }  // namespace

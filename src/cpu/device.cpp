@@ -12,6 +12,7 @@
 #include "cpu/kernel_runner.h"
 #include "cpu/toolchain.h"
 #include "device/host_memory.h"
+#include "tiles/simd/instruction_set.h"
 
 namespace tilestitch::cpu {
 namespace {

@@ -1,11 +1,6 @@
 # A shared library of its own: kernels link it, and so can any PTO project that has no use for the runtime.
-add_library(tilestitch_tiles SHARED
-  atomic.cpp core.cpp element.cpp matrix.cpp simd/simd.cpp
-  check/block_races.cpp check/cache_lines.cpp check/core_check.cpp check/core_races.cpp
-  check/footprint.cpp check/region.cpp check/span.cpp check/task_check.cpp
-  cores/cluster.cpp cores/fibre.cpp cores/launch.cpp cores/queue.cpp cores/signals.cpp
-  instructions/arithmetic.cpp instructions/cube.cpp instructions/global.cpp instructions/limits.cpp
-  instructions/move.cpp instructions/scalar.cpp instructions/search.cpp)
+tilestitch_sources(sources)
+add_library(tilestitch_tiles SHARED ${sources})
 target_link_libraries(tilestitch_tiles PRIVATE fmt::fmt hwy::hwy Boost::context ${CMAKE_DL_LIBS})
 # Its own calls need not go through the table of imports.
 target_link_options(tilestitch_tiles PRIVATE -Wl,-Bsymbolic-functions)

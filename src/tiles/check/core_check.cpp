@@ -43,9 +43,24 @@ void CoreCheck::Log::add(const Record& record) {
   compacted = records.size();
 }
 
-void CoreCheck::begin(const TaskCheck& task, Core& core, CoreRaces* neighbours) {
+void CoreCheck::run(const TaskCheck& task, detail::KernelEntry entry, const uint64_t* arguments,
+                    CoreRaces* neighbours) {
+  begin(task, neighbours);
+  core_->observer = this;
+  try {
+    entry(arguments);
+  } catch (...) {
+    core_->observer = nullptr;
+    throw;
+  }
+  core_->observer = nullptr;
+  finish();
+}
+
+void CoreCheck::begin(const TaskCheck& task, CoreRaces* neighbours) {
   task_ = &task.state();
-  core_ = &core;
+  core_ = &this_core();
+  clocks_ = {};
   neighbours_ = neighbours;
   flags_.clear();
   for (auto& memory : logs_) {

@@ -14,12 +14,10 @@ namespace tilestitch::tiles {
 
 class CoreCheck final : public Observer {
  public:
-  // Clocks keep running from task to task until this, because the cores of a cluster exchange them.
-  void rewind() { clocks_ = {}; }
-
-  // `neighbours` is null if the block has no other core.
-  void begin(const TaskCheck& task, Core& core, CoreRaces* neighbours);
-  void finish();
+  // Runs a kernel on this core, and checks what it does and what it leaves unfinished. `neighbours` is null
+  // if the block has no other core.
+  void run(const TaskCheck& task, detail::KernelEntry entry, const uint64_t* arguments,
+           CoreRaces* neighbours);
 
   // Call it before another core runs, which could overwrite what the last instruction stored.
   void share_touches();
@@ -69,6 +67,8 @@ class CoreCheck final : public Observer {
   };
 
   uint32_t& own(Clock& clock, int pipe) const { return clock.ended[Clock::index(core_->seat(), pipe)]; }
+  void begin(const TaskCheck& task, CoreRaces* neighbours);
+  void finish();
   void record(int memory, const Span& span, bool writes);
   void check_placement(const TileView& tile, const Span& span) const;
   [[noreturn]] void report_race(int memory, const Span& span, bool writes, int pipe, const Record& earlier,

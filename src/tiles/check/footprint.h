@@ -5,7 +5,7 @@
 #include <map>
 
 #include "tiles/check/span.h"
-#include "tiles/observer.h"
+#include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
 

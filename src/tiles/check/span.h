@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tiles/matrix.h"
+#include "tiles/instructions/matrix.h"
 
 namespace tilestitch::tiles {
 

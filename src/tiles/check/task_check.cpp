@@ -7,8 +7,8 @@
 #include <fmt/ranges.h>
 #include <tilestitch/error.h>
 
-#include "tiles/atomic.h"
-#include "tiles/element.h"
+#include "tiles/instructions/atomic.h"
+#include "tiles/instructions/element.h"
 
 namespace tilestitch::tiles {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "tiles/check/block_races.h"
 #include "tiles/check/cache_lines.h"
-#include "tiles/observer.h"
+#include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
 

@@ -40,7 +40,6 @@ void Cluster::start(const Call& call, Meeting& meeting, int32_t block) {
     core.looks = 0;
     core.cluster = this;
     core.observer = nullptr;
-    seat.check.rewind();
     seat.wait = {};
     seat.flags = {};
     seat.clocks.clear();
@@ -54,10 +53,10 @@ void Cluster::start(const Call& call, Meeting& meeting, int32_t block) {
 void Cluster::run(void* argument) noexcept {
   Seat& seat = *static_cast<Seat*>(argument);
   Cluster& cluster = *seat.core.cluster;
+  const Call& call = *cluster.call_;
   try {
-    begin_task(cluster.call_->check);
-    seat.entry(cluster.call_->arguments);
-    end_task();
+    if (call.check == nullptr) return seat.entry(call.arguments);
+    seat.check.run(*call.check, seat.entry, call.arguments, cluster.races_ ? &*cluster.races_ : nullptr);
   } catch (...) {
     cluster.error_ = std::current_exception();
   }

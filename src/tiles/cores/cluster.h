@@ -9,7 +9,7 @@
 
 #include "tiles/check/core_check.h"
 #include "tiles/cores/fibre.h"
-#include "tiles/cores/launch.h"
+#include "tiles/cores/kernel_call.h"
 
 namespace tilestitch::tiles {
 
@@ -80,8 +80,6 @@ class Cluster {
   // The rest is called on a core.
 
   const Call& call() const { return *call_; }
-  CoreCheck& check() { return seats_[this_core().seat()].check; }
-  CoreRaces* races() { return races_ ? &*races_ : nullptr; }
 
   template <class Ready>
   void wait(const Instruction& instruction, Wait::Kind kind, const Ready& ready) {

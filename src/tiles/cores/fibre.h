@@ -3,7 +3,7 @@
 
 #include <boost/context/detail/fcontext.hpp>
 
-#include "tiles/core.h"
+#include "tiles/cores/core.h"
 
 namespace tilestitch::tiles {
 

@@ -10,8 +10,8 @@
 #include <tilestitch/error.h>
 #include <tilestitch_launch.h>
 
-#include "tiles/atomic.h"
 #include "tiles/cores/cluster.h"
+#include "tiles/instructions/atomic.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -173,20 +173,8 @@ class Worker {
 thread_local Worker worker;
 
 [[gnu::noinline]] void run_checked(const Call& call, detail::KernelEntry entry) {
-  try {
-    begin_task(call.check);
-    entry(call.arguments);
-    end_task();
-  } catch (...) {
-    this_core().observer = nullptr;
-    throw;
-  }
-}
-
-CoreCheck& check_of(Core& core) {
-  if (core.cluster != nullptr) return core.cluster->check();
   thread_local CoreCheck check;
-  return check;
+  check.run(*call.check, entry, call.arguments, /*neighbours=*/nullptr);
 }
 
 }  // namespace
@@ -230,34 +218,6 @@ void abandon_cores() {
   thread_core().observer = nullptr;
   AddressLock::release_abandoned();
   worker.leave(true);
-}
-
-CoreIdentity current_core() {
-  const Core& core = this_core();
-  return {core.kind, core.lane, core.block};
-}
-
-void wait_until(bool (*ready)(const void*), const void* context) {
-  const Instruction instruction = {"wait_until", {__FILE__, __LINE__}};
-  this_cluster(instruction).wait(instruction, Wait::Outside, [&] { return ready(context); });
-}
-
-void begin_task(TaskCheck* check) {
-  Core& core = this_core();
-  core.observer = nullptr;
-  core.looks = 0;
-  if (check == nullptr) return;
-  CoreCheck& observer = check_of(core);
-  if (core.cluster == nullptr) observer.rewind();
-  observer.begin(*check, core, core.cluster != nullptr ? core.cluster->races() : nullptr);
-  core.observer = &observer;
-}
-
-void end_task() {
-  Core& core = this_core();
-  if (core.observer == nullptr) return;
-  core.observer = nullptr;
-  check_of(core).finish();
 }
 
 }  // namespace tilestitch::tiles

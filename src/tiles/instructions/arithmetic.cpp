@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "tiles/element.h"
-#include "tiles/observer.h"
+#include "tiles/instructions/element.h"
+#include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
 namespace {

@@ -4,7 +4,7 @@
 // as words of two or four elements where the CPU has a dot product for them.
 #include <algorithm>
 
-#include "tiles/element.h"
+#include "tiles/instructions/element.h"
 #include "tiles/instructions/transfer.h"
 
 namespace tilestitch::tiles {

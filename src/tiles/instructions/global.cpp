@@ -1,8 +1,8 @@
 // Loads and stores.
 #include <algorithm>
 
-#include "tiles/atomic.h"
-#include "tiles/element.h"
+#include "tiles/instructions/atomic.h"
+#include "tiles/instructions/element.h"
 #include "tiles/instructions/limits.h"
 #include "tiles/instructions/transfer.h"
 

@@ -1,7 +1,7 @@
 // Operands that give the intended result here, but wrong data on a device. Only a checked run refuses them.
 #pragma once
 
-#include "tiles/matrix.h"
+#include "tiles/instructions/matrix.h"
 
 namespace tilestitch::tiles {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tiles/element.h"
+#include "tiles/instructions/element.h"
 #include "tiles/instructions/limits.h"
 #include "tiles/instructions/transfer.h"
 

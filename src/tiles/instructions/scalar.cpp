@@ -1,7 +1,7 @@
 // What the scalar unit does: addresses, single elements, flags between pipes and the core's position.
 #include <ctime>
 
-#include "tiles/observer.h"
+#include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
 

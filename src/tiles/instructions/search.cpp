@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tiles/element.h"
-#include "tiles/observer.h"
+#include "tiles/instructions/element.h"
+#include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
 namespace {

@@ -1,7 +1,7 @@
 // What loads, stores, moves and queues share.
 #pragma once
 
-#include "tiles/observer.h"
+#include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
 

@@ -14,7 +14,7 @@
 #undef float16_t
 #undef bfloat16_t
 
-#include "tiles/cores/launch.h"
+#include "tiles/simd/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tiles/simd/simd.cpp"

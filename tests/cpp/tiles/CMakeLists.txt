@@ -20,8 +20,7 @@ find_path(HIGHWAY_HEADERS hwy/highway.h REQUIRED)
 
 # Everything but the checker and the fibres, which have no vector code.
 get_target_property(library tilestitch_tiles SOURCES)
-list(FILTER library EXCLUDE REGEX "^(check|cores)/")
-list(TRANSFORM library PREPEND ${PROJECT_SOURCE_DIR}/src/tiles/)
+list(FILTER library INCLUDE REGEX "/(instructions/[^/]*|simd|core)\\.cpp$")
 list(TRANSFORM conformance PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
 set(objects)

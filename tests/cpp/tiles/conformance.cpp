@@ -9,7 +9,7 @@
 #include <hwy/targets.h>
 #endif
 
-#include "tiles/cores/launch.h"
+#include "tiles/simd/instruction_set.h"
 
 namespace conformance {
 namespace {

@@ -13,6 +13,7 @@
 
 #include "tiles/check/check.h"
 #include "tiles/cores/launch.h"
+#include "tiles/cores/resident.h"
 
 namespace {
 
@@ -194,7 +195,7 @@ TEST(Launch, CanHideTheLane) {
   run_on_threads(mixed(1), 1, [&] {
     ts::tiles::hide_lane(true);
     EXPECT_EQ(get_subblockid(), 0);
-    lanes += ts::tiles::current_core().lane;
+    lanes += ts::tiles::core_number() % 3 == 2 ? 1 : 0;
   });
   EXPECT_EQ(lanes, 1);
 }
@@ -251,7 +252,7 @@ bool checker_reports(const std::vector<LaneStep>& steps, int phases) {
   ts::tiles::TaskCheck task(run, ts::ChipId::A2A3, "lanes", 0,
                             {{"y", ts::detail::Role::InOut, 4, y.data(), nullptr, 2, {16, 16}, {16, 1}}});
   const auto body = [&] {
-    if (ts::tiles::current_core().kind == ts::CoreKind::Cube) return;
+    if (ts::tiles::core_number() % 3 == 0) return;
     for (int phase = 0; phase < phases; ++phase) {
       for (const LaneStep& step : steps) {
         if (step.phase != phase || step.lane != get_subblockid()) continue;

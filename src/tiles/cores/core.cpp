@@ -1,4 +1,4 @@
-#include "tiles/core.h"
+#include "tiles/cores/core.h"
 
 #include <sys/mman.h>
 

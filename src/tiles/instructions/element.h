@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "tiles/matrix.h"
+#include "tiles/instructions/matrix.h"
 
 namespace tilestitch::tiles {
 

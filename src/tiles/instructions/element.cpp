@@ -1,4 +1,4 @@
-#include "tiles/element.h"
+#include "tiles/instructions/element.h"
 
 #include <cmath>
 

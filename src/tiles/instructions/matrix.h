@@ -1,7 +1,7 @@
 // Where the elements of a tile, or of a view of global memory, lie.
 #pragma once
 
-#include "tiles/core.h"
+#include "tiles/cores/core.h"
 #include "tiles/simd/simd.h"
 
 namespace tilestitch::tiles {

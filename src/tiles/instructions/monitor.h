@@ -1,7 +1,7 @@
 // How instructions tell the checker what they do. Without a checker that costs one test of a null pointer.
 #pragma once
 
-#include "tiles/matrix.h"
+#include "tiles/instructions/matrix.h"
 
 namespace tilestitch::tiles {
 

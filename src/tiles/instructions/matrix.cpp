@@ -1,4 +1,4 @@
-#include "tiles/matrix.h"
+#include "tiles/instructions/matrix.h"
 
 #include <cstring>
 

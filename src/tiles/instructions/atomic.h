@@ -1,7 +1,7 @@
 // Atomic additions to global memory: a lock for a range of addresses, and vector adds under it.
 #pragma once
 
-#include "tiles/matrix.h"
+#include "tiles/instructions/matrix.h"
 
 namespace tilestitch::tiles {
 

@@ -1,4 +1,4 @@
-#include "tiles/atomic.h"
+#include "tiles/instructions/atomic.h"
 
 #include <sched.h>
 
@@ -6,8 +6,8 @@
 
 #include <tilestitch_target.h>
 
-#include "tiles/element.h"
-#include "tiles/observer.h"
+#include "tiles/instructions/element.h"
+#include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
 namespace {

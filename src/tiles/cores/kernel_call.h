@@ -1,0 +1,31 @@
+#pragma once
+
+#include <tilestitch/detail/abi.h>
+
+#include "device/chips.h"
+
+namespace tilestitch::tiles {
+
+class TaskCheck;
+
+// One call of a kernel. A core that takes no part has a null entry.
+struct Call {
+  ChipId chip = ChipId::A2A3;
+  detail::KernelEntry cube = nullptr;
+  detail::KernelEntry vector[2] = {};
+  const uint64_t* arguments = nullptr;
+  int32_t blocks = 1;
+  TaskCheck* check = nullptr;  // Null unless the run is checked.
+
+  // The rest matters only to a Launch.
+
+  // Something outside this call may set a signal, so a TWAIT is never part of a deadlock.
+  bool outside_signals = false;
+
+  // Called when no core can run and one waits for something outside. It should sleep until that may have
+  // happened. Without it, the thread sleeps for up to a millisecond at a time.
+  void (*idle)(void* context) = nullptr;
+  void* idle_context = nullptr;
+};
+
+}  // namespace tilestitch::tiles
