@@ -140,13 +140,13 @@ void run_cores(Running& state) {
     throw Refusal{cann::kAicoreException, std::string("a kernel crashed: ") + strsignal(number)};
   }
   try {
-    const tiles::Call call{.chip = part.chip,
-                           .cube = enter_core,
-                           .vector = {enter_core, enter_core},
-                           .arguments = state.arguments,
-                           .blocks = static_cast<int32_t>(state.cores.size() / 3),
-                           .outside_signals = true,
-                           .idle = rest};
+    const tiles::KernelCall call{.chip = part.chip,
+                                 .cube = enter_core,
+                                 .vector = {enter_core, enter_core},
+                                 .arguments = state.arguments,
+                                 .blocks = static_cast<int32_t>(state.cores.size() / 3),
+                                 .outside_signals = true,
+                                 .idle = rest};
     tiles::Launch(call).work();
   } catch (const std::exception& error) {
     throw Refusal{cann::kAicoreException, error.what()};

@@ -126,7 +126,7 @@ void KernelRunner::run_watched(Lane& lane, Guard& guard) {
 inline void KernelRunner::run_work(const schedule::Work& work, Guard& guard) {
   const schedule::Task& task = *work.task;
   const schedule::Kernel& kernel = *task.kernel;
-  const tiles::Call call{
+  const tiles::KernelCall call{
       chip_,      entry_at(kernel.cube), {entry_at(kernel.vector[0]), entry_at(kernel.vector[1])},
       task.words, task.blocks,           CheckedRun::check_of(task)};
   const int cores = (kernel.cube != 0) + (kernel.vector[0] != 0) + (kernel.vector[1] != 0);
@@ -143,7 +143,7 @@ inline void KernelRunner::run_work(const schedule::Work& work, Guard& guard) {
 }
 
 // Whichever thread comes first may run all the blocks, and the others then find nothing to do.
-void KernelRunner::run_on_fibres(const tiles::Call& call, const schedule::Work& work, Guard& guard) {
+void KernelRunner::run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work, Guard& guard) {
   std::unique_lock lock(launches_mutex_);
   SharedLaunch& shared = launches_.try_emplace(work.task, call).first->second;
   lock.release()->unlock();  // A jump out of the kernel must skip no destructor.

@@ -37,7 +37,7 @@ class KernelRunner final : public BatchRunner {
 
   // A launch that several threads work on. It ends when the scheduler has handed out all its blocks.
   struct SharedLaunch {
-    explicit SharedLaunch(const tiles::Call& call) : launch(call), blocks_left(call.blocks) {}
+    explicit SharedLaunch(const tiles::KernelCall& call) : launch(call), blocks_left(call.blocks) {}
 
     tiles::Launch launch;
     int32_t blocks_left;
@@ -47,7 +47,7 @@ class KernelRunner final : public BatchRunner {
   void report_jump(const Lane& lane, const Guard& guard);
   void run_watched(Lane& lane, Guard& guard);
   void run_work(const schedule::Work& work, Guard& guard);
-  void run_on_fibres(const tiles::Call& call, const schedule::Work& work, Guard& guard);
+  void run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work, Guard& guard);
   void fail(const Lane& lane, const std::string& reason, ErrorCode code);
 
   schedule::Scheduler& scheduler_;

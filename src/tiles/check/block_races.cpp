@@ -2,18 +2,18 @@
 
 namespace tilestitch::tiles {
 
-void BlockRaces::add(const Touch& touch) {
+void BlockRaces::add(const GlobalAccess& access) {
   const std::lock_guard lock(mutex_);
   if (stopped_) return;
-  const auto in_other_block = [&](const Touch& earlier) { return earlier.block != touch.block; };
-  if (const Touch* earlier = footprint_.find_race(touch, in_other_block)) {
-    fail(touch.instruction,
+  const auto in_other_block = [&](const GlobalAccess& earlier) { return earlier.block != access.block; };
+  if (const GlobalAccess* earlier = history_.find_race(access, in_other_block)) {
+    fail(access.instruction,
          "in block {} races with {} at {} in block {}: {}. "
          "Give each block its own part, add atomically, or put SYNCALL between them",
-         touch.block, earlier->instruction.name, position(earlier->instruction.site), earlier->block,
-         describe_conflict(touch, *earlier));
+         access.block, earlier->instruction.name, position(earlier->instruction.site), earlier->block,
+         describe_conflict(access, *earlier));
   }
-  footprint_.keep_first(touch);
+  history_.keep_first(access);
 }
 
 void BlockRaces::stop() {

@@ -6,7 +6,7 @@
 
 #include <mutex>
 
-#include "tiles/check/footprint.h"
+#include "tiles/check/access_history.h"
 
 namespace tilestitch::tiles {
 
@@ -14,14 +14,14 @@ namespace tilestitch::tiles {
 class BlockRaces {
  public:
   // Fails if the access races with another block's.
-  void add(const Touch& touch);
+  void add(const GlobalAccess& access);
 
   // A block has waited for something beyond its cluster, which may have ordered anything.
   void stop();
 
  private:
   std::mutex mutex_;
-  Footprint footprint_;
+  AccessHistory history_;
   bool stopped_ = false;
 };
 

@@ -55,14 +55,14 @@ void SharedLines::forget(int64_t begin, int64_t end) {
   writers_.erase(writers_.lower_bound({begin, 0}), writers_.lower_bound({end, 0}));
 }
 
-void TaskLines::add(const CheckedView& view, const Region& region) {
-  if (view.role == detail::Role::In || view.origin == nullptr || region.runs() > kMostRunsWatched) return;
+void TaskLines::add(const CheckedView& view, const ViewBytes& bytes) {
+  if (view.role == detail::Role::In || view.origin == nullptr || bytes.runs() > kMostRunsWatched) return;
   const auto add_part = [&](int64_t begin, int64_t end) {
     if (begin < end) parts_.push_back({{&view, begin, end}, view.role == detail::Role::Accum});
   };
-  for (int64_t index = 0, runs = region.runs(); index < runs; ++index) {
-    const int64_t begin = region.run(index);
-    const int64_t end = begin + region.run_bytes;
+  for (int64_t index = 0, runs = bytes.runs(); index < runs; ++index) {
+    const int64_t begin = bytes.run(index);
+    const int64_t end = begin + bytes.run_bytes;
     const int64_t head_end = std::min(end, begin + (kLineBytes - offset_in_line(view, begin)) % kLineBytes);
     add_part(begin, head_end);
     add_part(std::max(head_end, end - offset_in_line(view, end)), end);
@@ -73,8 +73,8 @@ void TaskLines::begin_core() {
   const std::lock_guard lock(mutex_);
   ++running_cores_;
   if (std::exchange(begun_, true)) return;
-  std::ranges::sort(parts_, {}, &Watched::begin);
-  for (Watched& part : parts_) {
+  std::ranges::sort(parts_, {}, &WatchedPart::begin);
+  for (WatchedPart& part : parts_) {
     run_.claim(part, self_);
     if (!part.accounted_for) part.before = bytes_between(part.begin, part.end);
   }
@@ -83,7 +83,7 @@ void TaskLines::begin_core() {
 void TaskLines::end_core() {
   const std::lock_guard lock(mutex_);
   if (--running_cores_ > 0) return;
-  for (Watched& part : parts_) {
+  for (WatchedPart& part : parts_) {
     if (part.accounted_for || part.before == bytes_between(part.begin, part.end)) continue;
     if (part.view->needs_dcci && !part.flush) continue;
     part.accounted_for = true;
@@ -95,15 +95,15 @@ void TaskLines::end_core() {
 void TaskLines::written_by_instruction(const Span& span) {
   if (parts_.empty()) return;
   const std::lock_guard lock(mutex_);
-  auto part = std::ranges::upper_bound(parts_, span.begin - kLineBytes, {}, &Watched::begin);
+  auto part = std::ranges::upper_bound(parts_, span.begin - kLineBytes, {}, &WatchedPart::begin);
   for (; part != parts_.end() && part->begin < span.end(); ++part) {
     if (overlap({part->begin, part->end - part->begin}, span)) part->accounted_for = true;
   }
 }
 
-void TaskLines::flush(const Site& site, int64_t address) {
+void TaskLines::flush(const CallSite& site, int64_t address) {
   const std::lock_guard lock(mutex_);
-  auto part = std::ranges::upper_bound(parts_, address - kLineBytes, {}, &Watched::begin);
+  auto part = std::ranges::upper_bound(parts_, address - kLineBytes, {}, &WatchedPart::begin);
   for (; part != parts_.end() && part->begin <= address; ++part) {
     if (address < part->end) part->flush = site;
   }

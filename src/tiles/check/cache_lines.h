@@ -9,7 +9,7 @@
 #include <mutex>
 #include <optional>
 
-#include "tiles/check/region.h"
+#include "tiles/check/view_bytes.h"
 
 namespace tilestitch::tiles {
 
@@ -51,24 +51,24 @@ class TaskLines {
       : run_(run), self_{task, std::move(kernel)} {}
 
   // Only before the first core begins. The view must outlive this.
-  void add(const CheckedView& view, const Region& region);
+  void add(const CheckedView& view, const ViewBytes& bytes);
 
   void begin_core();
   void end_core();
   void written_by_instruction(const Span& span);
-  void flush(const Site& site, int64_t address);
+  void flush(const CallSite& site, int64_t address);
 
  private:
-  struct Watched : LinePart {
-    bool accounted_for;              // A change would tell nothing new.
-    std::string before = {};         // The bytes when the first core began.
-    std::optional<Site> flush = {};  // The last dcci on them.
+  struct WatchedPart : LinePart {
+    bool accounted_for;                  // A change would tell nothing new.
+    std::string before = {};             // The bytes when the first core began.
+    std::optional<CallSite> flush = {};  // The last dcci on them.
   };
 
   SharedLines& run_;
   const SharedLines::Writer self_;
   std::mutex mutex_;
-  std::vector<Watched> parts_;  // By address, once a core has begun.
+  std::vector<WatchedPart> parts_;  // By address, once a core has begun.
   bool begun_ = false;
   int running_cores_ = 0;
 };

@@ -29,31 +29,31 @@ int64_t assignment_key(TileType location, int64_t offset) {
 
 }  // namespace
 
-void CoreCheck::Log::add(const Record& record) {
-  if (!records.empty() && records.back().span == record.span) records.pop_back();
-  records.push_back(record);
-  if (records.size() < 2 * compacted + 16) return;
-  std::sort(records.begin(), records.end(), [](const Record& a, const Record& b) {
+void CoreCheck::PipeHistory::add(const PastAccess& access) {
+  if (!accesses.empty() && accesses.back().span == access.span) accesses.pop_back();
+  accesses.push_back(access);
+  if (accesses.size() < 2 * compacted + 16) return;
+  std::sort(accesses.begin(), accesses.end(), [](const PastAccess& a, const PastAccess& b) {
     return a.span != b.span ? a.span < b.span : a.number > b.number;
   });
-  const auto same_span = [](const Record& a, const Record& b) { return a.span == b.span; };
-  records.erase(std::unique(records.begin(), records.end(), same_span), records.end());
-  std::sort(records.begin(), records.end(),
-            [](const Record& a, const Record& b) { return a.number < b.number; });
-  compacted = records.size();
+  const auto same_span = [](const PastAccess& a, const PastAccess& b) { return a.span == b.span; };
+  accesses.erase(std::unique(accesses.begin(), accesses.end(), same_span), accesses.end());
+  std::sort(accesses.begin(), accesses.end(),
+            [](const PastAccess& a, const PastAccess& b) { return a.number < b.number; });
+  compacted = accesses.size();
 }
 
 void CoreCheck::run(const TaskCheck& task, detail::KernelEntry entry, const uint64_t* arguments,
                     CoreRaces* neighbours) {
   begin(task, neighbours);
-  core_->observer = this;
+  core_->monitor = this;
   try {
     entry(arguments);
   } catch (...) {
-    core_->observer = nullptr;
+    core_->monitor = nullptr;
     throw;
   }
-  core_->observer = nullptr;
+  core_->monitor = nullptr;
   finish();
 }
 
@@ -63,23 +63,23 @@ void CoreCheck::begin(const TaskCheck& task, CoreRaces* neighbours) {
   clocks_ = {};
   neighbours_ = neighbours;
   flags_.clear();
-  for (auto& memory : logs_) {
+  for (auto& memory : histories_) {
     for (auto& pipe : memory) {
-      for (Log& log : pipe) {
-        log.records.clear();
-        log.compacted = 0;
+      for (PipeHistory& history : pipe) {
+        history.accesses.clear();
+        history.compacted = 0;
       }
     }
   }
   for (ByteSet& bytes : written_) bytes.clear();
   assignments_.clear();
-  touches_.clear();
+  unshared_.clear();
   task_->lines.begin_core();
   task_->copy_inputs(inputs_);
 }
 
 void CoreCheck::finish() {
-  share_touches();
+  share_accesses();
   task_->compare_inputs(inputs_);
   if (!flags_.empty()) {
     const Flag& flag = flags_.front();
@@ -91,7 +91,7 @@ void CoreCheck::finish() {
          flag_name(flag.from, flag.to, flag.id));
   }
   for (const pipe_t pipe : {PIPE_MTE3, PIPE_FIX}) {
-    const std::vector<Record>& stores = logs_[kGlobal][pipe][1].records;
+    const std::vector<PastAccess>& stores = histories_[kGlobal][pipe][1].accesses;
     if (stores.empty() || stores.back().number <= own(clocks_.known[PIPE_S], pipe)) continue;
     const std::string flag = flag_name(pipe, PIPE_S, 0);
     fail(stores.back().instruction,
@@ -104,16 +104,16 @@ void CoreCheck::finish() {
 
 // The scalar unit issues everything, so whatever it has waited for is behind every later instruction.
 void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
-  share_touches();
+  share_accesses();
   instruction_ = instruction;
   pipe_ = pipe;
   ++clocks_.issued[pipe];
   clocks_.known[pipe].merge(clocks_.known[PIPE_S]);
 }
 
-Clock CoreCheck::after(pipe_t pipe) {
-  share_touches();
-  Clock clock = clocks_.known[PIPE_S];
+VectorClock CoreCheck::after(pipe_t pipe) {
+  share_accesses();
+  VectorClock clock = clocks_.known[PIPE_S];
   for (int each = 0; each < kPipes; ++each) {
     if (each != pipe && pipe < PIPE_ALL) continue;
     clock.merge(clocks_.known[each]);
@@ -123,18 +123,18 @@ Clock CoreCheck::after(pipe_t pipe) {
   return clock;
 }
 
-void CoreCheck::wait(pipe_t pipe, const Clock& clock) {
-  share_touches();
+void CoreCheck::wait(pipe_t pipe, const VectorClock& clock) {
+  share_accesses();
   clocks_.known[pipe < PIPE_ALL ? pipe : PIPE_S].merge(clock);
 }
 
-void CoreCheck::raise_flag(Site site, pipe_t from, pipe_t to, int id) {
+void CoreCheck::raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
   check_flag({"set_flag", site}, from, to, id);
   if (flags_.size() == kMostFlags) finish();
   flags_.push_back({from, to, id, site, after(from)});
 }
 
-void CoreCheck::await_flag(Site site, pipe_t from, pipe_t to, int id) {
+void CoreCheck::await_flag(CallSite site, pipe_t from, pipe_t to, int id) {
   const Instruction instruction = {"wait_flag", site};
   check_flag(instruction, from, to, id);
   const auto flag = std::ranges::find_if(
@@ -157,18 +157,19 @@ void CoreCheck::record(int memory, const Span& span, bool writes) {
     const uint32_t ended = own(clocks_.known[pipe_], pipe);
     for (const bool earlier_writes : {true, false}) {
       if (!writes && !earlier_writes) continue;
-      const std::vector<Record>& records = logs_[memory][pipe][earlier_writes ? 1 : 0].records;
-      for (auto earlier = records.rbegin(); earlier != records.rend() && earlier->number > ended; ++earlier) {
+      const std::vector<PastAccess>& accesses = histories_[memory][pipe][earlier_writes ? 1 : 0].accesses;
+      for (auto earlier = accesses.rbegin(); earlier != accesses.rend() && earlier->number > ended;
+           ++earlier) {
         if (overlap(span, earlier->span)) report_race(memory, span, writes, pipe, *earlier, earlier_writes);
       }
     }
   }
 
-  Log& log = logs_[memory][pipe_][writes ? 1 : 0];
+  PipeHistory& history = histories_[memory][pipe_][writes ? 1 : 0];
   if (pipe_ == PIPE_S) {
     if (!writes) return;  // The scalar unit has the value before it goes on.
-    // A loop over the elements of a tile makes one record.
-    Record* const last = log.records.empty() ? nullptr : &log.records.back();
+    // A loop over the elements of a tile counts as one access.
+    PastAccess* const last = history.accesses.empty() ? nullptr : &history.accesses.back();
     if (last != nullptr && last->number > clocks_.scalar_published && last->span.count == 1 &&
         span.count == 1 && last->span.end() == span.begin &&
         last->instruction.site.line == instruction_.site.line) {
@@ -176,10 +177,10 @@ void CoreCheck::record(int memory, const Span& span, bool writes) {
       return;
     }
   }
-  log.add({span, clocks_.issued[pipe_], instruction_});
+  history.add({span, clocks_.issued[pipe_], instruction_});
 }
 
-void CoreCheck::report_race(int memory, const Span& span, bool writes, int pipe, const Record& earlier,
+void CoreCheck::report_race(int memory, const Span& span, bool writes, int pipe, const PastAccess& earlier,
                             bool earlier_writes) const {
   const std::string where = memory == kGlobal ? "global memory"
                                               : fmt::format("the {} buffer near 0x{:x}",
@@ -222,7 +223,7 @@ void CoreCheck::check_placement(const TileView& tile, const Span& span) const {
        assigned, span.end(), name, room / 1024, chip_of(task_->chip).name);
 }
 
-void CoreCheck::touch(const Access& access) {
+void CoreCheck::access_tile(const TileAccess& access) {
   if (access.rows == 0 || access.cols == 0) return;
   const TileView tile = in_bytes(*access.tile);
   // Of 4-bit elements, two share a row or a column of bytes.
@@ -236,19 +237,19 @@ void CoreCheck::touch(const Access& access) {
   const int memory = static_cast<int>(tile.location);
   for (const Span& span : spans_) {
     check_placement(tile, span);
-    if (access.use != Access::Read) {
-      written_[memory].assign(span, access.use != Access::Destroy);
+    if (access.use != TileAccess::Read) {
+      written_[memory].assign(span, access.use != TileAccess::Destroy);
     } else if (const int64_t missing = written_[memory].first_missing(span); missing >= 0) {
       fail(instruction_,
            "reads a {} tile before it was written: byte 0x{:x} is undefined in the tile at 0x{:x}. "
            "Check the valid sizes, and that the bytes did not serve as a tmp since",
            location_name(tile.location), missing, core_->offset(tile));
     }
-    if (access.use != Access::Arrive) record(memory, span, access.use != Access::Read);
+    if (access.use != TileAccess::Arrive) record(memory, span, access.use != TileAccess::Read);
   }
 }
 
-void CoreCheck::touch_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) {
+void CoreCheck::access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) {
   spans_.clear();
   add_spans(spans_, matrix, rows, cols, nullptr);
   for (const Span& span : spans_) {
@@ -256,27 +257,27 @@ void CoreCheck::touch_global(const Matrix& matrix, Type type, int rows, int cols
     if (use != GlobalUse::Load) task_->lines.written_by_instruction(span);
     if (!writable || use == GlobalUse::Queue) continue;
     if ((core_->blocks > 1 || neighbours_ != nullptr) && use != GlobalUse::Extreme)
-      touches_.push_back(
-          {span, use, core_->block, core_->seat(), pipe_, clocks_.issued[pipe_], instruction_});
+      unshared_.push_back(
+          {span, use, core_->block, core_->subcore(), pipe_, clocks_.issued[pipe_], instruction_});
     // Accum::add is complete when it returns.
     if (pipe_ != PIPE_S) record(kGlobal, span, use != GlobalUse::Load);
   }
 }
 
 // Called at whatever follows an instruction, when its stores have been made.
-void CoreCheck::share_touches() {
-  for (const Touch& touch : touches_) {
-    if (core_->blocks > 1) task_->blocks.add(touch);
+void CoreCheck::share_accesses() {
+  for (const GlobalAccess& access : unshared_) {
+    if (core_->blocks > 1) task_->blocks.add(access);
     // A flag from any pipe follows an Accum::add, though its clock does not say so.
-    if (neighbours_ != nullptr && touch.pipe != PIPE_S) neighbours_->add(touch, clocks_.known[touch.pipe]);
+    if (neighbours_ != nullptr && access.pipe != PIPE_S) neighbours_->add(access, clocks_.known[access.pipe]);
   }
-  touches_.clear();
+  unshared_.clear();
 }
 
-void CoreCheck::hear_from_outside() {
-  share_touches();
+void CoreCheck::sync_with_outside() {
+  share_accesses();
   task_->blocks.stop();
-  if (neighbours_ != nullptr) neighbours_->hear_from_outside(core_->seat());
+  if (neighbours_ != nullptr) neighbours_->sync_with_outside(core_->subcore());
 }
 
 void CoreCheck::expose(const TileView& tile) {
@@ -292,7 +293,7 @@ void CoreCheck::write_unchecked(const GlobalView& view) {
   task_->lines.written_by_instruction({address_of(view.data), (last + 1) * size});
 }
 
-void CoreCheck::flush(Site site, const volatile void* address) {
+void CoreCheck::flush(CallSite site, const volatile void* address) {
   task_->lines.flush(site, address_of(address));
 }
 

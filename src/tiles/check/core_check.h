@@ -12,7 +12,7 @@
 
 namespace tilestitch::tiles {
 
-class CoreCheck final : public Observer {
+class CoreCheck final : public CoreMonitor {
  public:
   // Runs a kernel on this core, and checks what it does and what it leaves unfinished. `neighbours` is null
   // if the block has no other core.
@@ -20,59 +20,61 @@ class CoreCheck final : public Observer {
            CoreRaces* neighbours);
 
   // Call it before another core runs, which could overwrite what the last instruction stored.
-  void share_touches();
+  void share_accesses();
 
   void issue(const Instruction& instruction, pipe_t pipe) override;
-  void touch(const Access& access) override;
-  void touch_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) override;
+  void access_tile(const TileAccess& access) override;
+  void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) override;
   void assign(const Instruction& instruction, TileType location, int64_t offset) override;
   void expose(const TileView& tile) override;
   void write_unchecked(const GlobalView& view) override;
-  void flush(Site site, const volatile void* address) override;
-  void raise_flag(Site site, pipe_t from, pipe_t to, int id) override;
-  void await_flag(Site site, pipe_t from, pipe_t to, int id) override;
-  void hear_from_outside() override;
-  Clock after(pipe_t pipe) override;
-  void wait(pipe_t pipe, const Clock& clock) override;
+  void flush(CallSite site, const volatile void* address) override;
+  void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) override;
+  void await_flag(CallSite site, pipe_t from, pipe_t to, int id) override;
+  void sync_with_outside() override;
+  VectorClock after(pipe_t pipe) override;
+  void wait(pipe_t pipe, const VectorClock& clock) override;
 
  private:
   static constexpr int kPipes = PIPE_ALL;
   static constexpr int kGlobal = kLocations;  // The index of global memory, after the buffers.
 
-  struct Record {
+  struct PastAccess {
     Span span;
     uint32_t number;  // Of the instruction, on its pipe.
     Instruction instruction;
   };
 
   // The reads, or the writes, of one pipe in one memory, oldest first. Of equal spans only the last counts.
-  struct Log {
-    std::vector<Record> records;
+  struct PipeHistory {
+    std::vector<PastAccess> accesses;
     size_t compacted = 0;
 
-    void add(const Record& record);
+    void add(const PastAccess& access);
   };
 
   struct Flag {
     pipe_t from, to;
     int id;
-    Site site;
-    Clock clock;
+    CallSite site;
+    VectorClock clock;
   };
 
   struct Clocks {
-    Clock known[kPipes];
+    VectorClock known[kPipes];
     uint32_t issued[kPipes] = {};
-    uint32_t scalar_published = 0;  // The last scalar instruction that any flag speaks for.
+    uint32_t scalar_published = 0;  // The last scalar instruction that a flag's clock includes.
   };
 
-  uint32_t& own(Clock& clock, int pipe) const { return clock.ended[Clock::index(core_->seat(), pipe)]; }
+  uint32_t& own(VectorClock& clock, int pipe) const {
+    return clock.ended[VectorClock::index(core_->subcore(), pipe)];
+  }
   void begin(const TaskCheck& task, CoreRaces* neighbours);
   void finish();
   void record(int memory, const Span& span, bool writes);
   void check_placement(const TileView& tile, const Span& span) const;
-  [[noreturn]] void report_race(int memory, const Span& span, bool writes, int pipe, const Record& earlier,
-                                bool earlier_writes) const;
+  [[noreturn]] void report_race(int memory, const Span& span, bool writes, int pipe,
+                                const PastAccess& earlier, bool earlier_writes) const;
 
   const TaskCheck::State* task_ = nullptr;
   Core* core_ = nullptr;
@@ -82,12 +84,12 @@ class CoreCheck final : public Observer {
 
   Clocks clocks_;
   std::vector<Flag> flags_;  // Set and not yet waited for.
-  Log logs_[kGlobal + 1][kPipes][2];
+  PipeHistory histories_[kGlobal + 1][kPipes][2];
   ByteSet written_[kLocations];
-  std::unordered_map<int64_t, Site> assignments_;  // By location and offset.
+  std::unordered_map<int64_t, CallSite> assignments_;  // By location and offset.
   std::vector<uint8_t> inputs_;
   std::vector<Span> spans_;
-  std::vector<Touch> touches_;  // Of the last instruction.
+  std::vector<GlobalAccess> unshared_;  // Of the last instruction.
 };
 
 }  // namespace tilestitch::tiles

@@ -3,8 +3,8 @@
 namespace tilestitch::tiles {
 namespace {
 
-std::string remedy(const Touch& later, const Touch& earlier) {
-  if (later.seat != 0 && earlier.seat != 0)
+std::string remedy(const GlobalAccess& later, const GlobalAccess& earlier) {
+  if (later.subcore != 0 && earlier.subcore != 0)
     return "Give each vector core its own part, chosen by get_subblockid(), or put a flag between them";
   const bool per_lane = later.instruction.chip().isa.flags_per_lane;
   return fmt::format("Put {} for its pipe after the one that should come first, and {} before the other",
@@ -12,29 +12,30 @@ std::string remedy(const Touch& later, const Touch& earlier) {
                      per_lane ? "wait_intra_block" : "wait_flag_dev");
 }
 
-[[noreturn]] void report(const Touch& later, const Touch& earlier) {
+[[noreturn]] void report(const GlobalAccess& later, const GlobalAccess& earlier) {
   fail(later.instruction, "on {} of {} races with {} at {} on {} of {}: {}. {}", pipe_name(later.pipe),
-       seat_name(later.seat), earlier.instruction.name, position(earlier.instruction.site),
-       pipe_name(earlier.pipe), seat_name(earlier.seat), describe_conflict(later, earlier),
+       subcore_name(later.subcore), earlier.instruction.name, position(earlier.instruction.site),
+       pipe_name(earlier.pipe), subcore_name(earlier.subcore), describe_conflict(later, earlier),
        remedy(later, earlier));
 }
 
 }  // namespace
 
-void CoreRaces::add(const Touch& touch, const Clock& known) {
-  const auto may_be_running = [&](const Touch& earlier) {
-    return earlier.number > known.ended[Clock::index(earlier.seat, earlier.pipe)];
+void CoreRaces::add(const GlobalAccess& access, const VectorClock& known) {
+  const auto may_be_running = [&](const GlobalAccess& earlier) {
+    return earlier.number > known.ended[VectorClock::index(earlier.subcore, earlier.pipe)];
   };
   for (int other = 0; other < kSubcores; ++other) {
-    if (other == touch.seat) continue;
-    if (const Touch* earlier = footprints_[other].find_race(touch, may_be_running)) report(touch, *earlier);
+    if (other == access.subcore) continue;
+    if (const GlobalAccess* earlier = histories_[other].find_race(access, may_be_running))
+      report(access, *earlier);
   }
-  footprints_[touch.seat].keep_last(touch);
+  histories_[access.subcore].keep_last(access);
 }
 
-void CoreRaces::hear_from_outside(int seat) {
+void CoreRaces::sync_with_outside(int subcore) {
   for (int other = 0; other < kSubcores; ++other) {
-    if (other != seat) footprints_[other] = {};
+    if (other != subcore) histories_[other] = {};
   }
 }
 

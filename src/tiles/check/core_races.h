@@ -4,7 +4,7 @@
 // instruction's pipe does not know that the earlier has ended.
 #pragma once
 
-#include "tiles/check/footprint.h"
+#include "tiles/check/access_history.h"
 
 namespace tilestitch::tiles {
 
@@ -12,13 +12,13 @@ namespace tilestitch::tiles {
 class CoreRaces {
  public:
   // Fails if the access races with another core's. `known` is the clock of its pipe.
-  void add(const Touch& touch, const Clock& known);
+  void add(const GlobalAccess& access, const VectorClock& known);
 
-  // The core has had a sign that carries no clock, and which may follow anything that the others have done.
-  void hear_from_outside(int seat);
+  // The core has synchronised without a clock, so all that the others have done may be ordered before it.
+  void sync_with_outside(int subcore);
 
  private:
-  Footprint footprints_[kSubcores];
+  AccessHistory histories_[kSubcores];
 };
 
 }  // namespace tilestitch::tiles

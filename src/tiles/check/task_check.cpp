@@ -74,17 +74,17 @@ TaskCheck::State::State(RunCheck::State& run, ChipId chip, std::string kernel, u
     : chip(chip), lines(run.lines, task, std::move(kernel)) {
   views_.reserve(views.size());
   for (CheckedView& view : views) {
-    const Region region(view);
-    views_.push_back({std::move(view), region});
-    lines.add(views_.back(), region);
+    const ViewBytes bytes(view);
+    views_.push_back({std::move(view), bytes});
+    lines.add(views_.back(), bytes);
   }
   const std::lock_guard lock(run.mutex);
   for (View& view : views_) {
-    const auto after = run.undefined.upper_bound(view.region.begin);
-    view.undefined = after != run.undefined.begin() && view.region.begin < std::prev(after)->second;
+    const auto after = run.undefined.upper_bound(view.bytes.begin);
+    view.undefined = after != run.undefined.begin() && view.bytes.begin < std::prev(after)->second;
     view.read_only = std::ranges::none_of(views_, [&](const View& other) {
-      return other.role != Role::In && other.region.begin < view.region.end &&
-             view.region.begin < other.region.end;
+      return other.role != Role::In && other.bytes.begin < view.bytes.end &&
+             view.bytes.begin < other.bytes.end;
     });
   }
 }
@@ -94,7 +94,7 @@ int64_t TaskCheck::State::first_outside(const Span& span, unsigned roles) const 
     for (int64_t address = span.run(index); address < span.run(index) + span.bytes;) {
       int64_t room = 0;
       for (const View& view : views_) {
-        if ((bit(view.role) & roles) != 0) room = std::max(room, view.region.room(address));
+        if ((bit(view.role) & roles) != 0) room = std::max(room, view.bytes.room(address));
       }
       if (room == 0) return address;
       address += room;
@@ -107,13 +107,13 @@ bool TaskCheck::State::check_access(const Instruction& instruction, const Span& 
                                     GlobalUse use) const {
   const unsigned roles = roles_for(use);
   auto view = std::ranges::find_if(views_, [&](const View& each) {
-    return (bit(each.role) & roles) != 0 && each.region.plainly_contains(span);
+    return (bit(each.role) & roles) != 0 && each.bytes.plainly_contains(span);
   });
   const bool in_one_view = view != views_.end();
   if (!in_one_view) {
     if (const int64_t outside = first_outside(span, roles); outside != -1)
       reject_access(instruction, outside, use);
-    view = std::ranges::find_if(views_, [&](const View& each) { return each.region.room(span.begin) > 0; });
+    view = std::ranges::find_if(views_, [&](const View& each) { return each.bytes.room(span.begin) > 0; });
   }
   if (view->undefined && (use == GlobalUse::Load || use == GlobalUse::Add)) {
     check_defined(instruction, *view, span, type);
@@ -124,10 +124,10 @@ bool TaskCheck::State::check_access(const Instruction& instruction, const Span& 
 void TaskCheck::State::reject_access(const Instruction& instruction, int64_t address, GlobalUse use) const {
   const View* nearest = nullptr;
   const auto distance = [&](const View& view) {
-    return std::max<int64_t>({view.region.begin - address, address - view.region.end + 1, 0});
+    return std::max<int64_t>({view.bytes.begin - address, address - view.bytes.end + 1, 0});
   };
   for (const View& view : views_) {
-    if (view.region.room(address) > 0) {
+    if (view.bytes.room(address) > 0) {
       const char* const name = view.name.c_str();
       if (view.role == Role::In)
         fail(instruction, "stores to {}, which is an In. Declare it Out or InOut", name);
@@ -172,15 +172,15 @@ void TaskCheck::State::check_defined(const Instruction& instruction, const View&
 }
 
 bool TaskCheck::State::is_copied(const View& view) {
-  return view.read_only && view.region.runs() * view.region.run_bytes <= kMostBytesCopied;
+  return view.read_only && view.bytes.runs() * view.bytes.run_bytes <= kMostBytesCopied;
 }
 
 void TaskCheck::State::copy_inputs(std::vector<uint8_t>& copy) const {
   copy.clear();
   for (const View& view : views_) {
-    for (int64_t index = 0, runs = is_copied(view) ? view.region.runs() : 0; index < runs; ++index) {
-      const uint8_t* const run = bytes_at(view.region.run(index));
-      copy.insert(copy.end(), run, run + view.region.run_bytes);
+    for (int64_t index = 0, runs = is_copied(view) ? view.bytes.runs() : 0; index < runs; ++index) {
+      const uint8_t* const run = bytes_at(view.bytes.run(index));
+      copy.insert(copy.end(), run, run + view.bytes.run_bytes);
     }
   }
 }
@@ -188,12 +188,12 @@ void TaskCheck::State::copy_inputs(std::vector<uint8_t>& copy) const {
 void TaskCheck::State::compare_inputs(const std::vector<uint8_t>& copy) const {
   const uint8_t* old = copy.data();
   for (const View& view : views_) {
-    for (int64_t index = 0, runs = is_copied(view) ? view.region.runs() : 0; index < runs; ++index) {
-      if (std::memcmp(old, bytes_at(view.region.run(index)), view.region.run_bytes) != 0) {
+    for (int64_t index = 0, runs = is_copied(view) ? view.bytes.runs() : 0; index < runs; ++index) {
+      if (std::memcmp(old, bytes_at(view.bytes.run(index)), view.bytes.run_bytes) != 0) {
         throw RunError(
             fmt::format("the kernel stores to {}, which is an In. Declare it Out or InOut", view.name));
       }
-      old += view.region.run_bytes;
+      old += view.bytes.run_bytes;
     }
   }
 }

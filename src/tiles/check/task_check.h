@@ -25,7 +25,7 @@ class TaskCheck::State {
 
  private:
   struct View : CheckedView {
-    Region region;
+    ViewBytes bytes;
     bool undefined = false;  // It lies in scratch that began undefined.
     bool read_only = false;  // An In that no writable view could overlap.
   };

@@ -12,51 +12,51 @@
 namespace tilestitch::tiles {
 namespace {
 
-// Meeting counts the cube cores, the vector cores, and both together.
-int group_of(Channel channel, int seat) {
-  return channel == Channel::Everyone ? 2 : seat == 0 ? 0 : 1;
+// GlobalFlags counts the cube cores, the vector cores, and both together.
+int group_of(FlagScope scope, int subcore) {
+  return scope == FlagScope::Everyone ? 2 : subcore == 0 ? 0 : 1;
 }
 
-bool leaves_cluster(Channel channel) {
-  return channel == Channel::AllOfKind || channel == Channel::Everyone;
+bool leaves_cluster(FlagScope scope) {
+  return scope == FlagScope::AllOfKind || scope == FlagScope::Everyone;
 }
 
 }  // namespace
 
-void Cluster::start(const Call& call, Meeting& meeting, int32_t block) {
+void Cluster::start(const KernelCall& call, GlobalFlags& global_flags, int32_t block) {
   call_ = &call;
-  meeting_ = &meeting;
+  global_flags_ = &global_flags;
   for (int index = 0; index < kSubcores; ++index) {
-    Seat& seat = seats_[index];
-    seat.entry = index == 0 ? call.cube : call.vector[index - 1];
-    if (seat.entry == nullptr) continue;
-    Core& core = seat.core;
+    Member& member = members_[index];
+    member.entry = index == 0 ? call.cube : call.vector[index - 1];
+    if (member.entry == nullptr) continue;
+    Core& core = member.core;
     core.block = block;
     core.blocks = call.blocks;
     core.kind = index == 0 ? CoreKind::Cube : CoreKind::Vector;
     core.lane = index == 2 ? 1 : 0;
     core.visible_lane = core.lane;
     core.lanes = index > 0 && call.vector[0] != nullptr && call.vector[1] != nullptr ? 2 : 1;
-    core.looks = 0;
+    core.polls = 0;
     core.cluster = this;
-    core.observer = nullptr;
-    seat.wait = {};
-    seat.flags = {};
-    seat.clocks.clear();
-    seat.fibre.start(run, &seat);
+    core.monitor = nullptr;
+    member.wait = {};
+    member.flags = {};
+    member.clocks.clear();
+    member.fibre.start(run, &member);
   }
   races_.reset();
-  const auto takes_part = [](const Seat& seat) { return seat.entry != nullptr; };
-  if (call.check != nullptr && std::ranges::count_if(seats_, takes_part) > 1) races_.emplace();
+  const auto takes_part = [](const Member& member) { return member.entry != nullptr; };
+  if (call.check != nullptr && std::ranges::count_if(members_, takes_part) > 1) races_.emplace();
 }
 
 void Cluster::run(void* argument) noexcept {
-  Seat& seat = *static_cast<Seat*>(argument);
-  Cluster& cluster = *seat.core.cluster;
-  const Call& call = *cluster.call_;
+  Member& member = *static_cast<Member*>(argument);
+  Cluster& cluster = *member.core.cluster;
+  const KernelCall& call = *cluster.call_;
   try {
-    if (call.check == nullptr) return seat.entry(call.arguments);
-    seat.check.run(*call.check, seat.entry, call.arguments, cluster.races_ ? &*cluster.races_ : nullptr);
+    if (call.check == nullptr) return member.entry(call.arguments);
+    member.check.run(*call.check, member.entry, call.arguments, cluster.races_ ? &*cluster.races_ : nullptr);
   } catch (...) {
     cluster.error_ = std::current_exception();
   }
@@ -65,35 +65,35 @@ void Cluster::run(void* argument) noexcept {
 Cluster::Turn Cluster::turn() {
   Turn best = Turn::Stuck;
   Core* const outer = running_core;
-  for (Seat& seat : seats_) {
-    if (seat.entry == nullptr || seat.fibre.ended()) continue;
-    if (seat.wait.ready != nullptr && !seat.wait.ready(seat.wait.context)) {
-      if (seat.wait.kind == Wait::Outside) best = std::max(best, Turn::WaitingOutside);
+  for (Member& member : members_) {
+    if (member.entry == nullptr || member.fibre.ended()) continue;
+    if (member.wait.ready != nullptr && !member.wait.ready(member.wait.context)) {
+      if (member.wait.kind == Wait::Outside) best = std::max(best, Turn::WaitingOutside);
       continue;
     }
-    const bool was_polling = seat.wait.kind == Wait::Polling;
-    seat.wait = {};
-    running_core = &seat.core;
-    seat.fibre.resume();
+    const bool was_polling = member.wait.kind == Wait::Polling;
+    member.wait = {};
+    running_core = &member.core;
+    member.fibre.resume();
     running_core = outer;
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
-    best = std::max(best, was_polling && seat.wait.kind == Wait::Polling ? Turn::Polled : Turn::Advanced);
+    best = std::max(best, was_polling && member.wait.kind == Wait::Polling ? Turn::Polled : Turn::Advanced);
   }
   return best;
 }
 
 bool Cluster::ended() const {
-  return std::ranges::all_of(seats_,
-                             [](const Seat& seat) { return seat.entry == nullptr || seat.fibre.ended(); });
+  return std::ranges::all_of(
+      members_, [](const Member& member) { return member.entry == nullptr || member.fibre.ended(); });
 }
 
 std::string Cluster::describe_waits() const {
   std::string lines;
-  for (const Seat& seat : seats_) {
-    if (seat.entry == nullptr) continue;
-    lines += fmt::format("\n  block {}, {} ", seat.core.block, seat_name(seat.core.seat()));
-    const Instruction* const instruction = seat.wait.instruction;
-    lines += seat.fibre.ended()
+  for (const Member& member : members_) {
+    if (member.entry == nullptr) continue;
+    lines += fmt::format("\n  block {}, {} ", member.core.block, subcore_name(member.core.subcore()));
+    const Instruction* const instruction = member.wait.instruction;
+    lines += member.fibre.ended()
                  ? "has ended"
                  : fmt::format("waits in {} at ", instruction->name) + position(instruction->site);
   }
@@ -101,66 +101,66 @@ std::string Cluster::describe_waits() const {
 }
 
 void Cluster::suspend(const Wait& wait) {
-  Seat& seat = seats_[this_core().seat()];
-  if (seat.core.observer != nullptr) seat.check.share_touches();
-  seat.wait = wait;
-  seat.fibre.suspend();
+  Member& member = members_[this_core().subcore()];
+  if (member.core.monitor != nullptr) member.check.share_accesses();
+  member.wait = wait;
+  member.fibre.suspend();
 }
 
-void Cluster::send(Channel channel, int id, pipe_t pipe) {
-  const int index = this_core().seat();
-  Seat& seat = seats_[index];
-  const uint32_t round = seat.flags.sent[static_cast<int>(channel)][id]++;
-  if (seat.core.observer != nullptr) seat.clocks[{channel, id}].push_back(seat.core.observer->after(pipe));
-  if (leaves_cluster(channel)) meeting_->arrive(group_of(channel, index), id, round);
+void Cluster::send(FlagScope scope, int id, pipe_t pipe) {
+  const int index = this_core().subcore();
+  Member& member = members_[index];
+  const uint32_t round = member.flags.sent[static_cast<int>(scope)][id]++;
+  if (member.core.monitor != nullptr) member.clocks[{scope, id}].push_back(member.core.monitor->after(pipe));
+  if (leaves_cluster(scope)) global_flags_->arrive(group_of(scope, index), id, round);
 }
 
-bool Cluster::sends_to(int sender, int receiver, Channel channel) const {
-  if (seats_[sender].entry == nullptr) return false;
+bool Cluster::sends_to(int sender, int receiver, FlagScope scope) const {
+  if (members_[sender].entry == nullptr) return false;
   const bool across = (sender == 0) != (receiver == 0);
-  switch (channel) {
-    case Channel::AllOfKind:
+  switch (scope) {
+    case FlagScope::AllOfKind:
       return !across;
-    case Channel::BothLanes:
+    case FlagScope::BothLanes:
       return sender > 0 && receiver > 0;
-    case Channel::CubeAndLanes:
+    case FlagScope::CubeAndLanes:
       return across;
-    case Channel::CubeAndLane0:
+    case FlagScope::CubeAndLane0:
       return across && sender + receiver == 1;
-    case Channel::CubeAndLane1:
+    case FlagScope::CubeAndLane1:
       return across && sender + receiver == 2;
     default:
       return true;
   }
 }
 
-bool Cluster::has_arrived(int receiver, Channel channel, int id) const {
-  const uint32_t round = seats_[receiver].flags.taken[static_cast<int>(channel)][id];
+bool Cluster::has_arrived(int receiver, FlagScope scope, int id) const {
+  const uint32_t round = members_[receiver].flags.taken[static_cast<int>(scope)][id];
   int64_t senders = 0;
   for (int sender = 0; sender < kSubcores; ++sender) {
-    if (!sends_to(sender, receiver, channel)) continue;
-    if (seats_[sender].flags.sent[static_cast<int>(channel)][id] <= round) return false;
+    if (!sends_to(sender, receiver, scope)) continue;
+    if (members_[sender].flags.sent[static_cast<int>(scope)][id] <= round) return false;
     ++senders;
   }
-  if (!leaves_cluster(channel)) return senders > 0;
-  return meeting_->complete(group_of(channel, receiver), id, round, senders * call_->blocks);
+  if (!leaves_cluster(scope)) return senders > 0;
+  return global_flags_->complete(group_of(scope, receiver), id, round, senders * call_->blocks);
 }
 
-void Cluster::receive(const Instruction& instruction, std::initializer_list<Channel> channels, int id,
+void Cluster::receive(const Instruction& instruction, std::initializer_list<FlagScope> scopes, int id,
                       pipe_t pipe) {
-  const int index = this_core().seat();
-  const auto arrived = [&](Channel channel) { return has_arrived(index, channel, id); };
-  wait(instruction, Wait::Inside, [&] { return std::ranges::any_of(channels, arrived); });
+  const int index = this_core().subcore();
+  const auto arrived = [&](FlagScope scope) { return has_arrived(index, scope, id); };
+  wait(instruction, Wait::Inside, [&] { return std::ranges::any_of(scopes, arrived); });
 
-  const Channel channel = *std::ranges::find_if(channels, arrived);
-  const uint32_t round = seats_[index].flags.taken[static_cast<int>(channel)][id]++;
-  Observer* const observer = seats_[index].core.observer;
-  if (observer == nullptr) return;
-  if (leaves_cluster(channel)) observer->hear_from_outside();
+  const FlagScope scope = *std::ranges::find_if(scopes, arrived);
+  const uint32_t round = members_[index].flags.taken[static_cast<int>(scope)][id]++;
+  CoreMonitor* const monitor = members_[index].core.monitor;
+  if (monitor == nullptr) return;
+  if (leaves_cluster(scope)) monitor->sync_with_outside();
   for (int sender = 0; sender < kSubcores; ++sender) {
-    if (!sends_to(sender, index, channel)) continue;
-    const std::vector<Clock>& clocks = seats_[sender].clocks[{channel, id}];
-    if (round < clocks.size()) observer->wait(pipe, clocks[round]);
+    if (!sends_to(sender, index, scope)) continue;
+    const std::vector<VectorClock>& clocks = members_[sender].clocks[{scope, id}];
+    if (round < clocks.size()) monitor->wait(pipe, clocks[round]);
   }
 }
 

@@ -18,8 +18,8 @@ inline constexpr int kFlagIds = 16;
 // The id of SYNCALL's flag, which no kernel can name.
 inline constexpr int kBarrierId = kFlagIds;
 
-// Who hears a flag. The first three are the modes of ffts_cross_core_sync.
-enum class Channel : uint8_t {
+// Which cores receive a flag. The first three are the modes of ffts_cross_core_sync.
+enum class FlagScope : uint8_t {
   AllOfKind,
   BothLanes,
   CubeAndLanes,
@@ -29,7 +29,7 @@ enum class Channel : uint8_t {
 };
 
 // The flags that reach beyond a cluster. Any thread may use it.
-class Meeting {
+class GlobalFlags {
  public:
   // Rounds count from 0 for each core. A core may be up to 15 rounds ahead, as on the device.
   void arrive(int group, int id, uint32_t round) { arrivals_[group][id][round % kRounds].fetch_add(1); }
@@ -56,8 +56,8 @@ struct Wait {
   const Instruction* instruction;
 };
 
-// A tile on its way between two cores, where the queue has no ring in global memory.
-struct Parcel {
+// A slot of a TPipe that has no ring in global memory.
+struct QueueSlot {
   std::vector<uint8_t> bytes;
   int rows = 0, cols = 0;
 };
@@ -68,7 +68,7 @@ class Cluster {
   // What a turn achieved, from least to most.
   enum class Turn : uint8_t { Stuck, WaitingOutside, Polled, Advanced };
 
-  void start(const Call& call, Meeting& meeting, int32_t block);
+  void start(const KernelCall& call, GlobalFlags& global_flags, int32_t block);
 
   // Runs each core that can run until it waits or ends. Throws what a core threw.
   Turn turn();
@@ -79,7 +79,7 @@ class Cluster {
 
   // The rest is called on a core.
 
-  const Call& call() const { return *call_; }
+  const KernelCall& call() const { return *call_; }
 
   template <class Ready>
   void wait(const Instruction& instruction, Wait::Kind kind, const Ready& ready) {
@@ -89,41 +89,41 @@ class Cluster {
   void suspend(const Wait& wait);
 
   // Once the work on `pipe` so far has ended.
-  void send(Channel channel, int id, pipe_t pipe);
+  void send(FlagScope scope, int id, pipe_t pipe);
 
-  // Holds up `pipe` until the flag comes on one of the channels.
-  void receive(const Instruction& instruction, std::initializer_list<Channel> channels, int id, pipe_t pipe);
+  // Holds up `pipe` until the flag comes on one of the scopes.
+  void receive(const Instruction& instruction, std::initializer_list<FlagScope> scopes, int id, pipe_t pipe);
 
-  Parcel& parcel(int flag, uint32_t slot) { return parcels_[{flag, slot}]; }
+  QueueSlot& queue_slot(int flag, uint32_t slot) { return queue_slots_[{flag, slot}]; }
 
  private:
-  static constexpr int kChannels = static_cast<int>(Channel::Everyone) + 1;
+  static constexpr int kScopes = static_cast<int>(FlagScope::Everyone) + 1;
 
   struct Flags {
-    uint32_t sent[kChannels][kFlagIds + 1];
-    uint32_t taken[kChannels][kFlagIds + 1];
+    uint32_t sent[kScopes][kFlagIds + 1];
+    uint32_t taken[kScopes][kFlagIds + 1];
   };
 
-  struct Seat {
+  struct Member {
     detail::KernelEntry entry = nullptr;
     Core core;
     Fibre fibre;
     CoreCheck check;
     Wait wait{};
     Flags flags{};
-    std::map<std::pair<Channel, int>, std::vector<Clock>> clocks;  // Of each flag sent, if checked.
+    std::map<std::pair<FlagScope, int>, std::vector<VectorClock>> clocks;  // Of each flag sent, if checked.
   };
 
   static void run(void* argument) noexcept;
-  bool sends_to(int sender, int receiver, Channel channel) const;
-  bool has_arrived(int receiver, Channel channel, int id) const;
+  bool sends_to(int sender, int receiver, FlagScope scope) const;
+  bool has_arrived(int receiver, FlagScope scope, int id) const;
 
-  const Call* call_ = nullptr;
-  Meeting* meeting_ = nullptr;
-  Seat seats_[kSubcores];
+  const KernelCall* call_ = nullptr;
+  GlobalFlags* global_flags_ = nullptr;
+  Member members_[kSubcores];
   std::optional<CoreRaces> races_;  // If the block is checked and has several cores.
   std::exception_ptr error_;
-  std::map<std::pair<int, uint32_t>, Parcel> parcels_;
+  std::map<std::pair<int, uint32_t>, QueueSlot> queue_slots_;
 };
 
 // The cluster of the running core. Fails if it has none to wait for.

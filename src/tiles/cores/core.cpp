@@ -46,7 +46,7 @@ uint8_t* scratch(Area area) {
   return areas.data() + static_cast<size_t>(area) * kAreaBytes;
 }
 
-std::string position(const Site& site) {
+std::string position(const CallSite& site) {
   return fmt::format("{}:{}", site.file, site.line);
 }
 
@@ -62,9 +62,9 @@ const char* pipe_name(int pipe) {
   return kNames[pipe & 7];
 }
 
-const char* seat_name(int seat) {
+const char* subcore_name(int subcore) {
   constexpr const char* kNames[kSubcores] = {"the cube core", "vector core 0", "vector core 1"};
-  return kNames[seat];
+  return kNames[subcore];
 }
 
 void vfail(const Instruction& instruction, fmt::string_view problem, fmt::format_args values) {

@@ -14,7 +14,7 @@ namespace tilestitch::tiles {
 using pto::TileType;
 
 class Cluster;
-class Observer;
+class CoreMonitor;
 
 inline constexpr int kLocations = 9;
 
@@ -50,8 +50,8 @@ class Core {
            (tile.location == TileType::Right ? kPackedBytes : 0) + offset(tile) * kWidening;
   }
 
-  // A core's place in its cluster: 0 for the cube, then the lanes.
-  int seat() const { return kind == CoreKind::Cube ? 0 : 1 + lane; }
+  // Its index in the cluster: 0 for the cube, then the lanes.
+  int subcore() const { return kind == CoreKind::Cube ? 0 : 1 + lane; }
 
   int32_t block = 0;
   int32_t blocks = 1;
@@ -59,10 +59,10 @@ class Core {
   uint8_t lane = 0;
   uint8_t visible_lane = 0;
   uint8_t lanes = 1;
-  uint32_t looks = 0;            // At memory that another core may write.
-  Cluster* cluster = nullptr;    // Null unless the core is a fibre.
-  Observer* observer = nullptr;  // Null unless the task is checked.
-  bool ended_at_start = false;   // The last pass over a large tile went backwards.
+  uint32_t polls = 0;              // Calls of dcci and TTEST, with which a kernel polls global memory.
+  Cluster* cluster = nullptr;      // Null unless the core is a fibre.
+  CoreMonitor* monitor = nullptr;  // Null unless the task is checked.
+  bool ended_at_start = false;     // The last pass over a large tile went backwards.
 
  private:
   // The last tile may begin at the address limit and be as large again, and loops read a little past its end.
@@ -89,10 +89,10 @@ enum class Area : uint8_t { First, Second, Third, Result, Conversion, Transposit
 uint8_t* scratch(Area area);
 
 // "add.cpp:12"
-std::string position(const Site& site);
+std::string position(const CallSite& site);
 const char* location_name(TileType location);
 const char* pipe_name(int pipe);
-const char* seat_name(int seat);
+const char* subcore_name(int subcore);
 
 [[noreturn]] void vfail(const Instruction& instruction, fmt::string_view problem, fmt::format_args values);
 

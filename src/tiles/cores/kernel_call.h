@@ -9,7 +9,7 @@ namespace tilestitch::tiles {
 class TaskCheck;
 
 // One call of a kernel. A core that takes no part has a null entry.
-struct Call {
+struct KernelCall {
   ChipId chip = ChipId::A2A3;
   detail::KernelEntry cube = nullptr;
   detail::KernelEntry vector[2] = {};

@@ -19,10 +19,10 @@ namespace {
 // More than the cores of the largest chip. Blocks beyond that cannot be waiting for each other on a device.
 constexpr size_t kResidentBlocks = 128;
 
-// Finds a deadlock that spans threads. A thread that ran a core begins a new epoch before it next idles or
-// leaves. One that then looks at all its cores, and can run none, is stuck in that epoch. If all are stuck in
-// the same epoch, then each has seen everything that any core did.
-class Census {
+// Finds a deadlock that spans threads. A thread that ran a core begins a new epoch before it next sleeps or
+// leaves. One that then finds none of its cores runnable is stuck in that epoch. If all threads are stuck in
+// the same epoch, each has seen everything that any core did, so no core can ever run.
+class DeadlockDetector {
  public:
   uint32_t epoch() const { return word_.load().epoch; }
 
@@ -32,8 +32,8 @@ class Census {
         !word_.compare_exchange_weak(old, {old.epoch + 1, static_cast<uint16_t>(old.threads + joining), 0})) {
     }
     if (sleepers_.load() == 0) return;
-    bell_.fetch_add(1);
-    Backoff::wake(bell_);
+    wakeups_.fetch_add(1);
+    Backoff::wake(wakeups_);
   }
 
   // At most once for each thread and epoch. True for the last thread.
@@ -47,8 +47,8 @@ class Census {
 
   void sleep(Backoff& backoff, uint32_t seen) {
     sleepers_.fetch_add(1);
-    const uint32_t rings = bell_.load();
-    if (epoch() == seen) backoff.pause(&bell_, rings);
+    const uint32_t wakeups = wakeups_.load();
+    if (epoch() == seen) backoff.pause(&wakeups_, wakeups);
     sleepers_.fetch_sub(1);
   }
 
@@ -59,27 +59,27 @@ class Census {
   };
 
   std::atomic<Word> word_ = Word{};
-  std::atomic<uint32_t> sleepers_ = 0, bell_ = 0;
+  std::atomic<uint32_t> sleepers_ = 0, wakeups_ = 0;
 };
 
 }  // namespace
 
 struct Launch::State {
-  Call call;
+  KernelCall call;
   std::atomic<int64_t> next_block = 0;
   std::atomic<bool> failed = false;
-  Census census;
-  Meeting meeting;
+  DeadlockDetector detector;
+  GlobalFlags global_flags;
 };
 
 namespace {
 
 // A thread's share of a Launch. It is not on the stack, so that abandon_cores can still find it.
-class Worker {
+class LaunchThread {
  public:
   void work(Launch::State& launch) {
     launch_ = &launch;
-    launch.census.begin_epoch(1);
+    launch.detector.begin_epoch(1);
     try {
       run_blocks();
     } catch (...) {
@@ -92,7 +92,7 @@ class Worker {
   void leave(bool failed) {
     if (launch_ == nullptr) return;
     if (failed) launch_->failed = true;
-    launch_->census.begin_epoch(-1);
+    launch_->detector.begin_epoch(-1);
     launch_ = nullptr;
     resident_ = 0;
   }
@@ -101,30 +101,30 @@ class Worker {
   using Turn = Cluster::Turn;
 
   void run_blocks() {
-    Census& census = launch_->census;
+    DeadlockDetector& detector = launch_->detector;
     Backoff backoff;
-    bool has_news = false;
+    bool progressed = false;
     int64_t stuck_epoch = -1;
     while (!launch_->failed) {
-      const uint32_t epoch = census.epoch();
+      const uint32_t epoch = detector.epoch();
       const Turn turn = take_turns();
-      has_news |= turn >= Turn::Polled;
+      progressed |= turn >= Turn::Polled;
       if (turn == Turn::Advanced || start_block()) {
         backoff = {};
       } else if (resident_ == 0) {
         return;
-      } else if (has_news) {
-        has_news = false;
-        census.begin_epoch(0);
+      } else if (progressed) {
+        progressed = false;
+        detector.begin_epoch(0);
         if (turn == Turn::Polled) sched_yield();
       } else if (turn == Turn::Stuck && stuck_epoch != epoch) {
         stuck_epoch = epoch;
-        if (census.stuck_in(epoch) && !launch_->failed)
+        if (detector.stuck_in(epoch) && !launch_->failed)
           throw RunError(describe_deadlock(), ErrorCode::Deadlock);
       } else if (turn == Turn::WaitingOutside && launch_->call.idle != nullptr) {
         launch_->call.idle(launch_->call.idle_context);
       } else {
-        census.sleep(backoff, epoch);
+        detector.sleep(backoff, epoch);
       }
     }
   }
@@ -147,7 +147,7 @@ class Worker {
     const int64_t block = launch_->next_block.fetch_add(1);
     if (block >= launch_->call.blocks) return false;
     if (resident_ == clusters_.size()) clusters_.push_back(std::make_unique<Cluster>());
-    clusters_[resident_++]->start(launch_->call, launch_->meeting, static_cast<int32_t>(block));
+    clusters_[resident_++]->start(launch_->call, launch_->global_flags, static_cast<int32_t>(block));
     return true;
   }
 
@@ -170,9 +170,9 @@ class Worker {
   size_t resident_ = 0;
 };
 
-thread_local Worker worker;
+thread_local LaunchThread launch_thread;
 
-[[gnu::noinline]] void run_checked(const Call& call, detail::KernelEntry entry) {
+[[gnu::noinline]] void run_checked(const KernelCall& call, detail::KernelEntry entry) {
   thread_local CoreCheck check;
   check.run(*call.check, entry, call.arguments, /*neighbours=*/nullptr);
 }
@@ -191,7 +191,7 @@ bool may_wait(void* library) {
   return std::string_view(names, bytes).find("_ZN10tilestitch5tiles8blocking") != std::string_view::npos;
 }
 
-void run_block(const Call& call, int32_t block) {
+void run_block(const KernelCall& call, int32_t block) {
   Core& core = this_core();
   core.block = block;
   core.blocks = call.blocks;
@@ -204,20 +204,20 @@ void run_block(const Call& call, int32_t block) {
   entry(call.arguments);
 }
 
-Launch::Launch(const Call& call) : state_(std::make_unique<State>()) {
+Launch::Launch(const KernelCall& call) : state_(std::make_unique<State>()) {
   state_->call = call;
 }
 
 Launch::~Launch() = default;
 
 void Launch::work() {
-  worker.work(*state_);
+  launch_thread.work(*state_);
 }
 
 void abandon_cores() {
-  thread_core().observer = nullptr;
+  thread_core().monitor = nullptr;
   AddressLock::release_abandoned();
-  worker.leave(true);
+  launch_thread.leave(true);
 }
 
 }  // namespace tilestitch::tiles
@@ -229,7 +229,7 @@ void launch(int blocks, const std::function<void()>& cube, const std::function<v
     throw ArgumentError("ts::launch needs at least one block and one function");
   using Function = const std::function<void()>;
   const uint64_t functions[] = {reinterpret_cast<uintptr_t>(&cube), reinterpret_cast<uintptr_t>(&vector)};
-  tiles::Call call = {.arguments = functions, .blocks = blocks};
+  tiles::KernelCall call = {.arguments = functions, .blocks = blocks};
   if (cube) call.cube = [](const uint64_t* words) { (*reinterpret_cast<Function*>(words[0]))(); };
   if (vector) call.vector[0] = [](const uint64_t* words) { (*reinterpret_cast<Function*>(words[1]))(); };
   if (cube) call.vector[1] = call.vector[0];

@@ -12,13 +12,13 @@ TILESTITCH_API bool may_wait(void* library);
 
 // Runs one block of a call that has one core and never waits, on the caller's stack. It is on the path of
 // every task, so it costs a few nanoseconds. Throws RunError.
-TILESTITCH_API void run_block(const Call& call, int32_t block);
+TILESTITCH_API void run_block(const KernelCall& call, int32_t block);
 
 // A call whose cores may wait for each other. They run as fibres, and the cores of a block share a thread.
 // A thread keeps up to 128 unfinished blocks.
 class TILESTITCH_API Launch {
  public:
-  explicit Launch(const Call& call);
+  explicit Launch(const KernelCall& call);
   ~Launch();
 
   // Starts blocks that nobody has started, and returns when those have ended and none is left. Any number of

@@ -37,14 +37,13 @@ class Queue {
   uint32_t period() const { return pipe_.slots <= 2 ? pipe_.slots : pipe_.slots / 2; }
 
   void send(int flag) const {
-    for_each_channel([&](Channel channel) { cluster_.send(channel, flag, pipe()); });
+    for_each_scope([&](FlagScope scope) { cluster_.send(scope, flag, pipe()); });
   }
 
   // A wait on PIPE_S holds up every pipe.
   void receive(int flag) const {
-    for_each_channel([&](Channel channel) {
-      cluster_.receive(instruction_, {channel}, flag,
-                       instruction_.chip().isa.flags_per_lane ? pipe() : PIPE_S);
+    for_each_scope([&](FlagScope scope) {
+      cluster_.receive(instruction_, {scope}, flag, instruction_.chip().isa.flags_per_lane ? pipe() : PIPE_S);
     });
   }
 
@@ -53,11 +52,13 @@ class Queue {
     if (is_empty(tile)) return;
     const int rows = tile.valid_rows;
     const int cols = tile.valid_cols;
-    const Access::Use use = produces_ ? Access::Read : on_chip ? Access::Arrive : Access::Write;
-    Observer* const observer = begin(instruction_, pipe(), {{&tile, use, rows, cols}});
+    const TileAccess::Use use = produces_ ? TileAccess::Read
+                                : on_chip ? TileAccess::Arrive
+                                          : TileAccess::Write;
+    CoreMonitor* const monitor = begin(instruction_, pipe(), {{&tile, use, rows, cols}});
     const Matrix part = slot(end, tile, lane);
-    if (observer != nullptr && uses_ring())
-      observer->touch_global(part, tile.type, rows, cols, GlobalUse::Queue);
+    if (monitor != nullptr && uses_ring())
+      monitor->access_global(part, tile.type, rows, cols, GlobalUse::Queue);
     copy(produces_ ? part : matrix_of(tile), produces_ ? matrix_of(tile) : part, rows, cols);
   }
 
@@ -91,17 +92,16 @@ class Queue {
     if (uses_ring()) {
       data = pipe_.ring + int64_t{index} * pipe_.slot_bytes + end.entry_offset;
     } else {
-      Parcel& parcel = cluster_.parcel(ready_flag, index);
+      QueueSlot& held = cluster_.queue_slot(ready_flag, index);
       if (produces_) {
-        parcel.rows = static_cast<int>(rows);
-        parcel.cols = static_cast<int>(cols);
+        held.rows = static_cast<int>(rows);
+        held.cols = static_cast<int>(cols);
       }
       // Room for a consumer whose tile is larger than what came: it gets stale bytes for the rest.
-      parcel.bytes.resize(
-          std::max<size_t>(parcel.bytes.size(), (rows + parcel.rows) * (cols + parcel.cols) * size));
-      rows = parcel.rows;
-      cols = parcel.cols;
-      data = parcel.bytes.data();
+      held.bytes.resize(std::max<size_t>(held.bytes.size(), (rows + held.rows) * (cols + held.cols) * size));
+      rows = held.rows;
+      cols = held.cols;
+      data = held.bytes.data();
     }
     const Matrix all = row_major({data, cols * size}, size);
     if (is_cube() || lane == 0) return all;
@@ -110,10 +110,10 @@ class Queue {
 
   // With a flag for each lane, a tile that is not split concerns lane 0 only.
   template <class Visit>
-  void for_each_channel(const Visit& visit) const {
-    if (!instruction_.chip().isa.flags_per_lane) return visit(Channel::CubeAndLanes);
-    if (is_cube() || this_core().lane == 0) visit(Channel::CubeAndLane0);
-    if (is_cube() ? split_ != pto::TILE_NO_SPLIT : this_core().lane == 1) visit(Channel::CubeAndLane1);
+  void for_each_scope(const Visit& visit) const {
+    if (!instruction_.chip().isa.flags_per_lane) return visit(FlagScope::CubeAndLanes);
+    if (is_cube() || this_core().lane == 0) visit(FlagScope::CubeAndLane0);
+    if (is_cube() ? split_ != pto::TILE_NO_SPLIT : this_core().lane == 1) visit(FlagScope::CubeAndLane1);
   }
 
   const Instruction& instruction_;

@@ -10,7 +10,7 @@ void wait_until(bool (*ready)(const void*), const void* context) {
 }
 
 void reset_polls() {
-  this_core().looks = 0;
+  this_core().polls = 0;
 }
 
 }  // namespace tilestitch::tiles

@@ -6,20 +6,19 @@
 namespace tilestitch::tiles {
 namespace {
 
-// A core that has looked at memory this often lets the others run. It may be in a loop that ends only when
-// one of them has, though most of the time it is not.
-constexpr int kLooksPerTurn = 256;
+// A core yields after this many polls, in case it is spinning until another core writes.
+constexpr int kPollsPerYield = 256;
 
-void look_at_memory() {
+void count_poll() {
   Core& core = this_core();
-  if (++core.looks % kLooksPerTurn == 0) {
+  if (++core.polls % kPollsPerYield == 0) {
     if (core.cluster != nullptr) {
       core.cluster->suspend({Wait::Polling});
     } else {
       sched_yield();
     }
   }
-  if (core.observer != nullptr) core.observer->hear_from_outside();
+  if (core.monitor != nullptr) core.monitor->sync_with_outside();
 }
 
 int checked_id(const Instruction& instruction, int id, int limit) {
@@ -29,11 +28,11 @@ int checked_id(const Instruction& instruction, int id, int limit) {
 }
 
 // The cube names lane 1 by adding 16 to the id.
-Channel lane_channel(const Instruction& instruction, int id) {
+FlagScope lane_scope(const Instruction& instruction, int id) {
   const Core& core = this_core();
   const bool cube = core.kind == CoreKind::Cube;
   checked_id(instruction, id, cube ? 2 * kFlagIds : kFlagIds);
-  return (cube ? id >= kFlagIds : core.lane == 1) ? Channel::CubeAndLane1 : Channel::CubeAndLane0;
+  return (cube ? id >= kFlagIds : core.lane == 1) ? FlagScope::CubeAndLane1 : FlagScope::CubeAndLane0;
 }
 
 bool all_hold(const GlobalView& signal, int32_t value, pto::comm::WaitCmp test) {
@@ -59,17 +58,17 @@ void signal_cores(const Instruction& instruction, pipe_t pipe, uint64_t message)
   if (mode == 3) fail(instruction, "is given mode 3, but the modes are 0, 1 and 2");
   // A kernel that runs with no cluster never waits, so nobody listens.
   if (Cluster* cluster = this_core().cluster)
-    cluster->send(static_cast<Channel>(mode), static_cast<int>(message >> 8 & 15), pipe);
+    cluster->send(static_cast<FlagScope>(mode), static_cast<int>(message >> 8 & 15), pipe);
 }
 
 void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
-  const Channel channel = lane_channel(instruction, id);
-  if (Cluster* cluster = this_core().cluster) cluster->send(channel, id % kFlagIds, pipe);
+  const FlagScope scope = lane_scope(instruction, id);
+  if (Cluster* cluster = this_core().cluster) cluster->send(scope, id % kFlagIds, pipe);
 }
 
 void notify(const Instruction& /*instruction*/, const GlobalView& signal, int32_t value,
             pto::comm::NotifyOp op) {
-  if (Observer* observer = this_core().observer) observer->write_unchecked(signal);
+  if (CoreMonitor* monitor = this_core().monitor) monitor->write_unchecked(signal);
   const std::atomic_ref word(*static_cast<int32_t*>(signal.data));
   if (op == pto::comm::NotifyOp::Set) {
     word.store(value);
@@ -81,12 +80,12 @@ void notify(const Instruction& /*instruction*/, const GlobalView& signal, int32_
 
 void blocking::await_cores(const Instruction& instruction, int id) {
   this_cluster(instruction)
-      .receive(instruction, {Channel::CubeAndLanes, Channel::BothLanes, Channel::AllOfKind},
+      .receive(instruction, {FlagScope::CubeAndLanes, FlagScope::BothLanes, FlagScope::AllOfKind},
                checked_id(instruction, id, kFlagIds), PIPE_S);
 }
 
 void blocking::await_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
-  this_cluster(instruction).receive(instruction, {lane_channel(instruction, id)}, id % kFlagIds, pipe);
+  this_cluster(instruction).receive(instruction, {lane_scope(instruction, id)}, id % kFlagIds, pipe);
 }
 
 void blocking::synchronize_all(const Instruction& instruction, pto::SyncCoreType cores) {
@@ -95,10 +94,10 @@ void blocking::synchronize_all(const Instruction& instruction, pto::SyncCoreType
   const pto::SyncCoreType others =
       core.kind == CoreKind::Cube ? pto::SyncCoreType::AIVOnly : pto::SyncCoreType::AICOnly;
   if (cores == others || (core.cluster == nullptr && core.blocks == 1)) return;
-  const Channel channel = cores == pto::SyncCoreType::Mix ? Channel::Everyone : Channel::AllOfKind;
+  const FlagScope scope = cores == pto::SyncCoreType::Mix ? FlagScope::Everyone : FlagScope::AllOfKind;
   Cluster& cluster = this_cluster(instruction);
-  cluster.send(channel, kBarrierId, PIPE_ALL);
-  cluster.receive(instruction, {channel}, kBarrierId, PIPE_S);
+  cluster.send(scope, kBarrierId, PIPE_ALL);
+  cluster.receive(instruction, {scope}, kBarrierId, PIPE_S);
 }
 
 void blocking::await_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,
@@ -109,20 +108,20 @@ void blocking::await_signal(const Instruction& instruction, const GlobalView& si
   } else {
     for (Backoff backoff; !ready();) backoff.pause();
   }
-  if (Observer* observer = this_core().observer) observer->hear_from_outside();
+  if (CoreMonitor* monitor = this_core().monitor) monitor->sync_with_outside();
 }
 
 bool blocking::test_signal(const Instruction& /*instruction*/, const GlobalView& signal, int32_t value,
                            pto::comm::WaitCmp test) {
-  look_at_memory();
+  count_poll();
   return all_hold(signal, value, test);
 }
 
-void blocking::flush_cache(Site site, const volatile void* address, bool everything) {
-  Observer* const observer = this_core().observer;
-  if (observer != nullptr && !everything) observer->flush(site, address);
+void blocking::flush_cache(CallSite site, const volatile void* address, bool everything) {
+  CoreMonitor* const monitor = this_core().monitor;
+  if (monitor != nullptr && !everything) monitor->flush(site, address);
   __sync_synchronize();
-  look_at_memory();
+  count_poll();
 }
 
 }  // namespace tilestitch::tiles

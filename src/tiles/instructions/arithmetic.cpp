@@ -38,7 +38,7 @@ int row_period(const TileView& tile) {
   return tile.order == Order::ND && tile.valid_cols == block ? block : 1;
 }
 
-Access access_of(Term term, int rows, int cols) {
+TileAccess access_of(Term term, int rows, int cols) {
   if (term.kind == Term::Scalar) return {};
   const TileView& tile = tile_of(term);
   return reads(tile, term.kind == Term::PerColumn ? 1 : rows,
@@ -144,7 +144,7 @@ class Domain {
       return {widened, 1};
     }
 
-    const Access used = access_of(term, rows, cols);
+    const TileAccess used = access_of(term, rows, cols);
     const Matrix matrix = matrix_of(*used.tile);
     Plane plane = matrix.plane();
     const bool in_place =
@@ -210,7 +210,7 @@ void elementwise(const Instruction& instruction, const TileView& to, Op op, Term
   const Domain domain(to);
   begin(instruction, PIPE_V,
         {access_of(a, domain.rows, domain.cols),
-         op >= Op::Exp ? Access{} : access_of(b, domain.rows, domain.cols), writes(to)});
+         op >= Op::Exp ? TileAccess{} : access_of(b, domain.rows, domain.cols), writes(to)});
   compute(domain, op, a, b);
 }
 
@@ -243,7 +243,7 @@ void expand_rows(const Instruction& instruction, const TileView& to, Op op, cons
   const Domain domain(to);
   begin(instruction, PIPE_V,
         {access_of(first, domain.rows, domain.cols), access_of(second, domain.rows, domain.cols),
-         widens ? destroys(instruction, tmp != nullptr ? *tmp : top) : Access{}, writes(to)});
+         widens ? destroys(instruction, tmp != nullptr ? *tmp : top) : TileAccess{}, writes(to)});
   compute(domain, op, first, second);
 }
 
@@ -261,7 +261,7 @@ void partial(const Instruction& instruction, const TileView& to, Op op, const Ti
   const Domain some(to, to.type, all.work, std::min(part.valid_rows, all.rows),
                     std::min(part.valid_cols, all.cols));
   begin(instruction, PIPE_V,
-        {reads(full, all.rows, all.cols), is_empty(part) ? Access{} : reads(part, some.rows, some.cols),
+        {reads(full, all.rows, all.cols), is_empty(part) ? TileAccess{} : reads(part, some.rows, some.cols),
          writes(to)});
 
   const Plane result = all.dense(Area::Result);
@@ -304,7 +304,7 @@ void select(const Instruction& instruction, const TileView& to, const TileView& 
   if (is_empty(to)) return;
   const Domain domain(to, to.type, to.type, to.valid_rows, to.valid_cols);
   const int mask_bits = 8 * bytes_of(mask.type);
-  const Access mask_use = reads(mask, domain.rows, (domain.cols + mask_bits - 1) / mask_bits);
+  const TileAccess mask_use = reads(mask, domain.rows, (domain.cols + mask_bits - 1) / mask_bits);
   begin(instruction, PIPE_V,
         {mask_use, reads(a, domain.rows, domain.cols), access_of(b, domain.rows, domain.cols), writes(to)});
   const Source x = domain.stage(whole(a), Area::First);

@@ -102,9 +102,9 @@ namespace tilestitch {
 void target::add_element(void* address, const void* value, Element type, const char* file, int line) {
   using namespace tiles;
   auto* const target = static_cast<uint8_t*>(address);
-  if (Observer* observer = this_core().observer) {
-    observer->issue({"add", {file, line}}, PIPE_S);
-    observer->touch_global(row_major({target, 0}, bytes_of(type)), type, 1, 1, GlobalUse::Add);
+  if (CoreMonitor* monitor = this_core().monitor) {
+    monitor->issue({"add", {file, line}}, PIPE_S);
+    monitor->access_global(row_major({target, 0}, bytes_of(type)), type, 1, 1, GlobalUse::Add);
   }
   AddressLock lock;
   lock.cover(target, target);

@@ -183,7 +183,7 @@ void multiply_int8_as_floats(const Product& product) {
 
 // Checks the operands, and gives the product with k still in elements.
 Product prepare(const Instruction& instruction, const TileView& c, const TileView* start, const TileView& a,
-                const TileView& b, Access a_scale = {}, Access b_scale = {}) {
+                const TileView& b, TileAccess a_scale = {}, TileAccess b_scale = {}) {
   const int m = a.valid_rows;
   const int k = a.valid_cols;
   const int n = b.valid_cols;
@@ -193,7 +193,7 @@ Product prepare(const Instruction& instruction, const TileView& c, const TileVie
   if (start != nullptr && !biased && instruction.chip().isa.accumulates_in_place) start = &c;
   begin(instruction, PIPE_M,
         {reads(a), reads(b, k, n), a_scale, b_scale,
-         start != nullptr ? reads(*start, biased ? 1 : m, n) : Access{}, writes(c, m, n)});
+         start != nullptr ? reads(*start, biased ? 1 : m, n) : TileAccess{}, writes(c, m, n)});
   if (start != nullptr && !biased && start->data != c.data) {
     copy(matrix_of(c), detached(matrix_of(*start), m, n, c, Area::First), m, n);
   }

@@ -90,22 +90,23 @@ class Slabs {
 
 // The load engine writes whole 32-byte blocks into a boxed Mat tile, and into a Vec tile with a pad value.
 void pad_blocks(const TileView& tile, Layout layout, int row, int col, int rows, int cols,
-                Observer* observer) {
+                CoreMonitor* monitor) {
   const bool boxing = makes_boxes(tile, layout);
   if (!boxing && (tile.location != TileType::Vec || tile.pad == pto::PadValue::Null)) return;
   const int block = 32 / bytes_of(tile.type);
-  const Access rest = layout == Layout::DN
-                          ? Access{&tile, Access::Write, round_up(rows, block) - rows, cols, rows, col}
-                          : Access{&tile, Access::Write, rows, round_up(cols, block) - cols, row, col + cols};
+  const TileAccess rest =
+      layout == Layout::DN
+          ? TileAccess{&tile, TileAccess::Write, round_up(rows, block) - rows, cols, rows, col}
+          : TileAccess{&tile, TileAccess::Write, rows, round_up(cols, block) - cols, row, col + cols};
   if (rest.rows == 0 || rest.cols == 0) return;
-  if (observer != nullptr) observer->touch(rest);
+  if (monitor != nullptr) monitor->access_tile(rest);
   const uint64_t element = boxing ? 0 : pad_element(tile.pad, tile.type);
   fill(matrix_of(tile).from(rest.row, rest.col), &element, rest.rows, rest.cols);
 }
 
 // An access to no element, which still has `begin` check the tile's address and valid size.
-Access none_of(const TileView& tile) {
-  return {&tile, Access::Write, 0, 0, tile.valid_rows, tile.valid_cols};
+TileAccess none_of(const TileView& tile) {
+  return {&tile, TileAccess::Write, 0, 0, tile.valid_rows, tile.valid_cols};
 }
 
 // Where an index lands among `count` places, or -1 if it is dropped.
@@ -144,27 +145,27 @@ void scatter_run(const Matrix& to, const Matrix& from, Type type, int count, pto
 void load(const Instruction& instruction, const TileView& to, const GlobalView& from) {
   if (is_empty(to)) return;
   const TileView tile = in_bytes(to);
-  Observer* const observer = begin(instruction, PIPE_MTE2, {none_of(tile)});
-  if (observer != nullptr) check_load_into_boxes(instruction, tile, from);
+  CoreMonitor* const monitor = begin(instruction, PIPE_MTE2, {none_of(tile)});
+  if (monitor != nullptr) check_load_into_boxes(instruction, tile, from);
   this_core().ended_at_start = false;
   const Matrix target = matrix_of(tile);
   Slabs(instruction, from)
       .for_each(tile.valid_rows, tile.valid_cols,
                 [&](const Matrix& slab, int row, int col, int rows, int cols) {
-                  if (observer != nullptr) {
-                    observer->touch({&tile, Access::Write, rows, cols, row, col});
-                    observer->touch_global(slab, from.type, rows, cols, GlobalUse::Load);
+                  if (monitor != nullptr) {
+                    monitor->access_tile({&tile, TileAccess::Write, rows, cols, row, col});
+                    monitor->access_global(slab, from.type, rows, cols, GlobalUse::Load);
                   }
                   copy(target.from(row, col), slab, rows, cols);
-                  pad_blocks(tile, from.layout, row, col, rows, cols, observer);
+                  pad_blocks(tile, from.layout, row, col, rows, cols, monitor);
                 });
 }
 
 void store(const Instruction& instruction, const GlobalView& to, const TileView& from, StoreMode mode) {
   if (is_empty(from)) return;
   const TileView tile = in_bytes(from);
-  Observer* const observer = this_core().observer;
-  if (observer != nullptr && mode.handshake) observer->wait(PIPE_FIX, observer->after(PIPE_M));
+  CoreMonitor* const monitor = this_core().monitor;
+  if (monitor != nullptr && mode.handshake) monitor->wait(PIPE_FIX, monitor->after(PIPE_M));
   begin(instruction, store_pipe(tile.location), {none_of(tile)});
 
   Slabs slabs(instruction, to);
@@ -175,14 +176,14 @@ void store(const Instruction& instruction, const GlobalView& to, const TileView&
   const Matrix source = tile.location == TileType::Acc ? drained(tile, to.type, mode.relu) : matrix_of(tile);
   slabs.for_each(
       tile.valid_rows, tile.valid_cols, [&](const Matrix& slab, int row, int col, int rows, int cols) {
-        if (observer != nullptr) {
-          observer->touch({&tile, Access::Read, rows, cols, row, col});
-          observer->touch_global(slab, to.type, rows, cols, mode.atomic ? GlobalUse::Add : GlobalUse::Store);
+        if (monitor != nullptr) {
+          monitor->access_tile({&tile, TileAccess::Read, rows, cols, row, col});
+          monitor->access_global(slab, to.type, rows, cols, mode.atomic ? GlobalUse::Add : GlobalUse::Store);
         }
         if (mode.atomic) return add_atomically(slab, source.from(row, col), to.type, rows, cols);
         copy(slab, source.from(row, col), rows, cols);
       });
-  if (observer != nullptr && mode.handshake) observer->wait(PIPE_M, observer->after(PIPE_FIX));
+  if (monitor != nullptr && mode.handshake) monitor->wait(PIPE_M, monitor->after(PIPE_FIX));
 }
 
 void scatter(const Instruction& instruction, const GlobalView& to, const TileView& from,
@@ -192,10 +193,10 @@ void scatter(const Instruction& instruction, const GlobalView& to, const TileVie
   const bool index_row = by_rows && indices.valid_rows == 1;  // One index for each row, as a row or a column.
   const int runs = by_rows ? 1 : from.valid_cols;
   const int length = by_rows ? from.valid_cols : 1;
-  const Access index_use =
+  const TileAccess index_use =
       index_row ? reads(indices, 1, from.valid_rows) : reads(indices, from.valid_rows, runs);
   if (instruction.chip().isa.scatter_drains_pipes) drain_pipe(PIPE_ALL);
-  Observer* const observer = begin(instruction, PIPE_V, {reads(from), index_use});
+  CoreMonitor* const monitor = begin(instruction, PIPE_V, {reads(from), index_use});
 
   const int size = bytes_of(to.type);
   const int64_t rows = to.shape[0] * to.shape[1] * to.shape[2] * to.shape[3];
@@ -207,8 +208,8 @@ void scatter(const Instruction& instruction, const GlobalView& to, const TileVie
       const int64_t at = place(instruction, get_integer(index.at(row, run), indices.type),
                                by_rows ? rows : rows * to.shape[4], mode.out_of_bounds);
       if (at < 0) continue;
-      if (observer != nullptr)
-        observer->touch_global(places.from(at, 0), to.type, 1, length, use_of(mode.atomic));
+      if (monitor != nullptr)
+        monitor->access_global(places.from(at, 0), to.type, 1, length, use_of(mode.atomic));
       scatter_run(places.from(at, 0), matrix_of(from).from(row, run), to.type, length, mode.atomic);
     }
   }
@@ -220,7 +221,7 @@ void copy_global(const Instruction& instruction, const GlobalView& to, const Glo
     if (from.shape[axis] > to.shape[axis])
       fail(instruction, "is given a destination that is smaller than the source");
   }
-  if (Observer* observer = this_core().observer) observer->write_unchecked(to);
+  if (CoreMonitor* monitor = this_core().monitor) monitor->write_unchecked(to);
   const int64_t* const shape = from.shape;
   const int size = bytes_of(to.type);
   for (int64_t slab = 0; slab < shape[0] * shape[1] * shape[2]; ++slab) {

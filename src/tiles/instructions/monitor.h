@@ -6,7 +6,7 @@
 namespace tilestitch::tiles {
 
 // A rectangle of a tile that an instruction uses.
-struct Access {
+struct TileAccess {
   enum Use : uint8_t {
     Read,
     Write,
@@ -20,25 +20,25 @@ struct Access {
   int row = 0, col = 0;
 };
 
-inline Access reads(const TileView& tile) {
-  return {&tile, Access::Read, tile.valid_rows, tile.valid_cols};
+inline TileAccess reads(const TileView& tile) {
+  return {&tile, TileAccess::Read, tile.valid_rows, tile.valid_cols};
 }
 
-inline Access reads(const TileView& tile, int rows, int cols) {
-  return {&tile, Access::Read, rows, cols};
+inline TileAccess reads(const TileView& tile, int rows, int cols) {
+  return {&tile, TileAccess::Read, rows, cols};
 }
 
-inline Access writes(const TileView& tile) {
-  return {&tile, Access::Write, tile.valid_rows, tile.valid_cols};
+inline TileAccess writes(const TileView& tile) {
+  return {&tile, TileAccess::Write, tile.valid_rows, tile.valid_cols};
 }
 
-inline Access writes(const TileView& tile, int rows, int cols) {
-  return {&tile, Access::Write, rows, cols};
+inline TileAccess writes(const TileView& tile, int rows, int cols) {
+  return {&tile, TileAccess::Write, rows, cols};
 }
 
 // A `tmp` operand, which not every chip uses.
-inline Access destroys(const Instruction& instruction, const TileView& tmp) {
-  return {instruction.chip().isa.uses_tmp && tmp.data != nullptr ? &tmp : nullptr, Access::Destroy,
+inline TileAccess destroys(const Instruction& instruction, const TileView& tmp) {
+  return {instruction.chip().isa.uses_tmp && tmp.data != nullptr ? &tmp : nullptr, TileAccess::Destroy,
           tmp.valid_rows, tmp.valid_cols};
 }
 
@@ -51,62 +51,63 @@ enum class GlobalUse : uint8_t {
 };
 
 // What one core knows to have ended on each pipe of each core of its cluster.
-struct Clock {
+struct VectorClock {
   static constexpr int kPipes = 8;
   uint32_t ended[kSubcores * kPipes] = {};
 
-  static int index(int seat, int pipe) { return kPipes * seat + pipe; }
+  static int index(int subcore, int pipe) { return kPipes * subcore + pipe; }
 
-  void merge(const Clock& other) {
+  void merge(const VectorClock& other) {
     for (int i = 0; i < kSubcores * kPipes; ++i)
       ended[i] = ended[i] < other.ended[i] ? other.ended[i] : ended[i];
   }
 };
 
-// Watches one core. Any call may throw RunError.
-class Observer {
+// Is told of everything that one core does. Any call may throw RunError.
+class CoreMonitor {
  public:
-  virtual ~Observer() = default;
+  virtual ~CoreMonitor() = default;
 
   // The accesses that follow belong to this instruction.
   virtual void issue(const Instruction& instruction, pipe_t pipe) = 0;
-  virtual void touch(const Access& access) = 0;
-  virtual void touch_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) = 0;
+  virtual void access_tile(const TileAccess& access) = 0;
+  virtual void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) = 0;
 
   virtual void assign(const Instruction& instruction, TileType location, int64_t offset) = 0;
   virtual void expose(const TileView& tile) = 0;  // The kernel took data(), and may write through it.
-  virtual void write_unchecked(const GlobalView& view) = 0;         // It may be another rank's memory.
-  virtual void flush(Site site, const volatile void* address) = 0;  // Of one cache line.
+  virtual void write_unchecked(const GlobalView& view) = 0;             // It may be another rank's memory.
+  virtual void flush(CallSite site, const volatile void* address) = 0;  // Of one cache line.
 
-  virtual void raise_flag(Site site, pipe_t from, pipe_t to, int id) = 0;
-  virtual void await_flag(Site site, pipe_t from, pipe_t to, int id) = 0;
+  virtual void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) = 0;
+  virtual void await_flag(CallSite site, pipe_t from, pipe_t to, int id) = 0;
 
-  virtual void hear_from_outside() = 0;  // The core has waited for, or looked for, a sign from another block.
+  virtual void sync_with_outside() = 0;  // The core has waited for, or polled for, another block.
 
   // What has ended once the pipe's work so far has; and that the pipe's later work waits for that.
-  virtual Clock after(pipe_t pipe) = 0;
-  virtual void wait(pipe_t pipe, const Clock& clock) = 0;
+  virtual VectorClock after(pipe_t pipe) = 0;
+  virtual void wait(pipe_t pipe, const VectorClock& clock) = 0;
 };
 
-[[noreturn]] void reject(const Instruction& instruction, const Access& access);
+[[noreturn]] void reject(const Instruction& instruction, const TileAccess& access);
 
 // Every instruction begins with this. It refuses what would leave the core's memory, checked or not.
-inline Observer* begin(const Instruction& instruction, pipe_t pipe, std::initializer_list<Access> accesses) {
-  for (const Access& access : accesses) {
+inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
+                          std::initializer_list<TileAccess> accesses) {
+  for (const TileAccess& access : accesses) {
     if (access.tile == nullptr) continue;
     if (access.tile->data == nullptr || (access.rows | access.cols | access.row | access.col) < 0 ||
         access.rows > access.tile->rows - access.row || access.cols > access.tile->cols - access.col) {
       reject(instruction, access);
     }
   }
-  Observer* const observer = this_core().observer;
-  if (observer != nullptr) [[unlikely]] {
-    observer->issue(instruction, pipe);
-    for (const Access& access : accesses) {
-      if (access.tile != nullptr) observer->touch(access);
+  CoreMonitor* const monitor = this_core().monitor;
+  if (monitor != nullptr) [[unlikely]] {
+    monitor->issue(instruction, pipe);
+    for (const TileAccess& access : accesses) {
+      if (access.tile != nullptr) monitor->access_tile(access);
     }
   }
-  return observer;
+  return monitor;
 }
 
 // An instruction does nothing on a tile like this. Idle lanes rely on that.

@@ -20,13 +20,14 @@ pipe_t fill_pipe(const TileView& tile) {
 }
 
 // Copies the rectangle that `source` reads to the one that `target` writes.
-void move_region(const Instruction& instruction, const Access& target, const Access& source, bool relu) {
+void move_region(const Instruction& instruction, const TileAccess& target, const TileAccess& source,
+                 bool relu) {
   const TileView& to = *target.tile;
   const TileView& from = *source.tile;
   const pipe_t pipe = move_pipe(to.location, from.location);
   if (from.location == TileType::Mat) {
     // Whole boxes travel to the cube, and what lies outside the source's valid region is never used.
-    Access used = source;
+    TileAccess used = source;
     used.rows = std::clamp(from.valid_rows - source.row, 0, source.rows);
     used.cols = std::clamp(from.valid_cols - source.col, 0, source.cols);
     if (source.row + source.rows > from.rows || source.col + source.cols > from.cols)
@@ -37,7 +38,7 @@ void move_region(const Instruction& instruction, const Access& target, const Acc
   }
 
   if (to.location == TileType::Left || to.location == TileType::Right) {
-    if (this_core().observer != nullptr) check_move_to_cube(instruction, from, source.row, source.col);
+    if (this_core().monitor != nullptr) check_move_to_cube(instruction, from, source.row, source.col);
     return pack(to, from, source.row, source.col);
   }
   if (from.location == TileType::Mat && to.type != from.type) {
@@ -102,12 +103,13 @@ void move(const Instruction& instruction, const TileView& to, const TileView& fr
 
 void extract(const Instruction& instruction, const TileView& to, const TileView& from, int row, int col) {
   if (is_empty(to)) return;
-  move_region(instruction, writes(to), {&from, Access::Read, to.valid_rows, to.valid_cols, row, col}, false);
+  move_region(instruction, writes(to), {&from, TileAccess::Read, to.valid_rows, to.valid_cols, row, col},
+              false);
 }
 
 void insert(const Instruction& instruction, const TileView& to, const TileView& from, int row, int col) {
   if (is_empty(from)) return;
-  move_region(instruction, {&to, Access::Write, from.valid_rows, from.valid_cols, row, col}, reads(from),
+  move_region(instruction, {&to, TileAccess::Write, from.valid_rows, from.valid_cols, row, col}, reads(from),
               false);
 }
 
@@ -146,15 +148,15 @@ void fill_pad(const Instruction& instruction, const TileView& padded, const Tile
   const int cols = from.valid_cols;
   const bool copies =
       !is_empty(from) && (to.data != from.data || to.rows != from.rows || to.cols != from.cols);
-  const Access beside = {&to, Access::Write, rows, to.cols - cols, 0, cols};
-  const Access below = {&to, Access::Write, to.rows - rows, to.cols, rows, 0};
+  const TileAccess beside = {&to, TileAccess::Write, rows, to.cols - cols, 0, cols};
+  const TileAccess below = {&to, TileAccess::Write, to.rows - rows, to.cols, rows, 0};
   begin(instruction, fill_pipe(to),
-        {copies ? reads(from) : Access{}, copies ? writes(to, rows, cols) : Access{}, beside, below});
+        {copies ? reads(from) : TileAccess{}, copies ? writes(to, rows, cols) : TileAccess{}, beside, below});
 
   const Matrix target = matrix_of(to);
   if (copies) copy(target, detached(matrix_of(from), rows, cols, to, Area::First), rows, cols);
   const uint64_t element = pad_element(pad, to.type);
-  for (const Access& part : {beside, below})
+  for (const TileAccess& part : {beside, below})
     fill(target.from(part.row, part.col), &element, part.rows, part.cols);
 }
 
@@ -172,7 +174,7 @@ void expand(const Instruction& instruction, const TileView& to, Term from) {
   }
 
   const auto& tile = *static_cast<const TileView*>(from.source);
-  const Access used = from.kind == Term::PerRow ? reads(tile, rows, 1) : reads(tile, 1, cols);
+  const TileAccess used = from.kind == Term::PerRow ? reads(tile, rows, 1) : reads(tile, 1, cols);
   begin(instruction, PIPE_V, {used, writes(to)});
   const Matrix target = matrix_of(to);
   Matrix source = detached(matrix_of(tile), used.rows, used.cols, to, Area::First);

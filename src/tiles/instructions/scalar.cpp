@@ -5,7 +5,7 @@
 
 namespace tilestitch::tiles {
 
-void reject(const Instruction& instruction, const Access& access) {
+void reject(const Instruction& instruction, const TileAccess& access) {
   const TileView& tile = *access.tile;
   if (tile.data == nullptr) {
     fail(instruction, "uses a {} tile that was never assigned an address. Call TASSIGN on it first",
@@ -24,7 +24,7 @@ uint8_t* tile_address(const Instruction& instruction, TileType location, uint64_
     fail(instruction, "puts a tile at byte {}, beyond the {} buffer's capacity of {} KiB", offset,
          location_name(location), capacity(location, instruction.site.chip) / 1024);
   }
-  if (core.observer != nullptr) core.observer->assign(instruction, location, static_cast<int64_t>(offset));
+  if (core.monitor != nullptr) core.monitor->assign(instruction, location, static_cast<int64_t>(offset));
   return core.buffer(location) + offset;
 }
 
@@ -33,8 +33,8 @@ uint64_t tile_offset(const void* data) {
 }
 
 void* tile_data(const TileView& tile) {
-  Observer* const observer = this_core().observer;
-  if (observer != nullptr && tile.data != nullptr) observer->expose(tile);
+  CoreMonitor* const monitor = this_core().monitor;
+  if (monitor != nullptr && tile.data != nullptr) monitor->expose(tile);
   return tile.data;
 }
 
@@ -45,13 +45,13 @@ void* tile_element(const Instruction& instruction, const TileView& tile, int64_t
   }
   const TileView flat = as_one_row(tile, count);
   begin(instruction, PIPE_S,
-        {{&flat, is_write ? Access::Write : Access::Read, 1, 1, 0, static_cast<int>(offset)}});
+        {{&flat, is_write ? TileAccess::Write : TileAccess::Read, 1, 1, 0, static_cast<int>(offset)}});
   return tile.data + offset * bytes_of(tile.type);
 }
 
 uint8_t* tile_window(const Instruction& instruction, const TileView& tile, int row, int col) {
   if (tile.data == nullptr || row >= tile.rows || col >= tile.cols) {
-    reject(instruction, {&tile, Access::Read, 1, 1, row, col});
+    reject(instruction, {&tile, TileAccess::Read, 1, 1, row, col});
   }
   return tile_address(instruction, tile.location,
                       matrix_of(tile).at(row, col) - this_core().buffer(tile.location));
@@ -80,7 +80,7 @@ int lane_count() noexcept {
 
 int core_number() noexcept {
   const Core& core = this_core();
-  return 3 * core.block + core.seat();
+  return 3 * core.block + core.subcore();
 }
 
 uint64_t clock_ticks(ChipId chip) noexcept {
@@ -91,16 +91,16 @@ uint64_t clock_ticks(ChipId chip) noexcept {
 }
 
 // Instructions run one at a time here, so flags and barriers matter only to the checker.
-void raise_flag(Site site, pipe_t from, pipe_t to, int id) {
-  if (Observer* observer = this_core().observer) observer->raise_flag(site, from, to, id);
+void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
+  if (CoreMonitor* monitor = this_core().monitor) monitor->raise_flag(site, from, to, id);
 }
 
-void await_flag(Site site, pipe_t from, pipe_t to, int id) {
-  if (Observer* observer = this_core().observer) observer->await_flag(site, from, to, id);
+void await_flag(CallSite site, pipe_t from, pipe_t to, int id) {
+  if (CoreMonitor* monitor = this_core().monitor) monitor->await_flag(site, from, to, id);
 }
 
 void drain_pipe(pipe_t pipe) {
-  if (Observer* observer = this_core().observer) observer->wait(pipe, observer->after(pipe));
+  if (CoreMonitor* monitor = this_core().monitor) monitor->wait(pipe, monitor->after(pipe));
 }
 
 }  // namespace tilestitch::tiles

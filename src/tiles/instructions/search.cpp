@@ -9,13 +9,13 @@ namespace tilestitch::tiles {
 namespace {
 
 // What the sorting instructions exchange: a value, padded to four bytes, and where it came from.
-struct Record {
+struct SortEntry {
   uint32_t value;
   uint32_t index;
 };
 
 // Larger for a larger value, and defined for NaN too. Both zeros are equal.
-int64_t rank(const Record& record, Type type) {
+int64_t rank(const SortEntry& record, Type type) {
   const uint32_t bits = type == Type::Float16 ? record.value << 16 : record.value;
   const int64_t magnitude = bits & 0x7fffffff;
   return bits >> 31 != 0 ? -magnitude : magnitude;
@@ -34,12 +34,12 @@ int merge(uint8_t* to, int limit, List* lists, int count, Type type, bool stop_w
     for (List* list = lists; list < lists + count; ++list) {
       if (list->left == 0 && stop_when_exhausted) return written;
       if (list->left == 0) continue;
-      if (best == nullptr || rank(get<Record>(list->next), type) > rank(get<Record>(best->next), type))
+      if (best == nullptr || rank(get<SortEntry>(list->next), type) > rank(get<SortEntry>(best->next), type))
         best = list;
     }
     if (best == nullptr) return written;
-    put(to + written * sizeof(Record), get<Record>(best->next));
-    best->next += sizeof(Record);
+    put(to + written * sizeof(SortEntry), get<SortEntry>(best->next));
+    best->next += sizeof(SortEntry);
     --best->left;
     ++best->taken;
   }
@@ -47,7 +47,7 @@ int merge(uint8_t* to, int limit, List* lists, int count, Type type, bool stop_w
 }
 
 int elements_per_record(Type type) {
-  return sizeof(Record) / bytes_of(type);
+  return sizeof(SortEntry) / bytes_of(type);
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ void gather(const Instruction& instruction, const TileView& to, const TileView& 
   if (is_empty(to)) return;
   const int rows = to.valid_rows;
   const int cols = to.valid_cols;
-  Observer* const observer = begin(instruction, PIPE_V, {reads(from, 0, 0), reads(indices, rows, cols)});
+  CoreMonitor* const monitor = begin(instruction, PIPE_V, {reads(from, 0, 0), reads(indices, rows, cols)});
 
   // An index counts elements of storage, and may run on into whatever follows the tile.
   const int size = bytes_of(to.type);
@@ -71,7 +71,7 @@ void gather(const Instruction& instruction, const TileView& to, const TileView& 
       if (at < 0 || at >= reach) {
         fail(instruction, "is given index {}, which is outside the Vec buffer", at);
       }
-      if (observer != nullptr) observer->touch({&flat, Access::Read, 1, 1, 0, static_cast<int>(at)});
+      if (monitor != nullptr) monitor->access_tile({&flat, TileAccess::Read, 1, 1, 0, static_cast<int>(at)});
       std::memcpy(gathered.at(row, col), from.data + at * size, size);
     }
   }
@@ -103,7 +103,7 @@ void find_extreme(const Instruction& instruction, const TileView* values, const 
   const int lines = per_row ? from.valid_rows : from.valid_cols;
   const int length = per_row ? from.valid_cols : from.valid_rows;
   const auto result = [&](const TileView* tile) {
-    return Access{tile, Access::Write, per_row ? lines : 1, per_row ? 1 : lines};
+    return TileAccess{tile, TileAccess::Write, per_row ? lines : 1, per_row ? 1 : lines};
   };
   const auto oriented = [&](const Matrix& matrix) { return per_row ? matrix : matrix.transposed(); };
   begin(instruction, PIPE_V, {reads(from), result(values), result(&indices)});
@@ -137,20 +137,21 @@ void sort_runs(const Instruction& instruction, const TileView& to, const TileVie
         {reads(from), reads(indices, shared ? 1 : rows, cols),
          writes(to, rows, cols * elements_per_record(to.type))});
 
-  auto* const records = reinterpret_cast<Record*>(scratch(Area::Result));
+  auto* const records = reinterpret_cast<SortEntry*>(scratch(Area::Result));
   const Matrix values = matrix_of(from);
   const Matrix index = matrix_of(indices);
   for (int row = 0; row < rows; ++row) {
-    Record* const line = records + row * cols;
+    SortEntry* const line = records + row * cols;
     for (int col = 0; col < cols; ++col) {
       line[col] = {0, get<uint32_t>(index.at(shared ? 0 : row, col))};
       std::memcpy(&line[col].value, values.at(row, col), values.size);
     }
     for (int first = 0; first < cols; first += kRun) {
-      std::sort(line + first, line + std::min(first + kRun, cols), [&](const Record& a, const Record& b) {
-        return rank(a, from.type) != rank(b, from.type) ? rank(a, from.type) > rank(b, from.type)
-                                                        : a.index < b.index;
-      });
+      std::sort(line + first, line + std::min(first + kRun, cols),
+                [&](const SortEntry& a, const SortEntry& b) {
+                  return rank(a, from.type) != rank(b, from.type) ? rank(a, from.type) > rank(b, from.type)
+                                                                  : a.index < b.index;
+                });
     }
   }
   copy(row_major(plane_of(to), 8), row_major({scratch(Area::Result), 8 * int64_t{cols}}, 8), rows, cols);
@@ -190,7 +191,7 @@ pto::MrgSortExecutedNumList merge_lists(const Instruction& instruction, const Ti
   const int kept =
       std::min(merge(merged, total, lists, count, to.type, stop_when_exhausted), to.valid_cols / per_record);
   begin(instruction, PIPE_V, {writes(to, 1, kept * per_record)});
-  std::memcpy(to.data, merged, kept * sizeof(Record));
+  std::memcpy(to.data, merged, kept * sizeof(SortEntry));
   return {lists[0].taken, lists[1].taken, lists[2].taken, lists[3].taken};
 }
 

@@ -13,7 +13,7 @@ namespace conformance {
 
 using namespace pto;
 
-inline constexpr ts::tiles::Site kOnA2A3 = {__FILE__, __LINE__, ts::ChipId::A2A3};
+inline constexpr ts::tiles::CallSite kOnA2A3 = {__FILE__, __LINE__, ts::ChipId::A2A3};
 
 // A matrix of values, in no layout.
 struct Grid {

@@ -21,10 +21,10 @@ using namespace pto;
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-using ts::tiles::Site;
+using ts::tiles::CallSite;
 
-constexpr Site kOnA2A3 = {"a2a3.cpp", 1, ts::ChipId::A2A3};
-constexpr Site kOnA5 = {"a5.cpp", 1, ts::ChipId::A5};
+constexpr CallSite kOnA2A3 = {"a2a3.cpp", 1, ts::ChipId::A2A3};
+constexpr CallSite kOnA5 = {"a5.cpp", 1, ts::ChipId::A5};
 
 using Global = GlobalTensor<float, Shape<1, 1, 1, DYNAMIC, DYNAMIC>, Stride<1, 1, 1, DYNAMIC, 1>>;
 using Part = Tile<TileType::Vec, float, 16, 16, BLayout::RowMajor, DYNAMIC, DYNAMIC>;
@@ -32,7 +32,7 @@ using Acc = TileAcc<float, 16, 16>;
 using Mat = Tile<TileType::Mat, float, 16, 16, BLayout::ColMajor, 16, 16, SLayout::RowMajor>;
 
 // Runs the same body on every core of `call`, from several threads.
-void run_on_threads(ts::tiles::Call call, int threads, const std::function<void()>& body) {
+void run_on_threads(ts::tiles::KernelCall call, int threads, const std::function<void()>& body) {
   const uint64_t word = reinterpret_cast<uintptr_t>(&body);
   call.arguments = &word;
   call.vector[0] = [](const uint64_t* words) { (*reinterpret_cast<const std::function<void()>*>(*words))(); };
@@ -56,13 +56,13 @@ void run_on_threads(ts::tiles::Call call, int threads, const std::function<void(
   }
 }
 
-ts::tiles::Call mixed(int blocks) {
+ts::tiles::KernelCall mixed(int blocks) {
   return {.cube = [](const uint64_t*) {}, .blocks = blocks};
 }
 
 // The cube sends eleven tiles, the lanes add their number and send them back, with several under way at once.
 template <TileSplitAxis kSplit>
-void expect_round_trips(Site site, bool has_ring) {
+void expect_round_trips(CallSite site, bool has_ring) {
   constexpr int kTiles = 11;
   using Pipe = TPipe<2, DIR_BOTH, 1024, 4>;
   std::vector<float> ring(2 * 4 * 256), returned(kTiles * 256);

@@ -43,13 +43,13 @@ constexpr int kAutomaticIds = -(1 << 30);
 
 // The parameter after an instruction's operands: the position of the call. An Event in its place is waited
 // for.
-struct SiteOrEvent : Site {
+struct SiteOrEvent : CallSite {
   SiteOrEvent() = default;
-  SiteOrEvent(const Site& site) : Site(site) {}
-  SiteOrEvent(const char* file, int32_t line, ChipId chip) : Site{file, line, chip} {}
+  SiteOrEvent(const CallSite& site) : CallSite(site) {}
+  SiteOrEvent(const char* file, int32_t line, ChipId chip) : CallSite{file, line, chip} {}
 
   template <class Event, pipe_t = Event::dstPipe>
-  SiteOrEvent(Event& event, TILESTITCH_HERE) : Site(site) {
+  SiteOrEvent(Event& event, TILESTITCH_HERE) : CallSite(site) {
     event.Wait(site);
   }
 };
@@ -85,7 +85,7 @@ class Event {
   }
 
  private:
-  ts::tiles::Site declared_;
+  ts::tiles::CallSite declared_;
   int id_ = kChoosesId ? ts::tiles::kAutomaticIds - 1 -
                              static_cast<int>(reinterpret_cast<uintptr_t>(this) % (1 << 30))
                        : kId;

@@ -38,7 +38,7 @@ struct GlobalView {
 };
 
 // Where an instruction stands in a kernel, and which chip the kernel was compiled for.
-struct Site {
+struct CallSite {
   const char* file;
   int32_t line;
   ChipId chip;
@@ -46,7 +46,7 @@ struct Site {
 
 struct Instruction {
   const char* name;
-  Site site;
+  CallSite site;
 
   const Chip& chip() const { return chip_of(site.chip); }
 };
@@ -133,8 +133,8 @@ int core_number() noexcept;
 uint64_t clock_ticks(ChipId chip) noexcept;
 
 // Pipes of one core.
-void raise_flag(Site site, pipe_t from, pipe_t to, int id);
-void await_flag(Site site, pipe_t from, pipe_t to, int id);
+void raise_flag(CallSite site, pipe_t from, pipe_t to, int id);
+void await_flag(CallSite site, pipe_t from, pipe_t to, int id);
 void drain_pipe(pipe_t pipe);
 
 // Global memory.
@@ -217,7 +217,7 @@ void await_signal(const Instruction& instruction, const GlobalView& signal, int3
                   pto::comm::WaitCmp test);
 bool test_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,
                  pto::comm::WaitCmp test);
-void flush_cache(Site site, const volatile void* address, bool everything);
+void flush_cache(CallSite site, const volatile void* address, bool everything);
 
 }  // namespace blocking
 

@@ -51,7 +51,7 @@ struct TPipe {
 
   // For the instructions only.
   ts::tiles::PipeView view_;
-  ts::tiles::Site site_;
+  ts::tiles::CallSite site_;
 };
 
 template <class Pipe, class S, TileSplitAxis kSplit>

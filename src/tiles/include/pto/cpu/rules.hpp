@@ -59,7 +59,7 @@ constexpr int address_limit(pto::TileType location) {
 }  // namespace tilestitch::tiles
 
 // The last parameter of every instruction, which takes the position of the call.
-#define TILESTITCH_HERE ts::tiles::Site site = {__builtin_FILE(), __builtin_LINE(), ts::kKernelChip}
+#define TILESTITCH_HERE ts::tiles::CallSite site = {__builtin_FILE(), __builtin_LINE(), ts::kKernelChip}
 
 #define TILESTITCH_TAKES(name, types, Operand) \
   static_assert((Operand::kTypeBit & (types)) != 0, #name " does not take this element type on this chip")

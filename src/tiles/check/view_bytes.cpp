@@ -1,10 +1,10 @@
-#include "tiles/check/region.h"
+#include "tiles/check/view_bytes.h"
 
 #include <algorithm>
 
 namespace tilestitch::tiles {
 
-Region::Region(const CheckedView& view)
+ViewBytes::ViewBytes(const CheckedView& view)
     : begin(address_of(view.data)), end(begin), run_bytes(view.element_bytes) {
   std::vector<std::pair<int64_t, int64_t>> axes;  // Stride and extent.
   for (int axis = 0; axis < view.rank; ++axis) {
@@ -27,7 +27,7 @@ Region::Region(const CheckedView& view)
   }
 }
 
-int64_t Region::locate(int64_t address, int64_t* index) const {
+int64_t ViewBytes::locate(int64_t address, int64_t* index) const {
   int64_t offset = address - begin;
   for (int axis = 0; axis < rank_; ++axis) {
     index[axis] = std::min(offset / stride_[axis], extent_[axis] - 1);
@@ -36,13 +36,13 @@ int64_t Region::locate(int64_t address, int64_t* index) const {
   return offset;
 }
 
-int64_t Region::room(int64_t address) const {
+int64_t ViewBytes::room(int64_t address) const {
   if (address < begin || address >= end) return 0;
   int64_t index[kMaxRank];
   return std::max<int64_t>(run_bytes - locate(address, index), 0);
 }
 
-bool Region::plainly_contains(const Span& span) const {
+bool ViewBytes::plainly_contains(const Span& span) const {
   if (span.begin < begin || span.end() > end) return false;
   int64_t index[kMaxRank];
   const int64_t left = run_bytes - locate(span.begin, index);
@@ -53,13 +53,13 @@ bool Region::plainly_contains(const Span& span) const {
   return false;
 }
 
-int64_t Region::runs() const {
+int64_t ViewBytes::runs() const {
   int64_t count = run_bytes == 0 ? 0 : 1;
   for (int axis = 0; axis < rank_; ++axis) count *= extent_[axis];
   return count;
 }
 
-int64_t Region::run(int64_t index) const {
+int64_t ViewBytes::run(int64_t index) const {
   int64_t address = begin;
   for (int axis = rank_ - 1; axis > 0; index /= extent_[axis--])
     address += index % extent_[axis] * stride_[axis];

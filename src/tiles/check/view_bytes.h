@@ -11,9 +11,9 @@ inline int64_t address_of(const volatile void* data) {
 }
 
 // Equal runs, on up to five axes of falling stride.
-class Region {
+class ViewBytes {
  public:
-  explicit Region(const CheckedView& view);
+  explicit ViewBytes(const CheckedView& view);
 
   // How many bytes from this one on are in the same run. Zero if it is outside.
   int64_t room(int64_t address) const;
