@@ -72,16 +72,16 @@ class Channel {
   }
 
   void send_socket(int socket) const {
-    Parcel parcel;
-    std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&parcel.message)), &socket, sizeof socket);
-    sendmsg(socket_, &parcel.message, MSG_NOSIGNAL);
+    DescriptorMessage carrier;
+    std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&carrier.message)), &socket, sizeof socket);
+    sendmsg(socket_, &carrier.message, MSG_NOSIGNAL);
   }
 
   int receive_socket() const {
-    Parcel parcel;
+    DescriptorMessage carrier;
     int socket = -1;
-    if (recvmsg(socket_, &parcel.message, 0) > 0 && parcel.message.msg_controllen > 0) {
-      std::memcpy(&socket, CMSG_DATA(CMSG_FIRSTHDR(&parcel.message)), sizeof socket);
+    if (recvmsg(socket_, &carrier.message, 0) > 0 && carrier.message.msg_controllen > 0) {
+      std::memcpy(&socket, CMSG_DATA(CMSG_FIRSTHDR(&carrier.message)), sizeof socket);
     }
     return socket;
   }
@@ -94,8 +94,8 @@ class Channel {
   };
 
   // One byte, with room for one descriptor.
-  struct Parcel {
-    Parcel() { *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}; }
+  struct DescriptorMessage {
+    DescriptorMessage() { *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}; }
     char byte = 0;
     iovec data{&byte, 1};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};

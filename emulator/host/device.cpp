@@ -20,7 +20,7 @@ struct Tables {
   std::mutex mutex;
   std::map<cann::Handle, std::shared_ptr<Object>> objects;
   uintptr_t last_handle = 0x1000;
-  std::map<uint32_t, std::shared_ptr<Device>> devices;  // By the driver's id.
+  std::map<uint32_t, std::shared_ptr<DeviceProcess>> devices;  // By the driver's id.
   std::map<uint32_t, bool> in_use;
 };
 
@@ -107,39 +107,39 @@ std::shared_ptr<Object> find_object(cann::Handle handle) {
   return found != tables().objects.end() ? found->second : nullptr;
 }
 
-void Device::set(int32_t logical_id) {
+void DeviceProcess::set(int32_t logical_id) {
   const uint32_t id = driver_id(logical_id);
   const std::lock_guard lock(tables().mutex);
-  if (!tables().devices[id]) tables().devices[id] = std::make_shared<Device>(configured_part());
+  if (!tables().devices[id]) tables().devices[id] = std::make_shared<DeviceProcess>(configured_part());
   tables().in_use[id] = true;
   current_id = id;
 }
 
-bool Device::is_set() {
+bool DeviceProcess::is_set() {
   const std::lock_guard lock(tables().mutex);
   return current_id && tables().in_use[*current_id];
 }
 
-std::shared_ptr<Device> Device::current() {
+std::shared_ptr<DeviceProcess> DeviceProcess::current() {
   require(is_set(), cann::kNoContext, "this thread has not called rtSetDevice");
   return by_driver_id(current_id.value_or(0));
 }
 
-std::shared_ptr<Device> Device::by_driver_id(uint32_t id) {
+std::shared_ptr<DeviceProcess> DeviceProcess::by_driver_id(uint32_t id) {
   const std::lock_guard lock(tables().mutex);
   require(tables().in_use[id], cann::kHalWrongDevice,
           "this process has not opened a device of that driver id");
   return tables().devices[id];
 }
 
-void Device::reset(int32_t logical_id, bool force) {
+void DeviceProcess::reset(int32_t logical_id, bool force) {
   const uint32_t id = driver_id(logical_id);
   const std::lock_guard lock(tables().mutex);
   require(std::exchange(tables().in_use[id], false) || force, cann::kContextRelease, "the device is not set");
   if (force) tables().devices.erase(id);
 }
 
-Device::Device(const Part& part) : part_(part) {
+DeviceProcess::DeviceProcess(const Part& part) : part_(part) {
   const auto [ours, theirs] = socket_pair();
   control_.emplace(ours);
   std::string program = device_program();
@@ -156,16 +156,16 @@ Device::Device(const Part& part) : part_(part) {
   require(error == 0, cann::kDriverError, "cannot start " + program + ": " + std::strerror(error));
 }
 
-Device::~Device() {
+DeviceProcess::~DeviceProcess() {
   control_.reset();
   waitpid(process_, nullptr, 0);
 }
 
-void Device::require_healthy() const {
+void DeviceProcess::require_healthy() const {
   require(!faulted_, cann::kDriverError, "the device is faulted");
 }
 
-Message Device::ask(Request request, const std::array<uint64_t, 4>& values, std::string_view bytes) {
+Message DeviceProcess::ask(Request request, const std::array<uint64_t, 4>& values, std::string_view bytes) {
   const std::lock_guard lock(mutex_);
   control_->send(request, values, bytes);
   std::optional<Message> reply = control_->receive();
@@ -177,7 +177,7 @@ Message Device::ask(Request request, const std::array<uint64_t, 4>& values, std:
   return std::move(*reply);
 }
 
-uint64_t Device::allocate(uint64_t size) {
+uint64_t DeviceProcess::allocate(uint64_t size) {
   require_healthy();
   require(size > 0, cann::kDriverError, "the size is 0");
   require(size <= kMemoryBytes, cann::kOutOfMemory, "the device has 64 GiB");
@@ -187,20 +187,20 @@ uint64_t Device::allocate(uint64_t size) {
   return address;
 }
 
-void Device::free(uint64_t address) {
+void DeviceProcess::free(uint64_t address) {
   const std::lock_guard lock(mutex_);
   require(allocations_.erase(address) == 1, cann::kInvalidParameter, "the address is not from rtMalloc");
   ask(Request::Free, {address});
 }
 
-void Device::require_allocated(uint64_t address, uint64_t size) {
+void DeviceProcess::require_allocated(uint64_t address, uint64_t size) {
   const auto after = allocations_.upper_bound(address);
   const uint64_t end = after == allocations_.begin() ? 0 : std::prev(after)->first + std::prev(after)->second;
   require(address < end && size <= end - address, cann::kInvalidParameter,
           "the range is not within one allocation of device memory");
 }
 
-void Device::write(uint64_t address, std::string_view bytes) {
+void DeviceProcess::write(uint64_t address, std::string_view bytes) {
   const std::lock_guard lock(mutex_);
   require_allocated(address, bytes.size());
   for (uint64_t done = 0; done < bytes.size(); done += kCopyPieceBytes) {
@@ -208,7 +208,7 @@ void Device::write(uint64_t address, std::string_view bytes) {
   }
 }
 
-void Device::read(uint64_t address, char* bytes, uint64_t size) {
+void DeviceProcess::read(uint64_t address, char* bytes, uint64_t size) {
   const std::lock_guard lock(mutex_);
   require_allocated(address, size);
   for (uint64_t done = 0; done < size; done += kCopyPieceBytes) {
@@ -217,15 +217,15 @@ void Device::read(uint64_t address, char* bytes, uint64_t size) {
   }
 }
 
-uint64_t Device::register_window() {
+uint64_t DeviceProcess::register_window() {
   require(!faulted_, cann::kHalFaulted, "the device is faulted");
   return ask(Request::MapRegisters).values[0];
 }
 
-std::shared_ptr<Stream> Device::open_stream() {
+std::shared_ptr<StreamChannel> DeviceProcess::open_stream() {
   require_healthy();
   const auto [ours, theirs] = socket_pair();
-  auto stream = std::make_shared<Stream>(shared_from_this(), ours);
+  auto stream = std::make_shared<StreamChannel>(shared_from_this(), ours);
   const std::lock_guard lock(mutex_);
   control_->send(Request::OpenStream);
   control_->send_socket(theirs);
@@ -233,28 +233,28 @@ std::shared_ptr<Stream> Device::open_stream() {
   return stream;
 }
 
-std::shared_ptr<Stream> Device::default_stream() {
+std::shared_ptr<StreamChannel> DeviceProcess::default_stream() {
   const std::lock_guard lock(mutex_);
   if (!default_stream_) default_stream_ = open_stream();
   return default_stream_;
 }
 
-std::shared_ptr<Stream> Stream::of_current_device(cann::Handle handle) {
-  if (handle == nullptr) return Device::current()->default_stream();
-  auto stream = find<Stream>(handle);
-  require(stream->device_.lock() == Device::current(), cann::kForeignStream,
+std::shared_ptr<StreamChannel> StreamChannel::of_current_device(cann::Handle handle) {
+  if (handle == nullptr) return DeviceProcess::current()->default_stream();
+  auto stream = find<StreamChannel>(handle);
+  require(stream->device_.lock() == DeviceProcess::current(), cann::kForeignStream,
           "the stream is another device's");
   return stream;
 }
 
-void Stream::launch(Request request, const std::array<uint64_t, 4>& values, std::string_view bytes) {
-  Device::current()->require_healthy();
+void StreamChannel::launch(Request request, const std::array<uint64_t, 4>& values, std::string_view bytes) {
+  DeviceProcess::current()->require_healthy();
   const std::lock_guard lock(sending_);
   channel_.send(request, values, bytes);
   launched_ = true;
 }
 
-void Stream::synchronize(int32_t milliseconds) {
+void StreamChannel::synchronize(int32_t milliseconds) {
   uint64_t awaited = 0;
   {
     const std::lock_guard lock(sending_);
@@ -269,7 +269,7 @@ void Stream::synchronize(int32_t milliseconds) {
     require(channel_.wait(milliseconds), cann::kSyncTimeout, "the stream is still at work");
     answer_ = channel_.receive().value_or(Message{cann::kAicpuException, {}, "the AICPU's process crashed"});
   }
-  if (answer_.code != 0) Device::current()->set_faulted();
+  if (answer_.code != 0) DeviceProcess::current()->set_faulted();
   require(answer_.code == 0, answer_.code, answer_.bytes);
 }
 

@@ -38,21 +38,21 @@ std::shared_ptr<Kind> find(cann::Handle handle) {
   return object;
 }
 
-class Stream;
+class StreamChannel;
 
 // One device process. Any thread may use it.
-class Device : public std::enable_shared_from_this<Device> {
+class DeviceProcess : public std::enable_shared_from_this<DeviceProcess> {
  public:
   // Makes the device this thread's, and starts its process if there is none.
   static void set(int32_t logical_id);
   static bool is_set();
-  static std::shared_ptr<Device> current();
-  static std::shared_ptr<Device> by_driver_id(uint32_t id);
+  static std::shared_ptr<DeviceProcess> current();
+  static std::shared_ptr<DeviceProcess> by_driver_id(uint32_t id);
   // Only a forced reset restarts the process, which clears its fault, its latches and its caches.
   static void reset(int32_t logical_id, bool force);
 
-  explicit Device(const Part& part);
-  ~Device();
+  explicit DeviceProcess(const Part& part);
+  ~DeviceProcess();
 
   const Part& part() const { return part_; }
   bool faulted() const { return faulted_; }
@@ -65,8 +65,8 @@ class Device : public std::enable_shared_from_this<Device> {
   void read(uint64_t address, char* bytes, uint64_t size);
   uint64_t register_window();
 
-  std::shared_ptr<Stream> open_stream();
-  std::shared_ptr<Stream> default_stream();
+  std::shared_ptr<StreamChannel> open_stream();
+  std::shared_ptr<StreamChannel> default_stream();
 
  private:
   Message ask(Request request, const std::array<uint64_t, 4>& values = {}, std::string_view bytes = {});
@@ -78,21 +78,22 @@ class Device : public std::enable_shared_from_this<Device> {
   std::recursive_mutex mutex_;  // Guards what follows.
   std::optional<Channel> control_;
   std::map<uint64_t, uint64_t> allocations_;  // Address to size.
-  std::shared_ptr<Stream> default_stream_;
+  std::shared_ptr<StreamChannel> default_stream_;
 };
 
-class Stream : public Object {
+class StreamChannel : public Object {
  public:
   // A null handle is the current device's default stream. Checks the handle first, then the thread's device.
-  static std::shared_ptr<Stream> of_current_device(cann::Handle handle);
+  static std::shared_ptr<StreamChannel> of_current_device(cann::Handle handle);
 
-  Stream(const std::shared_ptr<Device>& device, int socket) : device_(device), channel_(socket) {}
+  StreamChannel(const std::shared_ptr<DeviceProcess>& device, int socket)
+      : device_(device), channel_(socket) {}
 
   void launch(Request request, const std::array<uint64_t, 4>& values, std::string_view bytes);
   void synchronize(int32_t milliseconds);
 
  private:
-  std::weak_ptr<Device> device_;
+  std::weak_ptr<DeviceProcess> device_;
   Channel channel_;
   std::mutex sending_;
   std::mutex receiving_;

@@ -14,7 +14,7 @@ T& result(T* pointer) {
 }
 
 Part current_part() {
-  return Device::is_set() ? Device::current()->part() : configured_part();
+  return DeviceProcess::is_set() ? DeviceProcess::current()->part() : configured_part();
 }
 
 void give_text(const std::string& text, char* buffer, uint32_t capacity, Status too_short) {
@@ -28,11 +28,11 @@ void count_devices(int32_t* count) {
 }
 
 void reset(int32_t device) {
-  Device::reset(device, false);
+  DeviceProcess::reset(device, false);
 }
 
 void force_reset(int32_t device) {
-  Device::reset(device, true);
+  DeviceProcess::reset(device, true);
 }
 
 void soc_version(char* buffer, uint32_t capacity) {
@@ -63,7 +63,7 @@ void count_aicpus(uint32_t* count) {
 }
 
 void usable_cores(Handle stream, CoreResource resource, uint32_t* count) {
-  Stream::of_current_device(stream);
+  StreamChannel::of_current_device(stream);
   require(resource == CoreResource::Cube || resource == CoreResource::Vector, kInvalidParameter,
           "no such resource");
   result(count) = current_part().clusters * (resource == CoreResource::Cube ? 1 : 2);
@@ -72,24 +72,24 @@ void usable_cores(Handle stream, CoreResource resource, uint32_t* count) {
 // The cores only check that they are given this address back.
 void sync_base(uint64_t* address, uint32_t* size) {
   require(kPart.has_sync_base, kNotSupported, "this chip has no such address");
-  result(address) = Device::current()->register_window();
+  result(address) = DeviceProcess::current()->register_window();
   result(size) = 32;
 }
 
 void create_stream(Handle* stream, int32_t /*priority*/) {
   Handle& created = result(stream);
-  created = publish(Device::current()->open_stream());
+  created = publish(DeviceProcess::current()->open_stream());
 }
 
 void destroy_stream(Handle stream) {
   require(stream != nullptr, kInvalidParameter, "the stream is null");
-  Stream::of_current_device(stream);
+  StreamChannel::of_current_device(stream);
   withdraw(stream);
 }
 
 void synchronize_within(Handle stream, int32_t milliseconds) {
   require(milliseconds > 0 || milliseconds == -1, kInvalidParameter, "the time must be positive, or -1");
-  Stream::of_current_device(stream)->synchronize(milliseconds);
+  StreamChannel::of_current_device(stream)->synchronize(milliseconds);
 }
 
 void synchronize(Handle stream) {
@@ -98,11 +98,11 @@ void synchronize(Handle stream) {
 
 void allocate(void** address, uint64_t size, uint32_t /*type*/, uint16_t /*module*/) {
   void*& allocated = result(address);
-  allocated = reinterpret_cast<void*>(Device::current()->allocate(size));
+  allocated = reinterpret_cast<void*>(DeviceProcess::current()->allocate(size));
 }
 
 void release(void* address) {
-  Device::current()->free(reinterpret_cast<uint64_t>(address));
+  DeviceProcess::current()->free(reinterpret_cast<uint64_t>(address));
 }
 
 void copy(char* to, uint64_t capacity, const char* from, uint64_t size, CopyKind kind) {
@@ -113,9 +113,9 @@ void copy(char* to, uint64_t capacity, const char* from, uint64_t size, CopyKind
   require(kind == CopyKind::HostToDevice || kind == CopyKind::DeviceToHost, kNotSupported,
           "the emulator only copies between host and device");
   if (kind == CopyKind::HostToDevice) {
-    Device::current()->write(reinterpret_cast<uint64_t>(to), {from, size});
+    DeviceProcess::current()->write(reinterpret_cast<uint64_t>(to), {from, size});
   } else {
-    Device::current()->read(reinterpret_cast<uint64_t>(from), to, size);
+    DeviceProcess::current()->read(reinterpret_cast<uint64_t>(from), to, size);
   }
 }
 
@@ -123,7 +123,7 @@ void map_all_registers(int32_t type, AddressMapRequest* request, size_t size, Ad
   require(kPart.maps_one_window && type == 0 && request != nullptr && size == sizeof *request &&
               request->address_type == kCoreControlAddresses && map != nullptr,
           kHalInvalidValue, "not a request for this chip's control registers");
-  const auto device = Device::by_driver_id(request->device);
+  const auto device = DeviceProcess::by_driver_id(request->device);
   *map = {device->register_window(), device->part().slots * kClusterWindowBytes};
 }
 
@@ -132,7 +132,7 @@ void map_cluster(uint32_t id, ResourceMapRequest* request, uint64_t* address, ui
               request->resource_type == 0 && address != nullptr && size != nullptr &&
               *size == 3 * kCoreWindowBytes,
           kHalInvalidValue, "not a request for the registers of a cluster of this chip");
-  const auto device = Device::by_driver_id(id);
+  const auto device = DeviceProcess::by_driver_id(id);
   require(request->resource < device->part().slots && device->part().enabled(request->resource),
           kHalInvalidValue, "this part has no such cluster");
   *address = device->register_window() + request->resource * kClusterWindowBytes;
@@ -142,7 +142,7 @@ void enabled_clusters(uint32_t id, int32_t module, int32_t info, uint64_t* bitma
   require(kPart.maps_one_window && module == kAicoreModule && info == kOccupancyInfo && bitmap != nullptr &&
               size != nullptr && *size == 16,
           kHalInvalidValue, "not a request for this chip's enabled clusters");
-  const Part part = Device::by_driver_id(id)->part();
+  const Part part = DeviceProcess::by_driver_id(id)->part();
   bitmap[0] = bitmap[1] = 0;
   for (uint32_t slot = 0; slot < part.slots; ++slot) bitmap[0] |= uint64_t{part.enabled(slot)} << slot;
 }
@@ -150,7 +150,7 @@ void enabled_clusters(uint32_t id, int32_t module, int32_t info, uint64_t* bitma
 }  // namespace
 
 TILESTITCH_EXPORT(rtGetDeviceCount, count_devices)
-TILESTITCH_EXPORT(rtSetDevice, Device::set)
+TILESTITCH_EXPORT(rtSetDevice, DeviceProcess::set)
 TILESTITCH_EXPORT(rtDeviceReset, reset)
 TILESTITCH_EXPORT(rtDeviceResetForce, force_reset)
 TILESTITCH_EXPORT(rtGetSocVersion, soc_version)

@@ -15,21 +15,21 @@ using namespace cann;
 
 constexpr uint32_t kNoName = 0xFFFFFFFF;
 
-struct Op {
+struct AicpuOp {
   KernelType type = KernelType::None;
   std::string library;
   std::string function;
 };
 
 struct AicpuBinary : Object {
-  std::map<std::string, Op> ops;
+  std::map<std::string, AicpuOp> ops;
   std::mutex mutex;  // Guards what follows.
   std::map<std::string, Handle> functions;
-  std::set<const Device*> bound;
+  std::set<const DeviceProcess*> bound;
 };
 
 struct Function : Object {
-  Op op;
+  AicpuOp op;
   std::shared_ptr<AicpuBinary> binary;
 };
 
@@ -43,7 +43,7 @@ void require_valid(bool condition, std::string_view reason) {
 }
 
 void require_live(Handle stream) {
-  if (stream != nullptr) find<Stream>(stream);
+  if (stream != nullptr) find<StreamChannel>(stream);
 }
 
 void require_arguments(const AicpuArguments* arguments) {
@@ -61,7 +61,7 @@ uint64_t default_watchdog_ms() {
   return setting("TILESTITCH_EMULATOR_WATCHDOG_MS", 28000);
 }
 
-void submit(Stream& stream, const Op& op, uint16_t blocks, const AicpuArguments& arguments,
+void submit(StreamChannel& stream, const AicpuOp& op, uint16_t blocks, const AicpuArguments& arguments,
             uint32_t head_offset, uint64_t watchdog_ms) {
   require(!arguments.on_device && arguments.placeholder_count == 0, kNotSupported,
           "the emulator has neither placeholders nor arguments in device memory");
@@ -79,16 +79,16 @@ void launch_legacy(KernelType type, const char* label, uint32_t blocks, const Ai
   require_live(stream);
   require_valid(label != nullptr && blocks > 0 && blocks <= UINT16_MAX, "no op name, or a bad block count");
   require_arguments(arguments);
-  const Op op{type, name_at(*arguments, arguments->library_name_offset),
-              name_at(*arguments, arguments->function_name_offset)};
+  const AicpuOp op{type, name_at(*arguments, arguments->library_name_offset),
+                   name_at(*arguments, arguments->function_name_offset)};
   const uint64_t seconds = (flags & kUseLaunchTimeout) != 0 ? arguments->timeout : 0;
   const uint64_t watchdog_ms = seconds == 0 ? default_watchdog_ms() : seconds * 1000;
-  submit(*Stream::of_current_device(stream), op, blocks, *arguments, 0,
+  submit(*StreamChannel::of_current_device(stream), op, blocks, *arguments, 0,
          seconds == kNeverTimeOut ? 0 : watchdog_ms);
 }
 
 // An entry with a value of the wrong type is dropped, and only its look-up fails.
-std::optional<Op> parse_op(const nlohmann::json& entry) {
+std::optional<AicpuOp> parse_op(const nlohmann::json& entry) {
   static const std::map<std::string, KernelType> kTypes = {{"AICPUKernel", KernelType::Aicpu},
                                                            {"CUSTAICPUKernel", KernelType::Custom},
                                                            {"KFCKernel", KernelType::Kfc},
@@ -97,8 +97,8 @@ std::optional<Op> parse_op(const nlohmann::json& entry) {
   try {
     const nlohmann::json& info = entry.at("opInfo");
     const auto type = kTypes.find(info.value("opKernelLib", ""));
-    Op op{type != kTypes.end() ? type->second : KernelType::None, info.value("kernelSo", ""),
-          info.value("functionName", "")};
+    AicpuOp op{type != kTypes.end() ? type->second : KernelType::None, info.value("kernelSo", ""),
+               info.value("functionName", "")};
     if (info.value("userDefined", "") == "True" && op.type == KernelType::Aicpu) op.type = KernelType::Custom;
     return op;
   } catch (const nlohmann::json::exception&) {
@@ -127,7 +127,7 @@ void load_binary(const char* path, const Options* options, Handle* handle) {
 
   auto binary = std::make_shared<AicpuBinary>();
   for (const auto& [op_type, entry] : description.items()) {
-    if (const std::optional<Op> op = parse_op(entry)) binary->ops[op_type] = *op;
+    if (const std::optional<AicpuOp> op = parse_op(entry)) binary->ops[op_type] = *op;
   }
   *handle = publish(binary);
 }
@@ -136,11 +136,11 @@ void look_up(Handle handle, const char* op_type, Handle* result) {
   require_valid(handle != nullptr && op_type != nullptr && result != nullptr, "an argument is null");
   const auto binary = find<AicpuBinary>(handle);
   *result = nullptr;
-  require_valid(Device::is_set(), "this thread has no device");
+  require_valid(DeviceProcess::is_set(), "this thread has no device");
   require_valid(binary->ops.contains(op_type), "the binary has no such op type");
 
   const std::lock_guard lock(binary->mutex);
-  binary->bound.insert(Device::current().get());
+  binary->bound.insert(DeviceProcess::current().get());
   if (!binary->functions.contains(op_type)) {
     auto function = std::make_shared<Function>();
     function->op = binary->ops.at(op_type);
@@ -182,13 +182,13 @@ void launch_registered(Handle handle, uint32_t blocks, Handle stream, const Opti
   require_arguments(arguments != nullptr ? &arguments->base : nullptr);
   require_valid(blocks > 0, "the block count is 0");
   const uint64_t watchdog_ms = watchdog_ms_of(config).value_or(default_watchdog_ms());
-  const auto queue = Stream::of_current_device(stream);
+  const auto queue = StreamChannel::of_current_device(stream);
   {
     const std::lock_guard lock(function->binary->mutex);
-    require(function->binary->bound.contains(Device::current().get()), kInvalidHandle,
+    require(function->binary->bound.contains(DeviceProcess::current().get()), kInvalidHandle,
             "the binary was never looked up on this device");
   }
-  Op op = function->op;
+  AicpuOp op = function->op;
   require(kPart.takes_later_kernel_types || op.type <= KernelType::Kfc, kInternalError,
           "this chip has no such kernel type");
   if (const AicpuArguments& base = arguments->base;
@@ -235,7 +235,7 @@ void launch_on_aicores(Handle handle, uint64_t key, uint32_t blocks, AicoreArgum
   require_valid(blocks > 0, "the block count is 0");
   require_valid(arguments != nullptr && arguments->bytes != nullptr && arguments->size > 0, "no arguments");
   require_valid(config == nullptr || config->schedule_mode <= 2, "no such schedule mode");
-  const auto queue = Stream::of_current_device(stream);
+  const auto queue = StreamChannel::of_current_device(stream);
   require(binary != nullptr && binary->stems.contains(key), kInternalError, "no kernel has that tiling key");
   require(arguments->on_device == 0 && arguments->has_tiling == 0 && arguments->placeholder_count == 0,
           kNotSupported, "the emulator has no tiling data, placeholders or arguments in device memory");

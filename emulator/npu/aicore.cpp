@@ -37,7 +37,7 @@ std::atomic<uint64_t> host_copies = 0;
 Doorbell for_cores;
 Doorbell for_aicpu;
 
-struct Core {
+struct CoreRegisters {
   char* registers;
   uint32_t id;
   std::optional<uint32_t> last_read;  // Of the task register.
@@ -54,33 +54,33 @@ struct Core {
 };
 
 // The launch that has the cores. Only its thread touches this.
-struct Running {
-  std::vector<Core> cores;
+struct ActiveLaunch {
+  std::vector<CoreRegisters> cores;
   uint64_t arguments[kMostArgumentWords] = {};
   CoreEntry entries[2] = {};
-  bool has_news = false;
-  std::chrono::steady_clock::time_point last_news;
+  bool progressed = false;
+  std::chrono::steady_clock::time_point last_progress;
   sigjmp_buf crash;
 };
-thread_local Running* running = nullptr;
+thread_local ActiveLaunch* running = nullptr;
 
-Core& this_core() {
+CoreRegisters& this_core() {
   return running->cores[tiles::core_number()];
 }
 
 void enter_core(const uint64_t* words) {
-  running->has_news = true;
+  running->progressed = true;
   const CoreEntry entry = running->entries[tiles::core_number() % kSubcores == 0 ? 0 : 1];
   entry(words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
-void rest(void* /*context*/) {
+void idle(void* /*context*/) {
   const auto now = std::chrono::steady_clock::now();
-  if (std::exchange(running->has_news, false)) {
-    running->last_news = now;
+  if (std::exchange(running->progressed, false)) {
+    running->last_progress = now;
     for_aicpu.ring();
   }
-  if (kernels_under_way() && now - running->last_news > kLongestStandstill) {
+  if (kernels_under_way() && now - running->last_progress > kLongestStandstill) {
     throw std::runtime_error("deadlock: kernels wait for cores that do nothing. The CPU device says where.");
   }
   for_cores.wait();
@@ -93,8 +93,8 @@ void on_fatal_signal(int number) {
 }
 
 // Blocks do not run on the clusters of their own numbers, here as on a device.
-std::vector<Core> reset_cores(uint64_t blocks) {
-  std::vector<Core> cores;
+std::vector<CoreRegisters> reset_cores(uint64_t blocks) {
+  std::vector<CoreRegisters> cores;
   for (uint32_t slot = part.slots; slot-- > 0 && cores.size() < 3 * blocks;) {
     for (uint32_t lane = 0; lane < 3 && part.enabled(slot); ++lane) {
       cores.push_back(
@@ -105,7 +105,7 @@ std::vector<Core> reset_cores(uint64_t blocks) {
   return cores;
 }
 
-void find_entries(const Message& launch, Running& state) {
+void find_entries(const Message& launch, ActiveLaunch& state) {
   static std::map<uint64_t, void*> libraries;  // By the host's handle.
   const auto [handle, blocks, argument_bytes, image_bytes] = launch.values;
   void*& library = libraries[handle];
@@ -134,7 +134,7 @@ class SignalStack {
 };
 
 // After a crash the fibres are left as they are: a faulted device runs nothing again.
-void run_cores(Running& state) {
+void run_cores(ActiveLaunch& state) {
   const SignalStack stack;
   if (const int number = sigsetjmp(state.crash, 1); number != 0) {
     throw Refusal{cann::kAicoreException, std::string("a kernel crashed: ") + strsignal(number)};
@@ -146,7 +146,7 @@ void run_cores(Running& state) {
                                  .arguments = state.arguments,
                                  .blocks = static_cast<int32_t>(state.cores.size() / 3),
                                  .outside_signals = true,
-                                 .idle = rest};
+                                 .idle = idle};
     tiles::Launch(call).work();
   } catch (const std::exception& error) {
     throw Refusal{cann::kAicoreException, error.what()};
@@ -181,9 +181,9 @@ void run_on_aicores(const Message& launch) {
   const auto [handle, blocks, argument_bytes, image_bytes] = launch.values;
   require(blocks <= part.clusters, cann::kAicoreTimeout,
           "more blocks than clusters, which could not all be resident");
-  require(argument_bytes <= sizeof Running::arguments, cann::kNotSupported,
+  require(argument_bytes <= sizeof ActiveLaunch::arguments, cann::kNotSupported,
           "the emulator passes at most six words");
-  Running state{reset_cores(blocks)};
+  ActiveLaunch state{reset_cores(blocks)};
   launch.bytes.copy(reinterpret_cast<char*>(state.arguments), argument_bytes);
   find_entries(launch, state);
   running = &state;
@@ -202,12 +202,12 @@ void notice_host_copy() {
 
 // A core that reads the same value twice is polling, and sleeps until there could be something new for it.
 TILESTITCH_API uint32_t read_task_register() {
-  Core& core = this_core();
-  const auto has_news = [](const void* context) {
-    const Core& waiting = *static_cast<const Core*>(context);
+  CoreRegisters& core = this_core();
+  const auto has_changed = [](const void* context) {
+    const CoreRegisters& waiting = *static_cast<const CoreRegisters*>(context);
     return waiting.task_register() != waiting.last_read || waiting.copies_seen != host_copies;
   };
-  tiles::wait_until(has_news, &core);
+  tiles::wait_until(has_changed, &core);
   core.copies_seen = host_copies;
   const uint32_t value = core.task_register();
   core.last_read = value;
@@ -216,7 +216,7 @@ TILESTITCH_API uint32_t read_task_register() {
 
 TILESTITCH_API void write_state_register(uint32_t value) {
   this_core().at(part.state_register) = value;
-  running->has_news = true;
+  running->progressed = true;
 }
 
 TILESTITCH_API uint32_t core_id() {

@@ -17,7 +17,7 @@ namespace tilestitch::emulator {
 namespace {
 
 using cann::kAicpuException;
-using Entry = uint32_t (*)(void*);
+using OpEntry = uint32_t (*)(void*);
 
 constexpr size_t kLongestFunctionName = 200;
 constexpr size_t kLongestLibraryName = 100;
@@ -25,7 +25,7 @@ constexpr size_t kLongestLibraryName = 100;
 // libaicpu_extend_kernels.so. It keeps the first dispatcher that it is sent, even one that does not load.
 class BootstrapLoader {
  public:
-  Entry entry(const std::string& function, const char* arguments) {
+  OpEntry entry(const std::string& function, const char* arguments) {
     const bool initializes = function == "DynTileFwkKernelServerInit";
     require(initializes || function == "DynTileFwkKernelServer", kAicpuException,
             "the loader has no " + function);
@@ -39,20 +39,20 @@ class BootstrapLoader {
     tried_ = true;
     void* library = load_image({reinterpret_cast<const char*>(block[12]), block[13]}, RTLD_LAZY);
     if (library == nullptr || dlsym(library, "StaticTileFwkBackendKernelServer") == nullptr) return;
-    serve_ = reinterpret_cast<Entry>(dlsym(library, "DynTileFwkBackendKernelServer"));
+    serve_ = reinterpret_cast<OpEntry>(dlsym(library, "DynTileFwkBackendKernelServer"));
     if (serve_ == nullptr) return;
-    initialize_ = reinterpret_cast<Entry>(dlsym(library, "DynTileFwkBackendKernelServerInit"));
+    initialize_ = reinterpret_cast<OpEntry>(dlsym(library, "DynTileFwkBackendKernelServerInit"));
   }
 
   bool tried_ = false;
-  Entry initialize_ = nullptr;
-  Entry serve_ = nullptr;
+  OpEntry initialize_ = nullptr;
+  OpEntry serve_ = nullptr;
 };
 
 class Libraries {
  public:
-  Entry entry(cann::KernelType type, const std::string& library, const std::string& function,
-              const char* arguments) {
+  OpEntry entry(cann::KernelType type, const std::string& library, const std::string& function,
+                const char* arguments) {
     const std::lock_guard lock(mutex_);
     if (type == cann::KernelType::Aicpu) {
       return find(library.substr(0, kLongestLibraryName), function.substr(0, kLongestFunctionName));
@@ -67,9 +67,9 @@ class Libraries {
   }
 
  private:
-  Entry find(const std::string& library, const std::string& function) {
+  OpEntry find(const std::string& library, const std::string& function) {
     if (!loaded_.contains(library)) loaded_[library] = load(library);
-    const auto entry = reinterpret_cast<Entry>(dlsym(loaded_[library], function.c_str()));
+    const auto entry = reinterpret_cast<OpEntry>(dlsym(loaded_[library], function.c_str()));
     require(entry != nullptr, kAicpuException, library + " has no symbol " + function);
     return entry;
   }
@@ -92,7 +92,7 @@ class Libraries {
   std::mutex mutex_;
   BootstrapLoader loader_;
   std::map<std::string, void*> loaded_;
-  std::map<std::string, Entry> kfc_entries_;
+  std::map<std::string, OpEntry> kfc_entries_;
 };
 
 // Shared with the blocks' threads, which outlive a launch that the watchdog gave up on.
@@ -114,7 +114,7 @@ void run_on_aicpu(const Message& launch) {
   const auto blocks =
       std::make_shared<Blocks>(launch.bytes.substr(library.size() + function.size() + 2), count);
   char* arguments = blocks->arguments.data() + head_offset;
-  const Entry entry = libraries.entry(static_cast<cann::KernelType>(type), library, function, arguments);
+  const OpEntry entry = libraries.entry(static_cast<cann::KernelType>(type), library, function, arguments);
 
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(watchdog_ms);
   std::vector<std::future<void>> aicpus;

@@ -6,7 +6,7 @@
 
 namespace tilestitch::emulator {
 
-// Lets a poller sleep between looks. A ring is not lost, but nobody has to ring: the sleep is short anyway.
+// Lets a thread sleep between polls. A ring is not lost, but nobody has to ring: the sleep is short anyway.
 class Doorbell {
  public:
   void ring() {

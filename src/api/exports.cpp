@@ -55,7 +55,7 @@ Exports::Exports(const RunOptions& options, std::string program)
 }
 
 void Exports::write(const std::string& failure) const {
-  const show::Run run(trace, program_, failure);
+  const show::RunView run(trace, program_, failure);
   if (!options_.graph.empty()) write_whole(options_.graph, show::graph_json(run));
   if (!options_.trace.empty()) write_whole(options_.trace, show::trace_json(run));
   if (!options_.report.empty()) write_whole(options_.report, show::report_html(run));

@@ -1,15 +1,5 @@
-add_library(tilestitch_ascend STATIC
-  host/cann.cpp
-  host/cores.cpp
-  host/device.cpp
-  host/diagnosis.cpp
-  host/loader.cpp
-  host/npu.cpp
-  host/ops.cpp
-  host/runner.cpp
-  host/staging.cpp
-  host/toolchain.cpp
-)
+file(GLOB sources CONFIGURE_DEPENDS host/*.cpp)
+add_library(tilestitch_ascend STATIC ${sources})
 target_link_libraries(tilestitch_ascend PUBLIC tilestitch_compile tilestitch_run PRIVATE nlohmann_json::nlohmann_json)
 
 # What runs on the device is built when it is first needed, by the toolkit's compilers.

@@ -36,7 +36,7 @@ struct RunSettings {
 };
 
 // The arguments of the launch. The runtime makes a context or loads a program when it first sees its id.
-struct RunRequest {
+struct AicpuRequest {
   RunSettings settings{};
   uint64_t context = 0;
   uint64_t program = 0;
@@ -46,7 +46,7 @@ struct RunRequest {
 };
 
 // Outputs stay where they are until the context's next run.
-struct RunReply {
+struct AicpuReply {
   enum class Outcome : uint8_t { Done, BadArgument, Failed };
 
   Outcome outcome = Outcome::Done;
@@ -66,12 +66,12 @@ void transfer(Each& each, T& value) {
     members(value.library, value.kernels, value.replay);
   } else if constexpr (std::is_same_v<T, schedule::Kernel>) {
     members(value.name, value.signature, value.cube, value.vector);
-  } else if constexpr (std::is_same_v<T, RunRequest>) {
+  } else if constexpr (std::is_same_v<T, AicpuRequest>) {
     members(value.settings, value.context, value.program, value.image, value.bindings, value.closed);
   } else if constexpr (std::is_same_v<T, run::Binding>) {
     members(value.name, value.number, value.is_tensor, value.writable, value.optional, value.separated,
             value.element, value.region);
-  } else if constexpr (std::is_same_v<T, RunReply>) {
+  } else if constexpr (std::is_same_v<T, AicpuReply>) {
     members(value.outcome, value.error, value.code, value.unfinished, value.result, value.unused_chunks,
             value.trace);
   } else if constexpr (std::is_same_v<T, run::RunResult>) {

@@ -3,7 +3,7 @@
 
 namespace tilestitch::show {
 
-std::string graph_json(const Run& run) {
+std::string graph_json(const RunView& run) {
   using run::RunTrace;
   const RunTrace& trace = run.trace;
   std::string text = R"({"version": 1, "tasks": [)";
@@ -17,12 +17,12 @@ std::string graph_json(const Run& run) {
   text += "\n], \"edges\": [";
   for (size_t node = 0; node < trace.nodes.size(); ++node) {
     for (const RunTrace::Edge& edge : run.edges_into(node)) {
-      const Run::Cause cause = run.cause_of(node, edge);
+      const RunView::Dependency dependency = run.dependency_of(node, edge);
       append_record(text, {{"from", run.id_of(edge.from)},
                            {"to", run.id_of(node)},
-                           {"reason", cause.reason},
-                           {"tensor", cause.tensor == nullptr ? Json() : Json(*cause.tensor)},
-                           {"region", cause.tensor == nullptr ? Json() : Json(cause.region)}});
+                           {"reason", dependency.reason},
+                           {"tensor", dependency.tensor == nullptr ? Json() : Json(*dependency.tensor)},
+                           {"region", dependency.tensor == nullptr ? Json() : Json(dependency.region)}});
     }
   }
   return text + "\n]}\n";

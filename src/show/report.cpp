@@ -26,23 +26,24 @@ class Texts {
   std::unordered_map<std::string, size_t> numbers_;
 };
 
-Json describe_task(const Run& run, const Timeline& timeline, size_t node, Texts& texts) {
+Json describe_task(const RunView& run, const Timeline& timeline, size_t node, Texts& texts) {
   const RunTrace::Node& task = run.trace.nodes[node];
   Json waits = Json::array();
   for (const RunTrace::Edge& edge : run.edges_into(node)) {
     const bool is_task = run.trace.nodes[edge.from].kernel != RunTrace::kNone;
     const size_t from = is_task ? edge.from : timeline.finisher(edge.from);
     if (from == Timeline::kNoNode) continue;
-    const Run::Cause cause = run.cause_of(node, edge);
-    waits.push_back({run.id_of(from), texts.number_of(cause.reason),
-                     texts.number_of(cause.tensor == nullptr ? "" : *cause.tensor),
-                     texts.number_of(cause.region), is_task ? 1 : run.trace.nodes[edge.from].edge_count});
+    const RunView::Dependency dependency = run.dependency_of(node, edge);
+    waits.push_back({run.id_of(from), texts.number_of(dependency.reason),
+                     texts.number_of(dependency.tensor == nullptr ? "" : *dependency.tensor),
+                     texts.number_of(dependency.region),
+                     is_task ? 1 : run.trace.nodes[edge.from].edge_count});
   }
   return {texts.number_of(run.trace.names[task.kernel]), texts.number_of(run.site_of(node)),
           task.submitted - run.trace.begin, std::move(waits)};
 }
 
-std::string describe_run(const Run& run) {
+std::string describe_run(const RunView& run) {
   const RunTrace& trace = run.trace;
   const Timeline timeline(run);
   Texts texts;
@@ -82,7 +83,7 @@ void fill(std::string& page, std::string_view marker, const std::string& content
 
 }  // namespace
 
-std::string report_html(const Run& run) {
+std::string report_html(const RunView& run) {
   const std::filesystem::path folder = installation_root() / "share/tilestitch/report";
   std::string page = read_file(folder / "report.html");
   fill(page, "{{script}}", read_file(folder / "report.js"));

@@ -10,12 +10,12 @@
 namespace tilestitch::show {
 
 // A trace in the terms that users see.
-class Run {
+class RunView {
  public:
-  Run(const run::RunTrace& trace, std::string program, std::string failure);
+  RunView(const run::RunTrace& trace, std::string program, std::string failure);
 
   // Why one node waits for another.
-  struct Cause {
+  struct Dependency {
     std::string reason;  // As "read-after-write".
     const std::string* tensor = nullptr;
     std::string region;
@@ -27,7 +27,7 @@ class Run {
   std::string site_of(size_t node) const;
   std::span<const run::RunTrace::Edge> edges_into(size_t node) const;
   std::string reason_of(size_t node, const run::RunTrace::Edge& edge) const;
-  Cause cause_of(size_t node, const run::RunTrace::Edge& edge) const;
+  Dependency dependency_of(size_t node, const run::RunTrace::Edge& edge) const;
 
   const run::RunTrace& trace;
   const std::string program;
@@ -41,8 +41,8 @@ class Run {
 // The part of `whole` that the region covers, as in "[0:64, 128:256]".
 std::string describe_region(const Region& region, const Region& whole);
 
-std::string graph_json(const Run& run);
-std::string trace_json(const Run& run);
-std::string report_html(const Run& run);
+std::string graph_json(const RunView& run);
+std::string trace_json(const RunView& run);
+std::string report_html(const RunView& run);
 
 }  // namespace tilestitch::show

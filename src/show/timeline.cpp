@@ -4,40 +4,40 @@
 
 namespace tilestitch::show {
 
-Timeline::Timeline(const Run& run) : spans_(run.trace.nodes.size()) {
+Timeline::Timeline(const RunView& run) : times_(run.trace.nodes.size()) {
   const run::RunTrace& trace = run.trace;
   for (const Slice& slice : trace.slices) {
-    Span& span = spans_[run.node_of(slice.task)];
-    if (span.first == nullptr || slice.begin < span.first->begin) span.first = &slice;
-    if (span.last == nullptr || slice.end > span.last->end) span.last = &slice;
+    NodeTimes& times = times_[run.node_of(slice.task)];
+    if (times.first == nullptr || slice.begin < times.first->begin) times.first = &slice;
+    if (times.last == nullptr || slice.end > times.last->end) times.last = &slice;
   }
-  for (size_t node = 0; node < spans_.size(); ++node) {
-    Span& span = spans_[node];
+  for (size_t node = 0; node < times_.size(); ++node) {
+    NodeTimes& times = times_[node];
     for (const run::RunTrace::Edge& edge : run.edges_into(node)) {
-      const Span& before = spans_[edge.from];
-      if (span.path_predecessor == kNoNode || before.path_nanos > span.path_nanos) {
-        span.path_nanos = before.path_nanos;
-        span.path_predecessor = edge.from;
+      const NodeTimes& before = times_[edge.from];
+      if (times.path_predecessor == kNoNode || before.path_nanos > times.path_nanos) {
+        times.path_nanos = before.path_nanos;
+        times.path_predecessor = edge.from;
       }
       if (before.finisher == kNoNode) continue;
-      if (span.finisher == kNoNode || last_slice(before.finisher)->end > last_slice(span.finisher)->end) {
-        span.finisher = before.finisher;
+      if (times.finisher == kNoNode || last_slice(before.finisher)->end > last_slice(times.finisher)->end) {
+        times.finisher = before.finisher;
       }
     }
-    if (span.first == nullptr) continue;
-    span.finisher = node;
-    span.path_nanos += span.last->end - span.first->begin;
+    if (times.first == nullptr) continue;
+    times.finisher = node;
+    times.path_nanos += times.last->end - times.first->begin;
   }
 }
 
 std::vector<size_t> Timeline::critical_path() const {
   std::vector<size_t> path;
-  if (spans_.empty()) return path;
-  const auto is_shorter = [](const Span& a, const Span& b) { return a.path_nanos < b.path_nanos; };
+  if (times_.empty()) return path;
+  const auto is_shorter = [](const NodeTimes& a, const NodeTimes& b) { return a.path_nanos < b.path_nanos; };
   auto node =
-      static_cast<size_t>(std::max_element(spans_.begin(), spans_.end(), is_shorter) - spans_.begin());
-  for (; node != kNoNode; node = spans_[node].path_predecessor) {
-    if (spans_[node].first != nullptr) path.push_back(node);
+      static_cast<size_t>(std::max_element(times_.begin(), times_.end(), is_shorter) - times_.begin());
+  for (; node != kNoNode; node = times_[node].path_predecessor) {
+    if (times_[node].first != nullptr) path.push_back(node);
   }
   std::reverse(path.begin(), path.end());
   return path;

@@ -12,20 +12,20 @@ class Timeline {
   using Slice = run::RunTrace::Slice;
   static constexpr size_t kNoNode = SIZE_MAX;
 
-  explicit Timeline(const Run& run);
+  explicit Timeline(const RunView& run);
 
   // Null for a node that ran on no core.
-  const Slice* first_slice(size_t node) const { return spans_[node].first; }
-  const Slice* last_slice(size_t node) const { return spans_[node].last; }
+  const Slice* first_slice(size_t node) const { return times_[node].first; }
+  const Slice* last_slice(size_t node) const { return times_[node].last; }
 
   // The task whose end made this node end: itself if it ran, else the last of those that it waited for.
-  size_t finisher(size_t node) const { return spans_[node].finisher; }
+  size_t finisher(size_t node) const { return times_[node].finisher; }
 
   // The nodes on the path whose tasks took longest in sum. No number of cores makes the run shorter.
   std::vector<size_t> critical_path() const;
 
  private:
-  struct Span {
+  struct NodeTimes {
     const Slice* first = nullptr;
     const Slice* last = nullptr;
     size_t finisher = kNoNode;
@@ -33,7 +33,7 @@ class Timeline {
     size_t path_predecessor = kNoNode;
   };
 
-  std::vector<Span> spans_;
+  std::vector<NodeTimes> times_;
 };
 
 }  // namespace tilestitch::show

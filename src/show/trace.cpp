@@ -10,9 +10,9 @@ namespace {
 
 using run::RunTrace;
 
-class TraceWriter {
+class PerfettoWriter {
  public:
-  explicit TraceWriter(const Run& run) : run_(run), trace_(run.trace), quoted_(trace_.names.size()) {}
+  explicit PerfettoWriter(const RunView& run) : run_(run), trace_(run.trace), quoted_(trace_.names.size()) {}
 
   std::string write() {
     const Json failure = run_.failure.empty() ? Json() : Json(run_.failure);
@@ -94,7 +94,7 @@ class TraceWriter {
     print(FMT_COMPILE(R"(,"cat":"edge","name":"{}","id":{},"bp":"e"}})"), reason, arrows_);
   }
 
-  const Run& run_;
+  const RunView& run_;
   const RunTrace& trace_;
   std::vector<std::string> quoted_;
   std::string text_;
@@ -103,8 +103,8 @@ class TraceWriter {
 
 }  // namespace
 
-std::string trace_json(const Run& run) {
-  return TraceWriter(run).write();
+std::string trace_json(const RunView& run) {
+  return PerfettoWriter(run).write();
 }
 
 }  // namespace tilestitch::show

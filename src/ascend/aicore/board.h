@@ -41,15 +41,15 @@ struct alignas(64) Workspace {
   uint64_t words[576];
 };
 
-// The AICPU cannot allocate memory that AICores can reach, so it asks the host, which looks while it waits.
+// The AICPU cannot allocate memory that AICores can reach, so it asks the host, which polls while it waits.
 // A copy is not atomic, so each side writes the count last, and the other reads it first.
 struct alignas(64) MemoryMessage {
-  uint64_t count;    // Of wishes, or of grants, since the board was made.
+  uint64_t count;    // Of requests, or of grants, since the board was made.
   uint64_t address;  // Of a grant; 0 if the device is full.
   uint64_t size;
 };
 
-// An encoded RunReply, which is at `address` if it does not fit here.
+// An encoded AicpuReply, which is at `address` if it does not fit here.
 struct alignas(64) ReplySlot {
   uint64_t run;
   uint64_t address;
@@ -60,7 +60,7 @@ struct alignas(64) ReplySlot {
 // Zeros at first. Runs are numbered from 1, so nothing has to be cleared between them.
 struct Board {
   alignas(64) uint64_t abandoned_run;  // The host wants this run to end.
-  MemoryMessage wish;
+  MemoryMessage memory_request;
   MemoryMessage grant;
   ReplySlot reply;
   alignas(64) int32_t lock_claims;           // Only added to, atomically.

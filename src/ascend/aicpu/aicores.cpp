@@ -14,30 +14,30 @@ using State = CoreLink::State;
 
 // Ready blocks that are kept here, so that a run of one kind does not hide the others from their idle cores.
 constexpr size_t kMostWaiting = 256;
-// Reading a core's register is reported to take 100 ns, so while the cores are full we look only after this
+// Reading a core's register is reported to take 100 ns, so while the cores are full we poll only after this
 // many tasks.
-constexpr uint64_t kTasksBetweenLooks = 32;
-constexpr int64_t kWatchNanos = 1'000'000;
+constexpr uint64_t kTasksBetweenPolls = 32;
+constexpr int64_t kCheckNanos = 1'000'000;
 // A first launch is reported to take over a second.
 constexpr int64_t kGreetingNanos = 20'000'000'000;
 // For a core to leave, and for a task to end once the host has abandoned the run.
-constexpr int64_t kPatienceNanos = 1'000'000'000;
+constexpr int64_t kGraceNanos = 1'000'000'000;
 
-// The bits of a mask of lanes.
-constexpr uint32_t kCubeLane = 1;
-constexpr uint32_t kFirstVectorLane = 2;
-constexpr uint32_t kSecondVectorLane = 4;
+// The bits of a mask of subcores.
+constexpr uint32_t kCubeCore = 1;
+constexpr uint32_t kFirstVectorCore = 2;
+constexpr uint32_t kSecondVectorCore = 4;
 
 bool has_bit(uint64_t mask, uint32_t bit) {
   return (mask >> bit & 1) != 0;
 }
 
-uint32_t lanes_of(const schedule::Kernel& kernel) {
-  uint32_t lanes = 0;
-  if (kernel.cube != 0) lanes |= kCubeLane;
-  if (kernel.vector[0] != 0) lanes |= kFirstVectorLane;
-  if (kernel.vector[1] != 0) lanes |= kSecondVectorLane;
-  return lanes;
+uint32_t subcores_of(const schedule::Kernel& kernel) {
+  uint32_t subcores = 0;
+  if (kernel.cube != 0) subcores |= kCubeCore;
+  if (kernel.vector[0] != 0) subcores |= kFirstVectorCore;
+  if (kernel.vector[1] != 0) subcores |= kSecondVectorCore;
+  return subcores;
 }
 
 bool is_mid_gang(const Work& work) {
@@ -46,13 +46,14 @@ bool is_mid_gang(const Work& work) {
 
 std::string core_name(uint32_t slot) {
   const uint32_t cluster = slot / kSubcores;
-  const uint32_t lane = slot % kSubcores;
-  return lane == 0 ? "cube " + std::to_string(cluster) : "vector " + std::to_string(2 * cluster + lane - 1);
+  const uint32_t subcore = slot % kSubcores;
+  return subcore == 0 ? "cube " + std::to_string(cluster)
+                      : "vector " + std::to_string(2 * cluster + subcore - 1);
 }
 
 }  // namespace
 
-void Aicores::greet(const RunSettings& settings, run::RunTrace* trace) {
+void Aicores::start_cores(const RunSettings& settings, run::RunTrace* trace) {
   settings_ = settings;
   trace_ = trace;
   abandoned_at_ = 0;
@@ -94,12 +95,12 @@ void Aicores::greet(const RunSettings& settings, run::RunTrace* trace) {
   wake_at = 0;
 }
 
-std::string Aicores::dismiss() {
+std::string Aicores::stop_cores() {
   for (CoreLink& link : cores_) {
     if (link.is_open()) link.stop();
   }
   // A core that is still in a kernel keeps its window open, so that it can leave later.
-  const int64_t deadline = now_nanos() + kPatienceNanos;
+  const int64_t deadline = now_nanos() + kGraceNanos;
   for (uint32_t slot = 0; slot < kMostCores; ++slot) {
     if (!has_bit(idle_[slot % kSubcores], slot / kSubcores)) continue;
     while (cores_[slot].state() == State::Called && !gave_up_ && now_nanos() < deadline) sched_yield();
@@ -110,7 +111,7 @@ std::string Aicores::dismiss() {
 
 void Aicores::wake() {
   step();
-  wake_at.store(queue_.size() + (waiting() == 0 ? 1 : kTasksBetweenLooks), std::memory_order_relaxed);
+  wake_at.store(queue_.size() + (waiting() == 0 ? 1 : kTasksBetweenPolls), std::memory_order_relaxed);
 }
 
 void Aicores::work_until(const schedule::Goal& goal) {
@@ -126,50 +127,51 @@ void Aicores::work_until(const schedule::Goal& goal) {
 bool Aicores::step() {
   now_ = now_nanos();
   const bool collected = collect();
-  if (now_ - last_watch_ > kWatchNanos) watch();
+  if (now_ - last_check_ > kCheckNanos) check_deadlines();
   take();
   return place() || collected;
 }
 
 bool Aicores::collect() {
-  const size_t before = jobs_.size();
-  jobs_.erase(std::remove_if(jobs_.begin(), jobs_.end(), [this](Job& job) { return collect(job); }),
-              jobs_.end());
-  return jobs_.size() < before;
+  const size_t before = placements_.size();
+  placements_.erase(std::remove_if(placements_.begin(), placements_.end(),
+                                   [this](Placement& placement) { return collect(placement); }),
+                    placements_.end());
+  return placements_.size() < before;
 }
 
-// Gives whether the job has ended.
-bool Aicores::collect(Job& job) {
-  for (uint32_t lane = 0; lane < kSubcores; ++lane) {
-    if (!has_bit(job.busy_lanes, lane)) continue;
-    const State state = core(job.cluster, lane).state();
-    if (state != State::Called && job.started == 0) job.started = now_;
+// Gives whether the placement has ended.
+bool Aicores::collect(Placement& placement) {
+  for (uint32_t subcore = 0; subcore < kSubcores; ++subcore) {
+    if (!has_bit(placement.busy_subcores, subcore)) continue;
+    const State state = core(placement.cluster, subcore).state();
+    if (state != State::Called && placement.started == 0) placement.started = now_;
     if (state != State::Finished) continue;
-    job.busy_lanes &= ~(1U << lane);
-    record(job, lane);
+    placement.busy_subcores &= ~(1U << subcore);
+    record(placement, subcore);
   }
-  if (job.busy_lanes != 0) return false;
-  if (++job.block < job.work.end_block && !scheduler_.failed()) {
-    start_block(job);
+  if (placement.busy_subcores != 0) return false;
+  if (++placement.block < placement.work.end_block && !scheduler_.failed()) {
+    start_block(placement);
     return false;
   }
-  for (uint32_t lane = 0; lane < kSubcores; ++lane) {
-    if (has_bit(job.lanes, lane)) idle_[lane] |= uint64_t{1} << job.cluster;
+  for (uint32_t subcore = 0; subcore < kSubcores; ++subcore) {
+    if (has_bit(placement.subcores, subcore)) idle_[subcore] |= uint64_t{1} << placement.cluster;
   }
-  scheduler_.finish(job.work);
+  scheduler_.finish(placement.work);
   return true;
 }
 
 Aicores::Queue Aicores::queue_of(const schedule::Kernel& kernel) {
-  const uint32_t lanes = lanes_of(kernel);
-  if (lanes == kCubeLane) return kCube;
-  return lanes == kFirstVectorLane || lanes == kSecondVectorLane ? kVector : kMixed;
+  const uint32_t subcores = subcores_of(kernel);
+  if (subcores == kCubeCore) return kCube;
+  return subcores == kFirstVectorCore || subcores == kSecondVectorCore ? kVector : kMixed;
 }
 
 // A task's blocks stay next to each other in their queue, so that those that wait for each other all get a
 // core.
 void Aicores::take() {
-  const size_t most = settings_.serial ? (jobs_.empty() ? 1 : 0) : kMostWaiting;
+  const size_t most = settings_.serial ? (placements_.empty() ? 1 : 0) : kMostWaiting;
   for (bool mid_gang = false; mid_gang || waiting() < most;) {
     Work work{};
     scheduler_.admit();
@@ -210,70 +212,74 @@ bool Aicores::place() {
 }
 
 bool Aicores::place(const Work& work, Queue queue) {
-  uint32_t lanes = lanes_of(*work.task->kernel);
-  if (queue == kVector) lanes = idle_[1] != 0 ? kFirstVectorLane : kSecondVectorLane;
+  uint32_t subcores = subcores_of(*work.task->kernel);
+  if (queue == kVector) subcores = idle_[1] != 0 ? kFirstVectorCore : kSecondVectorCore;
   uint64_t clusters = ~uint64_t{0};
-  for (uint32_t lane = 0; lane < kSubcores; ++lane) {
-    if (has_bit(lanes, lane)) clusters &= idle_[lane];
+  for (uint32_t subcore = 0; subcore < kSubcores; ++subcore) {
+    if (has_bit(subcores, subcore)) clusters &= idle_[subcore];
   }
   if (clusters == 0) return false;
   const uint32_t cluster = __builtin_ctzll(clusters);
-  for (uint32_t lane = 0; lane < kSubcores; ++lane) {
-    if (has_bit(lanes, lane)) idle_[lane] &= ~(uint64_t{1} << cluster);
+  for (uint32_t subcore = 0; subcore < kSubcores; ++subcore) {
+    if (has_bit(subcores, subcore)) idle_[subcore] &= ~(uint64_t{1} << cluster);
   }
-  start_block(jobs_.emplace_back(Job{work, work.first_block, cluster, lanes}));
+  start_block(placements_.emplace_back(Placement{work, work.first_block, cluster, subcores}));
   return true;
 }
 
-void Aicores::start_block(Job& job) {
-  const schedule::Kernel& kernel = *job.work.task->kernel;
-  job.busy_lanes = job.lanes;
-  job.assigned = trace_ != nullptr ? now_nanos() : now_;
-  job.started = 0;
-  for (uint32_t lane = 0; lane < kSubcores; ++lane) {
-    if (!has_bit(job.lanes, lane)) continue;
-    uint64_t entry = lane == 0 ? kernel.cube : kernel.vector[lane - 1];
-    if (entry == 0) entry = kernel.vector[2 - lane];  // A lone vector entry runs on either vector core.
-    core(job.cluster, lane).assign(entry, *job.work.task, job.block, lane == 2 ? 1 : 0);
+void Aicores::start_block(Placement& placement) {
+  const schedule::Kernel& kernel = *placement.work.task->kernel;
+  placement.busy_subcores = placement.subcores;
+  placement.assigned = trace_ != nullptr ? now_nanos() : now_;
+  placement.started = 0;
+  for (uint32_t subcore = 0; subcore < kSubcores; ++subcore) {
+    if (!has_bit(placement.subcores, subcore)) continue;
+    uint64_t entry = subcore == 0 ? kernel.cube : kernel.vector[subcore - 1];
+    if (entry == 0) entry = kernel.vector[2 - subcore];  // A lone vector entry runs on either vector core.
+    core(placement.cluster, subcore)
+        .assign(entry, *placement.work.task, placement.block, subcore == 2 ? 1 : 0);
   }
 }
 
-void Aicores::record(const Job& job, uint32_t lane) {
+void Aicores::record(const Placement& placement, uint32_t subcore) {
   if (trace_ == nullptr) return;
-  const auto slot = static_cast<int32_t>(job.cluster * kSubcores + lane);
-  trace_->slices.push_back({job.work.task->number, slot, job.block, job.assigned, now_nanos()});
+  const auto slot = static_cast<int32_t>(placement.cluster * kSubcores + subcore);
+  trace_->slices.push_back(
+      {placement.work.task->number, slot, placement.block, placement.assigned, now_nanos()});
 }
 
 // Nothing can interrupt a core. The run ends without one that is overdue, and the host sees whether it
 // leaves.
-void Aicores::watch() {
-  last_watch_ = now_;
+void Aicores::check_deadlines() {
+  last_check_ = now_;
   if (abandoned_at_ == 0 && host_.abandoned()) {
     abandoned_at_ = now_;
     fail("the run was stopped", ErrorCode::Interrupted);
   }
-  if (abandoned_at_ != 0 && now_ - abandoned_at_ > kPatienceNanos) gave_up_ = true;
-  for (const Job& job : jobs_) {
-    if (settings_.timeout_nanos == 0 || job.started == 0 || now_ - job.started <= settings_.timeout_nanos)
+  if (abandoned_at_ != 0 && now_ - abandoned_at_ > kGraceNanos) gave_up_ = true;
+  for (const Placement& placement : placements_) {
+    if (settings_.timeout_nanos == 0 || placement.started == 0 ||
+        now_ - placement.started <= settings_.timeout_nanos)
       continue;
     char seconds[32];
     std::snprintf(seconds, sizeof seconds, "%g", static_cast<double>(settings_.timeout_nanos) * 1e-9);
-    fail(describe(*job.work.task) + " ran longer than the timeout of " + seconds + " s", ErrorCode::Timeout);
+    fail(describe(*placement.work.task) + " ran longer than the timeout of " + seconds + " s",
+         ErrorCode::Timeout);
     gave_up_ = true;
   }
   if (!gave_up_) return;
-  for (const Job& job : jobs_) leave_running(job);
-  jobs_.clear();
+  for (const Placement& placement : placements_) leave_running(placement);
+  placements_.clear();
 }
 
-void Aicores::leave_running(const Job& job) {
-  for (uint32_t lane = 0; lane < kSubcores && job.started != 0; ++lane) {
-    if (!has_bit(job.busy_lanes, lane)) continue;
-    record(job, lane);
-    unfinished_ +=
-        "\n" + describe(*job.work.task) + " was running on " + core_name(job.cluster * kSubcores + lane);
+void Aicores::leave_running(const Placement& placement) {
+  for (uint32_t subcore = 0; subcore < kSubcores && placement.started != 0; ++subcore) {
+    if (!has_bit(placement.busy_subcores, subcore)) continue;
+    record(placement, subcore);
+    unfinished_ += "\n" + describe(*placement.work.task) + " was running on " +
+                   core_name(placement.cluster * kSubcores + subcore);
   }
-  scheduler_.finish(job.work);
+  scheduler_.finish(placement.work);
 }
 
 void Aicores::fail(const std::string& message, ErrorCode code) {

@@ -19,9 +19,9 @@ class Aicores final : public schedule::Cores {
       : scheduler_(runtime.scheduler), queue_(runtime.queue), host_(host) {}
 
   // Waits for the executor to come up on every core. Throws RunError. `trace` may be null.
-  void greet(const RunSettings& settings, run::RunTrace* trace);
+  void start_cores(const RunSettings& settings, run::RunTrace* trace);
   // Tells the cores to leave, whatever came before. Describes the tasks that had to be left running.
-  std::string dismiss();
+  std::string stop_cores();
 
   int width() const override { return static_cast<int>(settings_.clusters * kSubcores); }
   int clusters() const override { return static_cast<int>(settings_.clusters); }
@@ -34,30 +34,30 @@ class Aicores final : public schedule::Cores {
   enum Queue : uint8_t { kMixed, kCube, kVector, kQueues };
 
   // Blocks of a task, on one or more cores of a cluster.
-  struct Job {
+  struct Placement {
     schedule::Work work;
     int32_t block;
     uint32_t cluster;
-    uint32_t lanes;       // A mask.
-    uint32_t busy_lanes;  // Those that have not finished the block.
+    uint32_t subcores;       // A mask.
+    uint32_t busy_subcores;  // Those that have not finished the block.
     int64_t assigned;
     int64_t started;  // 0 until a core was seen to start.
   };
 
   static Queue queue_of(const schedule::Kernel& kernel);
-  CoreLink& core(uint32_t cluster, uint32_t lane) { return cores_[cluster * kSubcores + lane]; }
+  CoreLink& core(uint32_t cluster, uint32_t subcore) { return cores_[cluster * kSubcores + subcore]; }
 
   bool step();
   bool collect();
-  bool collect(Job& job);
+  bool collect(Placement& placement);
   void take();
   void check_gang(const schedule::Task& task, Queue queue);
   bool place();
   bool place(const schedule::Work& work, Queue queue);
-  void start_block(Job& job);
-  void record(const Job& job, uint32_t lane);
-  void watch();
-  void leave_running(const Job& job);
+  void start_block(Placement& placement);
+  void record(const Placement& placement, uint32_t subcore);
+  void check_deadlines();
+  void leave_running(const Placement& placement);
   void fail(const std::string& message, ErrorCode code = ErrorCode::Other);
   size_t waiting() const { return queues_[kMixed].size() + queues_[kCube].size() + queues_[kVector].size(); }
 
@@ -68,12 +68,12 @@ class Aicores final : public schedule::Cores {
   run::RunTrace* trace_ = nullptr;
 
   std::array<CoreLink, kMostCores> cores_;
-  std::array<uint64_t, kSubcores> idle_{};  // For each lane, a mask of clusters.
+  std::array<uint64_t, kSubcores> idle_{};  // For each subcore, a mask of clusters.
   std::array<schedule::Ring<schedule::Work>, kQueues> queues_;
   Queue gang_ = kQueues;  // Whose first task has blocks that wait for each other, some of them started.
-  std::vector<Job> jobs_;
+  std::vector<Placement> placements_;
   int64_t now_ = 0;
-  int64_t last_watch_ = 0;
+  int64_t last_check_ = 0;
   int64_t abandoned_at_ = 0;
   bool gave_up_ = false;  // On the tasks that are running.
   std::string unfinished_;

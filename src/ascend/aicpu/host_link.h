@@ -25,19 +25,19 @@ class HostLink {
 
   // Waits for the host to allocate at least `size` bytes. The address is 0 if it cannot.
   MemoryMessage ask_for_memory(uint64_t size) const {
-    MemoryMessage& wish = board_->wish;
-    refresh(&wish, sizeof wish);
-    wish.size = size;
-    refresh(&wish, sizeof wish);
-    ++wish.count;
-    refresh(&wish, sizeof wish);
+    MemoryMessage& request = board_->memory_request;
+    refresh(&request, sizeof request);
+    request.size = size;
+    refresh(&request, sizeof request);
+    ++request.count;
+    refresh(&request, sizeof request);
     const MemoryMessage& grant = board_->grant;
     while (true) {
       // Read first, so that a grant made just before the host gave up is not lost.
-      const bool is_last_look = abandoned();
+      const bool is_last_poll = abandoned();
       refresh(&grant, sizeof grant);
-      if (grant.count == wish.count) break;
-      if (is_last_look) return {};
+      if (grant.count == request.count) break;
+      if (is_last_poll) return {};
       sched_yield();
     }
     refresh(&grant, sizeof grant);

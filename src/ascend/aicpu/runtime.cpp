@@ -16,12 +16,12 @@ struct CloseLibrary {
   void operator()(void* library) const { dlclose(library); }
 };
 
-struct LoadedProgram {
+struct ProgramLibrary {
   std::unique_ptr<void, CloseLibrary> library;
   run::Program program;
 };
 
-std::unique_ptr<LoadedProgram> load(uint64_t id, DeviceBytes where) {
+std::unique_ptr<ProgramLibrary> load(uint64_t id, DeviceBytes where) {
   const std::string_view bytes(reinterpret_cast<const char*>(where.address), where.size);
   refresh(bytes.data(), bytes.size());
   auto image = Decoder::decode<ProgramImage>(bytes);
@@ -31,7 +31,7 @@ std::unique_ptr<LoadedProgram> load(uint64_t id, DeviceBytes where) {
     throw RunError(std::string("cannot write the program to the device's ") + kInstallFolder + ": " +
                    std::strerror(errno));
   }
-  auto loaded = std::make_unique<LoadedProgram>();
+  auto loaded = std::make_unique<ProgramLibrary>();
   loaded->library.reset(dlopen(path.c_str(), RTLD_NOW));
   unlink(path.c_str());
   if (!loaded->library) throw RunError(std::string("the AICPU cannot load the program: ") + dlerror());
@@ -43,36 +43,36 @@ std::unique_ptr<LoadedProgram> load(uint64_t id, DeviceBytes where) {
 }
 
 // What one Device of the host keeps on the AICPU.
-class Context {
+class DeviceContext {
  public:
-  Context() { runtime_.attach(cores_, heap_); }
+  DeviceContext() { runtime_.attach(cores_, heap_); }
 
-  void run(const RunRequest& request, std::unique_ptr<LoadedProgram>& program) {
+  void run(const AicpuRequest& request, std::unique_ptr<ProgramLibrary>& program) {
     host_.begin_run(reinterpret_cast<Board*>(request.settings.board), request.settings.run);
     for (const DeviceBytes& lent : std::exchange(lent_, {}))
       heap_.release(reinterpret_cast<void*>(lent.address), lent.size);
 
-    RunReply reply;
+    AicpuReply reply;
     run::RunTrace trace;
     try {
-      cores_.greet(request.settings, request.settings.keeps_trace ? &trace : nullptr);
+      cores_.start_cores(request.settings, request.settings.keeps_trace ? &trace : nullptr);
       if (!program) program = load(request.program, request.image);
       reply.result = execute(request, program->program, trace);
     } catch (const ArgumentError& error) {
-      reply = {RunReply::Outcome::BadArgument, error.what(), error.code()};
+      reply = {AicpuReply::Outcome::BadArgument, error.what(), error.code()};
     } catch (const Error& error) {
-      reply = {RunReply::Outcome::Failed, error.what(), error.code()};
+      reply = {AicpuReply::Outcome::Failed, error.what(), error.code()};
     } catch (const std::exception& error) {
-      reply = {RunReply::Outcome::Failed, error.what()};
+      reply = {AicpuReply::Outcome::Failed, error.what()};
     }
-    reply.unfinished = cores_.dismiss();
+    reply.unfinished = cores_.stop_cores();
     if (request.settings.keeps_trace) reply.trace = trace.to_bytes();
     reply.unused_chunks = heap_.give_up_unused();
     send(reply);
   }
 
  private:
-  run::RunResult execute(const RunRequest& request, run::Program& program, run::RunTrace& trace) {
+  run::RunResult execute(const AicpuRequest& request, run::Program& program, run::RunTrace& trace) {
     run::Options options;
     options.deterministic = request.settings.deterministic;
     std::optional<run::TraceWriter> writer;
@@ -85,7 +85,7 @@ class Context {
     return result;
   }
 
-  void send(RunReply& reply) {
+  void send(AicpuReply& reply) {
     ReplySlot& slot = host_.board().reply;
     std::string bytes = Encoder::encode(reply);
     void* place =
@@ -94,9 +94,9 @@ class Context {
       constexpr size_t kLongestText = sizeof slot.bytes / 3;
       const std::string error =
           reply.error.empty() ? "no device memory is left for the run's record" : reply.error;
-      RunReply brief{RunReply::Outcome::Failed, error.substr(0, kLongestText),
-                     reply.error.empty() ? ErrorCode::OutOfMemory : reply.code,
-                     reply.unfinished.substr(0, kLongestText)};
+      AicpuReply brief{AicpuReply::Outcome::Failed, error.substr(0, kLongestText),
+                       reply.error.empty() ? ErrorCode::OutOfMemory : reply.code,
+                       reply.unfinished.substr(0, kLongestText)};
       return send(brief);
     }
     slot.run = host_.run();
@@ -115,15 +115,15 @@ class Context {
 };
 
 // Never destroyed, since the device's process may end with a run under way.
-auto& contexts = *new std::map<uint64_t, Context>;
-auto& programs = *new std::map<uint64_t, std::unique_ptr<LoadedProgram>>;
+auto& contexts = *new std::map<uint64_t, DeviceContext>;
+auto& programs = *new std::map<uint64_t, std::unique_ptr<ProgramLibrary>>;
 
 }  // namespace
 
 // Anything but 0 faults the device, so a run's errors go into the reply.
 extern "C" TILESTITCH_API uint32_t tilestitch_run(const char* arguments) {
   try {
-    const auto request = Decoder::decode<RunRequest>({arguments, encoded_size(arguments)});
+    const auto request = Decoder::decode<AicpuRequest>({arguments, encoded_size(arguments)});
     for (const uint64_t id : request.closed) {
       programs.erase(id);
       contexts.erase(id);

@@ -75,7 +75,7 @@ class EntryPoint {
 };
 
 template <class... Parameters>
-class Call : public EntryPoint {
+class TypedEntryPoint : public EntryPoint {
  public:
   using EntryPoint::EntryPoint;
 
@@ -105,7 +105,8 @@ class Toolkit {
   void* libraries_[3];
 
  public:
-#define TILESTITCH_MEMBER(library, name, ...) const Call<__VA_ARGS__> name{*this, #name, libraries_[library]};
+#define TILESTITCH_MEMBER(library, name, ...) \
+  const TypedEntryPoint<__VA_ARGS__> name{*this, #name, libraries_[library]};
   TILESTITCH_CANN_CALLS(TILESTITCH_MEMBER)
 #undef TILESTITCH_MEMBER
 };

@@ -33,7 +33,7 @@ std::filesystem::path toolkit_folder(ChipId chip, bool emulate) {
 }
 
 void build(const std::filesystem::path& folder, ChipId chip, bool emulate, const BuildOptions& options) {
-  const Toolchain toolchain(toolkit_folder(chip, emulate), chip);
+  const CannToolchain toolchain(toolkit_folder(chip, emulate), chip);
   compile::build_folder(folder, toolchain.for_folders(), options);
   toolchain.build_runtime();
 }
@@ -45,7 +45,7 @@ std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOp
   Npu& npu = Npu::open(toolkit_folder(chip, options.emulate), chip, id);
   npu.enter();
   const LaunchPath path = choose_launch_path(npu.cann());
-  DeviceRuntime runtime = Toolchain(npu.cann().home(), chip).build_runtime();
+  DeviceRuntime runtime = CannToolchain(npu.cann().home(), chip).build_runtime();
   if (!options.dispatcher.empty()) runtime.dispatcher = {options.dispatcher, nullptr};
   return std::make_unique<AscendDevice>(npu, path, runtime, options);
 }
@@ -57,14 +57,15 @@ AscendDevice::AscendDevice(Npu& npu, LaunchPath path, const DeviceRuntime& built
 std::unique_ptr<device::LoadedProgram> AscendDevice::load(const std::filesystem::path& folder,
                                                           const LoadOptions& options) {
   const compile::FolderBinaries binaries =
-      compile::build_folder(folder, Toolchain(npu_.cann().home(), npu_.chip()).for_folders(), options);
+      compile::build_folder(folder, CannToolchain(npu_.cann().home(), npu_.chip()).for_folders(), options);
   npu_.enter();
   return std::make_unique<AscendProgram>(*this, binaries, options.replay);
 }
 
 std::shared_ptr<void> AscendDevice::upload(const void* data, size_t bytes) {
   npu_.enter();
-  const auto buffer = std::make_shared<Buffer>(npu_, std::string_view(static_cast<const char*>(data), bytes));
+  const auto buffer =
+      std::make_shared<DeviceBuffer>(npu_, std::string_view(static_cast<const char*>(data), bytes));
   return {buffer, reinterpret_cast<void*>(buffer->address())};
 }
 

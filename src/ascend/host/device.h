@@ -3,7 +3,7 @@
 
 #include <tilestitch/compiler.h>
 
-#include "ascend/host/runner.h"
+#include "ascend/host/program_runner.h"
 #include "ascend/host/staging.h"
 #include "device/backend.h"
 
@@ -42,7 +42,7 @@ class AscendDevice final : public device::Backend {
   Npu& npu_;
   const LaunchPath path_;
   const DeviceOptions options_;
-  Runner runner_;
+  ProgramRunner runner_;
   Staging staging_;
 };
 

@@ -33,7 +33,7 @@ void walk(const device::DeviceName& name, bool emulate, std::vector<Finding>& st
                                      npu.cann().home().string());
 
   begin("compile");
-  const Toolchain toolchain(npu.cann().home(), name.chip);
+  const CannToolchain toolchain(npu.cann().home(), name.chip);
   const DeviceRuntime built = toolchain.build_runtime();
   const auto binaries =
       compile::build_folder(installation_root() / "share/tilestitch/probe", toolchain.for_folders(), {});

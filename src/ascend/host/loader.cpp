@@ -45,11 +45,12 @@ void check_images(const std::filesystem::path& dispatcher, std::string_view disp
 }
 
 void send_to_dispatcher(Npu& npu, std::string_view dispatcher_image, std::string_view library_image) {
-  const Buffer dispatcher(npu, dispatcher_image);
-  const Buffer library(npu, library_image);
-  const Buffer block(npu, bytes_of(BootstrapBlock{.dispatcher = {dispatcher.address(), dispatcher.size()},
-                                                  .device = npu.driver_id(),
-                                                  .library = {library.address(), library.size()}}));
+  const DeviceBuffer dispatcher(npu, dispatcher_image);
+  const DeviceBuffer library(npu, library_image);
+  const DeviceBuffer block(npu,
+                           bytes_of(BootstrapBlock{.dispatcher = {dispatcher.address(), dispatcher.size()},
+                                                   .device = npu.driver_id(),
+                                                   .library = {library.address(), library.size()}}));
   BootstrapArguments bytes{.block = block.address(),
                            .function_name = "DynTileFwkKernelServerInit",
                            .library_name = "libaicpu_extend_kernels.so"};

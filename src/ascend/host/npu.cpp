@@ -105,17 +105,17 @@ void Npu::give_up(const std::string& cause) {
   });
 }
 
-Buffer::Buffer(const Npu& npu, uint64_t size) : size_(size) {
+DeviceBuffer::DeviceBuffer(const Npu& npu, uint64_t size) : size_(size) {
   void* address = nullptr;
   npu.cann().rtMalloc(&address, std::max<uint64_t>(size, 1), cann::kHbmMemory, 0);
   memory_ = {address, Free{&npu}};
 }
 
-Buffer::Buffer(const Npu& npu, std::string_view content) : Buffer(npu, content.size()) {
+DeviceBuffer::DeviceBuffer(const Npu& npu, std::string_view content) : DeviceBuffer(npu, content.size()) {
   copy_to_device(npu, address(), content);
 }
 
-void Buffer::Free::operator()(void* address) const {
+void DeviceBuffer::Free::operator()(void* address) const {
   if (npu->try_enter()) npu->cann().rtFree.attempt(address);
 }
 

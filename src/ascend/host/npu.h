@@ -46,11 +46,11 @@ class Npu {
 };
 
 // Device memory. Everything but destruction needs the thread to have entered the device.
-class Buffer {
+class DeviceBuffer {
  public:
-  Buffer() = default;
-  Buffer(const Npu& npu, uint64_t size);
-  Buffer(const Npu& npu, std::string_view content);
+  DeviceBuffer() = default;
+  DeviceBuffer(const Npu& npu, uint64_t size);
+  DeviceBuffer(const Npu& npu, std::string_view content);
 
   uint64_t address() const { return reinterpret_cast<uint64_t>(memory_.get()); }
   uint64_t size() const { return size_; }

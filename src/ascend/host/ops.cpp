@@ -33,7 +33,7 @@ void check_exports(const std::filesystem::path& library, const std::vector<std::
 }
 
 uint64_t install(ascend::Npu& npu, const std::filesystem::path& file, const std::vector<std::string>& names) {
-  const ascend::Toolchain toolchain(npu.cann().home(), npu.chip());
+  const ascend::CannToolchain toolchain(npu.cann().home(), npu.chip());
   const ascend::BuiltFile library =
       file.extension() == ".cpp" ? toolchain.build_ops(file) : ascend::BuiltFile{file};
   check_exports(library.path, names, file);

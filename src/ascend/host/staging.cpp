@@ -57,7 +57,7 @@ std::vector<run::Binding> Staging::upload(const device::RunRequest& request) {
   if (size > buffer_.size()) {
     buffer_ = {};  // First, so that both need not fit.
     // With room to spare, so that arguments that keep growing do not need a new one each time.
-    buffer_ = Buffer(npu_, size + size / 8);
+    buffer_ = DeviceBuffer(npu_, size + size / 8);
   }
   const auto base = static_cast<int64_t>(buffer_.address());
   for (const auto& [host, offset] : spans) {

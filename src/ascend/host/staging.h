@@ -20,7 +20,7 @@ class Staging {
   void update(const Region& on_device, const Region& on_host) const;
 
   const Npu& npu_;
-  Buffer buffer_;  // Kept for the next run.
+  DeviceBuffer buffer_;  // Kept for the next run.
 };
 
 }  // namespace tilestitch::ascend

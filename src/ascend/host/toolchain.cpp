@@ -66,16 +66,17 @@ bool holds_data(const Elf::Section& section) {
 
 }  // namespace
 
-Toolchain::Toolchain(const fs::path& toolkit, ChipId chip) : toolkit_(fs::absolute(toolkit)), chip_(chip) {}
+CannToolchain::CannToolchain(const fs::path& toolkit, ChipId chip)
+    : toolkit_(fs::absolute(toolkit)), chip_(chip) {}
 
-std::string Toolchain::tool(const char* path) const {
+std::string CannToolchain::tool(const char* path) const {
   if (const std::optional<fs::path> found = find_program(toolkit_ / path)) return *found;
   throw CompileError(
       fmt::format("the CANN toolkit in {} has no {}. Install the whole toolkit, with its compilers.",
                   toolkit_.string(), path));
 }
 
-Words Toolchain::aicpu_command() const {
+Words CannToolchain::aicpu_command() const {
   return {tool(kAicpuCompiler),
           "-std=gnu++17",
           "-O3",
@@ -84,7 +85,7 @@ Words Toolchain::aicpu_command() const {
           include_flag(installation_root() / "include")};
 }
 
-Words Toolchain::aicore_command(const char* core) const {
+Words CannToolchain::aicore_command(const char* core) const {
   Words command = {tool(kAicoreCompiler),
                    "-c",
                    "-O3",
@@ -105,7 +106,7 @@ Words Toolchain::aicore_command(const char* core) const {
   return command;
 }
 
-compile::Job Toolchain::aicpu_job(const char* label, const std::vector<Words>& units) const {
+compile::Job CannToolchain::aicpu_job(const char* label, const std::vector<Words>& units) const {
   const Words link =
       Words{tool(kAicpuCompiler), "-shared", "-pthread", "-Wl,--build-id,--no-as-needed", "-ldl"} +
       export_only(shipped_sources() / "ascend/aicpu/exports.map");
@@ -118,16 +119,16 @@ compile::Job Toolchain::aicpu_job(const char* label, const std::vector<Words>& u
   return job;
 }
 
-compile::Job Toolchain::dispatcher_job() const {
+compile::Job CannToolchain::dispatcher_job() const {
   return aicpu_job("the AICPU dispatcher", {{"ascend/aicpu/dispatcher.cpp"}});
 }
 
-BuiltFile Toolchain::build_dispatcher() const {
+BuiltFile CannToolchain::build_dispatcher() const {
   const compile::Built built = compile::build({dispatcher_job()}, {});
   return {built.jobs[0].result, built.folder};
 }
 
-DeviceRuntime Toolchain::build_runtime() const {
+DeviceRuntime CannToolchain::build_runtime() const {
   const compile::Job executor{
       .label = "the AICore executor",
       .directory = shipped_sources(),
@@ -143,7 +144,7 @@ DeviceRuntime Toolchain::build_runtime() const {
           .executor = {built.jobs[2].result, built.folder}};
 }
 
-BuiltFile Toolchain::build_ops(const fs::path& source) const {
+BuiltFile CannToolchain::build_ops(const fs::path& source) const {
   const Words command = aicpu_command() + Words{"-shared", "-Wl,--build-id,-Bsymbolic"};
   const compile::Built built = compile::build({{.label = source,
                                                 .directory = fs::absolute(source).parent_path(),
@@ -152,7 +153,7 @@ BuiltFile Toolchain::build_ops(const fs::path& source) const {
   return {built.jobs[0].result, built.folder};
 }
 
-compile::Toolchain Toolchain::for_folders() const {
+compile::Toolchain CannToolchain::for_folders() const {
   Words kernel_flags = {"-DMEMORY_BASE"};
   if (const char* flag = chip_of(chip_).hardware.kernel_flag)
     kernel_flags = kernel_flags + Words{"-mllvm", flag};

@@ -21,10 +21,10 @@ struct DeviceRuntime {
   BuiltFile executor;
 };
 
-class Toolchain {
+class CannToolchain {
  public:
   // The toolkit's compilers. It needs no device, and no library of CANN's.
-  Toolchain(const std::filesystem::path& toolkit, ChipId chip);
+  CannToolchain(const std::filesystem::path& toolkit, ChipId chip);
 
   BuiltFile build_dispatcher() const;
   DeviceRuntime build_runtime() const;

@@ -91,7 +91,7 @@ TEST(DeviceLibraries, CrossCompileAndExportOnlyTheirEntries) {
     }
     return names;
   };
-  const DeviceRuntime built = Toolchain(home, ChipId::A2A3).build_runtime();
+  const DeviceRuntime built = CannToolchain(home, ChipId::A2A3).build_runtime();
   EXPECT_THAT(exports(built.runtime), testing::ElementsAre("tilestitch_run"));
   EXPECT_THAT(exports(built.dispatcher), testing::UnorderedElementsAre("DynTileFwkBackendKernelServerInit",
                                                                        "DynTileFwkBackendKernelServer",

@@ -36,14 +36,14 @@ inline Npu& fresh_npu(ChipId chip = ChipId::A2A3) {
 }
 
 inline const std::filesystem::path& dispatcher() {
-  static const BuiltFile built = Toolchain(toolkit(), ChipId::A2A3).build_dispatcher();
+  static const BuiltFile built = CannToolchain(toolkit(), ChipId::A2A3).build_dispatcher();
   return built.path;
 }
 
 // The ops of ops.cpp. Libraries of different steps have the same symbols and different fingerprints.
 inline const std::filesystem::path& ops(int step = 1) {
   const auto build = [](const char* file) {
-    return Toolchain(toolkit(), ChipId::A2A3)
+    return CannToolchain(toolkit(), ChipId::A2A3)
         .build_ops(std::string(TILESTITCH_SOURCE_DIR) + "/tests/cpp/ascend/ops/" + file);
   };
   static const BuiltFile built[] = {build("by_one.cpp"), build("by_two.cpp")};

@@ -40,7 +40,7 @@ class Emulator : public testing::Test {
 };
 
 TEST_F(Emulator, ChecksMemoryAndStreamCalls) {
-  const Buffer buffer(npu, 40);
+  const DeviceBuffer buffer(npu, 40);
   auto* address = reinterpret_cast<char*>(buffer.address());
   char host[128] = {};
   EXPECT_EQ(cann.rtMemcpy.attempt(nullptr, 0, nullptr, 0, CopyKind::HostToDevice), 0);
@@ -112,7 +112,7 @@ TEST_F(Emulator, KeepsTheFirstDispatcher) {
 
 TEST_F(Emulator, RemembersKfcKernelsByFunctionAlone) {
   int64_t value = 0;
-  const Buffer counter(npu, bytes_of(value));
+  const DeviceBuffer counter(npu, bytes_of(value));
   for (const int step : {1, 2}) {
     const std::string library = installed_name(bootstrap(npu, dispatcher(), ops(step)), id);
     EXPECT_EQ(launch_and_wait(KernelType::Kfc, library, "count", counter.address()), 0);

@@ -33,7 +33,7 @@ struct Loaded {
 
   int64_t count(uint16_t blocks) const {
     int64_t value = 0;
-    const Buffer counter(npu, bytes_of(value));
+    const DeviceBuffer counter(npu, bytes_of(value));
     run(kCount, counter.address(), blocks);
     copy_to_host(npu, &value, counter.address(), sizeof value);
     return value;

@@ -8,10 +8,10 @@
 
 namespace tilestitch::ascend {
 
-class Cores {
+class AicoreExecutor {
  public:
   // Registers the executor for as long as the process lives: make one for each device.
-  Cores(const Npu& npu, const Stream& stream, std::string_view executor);
+  AicoreExecutor(const Npu& npu, const Stream& stream, std::string_view executor);
 
   uint32_t clusters() const { return clusters_; }
   const std::array<uint64_t, kMostCores>& windows() const { return windows_; }

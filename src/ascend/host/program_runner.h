@@ -1,9 +1,9 @@
-// Runs programs on one device: two launches, and then the attention that the AICPU needs until it has ended.
+// Runs programs on one device: launches the AICores and the AICPU, then grants memory until the run ends.
 #pragma once
 
 #include <map>
 
-#include "ascend/host/cores.h"
+#include "ascend/host/aicore_executor.h"
 #include "ascend/host/loader.h"
 #include "ascend/host/toolchain.h"
 #include "ascend/messages.h"
@@ -11,9 +11,9 @@
 
 namespace tilestitch::ascend {
 
-struct Residents;
+struct DeviceState;
 
-// Names something that the AICPU runtime keeps. The device's next run frees what has lost its name.
+// The id of an object that the AICPU runtime keeps. Once this is destroyed, the device's next run frees that.
 class RuntimeId {
  public:
   explicit RuntimeId(const Npu& npu);
@@ -34,19 +34,19 @@ class DeviceProgram {
   DeviceProgram(const Npu& npu, const compile::FolderBinaries& binaries, bool replay);
 
  private:
-  friend class Runner;
+  friend class ProgramRunner;
 
   RuntimeId id_;
-  Buffer code_;
-  Buffer image_;
+  DeviceBuffer code_;
+  DeviceBuffer image_;
 };
 
-// For one thread at a time, which has entered the device. Runners of the same device take turns.
-class Runner {
+// For one thread at a time, which has entered the device. ProgramRunners of the same device take turns.
+class ProgramRunner {
  public:
-  Runner(Npu& npu, LaunchPath path, const DeviceRuntime& built);
+  ProgramRunner(Npu& npu, LaunchPath path, const DeviceRuntime& built);
 
-  uint32_t clusters() const { return cores_->clusters(); }
+  uint32_t clusters() const { return executor_->clusters(); }
 
   // Of `settings`, the caller fills in the timeout and the order. Bindings have device addresses. The
   // pointers may be null; the trace is filled even if the run fails. Outputs stay in place until the next
@@ -55,24 +55,24 @@ class Runner {
                      const std::atomic<bool>* interrupted, run::RunTrace* trace);
 
  private:
-  void launch_runtime(RunRequest& request);
-  void attend(const std::atomic<bool>* interrupted);
-  uint64_t count_wishes() const;
+  void launch_runtime(AicpuRequest& request);
+  void wait_for_aicpu(const std::atomic<bool>* interrupted);
+  uint64_t count_memory_requests() const;
   bool grant_memory();
-  RunReply read_reply();
-  RunReply abandon(const std::string& cause);
+  AicpuReply read_reply();
+  AicpuReply abandon(const std::string& cause);
 
   Npu& npu_;
-  Residents& residents_;
+  DeviceState& state_;
   RuntimeId id_;
   AicpuLibrary runtime_;
   Stream aicpu_stream_;
   Stream aicore_stream_;
-  const Cores* cores_ = nullptr;
-  Buffer board_;
-  std::map<uint64_t, Buffer> chunks_;  // The AICPU's heap, by address.
+  const AicoreExecutor* executor_ = nullptr;
+  DeviceBuffer board_;
+  std::map<uint64_t, DeviceBuffer> chunks_;  // The AICPU's heap, by address.
   uint64_t run_ = 0;
-  uint64_t settled_wishes_ = 0;
+  uint64_t settled_requests_ = 0;
 };
 
 }  // namespace tilestitch::ascend

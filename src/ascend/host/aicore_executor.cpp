@@ -1,4 +1,4 @@
-#include "ascend/host/cores.h"
+#include "ascend/host/aicore_executor.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@ namespace tilestitch::ascend {
 
 constexpr uint64_t kCoreWindowBytes = 0x100000;
 
-Cores::Cores(const Npu& npu, const Stream& stream, std::string_view executor)
+AicoreExecutor::AicoreExecutor(const Npu& npu, const Stream& stream, std::string_view executor)
     : npu_(npu), chip_(chip_of(npu.chip()).hardware) {
   const cann::Toolkit& cann = npu.cann();
   uint32_t present = 0;
@@ -26,7 +26,7 @@ Cores::Cores(const Npu& npu, const Stream& stream, std::string_view executor)
 }
 
 // A process may be limited to fewer cores than are present. A toolkit that cannot tell has no such limits.
-void Cores::count_clusters(const Stream& stream, uint32_t present) {
+void AicoreExecutor::count_clusters(const Stream& stream, uint32_t present) {
   const cann::Toolkit& cann = npu_.cann();
   uint32_t cubes = present;
   uint32_t vectors = 2 * present;
@@ -44,7 +44,7 @@ void Cores::count_clusters(const Stream& stream, uint32_t present) {
   }
 }
 
-void Cores::map_one_window() {
+void AicoreExecutor::map_one_window() {
   const cann::Toolkit& cann = npu_.cann();
   uint64_t enabled[2] = {};
   int32_t size = sizeof enabled;
@@ -69,7 +69,7 @@ void Cores::map_one_window() {
 
 // A smaller part may refuse the clusters that it lacks, with a code that is not known. The codes that are
 // known to mean something else must not be taken for that.
-void Cores::map_each_cluster(uint32_t present) {
+void AicoreExecutor::map_each_cluster(uint32_t present) {
   const auto& map = npu_.cann().halResMap;
   uint32_t refused = 0;
   for (uint32_t cluster = 0; cluster < chip_.clusters(); ++cluster) {
@@ -88,7 +88,7 @@ void Cores::map_each_cluster(uint32_t present) {
 }
 
 // By what get_coreid() gives: each die numbers its cube cores, then its vector cores.
-void Cores::set_windows(uint32_t cluster, uint64_t address) {
+void AicoreExecutor::set_windows(uint32_t cluster, uint64_t address) {
   const uint32_t first = cluster / chip_.clusters_per_die * chip_.clusters_per_die * kSubcores;
   const uint32_t local = cluster % chip_.clusters_per_die;
   windows_[first + local] = address;
@@ -96,7 +96,7 @@ void Cores::set_windows(uint32_t cluster, uint64_t address) {
     windows_[first + chip_.clusters_per_die + 2 * local + lane] = address + (1 + lane) * kCoreWindowBytes;
 }
 
-void Cores::launch(const Stream& stream, uint64_t board, uint64_t run) const {
+void AicoreExecutor::launch(const Stream& stream, uint64_t board, uint64_t run) const {
   ExecutorArguments bytes{board, run, sync_base_};
   cann::AicoreArguments arguments{.bytes = &bytes, .size = sizeof bytes};
   // The executor stays for as long as the run takes; the AICPU times each task.

@@ -75,7 +75,7 @@ std::string describe_region(const Region& region, const Region& whole) {
   return text + "]";
 }
 
-Run::Run(const RunTrace& trace, std::string program, std::string failure)
+RunView::RunView(const RunTrace& trace, std::string program, std::string failure)
     : trace(trace), program(std::move(program)), failure(std::move(failure)), ids_(trace.nodes.size()) {
   for (const bool kernels : {true, false}) {
     for (size_t node = 0; node < trace.nodes.size(); ++node) {
@@ -86,15 +86,15 @@ Run::Run(const RunTrace& trace, std::string program, std::string failure)
   }
 }
 
-std::string Run::site_of(size_t node) const {
+std::string RunView::site_of(size_t node) const {
   return fmt::format("{}:{}", trace.names[trace.nodes[node].file], trace.nodes[node].line);
 }
 
-std::span<const RunTrace::Edge> Run::edges_into(size_t node) const {
+std::span<const RunTrace::Edge> RunView::edges_into(size_t node) const {
   return {trace.edges.data() + trace.nodes[node].first_edge, trace.nodes[node].edge_count};
 }
 
-std::string Run::reason_of(size_t node, const RunTrace::Edge& edge) const {
+std::string RunView::reason_of(size_t node, const RunTrace::Edge& edge) const {
   if (edge.operand == RunTrace::kNone) return "explicit";
   const RunTrace::Operand& operand = trace.operands[trace.nodes[node].first_operand + edge.operand];
   const stitch::Mode later = run::mode_of(operand.role, /*deterministic=*/false);
@@ -103,7 +103,7 @@ std::string Run::reason_of(size_t node, const RunTrace::Edge& edge) const {
   return std::string(verb(later)) + "-after-" + verb(edge.earlier);
 }
 
-Run::Cause Run::cause_of(size_t node, const RunTrace::Edge& edge) const {
+RunView::Dependency RunView::dependency_of(size_t node, const RunTrace::Edge& edge) const {
   if (edge.operand == RunTrace::kNone) return {reason_of(node, edge)};
   const RunTrace::Operand& operand = trace.operands[trace.nodes[node].first_operand + edge.operand];
   const RunTrace::Tensor& tensor = trace.tensors[operand.tensor];

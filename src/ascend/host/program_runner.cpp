@@ -1,4 +1,4 @@
-#include "ascend/host/runner.h"
+#include "ascend/host/program_runner.h"
 
 #include <fmt/core.h>
 
@@ -8,10 +8,10 @@
 
 namespace tilestitch::ascend {
 
-// What all Runners of a device share, for as long as the process lives.
-struct Residents {
+// What all ProgramRunners of a device share, for as long as the process lives.
+struct DeviceState {
   std::mutex running;  // The executor takes every core. Also guards the next two.
-  std::optional<Cores> cores;
+  std::optional<AicoreExecutor> executor;
   uint64_t runs = 0;
   std::mutex closing;
   std::vector<uint64_t> closed;
@@ -19,14 +19,14 @@ struct Residents {
 
 namespace {
 
-// A run that needs memory waits for the host's next look, so the first looks come soon.
+// A run that needs memory waits for the host's next poll, so the first polls come soon.
 constexpr int kFirstWaitMilliseconds = 2;
 constexpr int kLongestWaitMilliseconds = 32;
 constexpr uint64_t kCodeAlignment = 512;
 
-Residents& residents_of(const Npu& npu) {
+DeviceState& state_of(const Npu& npu) {
   static std::mutex mutex;
-  static auto& all = *new std::map<const Npu*, Residents>;
+  static auto& all = *new std::map<const Npu*, DeviceState>;
   const std::lock_guard lock(mutex);
   return all[&npu];
 }
@@ -40,9 +40,9 @@ RuntimeId::RuntimeId(const Npu& npu) : npu_(npu) {
 
 RuntimeId::~RuntimeId() {
   if (!npu_.usable()) return;
-  Residents& residents = residents_of(npu_);
-  const std::lock_guard lock(residents.closing);
-  residents.closed.push_back(value_);
+  DeviceState& state = state_of(npu_);
+  const std::lock_guard lock(state.closing);
+  state.closed.push_back(value_);
 }
 
 DeviceProgram::DeviceProgram(const Npu& npu, const compile::FolderBinaries& binaries, bool replay)
@@ -75,83 +75,83 @@ DeviceProgram::DeviceProgram(const Npu& npu, const compile::FolderBinaries& bina
     kernel.vector[0] = add(built.vector_object, built.vector);
     if (built.kind == CoreKind::Mixed) kernel.vector[1] = kernel.vector[0];
   }
-  code_ = Buffer(npu, code);
+  code_ = DeviceBuffer(npu, code);
   for (schedule::Kernel& kernel : image.kernels) {
     for (uint64_t* entry : {&kernel.cube, &kernel.vector[0], &kernel.vector[1]}) {
       if (*entry != 0) *entry += code_.address();
     }
   }
-  image_ = Buffer(npu, Encoder::encode(image));
+  image_ = DeviceBuffer(npu, Encoder::encode(image));
 }
 
-Runner::Runner(Npu& npu, LaunchPath path, const DeviceRuntime& built)
+ProgramRunner::ProgramRunner(Npu& npu, LaunchPath path, const DeviceRuntime& built)
     : npu_(npu),
-      residents_(residents_of(npu)),
+      state_(state_of(npu)),
       id_(npu),
       runtime_(npu, path, bootstrap(npu, built.dispatcher.path, built.runtime.path), {kRunOp}),
       aicpu_stream_(npu),
       aicore_stream_(npu) {
   {
-    const std::lock_guard lock(residents_.running);
-    cores_ = residents_.cores
-                 ? &*residents_.cores
-                 : &residents_.cores.emplace(npu, aicore_stream_, read_file(built.executor.path));
+    const std::lock_guard lock(state_.running);
+    executor_ = state_.executor
+                    ? &*state_.executor
+                    : &state_.executor.emplace(npu, aicore_stream_, read_file(built.executor.path));
   }
   const auto board = std::make_unique<Board>();
-  std::ranges::copy(cores_->windows(), board->windows);
-  board_ = Buffer(npu, bytes_of(*board));
+  std::ranges::copy(executor_->windows(), board->windows);
+  board_ = DeviceBuffer(npu, bytes_of(*board));
 }
 
-run::RunResult Runner::run(const DeviceProgram& program, RunSettings settings,
-                           std::vector<run::Binding> bindings, const std::atomic<bool>* interrupted,
-                           run::RunTrace* trace) {
-  const std::lock_guard turn(residents_.running);
+run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings settings,
+                                  std::vector<run::Binding> bindings, const std::atomic<bool>* interrupted,
+                                  run::RunTrace* trace) {
+  const std::lock_guard turn(state_.running);
   if (!npu_.usable()) npu_.enter();  // Throws the fault of the run that we waited for.
   settings.board = board_.address();
-  settings.run = run_ = ++residents_.runs;
+  settings.run = run_ = ++state_.runs;
   settings.keeps_trace = trace != nullptr;
   settings.chip = npu_.chip();
-  settings.clusters = cores_->clusters();
-  RunRequest request{settings,
-                     id_.value(),
-                     program.id_.value(),
-                     {program.image_.address(), program.image_.size()},
-                     std::move(bindings)};
+  settings.clusters = executor_->clusters();
+  AicpuRequest request{settings,
+                       id_.value(),
+                       program.id_.value(),
+                       {program.image_.address(), program.image_.size()},
+                       std::move(bindings)};
 
   // Behind an AICPU op that is already spinning, the AICores can take a second to start.
-  cores_->launch(aicore_stream_, board_.address(), run_);
-  RunReply reply;
+  executor_->launch(aicore_stream_, board_.address(), run_);
+  AicpuReply reply;
   try {
     launch_runtime(request);
-    attend(interrupted);
+    wait_for_aicpu(interrupted);
     reply = read_reply();
-    if (reply.outcome == RunReply::Outcome::Done) {
+    if (reply.outcome == AicpuReply::Outcome::Done) {
       aicore_stream_.finish();
     } else {
       abandon(reply.error);
     }
   } catch (const std::exception& error) {
     reply = abandon(error.what());
-    reply.outcome = RunReply::Outcome::Failed;
+    reply.outcome = AicpuReply::Outcome::Failed;
     reply.error = error.what() + reply.unfinished;
     const auto* own = dynamic_cast<const Error*>(&error);
     reply.code = own != nullptr ? own->code() : ErrorCode::Other;
   }
   if (trace != nullptr && !reply.trace.empty()) *trace = run::RunTrace::from_bytes(reply.trace);
-  if (reply.outcome == RunReply::Outcome::Done) return std::move(reply.result);
-  if (reply.outcome == RunReply::Outcome::BadArgument) throw ArgumentError(reply.error, reply.code);
+  if (reply.outcome == AicpuReply::Outcome::Done) return std::move(reply.result);
+  if (reply.outcome == AicpuReply::Outcome::BadArgument) throw ArgumentError(reply.error, reply.code);
   throw RunError(reply.error, reply.code);
 }
 
-void Runner::launch_runtime(RunRequest& request) {
-  const std::lock_guard lock(residents_.closing);
-  request.closed = residents_.closed;
+void ProgramRunner::launch_runtime(AicpuRequest& request) {
+  const std::lock_guard lock(state_.closing);
+  request.closed = state_.closed;
   runtime_.launch(aicpu_stream_, 0, Encoder::encode(request), 1, AicpuLibrary::Watchdog::Off);
-  residents_.closed.clear();
+  state_.closed.clear();
 }
 
 // The AICPU cannot see an AICore's fault, so both streams are watched.
-void Runner::attend(const std::atomic<bool>* interrupted) {
+void ProgramRunner::wait_for_aicpu(const std::atomic<bool>* interrupted) {
   for (int wait = kFirstWaitMilliseconds; !aicpu_stream_.wait(wait);) {
     wait = grant_memory() ? kFirstWaitMilliseconds : std::min(2 * wait, kLongestWaitMilliseconds);
     if (wait == kLongestWaitMilliseconds) aicore_stream_.wait(1);
@@ -160,18 +160,18 @@ void Runner::attend(const std::atomic<bool>* interrupted) {
   }
 }
 
-uint64_t Runner::count_wishes() const {
+uint64_t ProgramRunner::count_memory_requests() const {
   uint64_t count = 0;
-  copy_to_host(npu_, &count, board_.address() + offsetof(Board, wish.count), sizeof count);
+  copy_to_host(npu_, &count, board_.address() + offsetof(Board, memory_request.count), sizeof count);
   return count;
 }
 
-bool Runner::grant_memory() {
-  if (count_wishes() == settled_wishes_) return false;
+bool ProgramRunner::grant_memory() {
+  if (count_memory_requests() == settled_requests_) return false;
   MemoryMessage message{};
-  copy_to_host(npu_, &message, board_.address() + offsetof(Board, wish), sizeof message);
+  copy_to_host(npu_, &message, board_.address() + offsetof(Board, memory_request), sizeof message);
   try {
-    Buffer chunk(npu_, message.size);
+    DeviceBuffer chunk(npu_, message.size);
     message.address = chunk.address();
     chunks_[message.address] = std::move(chunk);
   } catch (const cann::CallError& error) {
@@ -181,11 +181,11 @@ bool Runner::grant_memory() {
   const std::string_view bytes = bytes_of(message);
   copy_to_device(npu_, grant + sizeof message.count, bytes.substr(sizeof message.count));
   copy_to_device(npu_, grant, bytes.substr(0, sizeof message.count));
-  settled_wishes_ = message.count;
+  settled_requests_ = message.count;
   return true;
 }
 
-RunReply Runner::read_reply() {
+AicpuReply ProgramRunner::read_reply() {
   ReplySlot slot;
   copy_to_host(npu_, &slot, board_.address() + offsetof(Board, reply), sizeof slot);
   if (slot.run != run_)
@@ -193,19 +193,20 @@ RunReply Runner::read_reply() {
   std::string large(slot.address != 0 ? slot.size : 0, '\0');
   copy_to_host(npu_, large.data(), slot.address, large.size());
   auto reply =
-      Decoder::decode<RunReply>(large.empty() ? std::string_view(slot.bytes, sizeof slot.bytes) : large);
+      Decoder::decode<AicpuReply>(large.empty() ? std::string_view(slot.bytes, sizeof slot.bytes) : large);
   for (const uint64_t address : reply.unused_chunks) chunks_.erase(address);
   return reply;
 }
 
 // Tells the AICPU and the AICores to stop, and gives up on the device if they do not. Even on a faulted
 // device the AICPU may still say what was running, so this gives its reply if there is one.
-RunReply Runner::abandon(const std::string& cause) {
-  RunReply reply;
+AicpuReply ProgramRunner::abandon(const std::string& cause) {
+  AicpuReply reply;
   try {
     copy_to_device(npu_, board_.address() + offsetof(Board, abandoned_run), bytes_of(run_));
     if (aicpu_stream_.drain(cause)) {
-      settled_wishes_ = count_wishes();  // Nobody would take the memory that a later run granted for them.
+      settled_requests_ =
+          count_memory_requests();  // Nobody would take the memory that a later run granted for them.
       reply = read_reply();
     }
   } catch (const std::exception&) {
