@@ -1,7 +1,8 @@
 // Compiles the loops once for each instruction set, and picks a set at run time.
 
-// Each set that is built must be tested, and costs seconds to compile.
-#define HWY_DISABLED_TARGETS ~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_SCALAR)
+// Each set that is built must be tested, and costs seconds to compile. The bit above HWY_NEON is plain
+// armv8-a: later releases call it HWY_NEON_WITHOUT_AES, and 1.0.3 has no name for it.
+#define HWY_DISABLED_TARGETS ~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | (HWY_NEON << 1) | HWY_SCALAR)
 #define HWY_BROKEN_EMU128 1  // So the fallback is HWY_SCALAR with every compiler.
 #ifndef __x86_64__
 #define HWY_COMPILE_ONLY_STATIC

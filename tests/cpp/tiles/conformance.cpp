@@ -93,5 +93,8 @@ int main() {
 #else
   conformance::run_cases();
 #endif
+#ifdef __aarch64__
+  if (std::strncmp(ts::tiles::instruction_set(), "NEON", 4) != 0) return 1;  // Or NEON_WITHOUT_AES.
+#endif
   return conformance::failures == 0 ? 0 : 1;
 }
