@@ -58,6 +58,11 @@ struct AicpuReply {
   std::string trace;
 };
 
+inline ErrorCode code_of(const std::exception& error) {
+  if (const auto* own = dynamic_cast<const Error*>(&error)) return own->code();
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? ErrorCode::OutOfMemory : ErrorCode::Other;
+}
+
 // Calls `each` with the members of a structure that holds pointers, or else with its bytes.
 template <class Each, class T>
 void transfer(Each& each, T& value) {

@@ -60,10 +60,8 @@ class DeviceContext {
       reply.result = execute(request, program->program, trace);
     } catch (const ArgumentError& error) {
       reply = {AicpuReply::Outcome::BadArgument, error.what(), error.code()};
-    } catch (const Error& error) {
-      reply = {AicpuReply::Outcome::Failed, error.what(), error.code()};
     } catch (const std::exception& error) {
-      reply = {AicpuReply::Outcome::Failed, error.what()};
+      reply = {AicpuReply::Outcome::Failed, error.what(), code_of(error)};
     }
     reply.unfinished = cores_.stop_cores();
     if (request.settings.keeps_trace) reply.trace = trace.to_bytes();

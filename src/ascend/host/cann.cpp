@@ -14,6 +14,7 @@ struct Meaning {
   Status status;
   const char* meaning;
   const char* remedy;
+  ErrorCode code = ErrorCode::Other;
 };
 
 constexpr char kAfterFault[] =
@@ -29,18 +30,18 @@ constexpr Meaning kMeanings[] = {
     {kForeignStream, "the stream belongs to another device", kReport},
     {kInvalidHandle, "invalid handle", "Check that no other library has reset the device, and open it again"},
     {kNotSupported, "not supported", "Upgrade the driver and the firmware"},
-    {kOutOfMemory, "out of device memory",
-     "Free device tensors, or stop other processes that use the device"},
+    {kOutOfMemory, "out of device memory", "Free device tensors, or stop other processes that use the device",
+     ErrorCode::OutOfMemory},
     {kInternalError, "internal error of the runtime", kReport},
     {kUnknownSoc, "unknown chip", "Install a CANN toolkit that knows this chip"},
-    {kAicoreTimeout, "an AICore timed out", kAfterFault},
-    {kAicoreException, "exception on an AICore", kAfterFault},
-    {kAicpuTimeout, "the AICPU timed out", kAfterFault},
+    {kAicoreTimeout, "an AICore timed out", kAfterFault, ErrorCode::Timeout},
+    {kAicoreException, "exception on an AICore", kAfterFault, ErrorCode::Crash},
+    {kAicpuTimeout, "the AICPU timed out", kAfterFault, ErrorCode::Timeout},
     {kAicpuException, "exception on the AICPU: a crash, a failed op, or a missing library or symbol",
-     kAfterFault},
-    {kVectorTimeout, "a vector core timed out", kAfterFault},
-    {kVectorException, "exception on a vector core", kAfterFault},
-    {kSyncTimeout, "the device did not finish in time", kAfterFault},
+     kAfterFault, ErrorCode::Crash},
+    {kVectorTimeout, "a vector core timed out", kAfterFault, ErrorCode::Timeout},
+    {kVectorException, "exception on a vector core", kAfterFault, ErrorCode::Crash},
+    {kSyncTimeout, "the device did not finish in time", kAfterFault, ErrorCode::Timeout},
     {kDriverError, "internal error of the driver, usual after a device fault", kAfterFault},
     {kChannelClosed, "the channel to the device closed, usual after a device fault", kAfterFault},
     {kHalInvalidValue, "the driver refused a value", kReport},
@@ -91,7 +92,7 @@ void EntryPoint::check(Status status) const {
   std::string message =
       fmt::format("{} failed with {} ({}). {}.", name_, status, known.meaning, known.remedy);
   if (const std::string more = toolkit_.recent_error(); !more.empty()) message += "\nCANN says: " + more;
-  throw CallError(message, status);
+  throw CallError(message, known.code, status);
 }
 
 Toolkit::Toolkit(const std::filesystem::path& home)

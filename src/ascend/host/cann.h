@@ -47,7 +47,8 @@ namespace tilestitch::cann {
 // The message gives the call, its code's meaning and a remedy.
 class CallError : public RunError {
  public:
-  CallError(const std::string& message, Status status) : RunError(message), status_(status) {}
+  CallError(const std::string& message, ErrorCode code, Status status)
+      : RunError(message, code), status_(status) {}
   Status status() const { return status_; }
 
  private:

@@ -109,7 +109,8 @@ uint64_t bootstrap(Npu& npu, const std::filesystem::path& dispatcher, const std:
     throw RunError(
         fmt::format("{}\nThis was the bootstrap, which needs CANN 8.5 and driver 25.2 or newer, and that "
                     "no other library has sent a dispatcher from this process.",
-                    error.what()));
+                    error.what()),
+        error.code());
   }
   installed.emplace(&npu, print);
   return print;

@@ -85,7 +85,8 @@ void Npu::enter() const {
     throw RunError(
         fmt::format("device {} was opened before this process was forked, and CANN does not survive a "
                     "fork. Start child processes with 'spawn'.",
-                    name()));
+                    name()),
+        ErrorCode::Forked);
   }
   if (given_up_) {
     throw RunError(fmt::format("device {} is unusable until this process is restarted. The cause was: {}",

@@ -134,8 +134,7 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
     reply = abandon(error.what());
     reply.outcome = AicpuReply::Outcome::Failed;
     reply.error = error.what() + reply.unfinished;
-    const auto* own = dynamic_cast<const Error*>(&error);
-    reply.code = own != nullptr ? own->code() : ErrorCode::Other;
+    reply.code = code_of(error);
   }
   if (trace != nullptr && !reply.trace.empty()) *trace = run::RunTrace::from_bytes(reply.trace);
   if (reply.outcome == AicpuReply::Outcome::Done) return std::move(reply.result);

@@ -20,7 +20,8 @@ uint8_t* Reservation::reserve() {
       mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (data == MAP_FAILED) {
     throw RunError(
-        fmt::format("cannot reserve {} MiB for a simulated core: {}", bytes_ >> 20, std::strerror(errno)));
+        fmt::format("cannot reserve {} MiB for a simulated core: {}", bytes_ >> 20, std::strerror(errno)),
+        ErrorCode::OutOfMemory);
   }
   return data_ = static_cast<uint8_t*>(data);
 }

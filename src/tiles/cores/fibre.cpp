@@ -33,7 +33,8 @@ void Fibre::start(void (*body)(void*) noexcept, void* argument) {
   const bool between_bodies = ended_ && context_ != nullptr;
   if (!between_bodies) {
     if (stack_ == nullptr && mprotect(memory_.data(), kStackBytes, PROT_NONE) != 0) {
-      throw RunError("cannot guard the stack of a simulated core: the process has too many memory mappings");
+      throw RunError("cannot guard the stack of a simulated core: the process has too many memory mappings",
+                     ErrorCode::OutOfMemory);
     }
     stack_ = memory_.data() + kStackBytes;
     UNDER_ASAN(__asan_unpoison_memory_region(stack_, kStackBytes));
