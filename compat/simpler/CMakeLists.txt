@@ -12,3 +12,15 @@ set_target_properties(tilestitch_simpler PROPERTIES
   CXX_STANDARD 17 ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_compile_options(tilestitch_simpler PRIVATE -fno-sanitize=all) # The programs that link it have none.
 install(TARGETS tilestitch_simpler ARCHIVE DESTINATION lib)
+
+if(SKBUILD)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(nanobind CONFIG REQUIRED)
+  nanobind_add_module(simpler_native NB_SUPPRESS_WARNINGS
+    host/binding.cpp host/chip_device.cpp host/program_folder.cpp)
+  target_include_directories(simpler_native PRIVATE . include)
+  target_link_libraries(simpler_native PRIVATE tilestitch)
+  set_target_properties(simpler_native PROPERTIES OUTPUT_NAME _native UNITY_BUILD ON
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} INSTALL_RPATH "$ORIGIN/../tilestitch/lib")
+  install(TARGETS simpler_native DESTINATION ${SKBUILD_PLATLIB_DIR}/tilestitch_simpler)
+endif()

@@ -34,8 +34,8 @@ struct BuildOptions {
   // Asked every few milliseconds while compilers run. True ends the build with a CompileError.
   std::function<bool()> interrupted;
 
-  // Private. More words for the compiler, by a file's path within the program folder.
-  std::map<std::string, std::vector<std::string>> _flags;
+  // More flags for the compiler, by a file's path within the program folder: "vector/add.cpp".
+  std::map<std::string, std::vector<std::string>> file_flags;
 };
 
 // "xxh128:" and a digest of the names and contents of all files below folder/prefix.

@@ -129,11 +129,7 @@ nb::dict plan_as_dict(const std::filesystem::path& manifest, const ts::Specializ
 
 void bind_compile(nb::module_& module) {
   using nb::literals::operator""_a;
-  nb::class_<ts::BuildOptions>(module, "BuildOptions")
-      .def("set_flags",
-           [](ts::BuildOptions& options, const std::string& file, const std::vector<nb::bytes>& flags) {
-             options._flags[file] = from_python(flags);
-           });
+  const nb::class_<ts::BuildOptions> build_options(module, "BuildOptions");
   module.def("build_options", &make_options, "constants"_a, "pins"_a, "jobs"_a, "timeout"_a,
              "explain"_a.none(), "warn"_a.none(), "progress"_a.none());
 

@@ -140,19 +140,6 @@ nb::object download(const DeviceTensor& tensor) {
   return to_numpy(std::move(*copy));
 }
 
-// For the simpler interface, whose buffers are plain bytes. It has checked the range.
-void copy_bytes(const DeviceTensor& tensor, uint64_t on_device, uint64_t on_host, size_t bytes,
-                bool to_device) {
-  device::Backend& backend = *device::ArrayAccess::device(tensor.array);
-  backend.check_process();
-  const std::lock_guard turn(backend.turn);
-  if (to_device) {
-    backend.overwrite(reinterpret_cast<void*>(on_device), reinterpret_cast<const void*>(on_host), bytes);
-  } else {
-    backend.download(reinterpret_cast<const void*>(on_device), reinterpret_cast<void*>(on_host), bytes);
-  }
-}
-
 nb::tuple shape_of(const DeviceTensor& tensor) {
   nb::list extents;
   for (int axis = 0; axis < tensor.array.rank(); ++axis) extents.append(tensor.array.shape(axis));
@@ -196,10 +183,6 @@ void bind_host(nb::module_& module) {
       .def("numpy", download, "A copy in the host's memory.")
       .def("__repr__", describe)
       .def("__array__", refuse_array)
-      .def("_copy_bytes", copy_bytes, Unlocked())
-      .def_prop_ro(
-          "_address",
-          [](const DeviceTensor& tensor) { return device::ArrayAccess::region(tensor.array).address; })
       .def_prop_ro("shape", shape_of)
       .def_prop_ro("dtype", [](const DeviceTensor& tensor) { return dtype_of(tensor.array.element()); });
 

@@ -10,6 +10,7 @@ namespace nb = nanobind;
 
 void bind_compile(nb::module_& module);
 void bind_host(nb::module_& module);
+void bind_run_options(nb::module_& module);
 
 namespace {
 
@@ -55,4 +56,5 @@ NB_MODULE(_native, module) {
   module.attr("VERSION") = TILESTITCH_VERSION;
   bind_compile(module);
   bind_host(module);
+  bind_run_options(module);
 }

@@ -87,7 +87,8 @@ Array Device::tensor(const Array& array) const {
   const std::lock_guard turn(backend_->turn);
   const auto* data = reinterpret_cast<const void*>(device::ArrayAccess::region(source).address);
   const auto bytes = static_cast<size_t>(array.size() * region.element_bytes);
-  auto resident = std::make_shared<Resident>(Resident{backend_, backend_->upload(data, bytes)});
+  auto resident = std::make_shared<Resident>(Resident{backend_, backend_->allocate(bytes)});
+  backend_->upload(resident->memory.get(), data, bytes);
   region.address = reinterpret_cast<int64_t>(resident->memory.get());
   return device::ArrayAccess::make(region, array.element(), /*writable=*/true, std::move(resident), backend_);
 }
@@ -96,8 +97,11 @@ void build(const std::filesystem::path& folder, const BuildOptions& options, std
            bool emulate) {
   const device::DeviceName name = device::parse_device_name(device);
   check_options(name, {.emulate = emulate});
-  if (!name.is_cpu) return ascend::build(folder, name.chip, emulate, options);
-  cpu::build(folder, name.chip, options);
+  if (name.is_cpu) {
+    cpu::build(folder, name.chip, options);
+  } else {
+    ascend::build(folder, name.chip, emulate, options);
+  }
 }
 
 std::vector<Finding> inspect_device(std::string_view name, bool emulate) {

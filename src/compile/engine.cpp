@@ -232,7 +232,7 @@ class Engine {
         run_in_slot(recipe, command, compiles ? recipe.folder / fmt::format("step-{}", index) : "");
     if (!run.finished.succeeded()) {
       constants_.refuse_blamed(run.finished.output, step.label);
-      throw StepFailed(step.kind, describe_failure(recipe, step, run));
+      throw StepFailed(step.kind, describe_failure(recipe, step, run), run.read);
     }
     const std::string output = for_the_user(recipe, run.finished.output);
     if (!output.empty()) warn(fmt::format("{}:\n{}", step.label, output));

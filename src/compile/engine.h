@@ -6,16 +6,16 @@
 #include <vector>
 
 #include <tilestitch/build.h>
-#include <tilestitch/error.h>
+#include <tilestitch/detail/front_end.h>
 
 #include "compile/recipe.h"
 
 namespace tilestitch::compile {
 
-// A step exited with an error, was killed or ran out of time.
-class StepFailed : public CompileError {
+class StepFailed : public detail::CommandFailed {
  public:
-  StepFailed(ToolKind failed, const std::string& message) : CompileError(message), kind(failed) {}
+  StepFailed(ToolKind failed, const std::string& message, const std::vector<std::string>& read)
+      : CommandFailed(message, {read.begin(), read.end()}), kind(failed) {}
   ToolKind kind;
 };
 

@@ -25,7 +25,7 @@ std::vector<tiles::CheckedView> views_of(const run::NodeNote& note) {
     view.element_bytes = region.element_bytes;
     view.data = reinterpret_cast<const void*>(region.address);
     view.origin = reinterpret_cast<const void*>(detail::byte_range(buffer.whole).begin);
-    view.needs_dcci = signature.count == 0;  // A kernel written for simpler.
+    view.needs_dcci = operand.needs_dcci;
     view.rank = region.rank;
     std::copy_n(region.shape, region.rank, view.shape);
     std::copy_n(region.stride, region.rank, view.stride);

@@ -35,19 +35,18 @@ class CpuDevice final : public device::Backend {
   std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
                                               const LoadOptions& options) override;
 
-  std::shared_ptr<void> upload(const void* data, size_t bytes) override {
+  std::shared_ptr<void> allocate(size_t bytes) override {
     void* address = memory_.allocate(bytes, /*zeroed=*/false);
     if (address == nullptr)
       throw RunError(fmt::format("out of memory: {} bytes asked for, for a tensor", bytes),
                      ErrorCode::OutOfMemory);
-    if (bytes > 0) std::memcpy(address, data, bytes);
     return {address, [bytes](void* memory) { device::HostMemory().release(memory, bytes); }};
   }
 
   void download(const void* address, void* data, size_t bytes) override { std::memcpy(data, address, bytes); }
 
-  void overwrite(void* address, const void* data, size_t bytes) override {
-    std::memcpy(address, data, bytes);
+  void upload(void* address, const void* data, size_t bytes) override {
+    if (bytes > 0) std::memcpy(address, data, bytes);
   }
 
   void interrupt() noexcept override {

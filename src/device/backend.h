@@ -16,7 +16,7 @@
 namespace tilestitch::device {
 
 struct RunRequest {
-  // Addresses are the host's, except where `on_device` says that they came from upload().
+  // Addresses are the host's, except where `on_device` says that they came from allocate().
   std::vector<run::Binding> bindings;
   std::vector<bool> on_device;
   run::RunTrace* trace = nullptr;  // If set, it is filled, even when the run fails.
@@ -42,9 +42,9 @@ class Backend {
                                               const LoadOptions& options) = 0;
 
   // Called with the turn held. The pointer is the device's address, and may be dropped on any thread.
-  virtual std::shared_ptr<void> upload(const void* data, size_t bytes) = 0;
+  virtual std::shared_ptr<void> allocate(size_t bytes) = 0;
+  virtual void upload(void* address, const void* data, size_t bytes) = 0;
   virtual void download(const void* address, void* data, size_t bytes) = 0;
-  virtual void overwrite(void* address, const void* data, size_t bytes) = 0;
 
   // RunRequest::interrupted has just been set. Called from any thread or a signal handler.
   virtual void interrupt() noexcept {}

@@ -97,7 +97,8 @@ void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArg
         parameter.role != Role::In && buffer_of(*argument.view).kind == Buffer::Kind::Input;
     if (writes_input || argument.element != parameter.element) refuse_argument(*kernel, i, argument, site);
 
-    operands_[operand_count++] = {argument.view, parameter.role, true, static_cast<int32_t>(word_count)};
+    operands_[operand_count++] = {argument.view, parameter.role, /*ordered=*/true, /*needs_dcci=*/false,
+                                  static_cast<int32_t>(word_count)};
     const Region& region = argument.view->region;
     words[word_count++] = static_cast<uint64_t>(region.address);
     words[word_count++] = static_cast<uint64_t>(region.rank);

@@ -12,6 +12,7 @@ import pytest
 SCENES = Path(__file__).parent / "scenes"
 FEATURES = SCENES / "features.py"
 RIGHT_CASES = 13
+HANG = 'extern "C" void kernel_entry(long*) { for (volatile int i = 1; i;) {} }'
 # A scene elsewhere can start from the one in features.py.
 PREFACE = f"""
 import sys
@@ -100,15 +101,78 @@ def test_a_wrong_result_fails_unless_the_comparison_is_skipped(tmp_path):
     assert scene(file, "--skip-golden").returncode == 0
 
 
+def with_incores(folder, cases, sources):
+    """The cases of features.py that are named, with other vector kernels, by func_id."""
+    incores = [{"func_id": id, "source": name, "core_type": "aiv"} for id, name in sources.items()]
+    body = f"""
+    CASES = [case for case in features.TestFeatures.CASES if case["name"] in {cases}]
+    CALLABLE = dict(features.TestFeatures.CALLABLE, incores={incores})"""
+    return variant(folder, body)
+
+
 def test_a_kernel_that_hangs_times_out(tmp_path):
-    write(tmp_path / "hang.cpp", 'extern "C" void kernel_entry(long*) { for (volatile int i = 1; i;) {} }')
-    body = """
-    CASES = features.TestFeatures.CASES[:3:2]
-    CALLABLE = dict(features.TestFeatures.CALLABLE)
-    CALLABLE["incores"] = [{"func_id": 0, "source": "hang.cpp", "core_type": "aiv"}]"""
-    done = scene(variant(tmp_path, body), "--timeout", "0.1")
+    write(tmp_path / "hang.cpp", HANG)
+    done = scene(with_incores(tmp_path, ["scopes", "data"], {0: "hang.cpp"}), "--timeout", "0.1")
     assert "scopes FAILED: run failed with code -100" in done.stdout
     assert "data FAILED: run failed with code -8" in done.stdout
+
+
+def test_a_timeout_on_the_emulated_npu_has_its_code(tmp_path):
+    write(tmp_path / "hang.cpp", HANG)
+    file = with_incores(tmp_path, ["scopes"], {0: "hang.cpp"})
+    done = scene(file, "--emulate", "--timeout", "0.5", platform="a2a3")
+    assert "scopes FAILED: run failed with code -100" in done.stdout, done.stdout + done.stderr
+    assert "sched_error_code=100 SCHEDULER_TIMEOUT" in done.stderr
+
+
+def test_a_failure_that_quotes_a_timeout_is_not_one(tmp_path):
+    text = 'extern "C" void kernel_entry(long*) { throw std::runtime_error("outlived the timeout"); }'
+    write(tmp_path / "quote.cpp", text)
+    done = scene(with_incores(tmp_path, ["scopes"], {0: "quote.cpp"}))
+    assert re.search("scopes FAILED: run failed: .*outlived the timeout", done.stdout), done.stdout
+    assert "error_code" not in done.stderr
+
+
+@pytest.mark.parametrize("load", ["*(volatile int*)at", "__atomic_load_n(at, __ATOMIC_ACQUIRE)"])
+def test_blocks_take_turns_however_their_spin_is_written(tmp_path, load):
+    write(tmp_path / "wait.h", f"inline void wait_for(int* at) {{ for (; {load} == 0;) {{}} }}")
+    text = """
+    #include "intrinsic.h"
+    #include "wait.h"
+    extern "C" void kernel_entry(int64_t* args) {
+      float* marks = reinterpret_cast<ChipTensor*>(args[0])->data_as<float>();
+      marks[16 * get_block_idx(args)] = 1;
+      for (int block = 0; block < get_block_num(args); ++block) wait_for((int*)marks + 16 * block);
+    }"""
+    write(tmp_path / "spin.cpp", text)
+    done = scene(with_incores(tmp_path, ["spins"], {3: "spin.cpp"}), "--serial", "--timeout", "20")
+    assert "spins PASSED" in done.stdout, done.stdout + done.stderr
+
+
+def test_a_mistake_is_compiled_once_and_is_no_skip(tmp_path):
+    write(tmp_path / "wrong.cpp", 'static_assert(false, "tilestitch does not offer this");')
+    done = scene(with_incores(tmp_path, ["scopes"], {0: "wrong.cpp"}), "--verbose")
+    assert done.returncode == 1
+    assert re.search(r"scopes FAILED: .*wrong.cpp:1", done.stdout, re.DOTALL), done.stdout
+    assert done.stderr.count("compiling vector/wrong.cpp") == 1, done.stderr
+
+
+def test_only_an_orchestration_that_polls_gets_a_thread_for_each_core(tmp_path):
+    text = """
+    #include <filesystem>
+    #include "pto_orchestration_api.h"
+    extern "C" void aicpu_orchestration_entry(const ChipTaskArgs&) {
+      %s SPIN_WAIT_HINT();
+      LOG_WARN("%%td threads", std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}));
+    }"""
+    body = """
+    CALLABLE = {"orchestration": dict(features.TestFeatures.CALLABLE["orchestration"], source="count.cpp")}"""
+    counts = []
+    for comment in ("//", ""):
+        write(tmp_path / "count.cpp", text % comment)
+        done = scene(variant(tmp_path, body), "--skip-golden")
+        counts.append(int(re.search(r"(\d+) threads", done.stderr)[1]))
+    assert counts[1] - counts[0] >= 24
 
 
 def test_each_run_writes_its_graph(tmp_path):

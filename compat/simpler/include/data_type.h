@@ -1,4 +1,2 @@
 // simpler's name for the header of element types.
-#pragma once
-
 #include <tilestitch_simpler/basics.h>

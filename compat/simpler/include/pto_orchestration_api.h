@@ -7,24 +7,20 @@
 
 inline TaskOutputTensors rt_submit_task(const MixedKernels& kernels, const CoreTaskArgs& args,
                                         TILESTITCH_SIMPLER_SITE) {
+  TILESTITCH_SIMPLER_MARK(uses_several_cores);
   return tilestitch::simpler::submit(kernels, args, site);
 }
 
 inline TaskOutputTensors rt_submit_aic_task(int32_t id, const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
-  return rt_submit_task({id, INVALID_KERNEL_ID, INVALID_KERNEL_ID}, args, site);
+  return tilestitch::simpler::submit({id, INVALID_KERNEL_ID, INVALID_KERNEL_ID}, args, site);
 }
 
 inline TaskOutputTensors rt_submit_aiv_task(int32_t id, const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
-  return rt_submit_task({INVALID_KERNEL_ID, id, INVALID_KERNEL_ID}, args, site);
+  return tilestitch::simpler::submit({INVALID_KERNEL_ID, id, INVALID_KERNEL_ID}, args, site);
 }
 
-inline TaskOutputTensors rt_submit_dummy_task(const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
-  return tilestitch::simpler::submit_dummy(args, site);
-}
-
-inline TaskOutputTensors alloc_tensors(const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE) {
-  return tilestitch::simpler::allocate(args, site);
-}
+TaskOutputTensors rt_submit_dummy_task(const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE);
+TaskOutputTensors alloc_tensors(const CoreTaskArgs& args, TILESTITCH_SIMPLER_SITE);
 
 inline TaskOutputTensors alloc_tensors(const TensorCreateInfo infos[], uint32_t count,
                                        TILESTITCH_SIMPLER_SITE) {
@@ -74,13 +70,8 @@ void set_tensor_data(const ChipTensor& tensor, uint32_t ndims, const uint32_t in
   tilestitch::simpler::write(tensor, ndims, indices, to_u64(value), site);
 }
 
-inline void rt_scope_begin(PTO2ScopeMode mode = PTO2ScopeMode::AUTO, TILESTITCH_SIMPLER_SITE) {
-  tilestitch::simpler::begin_scope(mode == PTO2ScopeMode::MANUAL, site);
-}
-
-inline void rt_scope_end(TILESTITCH_SIMPLER_SITE) {
-  tilestitch::simpler::end_scope(site);
-}
+void rt_scope_begin(PTO2ScopeMode mode = PTO2ScopeMode::AUTO, TILESTITCH_SIMPLER_SITE);
+void rt_scope_end(TILESTITCH_SIMPLER_SITE);
 
 class PTO2ScopeGuard {
  public:
@@ -108,19 +99,25 @@ class PTO2ScopeGuard {
 // The run learns this when the entry function returns.
 inline void rt_orchestration_done() {}
 
+// A CPU device has no limit, so it gives the figure of simpler's simulator.
 inline int32_t rt_available_cluster_count() {
-  return tilestitch::simpler::clusters();
+  const int32_t clusters = tilestitch::simpler::runtime().clusters();
+  return clusters > 0 ? clusters : 8;
 }
 
 inline int32_t rt_available_aiv_count() {
   return 2 * rt_available_cluster_count();
 }
 
-#define SPIN_WAIT_HINT() tilestitch::simpler::host().poll()
+inline void SPIN_WAIT_HINT() {
+  TILESTITCH_SIMPLER_MARK(polls);
+  tilestitch::simpler::runtime().poll();
+}
+#define SPIN_WAIT_HINT SPIN_WAIT_HINT  // Sources define their own if it is no macro.
 
 // Loops that wait for a task test this to learn that it has failed.
 inline bool rt_is_fatal() {
-  SPIN_WAIT_HINT();
+  tilestitch::simpler::runtime().poll();
   return tilestitch::simpler::is_fatal();
 }
 

@@ -1,4 +1,2 @@
 // Generated orchestrations include this, and use nothing from it but the public calls.
-#pragma once
-
 #include <pto_orchestration_api.h>

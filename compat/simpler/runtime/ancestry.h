@@ -14,7 +14,7 @@ class Ancestry {
   size_t newest() const { return nodes_.size() - 1; }
   void put_newest_after(size_t node) { nodes_.back().parents.push_back(node); }
 
-  // Goes back only as far as it must to settle these nodes.
+  // A breadth-first search from the newest node, which stops once these nodes are found or passed.
   void search_for(std::vector<size_t> wanted) {
     std::sort(wanted.rbegin(), wanted.rend());
     std::vector<size_t> queue = {newest()};
@@ -29,7 +29,7 @@ class Ancestry {
     }
   }
 
-  // Of a node that search_for was given.
+  // Valid only for a node that search_for was given.
   bool newest_follows(size_t node) const { return nodes_[node].reached_from == newest(); }
 
  private:

@@ -6,72 +6,75 @@
 namespace tilestitch::simpler {
 namespace {
 
-struct Run {
-  Run(detail::RuntimeApi& host, Call& call) : context(host, call) {}
+struct OrchestrationRun : RunState {
+  using RunState::RunState;
 
-  Context context;
-  Scopes scopes{context};
-  Draft draft{context, scopes};
-  Tasks tasks{context, draft};
-  Graphs graphs{context, scopes, draft};
-  Elements elements{context, draft};
+  Scopes scopes{*this};
+  TaskBuilder builder{*this, scopes};
+  Tasks tasks{*this, builder};
+  Graphs graphs{*this, scopes, builder};
+  Elements elements{*this, builder};
+
+  Site fatal_site;
+  char fatal_text[200] = {};
 };
 
 // simpler's calls take no context. A loaded program has its own copy of this, and one run at a time.
-Run* current = nullptr;
+OrchestrationRun* current = nullptr;
 
-void enter(const Orchestration& orchestration, const Call& call, Site site) {
-  if (orchestration.entry == nullptr) {
+// On an NPU the cache may still hold what an earlier run had at these addresses.
+Invocation& fetch_invocation(detail::RuntimeApi& runtime, Site site) {
+  auto* invocation = from_u64<Invocation*>(runtime.scalar(kInvocationArgument, Element::UInt64, site));
+  runtime.refresh(invocation, sizeof *invocation);
+  const auto refresh = [&](const auto& list) {
+    runtime.refresh(list.first, list.count * sizeof *list.first);
+  };
+  refresh(invocation->incores);
+  refresh(invocation->blocks);
+  refresh(invocation->tensors);
+  refresh(invocation->scalars);
+  return *invocation;
+}
+
+void enter(const Orchestration& orchestration, const Invocation& invocation, Site site) {
+  if (orchestration.entry == nullptr)
     detail::fail(site, "no extern \"C\" function has the orchestration's function_name; correct one of them");
-  }
   ChipTaskArgs args;
-  for (int32_t i = 0; i < call.tensor_count; ++i) {
-    args.add_input(current->context.memories.add_argument(call.tensors()[i], site));
-  }
-  args.add_scalars(call.scalars(), call.scalar_count);
+  for (const TensorEntry& entry : invocation.tensors)
+    args.add_input(current->storages.add_argument(entry, site));
+  for (const uint64_t scalar : invocation.scalars) args.add_scalar(scalar);
 
-  const int given = call.tensor_count + call.scalar_count;
+  const int given = args.tensor_count() + args.scalar_count();
   const int least = orchestration.config == nullptr ? 0 : orchestration.config(args).expected_arg_count;
   if (given >= least) return orchestration.entry(args);
-  current->context.fatal.set(PTO2_ERROR_INVALID_ARGS, site,
-                             "expected_arg_count is %d, but the run has %d arguments", least, given);
+  report_fatal(PTO2_ERROR_INVALID_ARGS, site, "expected_arg_count is %d, but %d are given", least, given);
 }
 
 }  // namespace
 
-void run(detail::RuntimeApi& host, const Orchestration& orchestration) {
+void run(detail::RuntimeApi& runtime, const Orchestration& orchestration) {
   const Site site{orchestration.file, 1};
-  // It differs each time, so that no graph is kept from one run to the next: graphs may read the arguments.
-  host.scalar("simpler run", Element::UInt64, site);
-  const Region words = host.argument("simpler call", Element::UInt64, detail::Role::InOut, site).region;
-  auto* call = reinterpret_cast<Call*>(words.address);
-  host.refresh(call, static_cast<size_t>(words.shape[0]) * sizeof(uint64_t));
-
-  Run run(host, *call);
+  // A changed scalar drops the captured graphs, which may have read the last run's arguments.
+  runtime.scalar(kRunNumberArgument, Element::UInt64, site);
+  Invocation& invocation = fetch_invocation(runtime, site);
+  OrchestrationRun run(runtime, invocation);
   current = &run;
   try {
-    enter(orchestration, *call, site);
+    enter(orchestration, invocation, site);
   } catch (const AssertionError& error) {
-    run.context.fatal.throw_if_set();  // After a fatal error, get_ref fails in its turn.
-    detail::fail({error.line.file, error.line.number}, "%s", error.text);
+    // After a fatal error get_ref fails too, but is not the cause.
+    if (!is_fatal()) detail::fail({error.line.file, error.line.number}, "%s", error.text);
   }
-  run.context.fatal.throw_if_set();
+  const int32_t code = invocation.fatal_code;
+  if (is_fatal()) detail::fail(run.fatal_site, "fatal %d (%s): %s", code, fatal_name(code), run.fatal_text);
 }
 
-detail::RuntimeApi& host() {
-  return current->context.host;
+detail::RuntimeApi& runtime() {
+  return current->runtime;
 }
 
 TaskOutputTensors submit(const MixedKernels& kernels, const TaskArgs& args, Site site) {
   return current->tasks.submit(kernels, args, site);
-}
-
-TaskOutputTensors submit_dummy(const TaskArgs& args, Site site) {
-  return current->tasks.submit_dummy(args, site);
-}
-
-TaskOutputTensors allocate(const TaskArgs& args, Site site) {
-  return current->tasks.allocate(args, site);
 }
 
 PTO2TaskId submit_graph(const GraphBody& body, const TaskArgs& args, Site site) {
@@ -86,31 +89,23 @@ void write(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], u
   current->elements.write(tensor, ndims, indices, value, site);
 }
 
-void begin_scope(bool manual, Site site) {
-  current->scopes.begin(manual, site);
-}
-
-void end_scope(Site site) {
-  current->scopes.end(site);
-}
-
-int32_t clusters() {
-  return current->context.clusters();
-}
-
 bool is_fatal() {
-  return current->context.fatal.is_set();
+  return current->invocation.fatal_code != PTO2_ERROR_NONE;
 }
 
 void report_fatal(int32_t code, Site site, const char* format, ...) {
+  if (is_fatal()) return;
+  current->invocation.fatal_code = code == PTO2_ERROR_NONE ? PTO2_ERROR_EXPLICIT_ORCH_FATAL : code;
+  runtime().refresh(&current->invocation, sizeof(Invocation));
+  current->fatal_site = site;
   va_list values;
   va_start(values, format);
-  current->context.fatal.set_from_list(code, site, format, values);
+  std::vsnprintf(current->fatal_text, sizeof current->fatal_text, format == nullptr ? "" : format, values);
   va_end(values);
 }
 
 void log(int32_t level, const char* label, const char* function, const char* format, ...) {
-  if (level < current->context.call.log_level) return;
+  if (level < current->invocation.log_level) return;
   va_list values;
   va_start(values, format);
   std::fprintf(stderr, "[%s] %s: ", label, function);
@@ -120,3 +115,19 @@ void log(int32_t level, const char* label, const char* function, const char* for
 }
 
 }  // namespace tilestitch::simpler
+
+TaskOutputTensors rt_submit_dummy_task(const CoreTaskArgs& args, tilestitch::detail::Site site) {
+  return tilestitch::simpler::current->tasks.submit_dummy(args, site);
+}
+
+TaskOutputTensors alloc_tensors(const CoreTaskArgs& args, tilestitch::detail::Site site) {
+  return tilestitch::simpler::current->tasks.allocate(args, site);
+}
+
+void rt_scope_begin(PTO2ScopeMode mode, tilestitch::detail::Site site) {
+  tilestitch::simpler::current->scopes.begin(mode == PTO2ScopeMode::MANUAL, site);
+}
+
+void rt_scope_end(tilestitch::detail::Site site) {
+  tilestitch::simpler::current->scopes.end(site);
+}

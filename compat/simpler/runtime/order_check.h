@@ -14,30 +14,31 @@ namespace tilestitch::simpler {
 
 class OrderCheck {
  public:
-  void add(const Step& step, const std::vector<Use>& uses, const std::vector<detail::TaskId>& after) {
+  void add(const Action& action, const std::vector<TensorUse>& uses,
+           const std::vector<detail::TaskId>& after) {
     if (pairs_.is_full()) return;
     graph_.add_node();
-    nodes_.push_back({{step, step.kind == Kind::Kernel ? kernel_calls_++ : 0}});
+    nodes_.push_back({{action, action.kind == Kind::Kernel ? kernel_calls_++ : 0}});
     for (const detail::TaskId task : after) follow(task);
     if (last_wait_) graph_.put_newest_after(*last_wait_);
 
     conflicts_.clear();
-    for (const Use& use : uses) look_back(use);
+    for (const TensorUse& use : uses) find_conflicts(use);
     report_unordered_conflicts();
     drop_hidden_accesses();
 
-    if (step.kind == Kind::Read || step.kind == Kind::Write) {
+    if (action.kind == Kind::Read || action.kind == Kind::Write) {
       last_wait_ = graph_.newest();  // It is over before anything later is submitted.
       return;
     }
-    node_of_task_[step.id] = graph_.newest();
-    for (const Use& use : uses) remember(use);
+    node_of_task_[action.id] = graph_.newest();
+    for (const TensorUse& use : uses) remember(use);
   }
 
-  void forget(const Memory& memory) { histories_.erase(&memory); }
+  void forget(const Storage& storage) { histories_.erase(&storage); }
 
  private:
-  using Kind = Step::Kind;
+  using Kind = Action::Kind;
 
   struct Node {
     PairList::Side side;
@@ -66,16 +67,16 @@ class OrderCheck {
   struct Conflict {
     Accesses* list;
     Accesses::iterator earlier;
-    const Use* use;
+    const TensorUse* use;
   };
 
-  const Step& step() const { return nodes_.back().side.step; }
-  bool is_inferred(const Use& use) const {
-    return !step().manual && !use.tensor->manual_dep && !use.is_predicate;
+  const Action& action() const { return nodes_.back().side.action; }
+  bool is_inferred(const TensorUse& use) const {
+    return !action().manual && !use.tensor->manual_dep && !use.is_predicate;
   }
 
   // An allocating task's write is found through the tensor's owner instead.
-  bool is_recorded(const Use& use) const { return use.writes() && !use.is_new() && is_inferred(use); }
+  bool is_recorded(const TensorUse& use) const { return use.writes() && !use.is_new() && is_inferred(use); }
 
   void follow(detail::TaskId task) {
     const auto node = node_of_task_.find(task);
@@ -83,15 +84,15 @@ class OrderCheck {
   }
 
   // Finds the conflicts of a use, and the edges that simpler makes for it.
-  void look_back(const Use& use) {
-    if (!step().manual && !use.is_predicate) follow(use.tensor->owner_task_id.raw);
+  void find_conflicts(const TensorUse& use) {
+    if (!action().manual && !use.is_predicate) follow(use.tensor->owner_task_id.raw);
     if (use.tag == TensorArgType::NO_DEP) return;
-    History& history = histories_[use.memory->group];
-    look_through(history.writes, history.longest, use);
-    if (use.writes()) look_through(history.reads, history.longest, use);
+    History& history = histories_[use.storage->group];
+    find_conflicts_in(history.writes, history.longest, use);
+    if (use.writes()) find_conflicts_in(history.reads, history.longest, use);
   }
 
-  void look_through(Accesses& list, int64_t longest, const Use& use) {
+  void find_conflicts_in(Accesses& list, int64_t longest, const TensorUse& use) {
     const Region& region = use.view.region;
     const detail::ByteRange range = detail::byte_range(region);
     const auto end = list.lower_bound(range.end);
@@ -105,17 +106,17 @@ class OrderCheck {
     }
   }
 
-  // Between two accesses that overlap in simpler's eyes.
-  void infer_edge(const Access& earlier, const Use& use) {
+  // Adds the edge that simpler would make between two accesses that it takes to overlap.
+  void infer_edge(const Access& earlier, const TensorUse& use) {
     if (earlier.base != use.tensor->buffer.addr || !is_inferred(use)) return;
     const bool as_writer = earlier.is_recorded && use.tag != TensorArgType::OUTPUT_EXISTING;
-    const bool as_consumer = step().kind == Kind::Write && earlier.has_producer;
+    const bool as_consumer = action().kind == Kind::Write && earlier.has_producer;
     if (as_writer || as_consumer) graph_.put_newest_after(earlier.node);
     nodes_.back().follows_a_writer |= as_writer;
   }
 
   void report_unordered_conflicts() {
-    if (step().kind == Kind::Marker) return;
+    if (action().kind == Kind::Marker) return;
     std::vector<size_t> rivals;
     rivals.reserve(conflicts_.size());
     for (const Conflict& conflict : conflicts_) rivals.push_back(conflict.earlier->second.node);
@@ -124,20 +125,20 @@ class OrderCheck {
     for (const Conflict& conflict : conflicts_) {
       const Access& access = conflict.earlier->second;
       Node& earlier = nodes_[access.node];
-      if (graph_.newest_follows(access.node) || earlier.side.step.kind == Kind::Marker) continue;
+      if (graph_.newest_follows(access.node) || earlier.side.action.kind == Kind::Marker) continue;
       if (std::exchange(earlier.last_paired_with, graph_.newest()) == graph_.newest()) continue;
-      pairs_.add(hazard(access, *conflict.use), earlier.side, nodes_.back().side, *conflict.use->memory);
+      pairs_.add(hazard(access, *conflict.use), earlier.side, nodes_.back().side, *conflict.use->storage);
     }
   }
 
-  static const char* hazard(const Access& earlier, const Use& use) {
+  static const char* hazard(const Access& earlier, const TensorUse& use) {
     if (!use.writes()) return "read after write";
     return earlier.writes ? "write after write" : "write after read";
   }
 
-  // Whoever conflicts with an access that a later write covers and follows also conflicts with that write.
+  // Forgets an access that a later write covers and is ordered after: its conflicts are also that write's.
   void drop_hidden_accesses() {
-    if (step().kind == Kind::Marker) return;
+    if (action().kind == Kind::Marker) return;
     hidden_.clear();
     for (const Conflict& conflict : conflicts_) {
       Access& earlier = conflict.earlier->second;
@@ -147,7 +148,7 @@ class OrderCheck {
     for (const Conflict& conflict : hidden_) conflict.list->erase(conflict.earlier);
   }
 
-  bool hides(const Use& use, const Access& earlier) const {
+  bool hides(const TensorUse& use, const Access& earlier) const {
     if (!use.writes() || !graph_.newest_follows(earlier.node)) return false;
     if (earlier.is_recorded && !is_recorded(use)) return false;  // Later tasks still get an edge from it.
     const detail::ByteRange outer = detail::byte_range(use.view.region);
@@ -156,12 +157,12 @@ class OrderCheck {
     return covers || same_view(use.view.region, earlier.region);
   }
 
-  void remember(const Use& use) {
+  void remember(const TensorUse& use) {
     // A marker touches nothing, but later tasks get edges from its recorded writes.
-    const bool matters = step().kind == Kind::Kernel ? use.tag != TensorArgType::NO_DEP : is_recorded(use);
+    const bool matters = action().kind == Kind::Kernel ? use.tag != TensorArgType::NO_DEP : is_recorded(use);
     if (!matters) return;
     const detail::ByteRange range = detail::byte_range(use.view.region);
-    History& history = histories_[use.memory->group];
+    History& history = histories_[use.storage->group];
     history.longest = std::max(history.longest, range.end - range.begin);
     const bool has_producer = use.tensor->owner_task_id.is_valid() || nodes_.back().follows_a_writer;
     const Access access{graph_.newest(), use.view.region,  use.tensor->buffer.addr,
@@ -170,14 +171,14 @@ class OrderCheck {
   }
 
   Ancestry graph_;
-  std::vector<Node> nodes_;  // Beside the graph's.
+  std::vector<Node> nodes_;  // Indexed like the graph's.
   std::unordered_map<detail::TaskId, size_t> node_of_task_;
   std::optional<size_t> last_wait_;
   size_t kernel_calls_ = 0;
-  std::unordered_map<const Memory*, History> histories_;
+  std::unordered_map<const Storage*, History> histories_;
   PairList pairs_;
 
-  // Of the newest step.
+  // Of the newest action.
   std::vector<Conflict> conflicts_;
   std::vector<Conflict> hidden_;
 };

@@ -2,16 +2,15 @@
 #pragma once
 
 #include <map>
-#include <string>
 
-#include "step.h"
+#include "action.h"
 
 namespace tilestitch::simpler {
 
 class PairList {
  public:
   struct Side {
-    Step step;
+    Action action;
     size_t task;  // Its number among the kernel calls.
   };
 
@@ -29,12 +28,12 @@ class PairList {
 
   bool is_full() const { return found_ >= kMostPairs; }
 
-  void add(const char* hazard, const Side& earlier, const Side& later, const Memory& memory) {
+  void add(const char* hazard, const Side& earlier, const Side& later, const Storage& storage) {
     ++found_;
-    if (++found_at_lines_[{earlier.step.site.line, later.step.site.line}] > kShownForTwoLines) return;
+    if (++found_at_lines_[{earlier.action.site.line, later.action.site.line}] > kShownForTwoLines) return;
     ++shown_;
-    const std::string tensor = memory.name == nullptr ? "a tensor in device memory"
-                                                      : "the tensor '" + std::string(memory.name) + "'";
+    const std::string tensor = storage.name == nullptr ? "a tensor in device memory"
+                                                       : "the tensor '" + std::string(storage.name) + "'";
     std::fprintf(stderr,
                  "tilestitch: check: simpler would leave a %s unordered: %s and %s, on %s. Unless they touch "
                  "different elements, add a dependency.\n",
@@ -46,9 +45,9 @@ class PairList {
   static constexpr size_t kMostPairs = 100000;
 
   static std::string describe(const Side& side) {
-    const std::string name = side.step.name;
-    const std::string place = side.step.site.file + (":" + std::to_string(side.step.site.line));
-    if (side.step.kind != Step::Kind::Kernel) return name + " (" + place + ")";
+    const std::string name = side.action.name;
+    const std::string place = side.action.site.file + (":" + std::to_string(side.action.site.line));
+    if (side.action.kind != Action::Kind::Kernel) return name + " (" + place + ")";
     return "'" + name + "' (task " + std::to_string(side.task) + ", " + place + ")";
   }
 

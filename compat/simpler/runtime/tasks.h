@@ -1,49 +1,44 @@
 // Submits kernel tasks, dummy tasks and allocations.
 #pragma once
 
-#include <tilestitch_simpler/words.h>
+#include <pto_orchestration_api.h>
 
-#include "draft.h"
-#include "kernels.h"
+#include "incore_table.h"
+#include "task_builder.h"
 
 namespace tilestitch::simpler {
 
 class Tasks {
  public:
-  Tasks(Context& context, Draft& draft)
-      : context_(context), draft_(draft), kernels_(context.host, context.call, context.fatal) {}
+  Tasks(const RunState& run, TaskBuilder& builder) : builder_(builder), kernels_(run) {}
 
   TaskOutputTensors submit(const MixedKernels& kernels, const TaskArgs& args, Site site) {
     const TaskKernel kernel = kernels_.find(kernels, site);
-    if (!draft_.start(args, site)) return {};
+    if (!builder_.start(args, site)) return {};
     detail::Submission task;
     task.kernel = kernel.handle;
     set_blocks(task, kernel, args.launch_spec, site);
     set_condition(task, args.predicate(), site);
-    if (context_.fatal.is_set()) return {};
-
-    const size_t first_output = allocate_outputs(args);
+    if (is_fatal()) return {};
     set_words(task, args);
-    return hand_over(first_output, draft_.submit(task, Step::Kind::Kernel, kernel.name));
+    return builder_.submit(task, Action::Kind::Kernel, kernel.name);
   }
 
   TaskOutputTensors submit_dummy(const TaskArgs& args, Site site) {
-    if (!draft_.start(args, site)) return {};
-    const size_t first_output = allocate_outputs(args);
-    return hand_over(first_output, draft_.submit({}, Step::Kind::Marker, "dummy"));
+    if (!builder_.start(args, site)) return {};
+    return builder_.submit({}, Action::Kind::Marker, "dummy");
   }
 
   TaskOutputTensors allocate(const TaskArgs& args, Site site) {
-    if (!draft_.start(args, site)) return {};
-    std::vector<Use>& uses = draft_.uses;
-    const auto is_new = [](const Use& use) { return use.is_new(); };
+    if (!builder_.start(args, site)) return {};
+    std::vector<TensorUse>& uses = builder_.uses;
+    const auto is_new = [](const TensorUse& use) { return use.is_new(); };
     if (uses.empty() || args.scalar_count() > 0 || !std::all_of(uses.begin(), uses.end(), is_new)) {
-      context_.fatal.invalid(site, "alloc_tensors takes one or more TensorCreateInfo, and nothing else");
+      report_invalid(site, "alloc_tensors takes one or more TensorCreateInfo, and nothing else");
       return {};
     }
-    const size_t first_output = allocate_outputs(args);
     uses.clear();  // Nothing is written.
-    return hand_over(first_output, draft_.submit({}, Step::Kind::Marker, "alloc_tensors"));
+    return builder_.submit({}, Action::Kind::Marker, "alloc_tensors");
   }
 
  private:
@@ -53,15 +48,14 @@ class Tasks {
     // simpler counts a task's kernel calls in 16 bits, so more would work here and not there.
     const int32_t most = INT16_MAX / kernel.cores;
     if (task.blocks < 1 || task.blocks > most) {
-      context_.fatal.set(PTO2_ERROR_INVALID_ARGS, site, "block_num is %d, but must be from 1 to %d",
-                         task.blocks, most);
+      report_fatal(PTO2_ERROR_INVALID_ARGS, site, "block_num is %d, but must be from 1 to %d", task.blocks,
+                   most);
     }
     if (!task.together) return;
-    const int32_t room = context_.clusters() * (kernel.is_one_vector ? 2 : 1);
+    const int32_t room = rt_available_cluster_count() * (kernel.is_one_vector ? 2 : 1);
     if (task.blocks > room) {
-      context_.fatal.set(PTO2_ERROR_REQUIRE_SYNC_START_INVALID, site,
-                         "%d blocks are to start together, but the device can hold only %d", task.blocks,
-                         room);
+      report_fatal(PTO2_ERROR_REQUIRE_SYNC_START_INVALID, site,
+                   "%d blocks are to start together, but the device can hold only %d", task.blocks, room);
     }
   }
 
@@ -69,11 +63,11 @@ class Tasks {
     if (predicate.op == PredicateOp::NONE) return;
     const auto& [tensor, ndims, indices] = predicate.operand;
     if (tensor == nullptr || predicate.op > PredicateOp::LE) {
-      return context_.fatal.invalid(site, "a predicate needs a tensor, and one of the PredicateOp values");
+      return report_invalid(site, "a predicate needs a tensor, and one of the PredicateOp values");
     }
-    const void* address = draft_.add_element(*tensor, ndims, indices, TensorArgType::INPUT);
+    const void* address = builder_.add_element(*tensor, ndims, indices, TensorArgType::INPUT);
     if (address == nullptr) return;
-    draft_.uses.back().is_predicate = true;
+    builder_.uses.back().is_predicate = true;
 
     using Test = detail::Condition::Test;
     constexpr Test kTestsFromEq[] = {Test::Equal, Test::NotEqual,       Test::Greater,
@@ -90,7 +84,7 @@ class Tasks {
     words_[1] = static_cast<uint64_t>(args.scalar_count());
     uint64_t* next = words_ + kCountWords;
     for (int32_t i = 0; i < args.tensor_count(); ++i, next += kTensorWords) {
-      Use& use = draft_.uses[i];
+      TensorUse& use = builder_.uses[i];
       std::memcpy(next, use.tensor, kTensorWords * sizeof(uint64_t));
       use.word = static_cast<int32_t>(next - words_);  // buffer.addr comes first.
     }
@@ -99,27 +93,8 @@ class Tasks {
     task.word_count = static_cast<uint32_t>(next - words_);
   }
 
-  // Gives the index of the first.
-  size_t allocate_outputs(const TaskArgs& args) {
-    const size_t first = context_.memories.allocations();
-    draft_.allocate_outputs(args);
-    return first;
-  }
-
-  TaskOutputTensors hand_over(size_t first_output, PTO2TaskId owner) {
-    TaskOutputTensors outputs;
-    outputs._id = owner;
-    for (size_t i = first_output; i < context_.memories.allocations(); ++i) {
-      ChipTensor& tensor = context_.memories.allocation(i).tensor;
-      tensor.owner_task_id = owner;
-      outputs._tensors[outputs._count++] = &tensor;
-    }
-    return outputs;
-  }
-
-  Context& context_;
-  Draft& draft_;
-  Kernels kernels_;
+  TaskBuilder& builder_;
+  IncoreTable kernels_;
 
   // What a Submission points to.
   detail::Condition condition_{};

@@ -70,6 +70,8 @@ struct Operand {
   Role role;
   // An unordered operand makes no edge. It only keeps scratch from being reused before the task has ended.
   bool ordered = true;
+  // The kernel writes its cache lines back itself, so a plain store counts only on a line that it gives dcci.
+  bool needs_dcci = false;
   int32_t word = kNoWord;  // Which argument word holds an address that moves with the view.
 };
 

@@ -7,8 +7,10 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from tilestitch_simpler import command as scene
+
 from .._native import VERSION, ArgumentError, Error
-from . import build, cache, cc, doctor, run, scene, specialize
+from . import build, cache, cc, doctor, run, specialize
 
 _COMMANDS = (run, build, specialize, cc, scene, cache, doctor)
 _INTERRUPTED = 130

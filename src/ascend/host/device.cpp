@@ -32,10 +32,12 @@ std::filesystem::path toolkit_folder(ChipId chip, bool emulate) {
                  "Without an NPU, use the device cpu, or emulate (--emulate).");
 }
 
-void build(const std::filesystem::path& folder, ChipId chip, bool emulate, const BuildOptions& options) {
+compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, bool emulate,
+                              const BuildOptions& options) {
   const CannToolchain toolchain(toolkit_folder(chip, emulate), chip);
-  compile::build_folder(folder, toolchain.for_folders(), options);
+  compile::FolderBinaries binaries = compile::build_folder(folder, toolchain.for_folders(), options);
   toolchain.build_runtime();
+  return binaries;
 }
 
 std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOptions& options) {
@@ -62,10 +64,9 @@ std::unique_ptr<device::LoadedProgram> AscendDevice::load(const std::filesystem:
   return std::make_unique<AscendProgram>(*this, binaries, options.replay);
 }
 
-std::shared_ptr<void> AscendDevice::upload(const void* data, size_t bytes) {
+std::shared_ptr<void> AscendDevice::allocate(size_t bytes) {
   npu_.enter();
-  const auto buffer =
-      std::make_shared<DeviceBuffer>(npu_, std::string_view(static_cast<const char*>(data), bytes));
+  const auto buffer = std::make_shared<DeviceBuffer>(npu_, bytes);
   return {buffer, reinterpret_cast<void*>(buffer->address())};
 }
 
@@ -74,7 +75,7 @@ void AscendDevice::download(const void* address, void* data, size_t bytes) {
   copy_to_host(npu_, data, reinterpret_cast<uint64_t>(address), bytes);
 }
 
-void AscendDevice::overwrite(void* address, const void* data, size_t bytes) {
+void AscendDevice::upload(void* address, const void* data, size_t bytes) {
   npu_.enter();
   copy_to_device(npu_, reinterpret_cast<uint64_t>(address), {static_cast<const char*>(data), bytes});
 }

@@ -13,7 +13,8 @@ namespace tilestitch::ascend {
 std::filesystem::path toolkit_folder(ChipId chip, bool emulate);
 
 // Fills the cache, for the device's own libraries too.
-void build(const std::filesystem::path& folder, ChipId chip, bool emulate, const BuildOptions& options);
+compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, bool emulate,
+                              const BuildOptions& options);
 
 std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOptions& options);
 
@@ -28,9 +29,9 @@ class AscendDevice final : public device::Backend {
 
   std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
                                               const LoadOptions& options) override;
-  std::shared_ptr<void> upload(const void* data, size_t bytes) override;
+  std::shared_ptr<void> allocate(size_t bytes) override;
   void download(const void* address, void* data, size_t bytes) override;
-  void overwrite(void* address, const void* data, size_t bytes) override;
+  void upload(void* address, const void* data, size_t bytes) override;
 
   run::RunResult run(const DeviceProgram& program, const device::RunRequest& request);
 

@@ -69,10 +69,12 @@ FolderBinaries build_folder(const fs::path& folder, const Toolchain& toolchain, 
   const std::vector<KernelSource> kernels = list_kernels(folder);
   std::vector<Job> jobs;
   const auto add_job = [&](const Toolchain::Commands& commands, const fs::path& file, const char* note) {
-    const auto flags = options._flags.find(file);
-    const auto command = flags == options._flags.end() ? commands.compile : commands.compile + flags->second;
-    jobs.push_back(
-        {file.native() + note, fs::absolute(folder), {{command, file, commands.libraries}}, commands.links});
+    const auto given = options.file_flags.find(file);
+    const Words flags = given == options.file_flags.end() ? Words{} : given->second;
+    Job job{
+        file.native() + note, fs::absolute(folder), {{commands.compile + flags, file, commands.libraries}}};
+    if (std::ranges::count(flags, "-c") == 0) job.links = commands.links;
+    jobs.push_back(std::move(job));
   };
   add_job(toolchain.program, kProgramFile, "");
   for (const KernelSource& kernel : kernels) {

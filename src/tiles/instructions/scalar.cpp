@@ -65,9 +65,8 @@ int block_count() noexcept {
   return this_core().blocks;
 }
 
-void hide_lane(bool hidden) noexcept {
-  Core& core = this_core();
-  core.visible_lane = hidden ? 0 : core.lane;
+void set_visible_lane(int lane) noexcept {
+  this_core().visible_lane = static_cast<uint8_t>(lane);
 }
 
 int visible_lane() noexcept {

@@ -193,7 +193,7 @@ TEST(Signals, FromOutsideAreNoDeadlock) {
 TEST(Launch, CanHideTheLane) {
   int lanes = 0;
   run_on_threads(mixed(1), 1, [&] {
-    ts::tiles::hide_lane(true);
+    ts::tiles::set_visible_lane(0);
     EXPECT_EQ(get_subblockid(), 0);
     lanes += ts::tiles::core_number() % 3 == 2 ? 1 : 0;
   });

@@ -4,10 +4,10 @@
 #include <pto_orchestration_api.h>
 
 inline void cache_invalidate_range(const void* address, size_t bytes) {
-  tilestitch::simpler::host().poll();
-  tilestitch::simpler::host().refresh(address, bytes);
+  SPIN_WAIT_HINT();
+  tilestitch::simpler::runtime().refresh(address, bytes);
 }
 
 inline void cache_flush_range(const void* address, size_t bytes) {
-  tilestitch::simpler::host().refresh(address, bytes);
+  tilestitch::simpler::runtime().refresh(address, bytes);
 }

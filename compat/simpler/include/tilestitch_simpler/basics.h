@@ -1,24 +1,17 @@
 // Element types, scalar words, task ids and assertions, under simpler's names. Kernels see this too.
 #pragma once
 
+// simpler's headers bring these in, so sources use them without including them.
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <exception>
-#include <type_traits>
-#include <utility>
-
-// simpler's headers bring these in. They would double the time of a compile, so only a source that turns out
-// to lean on them gets them.
-#ifdef TILESTITCH_SIMPLER_STANDARD_HEADERS
 #include <array>
 #include <atomic>
+#include <cstdint>
+#include <cstring>
 #include <functional>
 #include <sstream>
 #include <stdexcept>
 #include <string>
-#endif
+#include <utility>
 
 #ifdef TILESTITCH_INLINE
 #define TILESTITCH_SIMPLER_ANYWHERE TILESTITCH_INLINE

@@ -34,7 +34,7 @@ namespace tilestitch::simpler {
 
 using detail::Site;
 
-// An argument that brings its line, since no default argument can follow a pack.
+// An argument that records its caller's line, since no default argument can follow a pack.
 template <class T>
 struct WithSite {
   WithSite(const T& value, Site site = Site::here()) : value(value), site(site) {}
@@ -60,20 +60,20 @@ struct Orchestration {
 };
 
 // The calls below may be made only while this is running.
-void run(detail::RuntimeApi& host, const Orchestration& orchestration);
+void run(detail::RuntimeApi& runtime, const Orchestration& orchestration);
 
-detail::RuntimeApi& host();
+detail::RuntimeApi& runtime();
 TaskOutputTensors submit(const MixedKernels& kernels, const TaskArgs& args, Site site);
-TaskOutputTensors submit_dummy(const TaskArgs& args, Site site);
-TaskOutputTensors allocate(const TaskArgs& args, Site site);
 PTO2TaskId submit_graph(const GraphBody& body, const TaskArgs& args, Site site);
 uint64_t read(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], Site site);
 void write(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], uint64_t value, Site site);
-void begin_scope(bool manual, Site site);
-void end_scope(Site site);
-int32_t clusters();
+void log(int32_t level, const char* label, const char* function, const char* format, ...);
+
+// A fatal error does not unwind: the orchestration goes on, and its calls do nothing. The first one counts.
 bool is_fatal();
 void report_fatal(int32_t code, Site site, const char* format, ...);
-void log(int32_t level, const char* label, const char* function, const char* format, ...);
+inline void report_invalid(Site site, const char* reason) {
+  report_fatal(PTO2_ERROR_INVALID_ARGS, site, "%s", reason);
+}
 
 }  // namespace tilestitch::simpler

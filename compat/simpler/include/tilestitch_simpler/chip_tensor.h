@@ -169,6 +169,13 @@ namespace hbg = tmr;
 }  // namespace simpler
 
 using TaskTensor = ChipTensor;
-#ifdef TILESTITCH_SIMPLER_PLAIN_TENSOR
-using Tensor = ChipTensor;
-#endif
+using namespace simpler::tmr;  // A directive, so that a source may still declare its own Tensor.
+
+// How a task's arguments reach its kernel: the number of tensors, the number of scalars, the used words of
+// each ChipTensor, and the scalars. No word points to another, so they can be copied and replayed.
+namespace tilestitch::simpler {
+inline constexpr uint32_t kCountWords = 2;
+inline constexpr uint32_t kTensorWords = 12;
+inline constexpr uint32_t kMostWords = kCountWords + MAX_TENSOR_ARGS * kTensorWords + MAX_SCALAR_ARGS;
+static_assert(offsetof(ChipTensor, strides) + sizeof(ChipTensor::strides) <= kTensorWords * sizeof(uint64_t));
+}  // namespace tilestitch::simpler

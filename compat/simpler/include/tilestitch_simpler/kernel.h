@@ -3,7 +3,7 @@
 #pragma once
 
 #include <tilestitch/kernel.h>
-#include <tilestitch_simpler/words.h>
+#include <tilestitch_simpler/chip_tensor.h>
 
 namespace tilestitch::simpler {
 
@@ -20,39 +20,43 @@ struct GlobalContext {
 };
 
 // What `args` is, and all that it points to. Each core needs its own.
-struct Frame {
+struct KernelArgs {
   alignas(ChipTensor) uint64_t tensors[MAX_TENSOR_ARGS][sizeof(ChipTensor) / sizeof(uint64_t)];
   int64_t slots[kGlobalContextSlot + 1];
   LocalContext local;
   GlobalContext global;
 };
 
-static TILESTITCH_INLINE __gm__ int64_t* unpack(__gm__ const uint64_t* words, __gm__ Frame* frame) {
+static TILESTITCH_INLINE __gm__ int64_t* unpack(__gm__ const uint64_t* words, __gm__ KernelArgs* args) {
   const uint64_t tensors = words[0];
   const uint64_t scalars = words[1];
   words += kCountWords;
   for (uint64_t i = 0; i < tensors; ++i) {
-    for (uint32_t word = 0; word < kTensorWords; ++word) frame->tensors[i][word] = *words++;
-    frame->slots[i] = reinterpret_cast<int64_t>(frame->tensors[i]);
+    for (uint32_t word = 0; word < kTensorWords; ++word) args->tensors[i][word] = *words++;
+    args->slots[i] = reinterpret_cast<int64_t>(args->tensors[i]);
   }
   for (uint64_t i = tensors; i < kLocalContextSlot; ++i) {
-    frame->slots[i] = i < tensors + scalars ? static_cast<int64_t>(*words++) : 0;
+    args->slots[i] = i < tensors + scalars ? static_cast<int64_t>(*words++) : 0;
   }
-  frame->local.block_idx = block_index();
-  frame->local.block_num = block_count();
-  frame->global.sub_block_id = target::vector_lane();
-  frame->slots[kLocalContextSlot] = reinterpret_cast<int64_t>(&frame->local);
-  frame->slots[kGlobalContextSlot] = reinterpret_cast<int64_t>(&frame->global);
-  return frame->slots;
+  args->local.block_idx = block_index();
+  args->local.block_num = block_count();
+  args->global.sub_block_id = target::vector_lane();
+  args->slots[kLocalContextSlot] = reinterpret_cast<int64_t>(&args->local);
+  args->slots[kGlobalContextSlot] = reinterpret_cast<int64_t>(&args->global);
+  return args->slots;
 }
 
 // On an a2a3 chip under simpler, get_subblockid() is 0 in both lanes, and kernels make up for it. The
 // emulator has to show them the same.
-static TILESTITCH_INLINE void hide_lane([[maybe_unused]] bool hidden) {
 #ifdef TILESTITCH_SIMPLER_HIDE_LANE
-  tiles::hide_lane(hidden);
+struct HiddenLane {
+  HiddenLane() { tiles::set_visible_lane(0); }
+  ~HiddenLane() { tiles::set_visible_lane(lane); }
+  const int lane = tiles::visible_lane();
+};
+#else
+struct HiddenLane {};
 #endif
-}
 
 }  // namespace tilestitch::simpler
 
@@ -61,8 +65,7 @@ static TILESTITCH_INLINE void hide_lane([[maybe_unused]] bool hidden) {
   extern "C" TILESTITCH_API const ::tilestitch::detail::Signature tilestitch_signature = \
       ::tilestitch::detail::Arguments<void()>::kSignature;                               \
   extern "C" TILESTITCH_ENTRY void tilestitch_kernel(__gm__ const uint64_t* words) {     \
-    TILESTITCH_GLOBAL_VARIABLE(::tilestitch::simpler::Frame, frame);                     \
-    ::tilestitch::simpler::hide_lane(true);                                              \
-    kernel_entry(::tilestitch::simpler::unpack(words, frame));                           \
-    ::tilestitch::simpler::hide_lane(false);                                             \
+    TILESTITCH_GLOBAL_VARIABLE(::tilestitch::simpler::KernelArgs, args);                 \
+    const ::tilestitch::simpler::HiddenLane hidden{};                                    \
+    kernel_entry(::tilestitch::simpler::unpack(words, args));                            \
   }

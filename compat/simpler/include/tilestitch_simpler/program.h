@@ -5,6 +5,10 @@
 
 #include <tilestitch_simpler/calls.h>
 
+#ifdef __clang__
+TILESTITCH_SIMPLER_MARK(built_by_clang);
+#endif
+
 extern "C" {
 [[gnu::weak]] void TILESTITCH_SIMPLER_ENTRY(const ChipTaskArgs&);
 [[gnu::weak]] PTO2OrchestrationConfig TILESTITCH_SIMPLER_CONFIG(const ChipTaskArgs&);
@@ -12,7 +16,7 @@ extern "C" {
 
 #define TILESTITCH_SIMPLER_PROGRAM                                                                     \
   extern "C" TILESTITCH_API const uint32_t tilestitch_program_abi = ::tilestitch::detail::kAbiVersion; \
-  extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::RuntimeApi* host) {          \
+  extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::RuntimeApi* runtime) {       \
     ::tilestitch::simpler::run(                                                                        \
-        *host, {TILESTITCH_SIMPLER_SOURCE, TILESTITCH_SIMPLER_ENTRY, TILESTITCH_SIMPLER_CONFIG});      \
+        *runtime, {TILESTITCH_SIMPLER_SOURCE, TILESTITCH_SIMPLER_ENTRY, TILESTITCH_SIMPLER_CONFIG});   \
   }

@@ -3,6 +3,10 @@
 
 #include <tilestitch_simpler/chip_tensor.h>
 
+// Leaves the symbol tilestitch_simpler_NAME in a binary that uses the enclosing function, for the compile
+// driver to find. Inlining may repeat it.
+#define TILESTITCH_SIMPLER_MARK(name) asm(".set tilestitch_simpler_" #name ", 1")
+
 constexpr int32_t INVALID_KERNEL_ID = -1;
 
 struct MixedKernels {
@@ -34,9 +38,12 @@ struct CoreTaskPredicate {
 
 class PTO2LaunchSpec {
  public:
-  void set_block_num(int16_t blocks) { blocks_ = blocks; }
+  void set_block_num(int16_t blocks) {
+    TILESTITCH_SIMPLER_MARK(uses_several_cores);
+    blocks_ = blocks;
+  }
   int16_t block_num() const { return blocks_; }
-  void set_core_num(int16_t blocks) { blocks_ = blocks; }  // a5's name.
+  void set_core_num(int16_t blocks) { set_block_num(blocks); }  // a5's name.
   int16_t core_num() const { return blocks_; }
   void set_require_sync_start(bool together) { together_ = together; }
   bool require_sync_start() const { return together_; }
@@ -200,7 +207,7 @@ class TaskArgs {
     if (slot < 0 || slot > 15) set_error("set_task_timing_slot: the slots are 0 to 15");
   }
 
-  // Both keep launch_spec. Only reset() forgives a misuse.
+  // Both keep launch_spec. Only reset() clears the error.
   void clear() { empty(/*keep_error=*/true); }
   void reset() { empty(/*keep_error=*/false); }
 

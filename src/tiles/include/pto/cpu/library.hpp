@@ -126,8 +126,8 @@ uint8_t* tile_window(const Instruction& instruction, const TileView& tile, int r
 int block_index() noexcept;
 int block_count() noexcept;
 int visible_lane() noexcept;
-// Makes get_subblockid() 0 on the calling core, as under simpler on a2a3. The lanes still synchronise as two.
-void hide_lane(bool hidden) noexcept;
+// What get_subblockid() gives on the calling core from now on. The lanes still synchronise as two.
+void set_visible_lane(int lane) noexcept;
 int lane_count() noexcept;
 int core_number() noexcept;
 uint64_t clock_ticks(ChipId chip) noexcept;

@@ -1,0 +1,72 @@
+// tilestitch_simpler._native. The options, the figures and the errors are types of tilestitch._native.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "chip_device.h"
+
+namespace nb = nanobind;
+
+namespace tilestitch::simpler {
+namespace {
+
+using Path = std::filesystem::path;
+using Extents = std::vector<uint32_t>;
+
+void describe(TensorArgument* argument, std::string name, uint64_t address, const Extents& shapes,
+              const Extents& strides, DataType dtype, bool on_device, bool is_input, bool is_writable) {
+  if (shapes.size() != strides.size())
+    throw std::invalid_argument("'" + name + "' needs a stride for each axis");
+  const ChipTensor tensor =
+      make_tensor_strided(reinterpret_cast<void*>(address), shapes.data(), strides.data(),
+                          static_cast<uint32_t>(shapes.size()), dtype, /*manual_dep=*/false,
+                          /*version=*/0, on_device ? AddressSpace::DEVICE : AddressSpace::HOST);
+  new (argument) TensorArgument{std::move(name), tensor, is_input, is_writable};
+}
+
+void copy_to(DeviceHeap& heap, uint64_t on_device, uint64_t on_host, size_t bytes) {
+  detail::write_bytes(heap.find(on_device, bytes), on_device, reinterpret_cast<void*>(on_host), bytes);
+}
+
+void copy_from(DeviceHeap& heap, uint64_t on_host, uint64_t on_device, size_t bytes) {
+  detail::read_bytes(heap.find(on_device, bytes), on_device, reinterpret_cast<void*>(on_host), bytes);
+}
+
+void build(const Callable& callable, const Platform& platform, const BuildOptions& options) {
+  const ProgramFolder folder(callable, platform, options);
+}
+
+}  // namespace
+}  // namespace tilestitch::simpler
+
+NB_MODULE(_native, module) {
+  using namespace tilestitch::simpler;
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  nb::module_::import_("tilestitch._native");
+
+  const nb::exception<Unsupported> unsupported(module, "Unsupported");
+  nb::enum_<DataType> data_type(module, "DataType", nb::is_arithmetic());
+  for (uint8_t type = 0; DataType{type} < DataType::DATA_TYPE_NUM; ++type)
+    data_type.value(get_dtype_name(DataType{type}), DataType{type});
+  module.def("get_element_size", get_element_size);
+  nb::class_<SourceFile>(module, "SourceFile").def(nb::init<Path, std::vector<Path>>());
+  nb::class_<Incore>(module, "Incore").def(nb::init<int32_t, std::string, bool, SourceFile>());
+  nb::class_<Callable>(module, "Callable")
+      .def(nb::init<std::optional<SourceFile>, std::string, std::string, std::vector<Incore>>());
+  nb::class_<Platform>(module, "Platform").def(nb::init<Path, std::string, bool, bool>());
+  nb::class_<TensorArgument>(module, "TensorArgument").def("__init__", describe);
+  const nb::class_<LoadedCallable> loaded_callable(module, "LoadedCallable");
+  nb::class_<DeviceHeap>(module, "DeviceHeap")
+      .def("malloc", &DeviceHeap::allocate, Unlocked())
+      .def("free", &DeviceHeap::free, Unlocked())
+      .def("copy_to", copy_to, Unlocked())
+      .def("copy_from", copy_from, Unlocked())
+      .def("committed", &DeviceHeap::committed);
+  nb::class_<ChipDevice>(module, "ChipDevice")
+      .def(nb::init<const Platform&, int, const ts::DeviceOptions&>(), Unlocked())
+      .def("load", &ChipDevice::load, Unlocked())
+      .def("run", &ChipDevice::run, Unlocked())
+      .def_prop_ro("heap", &ChipDevice::heap);
+  module.def("build", tilestitch::simpler::build, Unlocked());
+}

@@ -1,0 +1,41 @@
+// Loads and runs callables on one device: simpler's ChipWorker, without its handles. Any thread may use it.
+#pragma once
+
+#include "device_heap.h"
+#include "program_folder.h"
+
+namespace tilestitch::simpler {
+
+struct TensorArgument {
+  std::string name;  // An identifier, and unique in its run.
+  ChipTensor tensor;
+  bool is_input;
+  bool is_writable;
+};
+
+struct LoadedCallable {
+  Program program;
+  std::vector<IncoreEntry> incores;
+};
+
+class ChipDevice {
+ public:
+  ChipDevice(const Platform& platform, int id, const DeviceOptions& options);
+
+  LoadedCallable load(const Callable& callable, const BuildOptions& options);
+
+  // Host tensors are row-major. A RunError's message starts as simpler's do, with any fatal code.
+  Stats run(const LoadedCallable& callable, const std::vector<TensorArgument>& tensors,
+            const std::vector<uint64_t>& scalars, int32_t log_level, const RunOptions& options);
+
+  DeviceHeap& heap() { return heap_; }
+
+ private:
+  const Platform platform_;
+  const DeviceOptions options_;
+  const Device device_;
+  DeviceHeap heap_{device_};
+  std::atomic<uint64_t> runs_ = 0;
+};
+
+}  // namespace tilestitch::simpler

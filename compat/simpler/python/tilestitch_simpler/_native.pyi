@@ -1,0 +1,63 @@
+from collections.abc import Sequence
+from enum import IntEnum
+
+from tilestitch._build import StrPath
+from tilestitch._native import BuildOptions, DeviceOptions, RunOptions, Stats
+
+class Unsupported(Exception): ...
+class LoadedCallable: ...
+
+class DataType(IntEnum):
+    FLOAT32 = 0  # And the others of basics.h.
+
+class SourceFile:
+    def __init__(self, path: StrPath, include_dirs: Sequence[StrPath], /) -> None: ...
+
+class Incore:
+    def __init__(self, func_id: int, name: str, is_vector: bool, source: SourceFile, /) -> None: ...
+
+class Callable:
+    def __init__(
+        self, source: SourceFile | None, entry: str, config: str, cores: list[Incore], /
+    ) -> None: ...
+
+class Platform:
+    def __init__(self, installation: StrPath, chip: str, is_sim: bool, emulate: bool, /) -> None: ...
+
+class TensorArgument:
+    def __init__(
+        self,
+        name: str,
+        address: int,
+        shapes: Sequence[int],
+        strides: Sequence[int],
+        dtype: DataType,
+        on_device: bool,
+        is_input: bool,
+        is_writable: bool,
+        /,
+    ) -> None: ...
+
+class DeviceHeap:
+    def malloc(self, size: int, /) -> int: ...
+    def free(self, address: int, /) -> None: ...
+    def copy_to(self, on_device: int, on_host: int, size: int, /) -> None: ...
+    def copy_from(self, on_host: int, on_device: int, size: int, /) -> None: ...
+    def committed(self) -> int: ...
+
+class ChipDevice:
+    heap: DeviceHeap
+    def __init__(self, platform: Platform, device_id: int, options: DeviceOptions, /) -> None: ...
+    def load(self, chip: Callable, options: BuildOptions, /) -> LoadedCallable: ...
+    def run(
+        self,
+        chip: LoadedCallable,
+        tensors: list[TensorArgument],
+        scalars: list[int],
+        log_level: int,
+        options: RunOptions,
+        /,
+    ) -> Stats: ...
+
+def get_element_size(dtype: DataType, /) -> int: ...
+def build(chip: Callable, platform: Platform, options: BuildOptions, /) -> None: ...

@@ -1,0 +1,226 @@
+"""SceneTestCase. Scenes override and call some of its private methods, so those keep simpler's names too."""
+
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar
+
+from .callables import ChipCallable, CoreCallable, Source
+from .case_run import CaseRun
+from .chip_worker import CallableHandle
+from .config import CallConfig, RuntimeEnv
+from .errors import NotOffered
+from .scene_args import TaskArgsBuilder, compare_outputs
+from .selection import Case, select
+from .standalone import run_scenes
+from .worker import Worker
+
+_CONFIG_KEYS = ("aicpu_thread_num", "runtime_env", "device_count", "num_sub_workers")
+
+Marked = TypeVar("Marked")
+
+
+class _Registration(NamedTuple):
+    worker: Worker
+    chip: ChipCallable
+    handle: CallableHandle
+
+
+class SceneTestLevel(IntEnum):
+    CHIP = 2
+    NODE = 3
+    NETWORK1 = 4
+
+
+def scene_level(level: int) -> Callable[[Marked], Marked]:
+    def mark(test: Any) -> Any:
+        test._st_level = int(level)
+        return test
+
+    return mark
+
+
+def scene_test(level: int, runtime: str) -> Callable[[Marked], Marked]:
+    def declare(scene: Any) -> Any:
+        for case in scene.CASES:
+            _check_case(scene.__name__, case)
+        scene._st_level, scene._st_runtime = int(level), runtime
+        # Now, because a scene in another folder may inherit these entries.
+        folder = _folder_of(scene)
+        for entry in (scene.CALLABLE.get("orchestration"), *scene.CALLABLE.get("incores", ())):
+            if isinstance(entry, dict) and "source" in entry:
+                entry["source"] = str(folder / entry["source"])
+                dirs = map(str, entry.get("extra_include_dirs", ()))
+                entry["extra_include_dirs"] = [d if d.startswith("$") else str(folder / d) for d in dirs]
+        return scene
+
+    return declare
+
+
+def _check_case(scene: str, case: Case) -> None:
+    for key in ("name", "platforms"):
+        if key not in case:
+            raise ValueError(f"a case of {scene} has no '{key}'")
+    config = case.get("config", {})
+    for given, known in ((config, _CONFIG_KEYS), (config.get("runtime_env", {}), RuntimeEnv.__slots__)):
+        for key in given:
+            if key not in known:
+                raise ValueError(
+                    f"{scene}::{case['name']}: unknown config key '{key}'; use {', '.join(known)}"
+                )
+
+
+def _source(entry: Mapping[str, Any], core_type: str | None) -> Source:
+    folders = [os.path.expandvars(folder) for folder in entry.get("extra_include_dirs", ())]
+    for folder in folders:
+        if variable := re.match(r"\$\{?(\w+)", folder):
+            raise ValueError(f"{entry['source']} needs headers from ${variable[1]}, which is not set")
+    return Source.find(entry["source"], core_type, folders)
+
+
+def _folder_of(scene: type) -> Path:
+    return Path(inspect.getfile(scene)).absolute().parent
+
+
+class SceneTestCase:
+    CALLABLE: ClassVar[dict[str, Any]] = {}
+    CASES: ClassVar[list[Case]] = []
+    RTOL: float = 1e-5
+    ATOL: float = 1e-5
+    SKIP_GOLDEN = False
+    RUNTIME_ENV: ClassVar[dict[str, object]] = {}
+    _st_level: ClassVar[int]
+    _st_runtime: ClassVar[str]
+    _registration: _Registration | None = None
+
+    def generate_args(self, params: Any) -> TaskArgsBuilder:
+        raise NotImplementedError(f"{type(self).__name__} must define generate_args")
+
+    def compute_golden(self, args: TaskArgsBuilder, params: Any) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define compute_golden")
+
+    def compare_outputs(
+        self,
+        test_args: TaskArgsBuilder,
+        golden_args: TaskArgsBuilder,
+        output_names: Sequence[str],
+        params: Any,
+    ) -> None:
+        compare_outputs(test_args, golden_args, output_names, self.RTOL, self.ATOL)
+
+    @classmethod
+    def compile_chip_callable(cls, platform: str) -> ChipCallable:
+        entry = cls.CALLABLE["orchestration"]
+        children = [
+            (incore["func_id"], CoreCallable(_source(incore, incore["core_type"]), incore.get("name")))
+            for incore in cls.CALLABLE.get("incores", ())
+        ]
+        binary = _source(entry, None).recipe()
+        signature = entry.get("signature", ())
+        return ChipCallable.build(
+            signature, entry["function_name"], binary, children, entry.get("config_name", "")
+        )
+
+    def build_callable(self, platform: str) -> ChipCallable:
+        return self.compile_chip_callable(platform)
+
+    def test_run(self, st_platform: str, st_worker: Worker, request: Any) -> None:
+        """What pytest collects."""
+        option = request.config.getoption
+        chip = self.build_callable(st_platform)
+        for case in self._matching_cases(st_platform, request):
+            try:
+                self._run_and_validate_l2(st_worker, chip, case, option("--rounds"), option("--skip-golden"))
+            except Exception as error:
+                error.add_note(f"in the case {type(self).__name__}::{case['name']}")
+                raise
+
+    @staticmethod
+    def run_module(module_name: str) -> NoReturn:
+        sys.exit(run_scenes(scenes_of(module_name), sys.argv[1:]))
+
+    @classmethod
+    def _create_worker(cls, platform: str, device_id: int = 0) -> Worker:
+        if not hasattr(cls, "_st_runtime"):
+            raise ValueError(f"{cls.__name__} needs the decorator @scene_test(level=2, runtime=...)")
+        marks = getattr(cls, "pytestmark", [])
+        sdma = any(mark.name == "sdma" for mark in (marks if isinstance(marks, list) else [marks]))
+        worker = Worker(
+            cls._st_level, platform=platform, runtime=cls._st_runtime, device_id=device_id, enable_sdma=sdma
+        )
+        worker.init()
+        return worker
+
+    def _matching_cases(self, st_platform: str, request: Any) -> list[Case]:
+        option = request.config.getoption
+        return select(type(self), st_platform, option("--case"), option("--manual"))
+
+    @staticmethod
+    def _effective_enable_dep_gen(request: Any) -> bool:
+        return False  # The flag is refused.
+
+    def _build_config(self, config_dict: Mapping[str, Any], *diagnostics: Any, **named: Any) -> CallConfig:
+        rings = RuntimeEnv(**config_dict.get("runtime_env", {}))
+        return CallConfig(config_dict.get("aicpu_thread_num", 0), rings, *diagnostics, **named)
+
+    def _handle(self, worker: Worker, chip: ChipCallable) -> CallableHandle:
+        """A scene's cases share one registration."""
+        last = self._registration
+        if last is None or last.worker is not worker or last.chip != chip:
+            last = self._registration = _Registration(worker, chip, worker.register(chip))
+        return last.handle
+
+    def _environment(self) -> ExitStack:
+        """Sets RUNTIME_ENV for a `with` block. A variable that names a path is relative to the scene."""
+        undo = ExitStack()
+        for name, value in self.RUNTIME_ENV.items():
+            if name in os.environ:
+                undo.callback(os.environ.update, {name: os.environ[name]})
+            else:
+                undo.callback(os.environ.pop, name, None)
+            is_path = name.endswith(("_DIR", "_PATH"))
+            os.environ[name] = str(_folder_of(type(self)) / str(value) if is_path else value)
+        return undo
+
+    def _run_and_validate_l2(
+        self,
+        worker: Worker,
+        callable_obj: ChipCallable,
+        case: Case,
+        rounds: int = 1,
+        skip_golden: bool = False,
+        **diagnostics: Any,
+    ) -> None:
+        # First, so that a source that does not compile is found before any slow reference maths.
+        handle = self._handle(worker, callable_obj)
+        config = self._build_config(case.get("config", {}), **diagnostics)
+        params = case.get("params", {})
+        run = CaseRun(self.generate_args(params), callable_obj.signature)
+        expected = None
+        if not skip_golden and not case.get("skip_golden", self.SKIP_GOLDEN):
+            expected = run.actual.clone()
+            self.compute_golden(expected, params)
+        for _ in run.rounds(rounds):
+            with self._environment():
+                worker.run(handle, run.args, config=config)
+            if expected is not None:
+                self.compare_outputs(run.actual, expected, run.output_names, params)
+
+
+def scenes_of(module_name: str) -> list[type[SceneTestCase]]:
+    members = vars(sys.modules[module_name]).values()
+    classes = (each for each in members if isinstance(each, type) and each.__module__ == module_name)
+    return [each for each in dict.fromkeys(classes) if issubclass(each, SceneTestCase) and each.CASES]
+
+
+def outputs_dir() -> NoReturn:
+    raise NotOffered("simpler's diagnostic files; use --graph, --trace or --report")
+
+
+def sanitize_for_filename(text: str) -> str:
+    return re.sub(r"[^\w.-]", "_", text)

@@ -1,0 +1,109 @@
+"""Runs a file's scenes without pytest, and says how each case went."""
+
+import argparse
+import traceback
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from tilestitch import ArgumentError, CompileError, Error
+
+from . import flags
+from .errors import NotOffered
+from .selection import Case, is_named, select
+from .settings import configure_logging
+
+Scene = type[Any]  # A SceneTestCase, whose run_module calls this module.
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    for word in words:
+        flag = word.partition("=")[0]
+        if flag in flags.REFUSED:
+            raise ArgumentError(flags.refusal(flag))
+    parser = argparse.ArgumentParser(prog="tilestitch scene FILE.py")
+    for flag, keywords in flags.SELECTION.items():
+        parser.add_argument(*flags.SHORT.get(flag, ()), flag, required=flag == "--platform", **keywords)
+    parser.add_argument("-x", "--exitfirst", action="store_true")
+    parser.add_argument("--log-level", type=str.lower, choices=list(flags.LOG_LEVELS), default="timing")
+    return parser.parse_args(words)
+
+
+def _choose(scenes: Sequence[Scene], args: argparse.Namespace) -> dict[Scene, list[Case]]:
+    listing = "There are:"
+    for scene in scenes:
+        for case in scene.CASES:
+            manual = "; manual" if case.get("manual") else ""
+            listing += f"\n  {scene.__name__}::{case['name']} ({', '.join(case['platforms'])}{manual})"
+    if not scenes:
+        raise ArgumentError("this file defines no SceneTestCase with CASES")
+    for selector in args.case or ():
+        if not any(is_named(selector, scene.__name__, case) for scene in scenes for case in scene.CASES):
+            raise ArgumentError(f"--case {selector} names no case. {listing}")
+    chosen = {
+        scene: cases
+        for scene in scenes
+        if args.runtime in (None, getattr(scene, "_st_runtime", None))
+        and args.level in (None, getattr(scene, "_st_level", None))
+        and (cases := select(scene, args.platform, args.case, args.manual))
+    }
+    if not chosen:
+        raise ArgumentError(f"no case is selected on {args.platform} with --manual {args.manual}. {listing}")
+    return chosen
+
+
+def _run(
+    scene: Scene, cases: list[Case], args: argparse.Namespace
+) -> Iterator[tuple[Case, Exception | None]]:
+    try:
+        test = scene()
+        worker = scene._create_worker(args.platform, args.device[0])
+        chip = test.build_callable(args.platform)
+    except Exception as error:
+        yield from ((case, error) for case in cases)
+        return
+    with worker:
+        for index, case in enumerate(cases):
+            try:
+                test._run_and_validate_l2(
+                    worker, chip, case, rounds=args.rounds, skip_golden=args.skip_golden
+                )
+            except CompileError as error:
+                yield from ((each, error) for each in cases[index:])
+                return
+            except Exception as error:
+                yield case, error
+            else:
+                yield case, None
+
+
+def _describe(error: Exception) -> str:
+    """An exception from the scene's own code also gets its type and its line."""
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    if isinstance(error, Error) or Path(last.filename).parent == Path(__file__).parent:
+        return f"missing key {error}" if isinstance(error, KeyError) else str(error)
+    return f"{type(error).__name__}: {error} ({last.filename}:{last.lineno})"
+
+
+def _verdict(error: Exception | None) -> str:
+    if error is None:
+        return "PASSED"
+    return "SKIPPED" if isinstance(error, NotOffered) else "FAILED"
+
+
+def run_scenes(scenes: Sequence[Scene], words: Sequence[str]) -> int:
+    """The exit code: 1 if a case failed, else 2 if one was skipped."""
+    args = _parse(words)
+    configure_logging(args.log_level)
+    verdicts = set()
+    for scene, cases in _choose(scenes, args).items():
+        for case, error in _run(scene, cases, args):
+            verdict = _verdict(error)
+            verdicts.add(verdict)
+            reason = "" if error is None else f": {_describe(error)}"
+            print(f"{scene.__name__}::{case['name']} {verdict}{reason}", flush=True)
+            if verdict == "FAILED" and args.exitfirst:
+                return 1
+    if "FAILED" in verdicts:
+        return 1
+    return 2 if "SKIPPED" in verdicts else 0

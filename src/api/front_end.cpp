@@ -1,0 +1,61 @@
+#include <tilestitch/detail/front_end.h>
+
+#include "ascend/host/device.h"
+#include "base/elf.h"
+#include "base/files.h"
+#include "cpu/toolchain.h"
+#include "device/array_access.h"
+
+namespace tilestitch::detail {
+namespace {
+
+void add_symbols(const std::filesystem::path& object, std::set<std::string>& names) {
+  if (object.empty()) return;
+  const std::string bytes = read_file(object);
+  const std::optional<Elf> elf = Elf::parse(bytes);
+  if (!elf) throw CompileError("the compiler's output " + object.native() + " is not an ELF64 file");
+  for (uint32_t section = 0; section < elf->sections().size(); ++section) {
+    if (elf->sections()[section].header.sh_type != SHT_SYMTAB) continue;
+    for (const Elf::Symbol& symbol : elf->symbols(section)) names.emplace(symbol.name);
+  }
+}
+
+device::Backend& backend_of(const Array& tensor) {
+  device::Backend& backend = *device::ArrayAccess::device(tensor);
+  backend.check_process();
+  return backend;
+}
+
+}  // namespace
+
+FolderSymbols build_and_list_symbols(const std::filesystem::path& folder, const BuildOptions& options,
+                                     std::string_view device, bool emulate) {
+  const device::DeviceName name = device::parse_device_name(device);
+  const compile::FolderBinaries binaries = name.is_cpu ? cpu::build(folder, name.chip, options)
+                                                       : ascend::build(folder, name.chip, emulate, options);
+  FolderSymbols symbols;
+  add_symbols(binaries.program, symbols.program);
+  for (const compile::KernelBinaries& kernel : binaries.kernels) {
+    add_symbols(kernel.cube_object, symbols.kernels[kernel.name]);
+    add_symbols(kernel.vector_object, symbols.kernels[kernel.name]);
+  }
+  return symbols;
+}
+
+uint64_t device_address(const Array& tensor) {
+  return static_cast<uint64_t>(device::ArrayAccess::region(tensor).address);
+}
+
+void write_bytes(const Array& tensor, uint64_t address, const void* data, size_t bytes) {
+  device::Backend& backend = backend_of(tensor);
+  const std::lock_guard turn(backend.turn);
+  backend.upload(reinterpret_cast<void*>(address), data, bytes);
+}
+
+void read_bytes(const Array& tensor, uint64_t address, void* data, size_t bytes) {
+  device::Backend& backend = backend_of(tensor);
+  const std::lock_guard turn(backend.turn);
+  backend.download(reinterpret_cast<const void*>(address), data, bytes);
+}
+
+}  // namespace tilestitch::detail
