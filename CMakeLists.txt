@@ -1,11 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
-project(tilestitch VERSION 0.1.0 LANGUAGES CXX)
+project(tilestitch VERSION 0.1.0 LANGUAGES NONE)
+# Raised by a release that changes a layout or a symbol of the shared libraries, so that hosts must be rebuilt.
+set(TILESTITCH_SOVERSION 1)
 
-option(TILESTITCH_DEVELOP "Define the targets 'tests' and 'benchmarks', and treat warnings as errors" OFF)
+option(TILESTITCH_TESTS "Define the target 'tests'" ${TILESTITCH_DEVELOP})
+option(TILESTITCH_BENCHMARKS "Define the target 'benchmarks'" ${TILESTITCH_DEVELOP})
+option(TILESTITCH_WERROR "Treat warnings as errors" OFF)
 set(TILESTITCH_SANITIZE "" CACHE STRING "A value for -fsanitize=")
 
-include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Settings.cmake)
 include(cmake/Helpers.cmake)
 
 tilestitch_resource(include/tilestitch include/tilestitch)
@@ -30,9 +34,11 @@ if(SKBUILD)
   tilestitch_folder(python/binding ${TILESTITCH_PARTS})
 endif()
 
-if(TILESTITCH_DEVELOP)
+if(TILESTITCH_TESTS)
   enable_testing()
   tilestitch_folder(tests/cpp ${TILESTITCH_PARTS})
+endif()
+if(TILESTITCH_BENCHMARKS)
   tilestitch_folder(bench ${TILESTITCH_PARTS})
 endif()
 

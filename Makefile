@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 JOBS := $(shell nproc)
+CONFIGURE := cmake -S . -B build/release --log-level=WARNING
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -9,37 +10,45 @@ CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*
 .PHONY: build demo test bench format lint sanitize clean
 
 # The library and the Python package, installed into .venv.
-build: .venv/ready
+build: .venv/build.group
 	$(BIN)/pip install --quiet --no-build-isolation --editable . \
-	  -Cbuild-dir=build/release -Ccmake.define.TILESTITCH_DEVELOP=ON
+	  -Cbuild-dir=build/release -Ccmake.define.TILESTITCH_WERROR=ON
 
-.venv/ready: pyproject.toml scripts/debian-packages.txt
-	scripts/install-packages
+$(BIN)/pip:
+	scripts/install-packages build
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet 'pip>=25.1'
-	$(BIN)/pip install --quiet --group develop
+
+# One of pyproject.toml's dependency groups, and the Debian packages of the same name.
+.venv/%.group: pyproject.toml scripts/debian-packages.txt | $(BIN)/pip
+	scripts/install-packages $*
+	$(BIN)/pip install --quiet --group $*
 	touch $@
 
 demo: build
 	$(BIN)/python examples/attention/run.py
 
-test: build
+test: build .venv/test.group
+	$(CONFIGURE) -DTILESTITCH_TESTS=ON
 	cmake --build build/release --target tests
 	ctest --test-dir build/release --parallel $(JOBS) --output-on-failure
 	$(BIN)/pytest
 
 # ONLY=name runs one benchmark. The two variables would keep OpenBLAS off its fastest code.
-bench: build
-	$(BIN)/pip install --quiet --group bench
+bench: build .venv/bench.group
+	$(CONFIGURE) -DTILESTITCH_BENCHMARKS=ON
 	cmake --build build/release --target benchmarks
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/run.py $(ONLY)
 
-format: .venv/ready
+format: .venv/lint.group
 	clang-format -i $(CXX_FILES)
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 
-lint: build
+# clang-tidy reads the tests and the benchmarks too, and so their headers.
+lint: build .venv/lint.group
+	scripts/install-packages test bench
+	$(CONFIGURE) -DTILESTITCH_TESTS=ON -DTILESTITCH_BENCHMARKS=ON
 	clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
@@ -50,9 +59,10 @@ sanitize: sanitize-address sanitize-thread
 
 sanitize-address: SANITIZERS := address,undefined
 sanitize-thread: SANITIZERS := thread
-sanitize-%: .venv/ready
-	cmake -S . -B build/$* -G Ninja -DCMAKE_BUILD_TYPE=None -DTILESTITCH_DEVELOP=ON \
-	  -DTILESTITCH_SANITIZE=$(SANITIZERS)
+sanitize-%:
+	scripts/install-packages build test
+	cmake -S . -B build/$* -G Ninja -DCMAKE_BUILD_TYPE=None -DTILESTITCH_WERROR=ON \
+	  -DTILESTITCH_TESTS=ON -DTILESTITCH_SANITIZE=$(SANITIZERS)
 	cmake --build build/$* --target tests
 	ctest --test-dir build/$* --parallel $(JOBS) --output-on-failure
 

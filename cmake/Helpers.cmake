@@ -39,6 +39,21 @@ function(tilestitch_resource source destination)
   endif()
 endfunction()
 
+# Installs a shared library under its versioned name. A wheel cannot hold links, so the name that -l looks for is
+# a linker script, unless the target UNVERSIONED is given to take that name.
+function(tilestitch_public_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" UNVERSIONED "")
+  set_target_properties(${target} PROPERTIES SOVERSION ${TILESTITCH_SOVERSION})
+  install(TARGETS ${target} EXPORT tilestitch LIBRARY DESTINATION lib NAMELINK_SKIP)
+  if(library_UNVERSIONED)
+    set_target_properties(${library_UNVERSIONED} PROPERTIES OUTPUT_NAME ${target} LIBRARY_OUTPUT_DIRECTORY .)
+    install(TARGETS ${library_UNVERSIONED} LIBRARY DESTINATION lib)
+  else()
+    file(CONFIGURE OUTPUT lib${target}.so CONTENT "INPUT(lib${target}.so.${TILESTITCH_SOVERSION})\n")
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lib${target}.so DESTINATION lib)
+  endif()
+endfunction()
+
 # tilestitch_test(NAME SOURCES ... LIBRARIES ...): one GoogleTest program.
 function(tilestitch_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")

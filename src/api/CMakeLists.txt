@@ -8,4 +8,4 @@ target_sources(tilestitch PRIVATE $<TARGET_OBJECTS:tilestitch_ascend>
 
 target_compile_features(tilestitch INTERFACE cxx_std_17)
 target_include_directories(tilestitch INTERFACE $<INSTALL_INTERFACE:include>)
-install(TARGETS tilestitch EXPORT tilestitch DESTINATION lib)
+tilestitch_public_library(tilestitch)

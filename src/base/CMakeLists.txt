@@ -1,7 +1,5 @@
-add_library(tilestitch_base STATIC
-  files.cpp
-  hash.cpp
-  installation.cpp
-  process.cpp
-)
-target_link_libraries(tilestitch_base PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS} PRIVATE PkgConfig::xxhash)
+tilestitch_sources(sources)
+add_library(tilestitch_base STATIC ${sources})
+target_link_libraries(tilestitch_base PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(tilestitch_base SYSTEM PRIVATE ${XXHASH_HEADERS})
+set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS SOVERSION="${TILESTITCH_SOVERSION}")

@@ -24,8 +24,12 @@ std::filesystem::path find_root() {
 }  // namespace
 
 const std::filesystem::path& installation_root() {
-  static const std::filesystem::path root = find_root();
+  static const auto& root = *new std::filesystem::path(find_root());  // Other threads may outlive exit().
   return root;
+}
+
+std::filesystem::path tiles_library() {
+  return installation_root() / "lib/libtilestitch_tiles.so." SOVERSION;
 }
 
 }  // namespace tilestitch

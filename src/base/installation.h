@@ -9,4 +9,7 @@ namespace tilestitch {
 // part of, which lies in lib/ or bin/, so an installation can be moved.
 const std::filesystem::path& installation_root();
 
+// The library that kernels link: the file itself, so that the cache sees it change.
+std::filesystem::path tiles_library();
+
 }  // namespace tilestitch

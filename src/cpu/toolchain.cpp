@@ -23,7 +23,7 @@ compile::Toolchain toolchain_for(ChipId chip) {
                          "--version-script=" + (root / "share/tilestitch/exports.map").native()};
   const Words kernel = common + Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
                                       std::string("-D") + chip_of(chip).pto_macro};
-  const Words tiles = linking + Words{root / "lib/libtilestitch_tiles.so"};
+  const Words tiles = linking + Words{tiles_library()};
   // Line tables tell where a program threw or crashed.
   return {.program = {common + Words{"-g1"}, linking},
           .cube = {kernel + Words{"-D__DAV_CUBE__"}, tiles},

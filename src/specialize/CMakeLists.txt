@@ -12,4 +12,7 @@ set_target_properties(tilestitch_aclrtc PROPERTIES EXPORT_NAME aclrtc)
 target_include_directories(tilestitch_aclrtc INTERFACE $<INSTALL_INTERFACE:include>)
 target_link_libraries(tilestitch_aclrtc PRIVATE tilestitch_specialize)
 target_link_options(tilestitch_aclrtc PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/aclrtc/exports.map)
-install(TARGETS tilestitch_aclrtc EXPORT tilestitch LIBRARY DESTINATION lib)
+
+add_library(tilestitch_aclrtc_unversioned MODULE aclrtc/unversioned.cpp)
+target_link_libraries(tilestitch_aclrtc_unversioned PRIVATE tilestitch_aclrtc)
+tilestitch_public_library(tilestitch_aclrtc UNVERSIONED tilestitch_aclrtc_unversioned)

@@ -10,6 +10,6 @@ target_include_directories(tilestitch_tiles PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
   $<INSTALL_INTERFACE:share/tilestitch/cpu> $<INSTALL_INTERFACE:include>)
 target_compile_features(tilestitch_tiles INTERFACE cxx_std_17)
-install(TARGETS tilestitch_tiles EXPORT tilestitch LIBRARY DESTINATION lib)
+tilestitch_public_library(tilestitch_tiles)
 
 tilestitch_resource(include share/tilestitch/cpu)

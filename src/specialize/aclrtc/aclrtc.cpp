@@ -8,6 +8,7 @@
 
 #include "compile/engine.h"
 #include "specialize/aclrtc/registry.h"
+#include "specialize/aclrtc/unversioned.h"
 #include "specialize/specialize.h"
 
 namespace tilestitch::aclrtc {
@@ -98,3 +99,6 @@ aclError aclrtcKernelSpecialization(const aclrtcKernelSpecRequest* request, cons
     return tilestitch::aclrtc::code_for(error);
   }
 }
+
+[[gnu::alias("aclrtcKernelSpecialization")]] aclError tilestitch_aclrtc_specialize(
+    const aclrtcKernelSpecRequest* request, const char* out_path);
