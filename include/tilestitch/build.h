@@ -41,4 +41,8 @@ struct BuildOptions {
 // "xxh128:" and a digest of the names and contents of all files below folder/prefix.
 TILESTITCH_API std::string pin_digest(const std::string& prefix, const std::filesystem::path& folder);
 
+// `tilestitch cc`: runs a compiler with the pins of `options`, on this process's streams and without the
+// cache. Returns its exit code. Throws CompileError, and leaves no object, if a header came from elsewhere.
+TILESTITCH_API int run_pinned(const std::vector<std::string>& arguments, const BuildOptions& options);
+
 }  // namespace tilestitch

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 
 #include <tilestitch/detail/abi.h>
 
@@ -20,5 +21,8 @@ TILESTITCH_API CacheUsage cache_usage();
 
 // Removes the least recently used files until at most `bytes` remain. Returns what is left.
 TILESTITCH_API CacheUsage trim_cache(uint64_t bytes);
+
+// The bytes in "500M" or "1.5 GiB"; a K is 1024. Throws ArgumentError, which names the text's `source`.
+TILESTITCH_API uint64_t parse_size(const std::string& text, const std::string& source);
 
 }  // namespace tilestitch

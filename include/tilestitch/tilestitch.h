@@ -13,7 +13,7 @@
 #include <tilestitch/array.h>
 #include <tilestitch/build.h>
 #include <tilestitch/cache.h>
-#include <tilestitch/compiler.h>
+#include <tilestitch/doctor.h>
 #include <tilestitch/number.h>
 #include <tilestitch/specialize.h>
 

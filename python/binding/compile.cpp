@@ -8,11 +8,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <tilestitch/cache.h>
+#include <tilestitch/doctor.h>
 #include <tilestitch/specialize.h>
-
-#include "compile/cache/size.h"
-#include "compile/inspect.h"
-#include "compile/launcher.h"
 
 namespace nb = nanobind;
 
@@ -141,7 +138,7 @@ void bind_compile(nb::module_& module) {
   module.def("cache_usage", &ts::cache_usage, ReleaseLock());
   module.def("trim_cache", &ts::trim_cache, ReleaseLock());
   module.def("parse_size", [](const nb::bytes& text, const std::string& source) {
-    return ts::compile::parse_size(from_python(text), source);
+    return ts::parse_size(from_python(text), source);
   });
 
   nb::class_<ts::Finding>(module, "Finding")
@@ -150,14 +147,14 @@ void bind_compile(nb::module_& module) {
       .def_prop_ro("detail",
                    [](const ts::Finding& finding) { return to_python(finding.detail, "backslashreplace"); })
       .def_ro("remedy", &ts::Finding::remedy);
-  module.def("inspect_compilers", &ts::compile::inspect_compilers, ReleaseLock());
+  module.def("inspect_compilers", &ts::inspect_compilers, ReleaseLock());
   module.def("pin_digest", [](const nb::bytes& prefix, const std::filesystem::path& folder) {
     return ts::pin_digest(from_python(prefix), folder);
   });
   module.def("run_pinned", [](const std::vector<nb::bytes>& command, const ts::BuildOptions& options) {
     const std::vector<std::string> words = from_python(command);
     const nb::gil_scoped_release unlocked;
-    return ts::compile::run_pinned(words, options);
+    return ts::run_pinned(words, options);
   });
 
   const nb::class_<ts::SpecializeRequest> request_type(module, "SpecializeRequest");

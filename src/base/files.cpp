@@ -1,13 +1,15 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
 #include <fmt/core.h>
-#include <tilestitch/error.h>
 
+#include "base/fork_mutex.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -30,22 +32,21 @@ std::string prefix_for_this_host() {
   return fmt::format("{}{}-", kPrivatePrefix, digest(host).substr(0, 6));
 }
 
-bool is_at(const Descriptor& file, const fs::path& path) {
+bool is_at(int file, const fs::path& path) {
   struct stat opened {};
   struct stat named {};
-  return fstat(file.number(), &opened) == 0 && stat(path.c_str(), &named) == 0 &&
-         opened.st_ino == named.st_ino;
+  return fstat(file, &opened) == 0 && stat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
 }
 
 bool try_write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
-  if (file < 0) return false;
+  Descriptor file = try_open(path, O_WRONLY | O_CREAT | O_TRUNC, mode);
+  if (!file) return false;
   while (!bytes.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file.number(), bytes.data(), bytes.size()));
     if (written < 0) break;
     bytes.remove_prefix(written);
   }
-  return close(file) == 0 && bytes.empty();
+  return close(file.release()) == 0 && bytes.empty();
 }
 
 bool is_executable_file(const fs::path& path) {
@@ -53,15 +54,54 @@ bool is_executable_file(const fs::path& path) {
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0;
 }
 
+// As much as it can. Unlike fs::remove_all, it never throws.
+void remove_tree(const fs::path& folder) {
+  constexpr int kMostOpenFolders = 8;
+  const auto remove_one = [](const char* path, const struct stat*, int, FTW*) {
+    std::remove(path);
+    return 0;
+  };
+  nftw(folder.c_str(), remove_one, kMostOpenFolders, FTW_DEPTH | FTW_PHYS);
+}
+
+// Null if the error is no shortage.
+const char* remedy_for_shortage(int reason) {
+  switch (reason) {
+    case EMFILE:
+    case ENFILE:
+      return "close some files, or raise the limit (ulimit -n)";
+    case ENOMEM:
+      return "free some memory, or raise the limit (ulimit -v)";
+    case EAGAIN:
+      return "end some threads or processes, or raise the limit (ulimit -u)";
+    default:
+      return nullptr;
+  }
+}
+
 }  // namespace
 
 void throw_system_error(std::string_view action, const std::string& subject) {
   const int reason = errno;
-  throw Error(fmt::format("cannot {} {}: {}", action, subject, std::generic_category().message(reason)));
+  const std::string message =
+      fmt::format("cannot {} {}: {}", action, subject, std::generic_category().message(reason));
+  const char* remedy = remedy_for_shortage(reason);
+  if (remedy == nullptr) throw Error(message);
+  throw ShortageError(message + "; " + remedy, reason == ENOMEM ? ErrorCode::OutOfMemory : ErrorCode::Other);
+}
+
+void throw_if_shortage(std::string_view action, const std::string& subject) {
+  if (remedy_for_shortage(errno) != nullptr) throw_system_error(action, subject);
+}
+
+Descriptor try_open(const fs::path& path, int flags, mode_t mode) {
+  Descriptor file(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), flags | O_CLOEXEC, mode))));
+  if (!file) throw_if_shortage("open", path.native());
+  return file;
 }
 
 std::optional<std::string> try_read_file(const fs::path& path, size_t limit) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file = try_open(path, O_RDONLY);
   struct stat status {};
   if (!file || fstat(file.number(), &status) != 0) return std::nullopt;
   std::string bytes;
@@ -102,26 +142,46 @@ void write_file_atomically(const fs::path& path, std::string_view bytes, mode_t 
   throw_system_error("write", path);
 }
 
+std::optional<std::vector<std::string>> try_list_folder(const fs::path& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
+  std::vector<std::string> names;
+  while (stream) {
+    errno = 0;
+    const dirent* entry = readdir(stream.get());
+    if (entry == nullptr && errno == 0) return names;
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  throw_if_shortage("list", folder);
+  return std::nullopt;
+}
+
 std::vector<fs::path> list_files(const fs::path& folder,
                                  const std::function<bool(const fs::path&)>& skip_folder) {
   constexpr size_t kMostEntries = 200'000;
   constexpr int kDeepest = 32;
   std::vector<fs::path> files;
   size_t entries = 0;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink, error);
-       entry != end(entry); entry.increment(error)) {
-    if (++entries > kMostEntries || entry.depth() > kDeepest) {
+  for (std::vector<fs::path> pending(1); !pending.empty();) {
+    const fs::path below = std::move(pending.back());
+    pending.pop_back();
+    const std::optional<std::vector<std::string>> names = try_list_folder(folder / below);
+    if (!names) throw_system_error("list", folder / below);
+    entries += names->size();
+    if (entries > kMostEntries || std::distance(below.begin(), below.end()) > kDeepest) {
       throw Error(
           fmt::format("{} is over the limit of {} files, {} folders deep; does a link in it form a loop?",
                       folder.string(), kMostEntries, kDeepest));
     }
-    std::error_code dangling;
-    if (skip_folder && entry->is_directory(dangling) && skip_folder(*entry))
-      entry.disable_recursion_pending();
-    if (entry->is_regular_file(dangling)) files.push_back(entry->path().lexically_relative(folder));
+    for (const std::string& name : *names) {
+      const fs::path path = folder / below / name;
+      std::error_code dangling;
+      const fs::file_status status = fs::status(path, dangling);
+      if (fs::is_regular_file(status)) files.push_back(below / name);
+      if (fs::is_directory(status) && !(skip_folder && skip_folder(path))) pending.push_back(below / name);
+    }
   }
-  if (error) throw Error(fmt::format("cannot list {}: {}", folder.string(), error.message()));
   std::sort(files.begin(), files.end());
   return files;
 }
@@ -137,8 +197,10 @@ fs::path normal_path(const fs::path& path) {
 }
 
 fs::path resolved(const fs::path& path) {
-  std::error_code ignored;
-  return fs::canonical(path, ignored);
+  char buffer[PATH_MAX];
+  if (realpath(path.c_str(), buffer) != nullptr) return buffer;
+  throw_if_shortage("resolve", path);
+  return {};
 }
 
 bool is_folder(const fs::path& path) {
@@ -175,16 +237,19 @@ void PrivateFolder::remove_abandoned(const fs::path& parent) {
   // On a shared file system the lock of another host cannot be seen, so only age speaks against its folders.
   constexpr time_t kSecondsForOtherHosts = 30 * 24 * 3600;
   const std::string ours = prefix_for_this_host();
-  std::error_code error;
-  for (fs::directory_iterator entry(parent, error); entry != end(entry); entry.increment(error)) {
-    if (!is_one(*entry)) continue;
-    const Descriptor folder(open(entry->path().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  for (const std::string& name : try_list_folder(parent).value_or(std::vector<std::string>())) {
+    if (!name.starts_with(kPrivatePrefix)) continue;
+    const fs::path path = parent / name;
+    UninheritedDescriptor folder;
+    {
+      const std::scoped_lock lock(fork_mutex());
+      folder.adopt(try_open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+    }
     struct stat status {};
     if (!folder || fstat(folder.number(), &status) != 0 || status.st_uid != geteuid()) continue;
-    const bool is_ours = entry->path().filename().native().starts_with(ours);
-    if (!is_ours && status.st_mtime + kSecondsForOtherHosts > time(nullptr)) continue;
+    if (!name.starts_with(ours) && status.st_mtime + kSecondsForOtherHosts > time(nullptr)) continue;
     const bool has_owner = flock(folder.number(), LOCK_EX | LOCK_NB) != 0;
-    if (!has_owner && is_at(folder, *entry)) fs::remove_all(entry->path(), error);
+    if (!has_owner && is_at(folder.number(), path)) remove_tree(path);
   }
 }
 
@@ -199,14 +264,17 @@ PrivateFolder::PrivateFolder(fs::path chosen) : path_(std::move(chosen)) {
                               is_temporary ? "; set TMPDIR to a writable folder" : ""));
     }
     lock_ = Descriptor(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (!lock_ && errno != ENOENT) throw_system_error("open", path_);
+    if (const int reason = errno; !lock_ && reason != ENOENT) {
+      rmdir(path_.c_str());
+      errno = reason;
+      throw_system_error("open", path_);
+    }
     TEMP_FAILURE_RETRY(flock(lock_.number(), LOCK_SH));  // Where this fails, so does remove_abandoned's lock.
-  } while (!is_at(lock_, path_));
+  } while (!is_at(lock_.number(), path_));
 }
 
 PrivateFolder::~PrivateFolder() {
-  std::error_code ignored;
-  if (getpid() == owner_) fs::remove_all(path_, ignored);
+  if (getpid() == owner_) remove_tree(path_);
 }
 
 }  // namespace tilestitch

@@ -8,33 +8,28 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
+
+#include <tilestitch/error.h>
+
+#include "base/descriptor.h"
 
 namespace tilestitch {
 
-// Owns a file descriptor.
-class Descriptor {
+// The process has run out of descriptors, memory or threads. That says nothing about a file, so even the
+// functions that only try throw it, and it must not be taken for a fault of the user's input.
+class ShortageError : public Error {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int number() const { return number_; }
-  explicit operator bool() const { return number_ >= 0; }
-
- private:
-  int number_;
+  using Error::Error;
 };
 
-// Throws Error: "cannot <action> <subject>: <the reason in errno>".
+// Throws Error or ShortageError: "cannot <action> <subject>: <the reason in errno>".
 [[noreturn]] void throw_system_error(std::string_view action, const std::string& subject);
+// The same, but only if errno tells of a shortage.
+void throw_if_shortage(std::string_view action, const std::string& subject);
+
+// Empty, with errno set, if it cannot be opened. Programs that we start do not inherit it.
+Descriptor try_open(const std::filesystem::path& path, int flags, mode_t mode = 0666);
 
 inline constexpr size_t kAnySize = SIZE_MAX;
 
@@ -50,6 +45,10 @@ inline constexpr std::string_view kDraftPrefix = ".tilestitch-draft-";
 
 // Readers see the old content or the new. A failure leaves the old.
 void write_file_atomically(const std::filesystem::path& path, std::string_view bytes, mode_t mode = 0666);
+
+// The names in `folder`, in no order. Nothing, with errno set, if it cannot be read. Unlike libstdc++'s
+// iterators, this does not end the process when memory runs out.
+std::optional<std::vector<std::string>> try_list_folder(const std::filesystem::path& folder);
 
 // The files below `folder`, relative to it and sorted. Links are followed. There are limits on count and
 // depth.

@@ -13,6 +13,7 @@
 #include <tilestitch/error.h>
 
 #include "base/files.h"
+#include "base/fork_mutex.h"
 #include "base/text.h"
 
 namespace tilestitch {
@@ -26,13 +27,16 @@ constexpr long kLongestPauseNanoseconds = 10'000'000;
 
 struct Pipe {
   Pipe() {
+    const std::scoped_lock lock(fork_mutex());
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) throw_system_error("open", "a pipe");
-    reader = Descriptor(ends[0]);
-    writer = Descriptor(ends[1]);
+    Descriptor writing(ends[1]);
+    reader.adopt(Descriptor(ends[0]));
+    writer.adopt(std::move(writing));
+    if (!reader || !writer) throw_system_error("open", "a pipe");
   }
-  Descriptor reader;
-  Descriptor writer;
+  UninheritedDescriptor reader;
+  UninheritedDescriptor writer;
 };
 
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {
@@ -72,15 +76,21 @@ void refuse_what_cannot_run(const Command& command) {
 class Child {
  public:
   explicit Child(const Command& command) {
+    const auto check = [&](int failure) {
+      errno = failure;
+      if (failure != 0) throw_system_error("run", command.arguments[0]);
+    };
     posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
+    check(posix_spawn_file_actions_init(&actions));
+    const std::shared_ptr<void> owner(&actions, posix_spawn_file_actions_destroy);
     if (command.capture) {
-      posix_spawn_file_actions_adddup2(&actions, output_.writer.number(), STDOUT_FILENO);
-      posix_spawn_file_actions_adddup2(&actions, output_.writer.number(), STDERR_FILENO);
+      check(posix_spawn_file_actions_adddup2(&actions, output_.writer.number(), STDOUT_FILENO));
+      check(posix_spawn_file_actions_adddup2(&actions, output_.writer.number(), STDERR_FILENO));
     }
-    posix_spawn_file_actions_adddup2(&actions, lifeline_.reader.number(), lifeline_.reader.number());
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (!command.directory.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
+    check(posix_spawn_file_actions_adddup2(&actions, lifeline_.reader.number(), lifeline_.reader.number()));
+    check(posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0));
+    if (!command.directory.empty())
+      check(posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str()));
 
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
@@ -94,19 +104,21 @@ class Child {
 
     std::vector<char*> arguments = c_strings(command.arguments);
     arguments.push_back(nullptr);
-    const int failure = posix_spawnp(&id_, arguments[0], &actions, &attributes, arguments.data(),
-                                     environment_with(command.environment).data());
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    errno = failure;
-    if (failure != 0) throw_system_error("run", command.arguments[0]);
+    check(posix_spawnp(&id_, arguments[0], &actions, &attributes, arguments.data(),
+                       environment_with(command.environment).data()));
 
-    output_.writer = Descriptor();
+    output_.writer.close();
     // Only this process holds the lifeline's other end. If it dies, the kernel announces the end of input to
     // the child's whole group, and with this signal.
     fcntl(lifeline_.reader.number(), F_SETOWN, -id_);
     fcntl(lifeline_.reader.number(), F_SETSIG, SIGKILL);
     fcntl(lifeline_.reader.number(), F_SETFL, O_ASYNC);
+  }
+
+  ~Child() {
+    if (id_ == 0) return;
+    kill(-id_, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(id_, nullptr, 0));
   }
 
   // The child stays a zombie, so that its group's number is not given to another.
@@ -125,7 +137,7 @@ class Child {
     char buffer[1 << 16];
     const ssize_t count = TEMP_FAILURE_RETRY(read(event.fd, buffer, sizeof buffer));
     if (count <= 0) {
-      output_.reader = Descriptor();
+      output_.reader.close();
     } else if (text_.size() < kMostOutput) {
       text_.append(buffer, count);
     }
@@ -143,7 +155,12 @@ class Child {
     for (const auto limit = Clock::now() + kTimeToCleanUp; output_.reader && Clock::now() < limit;)
       wait_briefly();
     int status = 0;
-    if (TEMP_FAILURE_RETRY(waitpid(id_, &status, 0)) < 0) throw_system_error("wait for", "a child process");
+    const pid_t id = std::exchange(id_, 0);
+    if (TEMP_FAILURE_RETRY(waitpid(id, &status, 0)) < 0) {
+      throw Error(
+          "cannot tell whether a tool succeeded: other code in this process reaped it, or began to ignore "
+          "SIGCHLD; let that code wait only for its own children, by their ids");
+    }
     if (WIFSIGNALED(status)) {
       const int signal = WTERMSIG(status);
       return {128 + signal, fmt::format("was killed by signal {} ({})", signal, strsignal(signal)), text_};

@@ -1,15 +1,16 @@
 #include "compile/engine.h"
 
-#include <mutex>
-#include <semaphore>
+#include <semaphore.h>
 
 #include <fmt/core.h>
 
 #include "base/cpus.h"
+#include "base/fork_mutex.h"
 #include "base/text.h"
 #include "compile/cache/cache_entry.h"
 #include "compile/cache/inputs.h"
 #include "compile/parallel.h"
+#include "compile/pins.h"
 #include "compile/toolchain/compiler.h"
 #include "compile/toolchain/compiler_line.h"
 
@@ -38,7 +39,7 @@ std::vector<std::string> absolute_search_variables() {
 }
 
 // The private folder is gone by the time a message is read, so the message names the user's files instead.
-std::string for_the_user(const Recipe& recipe, std::string_view output) {
+std::string with_original_paths(const Recipe& recipe, std::string_view output) {
   const std::string text = excerpt(output.substr(0, output.find_last_not_of('\n') + 1), kLongestOutputShown);
   return recipe.original.empty() ? text : replace_all(text, recipe.copy.native(), recipe.original.native());
 }
@@ -57,16 +58,16 @@ std::string describe_failure(const Recipe& recipe, const ToolStep& step, const C
   const std::string place = recipe.directory.empty() ? "" : " in " + recipe.directory.native();
   std::string message = fmt::format("{} failed{}: ", step.label, place);
   if (const std::string file = find_utf16_source(run, recipe.directory); !file.empty()) {
-    return message + for_the_user(recipe, file) + " is in UTF-16; save it as UTF-8";
+    return message + with_original_paths(recipe, file) + " is in UTF-16; save it as UTF-8";
   }
   message += fmt::format("{} {}", fs::path(step.arguments[0]).filename().string(), run.finished.failure);
   if (recipe.failure_shows_command)
     message += "\n$ " + excerpt(shell_line(run.arguments), kLongestOutputShown);
-  const std::string output = for_the_user(recipe, run.finished.output);
+  const std::string output = with_original_paths(recipe, run.finished.output);
   return output.empty() ? message : message + "\n" + output;
 }
 
-// Dependencies about the private folder become dependencies about the files that it was filled from.
+// A dependency on a file in the private folder becomes one on the file that it was copied from.
 std::set<std::string> lasting_dependencies(const Recipe& recipe, const std::vector<fs::path>& copied,
                                            Inputs& inputs) {
   std::set<std::string> dependencies;
@@ -79,7 +80,8 @@ std::set<std::string> lasting_dependencies(const Recipe& recipe, const std::vect
       std::error_code ignored;
       const bool was_copied =
           std::binary_search(copied.begin(), copied.end(), normal_path(name).lexically_relative(recipe.copy));
-      if (was_copied && !fs::exists(original, ignored)) inputs.doubt = original.native() + " is gone";
+      if (was_copied && !fs::exists(original, ignored))
+        inputs.why_uncacheable = original.native() + " is gone";
       dependencies.insert(make_dependency(kind_of(dependency), original));
     }
   }
@@ -92,8 +94,9 @@ class Engine {
       : options_(options),
         constants_(options.constants),
         pins_(parse_pins(options.pins)),
-        jobs_(options.jobs > 0 ? options.jobs : usable_cpus()),
-        free_slots_(static_cast<ptrdiff_t>(jobs_)) {}
+        jobs_(options.jobs > 0 ? options.jobs : usable_cpus()) {
+    sem_init(&free_slots_, 0, jobs_);
+  }
 
   std::vector<Products> perform(const std::vector<Recipe>& recipes) {
     std::vector<Products> results(recipes.size());
@@ -111,16 +114,21 @@ class Engine {
 
     PrivateFolder::remove_abandoned(temporary_root());
     size_t done = 0;
+    const pid_t process = getpid();
     if (options_.progress) options_.progress(done, misses.size(), recipes[misses[0]].label);
+    refuse_forked_child(process);
     const auto fill = [&](size_t miss) {
       const Recipe& recipe = recipes[misses[miss]];
-      results[misses[miss]] = wait_or_make(recipe);
-      if (options_.progress) post([&] { options_.progress(++done, misses.size(), recipe.label); });
+      post([&, miss, products = wait_or_make(recipe)]() mutable {
+        results[misses[miss]] = std::move(products);
+        if (options_.progress) options_.progress(++done, misses.size(), recipe.label);
+      });
     };
     try {
       run_in_parallel(std::vector<std::vector<size_t>>(misses.size()), jobs_, stop_, fill, [&] {
         deliver();
-        if (options_.interrupted && options_.interrupted()) throw CompileError("the build was interrupted");
+        if (options_.interrupted && options_.interrupted())
+          throw CompileError("the build was interrupted", ErrorCode::Interrupted);
       });
     } catch (const Error&) {
       deliver();  // What led up to the failure.
@@ -131,8 +139,8 @@ class Engine {
   }
 
  private:
-  // Another process may be at the same work. Its result can change what is known about the recipe, and so the
-  // lock.
+  // Another process may be compiling the same recipe. What it stores can change the lock's key, hence the
+  // loop.
   Products wait_or_make(const Recipe& recipe) {
     DependencyReader before(constants_);
     std::string key = CacheEntry(cache_, recipe, pins_, before).lock_key(before);
@@ -166,16 +174,18 @@ class Engine {
                                        recipe.steps.back().arguments[0]));
       }
       result.constants.merge(constants_named_in(*bytes));
-      result.products.push_back(std::move(*bytes));
+      result.contents.push_back(std::move(*bytes));
     }
     std::set<std::string> dependencies = lasting_dependencies(recipe, copied, inputs);
     for (const std::string& name : result.constants)
       dependencies.insert(make_dependency(DependencyKind::Constant, name));
     try {
       DependencyReader reader(constants_);
-      if (inputs.doubt.empty() && !entry.store(dependencies, result.products, reader, start)) {
-        inputs.doubt = "a file changed while it was compiled";
+      if (inputs.why_uncacheable.empty() && !entry.store(dependencies, result.contents, reader, start)) {
+        inputs.why_uncacheable = "a file changed while it was compiled";
       }
+    } catch (const ShortageError& error) {
+      inputs.why_uncacheable = error.what();
     } catch (const Error& error) {
       if (!warned_of_cache_.exchange(true)) {
         warn(fmt::format(
@@ -184,7 +194,8 @@ class Engine {
             error.what()));
       }
     }
-    if (!inputs.doubt.empty()) explain(fmt::format("not caching {}: {}", recipe.label, inputs.doubt));
+    if (!inputs.why_uncacheable.empty())
+      explain(fmt::format("not caching {}: {}", recipe.label, inputs.why_uncacheable));
     return result;
   }
 
@@ -211,7 +222,7 @@ class Engine {
     Inputs inputs(recipe.directory);
     for (Inputs& step : found) {
       inputs.dependencies.merge(step.dependencies);
-      if (!step.doubt.empty()) inputs.doubt = step.doubt;
+      if (!step.why_uncacheable.empty()) inputs.why_uncacheable = step.why_uncacheable;
     }
     return inputs;
   }
@@ -232,23 +243,23 @@ class Engine {
         run_in_slot(recipe, command, compiles ? recipe.folder / fmt::format("step-{}", index) : "");
     if (!run.finished.succeeded()) {
       constants_.refuse_blamed(run.finished.output, step.label);
-      throw StepFailed(step.kind, describe_failure(recipe, step, run), run.read);
+      throw StepFailed(step.kind, with_pins(describe_failure(recipe, step, run), pins_), run.read);
     }
-    const std::string output = for_the_user(recipe, run.finished.output);
+    const std::string output = with_original_paths(recipe, run.finished.output);
     if (!output.empty()) warn(fmt::format("{}:\n{}", step.label, output));
     return run;
   }
 
-  // Steps of different works share the slots. Only a compile has a `scratch` folder.
+  // Steps of different recipes share the slots. Only a compile has a `scratch` folder.
   CompilerRun run_in_slot(const Recipe& recipe, const Command& command, const fs::path& scratch) {
-    free_slots_.acquire();
-    const std::shared_ptr<void> slot(nullptr, [this](void*) { free_slots_.release(); });
+    TEMP_FAILURE_RETRY(sem_wait(&free_slots_));
+    const std::shared_ptr<void> slot(nullptr, [this](void*) { sem_post(&free_slots_); });
     try {
       if (scratch.empty()) return {run_command(command, stop_), command.arguments};
       const PrivateFolder folder(scratch);
       return run_compiler(command, pins_, scratch, stop_);
     } catch (const Error& error) {
-      throw CompileError(for_the_user(recipe, error.what()));
+      throw CompileError(with_pins(with_original_paths(recipe, error.what()), pins_), error.code());
     }
   }
 
@@ -260,14 +271,14 @@ class Engine {
     post([this, message] { warn_user(options_, message); });
   }
 
-  // Callbacks wait here for the calling thread.
+  // Queues work for the calling thread.
   void post(std::function<void()> callback) {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(fork_mutex());
     posted_.push_back(std::move(callback));
   }
 
   void deliver() {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(fork_mutex());
     const std::vector<std::function<void()>> callbacks = std::exchange(posted_, {});
     lock.unlock();
     for (const auto& callback : callbacks) callback();
@@ -278,11 +289,10 @@ class Engine {
   const std::vector<Pin> pins_;
   const Cache cache_;
   const size_t jobs_;
-  std::counting_semaphore<> free_slots_;
+  sem_t free_slots_;  // libstdc++'s std::counting_semaphore can lose a wake-up.
   std::atomic<bool> stop_ = false;
   std::atomic<bool> warned_of_cache_ = false;
-  std::mutex mutex_;
-  std::vector<std::function<void()>> posted_;
+  std::vector<std::function<void()>> posted_;  // Under fork_mutex(), since a callback may fork.
 };
 
 }  // namespace

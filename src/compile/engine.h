@@ -1,5 +1,5 @@
-// The one compile engine: commands in, cached bytes out. Program folders (jobs.h) and manifests (plan.h) are
-// two ways to describe its work.
+// The one compile engine: commands in, cached bytes out. Program folders (jobs.h) and manifests
+// (src/specialize) are two ways to describe its work.
 #pragma once
 
 #include <string>

@@ -48,7 +48,7 @@ Built write_out(const std::vector<Job>& jobs, const std::vector<Products>& resul
   for (size_t index = 0; index < jobs.size(); ++index) {
     const Job& job = jobs[index];
     JobFiles& files = built.jobs.emplace_back();
-    for (const std::string& bytes : results[index].products) {
+    for (const std::string& bytes : results[index].contents) {
       // Debuggers and profilers show this name.
       const std::string stem = job.compiles[0].source.stem().native().substr(0, 100);
       files.result = built.folder->path() / fmt::format("{}.{}.{}", stem, index, files.objects.size());

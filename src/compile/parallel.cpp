@@ -1,9 +1,14 @@
 #include "compile/parallel.h"
 
+#include <sys/mman.h>
+
+#include <algorithm>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
-#include <set>
 #include <thread>
+
+#include <tilestitch/error.h>
 
 #include "base/process.h"
 
@@ -11,33 +16,51 @@ namespace tilestitch::compile {
 namespace {
 
 constexpr auto kPause = std::chrono::milliseconds(10);
+// A thread's first exception allocates its thread-local state, and glibc ends the process if that fails. So
+// this much is kept from the threads' stacks, and each thread allocates that state before it does any work.
+constexpr size_t kMemoryToStart = 1 << 20;
 
 class WorkerPool {
  public:
-  WorkerPool(const std::vector<std::vector<size_t>>& after, std::atomic<bool>& stop)
-      : stop_(stop), waits_(after.size()), followers_(after.size()), left_(after.size()) {
-    for (size_t index = 0; index < after.size(); ++index) {
-      waits_[index] = after[index].size();
-      for (const size_t earlier : after[index]) followers_[earlier].push_back(index);
-      if (after[index].empty()) ready_.insert(index);
-    }
+  WorkerPool(const std::vector<std::vector<size_t>>& after, const std::function<void(size_t)>& task,
+             std::atomic<bool>& stop)
+      : after_(after), task_(task), stop_(stop), states_(after.size(), State::Waiting), left_(after.size()) {}
+
+  ~WorkerPool() {
+    if (!workers_.empty()) stop_ = true;
+    workers_.clear();
   }
 
-  void work(const std::function<void(size_t)>& task) {
+  // Starts as many of the threads as the system allows. False if that is none.
+  bool start(size_t threads) {
+    const std::scoped_lock lock(mutex_);
+    void* kept = mmap(nullptr, kMemoryToStart, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (kept == MAP_FAILED) return false;
+    try {
+      while (workers_.size() < threads) workers_.emplace_back([this] { work(); });
+    } catch (const std::exception&) {
+      // Fewer will do.
+    }
+    munmap(kept, kMemoryToStart);
+    return !workers_.empty();
+  }
+
+  void work() {
     std::unique_lock lock(mutex_);
+    std::current_exception();  // See kMemoryToStart.
     while (!is_over()) {
-      if (ready_.empty()) {
+      size_t index = 0;
+      while (index < states_.size() && !is_ready(index)) ++index;
+      if (index == states_.size()) {
         changed_.wait_for(lock, kPause);
         continue;
       }
-      const size_t index = ready_.extract(ready_.begin()).value();
+      states_[index] = State::Running;
       lock.unlock();
-      attempt([&] { task(index); });
+      attempt(index);
       lock.lock();
+      states_[index] = State::Ended;
       --left_;
-      for (const size_t follower : followers_[index]) {
-        if (--waits_[follower] == 0) ready_.insert(follower);
-      }
       changed_.notify_all();
     }
   }
@@ -48,50 +71,67 @@ class WorkerPool {
     return !changed_.wait_for(lock, kPause, [&] { return is_over(); });
   }
 
-  void attempt(const std::function<void()>& action) {
+  void finish() {
+    workers_.clear();
+    if (failure_) std::rethrow_exception(failure_);
+    if (stop_) throw Stopped{};
+  }
+
+ private:
+  enum class State { Waiting, Running, Ended };
+
+  bool is_over() const { return left_ == 0 || stop_; }
+
+  bool is_ready(size_t index) const {
+    const auto has_ended = [&](size_t earlier) { return states_[earlier] == State::Ended; };
+    return states_[index] == State::Waiting && std::ranges::all_of(after_[index], has_ended);
+  }
+
+  void attempt(size_t index) {
     try {
-      action();
+      task_(index);
     } catch (const Stopped&) {
       stop_ = true;
-    } catch (...) {
+    } catch (const std::exception&) {
       const std::scoped_lock lock(mutex_);
       if (!failure_) failure_ = std::current_exception();
       stop_ = true;
     }
   }
 
-  void throw_failure() const {
-    if (failure_) std::rethrow_exception(failure_);
-    if (stop_) throw Stopped{};
-  }
-
- private:
-  bool is_over() const { return left_ == 0 || stop_; }
-
+  const std::vector<std::vector<size_t>>& after_;
+  const std::function<void(size_t)>& task_;
   std::atomic<bool>& stop_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<size_t> waits_;
-  std::vector<std::vector<size_t>> followers_;
-  std::set<size_t> ready_;
+  std::vector<State> states_;
   size_t left_;
   std::exception_ptr failure_;
+  std::vector<std::jthread> workers_;
 };
 
 }  // namespace
 
+void refuse_forked_child(pid_t parent) {
+  if (getpid() == parent) return;
+  throw CompileError("this build belongs to the process that forked this one; start it again",
+                     ErrorCode::Forked);
+}
+
 void run_in_parallel(const std::vector<std::vector<size_t>>& after, size_t threads, std::atomic<bool>& stop,
                      const std::function<void(size_t)>& task, const std::function<void()>& meanwhile) {
-  WorkerPool pool(after, stop);
-  std::vector<std::thread> workers;
-  pool.attempt([&] {
-    while (workers.size() < std::min(threads, after.size())) workers.emplace_back([&] { pool.work(task); });
-    while (pool.pause()) {
-      if (meanwhile) meanwhile();
-    }
-  });
-  for (std::thread& worker : workers) worker.join();
-  pool.throw_failure();
+  // A child that `meanwhile` forks has none of the threads, and may find the mutex locked: it leaves them be.
+  const pid_t process = getpid();
+  const auto dispose = [process](WorkerPool* pool) {
+    if (getpid() == process) delete pool;
+  };
+  const std::unique_ptr<WorkerPool, decltype(dispose)> pool(new WorkerPool(after, task, stop), dispose);
+  if (!pool->start(std::min(threads, after.size()))) pool->work();
+  while (pool->pause()) {
+    if (meanwhile) meanwhile();
+    refuse_forked_child(process);
+  }
+  pool->finish();
 }
 
 }  // namespace tilestitch::compile

@@ -29,8 +29,7 @@ struct Recipe {
   std::vector<ToolStep> steps;
   std::vector<std::filesystem::path> products;
 
-  // The file that the user would call this recipe by. Its last compile is what a new one is explained
-  // against.
+  // The main file. A cache miss is explained by comparison with the last compile of this file.
   std::filesystem::path subject;
   // Whatever else decides the products, under a name that completes "... changed".
   std::map<std::string, std::string> given;
@@ -48,7 +47,7 @@ struct Recipe {
 };
 
 struct Products {
-  std::vector<std::string> products;  // The bytes of each.
+  std::vector<std::string> contents;  // Of each of the recipe's products.
   std::set<std::string> constants;    // Those that the sources declare.
   bool cached = false;                // No command was run.
 };

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 namespace {
 
 using Json = nlohmann::json;
@@ -120,4 +120,4 @@ void JsonNode::expect_object() const {
   expect(value_->is_object(), "an object");
 }
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

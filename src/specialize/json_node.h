@@ -10,7 +10,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 
 // A value within a document, which must outlive it.
 class JsonNode {
@@ -53,4 +53,4 @@ class JsonDocument {
   std::shared_ptr<const nlohmann::json> root_;
 };
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

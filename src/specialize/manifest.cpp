@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "specialize/json_node.h"
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 namespace {
 
 constexpr size_t kMostCommands = 4096;
@@ -186,4 +186,4 @@ Manifest parse_manifest(std::string_view json, const std::string& kernel_name, b
   return manifest;
 }
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

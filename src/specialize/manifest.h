@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 
 inline constexpr size_t kLargestManifest = 8 << 20;
 
@@ -57,4 +57,4 @@ struct Manifest {
 ManifestHeader parse_manifest_header(std::string_view json);
 Manifest parse_manifest(std::string_view json, const std::string& kernel, bool super_kernel);
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 namespace {
 
 struct FileUse {
@@ -96,4 +96,4 @@ void order_commands(std::vector<SpecializePlan::Command>& commands, const std::s
   }
 }
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

@@ -6,7 +6,7 @@
 
 #include <tilestitch/specialize.h>
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 
 // Fills in each command's `after`, so that the result is that of running them in order. A manifest declares
 // no dependencies, so they are taken from the paths in the two private folders that each command names. A
@@ -17,4 +17,4 @@ void order_commands(std::vector<SpecializePlan::Command>& commands, const std::s
 // The values of a command's separate -o arguments.
 std::vector<std::string> output_arguments(const std::vector<std::string>& arguments);
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

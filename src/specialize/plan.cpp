@@ -10,7 +10,7 @@
 #include "compile/toolchain/compiler_line.h"
 #include "specialize/ordering.h"
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 namespace {
 
 namespace fs = std::filesystem;
@@ -156,7 +156,7 @@ class Planner {
       }
       words.insert(output_flag, options_for(object).begin(), options_for(object).end());
       outputs = output_arguments(words);
-      outputs.push_back(CompilerLine(words, {}).output);  // It may be joined, or in a response file.
+      outputs.push_back(compile::CompilerLine(words, {}).output);  // It may be joined, or in a response file.
     } else if (contains(fs::path(words[0]).filename().native(), "objcopy")) {
       outputs.push_back(objcopy_target(words));
     }
@@ -258,4 +258,4 @@ SpecializePlan make_plan(const Manifest& manifest, const Request& request, const
   return Planner(request, places, original).plan(manifest);
 }
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

@@ -13,7 +13,7 @@
 #include "specialize/manifest.h"
 #include "specialize/substitute.h"
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 
 // Refusals that are the request's fault. The C library has a code for each.
 class InvalidInput : public ArgumentError {
@@ -51,4 +51,4 @@ Request checked(Request request, size_t other_text);
 SpecializePlan make_plan(const Manifest& manifest, const Request& request, const Placeholders& places,
                          const std::filesystem::path& original);
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "specialize/manifest.h"
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 
 namespace fs = std::filesystem;
 
@@ -17,6 +17,8 @@ Resource read_resource(const fs::path& manifest) {
     return {.name = manifest,
             .json = std::move(json),
             .folder = fs::canonical(fs::absolute(manifest).parent_path())};
+  } catch (const ShortageError&) {
+    throw;
   } catch (const std::runtime_error& error) {
     throw ArgumentError(error.what());
   }
@@ -51,4 +53,4 @@ fs::path find_source_folder(const Resource& resource, const std::optional<std::s
   return folder_of_only(*source_file, root, list_files(root));
 }
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 
 struct Resource {
   std::string name;  // For messages.
@@ -34,4 +34,4 @@ std::filesystem::path folder_of_only(const std::string& name, const std::filesys
 std::filesystem::path find_source_folder(const Resource& resource,
                                          const std::optional<std::string>& source_file);
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

@@ -9,7 +9,7 @@
 #include "specialize/workspace.h"
 
 namespace tilestitch {
-namespace compile {
+namespace specializer {
 namespace {
 
 namespace fs = std::filesystem;
@@ -20,6 +20,8 @@ auto blaming(const Resource& resource, const Action& action) {
   try {
     return action();
   } catch (const InvalidInput&) {
+    throw;
+  } catch (const ShortageError&) {
     throw;
   } catch (const std::runtime_error& error) {
     throw ArgumentError(fmt::format("{}: {}", resource.name, error.what()));
@@ -65,14 +67,15 @@ struct Planned {
   SpecializePlan plan;
 };
 
-ToolKind step_kind(const SpecializePlan::Command& command) {
-  if (command.kind == "compile") return ToolKind::Compile;
-  return command.kind == "link" ? ToolKind::Link : ToolKind::Objcopy;
+compile::ToolKind step_kind(const SpecializePlan::Command& command) {
+  if (command.kind == "compile") return compile::ToolKind::Compile;
+  return command.kind == "link" ? compile::ToolKind::Link : compile::ToolKind::Objcopy;
 }
 
-Recipe recipe_for(const Resource& resource, const Request& request, const Planned& planned,
-                  const fs::path& folder) {
-  Recipe recipe{.label = std::string(request.kernel), .folder = folder, .products = {planned.plan.output}};
+compile::Recipe recipe_for(const Resource& resource, const Request& request, const Planned& planned,
+                           const fs::path& folder) {
+  compile::Recipe recipe{
+      .label = std::string(request.kernel), .folder = folder, .products = {planned.plan.output}};
   for (const SpecializePlan::Command& command : planned.plan.commands) {
     recipe.steps.push_back({step_kind(command), command.label, command.arguments, command.after});
   }
@@ -99,11 +102,11 @@ Recipe recipe_for(const Resource& resource, const Request& request, const Planne
 }
 
 // The user's files that the manifest names: itself, those that it patches, and those in its commands.
-std::vector<fs::path> named_inputs(const Resource& resource, const Recipe& recipe) {
+std::vector<fs::path> named_inputs(const Resource& resource, const compile::Recipe& recipe) {
   std::vector<fs::path> inputs(recipe.sources.begin(), recipe.sources.end());
   inputs.emplace_back(resource.name);
   if (recipe.original.empty()) return inputs;
-  for (const ToolStep& step : recipe.steps) {
+  for (const compile::ToolStep& step : recipe.steps) {
     for (const std::string& word : step.arguments) {
       if (word.starts_with('/'))
         inputs.emplace_back(replace_all(word, recipe.copy.native(), recipe.original.native()));
@@ -113,7 +116,7 @@ std::vector<fs::path> named_inputs(const Resource& resource, const Recipe& recip
 }
 
 // Known before any compile is paid for.
-fs::path checked_output(const fs::path& out, const Resource& resource, const Recipe& recipe) {
+fs::path checked_output(const fs::path& out, const Resource& resource, const compile::Recipe& recipe) {
   std::error_code error;
   const auto refuse = [&](std::string_view fault) {
     throw ArgumentError(fmt::format("cannot write '{}': {}", excerpt(out.native(), 1000), fault));
@@ -154,26 +157,28 @@ Specialized specialize_resource(const Resource& resource, const Request& request
     throw ArgumentError("a manifest takes its constants from the request's arguments, not from the options");
   const fs::path folder = PrivateFolder::choose(temporary_root());
   const Planned planned(resource, request, folder);
-  const Recipe recipe = recipe_for(resource, request, planned, folder);
+  const compile::Recipe recipe = recipe_for(resource, request, planned, folder);
   const fs::path target = checked_output(out, resource, recipe);
-  for (const std::string& warning : planned.plan.warnings) warn_user(options, resource.name + ": " + warning);
-  const Products result = std::move(perform({recipe}, options)[0]);
-  write_file_atomically(target, result.products[0], 0777);
+  for (const std::string& warning : planned.plan.warnings)
+    compile::warn_user(options, resource.name + ": " + warning);
+  const compile::Products result = std::move(compile::perform({recipe}, options)[0]);
+  write_file_atomically(target, result.contents[0], 0777);
   return {result.cached};
 }
 
-}  // namespace compile
+}  // namespace specializer
 
 SpecializePlan plan_specialization(const std::filesystem::path& manifest, const SpecializeRequest& request) {
-  const compile::Request borrowed = compile::borrow(request);
-  return compile::Planned(compile::read_resource(manifest), borrowed, temporary_root() / "tilestitch-work")
+  const specializer::Request borrowed = specializer::borrow(request);
+  return specializer::Planned(specializer::read_resource(manifest), borrowed,
+                              temporary_root() / "tilestitch-work")
       .plan;
 }
 
 Specialized specialize(const std::filesystem::path& manifest, const SpecializeRequest& request,
                        const std::filesystem::path& out, const BuildOptions& options) {
-  const compile::Request borrowed = compile::borrow(request);
-  return compile::specialize_resource(compile::read_resource(manifest), borrowed, out, options);
+  const specializer::Request borrowed = specializer::borrow(request);
+  return specializer::specialize_resource(specializer::read_resource(manifest), borrowed, out, options);
 }
 
 }  // namespace tilestitch

@@ -8,10 +8,10 @@
 #include "specialize/plan.h"
 #include "specialize/resource.h"
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 
 // `request` has been checked.
 Specialized specialize_resource(const Resource& resource, const Request& request,
                                 const std::filesystem::path& out, const BuildOptions& options);
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
@@ -104,4 +104,4 @@ std::string fill_templates(std::string_view text, const std::vector<Template>& t
   return result.append(text.substr(done));
 }
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

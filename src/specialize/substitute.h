@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 
 struct Placeholders {
   std::string resource;
@@ -27,4 +27,4 @@ struct Template {
 // longer. Throws ArgumentError if that leaves a template with none.
 std::string fill_templates(std::string_view text, const std::vector<Template>& templates);
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

@@ -9,7 +9,7 @@
 #include "specialize/ordering.h"
 #include "specialize/substitute.h"
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 namespace {
 
 namespace fs = std::filesystem;
@@ -18,7 +18,7 @@ constexpr uint64_t kMostBytesCopied = 1 << 30;
 
 // Links are copied as the files that they lead to, so that nothing can be written through one.
 void copy_folder(const fs::path& source, const fs::path& target) {
-  const fs::path cache = Cache().store();
+  const fs::path cache = compile::Cache().store();
   // An empty folder is copied too, so that the cache notices a header that appears in it.
   const auto skip_or_make = [&](const fs::path& folder) {
     const bool skip =
@@ -37,7 +37,10 @@ void copy_folder(const fs::path& source, const fs::path& target) {
       throw ArgumentError(
           "its resources are over the limit of 1 GiB; set resource_path to the folder that holds them");
     }
-    fs::copy_file(source / name, target / name);
+    std::error_code error;
+    fs::copy_file(source / name, target / name, error);
+    errno = error.value();
+    if (error) throw_system_error("copy", source / name);
   }
 }
 
@@ -95,4 +98,4 @@ void prepare_workspace(const Resource& resource, const fs::path& resource_path, 
   }
 }
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

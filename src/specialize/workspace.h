@@ -7,11 +7,11 @@
 
 #include "specialize/resource.h"
 
-namespace tilestitch::compile {
+namespace tilestitch::specializer {
 
 // Copies the resources to `copy`, patches them there, and makes the folders that the plan writes to.
 // `resource_path` is the manifest's: the part of its folder to copy, or empty for none.
 void prepare_workspace(const Resource& resource, const std::filesystem::path& resource_path,
                        const SpecializePlan& plan, const std::filesystem::path& copy);
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch::specializer

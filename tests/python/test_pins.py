@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from folders import make_folder
 from manifests import SOURCE, TILESTITCH, project_fixture, quote, tilestitch, write  # noqa: F401
 
 import tilestitch as ts
@@ -154,7 +155,8 @@ def test_cc_passes_on_streams_and_exit_code(project, shadowed):
     assert "2000" in shadowed.cc("@flags").stdout
     project.tool("bisheng", "echo refused >&2; exit 7")
     result = shadowed.cc("-c", "main.cpp", "-o", "main.o")
-    assert (result.returncode, result.stderr) == (7, "refused\n")
+    note = f"tilestitch: {shadowed.compiler} failed\npin in force: pto={shadowed.ours}\n"
+    assert (result.returncode, result.stderr) == (7, "refused\n" + note)
 
 
 def test_a_compiler_that_reports_nothing_proves_nothing(project, shadowed):
@@ -215,3 +217,61 @@ def test_doctor_says_when_the_toolkit_would_shadow(shadowed):
     assert re.search(rf"{shadowed.theirs}\s[^!]*shadow\syours", tilestitch("doctor").stdout)
     shadowed.wrap("g++", "-isystem {theirs}")
     assert "shadow yours" not in tilestitch("doctor").stdout
+
+
+def digest_refusal(project, folder, digest):
+    with pytest.raises(ts.CompileError, match="is not what was pinned") as caught:
+        project.specialize(pins={"pto": f"{folder}@{digest}"})
+    return str(caught.value)
+
+
+def test_a_refused_digest_names_what_was_changed_added_and_removed(project, shadowed):
+    digest = ts.pin_digest("pto", shadowed.ours)
+    write(shadowed.ours / "pto/sub/relative.h", "")
+    (shadowed.ours / "pto/quoted.h").unlink()
+    for index in range(7):
+        write(shadowed.ours / f"pto/{index}.h", "")
+    assert digest_refusal(project, shadowed.ours, digest).splitlines()[1:] == [
+        "  added: pto/0.h, pto/1.h, pto/2.h, pto/3.h, pto/4.h and 2 more",
+        "  changed: pto/sub/relative.h",
+        "  removed: pto/quoted.h",
+    ]
+
+
+def test_a_digest_from_elsewhere_names_files_once_it_has_been_accepted(project, shadowed):
+    digest = ts.pin_digest("pto", shadowed.ours)
+    tilestitch("cache", "--clear")
+    added = write(shadowed.ours / "pto/new.h", "")
+    assert "Which files differ is not known" in digest_refusal(project, shadowed.ours, digest)
+    added.unlink()
+    project.specialize(pins={"pto": f"{shadowed.ours}@{digest}"})
+    added.touch()
+    assert "added: pto/new.h" in digest_refusal(project, shadowed.ours, digest)
+
+
+def test_a_digest_needs_no_cache(shadowed, monkeypatch):
+    digest = ts.pin_digest("pto", shadowed.ours)
+    monkeypatch.setenv("TILESTITCH_CACHE", str(shadowed.main))
+    assert ts.pin_digest("pto", shadowed.ours) == digest
+
+
+def test_a_failed_specialize_or_cc_names_every_pin(project, shadowed):
+    other = write(project.root / "other/lib/a.h", "").parents[1]
+    write(project.source, "int a = undeclared;")
+    with pytest.raises(ts.CompileError, match="undeclared") as caught:
+        project.specialize(pins=shadowed.pins | {"lib": other})
+    assert str(caught.value).endswith(f"pin in force: lib={other}\npin in force: pto={shadowed.ours}")
+    done = shadowed.cc("-c", project.source, "-o", "k.o")
+    assert done.returncode == 1
+    assert "undeclared" in done.stderr
+    assert done.stderr.endswith(f"pin in force: pto={shadowed.ours}\n")
+    assert shadowed.cc("-c", shadowed.main, "-o", "k.o").stderr == ""
+
+
+@pytest.mark.parametrize("device", ["cpu", "a2a3"])
+def test_a_failed_build_names_the_pin(tmp_path, device):
+    pinned = write(tmp_path / "old/lib/a.h", "").parents[1]
+    folder = make_folder(tmp_path / "program", "newer();", headers=["lib/a.h"])
+    with pytest.raises(ts.CompileError, match="newer") as caught:
+        ts.build(folder, pins={"lib": pinned}, device=device, emulate=device != "cpu")
+    assert str(caught.value).endswith(f"pin in force: lib={pinned}")

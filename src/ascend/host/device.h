@@ -1,7 +1,7 @@
 // The Ascend device: programs run on the AICPU, and kernels on the AICores.
 #pragma once
 
-#include <tilestitch/compiler.h>
+#include <tilestitch/doctor.h>
 
 #include "ascend/host/program_runner.h"
 #include "ascend/host/staging.h"

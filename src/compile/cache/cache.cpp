@@ -8,10 +8,10 @@
 #include <fmt/core.h>
 #include <tilestitch/error.h>
 
+#include "base/fork_mutex.h"
 #include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "compile/cache/size.h"
 
 namespace tilestitch {
 namespace compile {
@@ -47,15 +47,14 @@ struct Stored {
 // Only files with our names, in case the cache was pointed at a folder that holds others.
 std::vector<Stored> list_store(const fs::path& store) {
   std::vector<Stored> files;
-  std::error_code error;
-  for (fs::directory_iterator entry(store, error); entry != end(entry); entry.increment(error)) {
-    const std::string name = entry->path().filename();
+  for (const std::string& name : try_list_folder(store).value_or(std::vector<std::string>())) {
+    const fs::path path = store / name;
     const bool is_draft = name.starts_with(kDraftPrefix);
     const bool is_key =
         name.size() == kDigestLength && name.find_first_not_of("0123456789abcdef") == name.npos;
     struct stat status {};
-    if ((!is_key && !is_draft) || lstat(entry->path().c_str(), &status) != 0) continue;
-    files.push_back({*entry,
+    if ((!is_key && !is_draft) || lstat(path.c_str(), &status) != 0) continue;
+    files.push_back({path,
                      static_cast<uint64_t>(status.st_size),
                      {status.st_mtim.tv_sec, status.st_mtim.tv_nsec},
                      is_draft});
@@ -95,7 +94,7 @@ void Cache::put(const std::string& key, std::string bytes) const {
 
   // The tally spares most writes from listing the cache. It may be too high, which only brings a listing on.
   const Lock lock(*this, "tally", kSecondsToWaitForTally);
-  const Descriptor file(open((store_ / "tally").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  const Descriptor file = try_open(store_ / "tally", O_RDWR | O_CREAT);
   uint64_t tally[2] = {};  // The sum and its complement, which shows damage.
   const bool intact = pread(file.number(), tally, sizeof tally, 0) == sizeof tally && tally[0] == ~tally[1];
   uint64_t total = tally[0] + bytes.size();
@@ -112,7 +111,10 @@ Cache::Lock::Lock(const Cache& cache, const std::string& key, double patience,
   if (cache.root_.empty()) return;
   std::error_code ignored;
   fs::create_directories(cache.store_, ignored);
-  file_ = Descriptor(open((cache.store_ / "locks").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  {
+    const std::scoped_lock lock(fork_mutex());
+    file_.adopt(try_open(cache.store_ / "locks", O_RDWR | O_CREAT));
+  }
   struct flock range {};
   range.l_type = F_WRLCK;
   range.l_start = std::stoll(digest(key).substr(0, 15), nullptr, 16);
@@ -123,13 +125,6 @@ Cache::Lock::Lock(const Cache& cache, const std::string& key, double patience,
     if (stop) throw Stopped{};
     std::this_thread::sleep_for(std::chrono::milliseconds(3));
   }
-}
-
-// Closing is not enough if the process has forked meanwhile.
-Cache::Lock::~Lock() {
-  struct flock everything {};
-  everything.l_type = F_UNLCK;
-  if (file_) fcntl(file_.number(), F_OFD_SETLK, &everything);
 }
 
 fs::path Cache::make_folder_for_binaries() const {

@@ -30,10 +30,9 @@ class Cache {
    public:
     // Goes on without the lock if the cache cannot be written, or after `patience` seconds.
     Lock(const Cache& cache, const std::string& key, double patience, const std::atomic<bool>& stop = false);
-    ~Lock();
 
    private:
-    Descriptor file_;
+    UninheritedDescriptor file_;
   };
 
   // Where binaries in use may be kept, in private folders: $TMPDIR often forbids running code. Throws Error.

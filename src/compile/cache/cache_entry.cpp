@@ -6,7 +6,7 @@
 namespace tilestitch::compile {
 namespace {
 
-constexpr size_t kMostFactLists = 8;
+constexpr size_t kMostDependencyLists = 8;
 constexpr size_t kMostReasons = 3;
 
 // Those that GCC, Clang and their linkers document as changing the output, and those that choose a toolkit.
@@ -93,7 +93,7 @@ std::optional<Products> CacheEntry::find(DependencyReader& reader) const {
     const std::vector<std::string> dependencies = unpack(list);
     const std::optional<std::string> entry = cache_.get(product_key(list, values_of(dependencies, reader)));
     if (!entry) continue;
-    Products result{.products = unpack(*entry), .cached = true};
+    Products result{.contents = unpack(*entry), .cached = true};
     for (const std::string& dependency : dependencies) {
       if (kind_of(dependency) == DependencyKind::Constant) result.constants.insert(dependency.substr(1));
     }
@@ -148,7 +148,7 @@ bool CacheEntry::store(const std::set<std::string>& dependencies, const std::vec
   std::vector<std::string> lists = dependency_lists();
   std::erase(lists, list);
   lists.insert(lists.begin(), list);
-  lists.resize(std::min(lists.size(), kMostFactLists));
+  lists.resize(std::min(lists.size(), kMostDependencyLists));
   cache_.put(request_key_, pack(lists));
   return true;
 }

@@ -6,6 +6,7 @@
 // nothing is stored.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -14,7 +15,7 @@
 #include "compile/cache/cache.h"
 #include "compile/cache/dependencies.h"
 #include "compile/recipe.h"
-#include "compile/toolchain/pins.h"
+#include "compile/toolchain/pin.h"
 
 namespace tilestitch::compile {
 
@@ -25,10 +26,10 @@ class CacheEntry {
 
   std::optional<Products> find(DependencyReader& reader) const;
 
-  // The same for all who would compile the same thing, as far as can be told beforehand.
+  // Equal for all requests that would compile the same thing, as far as can be told before compiling.
   std::string lock_key(DependencyReader& reader) const;
 
-  // What has changed since the work's subject was last compiled.
+  // What has changed since the recipe's subject was last compiled.
   std::string explain_miss(DependencyReader& reader) const;
 
   // Does nothing, and returns false, if a file has changed since `start`: the steps may have read either
@@ -48,8 +49,8 @@ class CacheEntry {
   const Recipe& recipe_;
   std::map<std::string, std::string> request_;  // Dependencies and their values.
   std::string request_key_;
-  std::string
-      baked_digest_;  // Left out of the request's key, so that all values share the lists of dependencies.
+  // Left out of the request's key, so that all baked values share the lists of dependencies.
+  std::string baked_digest_;
 };
 
 }  // namespace tilestitch::compile

@@ -2,12 +2,10 @@
 
 #include <sys/stat.h>
 
-#include <fstream>
-#include <mutex>
-
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/fork_mutex.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -34,46 +32,52 @@ std::string size_and_times(const struct stat& status) {
 }
 
 // Spares a process from reading the same system headers at every request.
-class DigestMemory {
- public:
-  std::string digest_of(const std::string& file, const struct stat& status) {
-    const Stamp stamp{status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                      status.st_ctim.tv_nsec};
-    {
-      const std::scoped_lock lock(mutex_);
-      const auto known = known_.find(file);
-      if (known != known_.end() && known->second.first == stamp) return known->second.second;
-    }
-    const bool settled = latest_possible_change(status) + kCoarsestTick < Clock::now();
-    const std::optional<std::string> bytes = try_read_file(file);
-    if (!bytes) return "unreadable " + size_and_times(status);
-    std::string result = digest(*bytes);
-    if (settled) {
-      const std::scoped_lock lock(mutex_);
-      if (known_.size() >= kMostRemembered) known_.clear();
-      known_[file] = {stamp, result};
-    }
-    return result;
-  }
-
- private:
+struct Memo {
   using Stamp = std::tuple<dev_t, ino_t, off_t, time_t, long>;
-  static constexpr size_t kMostRemembered = 1 << 16;
+  static constexpr size_t kMostDigests = 1 << 16;
 
-  std::mutex mutex_;
-  std::unordered_map<std::string, std::pair<Stamp, std::string>> known_;
+  std::unordered_map<std::string, std::pair<Stamp, std::string>> digests;
+  std::string processor;
 };
+
+// Call it under fork_mutex(). It is never destroyed, since other threads go on during exit().
+Memo& memo() {
+  static Memo& memo = *new Memo;
+  return memo;
+}
+
+std::string digest_of(const std::string& file, const struct stat& status) {
+  const Memo::Stamp stamp{status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                          status.st_ctim.tv_nsec};
+  {
+    const std::scoped_lock lock(fork_mutex());
+    const auto known = memo().digests.find(file);
+    if (known != memo().digests.end() && known->second.first == stamp) return known->second.second;
+  }
+  const bool settled = latest_possible_change(status) + kCoarsestTick < Clock::now();
+  const std::optional<std::string> bytes = try_read_file(file);
+  if (!bytes) return "unreadable " + size_and_times(status);
+  std::string result = digest(*bytes);
+  if (settled) {
+    const std::scoped_lock lock(fork_mutex());
+    if (memo().digests.size() >= Memo::kMostDigests) memo().digests.clear();
+    memo().digests.insert_or_assign(file, std::pair(stamp, result));
+  }
+  return result;
+}
 
 // The lines about the first processor that say what code it runs, on x86 and on Arm.
 std::string describe_processor() {
-  std::ifstream info("/proc/cpuinfo");
+  const std::scoped_lock lock(fork_mutex());
+  if (!memo().processor.empty()) return memo().processor;
+  const std::string info = try_read_file("/proc/cpuinfo").value_or("");
   std::string description;
-  for (std::string line; std::getline(info, line) && !line.empty();) {
+  for (const std::string_view line : split(std::string_view(info).substr(0, info.find("\n\n")), '\n')) {
     for (const char* key : {"model", "flags", "Features", "CPU implementer", "CPU part"}) {
       if (line.starts_with(key)) description += line;
     }
   }
-  return description;
+  return memo().processor = description;
 }
 
 }  // namespace
@@ -116,24 +120,21 @@ std::string DependencyReader::value_of(const std::string& dependency,
       return environment(name).value_or("");
     case DependencyKind::Constant:
       return constants_.literal(name);
-    case DependencyKind::Processor: {
-      static const std::string processor = describe_processor();
-      return processor;
-    }
+    case DependencyKind::Processor:
+      return describe_processor();
     default:
       return "";
   }
 }
 
 const std::string& DependencyReader::state_of(const std::string& file) {
-  static DigestMemory memory;
   const auto [entry, is_new] = files_.try_emplace(file);
   std::string& state = entry->second;
   struct stat status {};
   if (!is_new || stat(file.c_str(), &status) != 0) return state;
   if (!S_ISREG(status.st_mode)) return state = "not a file";
 
-  state = status.st_size > kLargestFileHashed ? size_and_times(status) : memory.digest_of(file, status);
+  state = status.st_size > kLargestFileHashed ? size_and_times(status) : digest_of(file, status);
   last_change_ = std::max(last_change_, latest_possible_change(status));
   return state;
 }

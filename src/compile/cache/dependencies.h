@@ -34,7 +34,7 @@ inline DependencyKind kind_of(const std::string& dependency) {
 std::string describe_change(const std::string& dependency, const std::string& before,
                             const std::string& after);
 
-// Looks at each file once, so it must not outlive the moment that it stands for. For one thread.
+// A snapshot: each file is read once, so a later lookup needs a new reader. For one thread.
 class DependencyReader {
  public:
   explicit DependencyReader(const Constants& constants) : constants_(constants) {}

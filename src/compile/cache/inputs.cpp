@@ -130,11 +130,12 @@ void Inputs::add_command(const std::vector<std::string>& arguments) {
 }
 
 void Inputs::add_compile(const CompilerRun& run) {
-  if (run.read.empty() || !run.search.reported) doubt = "the compiler did not report the files that it read";
+  if (run.read.empty() || !run.search.reported)
+    why_uncacheable = "the compiler did not report the files that it read";
   const fs::path precompiled =
       find_precompiled_header(CompilerLine(run.arguments, directory_), run.search, directory_);
   if (!precompiled.empty())
-    doubt = precompiled.native() + " is a precompiled header, which hides what was read";
+    why_uncacheable = precompiled.native() + " is a precompiled header, which hides what was read";
   add_program("as");
   add_program("ld");
   for (const std::string& folder : run.search.angled) {
@@ -157,10 +158,10 @@ void Inputs::add_compile(const CompilerRun& run) {
 void Inputs::add_source(const std::string& file, Lookups& lookups) {
   const std::optional<std::string> text = try_read_file(directory_ / file);
   if (!text) {
-    doubt = file + " cannot be read";
+    why_uncacheable = file + " cannot be read";
     return;
   }
-  if (contains(*text, ".incbin")) doubt = file + " uses .incbin, whose files no compiler reports";
+  if (contains(*text, ".incbin")) why_uncacheable = file + " uses .incbin, whose files no compiler reports";
   dependencies.insert(make_dependency(DependencyKind::File, file));
   if (const FileId id = id_of(directory_ / file); id != kNoFile) lookups.read.insert(id);
   add_all(lookups.included, names_of(file, lookups.search_path));

@@ -1,4 +1,4 @@
-// Works out, after commands have run, which dependencies their results depend on.
+// Works out, after commands have run, what their results depend on.
 #pragma once
 
 #include <filesystem>
@@ -22,8 +22,8 @@ class Inputs {
   void add_compile(const CompilerRun& run);
 
   std::set<std::string> dependencies;
-  // Why the dependencies cannot be complete, if so. Such a result is not cached.
-  std::string doubt;
+  // If the dependencies may be incomplete, the reason. Such a result is not cached.
+  std::string why_uncacheable;
 
  private:
   struct Lookups;

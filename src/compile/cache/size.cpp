@@ -1,14 +1,13 @@
-#include "compile/cache/size.h"
-
 #include <charconv>
 #include <cmath>
 
 #include <fmt/core.h>
+#include <tilestitch/cache.h>
 #include <tilestitch/error.h>
 
 #include "base/text.h"
 
-namespace tilestitch::compile {
+namespace tilestitch {
 
 uint64_t parse_size(const std::string& text, const std::string& source) {
   std::string upper(trim(text));
@@ -27,4 +26,4 @@ uint64_t parse_size(const std::string& text, const std::string& source) {
       fmt::format("{} is '{}', but must be a size such as 500M or 2G", source, excerpt(text)));
 }
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch

@@ -42,16 +42,16 @@ std::vector<KernelSource> list_kernels(const fs::path& folder) {
   std::vector<KernelSource> kernels;
   for (const auto& [subfolder, kind] : kSubfolders) {
     if (!is_folder(folder / subfolder)) continue;
-    std::error_code error;
-    for (fs::directory_iterator entry(folder / subfolder, error); entry != end(entry);
-         entry.increment(error)) {
-      const fs::path name = entry->path().filename();
+    const auto names = try_list_folder(folder / subfolder);
+    if (!names) {
+      throw ArgumentError(fmt::format("cannot list {}: {}", (folder / subfolder).string(),
+                                      std::generic_category().message(errno)));
+    }
+    for (const fs::path name : *names) {
       // Editors and archivers leave hidden files such as .#add.cpp and ._add.cpp.
       if (name.extension() == ".cpp" && !name.native().starts_with('.'))
         kernels.push_back({name.stem(), kind, subfolder / name});
     }
-    if (error)
-      throw ArgumentError(fmt::format("cannot list {}: {}", (folder / subfolder).string(), error.message()));
   }
   std::stable_sort(kernels.begin(), kernels.end(),
                    [](const auto& a, const auto& b) { return a.name < b.name; });

@@ -7,7 +7,7 @@
 
 #include "base/process.h"
 #include "compile/toolchain/compiler_reports.h"
-#include "compile/toolchain/pins.h"
+#include "compile/toolchain/search_order.h"
 
 namespace tilestitch::compile {
 

@@ -11,28 +11,25 @@
 #include "specialize/aclrtc/unversioned.h"
 #include "specialize/specialize.h"
 
-namespace tilestitch::aclrtc {
+namespace tilestitch::specializer::aclrtc {
 namespace {
-
-using compile::InvalidInput;
 
 // One byte past the limit is enough to refuse it.
 std::string_view bounded(const char* text) {
-  return {text, strnlen(text, compile::kLongestRequestText + 1)};
+  return {text, strnlen(text, kLongestRequestText + 1)};
 }
 
 std::string_view required_text(const char* text, const char* field) {
-  if (text == nullptr || *text == '\0' || bounded(text).size() > compile::kLongestRequestText) {
+  if (text == nullptr || *text == '\0' || bounded(text).size() > kLongestRequestText) {
     throw InvalidInput(fmt::format("{} is null, empty or over the limit of 1 MiB", field));
   }
   return text;
 }
 
 void refuse_bad_counts(const aclrtcKernelSpecRequest& request) {
-  if (request.optionCount > compile::kMostOptions ||
-      request.skOptionCount > compile::kMostOptions - request.optionCount) {
-    throw InvalidInput(fmt::format("optionCount and skOptionCount together are over the limit of {}",
-                                   compile::kMostOptions));
+  if (request.optionCount > kMostOptions || request.skOptionCount > kMostOptions - request.optionCount) {
+    throw InvalidInput(
+        fmt::format("optionCount and skOptionCount together are over the limit of {}", kMostOptions));
   }
   if ((request.options == nullptr && request.optionCount > 0) ||
       (request.skOptions == nullptr && request.skOptionCount > 0)) {
@@ -43,13 +40,13 @@ void refuse_bad_counts(const aclrtcKernelSpecRequest& request) {
 std::vector<std::string_view> options_of(const char* const* options, uint64_t count, const char* field) {
   std::vector<std::string_view> views;
   for (uint64_t index = 0; index < count; ++index) {
-    if (options[index] == nullptr) throw compile::InvalidOption(fmt::format("{}[{}] is null", field, index));
+    if (options[index] == nullptr) throw InvalidOption(fmt::format("{}[{}] is null", field, index));
     views.push_back(bounded(options[index]));
   }
   return views;
 }
 
-compile::ArgumentBytes argument_of(const aclrtcKernelSpecRequest& request, uint64_t index) {
+ArgumentBytes argument_of(const aclrtcKernelSpecRequest& request, uint64_t index) {
   if (index >= request.argsCount || request.argsAddr == nullptr) return {};
   if (request.argsBytes == nullptr || request.argsBytes[index] == 0) return {request.argsAddr[index]};
   return {request.argsAddr[index], request.argsBytes[index]};
@@ -68,19 +65,21 @@ void specialize(const aclrtcKernelSpecRequest* request, const char* out_path) {
   if (error) throw InvalidInput("outPath cannot be made absolute: " + error.message());
   refuse_bad_counts(*request);
 
-  const compile::Request checked =
-      compile::checked({.kernel = kernel,
-                        .argument = [request](uint64_t index) { return argument_of(*request, index); },
-                        .options = options_of(request->options, request->optionCount, "options"),
-                        .sk_options = options_of(request->skOptions, request->skOptionCount, "skOptions")},
-                       id.size() + std::strlen(out_path));
-  compile::specialize_resource(*find_resource(id), checked, out, {});
+  const Request valid =
+      checked({.kernel = kernel,
+               .argument = [request](uint64_t index) { return argument_of(*request, index); },
+               .options = options_of(request->options, request->optionCount, "options"),
+               .sk_options = options_of(request->skOptions, request->skOptionCount, "skOptions")},
+              id.size() + std::strlen(out_path));
+  specialize_resource(*find_resource(id), valid, out, {});
 }
 
 aclError code_for(const std::exception& error) {
   if (dynamic_cast<const InvalidInput*>(&error) != nullptr) return ACLRTC_ERROR_INVALID_INPUT;
-  if (dynamic_cast<const compile::InvalidOption*>(&error) != nullptr) return ACLRTC_ERROR_INVALID_OPTION;
+  if (dynamic_cast<const InvalidOption*>(&error) != nullptr) return ACLRTC_ERROR_INVALID_OPTION;
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return ACLRTC_ERROR_OUT_OF_MEMORY;
+  if (const auto* ours = dynamic_cast<const Error*>(&error); ours && ours->code() == ErrorCode::OutOfMemory)
+    return ACLRTC_ERROR_OUT_OF_MEMORY;
   if (const auto* step = dynamic_cast<const compile::StepFailed*>(&error)) {
     return step->kind == compile::ToolKind::Link ? ACLRTC_ERROR_LINKING : ACLRTC_ERROR_COMPILATION;
   }
@@ -88,15 +87,15 @@ aclError code_for(const std::exception& error) {
 }
 
 }  // namespace
-}  // namespace tilestitch::aclrtc
+}  // namespace tilestitch::specializer::aclrtc
 
 aclError aclrtcKernelSpecialization(const aclrtcKernelSpecRequest* request, const char* outPath) {
   try {
-    tilestitch::aclrtc::specialize(request, outPath);
+    tilestitch::specializer::aclrtc::specialize(request, outPath);
     return ACLRTC_SUCCESS;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "aclrtcKernelSpecialization: %s\n", error.what());
-    return tilestitch::aclrtc::code_for(error);
+    return tilestitch::specializer::aclrtc::code_for(error);
   }
 }
 

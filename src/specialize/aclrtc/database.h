@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace tilestitch::aclrtc {
+namespace tilestitch::specializer::aclrtc {
 
 inline constexpr const char* kDatabaseEntry = "AscendcGetCompileResourceBundle";
 inline constexpr uint32_t kDatabaseMagic = 0x41435253;
@@ -35,4 +35,4 @@ struct Database {
   Array<void> extensions;  // Reserved.
 };
 
-}  // namespace tilestitch::aclrtc
+}  // namespace tilestitch::specializer::aclrtc

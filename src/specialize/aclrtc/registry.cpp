@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <mutex>
 #include <set>
 #include <span>
 
@@ -10,16 +9,16 @@
 #include <tilestitch/error.h>
 
 #include "base/files.h"
+#include "base/fork_mutex.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "specialize/aclrtc/database.h"
 #include "specialize/manifest.h"
 
-namespace tilestitch::aclrtc {
+namespace tilestitch::specializer::aclrtc {
 namespace {
 
 namespace fs = std::filesystem;
-using compile::Resource;
 
 constexpr uint64_t kMostManifests = 4096;
 constexpr uint64_t kMostFiles = 65536;
@@ -28,7 +27,7 @@ constexpr uint64_t kLongestPath = 4096;
 constexpr const char* kJitFolder = "op_impl/ai_core/tbe/kernel/jit";
 
 template <class T>
-std::span<const T> checked(const Array<T>& array, uint64_t limit, const char* what) {
+std::span<const T> span_of(const Array<T>& array, uint64_t limit, const char* what) {
   if (array.size > limit) throw ArgumentError(fmt::format("{} is over the limit of {}", what, limit));
   if (array.data == nullptr && array.size > 0)
     throw ArgumentError(fmt::format("{} belongs to a null pointer", what));
@@ -36,7 +35,7 @@ std::span<const T> checked(const Array<T>& array, uint64_t limit, const char* wh
 }
 
 std::string_view text_of(const Array<char>& array, uint64_t limit, const char* what) {
-  return {checked(array, limit, what).data(), array.size};
+  return {span_of(array, limit, what).data(), array.size};
 }
 
 // An open compile database. Throws ArgumentError wherever it is broken.
@@ -45,13 +44,18 @@ class Library {
   explicit Library(const fs::path& path)
       : path_(path), handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose) {
     void* entry = handle_ ? dlsym(handle_.get(), kDatabaseEntry) : nullptr;
-    if (entry == nullptr) throw ArgumentError(dlerror());
+    if (entry == nullptr) {
+      errno = 0;
+      const std::string reason = dlerror();  // Sets errno too.
+      throw_if_shortage("open", path);
+      throw ArgumentError(reason);
+    }
     const Database* database = reinterpret_cast<const Database* (*)()>(entry)();
     if (database == nullptr || database->magic != kDatabaseMagic || database->version != kDatabaseVersion ||
         database->size != sizeof(Database) || database->flags != 0) {
       throw ArgumentError("it is not a compile database of ABI version 1");
     }
-    manifests_ = checked(database->manifests, kMostManifests, "the count of manifests");
+    manifests_ = span_of(database->manifests, kMostManifests, "the count of manifests");
   }
 
   std::vector<std::string> ids() {
@@ -70,14 +74,14 @@ class Library {
  private:
   // Checks a manifest and its files, and returns its id.
   std::string read(const DatabaseManifest& manifest, Resource* copy) {
-    const std::string_view json = text_of(manifest.json, compile::kLargestManifest, "the size of a manifest");
-    const compile::ManifestHeader header = compile::parse_manifest_header(json);
+    const std::string_view json = text_of(manifest.json, kLargestManifest, "the size of a manifest");
+    const ManifestHeader header = parse_manifest_header(json);
     if (!header.has_schema_version) throw ArgumentError("a manifest lacks the key \"schema_version\"");
     const fs::path source_folder = header.source_file ? find_source(*header.source_file) : "";
 
     std::set<fs::path> names;
     std::vector<std::string> digests;
-    for (const DatabaseFile& file : checked(manifest.files, kMostFiles, "the count of files")) {
+    for (const DatabaseFile& file : span_of(manifest.files, kMostFiles, "the count of files")) {
       const fs::path name =
           fs::path(text_of(file.path, kLongestPath, "the length of a path")).lexically_normal();
       const std::string_view bytes = text_of(file.bytes, kLargestFile, "the size of a file");
@@ -99,13 +103,13 @@ class Library {
   }
 
   fs::path find_source(const std::string& name) {
-    const fs::path root = compile::sources_for_jit_folder(path_.parent_path());
+    const fs::path root = sources_for_jit_folder(path_.parent_path());
     if (root.empty())
       throw ArgumentError("a manifest has a source_file, but the library is not in kernel/jit/<soc>/");
     if (sources_.empty()) {
       for (const fs::path& file : list_files(root)) sources_[file.filename()].push_back(file);
     }
-    return compile::folder_of_only(name, root, sources_[name]);
+    return folder_of_only(name, root, sources_[name]);
   }
 
   fs::path path_;
@@ -157,7 +161,6 @@ class Registry {
  public:
   std::shared_ptr<const Resource> find(const std::string& id) {
     const Roots roots = roots_from_environment();
-    const std::scoped_lock lock(mutex_);
     if (auto resource = roots == roots_ ? load(id) : nullptr) return resource;
     scan(roots);
     if (auto resource = load(id)) return resource;
@@ -187,8 +190,8 @@ class Registry {
     if (found == entries_.end()) return nullptr;
     Entry& entry = found->second;
     if (!entry.index) {
-      auto resource = std::make_shared<const Resource>(compile::read_resource(entry.file));
-      return compile::parse_manifest_header(resource->json).resource_id == id ? resource : nullptr;
+      auto resource = std::make_shared<const Resource>(read_resource(entry.file));
+      return parse_manifest_header(resource->json).resource_id == id ? resource : nullptr;
     }
     if (const auto version = fs::last_write_time(entry.file);
         !entry.copy || version != entry.copied_version) {
@@ -197,12 +200,14 @@ class Registry {
       entry.copied_version = version;
     }
     return entry.copy;
+  } catch (const ShortageError&) {
+    throw;
   } catch (const std::runtime_error&) {
     return nullptr;
   }
 
   void scan(const Roots& roots) {
-    roots_ = roots;
+    roots_.reset();
     entries_.clear();
     skipped_.clear();
     for (const auto& [rank, root] : roots) {
@@ -213,13 +218,13 @@ class Registry {
         skip_if_broken(file, [&, rank = rank] { add(rank, file); });
       }
     }
+    roots_ = roots;
   }
 
   void add(Rank rank, const fs::path& file) {
     const std::string name = file.filename();
     if (rank == Rank::Given && name.ends_with(".json")) {
-      entries_.try_emplace(compile::parse_manifest_header(compile::read_resource(file).json).resource_id,
-                           Entry{rank, file});
+      entries_.try_emplace(parse_manifest_header(read_resource(file).json).resource_id, Entry{rank, file});
     }
     if (!name.starts_with("lib") || !name.ends_with("_compile_database.so")) return;
     const std::vector<std::string> ids = Library(file).ids();
@@ -237,13 +242,14 @@ class Registry {
   void skip_if_broken(const fs::path& path, const std::function<void()>& action) {
     try {
       action();
+    } catch (const ShortageError&) {
+      throw;
     } catch (const std::runtime_error& error) {
       skipped_ += fmt::format("\nskipped {}: {}", path.string(), error.what());
     }
   }
 
-  std::mutex mutex_;
-  Roots roots_;
+  std::optional<Roots> roots_;  // Of the last scan, if it was completed.
   std::map<std::string, Entry> entries_;
   std::string skipped_;
 };
@@ -251,8 +257,9 @@ class Registry {
 }  // namespace
 
 std::shared_ptr<const Resource> find_resource(const std::string& id) {
-  static Registry registry;
+  const std::scoped_lock lock(fork_mutex());
+  static Registry& registry = *new Registry;  // Other threads go on during exit().
   return registry.find(id);
 }
 
-}  // namespace tilestitch::aclrtc
+}  // namespace tilestitch::specializer::aclrtc

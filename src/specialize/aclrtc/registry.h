@@ -6,11 +6,11 @@
 
 #include "specialize/resource.h"
 
-namespace tilestitch::aclrtc {
+namespace tilestitch::specializer::aclrtc {
 
 // Looks in the folders of $TILESTITCH_RESOURCE_PATH, then in CANN's custom and vendor packages, then in its
 // built-in one. The folders are listed again only if the id is unknown, its file has changed, or the
 // variables have. Throws ArgumentError. Any thread may call it.
-std::shared_ptr<const compile::Resource> find_resource(const std::string& id);
+std::shared_ptr<const Resource> find_resource(const std::string& id);
 
-}  // namespace tilestitch::aclrtc
+}  // namespace tilestitch::specializer::aclrtc

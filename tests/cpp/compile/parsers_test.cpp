@@ -3,12 +3,12 @@
 #include <random>
 
 #include <gmock/gmock.h>
+#include <tilestitch/cache.h>
 #include <tilestitch/error.h>
 
 #include "base/text.h"
 #include "compile/cache/dependencies.h"
 #include "compile/cache/inputs.h"
-#include "compile/cache/size.h"
 #include "compile/constants.h"
 #include "compile/toolchain/compiler_line.h"
 #include "compile/toolchain/compiler_reports.h"
@@ -19,6 +19,7 @@
 namespace tilestitch::compile {
 namespace {
 
+using namespace specializer;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;

@@ -1,14 +1,18 @@
-#include "compile/launcher.h"
+#include <cstdio>
 
 #include <fmt/core.h>
+#include <tilestitch/build.h>
 #include <tilestitch/error.h>
 
 #include "base/files.h"
 #include "compile/parallel.h"
+#include "compile/pins.h"
 #include "compile/toolchain/compiler.h"
 #include "compile/toolchain/compiler_line.h"
 
-namespace tilestitch::compile {
+namespace tilestitch {
+
+using namespace compile;
 
 int run_pinned(const std::vector<std::string>& arguments, const BuildOptions& options) {
   if (arguments.empty()) throw ArgumentError("no compiler to run; give it and its arguments after --");
@@ -26,16 +30,20 @@ int run_pinned(const std::vector<std::string>& arguments, const BuildOptions& op
   std::atomic<bool> stop = false;
   int exit_code = 0;
   const auto run = [&](size_t) {
-    if (pins.empty()) {
-      exit_code = run_command(command, stop).exit_code;
-    } else {
-      exit_code = run_compiler(command, pins, PrivateFolder().path(), stop).finished.exit_code;
+    try {
+      exit_code = pins.empty() ? run_command(command, stop).exit_code
+                               : run_compiler(command, pins, PrivateFolder().path(), stop).finished.exit_code;
+    } catch (const Error& error) {
+      throw CompileError(with_pins(error.what(), pins), error.code());
     }
   };
   run_in_parallel({{}}, 1, stop, run, [&] {
-    if (options.interrupted && options.interrupted()) throw CompileError("the compile was interrupted");
+    if (options.interrupted && options.interrupted())
+      throw CompileError("the compile was interrupted", ErrorCode::Interrupted);
   });
+  if (exit_code != 0 && !pins.empty())
+    std::fprintf(stderr, "tilestitch: %s\n", with_pins(arguments[0] + " failed", pins).c_str());
   return exit_code;
 }
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch

@@ -1,8 +1,7 @@
-// Pins: every header of a prefix comes from one folder, or the compile fails.
+// Learns where a compiler searches for headers, and puts pinned folders first.
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -11,9 +10,6 @@
 #include "compile/toolchain/pin.h"
 
 namespace tilestitch::compile {
-
-// Checks the folders and their digests. The result is in the order in which the folders must be searched.
-std::vector<Pin> parse_pins(const std::map<std::string, std::string>& given);
 
 // What a compiler does before it reads any source.
 struct Probe {

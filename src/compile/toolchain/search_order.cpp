@@ -1,69 +1,22 @@
-#include "compile/toolchain/pins.h"
+#include "compile/toolchain/search_order.h"
 
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
-#include <tilestitch/build.h>
-#include <tilestitch/error.h>
 
 #include "base/files.h"
-#include "base/hash.h"
 #include "base/text.h"
 #include "compile/toolchain/compiler_line.h"
 #include "compile/toolchain/precompiled.h"
 #include "compile/toolchain/proof.h"
 
-namespace tilestitch {
+namespace tilestitch::compile {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kDigestScheme = "xxh128:";
-
-compile::Pin checked_pin(std::string prefix, const fs::path& folder) {
-  if (prefix.ends_with('/')) prefix.pop_back();
-  for (const std::string_view part : split(prefix, '/')) {
-    if (!part.empty() && part != "." && part != "..") continue;
-    throw ArgumentError(
-        fmt::format("cannot pin '{}': a prefix is the start of a header's name, such as the "
-                    "pto of <pto/pto-inst.hpp>",
-                    excerpt(prefix)));
-  }
-  if (folder.empty() || !is_folder(folder / prefix)) {
-    const bool one_too_deep = normal_path(folder).filename() == prefix && is_folder(folder);
-    throw ArgumentError(
-        fmt::format("cannot pin {0} to '{1}': there is no folder {2}; name the folder that holds {0}/{3}",
-                    prefix, folder.string(), (folder / prefix).string(),
-                    one_too_deep ? ", which is " + normal_path(folder).parent_path().string() : ""));
-  }
-  // Dropping "link/.." by its spelling could lead to another folder.
-  return {prefix, contains(folder.native(), "..") ? resolved(folder) : normal_path(folder)};
-}
-
-}  // namespace
-
-std::string pin_digest(const std::string& prefix, const fs::path& folder) {
-  const compile::Pin pin = checked_pin(prefix, folder);
-  std::string listing;
-  for (const fs::path& name : list_files(pin.tree())) {
-    listing += name.native() + '\0' + digest(read_file(pin.tree() / name)) + '\n';
-  }
-  return std::string(kDigestScheme) + digest(listing);
-}
-
-namespace compile {
-namespace {
-
-void refuse_other_content(const Pin& pin, const std::string& expected) {
-  const std::string actual = pin_digest(pin.prefix, pin.folder);
-  if (actual == expected) return;
-  throw CompileError(
-      fmt::format("{} is not what was pinned: its digest is {}, not {}; restore the folder, or "
-                  "pin the new digest if the change is meant",
-                  pin.tree().string(), actual, excerpt(expected)));
-}
-
-// As late as the pins still win, so that a pinned folder's other files hide as little as possible.
+// The last place where the pins' -I still wins, so that a pinned folder's other files shadow the least.
 ptrdiff_t place_for_pins(const std::vector<Pin>& pins, const Command& command) {
   const std::vector<std::string>& words = command.arguments;
   for (ptrdiff_t at = 1; at < std::ssize(words); ++at) {
@@ -89,28 +42,6 @@ std::string overlay(const std::map<fs::path, fs::path>& pinned_by_rival) {
 }
 
 }  // namespace
-
-std::vector<Pin> parse_pins(const std::map<std::string, std::string>& given) {
-  std::vector<Pin> pins;
-  for (const auto& [prefix, text] : given) {
-    const size_t at = text.rfind("@" + std::string(kDigestScheme));
-    const Pin pin = checked_pin(prefix, text.substr(0, at));
-    for (const Pin& other : pins) {
-      if (!is_within(pin.prefix, other.prefix)) continue;
-      throw ArgumentError(fmt::format("the pins {} and {} overlap; keep one", other.prefix, pin.prefix));
-    }
-    if (at != std::string::npos) refuse_other_content(pin, text.substr(at + 1));
-    pins.push_back(pin);
-  }
-  // A folder that also holds another pin's prefix must come after that pin's folder.
-  const auto prefixes_held = [all = pins](const Pin& pin) {
-    return std::count_if(all.begin(), all.end(),
-                         [&](const Pin& other) { return is_folder(pin.folder / other.prefix); });
-  };
-  std::stable_sort(pins.begin(), pins.end(),
-                   [&](const Pin& a, const Pin& b) { return prefixes_held(a) < prefixes_held(b); });
-  return pins;
-}
 
 Probe probe_compiler(Command command, const fs::path& scratch, const std::atomic<bool>& stop) {
   const CompilerLine line(command.arguments, command.directory);
@@ -170,5 +101,4 @@ SearchPath apply_pins(const std::vector<Pin>& pins, Command& command, const fs::
   return std::move(probe.search);
 }
 
-}  // namespace compile
-}  // namespace tilestitch
+}  // namespace tilestitch::compile

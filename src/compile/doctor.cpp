@@ -1,21 +1,22 @@
-#include "compile/inspect.h"
-
 #include <set>
 
 #include <fmt/core.h>
+#include <tilestitch/doctor.h>
 #include <tilestitch/error.h>
 
 #include "base/text.h"
 #include "compile/cache/cache.h"
 #include "compile/toolchain/compiler.h"
 
-namespace tilestitch::compile {
+namespace tilestitch {
 namespace {
 
+using namespace compile;
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
 constexpr double kSecondsToAnswer = 20;
+constexpr const char* kCompilerRemedy = "set CXX to a working g++ or clang++";
 constexpr const char* kPinRemedy =
     "pin the headers that you mean: --pin pto=DIR, or in another build `tilestitch cc --pin pto=DIR --` "
     "before the compiler";
@@ -26,8 +27,7 @@ Finding inspect_version(Words compiler) {
   const Finished finished = run_command({.arguments = compiler, .timeout = kSecondsToAnswer});
   if (finished.succeeded())
     return {true, "compiler", fmt::format("{}: {}", name, split(finished.output, '\n')[0])};
-  return {false, "compiler", fmt::format("{} --version {}", name, finished.failure),
-          "set CXX to a working g++ or clang++"};
+  return {false, "compiler", fmt::format("{} --version {}", name, finished.failure), kCompilerRemedy};
 }
 
 Finding inspect_cache() {
@@ -95,27 +95,21 @@ void inspect_toolkit(const fs::path& toolkit, std::set<std::string>& reported,
 std::vector<Finding> inspect_compilers() {
   std::vector<Finding> findings;
   std::set<std::string> reported;
-  const auto attempt = [&](const char* subject, const std::function<void()>& inspect) {
-    try {
-      inspect();
-    } catch (const Error& error) {
-      // Our messages end in their remedy.
-      const std::string message = error.what();
-      const size_t cut = message.rfind("; ");
-      findings.push_back({false, subject, message.substr(0, cut),
-                          cut == message.npos ? "repair or reinstall it" : message.substr(cut + 2)});
-    }
-  };
-  attempt("compiler", [&] {
+  try {
     const Words compiler = host_compiler();
     findings.push_back(inspect_version(compiler));
     inspect_search_order(compiler, reported, findings);
-  });
-  if (const std::string toolkit = environment("ASCEND_HOME_PATH").value_or(""); !toolkit.empty()) {
-    attempt("headers", [&] { inspect_toolkit(toolkit, reported, findings); });
+  } catch (const Error& error) {
+    findings.push_back({false, "compiler", error.what(), kCompilerRemedy});
+  }
+  try {
+    const std::string toolkit = environment("ASCEND_HOME_PATH").value_or("");
+    if (!toolkit.empty()) inspect_toolkit(toolkit, reported, findings);
+  } catch (const Error& error) {
+    findings.push_back({false, "headers", error.what(), "repair the toolkit, or correct ASCEND_HOME_PATH"});
   }
   findings.push_back(inspect_cache());
   return findings;
 }
 
-}  // namespace tilestitch::compile
+}  // namespace tilestitch
