@@ -14,7 +14,6 @@ target_compile_options(tilestitch_simpler PRIVATE -fno-sanitize=all) # The progr
 install(TARGETS tilestitch_simpler ARCHIVE DESTINATION lib)
 
 if(SKBUILD)
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
   nanobind_add_module(simpler_native NB_SUPPRESS_WARNINGS
     host/binding.cpp host/chip_device.cpp host/program_folder.cpp)

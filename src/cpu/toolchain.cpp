@@ -5,7 +5,6 @@
 #include "compile/toolchain/compiler.h"
 
 namespace tilestitch::cpu {
-namespace {
 
 compile::Toolchain toolchain_for(ChipId chip) {
   const std::filesystem::path& root = installation_root();
@@ -29,8 +28,6 @@ compile::Toolchain toolchain_for(ChipId chip) {
           .cube = {kernel + Words{"-D__DAV_CUBE__"}, tiles},
           .vector = {kernel + Words{"-D__DAV_VEC__"}, tiles}};
 }
-
-}  // namespace
 
 compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options) {
   compile::list_kernels(folder);  // The likelier mistake is reported before an absent compiler.

@@ -6,6 +6,8 @@
 
 namespace tilestitch::cpu {
 
+compile::Toolchain toolchain_for(ChipId chip);
+
 // Throws ArgumentError or CompileError.
 compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options);
 

@@ -13,6 +13,7 @@
 #include "compile/cache/cache.h"
 #include "compile/folder/folder.h"
 #include "compile/toolchain/compiler.h"
+#include "cpu/toolchain.h"
 
 namespace tilestitch::compile {
 namespace {
@@ -48,7 +49,7 @@ class Engine : public testing::Test {
 
   FolderBinaries build() {
     compiled.clear();
-    Toolchain toolchain = cpu_toolchain(ChipId::A2A3);
+    Toolchain toolchain = cpu::toolchain_for(ChipId::A2A3);
     toolchain.cube.libraries = toolchain.vector.libraries = toolchain.program.libraries;  // No tile library.
     return build_folder(folder, toolchain, options);
   }
@@ -189,8 +190,7 @@ TEST_F(Engine, ThreadsOnAColdCacheCompileOnce) {
   options.explain = [&](const std::string& line) { compiles += line.starts_with("compiling ") ? 1 : 0; };
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) {
-    thread =
-        std::jthread([&] { EXPECT_EQ(value_in(build_for_cpu(folder, ChipId::A5, options).program), 9); });
+    thread = std::jthread([&] { EXPECT_EQ(value_in(cpu::build(folder, ChipId::A5, options).program), 9); });
   }
   threads.clear();
   EXPECT_EQ(compiles, 1);
