@@ -1,0 +1,49 @@
+// Causal attention, out = softmax(q @ k.T / sqrt(size)) @ v, with an online softmax: a block of queries meets
+// one block of keys at a time, so the whole matrix of scores never exists.
+#include <cmath>
+
+#include <tilestitch/program.h>
+
+#include "sizes.h"
+
+using Tensor = ts::Tensor<float>;
+
+static Tensor block(const Tensor& tokens, int64_t first) {
+  return tokens.slice(0, first, std::min(first + kBlock, tokens.shape(0)));
+}
+
+TILESTITCH_PROGRAM(ts::Graph& g) {
+  auto q = g.input<float>("q");
+  auto k = g.input<float>("k");
+  auto v = g.input<float>("v");
+  g.require(q.rank() == 3 && k.rank() == 3 && v.rank() == 3, "q, k and v must be heads x tokens x size");
+  for (int axis = 0; axis < 3; ++axis) {
+    g.require(k.shape(axis) == q.shape(axis) && v.shape(axis) == q.shape(axis), "q, k and v differ in shape");
+  }
+  const int64_t heads = q.shape(0), tokens = q.shape(1), size = q.shape(2);
+  g.require(size >= 1 && size <= kBlock, "the size of a head must be from 1 to 128");
+  auto out = g.output<float>("out", {heads, tokens, size});
+
+  auto score = g.kernel("score");
+  auto softmax = g.kernel("softmax");
+  auto weigh = g.kernel("weigh");
+  auto divide_rows = g.kernel("divide_rows");
+  for (int64_t head = 0; head < heads; ++head) {
+    for (int64_t query = 0; query < tokens; query += kBlock) {
+      const Tensor queries = block(q[head], query), result = block(out[head], query);
+      const int64_t rows = queries.shape(0);
+      auto maximum = g.temp<float>({rows}), sum = g.temp<float>({rows}), growth = g.temp<float>({rows});
+
+      // The first block of keys is the one on the diagonal, which alone needs the mask.
+      for (int64_t key = query; key >= 0; key -= kBlock) {
+        const Tensor keys = block(k[head], key);
+        auto scores = g.temp<float>({rows, keys.shape(0)});
+        score(queries, keys, scores);
+        softmax(scores, maximum, sum, growth, 1 / std::sqrt(size), key == query);
+        if (key != query) divide_rows(result, growth);
+        weigh(scores, block(v[head], key), result);
+      }
+      divide_rows(result, sum);
+    }
+  }
+}
