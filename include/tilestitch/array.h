@@ -29,6 +29,12 @@ class TILESTITCH_API Array {
   Array(T* data, const std::vector<int64_t>& shape, const std::vector<int64_t>& strides = {})
       : Array(data, detail::element_of<T>(), shape, strides, !std::is_const_v<T>) {}
 
+  // Views memory as NumPy describes it: strides count bytes, and `swapped` elements have the other byte
+  // order. If they are swapped, or a stride is no whole number of them, only copy() and a run can read the
+  // result.
+  static Array from_bytes(const void* data, Element element, int rank, const int64_t* shape,
+                          const int64_t* byte_strides, bool writable, bool swapped = false);
+
   Element element() const { return element_; }
   int rank() const { return region_.rank; }
   int64_t shape(int axis) const { return region_.shape[axis]; }
@@ -42,6 +48,9 @@ class TILESTITCH_API Array {
     return static_cast<T*>(host_address(detail::element_of<T>()));
   }
 
+  // Of any type, and for a tensor on a device its address there.
+  void* address() const { return reinterpret_cast<void*>(region_.address); }
+
   // A row-major copy in the host's memory.
   Array copy() const;
 
@@ -54,6 +63,8 @@ class TILESTITCH_API Array {
   Region region_{};
   Element element_ = Element::Float32;
   bool writable_ = false;
+  bool strides_count_bytes_ = false;
+  bool swapped_ = false;
   std::shared_ptr<void> owner_;
   std::shared_ptr<device::Backend> device_;
 };

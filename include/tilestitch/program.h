@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include <tilestitch/constant.h>
+#include <tilestitch/detail/argument_names.h>
 #include <tilestitch/tensor.h>
 
 namespace tilestitch {
@@ -94,18 +95,21 @@ class Graph {
 
   // The caller's tensor, which no kernel may write.
   template <class T>
-  Tensor<T> input(std::string_view name, Site site = Site::here()) {
+  [[gnu::always_inline]] Tensor<T> input(std::string_view name, Site site = Site::here()) {
+    detail::record_name(name.data(), name.size());
     return Tensor<T>(runtime_->argument(name, detail::element_of<T>(), detail::Role::In, site));
   }
 
   // The caller's tensor, updated in place.
   template <class T>
-  Tensor<T> inout(std::string_view name, Site site = Site::here()) {
+  [[gnu::always_inline]] Tensor<T> inout(std::string_view name, Site site = Site::here()) {
+    detail::record_name(name.data(), name.size());
     return Tensor<T>(runtime_->argument(name, detail::element_of<T>(), detail::Role::InOut, site));
   }
 
   template <class T>
-  T scalar(std::string_view name, Site site = Site::here()) {
+  [[gnu::always_inline]] T scalar(std::string_view name, Site site = Site::here()) {
+    detail::record_name(name.data(), name.size());
     const uint64_t word = runtime_->scalar(name, detail::element_of<T>(), site);
     return load<T>(&word);
   }
@@ -160,7 +164,10 @@ class Graph {
     }
   }
 
-  detail::RuntimeApi& _runtime() const { return *runtime_; }
+  detail::RuntimeApi& _runtime() const {
+    TILESTITCH_DETAIL_RECORD("any", );
+    return *runtime_;
+  }
 
  private:
   template <class T>
@@ -204,6 +211,7 @@ class Graph {
   extern "C" TILESTITCH_API const uint32_t tilestitch_program_abi = ::tilestitch::detail::kAbiVersion; \
   static void tilestitch_program_body(__VA_ARGS__);                                                    \
   extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::RuntimeApi* runtime) {       \
+    TILESTITCH_DETAIL_RECORD("", );                                                                    \
     ::tilestitch::Graph graph(runtime);                                                                \
     tilestitch_program_body(graph);                                                                    \
   }                                                                                                    \

@@ -45,6 +45,7 @@ struct Argument {
   std::optional<Array> tensor;
   detail::Number number;
   bool optional = false;  // It is no error if the program does not ask for it.
+  std::string refusal;    // If set, asking for it is an ArgumentError with this text.
 };
 
 // The outputs and the in-outs.

@@ -6,14 +6,10 @@
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
-#include "device/array_access.h"
-
 namespace nb = nanobind;
 
 namespace tilestitch::python {
 namespace {
-
-using device::ArrayAccess;
 
 constexpr int kElementCount = static_cast<int>(Element::Float64) + 1;
 
@@ -49,11 +45,13 @@ std::optional<Element> element_of(PyArrayObject* array) {
   if (PyTypeNum_ISSIGNED(type)) return sized(Element::Int8, bytes);
   if (PyTypeNum_ISUNSIGNED(type)) return sized(Element::UInt8, bytes);
   if (PyTypeNum_ISBOOL(type)) return Element::Bool;
-  const nb::handle dtype(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
-  return dtype.equal(dtype_of(Element::BFloat16)) ? std::optional(Element::BFloat16) : std::nullopt;
+  const nb::object bfloat16 = dtype_of(Element::BFloat16);
+  return type == reinterpret_cast<PyArray_Descr*>(bfloat16.ptr())->type_num ? std::optional(Element::BFloat16)
+                                                                            : std::nullopt;
 }
 
 std::optional<Element> element_of(nb::dlpack::dtype dtype) {
+  if (dtype.bits % 8 != 0) return std::nullopt;
   switch (static_cast<nb::dlpack::dtype_code>(dtype.code)) {
     case nb::dlpack::dtype_code::Float:
       return floating(dtype.bits / 8);
@@ -62,9 +60,9 @@ std::optional<Element> element_of(nb::dlpack::dtype dtype) {
     case nb::dlpack::dtype_code::UInt:
       return sized(Element::UInt8, dtype.bits / 8);
     case nb::dlpack::dtype_code::Bool:
-      return Element::Bool;
+      return dtype.bits == 8 ? std::optional(Element::Bool) : std::nullopt;
     case nb::dlpack::dtype_code::Bfloat:
-      return Element::BFloat16;
+      return dtype.bits == 16 ? std::optional(Element::BFloat16) : std::nullopt;
     default:
       return std::nullopt;
   }
@@ -76,23 +74,13 @@ std::optional<Element> element_of(nb::dlpack::dtype dtype) {
                    ", which no kernel takes; use float32, float16, bfloat16, bool or an integer type");
 }
 
-Array from_numpy(const std::string& name, nb::handle object, nb::object& copy) {
+Array from_numpy(const std::string& name, nb::handle object) {
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
   const std::optional<Element> element = element_of(array);
   if (!element) refuse_type(name, object);
   check_rank(name, static_cast<size_t>(PyArray_NDIM(array)));
-  const bool writable = PyArray_ISWRITEABLE(array);
-  if (!PyArray_ISNOTSWAPPED(array) || !PyArray_ISALIGNED(array)) {
-    copy = object.attr("astype")(dtype_of(*element), "C");
-    array = reinterpret_cast<PyArrayObject*>(copy.ptr());
-  }
-  Region region{reinterpret_cast<int64_t>(PyArray_DATA(array)), detail::element_bytes(*element),
-                PyArray_NDIM(array)};
-  for (int axis = 0; axis < region.rank; ++axis) {
-    region.shape[axis] = PyArray_DIM(array, axis);
-    region.stride[axis] = PyArray_STRIDE(array, axis) / region.element_bytes;
-  }
-  return ArrayAccess::make(region, *element, writable);
+  return Array::from_bytes(PyArray_DATA(array), *element, PyArray_NDIM(array), PyArray_DIMS(array),
+                           PyArray_STRIDES(array), PyArray_ISWRITEABLE(array), PyArray_ISBYTESWAPPED(array));
 }
 
 template <class... Constraints>
@@ -102,40 +90,36 @@ std::optional<Array> from_dlpack(const std::string& name, nb::handle object, nb:
   if (!nb::try_cast(object, tensor, /*convert=*/false)) return std::nullopt;
   if (tensor.device_type() != nb::device::cpu::value)
     refuse(name, "is not in the host's memory; move it there");
+  if (const int lanes = tensor.dtype().lanes; lanes != 1) {
+    refuse(name, "has elements of " + std::to_string(lanes) + " DLPack lanes; make the lanes an axis");
+  }
   const std::optional<Element> element = element_of(tensor.dtype());
   if (!element) refuse_type(name, object);
   check_rank(name, tensor.ndim());
-  Region region{reinterpret_cast<int64_t>(tensor.data()), detail::element_bytes(*element),
-                static_cast<int32_t>(tensor.ndim())};
-  std::copy_n(tensor.shape_ptr(), tensor.ndim(), region.shape);
-  std::copy_n(tensor.stride_ptr(), tensor.ndim(), region.stride);
   keep = nb::capsule(new Tensor(tensor), [](void* held) noexcept { delete static_cast<Tensor*>(held); });
-  return ArrayAccess::make(region, *element, /*writable=*/sizeof...(Constraints) == 0);
+  return Array(tensor.data(), *element, {tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim()},
+               {tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim()},
+               /*writable=*/sizeof...(Constraints) == 0);
 }
 
-Argument from_integer(std::string name, nb::handle object) {
-  if (int64_t value = 0; nb::try_cast(object, value)) return {std::move(name), value};
-  if (uint64_t value = 0; nb::try_cast(object, value)) return {std::move(name), value};
-  if (double value = 0; nb::try_cast(object, value) && std::abs(value) > 0x1p63)
-    return {std::move(name), value};
+Argument from_integer(const std::string& name, nb::handle object) {
+  if (int64_t value = 0; nb::try_cast(object, value)) return {name, value};
+  if (uint64_t value = 0; nb::try_cast(object, value)) return {name, value};
+  if (double value = 0; nb::try_cast(object, value) && std::abs(value) > 0x1p63) return {name, value};
   refuse(name, "is out of range for every element type");
 }
 
 }  // namespace
 
-Argument to_argument(std::string name, nb::handle object, nb::object& keep, nb::object& copy) {
+Argument to_argument(const std::string& name, nb::handle object, nb::object& keep) {
   import_numpy();
-  if (PyArray_Check(object.ptr())) {
-    Array array = from_numpy(name, object, copy);
-    return {std::move(name), std::move(array)};
-  }
-  if (PyFloat_Check(object.ptr())) return {std::move(name), PyFloat_AS_DOUBLE(object.ptr())};
-  if (PyLong_Check(object.ptr())) return from_integer(std::move(name), object);
-  if (nb::isinstance<DeviceTensor>(object)) return {std::move(name), nb::cast<DeviceTensor&>(object).array};
+  if (PyArray_Check(object.ptr())) return {name, from_numpy(name, object)};
+  if (PyFloat_Check(object.ptr())) return {name, PyFloat_AS_DOUBLE(object.ptr())};
+  if (PyLong_Check(object.ptr())) return from_integer(name, object);
+  if (nb::isinstance<DeviceTensor>(object)) return {name, nb::cast<DeviceTensor&>(object).array};
   if (PyArray_IsScalar(object.ptr(), Generic)) {
     keep = nb::steal(PyArray_FromScalar(object.ptr(), nullptr));
-    Array array = from_numpy(name, keep, copy);
-    return {std::move(name), std::move(array)};
+    return {name, from_numpy(name, keep)};
   }
   if (nb::hasattr(object, "__dlpack__")) {
     // PyTorch exports no tensor that has a gradient.
@@ -144,20 +128,24 @@ Argument to_argument(std::string name, nb::handle object, nb::object& keep, nb::
     if (!array) array = from_dlpack<nb::ro>(name, plain, keep);
     if (!array)
       refuse(name, "could not be exported through DLPack; pass a dense tensor in the host's memory");
-    return {std::move(name), std::move(*array)};
+    return {name, std::move(*array)};
   }
+  // It stands for a tensor that a file's reader could not load.
+  if (PyExceptionInstance_Check(object.ptr())) refuse(name, nb::str(object).c_str());
   refuse(name, std::string("is a ") + nb::inst_name(object).c_str() +
                    "; pass a number, a NumPy array, a DLPack tensor or a device tensor");
 }
 
 nb::object to_numpy(Array array) {
-  const Region region = ArrayAccess::region(array);
+  const int rank = array.rank();
+  npy_intp shape[kMaxRank];
+  for (int axis = 0; axis < rank; ++axis) shape[axis] = array.shape(axis);
+  void* const data = array.address();
   auto* dtype = reinterpret_cast<PyArray_Descr*>(dtype_of(array.element()).release().ptr());
   nb::capsule owner(new Array(std::move(array)),
                     [](void* held) noexcept { delete static_cast<Array*>(held); });
-  nb::object result =
-      nb::steal(PyArray_NewFromDescr(&PyArray_Type, dtype, region.rank, region.shape, nullptr,
-                                     reinterpret_cast<void*>(region.address), NPY_ARRAY_CARRAY, nullptr));
+  nb::object result = nb::steal(
+      PyArray_NewFromDescr(&PyArray_Type, dtype, rank, shape, nullptr, data, NPY_ARRAY_CARRAY, nullptr));
   if (!result ||
       PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(result.ptr()), owner.release().ptr()) < 0) {
     throw nb::python_error();

@@ -12,10 +12,8 @@ struct DeviceTensor {
   Array array;
 };
 
-// Views the object's memory, which stays valid while the object and `keep` live. A NumPy array that cannot be
-// viewed, being big-endian or misaligned, is copied, and `copy` is then that copy. Throws ArgumentError.
-Argument to_argument(std::string name, nanobind::handle object, nanobind::object& keep,
-                     nanobind::object& copy);
+// Views the object's memory, which stays valid while the object and `keep` live. Throws ArgumentError.
+Argument to_argument(const std::string& name, nanobind::handle object, nanobind::object& keep);
 
 // Shares a row-major array in the host's memory.
 nanobind::object to_numpy(Array array);

@@ -9,7 +9,7 @@
 namespace nb = nanobind;
 
 void bind_compile(nb::module_& module);
-void bind_host(nb::module_& module);
+void bind_device(nb::module_& module);
 void bind_run_options(nb::module_& module);
 
 namespace {
@@ -55,6 +55,6 @@ NB_MODULE(_native, module) {
   raise_as<std::filesystem::filesystem_error>(error);
   module.attr("VERSION") = TILESTITCH_VERSION;
   bind_compile(module);
-  bind_host(module);
+  bind_device(module);
   bind_run_options(module);
 }

@@ -1,11 +1,12 @@
 """Tensors in .npy, .npz and .safetensors files."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 import numpy as np
@@ -13,59 +14,96 @@ from numpy.typing import NDArray
 
 from ._native import ArgumentError, Error
 
-Tensors = dict[str, NDArray[Any]]
+# One that NumPy cannot load stands as its error, which matters only if the program asks for it.
+Tensor = NDArray[Any] | ArgumentError
+Tensors = dict[str, Tensor]
 
 COLLECTIONS = (".npz", ".safetensors")
 SUFFIXES = (".npy", *COLLECTIONS)
 
+_NPY_MAGIC = b"\x93NUMPY"
+_SAFETENSORS_TYPES = re.compile(r"BOOL|BF16|[FIU](16|32|64)|[IU]8")
+_NPY_TYPES = re.compile(r"'.(b1|V2|f[248]|[iu][1248])'")
+_LONGEST_NPY_HEADER = 1 << 20
 
-def _restore_bfloat16(array: NDArray[Any]) -> NDArray[Any]:
-    """NumPy saves bfloat16 as two untyped bytes."""
+
+def _unusable(kind: str) -> ArgumentError:
+    return ArgumentError(
+        f"holds {kind}, which no kernel takes; use float32, float16, bfloat16, bool or an integer type"
+    )
+
+
+def _read_npy(file: IO[bytes]) -> Tensor:
+    try:
+        array = np.lib.format.read_array(file, allow_pickle=False)
+    except ValueError:  # For damage, and for a type that NumPy saves but does not load.
+        file.seek(0)
+        stored = re.search(
+            "{'descr': (.+?), 'fortran_order'", file.read(_LONGEST_NPY_HEADER).decode("latin-1")
+        )
+        if stored is None or _NPY_TYPES.fullmatch(stored[1]):
+            raise
+        known = {"'|O'": "pickled Python objects", "'<f1'": "float8_e5m2"}
+        return _unusable(known.get(stored[1], stored[1][:80]))
     if array.dtype != np.dtype("V2"):
         return array
     import ml_dtypes
 
-    return np.asarray(array.view(ml_dtypes.bfloat16))
+    return np.asarray(array.view(ml_dtypes.bfloat16))  # NumPy saves it as two untyped bytes.
 
 
-def _read(path: Path) -> NDArray[Any] | Tensors:
-    if path.suffix.lower() == ".safetensors":
-        import ml_dtypes  # noqa: F401  # It tells NumPy about bfloat16.
-        from safetensors.numpy import load_file
-
-        return load_file(path)
-    loaded = np.load(path, allow_pickle=False)
-    if isinstance(loaded, np.ndarray):
-        return _restore_bfloat16(loaded)
-    with loaded:
-        members = {name: loaded[name] for name in loaded.files}
-    arrays = {name: array for name, array in members.items() if isinstance(array, np.ndarray)}
-    if members and not arrays:
-        raise ArgumentError(
-            f"cannot read {path}: it is an archive without NumPy arrays, such as torch.save writes; "
-            "write it with numpy.savez or safetensors"
-        )
-    return {name: _restore_bfloat16(array) for name, array in arrays.items()}
+def _read_npz(file: IO[bytes], path: Path) -> Tensors:
+    tensors = {}
+    with ZipFile(file) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                if member.read(len(_NPY_MAGIC)) == _NPY_MAGIC:
+                    member.seek(0)
+                    tensors[name.removesuffix(".npy")] = _read_npy(member)
+        if archive.namelist() and not tensors:
+            raise ArgumentError(
+                f"cannot read {path}: it is an archive without NumPy arrays, such as torch.save writes; "
+                "write it with numpy.savez or safetensors"
+            )
+    return tensors
 
 
-def read(path: Path) -> NDArray[Any] | Tensors:
+def _read_safetensors(path: Path) -> Tensors:
+    import ml_dtypes  # noqa: F401  # It tells NumPy about bfloat16.
+    from safetensors import safe_open
+
+    with safe_open(path, "numpy") as file:
+        kinds = {name: file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
+        return {
+            name: file.get_tensor(name) if _SAFETENSORS_TYPES.fullmatch(kind) else _unusable(kind)
+            for name, kind in kinds.items()
+        }
+
+
+def read(path: Path) -> Tensor | Tensors:
     """The one array of a .npy file, or all those of a collection."""
     try:
-        return _read(path)
+        with path.open("rb") as file:
+            if path.suffix.lower() == ".safetensors":
+                return _read_safetensors(path)
+            magic = file.read(len(_NPY_MAGIC))
+            file.seek(0)
+            if magic.startswith(b"PK"):
+                return _read_npz(file, path)
+            if _NPY_MAGIC.startswith(magic):
+                return _read_npy(file)
     except ArgumentError:
         raise
     except OSError as error:
         raise ArgumentError(f"cannot read {path}: {error.strerror or error}") from error
     except MemoryError as error:
-        raise ArgumentError(f"cannot read {path}: it does not fit in memory, or is damaged") from error
+        raise ArgumentError(f"cannot read {path}: the size that it states does not fit in memory") from error
     except Exception as error:  # The readers raise a dozen types for a damaged file.
-        if "Object arrays" in str(error):
-            reason = "it holds pickled Python objects, which are never loaded; save an array of numbers"
-        elif "pickle" in str(error):
-            reason = "it is a pickle, text or truncated, and not in NumPy's format; write it with numpy.save"
-        else:
-            reason = f"it is truncated or damaged ({error}); write it again"
+        reason = f"it is truncated or damaged ({error}); write it again"
         raise ArgumentError(f"cannot read {path}: {reason}") from error
+    raise ArgumentError(
+        f"cannot read {path}: it is a pickle or text, and not in NumPy's format; write it with numpy.save"
+    )
 
 
 def check_writable(path: Path) -> None:

@@ -1,5 +1,3 @@
-#include <cstring>
-
 #include <fmt/format.h>
 
 #include "device/array_access.h"
@@ -8,28 +6,6 @@
 
 namespace tilestitch {
 namespace device {
-namespace {
-
-void copy_axis(const Region& from, const Region& to, int axis, const char* source, char* target) {
-  const int64_t bytes = from.element_bytes;
-  if (axis == from.rank) {
-    std::memcpy(target, source, static_cast<size_t>(bytes));
-  } else if (axis == from.rank - 1 && from.stride[axis] == 1 && to.stride[axis] == 1) {
-    std::memcpy(target, source, static_cast<size_t>(from.shape[axis] * bytes));
-  } else {
-    for (int64_t i = 0; i < from.shape[axis]; ++i) {
-      copy_axis(from, to, axis + 1, source + i * from.stride[axis] * bytes,
-                target + i * to.stride[axis] * bytes);
-    }
-  }
-}
-
-}  // namespace
-
-void copy_elements(const Region& from, const Region& to) {
-  if (detail::element_count(from) == 0) return;
-  copy_axis(from, to, 0, reinterpret_cast<const char*>(from.address), reinterpret_cast<char*>(to.address));
-}
 
 Array ArrayAccess::adopt(const Region& region, Element element) {
   const size_t bytes = run::output_bytes(region);
@@ -49,48 +25,77 @@ Array ArrayAccess::allocate(Region shape, Element element) {
 
 }  // namespace device
 
+namespace {
+
+// Without strides.
+Region checked_region(const void* data, Element element, size_t rank, const int64_t* shape) {
+  if (rank > kMaxRank) {
+    throw ArgumentError(fmt::format("a tensor has at most {} axes, not {}; reshape it", kMaxRank, rank));
+  }
+  Region region{reinterpret_cast<int64_t>(data), detail::element_bytes(element), static_cast<int32_t>(rank)};
+  int64_t bytes = region.element_bytes;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    if (shape[axis] < 0) {
+      throw ArgumentError(fmt::format("axis {} has the negative extent {}", axis, shape[axis]));
+    }
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(shape[axis], 1), &bytes)) {
+      throw ArgumentError(fmt::format("with axis {}, the tensor has 2^63 bytes or more", axis));
+    }
+    region.shape[axis] = shape[axis];
+  }
+  return region;
+}
+
+}  // namespace
+
 Array::Array(const void* data, Element element, const std::vector<int64_t>& shape,
              const std::vector<int64_t>& strides, bool writable, std::shared_ptr<void> owner)
-    : element_(element), writable_(writable), owner_(std::move(owner)) {
-  if (shape.size() > kMaxRank) {
-    throw ArgumentError(
-        fmt::format("a tensor has at most {} axes, not {}; reshape it", kMaxRank, shape.size()));
-  }
+    : region_(checked_region(data, element, shape.size(), shape.data())),
+      element_(element),
+      writable_(writable),
+      owner_(std::move(owner)) {
   if (!strides.empty() && strides.size() != shape.size()) {
     throw ArgumentError(
         fmt::format("a tensor of {} axes cannot have {} strides", shape.size(), strides.size()));
-  }
-  region_.address = reinterpret_cast<int64_t>(data);
-  region_.element_bytes = detail::element_bytes(element);
-  region_.rank = static_cast<int32_t>(shape.size());
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] < 0)
-      throw ArgumentError(fmt::format("axis {} has the negative extent {}", axis, shape[axis]));
-    region_.shape[axis] = shape[axis];
   }
   detail::pack(region_);
   std::copy(strides.begin(), strides.end(), region_.stride);
 }
 
+Array Array::from_bytes(const void* data, Element element, int rank, const int64_t* shape,
+                        const int64_t* byte_strides, bool writable, bool swapped) {
+  Array array = device::ArrayAccess::make(checked_region(data, element, rank, shape), element, writable);
+  Region& region = array.region_;
+  for (int axis = 0; axis < rank; ++axis) {
+    region.stride[axis] = byte_strides[axis] >> __builtin_ctz(region.element_bytes);
+    array.strides_count_bytes_ |= shape[axis] > 1 && (byte_strides[axis] & (region.element_bytes - 1)) != 0;
+  }
+  if (array.strides_count_bytes_) std::copy_n(byte_strides, rank, region.stride);
+  array.swapped_ = swapped && region.element_bytes > 1;
+  return array;
+}
+
 void* Array::host_address(Element expected) const {
   if (on_device()) throw ArgumentError("this tensor is on a device; use copy() to read it");
+  if (!device::ArrayAccess::is_region(*this)) {
+    throw ArgumentError("this tensor has another byte order or uneven strides; use copy() to read it");
+  }
   if (expected != element_) {
     throw ArgumentError(fmt::format("this tensor holds {}, not {}", detail::element_name(element_),
                                     detail::element_name(expected)));
   }
-  return reinterpret_cast<void*>(region_.address);
+  return address();
 }
 
 Array Array::copy() const {
   Array result = device::ArrayAccess::allocate(region_, element_);
   if (!on_device()) {
-    device::copy_elements(region_, result.region_);
+    device::copy_elements(device::ArrayAccess::layout(*this), device::Layout(result.region_));
     return result;
   }
   device_->check_process();
   const std::lock_guard turn(device_->turn);
-  device_->download(reinterpret_cast<const void*>(region_.address), result.host_address(element_),
-                    static_cast<size_t>(size() * region_.element_bytes));
+  device_->download(address(), result.address(), static_cast<size_t>(size() * region_.element_bytes));
   return result;
 }
 

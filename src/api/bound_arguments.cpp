@@ -1,85 +1,115 @@
 #include "api/bound_arguments.h"
 
-#include <fmt/format.h>
+#include <numeric>
 
+#include <fmt/format.h>
+#include <tilestitch/detail/argument_names.h>
+
+#include "api/overlap.h"
+#include "base/suggest.h"
 #include "device/array_access.h"
 #include "run/scalar.h"
 
 namespace tilestitch::api {
 namespace {
 
+using device::ArrayAccess;
+using device::Layout;
+
 // The last axis must be contiguous, and none may run backwards.
 bool suits_tiles(const Region& region) {
-  for (int axis = 0; axis < region.rank; ++axis) {
-    const bool suits = axis == region.rank - 1 ? region.stride[axis] == 1 : region.stride[axis] >= 1;
-    if (region.shape[axis] > 1 && !suits) return false;
+  for (int axis = 0; axis < region.rank - 1; ++axis) {
+    if (region.shape[axis] > 1 && region.stride[axis] < 1) return false;
   }
-  return region.address % region.element_bytes == 0;
+  return run::has_contiguous_rows(region) && (region.address & (region.element_bytes - 1)) == 0;
 }
 
-bool is_on_host(const Argument& argument) {
-  return argument.tensor && !argument.tensor->on_device();
+[[noreturn]] void refuse_unknown(const std::string& name, const std::vector<Argument>& arguments,
+                                 const std::vector<std::string>& known) {
+  const std::string* meant = nearest(name, known);
+  const bool is_misspelt = meant != nullptr && std::ranges::count(arguments, *meant, &Argument::name) == 0;
+  throw ArgumentError(
+      is_misspelt ? fmt::format("an unknown argument '{}' was given: did you mean '{}'?", name, *meant)
+                  : fmt::format("the program takes no argument '{}'; {}", name, suggest(name, known)),
+      ErrorCode::UnusedArgument);
 }
 
 }  // namespace
 
-BoundArguments::BoundArguments(const std::vector<Argument>& arguments, const device::Backend& backend)
+BoundArguments::BoundArguments(const std::vector<Argument>& arguments, const device::Backend& backend,
+                               const device::LoadedProgram& program)
     : arguments_(arguments) {
+  const std::optional<std::vector<std::string>>& known = program.argument_names;
   request.bindings.reserve(arguments.size());
-  request.on_device.reserve(arguments.size());
-  for (const Argument& argument : arguments) bind(argument, backend);
-
-  std::vector<run::Binding>& bindings = request.bindings;
   for (size_t index = 0; index < arguments.size(); ++index) {
-    if (!is_on_host(arguments[index]) || suits_tiles(bindings[index].region)) continue;
-    bindings[index].region =
-        device::ArrayAccess::region(copies_.emplace_back(arguments[index].tensor->copy()));
+    const Argument& argument = arguments[index];
+    run::Binding& binding = request.bindings.emplace_back();
+    binding.name = argument.name;
+    binding.optional = argument.optional;
+    if (!known || std::binary_search(known->begin(), known->end(),
+                                     binding.name.substr(0, detail::kRecordedNameBytes))) {
+      bind(index, backend);
+    } else if (!argument.optional) {
+      refuse_unknown(argument.name, arguments, *known);
+    }
   }
-  if (!copies_.empty()) mark_separated();
+  if (copies_.empty()) return;
+  groups_.resize(arguments.size());
+  std::iota(groups_.begin(), groups_.end(), 0);
+  mark_separated();
 }
 
-void BoundArguments::bind(const Argument& argument, const device::Backend& backend) {
-  run::Binding& binding = request.bindings.emplace_back();
-  binding.name = argument.name;
+void BoundArguments::bind(size_t index, const device::Backend& backend) {
+  const Argument& argument = arguments_[index];
+  run::Binding& binding = request.bindings[index];
   binding.number = argument.number;
-  binding.optional = argument.optional;
-  request.on_device.push_back(argument.tensor && argument.tensor->on_device());
+  binding.refusal = argument.refusal;
   if (!argument.tensor) return;
 
   const Array& array = *argument.tensor;
-  if (array.on_device() && device::ArrayAccess::device(array) != &backend) {
+  if (array.on_device() && ArrayAccess::device(array) != &backend) {
     throw ArgumentError(
         fmt::format("argument '{}' is a tensor of another device; make it with this one", argument.name));
   }
   binding.is_tensor = true;
-  binding.writable = device::ArrayAccess::writable(array);
+  binding.on_host = !array.on_device();
+  binding.writable = ArrayAccess::writable(array);
   binding.element = array.element();
-  binding.region = device::ArrayAccess::region(array);
-  if (array.rank() == 0 && !array.on_device()) {
+  binding.region = ArrayAccess::region(array);
+  if (!binding.on_host) return;
+  if (!ArrayAccess::is_region(array) || !suits_tiles(binding.region)) use_copy(index, array.copy());
+  if (array.rank() == 0) {
     binding.number = run::read_number(reinterpret_cast<void*>(binding.region.address), array.element());
   }
 }
 
-bool BoundArguments::overlap(size_t a, size_t b) const {
-  if (!is_on_host(arguments_[a]) || !is_on_host(arguments_[b])) return false;
-  const detail::ByteRange first = detail::byte_range(device::ArrayAccess::region(*arguments_[a].tensor));
-  const detail::ByteRange second = detail::byte_range(device::ArrayAccess::region(*arguments_[b].tensor));
-  return std::max(first.begin, second.begin) < std::min(first.end, second.end);
+void BoundArguments::use_copy(size_t index, const Array& copy) {
+  request.bindings[index].region = ArrayAccess::region(copy);
+  copies_.insert_or_assign(index, copy);
 }
 
-bool BoundArguments::is_copied(size_t index) const {
-  const std::optional<Array>& given = arguments_[index].tensor;
-  return given && request.bindings[index].region.address != device::ArrayAccess::region(*given).address;
+void BoundArguments::write_back(size_t index) const {
+  if (copies_.contains(index)) device::copy_elements(Layout(request.bindings[index].region), given(index));
+}
+
+Layout BoundArguments::given(size_t index) const {
+  return ArrayAccess::layout(*arguments_[index].tensor);
+}
+
+bool BoundArguments::are_separated(size_t a, size_t b) const {
+  const bool on_host = request.bindings[a].on_host && request.bindings[b].on_host;
+  return on_host && groups_[a] != groups_[b] && overlap(given(a), given(b));
 }
 
 void BoundArguments::mark_separated() {
   std::vector<run::Binding>& bindings = request.bindings;
   for (run::Binding& binding : bindings) binding.separated = false;
-  for (size_t index = 0; index < bindings.size(); ++index) {
-    if (!is_copied(index)) continue;
+  for (const auto& [index, copy] : copies_) {
+    if (std::ranges::count(groups_, groups_[index]) == 1 && overlaps_itself(given(index))) {
+      bindings[index].separated = true;
+    }
     for (size_t other = 0; other < bindings.size(); ++other) {
-      if (other != index && overlap(index, other))
-        bindings[index].separated = bindings[other].separated = true;
+      if (are_separated(index, other)) bindings[index].separated = bindings[other].separated = true;
     }
   }
 }
@@ -87,40 +117,90 @@ void BoundArguments::mark_separated() {
 run::RunResult BoundArguments::run(device::LoadedProgram& program) {
   while (true) {
     try {
-      return program.run(request);
-    } catch (const ArgumentError& refusal) {
-      if (!rejoin(refusal.what())) throw;
+      run::RunResult result = program.run(request);
+      for (const run::RunResult::Tensor& tensor : result.tensors) write_back(tensor.binding);
+      return result;
+    } catch (const run::Restart& restart) {
       if (request.trace != nullptr) *request.trace = {};
+      join(restart.binding);
+      mark_separated();
+    } catch (...) {
+      for (size_t index = 0; index < arguments_.size(); ++index) {
+        if (request.bindings[index].is_in_out) write_back(index);
+      }
+      throw;
     }
   }
 }
 
-// If the refusal asks for it, gives an in-out and all that it overlaps the caller's own memory.
-bool BoundArguments::rejoin(std::string_view refusal) {
-  std::vector<run::Binding>& bindings = request.bindings;
-  for (size_t index = 0; index < bindings.size(); ++index) {
-    if (!bindings[index].separated || refusal != run::request_to_rejoin(bindings[index].name)) continue;
-    for (size_t other = 0; other < bindings.size(); ++other) {
-      if (overlap(index, other))
-        bindings[other].region = device::ArrayAccess::region(*arguments_[other].tensor);
-    }
-    mark_separated();
-    return true;
+void BoundArguments::join(size_t in_out) {
+  const size_t group = groups_.at(in_out);
+  for (size_t other = 0; other < groups_.size(); ++other) {
+    if (are_separated(in_out, other)) std::ranges::replace(groups_, size_t{groups_[other]}, group);
   }
-  return false;
+  std::vector<size_t> members;
+  for (size_t index = 0; index < groups_.size(); ++index) {
+    if (groups_[index] == group) members.push_back(index);
+  }
+  if (members.size() == 1) {
+    throw ArgumentError(fmt::format(
+        "argument '{}' is updated in place, but its elements overlap each other, as those of a broadcast "
+        "do; pass a copy",
+        arguments_[in_out].name));
+  }
+  const Layout layout = given(in_out);
+  const auto is_same_view = [&](size_t index) { return given(index) == layout; };
+  if (!std::ranges::all_of(members, is_same_view) || overlaps_itself(layout)) {
+    return join_with_own_strides(members, in_out);
+  }
+  const Array copy = arguments_[in_out].tensor->copy();
+  for (const size_t index : members) use_copy(index, copy);
+}
+
+// In the caller's memory if a kernel can read that, or else in an aligned image of it in our byte order.
+void BoundArguments::join_with_own_strides(const std::vector<size_t>& members, size_t in_out) {
+  const Layout widest =
+      given(std::ranges::max(members, {}, [&](size_t i) { return given(i).element_bytes; }));
+  const int64_t misalignment = widest.address % widest.element_bytes;
+  detail::ByteRange all = widest.range();
+  for (const size_t index : members) {
+    const Layout layout = given(index);
+    const bool is_aligned = (layout.address - misalignment) % layout.element_bytes == 0 &&
+                            !ArrayAccess::strides_count_bytes(*arguments_[index].tensor);
+    const bool has_same_order =
+        layout.swapped == widest.swapped && (!layout.swapped || layout.element_bytes == widest.element_bytes);
+    if (!is_aligned || !has_same_order) {
+      const size_t other = index != in_out ? index : members[members[0] == in_out ? 1 : 0];
+      throw ArgumentError(fmt::format(
+          "argument '{}' is updated in place and overlaps '{}', but no kernel could read both, because of "
+          "their {}; pass a copy of one",
+          arguments_[in_out].name, arguments_[other].name, is_aligned ? "byte order" : "alignment"));
+    }
+    all = {std::min(all.begin, layout.range().begin), std::max(all.end, layout.range().end)};
+    request.bindings[index].region = ArrayAccess::region(*arguments_[index].tensor);
+    copies_.erase(index);
+  }
+  if (misalignment == 0 && !widest.swapped) return;
+
+  const int64_t origin =
+      (all.begin - misalignment) / widest.element_bytes * widest.element_bytes + misalignment;
+  const Array image = ArrayAccess::allocate({0, 1, 1, {all.end - origin}, {}}, Element::UInt8);
+  for (const size_t index : members) {
+    Region& region = request.bindings[index].region;
+    region.address += ArrayAccess::region(image).address - origin;
+    device::copy_elements(given(index), Layout(region));
+    copies_.emplace(index, image);
+  }
 }
 
 Results BoundArguments::collect(run::RunResult& run) const {
   Results results;
   for (run::RunResult::Tensor& tensor : run.tensors) {
     if (tensor.binding == run::RunResult::kNew) {
-      results.emplace(std::move(tensor.name), device::ArrayAccess::adopt(tensor.region, tensor.element));
-      continue;
+      results.emplace(std::move(tensor.name), ArrayAccess::adopt(tensor.region, tensor.element));
+    } else {
+      results.emplace(std::move(tensor.name), *arguments_[tensor.binding].tensor);
     }
-    const Array& given = *arguments_[tensor.binding].tensor;
-    if (is_copied(tensor.binding))
-      device::copy_elements(request.bindings[tensor.binding].region, device::ArrayAccess::region(given));
-    results.emplace(std::move(tensor.name), given);
   }
   return results;
 }

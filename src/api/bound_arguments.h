@@ -2,33 +2,42 @@
 //
 // Tile instructions move whole rows, so a tensor of another layout is run on a row-major copy. A copy would
 // hide what is written through an argument that overlaps it, but only the program knows which it writes. So
-// the run starts on copies, and starts again without one if the program asks for such an in-out.
+// the run starts on separate copies. If the program asks for such an in-out, the run starts again with that
+// in-out and all that it overlaps joined in one piece of memory.
 #pragma once
 
+#include <map>
+
 #include "device/backend.h"
+#include "device/layout.h"
 
 namespace tilestitch::api {
 
 class BoundArguments {
  public:
   // Throws ArgumentError.
-  BoundArguments(const std::vector<Argument>& arguments, const device::Backend& backend);
+  BoundArguments(const std::vector<Argument>& arguments, const device::Backend& backend,
+                 const device::LoadedProgram& program);
 
+  // In-outs that ran on a copy get it back, even if the run fails.
   run::RunResult run(device::LoadedProgram& program);
-  // Also writes back the in-outs that were run on a copy.
   Results collect(run::RunResult& run) const;
 
   device::RunRequest request;
 
  private:
-  void bind(const Argument& argument, const device::Backend& backend);
-  bool overlap(size_t a, size_t b) const;
-  bool is_copied(size_t index) const;
+  void bind(size_t index, const device::Backend& backend);
+  void use_copy(size_t index, const Array& copy);
+  void write_back(size_t index) const;
+  device::Layout given(size_t index) const;
+  bool are_separated(size_t a, size_t b) const;
   void mark_separated();
-  bool rejoin(std::string_view refusal);
+  void join(size_t in_out);
+  void join_with_own_strides(const std::vector<size_t>& members, size_t in_out);
 
   const std::vector<Argument>& arguments_;
-  std::vector<Array> copies_;
+  std::map<size_t, Array> copies_;  // The memory of each argument that does not run in place.
+  std::vector<size_t> groups_;      // Equal for arguments that have been joined.
 };
 
 }  // namespace tilestitch::api

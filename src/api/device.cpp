@@ -73,10 +73,9 @@ Program Device::load(const std::filesystem::path& folder, const LoadOptions& opt
 
 Array Device::tensor(const Array& array) const {
   backend_->check_process();
-  const Region& given = device::ArrayAccess::region(array);
-  Region region = given;
+  Region region = device::ArrayAccess::region(array);
   detail::pack(region);
-  const bool is_packed = std::equal(given.stride, given.stride + given.rank, region.stride);
+  const bool is_packed = device::ArrayAccess::layout(array) == device::Layout(region);
   const Array source = is_packed && !array.on_device() ? array : array.copy();
 
   // The memory goes before the device that it came from.
@@ -85,10 +84,9 @@ Array Device::tensor(const Array& array) const {
     std::shared_ptr<void> memory;
   };
   const std::lock_guard turn(backend_->turn);
-  const auto* data = reinterpret_cast<const void*>(device::ArrayAccess::region(source).address);
   const auto bytes = static_cast<size_t>(array.size() * region.element_bytes);
   auto resident = std::make_shared<Resident>(Resident{backend_, backend_->allocate(bytes)});
-  backend_->upload(resident->memory.get(), data, bytes);
+  backend_->upload(resident->memory.get(), source.address(), bytes);
   region.address = reinterpret_cast<int64_t>(resident->memory.get());
   return device::ArrayAccess::make(region, array.element(), /*writable=*/true, std::move(resident), backend_);
 }

@@ -44,7 +44,7 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
   if (!options.graph.empty() || !options.trace.empty() || !options.report.empty()) {
     exports.emplace(options, state_->name);
   }
-  api::BoundArguments bound(arguments, backend);
+  api::BoundArguments bound(arguments, backend, *state_->loaded);
   if (exports) bound.request.trace = &exports->trace;
 
   run::RunResult run;

@@ -47,13 +47,14 @@ struct AicpuRequest {
 
 // Outputs stay where they are until the context's next run.
 struct AicpuReply {
-  enum class Outcome : uint8_t { Done, BadArgument, Failed };
+  enum class Outcome : uint8_t { Done, Restart, BadArgument, Failed };
 
   Outcome outcome = Outcome::Done;
   std::string error;
   ErrorCode code = ErrorCode::Other;
   std::string unfinished;  // The tasks that were left on their cores.
   run::RunResult result;
+  run::Restart restart{};
   std::vector<uint64_t> unused_chunks;
   std::string trace;
 };
@@ -70,15 +71,15 @@ void transfer(Each& each, T& value) {
   if constexpr (std::is_same_v<T, ProgramImage>) {
     members(value.library, value.kernels, value.replay);
   } else if constexpr (std::is_same_v<T, schedule::Kernel>) {
-    members(value.name, value.signature, value.cube, value.vector);
+    members(value.name, value.signature, value.cube, value.vector, value.moves_tiles);
   } else if constexpr (std::is_same_v<T, AicpuRequest>) {
     members(value.settings, value.context, value.program, value.image, value.bindings, value.closed);
   } else if constexpr (std::is_same_v<T, run::Binding>) {
-    members(value.name, value.number, value.is_tensor, value.writable, value.optional, value.separated,
-            value.element, value.region);
+    members(value.name, value.refusal, value.number, value.is_tensor, value.writable, value.optional,
+            value.separated, value.element, value.region);
   } else if constexpr (std::is_same_v<T, AicpuReply>) {
-    members(value.outcome, value.error, value.code, value.unfinished, value.result, value.unused_chunks,
-            value.trace);
+    members(value.outcome, value.error, value.code, value.unfinished, value.result, value.restart,
+            value.unused_chunks, value.trace);
   } else if constexpr (std::is_same_v<T, run::RunResult>) {
     members(value.tensors, value.tasks, value.edges, value.replayed);
   } else if constexpr (std::is_same_v<T, run::RunResult::Tensor>) {

@@ -91,9 +91,11 @@ class CpuProgram final : public device::LoadedProgram {
     code_ = CodeRange::around(entry);
     program_.entry = reinterpret_cast<detail::ProgramEntry>(entry);
     program_.replay = replay;
+    argument_names = binaries_.argument_names;
     for (const compile::KernelBinaries& files : binaries_.kernels) {
       schedule::Kernel& kernel = program_.kernels.emplace_back();
       kernel.name = files.name;
+      kernel.moves_tiles = files.moves_tiles;
       if (!files.cube.empty()) kernel.cube = load_entry(files.cube, kernel);
       if (!files.vector.empty()) kernel.vector[0] = load_entry(files.vector, kernel);
       if (files.kind == CoreKind::Mixed) kernel.vector[1] = kernel.vector[0];

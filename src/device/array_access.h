@@ -1,7 +1,9 @@
-// The inside of Array, for the library and the Python binding.
+// The inside of Array, for the library.
 #pragma once
 
 #include <tilestitch/array.h>
+
+#include "device/layout.h"
 
 namespace tilestitch::device {
 
@@ -21,15 +23,17 @@ struct ArrayAccess {
   static bool writable(const Array& array) { return array.writable_; }
   static Backend* device(const Array& array) { return array.device_.get(); }
 
-  static bool owns_host_memory(const Array& array) { return array.owner_ != nullptr && !array.on_device(); }
+  static Layout layout(const Array& array) {
+    return Layout(array.region_, array.strides_count_bytes_, array.swapped_);
+  }
+  static bool strides_count_bytes(const Array& array) { return array.strides_count_bytes_; }
+  // Whether region() alone says where its values are.
+  static bool is_region(const Array& array) { return !array.strides_count_bytes_ && !array.swapped_; }
 
   // Takes over memory from HostMemory.
   static Array adopt(const Region& region, Element element);
   // Row-major and undefined. Throws RunError.
   static Array allocate(Region shape, Element element);
 };
-
-// The regions have the same shape, and may have any strides.
-void copy_elements(const Region& from, const Region& to);
 
 }  // namespace tilestitch::device

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include <tilestitch/tilestitch.h>
@@ -16,9 +17,7 @@
 namespace tilestitch::device {
 
 struct RunRequest {
-  // Addresses are the host's, except where `on_device` says that they came from allocate().
   std::vector<run::Binding> bindings;
-  std::vector<bool> on_device;
   run::RunTrace* trace = nullptr;  // If set, it is filled, even when the run fails.
   const std::atomic<bool>* interrupted = nullptr;
 };
@@ -30,6 +29,9 @@ class LoadedProgram {
   // Called with the device's turn held. In-outs are updated where they are, and outputs come back in memory
   // from HostMemory.
   virtual run::RunResult run(const RunRequest& request) = 0;
+
+  // Sorted: all that the program can ask for, if its binary says.
+  std::optional<std::vector<std::string>> argument_names;
 };
 
 // It outlives its programs and tensors.

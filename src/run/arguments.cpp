@@ -20,10 +20,6 @@ std::string quoted(std::string_view name) {
 
 }  // namespace
 
-std::string request_to_rejoin(std::string_view name) {
-  return "argument " + quoted(name) + " is updated in place, so what it overlaps must not be copied";
-}
-
 Arguments::Arguments(const std::vector<Binding>& bindings, Submitter& submitter)
     : bindings_(bindings), submitter_(submitter) {
   items_.reserve(bindings.size());
@@ -87,6 +83,8 @@ size_t Arguments::index_of(std::string_view name) const {
 Arguments::Item& Arguments::require(std::string_view name, const char* kind, Element element, Site site) {
   const size_t index = position(name);
   if (index < items_.size() && items_[index].binding->name == name) {
+    const std::string_view refusal = items_[index].binding->refusal;
+    if (!refusal.empty()) throw ArgumentError(std::string(refusal) + " (" + run::describe(site) + ")");
     items_[index].used = true;
     return items_[index];
   }
@@ -94,8 +92,8 @@ Arguments::Item& Arguments::require(std::string_view name, const char* kind, Ele
   for (const Item& item : items_) {
     if (!item.used) unused.emplace_back(item.binding->name);
   }
-  std::string message = missing_argument(name) + ", a " + kind + " of " + detail::element_name(element) +
-                        " (" + run::describe(site) + ")";
+  std::string message = "missing argument " + quoted(name) + ", a " + kind + " of " +
+                        detail::element_name(element) + " (" + run::describe(site) + ")";
   if (const std::string* given = nearest(name, unused)) {
     message += "; " + quoted(*given) + " was given: did you mean " + quoted(name) + "?";
   }
@@ -138,6 +136,7 @@ Buffer& Arguments::tensor(std::string_view name, Element element, Buffer::Kind k
   }
   is_new = item.buffer == nullptr;
   if (is_new) {
+    binding.is_in_out = kind == Buffer::Kind::InOut;
     item.buffer = &submitter_.new_buffer(binding.region, site);
     item.buffer->kind = kind;
     item.buffer->name = name;
@@ -185,6 +184,7 @@ void Arguments::describe(GraphCache::Key& key) const {
     key.push_back(static_cast<int64_t>(binding.name.size()));
     key.insert(key.end(), binding.name.begin(), binding.name.end());
     key.insert(key.end(), {binding.is_tensor, binding.writable, binding.optional, binding.separated});
+    key.push_back(binding.refusal.empty());
     if (!binding.is_tensor) continue;
     key.push_back(static_cast<int64_t>(binding.element));
     key.push_back(static_cast<int64_t>(item.group));

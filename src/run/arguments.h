@@ -8,7 +8,7 @@
 
 namespace tilestitch::run {
 
-// A number, a tensor or, for a tensor of rank 0, both. Addresses are the device's.
+// A number, a tensor or, for a tensor of rank 0, both.
 struct Binding {
   std::string_view name;
   detail::Number number;
@@ -17,19 +17,21 @@ struct Binding {
   bool optional = false;  // The program need not ask for it.
   Element element = Element::Float32;
   Region region{};
-  // The caller's tensor overlaps another, but a copy of one of them has taken its place. That is only right
+  std::string_view refusal;  // If set, the error for asking for it.
+  bool on_host = false;      // A tensor in the host's memory, which an NPU must be sent.
+  // The caller's tensor overlaps another or itself, but a copy has taken the place of one. That is only right
   // while neither is written.
   bool separated = false;
+  mutable bool is_in_out = false;  // Set by a run in this process, since one that fails has no result.
 };
 
-// The text of the ArgumentError that ends a run which wants a separated tensor as an in-out. Nothing of the
-// caller's has been changed, so the run can be made again on the caller's own memory.
-std::string request_to_rejoin(std::string_view name);
+// Thrown by a run that wants a separated tensor as an in-out. It has changed nothing of the caller's.
+struct Restart {
+  size_t binding;
+};
 
-// How the ArgumentError for a missing argument begins. Only an error's text comes back from an NPU, so hosts
-// know it by this.
-inline std::string missing_argument(std::string_view name) {
-  return "missing argument '" + std::string(name) + "'";
+inline bool has_contiguous_rows(const Region& region) {
+  return region.rank == 0 || region.shape[region.rank - 1] <= 1 || region.stride[region.rank - 1] == 1;
 }
 
 class Arguments {

@@ -46,6 +46,13 @@ std::string spell(Parameter parameter) {
               "takes " + spell(parameter) + " as argument " + std::to_string(index + 1) + ", but " + given);
 }
 
+[[noreturn, gnu::cold]] void refuse_layout(const Kernel& kernel, const Buffer& buffer, Site site) {
+  throw ArgumentError("argument '" + buffer.name + "' must have contiguous rows for the tile kernel '" +
+                      kernel.name + "' (" + describe(site) +
+                      "), and cannot be run on a copy, because it overlaps another argument and one of the "
+                      "two is updated in place; pass a copy of one");
+}
+
 uint64_t convert(const Kernel& kernel, uint32_t index, const CallArgument& argument, Site site) {
   const std::optional<uint64_t> word = to_word(argument.number, kernel.signature.parameters[index].element);
   if (!word) refuse_argument(kernel, index, argument, site);
@@ -93,9 +100,10 @@ void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArg
       continue;
     }
     check_live(*argument.view, site);
-    const bool writes_input =
-        parameter.role != Role::In && buffer_of(*argument.view).kind == Buffer::Kind::Input;
+    const Buffer& buffer = buffer_of(*argument.view);
+    const bool writes_input = parameter.role != Role::In && buffer.kind == Buffer::Kind::Input;
     if (writes_input || argument.element != parameter.element) refuse_argument(*kernel, i, argument, site);
+    if (kernel->moves_tiles && !has_contiguous_rows(buffer.whole)) refuse_layout(*kernel, buffer, site);
 
     operands_[operand_count++] = {argument.view, parameter.role, /*ordered=*/true, /*needs_dcci=*/false,
                                   static_cast<int32_t>(word_count)};

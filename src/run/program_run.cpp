@@ -149,11 +149,12 @@ void ProgramRun::add_in_out(const Buffer& buffer, Element element) {
   if (arguments_.binding(index).separated) {
     const auto is_in_out = [](const RunResult::Tensor& tensor) { return tensor.binding != RunResult::kNew; };
     if (submitter_.tasks() == 0 || std::none_of(result_.tensors.begin(), result_.tensors.end(), is_in_out)) {
-      throw ArgumentError(request_to_rejoin(buffer.name));
+      runtime_.scheduler.fail(std::make_exception_ptr(Restart{index}));
+      throw Cancelled{};
     }
     throw RunError(describe(buffer.site) + ": '" + buffer.name +
-                   "' overlaps another argument, and one of the two is not row-major; declare such an in-out "
-                   "before the first kernel call");
+                   "' overlaps another argument or itself, and one of them had to be copied; declare such an "
+                   "in-out before the first kernel call");
   }
   add_result(buffer, element, index);
 }

@@ -35,8 +35,8 @@ struct RunResult {
 
 size_t output_bytes(const Region& region);
 
-// Returns, or throws ArgumentError or RunError, only once no task is running. The runtime is fit for another
-// run either way.
+// Returns, or throws ArgumentError, RunError or Restart, only once no task is running. The runtime is fit for
+// another run either way.
 RunResult execute(Runtime& runtime, Program& program, const std::vector<Binding>& bindings,
                   const Options& options);
 

@@ -15,7 +15,8 @@ struct KernelHandle {
   // A kernel with one vector entry may run on either vector core.
   uint64_t cube = 0;
   uint64_t vector[2] = {};
-  bool may_wait = false;  // For another core.
+  bool may_wait = false;     // For another core.
+  bool moves_tiles = false;  // To or from a tensor, whose rows must then be contiguous.
 };
 
 }  // namespace tilestitch::detail

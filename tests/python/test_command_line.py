@@ -1,5 +1,6 @@
 """`tilestitch run`, `build` and `doctor`, and the files that they read and write."""
 
+import json
 import os
 import pickle
 import pty
@@ -10,6 +11,7 @@ import signal
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 from zipfile import ZipFile
 
 import ml_dtypes
@@ -62,6 +64,47 @@ def test_what_no_kernel_takes_may_lie_unused_in_a_file(capsys):
     np.savez("labelled.npz", x=X, note="trial 3", phases=np.ones(2, np.complex64))
     assert main([*SUMS, "labelled.npz", "scale=0"]) == 0
     assert capsys.readouterr().out == "total: float32 (4,)\n[0. 0. 0. 0.]\n"
+
+
+def assert_matters_only_when_asked_for(file, kind, capsys):
+    """The file's `scale` is of that kind."""
+    assert main([*SUMS, file, "x=x.npy", "scale=0"]) == 0
+    assert capsys.readouterr().out == "total: float32 (4,)\n[0. 0. 0. 0.]\n"
+    for word in (file, f"scale={file}"):
+        assert main([*SUMS, word, "x=x.npy"]) == 2
+        (line,) = capsys.readouterr().err.splitlines()
+        assert f"argument 'scale' holds {kind}" in line
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"),
+    [
+        *((f"F8_{name}", 4) for name in ("E4M3", "E5M2", "E8M0", "E4M3FNUZ", "E5M2FNUZ")),
+        *(("F6_E2M3", 3), ("F6_E3M2", 3), ("F4", 2), ("C64", 32)),
+    ],
+)
+def test_safetensors_may_hold_types_that_no_kernel_takes(kind, size, capsys):
+    header = json.dumps({"scale": {"dtype": kind, "shape": [4], "data_offsets": [0, size]}}).encode()
+    Path("odd.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + bytes(size))
+    assert_matters_only_when_asked_for("odd.safetensors", kind, capsys)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize(
+    ("dtype", "kind"),
+    [
+        (ml_dtypes.float8_e5m2, "float8_e5m2"),
+        (ml_dtypes.float8_e4m3fn, "|V1"),
+        (ml_dtypes.float4_e2m1fn, "|V1"),
+        (np.complex128, "complex128"),
+        ("datetime64[s]", "datetime64[s]"),
+        (object, "pickled Python objects"),
+        ([("label", object)], "[('label', '|O')]"),
+    ],
+)
+def test_npz_may_hold_types_that_no_kernel_takes(save, dtype, kind, capsys):
+    save("odd.npz", scale=np.zeros(4, dtype), double=np.zeros(4))
+    assert_matters_only_when_asked_for("odd.npz", kind, capsys)
 
 
 @pytest.mark.parametrize("suffix", [".npz", ".safetensors"])

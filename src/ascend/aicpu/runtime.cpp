@@ -58,6 +58,9 @@ class DeviceContext {
       cores_.start_cores(request.settings, request.settings.keeps_trace ? &trace : nullptr);
       if (!program) program = load(request.program, request.image);
       reply.result = execute(request, program->program, trace);
+    } catch (const run::Restart& restart) {
+      reply.outcome = AicpuReply::Outcome::Restart;
+      reply.restart = restart;
     } catch (const ArgumentError& error) {
       reply = {AicpuReply::Outcome::BadArgument, error.what(), error.code()};
     } catch (const std::exception& error) {

@@ -12,7 +12,9 @@ namespace {
 class AscendProgram final : public device::LoadedProgram {
  public:
   AscendProgram(AscendDevice& device, const compile::FolderBinaries& binaries, bool replay)
-      : device_(device), program_(device.npu(), binaries, replay) {}
+      : device_(device), program_(device.npu(), binaries, replay) {
+    argument_names = binaries.argument_names;
+  }
 
   run::RunResult run(const device::RunRequest& request) override { return device_.run(program_, request); }
 

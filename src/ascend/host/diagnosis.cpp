@@ -16,9 +16,9 @@ int count_marks(AscendDevice& device, const DeviceProgram& probe, bool call) {
                                    .is_tensor = true,
                                    .writable = true,
                                    .element = Element::Int32,
-                                   .region = region},
-                                  {.name = "call", .number = detail::Number::of(call)}},
-                     .on_device = {false, false}});
+                                   .region = region,
+                                   .on_host = true},
+                                  {.name = "call", .number = detail::Number::of(call)}}});
   return static_cast<int>(std::ranges::count_if(marks, [](const auto& row) { return row[0] == 1; }));
 }
 

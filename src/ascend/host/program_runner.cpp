@@ -71,6 +71,7 @@ DeviceProgram::DeviceProgram(const Npu& npu, const compile::FolderBinaries& bina
     const std::string object = read_file(built.cube.empty() ? built.vector_object : built.cube_object);
     schedule::Kernel& kernel =
         image.kernels.emplace_back(schedule::Kernel{built.name, extract_signature(object, label)});
+    kernel.moves_tiles = built.moves_tiles;
     kernel.cube = add(built.cube_object, built.cube);
     kernel.vector[0] = add(built.vector_object, built.vector);
     if (built.kind == CoreKind::Mixed) kernel.vector[1] = kernel.vector[0];
@@ -138,6 +139,7 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
   }
   if (trace != nullptr && !reply.trace.empty()) *trace = run::RunTrace::from_bytes(reply.trace);
   if (reply.outcome == AicpuReply::Outcome::Done) return std::move(reply.result);
+  if (reply.outcome == AicpuReply::Outcome::Restart) throw reply.restart;
   if (reply.outcome == AicpuReply::Outcome::BadArgument) throw ArgumentError(reply.error, reply.code);
   throw RunError(reply.error, reply.code);
 }

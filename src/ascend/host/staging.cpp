@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "device/array_access.h"
 #include "device/host_memory.h"
+#include "device/layout.h"
 
 namespace tilestitch::ascend {
 namespace {
@@ -26,9 +26,8 @@ struct Span {
 // Sorted, and apart from each other.
 std::vector<Span> spans_of(const device::RunRequest& request) {
   std::vector<ByteRange> ranges;
-  for (size_t i = 0; i < request.bindings.size(); ++i) {
-    if (request.bindings[i].is_tensor && !request.on_device[i])
-      ranges.push_back(byte_range(request.bindings[i].region));
+  for (const run::Binding& binding : request.bindings) {
+    if (binding.on_host) ranges.push_back(byte_range(binding.region));
   }
   std::ranges::sort(ranges, {}, [](ByteRange range) { return std::pair(range.begin, -range.end); });
   std::vector<Span> spans;
@@ -66,12 +65,12 @@ std::vector<run::Binding> Staging::upload(const device::RunRequest& request) {
   }
 
   std::vector<run::Binding> bindings = request.bindings;
-  for (size_t i = 0; i < bindings.size(); ++i) {
-    if (!bindings[i].is_tensor || request.on_device[i]) continue;
-    int64_t& address = bindings[i].region.address;
+  for (run::Binding& binding : bindings) {
+    if (!binding.on_host) continue;
+    int64_t& address = binding.region.address;
     const auto span =
         std::ranges::upper_bound(spans, address, {}, [](const Span& each) { return each.host.end; });
-    const bool is_empty = detail::element_count(bindings[i].region) == 0;
+    const bool is_empty = detail::element_count(binding.region) == 0;
     address = is_empty ? base : base + span->offset + address - span->host.begin;
   }
   return bindings;
@@ -82,14 +81,15 @@ void Staging::download(const device::RunRequest& request, run::RunResult& result
   try {
     for (run::RunResult::Tensor& tensor : result.tensors) {
       if (tensor.binding != run::RunResult::kNew) {
-        if (!request.on_device.at(tensor.binding))
-          update(tensor.region, request.bindings[tensor.binding].region);
+        const run::Binding& binding = request.bindings.at(tensor.binding);
+        if (binding.on_host) update(tensor.region, binding.region);
         continue;
       }
       const size_t size = run::output_bytes(tensor.region);
       void* memory = device::HostMemory().allocate(size, /*zeroed=*/false);
       if (memory == nullptr)
-        throw RunError(fmt::format("out of host memory: the output '{}' has {} bytes", tensor.name, size));
+        throw RunError(fmt::format("out of host memory: the output '{}' has {} bytes", tensor.name, size),
+                       ErrorCode::OutOfMemory);
       allocated.emplace_back(memory, size);
       copy_to_host(npu_, memory, std::exchange(tensor.region.address, reinterpret_cast<int64_t>(memory)),
                    size);
@@ -113,7 +113,7 @@ void Staging::update(const Region& on_device, const Region& on_host) const {
   copy_to_host(npu_, bytes.data(), range.begin, size);
   Region copied = on_device;
   copied.address += reinterpret_cast<int64_t>(bytes.data()) - range.begin;
-  device::copy_elements(copied, on_host);
+  device::copy_elements(device::Layout(copied), device::Layout(on_host));
 }
 
 }  // namespace tilestitch::ascend

@@ -5,8 +5,10 @@
 #include <fmt/core.h>
 #include <tilestitch/error.h>
 
+#include "base/files.h"
 #include "base/words.h"
 #include "compile/constants.h"
+#include "compile/folder/binary_facts.h"
 
 namespace tilestitch::compile {
 namespace {
@@ -91,10 +93,14 @@ FolderBinaries build_folder(const fs::path& folder, const Toolchain& toolchain, 
     object = files++->objects[0];
   };
   FolderBinaries binaries{.program = files++->result, .folder = built.folder};
+  binaries.argument_names = argument_names(read_file(binaries.program));
   for (const KernelSource& kernel : kernels) {
     KernelBinaries& binary = binaries.kernels.emplace_back(KernelBinaries{kernel.name, kernel.kind});
     if (kernel.kind != CoreKind::Vector) take(binary.cube, binary.cube_object);
     if (kernel.kind != CoreKind::Cube) take(binary.vector, binary.vector_object);
+    for (const fs::path& object : {binary.cube_object, binary.vector_object}) {
+      binary.moves_tiles |= !object.empty() && moves_tiles(read_file(object));
+    }
   }
   return binaries;
 }

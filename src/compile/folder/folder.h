@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct KernelBinaries {
   // What the compiler wrote, before any link.
   std::filesystem::path cube_object;
   std::filesystem::path vector_object;
+  bool moves_tiles = false;
 };
 
 // The files stay in place while this object, or a copy of it, lives.
@@ -28,6 +30,7 @@ struct FolderBinaries {
   std::filesystem::path program;
   std::vector<KernelBinaries> kernels;  // Sorted by name.
   std::shared_ptr<const PrivateFolder> folder;
+  std::optional<std::vector<std::string>> argument_names;  // See binary_facts.h.
 };
 
 // How a device compiles each sort of file. The commands run in the program's folder, so -I. names it.

@@ -6,10 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
-#include "device/array_access.h"
-#include "device/backend.h"
 #include "interrupt.h"
-#include "run/arguments.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -20,9 +17,9 @@ namespace {
 using OptionalPath = std::optional<std::filesystem::path>;
 
 // One run's arguments, with the Python objects that they came from.
-class Call {
+class PythonArguments {
  public:
-  explicit Call(size_t count) {
+  explicit PythonArguments(size_t count) {
     arguments_.reserve(count);
     objects_.reserve(count);
   }
@@ -33,16 +30,15 @@ class Call {
       if (!nb::try_cast(key, name)) {
         throw ArgumentError(std::string("an argument's name must be text, not ") + nb::repr(key).c_str());
       }
-      Objects objects{nb::borrow(value)};
+      Objects& objects = objects_.emplace_back(Objects{nb::borrow(value)});
       try {
-        arguments_.push_back(to_argument(name, value, objects.keep, objects.copy));
+        arguments_.push_back(to_argument(name, value, objects.keep));
       } catch (const ArgumentError& error) {
         if (!optional) throw;
-        unusable_.emplace_back(std::move(name), error);
-        continue;
+        // A spare value that no program could take, such as a file's label, matters only if it is asked for.
+        arguments_.emplace_back(name, 0).refusal = error.what();
       }
       arguments_.back().optional = optional;
-      objects_.push_back(std::move(objects));
     }
   }
 
@@ -56,11 +52,6 @@ class Call {
     } catch (const RunError&) {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
       throw;
-    } catch (const ArgumentError& error) {
-      for (const auto& [name, reason] : unusable_) {
-        if (std::string_view(error.what()).starts_with(run::missing_argument(name))) throw reason;
-      }
-      throw;
     }
     nb::dict dict;
     for (auto& [name, array] : results) dict[name.c_str()] = to_python(name, array);
@@ -71,32 +62,27 @@ class Call {
   struct Objects {
     nb::object given;
     nb::object keep;
-    nb::object copy;
   };
 
   // An in-out comes back as the object that was passed.
   nb::object to_python(const std::string& name, Array& array) const {
-    if (!device::ArrayAccess::owns_host_memory(array)) {
-      const auto has_name = [&name](const Argument& argument) { return argument.name == name; };
-      const Objects& objects =
-          objects_[std::find_if(arguments_.begin(), arguments_.end(), has_name) - arguments_.begin()];
-      if (objects.copy) objects.given[nb::ellipsis()] = objects.copy;
-      return objects.given;
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      const std::optional<Array>& given = arguments_[i].tensor;
+      const bool is_same = given && given->address() == array.address() && given->size() == array.size();
+      if (is_same && arguments_[i].name == name) return objects_[i].given;
     }
     return to_numpy(std::move(array));
   }
 
   std::vector<Argument> arguments_;
   std::vector<Objects> objects_;
-  // Spare values that no program could take, such as a file's labels. They matter only if they are asked for.
-  std::vector<std::pair<std::string, ArgumentError>> unusable_;
 };
 
 nb::dict call(const Program& program, const nb::args& unnamed, const nb::kwargs& arguments) {
   if (!unnamed.empty()) throw ArgumentError("a program takes its arguments by name, as in program(x=x)");
-  Call call(arguments.size());
-  call.add(arguments, /*optional=*/false);
-  return call.run(program, {});
+  PythonArguments given(arguments.size());
+  given.add(arguments, /*optional=*/false);
+  return given.run(program, {});
 }
 
 nb::dict as_dict(const std::string& parameter, nb::handle mapping) {
@@ -116,16 +102,15 @@ nb::dict call_with_files(const Program& program, const nb::object& arguments, co
   for (const auto [name, value] : named) {
     if (rest.contains(name)) nb::del(rest[name]);
   }
-  Call call(named.size() + rest.size());
-  call.add(named, /*optional=*/false);
-  call.add(rest, /*optional=*/true);
-  return call.run(program, {graph.value_or(""), trace.value_or(""), report.value_or("")});
+  PythonArguments given(named.size() + rest.size());
+  given.add(named, /*optional=*/false);
+  given.add(rest, /*optional=*/true);
+  return given.run(program, {graph.value_or(""), trace.value_or(""), report.value_or("")});
 }
 
 DeviceTensor upload(const Device& device, nb::handle object) {
   nb::object keep;
-  nb::object copy;
-  const Argument argument = to_argument("array", object, keep, copy);
+  const Argument argument = to_argument("array", object, keep);
   if (!argument.tensor) throw ArgumentError("Device.tensor takes a tensor, not a number");
   const nb::gil_scoped_release unlocked;
   return {device.tensor(*argument.tensor)};
@@ -164,7 +149,7 @@ Program load(const Device& device, const std::filesystem::path& folder, const Bu
 }  // namespace
 }  // namespace tilestitch::python
 
-void bind_host(nb::module_& module) {
+void bind_device(nb::module_& module) {
   using namespace tilestitch;
   using namespace tilestitch::python;
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;

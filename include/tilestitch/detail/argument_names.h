@@ -1,0 +1,45 @@
+// Records in a program's binary which names it can ask for, so that any other is refused before the run.
+//
+// Each place that asks adds a string to a section that is never loaded. Where the optimizer knows the name,
+// the string is its bytes as eight numbers. Anything else, such as the name of a register, means "any name".
+// An empty string adds no name.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#define TILESTITCH_DETAIL_NAMES_SECTION ".tilestitch.arguments"
+#define TILESTITCH_DETAIL_RECORD(text, ...)                                           \
+  __asm__ volatile(".pushsection " TILESTITCH_DETAIL_NAMES_SECTION "\n.asciz \"" text \
+                   "\"\n.popsection" ::__VA_ARGS__)
+
+namespace tilestitch::detail {
+
+// Of a longer name, only the start is recorded.
+inline constexpr size_t kRecordedNameBytes = 64;
+
+template <class Piece>
+[[gnu::always_inline]] inline int64_t piece_at(const char* name, size_t offset) {
+  Piece piece;
+  __builtin_memcpy(&piece, name + offset, sizeof piece);
+  return static_cast<int64_t>(piece) << offset % 8 * 8;
+}
+
+// Whole integers and no loop, since that is what compilers always fold.
+[[gnu::always_inline]] inline void record_name(const char* name, size_t size) {
+  if (!__builtin_constant_p(size)) {
+    TILESTITCH_DETAIL_RECORD("any", );
+    return;
+  }
+  const int64_t tail = ((size & 4) != 0 ? piece_at<uint32_t>(name, size & ~size_t{7}) : 0) |
+                       ((size & 2) != 0 ? piece_at<uint16_t>(name, size & ~size_t{3}) : 0) |
+                       ((size & 1) != 0 ? piece_at<uint8_t>(name, size - 1) : 0);
+  const auto word = [ name, words = size / 8, tail ](size_t index) __attribute__((always_inline)) {
+    if (index < words) return piece_at<int64_t>(name, 8 * index);
+    return index == words ? tail : 0;
+  };
+  TILESTITCH_DETAIL_RECORD("%0 %1 %2 %3 %4 %5 %6 %7", "nr"(word(0)), "nr"(word(1)), "nr"(word(2)),
+                           "nr"(word(3)), "nr"(word(4)), "nr"(word(5)), "nr"(word(6)), "nr"(word(7)));
+}
+
+}  // namespace tilestitch::detail
