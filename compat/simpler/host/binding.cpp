@@ -33,10 +33,6 @@ void copy_from(DeviceHeap& heap, uint64_t on_host, uint64_t on_device, size_t by
   detail::read_bytes(heap.find(on_device, bytes), on_device, reinterpret_cast<void*>(on_host), bytes);
 }
 
-void build(const Callable& callable, const Platform& platform, const BuildOptions& options) {
-  const ProgramFolder folder(callable, platform, options);
-}
-
 }  // namespace
 }  // namespace tilestitch::simpler
 
@@ -68,5 +64,6 @@ NB_MODULE(_native, module) {
       .def("load", &ChipDevice::load, Unlocked())
       .def("run", &ChipDevice::run, Unlocked())
       .def_prop_ro("heap", &ChipDevice::heap);
-  module.def("build", tilestitch::simpler::build, Unlocked());
+  nb::class_<ProgramFolder>(module, "ProgramFolder")
+      .def(nb::init<const Callable&, const Platform&, const ts::BuildOptions&>(), Unlocked());
 }

@@ -15,11 +15,9 @@ DeviceList<T> upload(const Device& device, const std::vector<T>& items, std::vec
   return {reinterpret_cast<const T*>(address), items.size()};
 }
 
-// As unsigned integers, since not every DataType is an Element.
 Array host_array(const TensorArgument& given) {
   if (!given.is_writable && !given.is_input)
-    throw std::invalid_argument("the tensor '" + given.name +
-                                "' is a read-only output; pass a writable copy");
+    throw std::invalid_argument("the output '" + given.name + "' is read-only; pass a writable copy");
   const ChipTensor& tensor = given.tensor;
   const Array array(tensor.data_as<void>(), unsigned_element(tensor.dtype),
                     {tensor.shapes, tensor.shapes + tensor.ndims}, {}, given.is_writable);
@@ -100,13 +98,12 @@ Stats ChipDevice::run(const LoadedCallable& callable, const std::vector<TensorAr
   std::vector<TensorEntry> entries;
   std::vector<Array> held;
   for (const TensorArgument& given : tensors) {
-    TensorEntry& entry =
-        entries.emplace_back(TensorEntry{given.tensor, {}, must_be_restored(given, tensors)});
-    given.name.copy(entry.name, sizeof entry.name - 1);
+    entries.push_back({given.tensor, {}, must_be_restored(given, tensors)});
+    given.name.copy(entries.back().name, sizeof TensorEntry::name - 1);
     if (given.tensor.is_device_memory()) {
       held.push_back(heap_.find(given.tensor.buffer.addr, given.tensor.buffer.size));
     } else {
-      arguments.emplace_back(entry.name, host_array(given));
+      arguments.emplace_back(given.name, host_array(given));
     }
   }
   const Invocation invocation{.incores = upload(device_, callable.incores, held),

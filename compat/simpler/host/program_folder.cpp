@@ -28,10 +28,11 @@ fs::path prelude(const Platform& platform, const char* name) {
 
 void append_source(Flags& flags, const SourceFile& source, const fs::path& prelude,
                    const Platform& platform) {
+  const std::string hertz = platform.chip == "a5" ? "1000000000" : "50000000";
   // simpler's own compiles are as lenient, and as silent.
   append(flags, {"-w", "-fno-strict-aliasing", "-I", prelude.parent_path().parent_path()});
   for (const fs::path& folder : source.include_dirs) append(flags, {"-I", folder});
-  append(flags, {"-DTILESTITCH_SIMPLER_CHIP_" + platform.chip, "-include", prelude, "-include", source.path});
+  append(flags, {"-DTILESTITCH_SIMPLER_CLOCK_HZ=" + hertz, "-include", prelude, "-include", source.path});
 }
 
 Flags program_flags(const Callable& callable, const SourceFile& source, const Platform& platform) {
@@ -46,7 +47,8 @@ Flags program_flags(const Callable& callable, const SourceFile& source, const Pl
     append(flags, {"-L", platform.installation / "lib", "-Wl,--whole-archive", "-ltilestitch_simpler",
                    "-Wl,--no-whole-archive"});
   } else {
-    append(flags, {"-include", platform.installation / "share/tilestitch/scenes/runtime/calls.cpp"});
+    for (const char* file : {"elements.cpp", "entry.cpp", "graphs.cpp", "tasks.cpp"})
+      append(flags, {"-include", platform.installation / "share/tilestitch/scenes/runtime" / file});
   }
   append_source(flags, source, prelude(platform, "program.h"), platform);
   return flags;

@@ -1,7 +1,7 @@
 // The entry point of an orchestration: what the host hands to one run, in device memory, and reads back.
 #pragma once
 
-#include <tilestitch_simpler/calls.h>
+#include <pto_orchestration_api.h>
 
 namespace tilestitch::simpler {
 

@@ -14,10 +14,6 @@ class PairList {
     size_t task;  // Its number among the kernel calls.
   };
 
-  PairList() = default;
-  PairList(const PairList&) = delete;
-  PairList& operator=(const PairList&) = delete;
-
   ~PairList() {
     if (found_ == 0) return;
     std::fprintf(stderr, "tilestitch: check: %s%zu conflicting %s that simpler would leave unordered",

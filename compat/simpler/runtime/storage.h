@@ -38,9 +38,7 @@ inline void wait_for_access(detail::RuntimeApi& runtime, const detail::Operand& 
 
 struct Storage {
   explicit Storage(const detail::TensorView& view) : whole(view), range(detail::byte_range(view.region)) {}
-
-  Storage(const Storage&) = delete;
-  Storage& operator=(const Storage&) = delete;
+  Storage(const Storage&) = delete;  // `group` points to it.
 
   // Even empty memory holds its own address.
   bool holds(uint64_t address) const {

@@ -11,8 +11,6 @@ class StorageTable {
  public:
   StorageTable(detail::RuntimeApi& runtime, DeviceList<PTOBufferHandle> blocks)
       : runtime_(runtime), blocks_(blocks) {}
-  StorageTable(const StorageTable&) = delete;
-  StorageTable& operator=(const StorageTable&) = delete;
   ~StorageTable() { release_to(0); }
 
   const ChipTensor& add_argument(const TensorEntry& given, Site site) {
@@ -91,8 +89,8 @@ class StorageTable {
     const std::string name = kSavedPrefix + std::string(storage.name);
     const auto bytes = static_cast<size_t>(storage.range.end - storage.range.begin);
     const auto* source = reinterpret_cast<const void*>(storage.range.begin);
-    auto* copy = reinterpret_cast<void*>(
-        runtime_.output(name, Element::UInt8, bytes_at(0, bytes), site).region.address);
+    void* copy =
+        from_u64<void*>(runtime_.output(name, Element::UInt8, bytes_at(0, bytes), site).region.address);
     runtime_.refresh(source, bytes);
     std::memcpy(copy, source, bytes);
     runtime_.refresh(copy, bytes);

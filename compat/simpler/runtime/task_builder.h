@@ -1,13 +1,13 @@
 // The tensors and dependencies of the task being made. It is reused, so that no task allocates.
 #pragma once
 
-#include "scopes.h"
+#include "run_state.h"
 
 namespace tilestitch::simpler {
 
 class TaskBuilder {
  public:
-  TaskBuilder(RunState& run, const Scopes& scopes) : run_(run), scopes_(scopes) {}
+  explicit TaskBuilder(RunState& run) : run_(run) {}
 
   std::vector<TensorUse> uses;
   std::vector<detail::TaskId> after;
@@ -20,8 +20,7 @@ class TaskBuilder {
     first_output_ = run_.storages.allocations();
   }
 
-  // Starts with a use for each tensor of `args`, in order, and allocates the new ones. False once the run is
-  // fatal.
+  // Adds a use for each tensor of `args`, in order, and allocates the new ones. False once the run is fatal.
   bool start(const TaskArgs& args, Site site) {
     start(site);
     if (args.has_error)
@@ -71,7 +70,7 @@ class TaskBuilder {
       if (use.storage->is_allocated && !use.is_ordered) use.storage->unordered_users.push_back(id);
     }
     if (run_.graph != nullptr) run_.graph->tasks.push_back(id);
-    if (run_.check) run_.check->add({id, kind, name, site_, scopes_.is_manual()}, uses, after);
+    if (run_.check) run_.check->add({id, kind, name, site_, run_.in_manual_scope()}, uses, after);
 
     TaskOutputTensors outputs;
     outputs._id = {id};
@@ -96,7 +95,7 @@ class TaskBuilder {
       invalid("a tensor is used after the scope that allocated it has ended; allocate it further out");
       return false;
     }
-    const bool is_ordered = !scopes_.is_manual() && !tensor.manual_dep && tag != TensorArgType::NO_DEP;
+    const bool is_ordered = !run_.in_manual_scope() && !tensor.manual_dep && tag != TensorArgType::NO_DEP;
     uses.emplace_back(tensor, tag, *storage, is_ordered);
     if (tag != TensorArgType::INPUT) run_.storages.before_write(*storage, site_);
     return true;
@@ -137,14 +136,13 @@ class TaskBuilder {
       if (use.is_ordered) continue;
       has_unordered_use = true;
       const PTO2TaskId allocator = use.tensor->owner_task_id;
-      if (allocator.is_valid() && !scopes_.is_manual()) after.push_back(allocator.raw);
+      if (allocator.is_valid() && !run_.in_manual_scope()) after.push_back(allocator.raw);
     }
     const OpenGraph* graph = run_.graph;
     if (graph != nullptr && (graph->needs_edges || has_unordered_use)) after.push_back(graph->start);
   }
 
   RunState& run_;
-  const Scopes& scopes_;
   Site site_;
   size_t first_output_ = 0;  // Among the run's allocations.
   std::vector<const Storage*> retained_;

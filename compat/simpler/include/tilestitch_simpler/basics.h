@@ -95,8 +95,7 @@ struct PTO2TaskId {
 
 namespace tilestitch::simpler {
 
-// As a default argument, it is the caller's line. Kernels cannot have detail::Site, whose header is the
-// host's.
+// As a default argument, it is the caller's line. Kernels cannot include detail::Site's header.
 struct Line {
   explicit constexpr Line(const char* file = __builtin_FILE(), int32_t number = __builtin_LINE())
       : file(file), number(number) {}
@@ -105,17 +104,13 @@ struct Line {
   int32_t number;
 };
 
-}  // namespace tilestitch::simpler
-
 struct AssertionError : std::exception {
-  AssertionError(const char* text, tilestitch::simpler::Line line) : text(text), line(line) {}
+  AssertionError(const char* text, Line line) : text(text), line(line) {}
   const char* what() const noexcept override { return text; }
 
   const char* text;
-  tilestitch::simpler::Line line;
+  Line line;
 };
-
-namespace tilestitch::simpler {
 
 inline void expect(bool condition, const char* complaint, Line line = Line()) {
 #ifdef __cpp_exceptions
@@ -126,6 +121,8 @@ inline void expect(bool condition, const char* complaint, Line line = Line()) {
 }
 
 }  // namespace tilestitch::simpler
+
+using tilestitch::simpler::AssertionError;
 
 #define always_assert(...) tilestitch::simpler::expect(bool(__VA_ARGS__), "assertion failed: " #__VA_ARGS__)
 #ifdef NDEBUG

@@ -208,8 +208,16 @@ class TaskArgs {
   }
 
   // Both keep launch_spec. Only reset() clears the error.
-  void clear() { empty(/*keep_error=*/true); }
-  void reset() { empty(/*keep_error=*/false); }
+  void clear() {
+    tensor_count_ = scalar_count_ = after_count_ = 0;
+    predicate_ = {};
+    early_resolve_ = false;
+  }
+  void reset() {
+    clear();
+    has_error = false;
+    error_msg = nullptr;
+  }
 
   void set_error(const char* message) {
     if (!std::exchange(has_error, true)) error_msg = message;
@@ -231,15 +239,6 @@ class TaskArgs {
     return {TensorArgType::OUTPUT_EXISTING, &tensor, {}};
   }
   static TensorArg as_output(const TensorCreateInfo& info) { return {TensorArgType::OUTPUT, {}, &info}; }
-
-  void empty(bool keep_error) {
-    tensor_count_ = scalar_count_ = 0;
-    after_count_ = 0;
-    predicate_ = {};
-    early_resolve_ = false;
-    has_error &= keep_error;
-    if (!has_error) error_msg = nullptr;
-  }
 
   // Not inline, because large generated orchestrations would take several times as long to compile.
   [[gnu::noinline]] void add(const TensorArg& tensor) {

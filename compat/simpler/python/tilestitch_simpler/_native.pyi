@@ -4,6 +4,9 @@ from enum import IntEnum
 from tilestitch._build import StrPath
 from tilestitch._native import BuildOptions, DeviceOptions, RunOptions, Stats
 
+_Ints = Sequence[int]
+_Tensors = Sequence[TensorArgument]
+
 class Unsupported(Exception): ...
 class LoadedCallable: ...
 
@@ -17,20 +20,21 @@ class Incore:
     def __init__(self, func_id: int, name: str, is_vector: bool, source: SourceFile, /) -> None: ...
 
 class Callable:
-    def __init__(
-        self, source: SourceFile | None, entry: str, config: str, cores: list[Incore], /
-    ) -> None: ...
+    def __init__(self, file: SourceFile | None, entry: str, config: str, cores: list[Incore], /) -> None: ...
 
 class Platform:
     def __init__(self, installation: StrPath, chip: str, is_sim: bool, emulate: bool, /) -> None: ...
+
+class ProgramFolder:
+    def __init__(self, chip: Callable, platform: Platform, options: BuildOptions, /) -> None: ...
 
 class TensorArgument:
     def __init__(
         self,
         name: str,
         address: int,
-        shapes: Sequence[int],
-        strides: Sequence[int],
+        shapes: _Ints,
+        strides: _Ints,
         dtype: DataType,
         on_device: bool,
         is_input: bool,
@@ -50,14 +54,7 @@ class ChipDevice:
     def __init__(self, platform: Platform, device_id: int, options: DeviceOptions, /) -> None: ...
     def load(self, chip: Callable, options: BuildOptions, /) -> LoadedCallable: ...
     def run(
-        self,
-        chip: LoadedCallable,
-        tensors: list[TensorArgument],
-        scalars: list[int],
-        log_level: int,
-        options: RunOptions,
-        /,
+        self, chip: LoadedCallable, tensors: _Tensors, scalars: _Ints, log_level: int, options: RunOptions, /
     ) -> Stats: ...
 
 def get_element_size(dtype: DataType, /) -> int: ...
-def build(chip: Callable, platform: Platform, options: BuildOptions, /) -> None: ...

@@ -26,7 +26,7 @@ class CallableHandle:
 
 
 def _tensor_arguments(chip: ChipCallable, args: TaskArgs) -> list[TensorArgument]:
-    names = unique_names(label or f"tensor_{index}" for index, label in enumerate(args._names))
+    names = unique_names(tensor.name or f"tensor_{index}" for index, tensor in enumerate(args._tensors))
     arguments = []
     for index, (name, tensor) in enumerate(zip(names, args._tensors, strict=True)):
         is_input = index < len(chip.signature) and chip.signature[index] == ArgDirection.IN
@@ -130,10 +130,8 @@ class ChipWorker:
         if config is not None:
             config.validate()
         chip, loaded = self._slots[slot]
-        tensors = _tensor_arguments(chip, args)
+        tensors, options = _tensor_arguments(chip, args), settings.next_run()
         with as_simpler_raises():
-            stats = self._device().run(
-                loaded, tensors, args._scalars, settings.log_level, settings.next_run()
-            )
+            stats = self._device().run(loaded, tensors, args._scalars, settings.log_level, options)
         if settings.log_level <= LOG_LEVELS["timing"]:
             print(f"{stats.tasks} tasks, {stats.edges} edges, {stats.seconds:.6f} seconds", file=sys.stderr)

@@ -13,13 +13,7 @@ from . import flags
 class _PassOn(argparse.Action):
     """The file parses simpler's flags itself, as it does when Python runs it."""
 
-    def __call__(
-        self,
-        parser: argparse.ArgumentParser,
-        args: argparse.Namespace,
-        value: object,
-        flag: str | None = None,
-    ) -> None:
+    def __call__(self, _: object, args: argparse.Namespace, value: object, flag: str | None = None) -> None:
         setattr(args, self.dest, value)
         args.passed_on = [*args.passed_on, flag, *([] if self.nargs == 0 else [value])]
 

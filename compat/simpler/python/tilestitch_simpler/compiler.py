@@ -51,7 +51,7 @@ class KernelCompiler:
     def _build(self, chip: ChipCallable) -> None:
         """Fills the cache now, so that a mistake is reported by the call that simpler reports it from."""
         with as_simpler_raises():
-            _native.build(chip.native(), self._platform, settings.build_options())
+            _native.ProgramFolder(chip.native(), self._platform, settings.build_options())
 
 
 def ensure_pto_isa_root(*_: object, **__: object) -> str:

@@ -32,9 +32,7 @@ class CallConfig:
     def validate(self) -> None:
         for each in fields(self):
             if each.name.startswith("enable_") and getattr(self, each.name):
-                raise NotOffered(
-                    f"simpler's diagnostic files ({each.name}); use --graph, --trace or --report"
-                )
+                raise NotOffered(f"simpler's diagnostics ({each.name}); use --graph, --trace or --report")
 
 
 @dataclass

@@ -39,14 +39,14 @@ _TASK_INTERFACE = _named(
     tensors.scalar_to_uint64,
 )
 _INTEROP = {"make_chip_tensor_arg": tensors.on_host, "torch_dtype_to_datatype": tensors.to_datatype}
-_SETUP = {
+_SETUP: dict[str, dict[str, object]] = {
     "elf_parser": _named(compiler.extract_text_section),
     "kernel_compiler": _named(compiler.KernelCompiler),
     "log_config": _named(settings.configure_logging),
     "platform_info": _named(settings.parse_platform),
     "pto_isa": _named(compiler.ensure_pto_isa_root),
     "runtime_builder": _named(config.RuntimeBuilder, config.RuntimeBinaries),
-    "torch_interop": _INTEROP | _named(worker.make_tensor_arg),
+    "torch_interop": _INTEROP | {"make_tensor_arg": lambda worker, host: tensors.on_host(host)},
 }
 _MODULES: dict[str, dict[str, object]] = {
     "simpler": _named(worker.Worker),

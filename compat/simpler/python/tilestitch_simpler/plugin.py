@@ -95,7 +95,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     try:
         if item.get_closest_marker("sdma"):
             raise NotOffered("the SDMA engine")
@@ -106,12 +106,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
         pytest.skip(str(error))
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call() -> Generator[None, None, None]:
-    try:
-        return (yield)
-    except NotOffered as error:
-        pytest.skip(str(error))
+pytest_runtest_setup = pytest_runtest_call  # A fixture may also need what is not offered.
 
 
 class _DevicePool:

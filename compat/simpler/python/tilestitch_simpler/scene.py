@@ -8,14 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeVar
 
 from .callables import ChipCallable, CoreCallable, Source
-from .case_run import CaseRun
 from .chip_worker import CallableHandle
 from .config import CallConfig, RuntimeEnv
 from .errors import NotOffered
-from .scene_args import TaskArgsBuilder, compare_outputs
+from .scene_args import CaseRun, TaskArgsBuilder, compare_outputs
 from .selection import Case, select
 from .standalone import run_scenes
 from .worker import Worker
@@ -23,12 +22,6 @@ from .worker import Worker
 _CONFIG_KEYS = ("aicpu_thread_num", "runtime_env", "device_count", "num_sub_workers")
 
 Marked = TypeVar("Marked")
-
-
-class _Registration(NamedTuple):
-    worker: Worker
-    chip: ChipCallable
-    handle: CallableHandle
 
 
 class SceneTestLevel(IntEnum):
@@ -70,9 +63,7 @@ def _check_case(scene: str, case: Case) -> None:
     for given, known in ((config, _CONFIG_KEYS), (config.get("runtime_env", {}), RuntimeEnv.__slots__)):
         for key in given:
             if key not in known:
-                raise ValueError(
-                    f"{scene}::{case['name']}: unknown config key '{key}'; use {', '.join(known)}"
-                )
+                raise ValueError(f"{scene}::{case['name']}: no config key '{key}'; use {', '.join(known)}")
 
 
 def _source(entry: Mapping[str, Any], core_type: str | None) -> Source:
@@ -96,7 +87,7 @@ class SceneTestCase:
     RUNTIME_ENV: ClassVar[dict[str, object]] = {}
     _st_level: ClassVar[int]
     _st_runtime: ClassVar[str]
-    _registration: _Registration | None = None
+    _registration: tuple[Worker, ChipCallable, CallableHandle] | None = None
 
     def generate_args(self, params: Any) -> TaskArgsBuilder:
         raise NotImplementedError(f"{type(self).__name__} must define generate_args")
@@ -170,10 +161,9 @@ class SceneTestCase:
 
     def _handle(self, worker: Worker, chip: ChipCallable) -> CallableHandle:
         """A scene's cases share one registration."""
-        last = self._registration
-        if last is None or last.worker is not worker or last.chip != chip:
-            last = self._registration = _Registration(worker, chip, worker.register(chip))
-        return last.handle
+        if self._registration is None or self._registration[:2] != (worker, chip):
+            self._registration = worker, chip, worker.register(chip)
+        return self._registration[2]
 
     def _environment(self) -> ExitStack:
         """Sets RUNTIME_ENV for a `with` block. A variable that names a path is relative to the scene."""

@@ -34,9 +34,7 @@ class Settings:
         """From the platform and flags.OURS."""
         on_cpu = args.platform is not None and is_sim(args.platform)
         if args.emulate and on_cpu:
-            raise ArgumentError(
-                "--emulate stands in for an NPU's toolkit; use it with the platform a2a3 or a5"
-            )
+            raise ArgumentError("--emulate stands in for an NPU; use it with the platform a2a3 or a5")
         if args.check and args.platform is not None and not on_cpu:
             raise ArgumentError(f"--check needs the CPU device; use the platform {args.platform}sim")
         self.platform, self.threads = args.platform, args.threads

@@ -85,25 +85,22 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error} ({last.filename}:{last.lineno})"
 
 
-def _verdict(error: Exception | None) -> str:
-    if error is None:
-        return "PASSED"
-    return "SKIPPED" if isinstance(error, NotOffered) else "FAILED"
-
-
 def run_scenes(scenes: Sequence[Scene], words: Sequence[str]) -> int:
     """The exit code: 1 if a case failed, else 2 if one was skipped."""
     args = _parse(words)
     configure_logging(args.log_level)
-    verdicts = set()
+    failed = skipped = False
     for scene, cases in _choose(scenes, args).items():
         for case, error in _run(scene, cases, args):
-            verdict = _verdict(error)
-            verdicts.add(verdict)
-            reason = "" if error is None else f": {_describe(error)}"
-            print(f"{scene.__name__}::{case['name']} {verdict}{reason}", flush=True)
-            if verdict == "FAILED" and args.exitfirst:
+            if error is None:
+                verdict = "PASSED"
+            elif isinstance(error, NotOffered):
+                verdict, skipped = f"SKIPPED: {error}", True
+            else:
+                verdict, failed = f"FAILED: {_describe(error)}", True
+            print(f"{scene.__name__}::{case['name']} {verdict}", flush=True)
+            if failed and args.exitfirst:
                 return 1
-    if "FAILED" in verdicts:
+    if failed:
         return 1
-    return 2 if "SKIPPED" in verdicts else 0
+    return 2 if skipped else 0

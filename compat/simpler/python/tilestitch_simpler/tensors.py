@@ -75,6 +75,7 @@ class ChipTensor:
     dtype: DataType
     host: NDArray[np.uint8] | None = field(default=None, repr=False, compare=False)
     owner: object = field(default=None, repr=False, compare=False)
+    name: str | None = field(default=None, compare=False)
 
     @staticmethod
     def make(data: int, shapes: Sequence[int], dtype: DataType, child_memory: bool = False) -> "ChipTensor":
@@ -116,29 +117,22 @@ def on_host(host: Any, shapes: Sequence[int] | None = None, dtype: DataType | No
 class TaskArgs:
     """Also ChipStorageTaskArgs. On one chip the callable's signature gives the directions, not the tags."""
 
-    def __init__(self) -> None:
-        self.clear()
+    # Tuples, so that a shallow copy does not see later changes.
+    _tensors: tuple[ChipTensor, ...] = ()
+    _scalars: tuple[int, ...] = ()
 
     def clear(self) -> None:
-        self._tensors: list[ChipTensor] = []
-        self._names: list[str | None] = []
-        self._scalars: list[int] = []
+        self._tensors = self._scalars = ()
 
-    def copy(self) -> "TaskArgs":
-        other = TaskArgs()
-        other._tensors, other._names, other._scalars = [*self._tensors], [*self._names], [*self._scalars]
-        return other
-
-    def add_tensor(self, tensor: ChipTensor, tag: object = None, *, name: str | None = None) -> None:
+    def add_tensor(self, tensor: ChipTensor, tag: object = None) -> None:
         if not isinstance(tensor, ChipTensor):
             raise TypeError("add_tensor takes what Buffer.tensor, make_tensor_arg or ChipTensor.make gives")
         if self._scalars:
             raise RuntimeError("a tensor was added after a scalar; add the tensors first")
-        self._tensors.append(tensor)
-        self._names.append(name)
+        self._tensors += (tensor,)
 
     def add_scalar(self, value: object) -> None:
-        self._scalars.append(scalar_to_uint64(value))
+        self._scalars += (scalar_to_uint64(value),)
 
     def tensor(self, index: int) -> ChipTensor:
         return self._tensors[index]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
@@ -124,7 +125,7 @@ class Worker:
         self, handle: CallableHandle, args: TaskArgs | None = None, config: CallConfig | None = None
     ) -> RunHandle:
         """Waits for the run before it, and returns while this one goes on."""
-        run = RunHandle(self._queue.submit(self._running().run, handle, (args or TaskArgs()).copy(), config))
+        run = RunHandle(self._queue.submit(self._running().run, handle, copy(args or TaskArgs()), config))
         self._unawaited.append(run)
         return run
 
@@ -161,7 +162,3 @@ class Worker:
         if not self._when_idle().initialized:
             raise RuntimeError("the worker is not running: call init() first")
         return self._chip_worker
-
-
-def make_tensor_arg(worker: Worker, host: Any) -> ChipTensor:
-    return on_host(host)

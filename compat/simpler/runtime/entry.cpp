@@ -1,26 +1,8 @@
-// Enters an orchestration, and passes its calls to the parts of the run.
-#include "elements.h"
-#include "graphs.h"
-#include "tasks.h"
+// Enters an orchestration, and keeps its scopes, fatal error and log.
+#include "current_run.h"
 
 namespace tilestitch::simpler {
 namespace {
-
-struct OrchestrationRun : RunState {
-  using RunState::RunState;
-
-  Scopes scopes{*this};
-  TaskBuilder builder{*this, scopes};
-  Tasks tasks{*this, builder};
-  Graphs graphs{*this, scopes, builder};
-  Elements elements{*this, builder};
-
-  Site fatal_site;
-  char fatal_text[200] = {};
-};
-
-// simpler's calls take no context. A loaded program has its own copy of this, and one run at a time.
-OrchestrationRun* current = nullptr;
 
 // On an NPU the cache may still hold what an earlier run had at these addresses.
 Invocation& fetch_invocation(detail::RuntimeApi& runtime, Site site) {
@@ -57,7 +39,7 @@ void run(detail::RuntimeApi& runtime, const Orchestration& orchestration) {
   // A changed scalar drops the captured graphs, which may have read the last run's arguments.
   runtime.scalar(kRunNumberArgument, Element::UInt64, site);
   Invocation& invocation = fetch_invocation(runtime, site);
-  OrchestrationRun run(runtime, invocation);
+  CurrentRun run(runtime, invocation);
   current = &run;
   try {
     enter(orchestration, invocation, site);
@@ -71,22 +53,6 @@ void run(detail::RuntimeApi& runtime, const Orchestration& orchestration) {
 
 detail::RuntimeApi& runtime() {
   return current->runtime;
-}
-
-TaskOutputTensors submit(const MixedKernels& kernels, const TaskArgs& args, Site site) {
-  return current->tasks.submit(kernels, args, site);
-}
-
-PTO2TaskId submit_graph(const GraphBody& body, const TaskArgs& args, Site site) {
-  return current->graphs.submit(body, args, site);
-}
-
-uint64_t read(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], Site site) {
-  return current->elements.read(tensor, ndims, indices, site);
-}
-
-void write(const ChipTensor& tensor, uint32_t ndims, const uint32_t indices[], uint64_t value, Site site) {
-  current->elements.write(tensor, ndims, indices, value, site);
 }
 
 bool is_fatal() {
@@ -116,18 +82,10 @@ void log(int32_t level, const char* label, const char* function, const char* for
 
 }  // namespace tilestitch::simpler
 
-TaskOutputTensors rt_submit_dummy_task(const CoreTaskArgs& args, tilestitch::detail::Site site) {
-  return tilestitch::simpler::current->tasks.submit_dummy(args, site);
-}
-
-TaskOutputTensors alloc_tensors(const CoreTaskArgs& args, tilestitch::detail::Site site) {
-  return tilestitch::simpler::current->tasks.allocate(args, site);
-}
-
 void rt_scope_begin(PTO2ScopeMode mode, tilestitch::detail::Site site) {
-  tilestitch::simpler::current->scopes.begin(mode == PTO2ScopeMode::MANUAL, site);
+  tilestitch::simpler::current->begin_scope(mode == PTO2ScopeMode::MANUAL, site);
 }
 
 void rt_scope_end(tilestitch::detail::Site site) {
-  tilestitch::simpler::current->scopes.end(site);
+  tilestitch::simpler::current->end_scope(site);
 }
