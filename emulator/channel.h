@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -57,7 +58,13 @@ class Channel {
   std::optional<Message> receive() const {
     Header header{};
     if (!transfer(::recv, reinterpret_cast<char*>(&header), sizeof header)) return std::nullopt;
-    Message message{static_cast<int32_t>(header.code), header.values, std::string(header.size, '\0')};
+    Message message{static_cast<int32_t>(header.code), header.values};
+    try {
+      message.bytes.resize(header.size);
+    } catch (const std::bad_alloc&) {
+      discard(header.size);  // So that the next message is read from its start.
+      throw;
+    }
     if (!transfer(::recv, message.bytes.data(), header.size)) return std::nullopt;
     return message;
   }
@@ -101,6 +108,12 @@ class Channel {
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
     msghdr message{nullptr, 0, &data, 1, control, sizeof control, 0};
   };
+
+  void discard(size_t size) const {
+    char bytes[4096];
+    for (size_t done = 0; done < size; done += sizeof bytes)
+      transfer(::recv, bytes, std::min(sizeof bytes, size - done));
+  }
 
   template <class Call, class Byte>
   bool transfer(Call call, Byte* bytes, size_t size) const {

@@ -1,6 +1,7 @@
 #include "host/device.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
@@ -19,15 +20,16 @@ constexpr uint64_t kCopyPieceBytes = 1 << 20;
 struct Tables {
   std::mutex mutex;
   std::map<cann::Handle, std::shared_ptr<Object>> objects;
-  uintptr_t last_handle = 0x1000;
   std::map<uint32_t, std::shared_ptr<DeviceProcess>> devices;  // By the driver's id.
   std::map<uint32_t, bool> in_use;
 };
 
 // Never destroyed: other libraries' destructors may still make calls.
-Tables& tables() {
-  static auto* tables = new Tables;
-  return *tables;
+Tables& tables = *new Tables;
+
+// A forked child starts with no device. The parent's tables are left as they are, since they may be locked.
+[[gnu::constructor]] void forget_devices_at_fork() {
+  pthread_atfork(nullptr, nullptr, [] { new (&tables) Tables; });
 }
 
 thread_local std::optional<uint32_t> current_id;
@@ -90,34 +92,35 @@ uint32_t visible_devices() {
 }
 
 cann::Handle publish(std::shared_ptr<Object> object) {
-  const std::lock_guard lock(tables().mutex);
-  auto* handle = reinterpret_cast<cann::Handle>(tables().last_handle += 8);
-  tables().objects[handle] = std::move(object);
+  const std::lock_guard lock(tables.mutex);
+  static uintptr_t last_handle = 0x1000;
+  auto* handle = reinterpret_cast<cann::Handle>(last_handle += 8);
+  tables.objects[handle] = std::move(object);
   return handle;
 }
 
 void withdraw(cann::Handle handle) {
-  const std::lock_guard lock(tables().mutex);
-  tables().objects.erase(handle);
+  const std::lock_guard lock(tables.mutex);
+  tables.objects.erase(handle);
 }
 
 std::shared_ptr<Object> find_object(cann::Handle handle) {
-  const std::lock_guard lock(tables().mutex);
-  const auto found = tables().objects.find(handle);
-  return found != tables().objects.end() ? found->second : nullptr;
+  const std::lock_guard lock(tables.mutex);
+  const auto found = tables.objects.find(handle);
+  return found != tables.objects.end() ? found->second : nullptr;
 }
 
 void DeviceProcess::set(int32_t logical_id) {
   const uint32_t id = driver_id(logical_id);
-  const std::lock_guard lock(tables().mutex);
-  if (!tables().devices[id]) tables().devices[id] = std::make_shared<DeviceProcess>(configured_part());
-  tables().in_use[id] = true;
+  const std::lock_guard lock(tables.mutex);
+  if (!tables.devices[id]) tables.devices[id] = std::make_shared<DeviceProcess>(configured_part());
+  tables.in_use[id] = true;
   current_id = id;
 }
 
 bool DeviceProcess::is_set() {
-  const std::lock_guard lock(tables().mutex);
-  return current_id && tables().in_use[*current_id];
+  const std::lock_guard lock(tables.mutex);
+  return current_id && tables.in_use[*current_id];
 }
 
 std::shared_ptr<DeviceProcess> DeviceProcess::current() {
@@ -126,17 +129,16 @@ std::shared_ptr<DeviceProcess> DeviceProcess::current() {
 }
 
 std::shared_ptr<DeviceProcess> DeviceProcess::by_driver_id(uint32_t id) {
-  const std::lock_guard lock(tables().mutex);
-  require(tables().in_use[id], cann::kHalWrongDevice,
-          "this process has not opened a device of that driver id");
-  return tables().devices[id];
+  const std::lock_guard lock(tables.mutex);
+  require(tables.in_use[id], cann::kHalWrongDevice, "this process has not opened a device of that driver id");
+  return tables.devices[id];
 }
 
 void DeviceProcess::reset(int32_t logical_id, bool force) {
   const uint32_t id = driver_id(logical_id);
-  const std::lock_guard lock(tables().mutex);
-  require(std::exchange(tables().in_use[id], false) || force, cann::kContextRelease, "the device is not set");
-  if (force) tables().devices.erase(id);
+  const std::lock_guard lock(tables.mutex);
+  require(std::exchange(tables.in_use[id], false) || force, cann::kContextRelease, "the device is not set");
+  if (force) tables.devices.erase(id);
 }
 
 DeviceProcess::DeviceProcess(const Part& part) : part_(part) {

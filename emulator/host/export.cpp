@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <mutex>
+#include <atomic>
 #include <sstream>
 #include <utility>
 
@@ -12,10 +12,12 @@
 namespace tilestitch::emulator {
 namespace {
 
-thread_local std::string recent_error;
+// Not a string, which would be destroyed before the calls that a process makes as it exits.
+thread_local char recent_error[4096];
+thread_local bool has_recent_error = false;
 thread_local std::chrono::nanoseconds time_in_calls{};
 
-std::string variable(const char* name) {
+const char* variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
@@ -32,13 +34,13 @@ bool is_hidden(std::string_view call) {
 
 // The variable is CALL[:N[:CODE]]. Calls are counted from when it last changed.
 void inject_failure(std::string_view call) {
-  static std::mutex mutex;
-  static auto& counting_for = *new std::string;
-  static int64_t count = 0;
+  static std::atomic<size_t> counting_for =
+      0;  // A hash, so that no lock is needed: a fork could leave it held.
+  static std::atomic<int64_t> count = 0;
 
   std::string wanted = variable("TILESTITCH_EMULATOR_FAIL");
-  const std::lock_guard lock(mutex);
-  if (std::exchange(counting_for, wanted) != wanted) count = 0;
+  const size_t hash = std::hash<std::string>()(wanted);
+  if (counting_for.exchange(hash) != hash) count = 0;
   if (wanted.empty()) return;
 
   std::replace(wanted.begin(), wanted.end(), ':', ' ');
@@ -50,17 +52,21 @@ void inject_failure(std::string_view call) {
     require(++count != which, status, "TILESTITCH_EMULATOR_FAIL asked for this");
 }
 
+bool is_logging() {
+  return *variable("TILESTITCH_EMULATOR_LOG") != '\0';
+}
+
 // One append for each line, so that lines from several processes do not mix.
 void log_call(const std::string& line) {
   const std::string path = variable("TILESTITCH_EMULATOR_LOG");
-  if (path.empty()) return;
   const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   if (file < 0 || write(file, (line + "\n").data(), line.size() + 1) < 0) std::perror(path.c_str());
   if (file >= 0) close(file);
 }
 
-void remember_error(std::string reason) {
-  recent_error = std::move(reason);
+void remember_error(std::string_view reason) {
+  recent_error[reason.copy(recent_error, sizeof recent_error - 1)] = '\0';
+  has_recent_error = true;
 }
 
 void count_time_since(std::chrono::steady_clock::time_point start) {
@@ -73,10 +79,8 @@ extern "C" TILESTITCH_API int64_t tilestitch_emulator_nanoseconds_in_calls() {
 }
 
 extern "C" TILESTITCH_API const char* aclGetRecentErrMsg() {
-  thread_local std::string given;
-  given = std::exchange(recent_error, {});
-  log_call("aclGetRecentErrMsg");
-  return given.empty() ? nullptr : given.c_str();
+  if (is_logging()) log_call("aclGetRecentErrMsg");
+  return std::exchange(has_recent_error, false) ? recent_error : nullptr;
 }
 
 }  // namespace tilestitch::emulator

@@ -12,8 +12,9 @@ namespace tilestitch::emulator {
 
 bool is_hidden(std::string_view call);
 void inject_failure(std::string_view call);
+bool is_logging();
 void log_call(const std::string& line);
-void remember_error(std::string reason);
+void remember_error(std::string_view reason);
 void count_time_since(std::chrono::steady_clock::time_point start);
 
 template <class T>
@@ -39,8 +40,12 @@ struct Export<kName, kBody> {
     } catch (const Refusal& refusal) {
       status = refusal.status;
       remember_error(refusal.reason);
+    } catch (const std::bad_alloc&) {
+      status = cann::kOutOfMemory;
+      remember_error("the emulator's host is out of memory");
     }
-    log_call((std::string(kName) + ... + describe(arguments)) + " = " + std::to_string(status));
+    if (is_logging())
+      log_call((std::string(kName) + ... + describe(arguments)) + " = " + std::to_string(status));
     count_time_since(start);
     return status;
   }

@@ -89,15 +89,15 @@ void launch_legacy(KernelType type, const char* label, uint32_t blocks, const Ai
 
 // An entry with a value of the wrong type is dropped, and only its look-up fails.
 std::optional<AicpuOp> parse_op(const nlohmann::json& entry) {
-  static const std::map<std::string, KernelType> kTypes = {{"AICPUKernel", KernelType::Aicpu},
-                                                           {"CUSTAICPUKernel", KernelType::Custom},
-                                                           {"KFCKernel", KernelType::Kfc},
-                                                           {"CUSTKFCKernel", KernelType::CustomKfc},
-                                                           {"TFKernel", KernelType::Framework}};
+  const std::map<std::string, KernelType> types = {{"AICPUKernel", KernelType::Aicpu},
+                                                   {"CUSTAICPUKernel", KernelType::Custom},
+                                                   {"KFCKernel", KernelType::Kfc},
+                                                   {"CUSTKFCKernel", KernelType::CustomKfc},
+                                                   {"TFKernel", KernelType::Framework}};
   try {
     const nlohmann::json& info = entry.at("opInfo");
-    const auto type = kTypes.find(info.value("opKernelLib", ""));
-    AicpuOp op{type != kTypes.end() ? type->second : KernelType::None, info.value("kernelSo", ""),
+    const auto type = types.find(info.value("opKernelLib", ""));
+    AicpuOp op{type != types.end() ? type->second : KernelType::None, info.value("kernelSo", ""),
                info.value("functionName", "")};
     if (info.value("userDefined", "") == "True" && op.type == KernelType::Aicpu) op.type = KernelType::Custom;
     return op;

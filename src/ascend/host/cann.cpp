@@ -5,7 +5,8 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
+
+#include "ascend/host/opening_lock.h"
 
 namespace tilestitch::cann {
 namespace {
@@ -101,10 +102,9 @@ Toolkit::Toolkit(const std::filesystem::path& home)
                  open_driver(home)} {}
 
 const Toolkit& Toolkit::open(const std::filesystem::path& home) {
-  static std::mutex mutex;
+  const ascend::OpeningLock lock;
   static auto& opened = *new std::map<std::filesystem::path, std::unique_ptr<Toolkit>>;
   const std::filesystem::path folder = weakly_canonical(absolute(home));
-  const std::lock_guard lock(mutex);
   std::unique_ptr<Toolkit>& toolkit = opened[folder];
   if (!toolkit) toolkit.reset(new Toolkit(folder));
   return *toolkit;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "ascend/bootstrap.h"
 #include "base/files.h"
@@ -92,13 +91,10 @@ LaunchPath choose_launch_path(const cann::Toolkit& cann) {
 }
 
 uint64_t bootstrap(Npu& npu, const std::filesystem::path& dispatcher, const std::filesystem::path& library) {
-  static std::mutex mutex;
-  static auto& installed = *new std::set<std::pair<const Npu*, uint64_t>>;
-
   const std::string image = read_file(library);
   const uint64_t print = fingerprint(image);
-  const std::lock_guard lock(mutex);
-  if (installed.contains({&npu, print})) return print;
+  const std::lock_guard lock(npu.installing);
+  if (npu.installed.contains(print)) return print;
 
   const std::string dispatcher_image = read_file(dispatcher);
   check_images(dispatcher, dispatcher_image, image);
@@ -112,7 +108,7 @@ uint64_t bootstrap(Npu& npu, const std::filesystem::path& dispatcher, const std:
                     error.what()),
         error.code());
   }
-  installed.emplace(&npu, print);
+  npu.installed.insert(print);
   return print;
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <sstream>
 
+#include "ascend/host/opening_lock.h"
 #include "base/text.h"
 
 namespace tilestitch::ascend {
@@ -37,10 +38,9 @@ uint32_t driver_id_of(int id) {
 }  // namespace
 
 Npu& Npu::open(const std::filesystem::path& toolkit, ChipId chip, int id) {
-  static std::mutex mutex;
-  static auto& opened = *new std::map<std::tuple<const cann::Toolkit*, ChipId, int>, std::unique_ptr<Npu>>;
   const cann::Toolkit& cann = cann::Toolkit::open(toolkit);
-  const std::lock_guard lock(mutex);
+  const OpeningLock lock;
+  static auto& opened = *new std::map<std::tuple<const cann::Toolkit*, ChipId, int>, std::unique_ptr<Npu>>;
   std::unique_ptr<Npu>& npu = opened[{&cann, chip, id}];
   if (!npu) npu.reset(new Npu(cann, chip, id));
   return *npu;
@@ -164,7 +164,7 @@ void Stream::finish() const {
   }
 }
 
-bool Stream::drain(const std::string& cause) const {
+bool Stream::drain(std::string_view cause) const {
   try {
     npu_.cann().rtStreamSynchronizeWithTimeout(handle_, kDrainMilliseconds);
     return true;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 #include <string_view>
 
 #include "ascend/host/cann.h"
@@ -30,6 +31,9 @@ class Npu {
   // Only the first cause is kept.
   void give_up(const std::string& cause);
   bool usable() const;
+
+  std::mutex installing;
+  std::set<uint64_t> installed;  // The fingerprints of the libraries on the device. Guarded by `installing`.
 
  private:
   Npu(const cann::Toolkit& cann, ChipId chip, int id);
@@ -88,7 +92,7 @@ class Stream {
   void finish() const;
   // After a failure: gives the work a moment to end, and otherwise gives up on the device, with that
   // cause and what the wait reported.
-  bool drain(const std::string& cause) const;
+  bool drain(std::string_view cause) const;
 
  private:
   Npu& npu_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ascend/host/opening_lock.h"
 #include "base/elf.h"
 
 namespace tilestitch::ascend {
@@ -14,7 +15,7 @@ struct DeviceState {
   std::optional<AicoreExecutor> executor;
   uint64_t runs = 0;
   std::mutex closing;
-  std::vector<uint64_t> closed;
+  std::list<uint64_t> closed;
 };
 
 namespace {
@@ -25,24 +26,22 @@ constexpr int kLongestWaitMilliseconds = 32;
 constexpr uint64_t kCodeAlignment = 512;
 
 DeviceState& state_of(const Npu& npu) {
-  static std::mutex mutex;
+  const OpeningLock lock;
   static auto& all = *new std::map<const Npu*, DeviceState>;
-  const std::lock_guard lock(mutex);
   return all[&npu];
 }
 
 }  // namespace
 
-RuntimeId::RuntimeId(const Npu& npu) : npu_(npu) {
+RuntimeId::RuntimeId(const Npu& npu) : npu_(npu), state_(state_of(npu)) {
   static std::atomic<uint64_t> count = 0;
-  value_ = ++count;
+  value_.push_back(++count);
 }
 
 RuntimeId::~RuntimeId() {
   if (!npu_.usable()) return;
-  DeviceState& state = state_of(npu_);
-  const std::lock_guard lock(state.closing);
-  state.closed.push_back(value_);
+  const std::lock_guard lock(state_.closing);
+  state_.closed.splice(state_.closed.end(), value_);
 }
 
 DeviceProgram::DeviceProgram(const Npu& npu, const compile::FolderBinaries& binaries, bool replay)
@@ -146,7 +145,7 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
 
 void ProgramRunner::launch_runtime(AicpuRequest& request) {
   const std::lock_guard lock(state_.closing);
-  request.closed = state_.closed;
+  request.closed.assign(state_.closed.begin(), state_.closed.end());
   runtime_.launch(aicpu_stream_, 0, Encoder::encode(request), 1, AicpuLibrary::Watchdog::Off);
   state_.closed.clear();
 }
@@ -201,7 +200,7 @@ AicpuReply ProgramRunner::read_reply() {
 
 // Tells the AICPU and the AICores to stop, and gives up on the device if they do not. Even on a faulted
 // device the AICPU may still say what was running, so this gives its reply if there is one.
-AicpuReply ProgramRunner::abandon(const std::string& cause) {
+AicpuReply ProgramRunner::abandon(std::string_view cause) {
   AicpuReply reply;
   try {
     copy_to_device(npu_, board_.address() + offsetof(Board, abandoned_run), bytes_of(run_));

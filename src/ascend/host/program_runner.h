@@ -1,6 +1,7 @@
 // Runs programs on one device: launches the AICores and the AICPU, then grants memory until the run ends.
 #pragma once
 
+#include <list>
 #include <map>
 
 #include "ascend/host/aicore_executor.h"
@@ -21,11 +22,12 @@ class RuntimeId {
   RuntimeId& operator=(const RuntimeId&) = delete;
   ~RuntimeId();
 
-  uint64_t value() const { return value_; }
+  uint64_t value() const { return value_.front(); }
 
  private:
   const Npu& npu_;
-  uint64_t value_;
+  DeviceState& state_;
+  std::list<uint64_t> value_;  // One node, so that the destructor hands it over without allocating.
 };
 
 // A program's kernels and library, in device memory.
@@ -60,7 +62,7 @@ class ProgramRunner {
   uint64_t count_memory_requests() const;
   bool grant_memory();
   AicpuReply read_reply();
-  AicpuReply abandon(const std::string& cause);
+  AicpuReply abandon(std::string_view cause);
 
   Npu& npu_;
   DeviceState& state_;

@@ -35,9 +35,15 @@ Words export_only(const fs::path& version_script) {
 // Compiled together, the files of a part take a third of the time. The dispatcher is a library of its own.
 Words all_sources_of(const fs::path& part) {
   Words sources;
-  for (const fs::directory_entry& file : fs::recursive_directory_iterator(shipped_sources() / part)) {
-    const fs::path name = file.path().lexically_relative(shipped_sources() / part);
-    if (name.extension() == ".cpp" && name != "dispatcher.cpp") sources.push_back(part / name);
+  const fs::path folder = shipped_sources() / part;
+  try {
+    for (const fs::directory_entry& file : fs::recursive_directory_iterator(folder)) {
+      const fs::path name = file.path().lexically_relative(folder);
+      if (name.extension() == ".cpp" && name != "dispatcher.cpp") sources.push_back(part / name);
+    }
+  } catch (const fs::filesystem_error& error) {
+    throw CompileError(
+        fmt::format("cannot list the sources in {}: {}", folder.string(), error.code().message()));
   }
   std::ranges::sort(sources);
   return sources;
