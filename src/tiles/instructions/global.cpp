@@ -3,7 +3,6 @@
 
 #include "tiles/instructions/atomic.h"
 #include "tiles/instructions/element.h"
-#include "tiles/instructions/limits.h"
 #include "tiles/instructions/transfer.h"
 
 namespace tilestitch::tiles {
@@ -87,6 +86,25 @@ class Slabs {
   Matrix first_{};
   int outer_axes_ = 1;
 };
+
+// Whether a load turns rows into NZ boxes, or columns into ZN boxes.
+bool makes_boxes(const TileView& to, pto::Layout from) {
+  return (from == pto::Layout::ND && to.order == Order::NZ) ||
+         (from == pto::Layout::DN && to.order == Order::ZN);
+}
+
+// This gives the intended result here, but wrong data on a device. Only a checked run refuses it.
+void check_load_into_boxes(const Instruction& instruction, const TileView& to, const GlobalView& from) {
+  const int32_t most = instruction.chip().isa.most_boxed_stride;
+  if (most == 0 || !makes_boxes(to, from.layout)) return;
+  const int axis = from.layout == pto::Layout::ND ? 3 : 4;
+  const int64_t stride = from.stride[axis];
+  if (from.shape[axis] <= 1 || (stride > 0 && stride <= most)) return;
+  fail(instruction,
+       "fills a boxed Mat tile with a stride of {} elements, but {} takes 1 to {}. "
+       "Store the tensor in narrower panels",
+       stride, instruction.chip().name, most);
+}
 
 // The load engine writes whole 32-byte blocks into a boxed Mat tile, and into a Vec tile with a pad value.
 void pad_blocks(const TileView& tile, Layout layout, int row, int col, int rows, int cols,

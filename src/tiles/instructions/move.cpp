@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "tiles/instructions/element.h"
-#include "tiles/instructions/limits.h"
 #include "tiles/instructions/transfer.h"
 
 namespace tilestitch::tiles {
@@ -17,6 +16,13 @@ pipe_t move_pipe(TileType to, TileType from) {
 
 pipe_t fill_pipe(const TileView& tile) {
   return tile.location == TileType::Mat ? PIPE_MTE2 : PIPE_V;
+}
+
+// This gives the intended result here, but wrong data on a device. Only a checked run refuses it.
+void check_move_to_cube(const Instruction& instruction, const TileView& from, int row, int col) {
+  if (row % from.box_rows == 0 && col % from.box_cols == 0) return;
+  fail(instruction, "starts at ({}, {}), inside a box of the Mat tile. Start at a multiple of ({}, {})", row,
+       col, from.box_rows, from.box_cols);
 }
 
 // Copies the rectangle that `source` reads to the one that `target` writes.
