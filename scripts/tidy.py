@@ -39,7 +39,7 @@ def flags_of_shipped(file: Path) -> list[str]:
     """For the files that are compiled on users' machines: kernels, programs and device code."""
     is_kernel = file.parent.name in ("vector", "cube", "mixed")
     folder = file.parent.parent if is_kernel else file.parent
-    includes = [folder, folder.parent / "include", SHARE.parents[1] / "include", ROOT / "src", SHARE / "cpu"]
+    includes = [folder, folder.parent / "include", BUILD / "include", ROOT / "src", SHARE / "cpu"]
     flags = ["-std=c++17", "-D__CPU_SIM", "-DPTO_NPU_ARCH_A2A3", *(f"-I{path}" for path in includes)]
     flags.append("-D__DAV_CUBE__" if file.parent.name == "cube" else "-D__DAV_VEC__")
     sources = [path.read_text() for path in (file, *folder.glob("*.h"))]
