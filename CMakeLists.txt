@@ -31,7 +31,7 @@ tilestitch_part(api base stitch schedule run compile device cpu ascend show)
 tilestitch_folder(compat/simpler)
 tilestitch_folder(emulator base device tiles ascend)
 if(SKBUILD)
-  tilestitch_folder(python/binding ${TILESTITCH_PARTS})
+  tilestitch_folder(python/binding)
 endif()
 
 if(TILESTITCH_TESTS)

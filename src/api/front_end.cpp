@@ -42,10 +42,6 @@ FolderSymbols build_and_list_symbols(const std::filesystem::path& folder, const 
   return symbols;
 }
 
-uint64_t device_address(const Array& tensor) {
-  return static_cast<uint64_t>(device::ArrayAccess::region(tensor).address);
-}
-
 void write_bytes(const Array& tensor, uint64_t address, const void* data, size_t bytes) {
   device::Backend& backend = backend_of(tensor);
   const std::lock_guard turn(backend.turn);

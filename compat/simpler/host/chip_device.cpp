@@ -11,8 +11,7 @@ template <class T>
 DeviceList<T> upload(const Device& device, const std::vector<T>& items, std::vector<Array>& held) {
   if (items.empty()) return {};
   const Array bytes(items.data(), Element::UInt8, {static_cast<int64_t>(items.size() * sizeof(T))});
-  const uint64_t address = detail::device_address(held.emplace_back(device.tensor(bytes)));
-  return {reinterpret_cast<const T*>(address), items.size()};
+  return {static_cast<const T*>(held.emplace_back(device.tensor(bytes)).address()), items.size()};
 }
 
 Array host_array(const TensorArgument& given) {
@@ -40,7 +39,7 @@ int32_t fatal_code(const RunError& error, const Array& invocation, bool is_sim) 
   if (timed_out && !is_sim) return PTO2_ERROR_SCHEDULER_TIMEOUT;
   Invocation after{};
   try {
-    detail::read_bytes(invocation, detail::device_address(invocation), &after, sizeof after);
+    detail::read_bytes(invocation, reinterpret_cast<uint64_t>(invocation.address()), &after, sizeof after);
   } catch (const Error&) {
     return PTO2_ERROR_NONE;  // The device has faulted, and `error` says why.
   }

@@ -19,7 +19,7 @@ class DeviceHeap {
     const std::vector<uint8_t> zeros(static_cast<size_t>(bytes));
     const Array block = device_.tensor(Array(zeros.data(), {bytes}));
     const std::lock_guard lock(mutex_);
-    return blocks_.emplace(detail::device_address(block), block).first->first;
+    return blocks_.emplace(reinterpret_cast<uint64_t>(block.address()), block).first->first;
   }
 
   void free(uint64_t address) {

@@ -28,7 +28,6 @@ TILESTITCH_API FolderSymbols build_and_list_symbols(const std::filesystem::path&
                                                     bool emulate);
 
 // These take a tensor from Device::tensor. Addresses are the device's, and must lie within that tensor.
-TILESTITCH_API uint64_t device_address(const Array& tensor);
 TILESTITCH_API void write_bytes(const Array& tensor, uint64_t address, const void* data, size_t bytes);
 TILESTITCH_API void read_bytes(const Array& tensor, uint64_t address, void* data, size_t bytes);
 
