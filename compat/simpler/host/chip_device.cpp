@@ -61,8 +61,7 @@ const char* hint_for(int32_t code) {
   std::fprintf(stderr, "%s_error_code=%d %s\nerror detail: %s\nerror hint: %s\n",
                code < PTO2_ERROR_SCHEDULER_TIMEOUT ? "orch" : "sched", code, fatal_name(code), error.what(),
                hint_for(code));
-  throw RunError("run failed with code " + std::to_string(-int64_t{code}) + ": " + error.what(),
-                 error.code());
+  throw RunError("run failed with code " + std::to_string(-code) + ": " + error.what(), error.code());
 }
 
 }  // namespace
@@ -83,8 +82,8 @@ LoadedCallable ChipDevice::load(const Callable& callable, const BuildOptions& op
   }
   LoadedCallable loaded{device.load(*folder.path, folder.options)};
   for (const Incore& incore : callable.incores) {
-    IncoreEntry& entry = loaded.incores.emplace_back(IncoreEntry{{}, incore.func_id, incore.is_vector});
-    incore.name.copy(entry.name, sizeof entry.name - 1);
+    loaded.incores.push_back({{}, incore.func_id, incore.is_vector});
+    incore.name.copy(loaded.incores.back().name, sizeof IncoreEntry::name - 1);
   }
   return loaded;
 }
@@ -111,7 +110,8 @@ Stats ChipDevice::run(const LoadedCallable& callable, const std::vector<TensorAr
                               .scalars = upload(device_, scalars, held),
                               .log_level = log_level,
                               .check = options_.check};
-  arguments.emplace_back(kInvocationArgument, to_u64(upload(device_, std::vector{invocation}, held).first));
+  upload(device_, std::vector{invocation}, held);
+  arguments.emplace_back(kInvocationArgument, detail::device_address(held.back()));
   arguments.emplace_back(kRunNumberArgument, ++runs_);
 
   Results results;

@@ -6,11 +6,10 @@ namespace {
 
 // On an NPU the cache may still hold what an earlier run had at these addresses.
 Invocation& fetch_invocation(detail::RuntimeApi& runtime, Site site) {
-  auto* invocation = from_u64<Invocation*>(runtime.scalar(kInvocationArgument, Element::UInt64, site));
+  const uint64_t address = runtime.scalar(kInvocationArgument, Element::UInt64, site);
+  auto* invocation = reinterpret_cast<Invocation*>(address);
   runtime.refresh(invocation, sizeof *invocation);
-  const auto refresh = [&](const auto& list) {
-    runtime.refresh(list.first, list.count * sizeof *list.first);
-  };
+  const auto refresh = [&](auto list) { runtime.refresh(list.first, list.count * sizeof *list.first); };
   refresh(invocation->incores);
   refresh(invocation->blocks);
   refresh(invocation->tensors);
