@@ -5,7 +5,7 @@
 TILESTITCH_CONSTANT(int, blocks);
 TILESTITCH_CONSTANT(bool, reads, false);
 
-static void scale_rows(ts::Graph& g, ts::Tensor<float> from, ts::Tensor<float> to, float by) {
+static void scale_rows(ts::Graph& g, const ts::Tensor<float>& from, const ts::Tensor<float>& to, float by) {
   const ts::Kernel scale = g.kernel("scale");
   for (int64_t row = 0; row < from.shape(0); ++row) scale(from[row], to[row], by);
 }
