@@ -3,8 +3,8 @@ project(tilestitch VERSION 0.1.0 LANGUAGES NONE)
 # Raised by a release that changes a layout or a symbol of the shared libraries, so that hosts must be rebuilt.
 set(TILESTITCH_SOVERSION 1)
 
-option(TILESTITCH_TESTS "Define the target 'tests'" ${TILESTITCH_DEVELOP})
-option(TILESTITCH_BENCHMARKS "Define the target 'benchmarks'" ${TILESTITCH_DEVELOP})
+option(TILESTITCH_TESTS "Define the target 'tests'" OFF)
+option(TILESTITCH_BENCHMARKS "Define the target 'benchmarks'" OFF)
 option(TILESTITCH_WERROR "Treat warnings as errors" OFF)
 set(TILESTITCH_SANITIZE "" CACHE STRING "A value for -fsanitize=")
 
