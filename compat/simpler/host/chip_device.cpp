@@ -111,7 +111,7 @@ Stats ChipDevice::run(const LoadedCallable& callable, const std::vector<TensorAr
                               .log_level = log_level,
                               .check = options_.check};
   upload(device_, std::vector{invocation}, held);
-  arguments.emplace_back(kInvocationArgument, detail::device_address(held.back()));
+  arguments.emplace_back(kInvocationArgument, reinterpret_cast<uint64_t>(held.back().address()));
   arguments.emplace_back(kRunNumberArgument, ++runs_);
 
   Results results;
