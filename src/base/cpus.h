@@ -1,19 +1,16 @@
-// Header-only and C++17, since the scheduler uses it.
+// How many threads are worth starting.
 #pragma once
 
-#include <sched.h>
-
-#include <algorithm>
-#include <thread>
+#include <filesystem>
+#include <optional>
 
 namespace tilestitch {
 
-// How many CPUs this process may use.
-inline int usable_cpus() {
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
-  // There are more than a cpu_set_t holds.
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
+// The CPUs that this process may run on, or as many as its cgroup's quota pays for if those are fewer.
+int usable_cpus();
+
+// The tightest quota of the process's cgroup and those above it, rounded up to whole CPUs. /proc and /sys are
+// sought below `root`.
+std::optional<int> cpu_quota(const std::filesystem::path& root = "/");
 
 }  // namespace tilestitch

@@ -91,12 +91,7 @@ std::set<std::string> lasting_dependencies(const Recipe& recipe, const std::vect
 class Engine {
  public:
   explicit Engine(const BuildOptions& options)
-      : options_(options),
-        constants_(options.constants),
-        pins_(parse_pins(options.pins)),
-        jobs_(options.jobs > 0 ? options.jobs : usable_cpus()) {
-    sem_init(&free_slots_, 0, jobs_);
-  }
+      : options_(options), constants_(options.constants), pins_(parse_pins(options.pins)) {}
 
   std::vector<Products> perform(const std::vector<Recipe>& recipes) {
     std::vector<Products> results(recipes.size());
@@ -112,6 +107,8 @@ class Engine {
     }
     if (misses.empty()) return results;
 
+    jobs_ = options_.jobs > 0 ? options_.jobs : usable_cpus();
+    sem_init(&free_slots_, 0, jobs_);
     PrivateFolder::remove_abandoned(temporary_root());
     size_t done = 0;
     const pid_t process = getpid();
@@ -288,7 +285,7 @@ class Engine {
   const Constants constants_;
   const std::vector<Pin> pins_;
   const Cache cache_;
-  const size_t jobs_;
+  size_t jobs_ = 0;   // Found only if something must be compiled.
   sem_t free_slots_;  // libstdc++'s std::counting_semaphore can lose a wake-up.
   std::atomic<bool> stop_ = false;
   std::atomic<bool> warned_of_cache_ = false;

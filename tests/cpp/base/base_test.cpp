@@ -2,12 +2,14 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <map>
 #include <random>
 #include <thread>
 
 #include <gmock/gmock.h>
 #include <tilestitch/error.h>
 
+#include "base/cpus.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/installation.h"
@@ -167,6 +169,36 @@ TEST(Process, QuotedWordsSurviveAShellAndOurOwnSplitting) {
   }
   EXPECT_EQ(split_words(shell_line(words)), words);
   EXPECT_EQ(run_command({{"sh", "-c", "printf '%s|' " + shell_line(words)}}).output, expected);
+}
+
+// The files are below sys/fs/cgroup.
+std::optional<int> quota_given(const std::string& groups, const std::map<std::string, std::string>& files) {
+  const PrivateFolder root;
+  const auto put = [&root](const fs::path& name, const std::string& text) {
+    fs::create_directories((root.path() / name).parent_path());
+    write_file(root.path() / name, text);
+  };
+  put("proc/self/cgroup", groups);
+  for (const auto& [name, text] : files) put("sys/fs/cgroup/" + name, text);
+  return cpu_quota(root.path());
+}
+
+TEST(CpuQuota, IsTheTightestAboveTheProcessRoundedUp) {
+  EXPECT_EQ(quota_given("0::/\n", {}), std::nullopt);
+  EXPECT_EQ(quota_given("0::/\n", {{"cpu.max", "max 100000\n"}}), std::nullopt);
+  EXPECT_EQ(quota_given("0::/\n", {{"cpu.max", "200000 100000\n"}}), 2);
+  EXPECT_EQ(quota_given("0::/\n", {{"cpu.max", "10000 100000\n"}}), 1);
+  EXPECT_EQ(quota_given("0::/pod/a:b\n",
+                        {{"pod/cpu.max", "250000 100000\n"}, {"pod/a:b/cpu.max", "800000 100000\n"}}),
+            3);
+  const std::string version_1 = "5:cpuset:/other\n4:cpu,cpuacct:/docker/1234\n0::/\n";
+  for (const auto& [quota, cpus] : {std::pair{"400000\n", std::optional(4)}, {"-1\n", std::nullopt}}) {
+    EXPECT_EQ(quota_given(version_1, {{"cpu/cpu.cfs_quota_us", quota},
+                                      {"cpu/cpu.cfs_period_us", "100000\n"},
+                                      {"cpu/other/cpu.cfs_quota_us", "100000\n"},
+                                      {"cpu/other/cpu.cfs_period_us", "100000\n"}}),
+              cpus);
+  }
 }
 
 }  // namespace
