@@ -17,7 +17,7 @@ if(SKBUILD)
   find_package(nanobind CONFIG REQUIRED)
   nanobind_add_module(simpler_native NB_SUPPRESS_WARNINGS
     host/binding.cpp host/chip_device.cpp host/program_folder.cpp)
-  target_include_directories(simpler_native PRIVATE . include)
+  target_include_directories(simpler_native PRIVATE . include ${PROJECT_SOURCE_DIR}/python)
   target_link_libraries(simpler_native PRIVATE tilestitch)
   set_target_properties(simpler_native PROPERTIES OUTPUT_NAME _native UNITY_BUILD ON
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} INSTALL_RPATH "$ORIGIN/../tilestitch/lib")

@@ -3,7 +3,6 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -11,12 +10,14 @@
 #include <tilestitch/doctor.h>
 #include <tilestitch/specialize.h>
 
+#include "gil.h"
+
 namespace nb = nanobind;
+using namespace tilestitch::python;
 
 namespace {
 
 using Pairs = std::vector<std::pair<nb::bytes, nb::bytes>>;
-using ReleaseLock = nb::call_guard<nb::gil_scoped_release>;
 
 constexpr int kPlanVersion = 1;
 
@@ -41,25 +42,24 @@ nb::object to_python(const std::string& text, const char* errors = "surrogateesc
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), errors));
 }
 
-std::function<void(const std::string&)> text_callback(const std::function<void(nb::handle)>& callback) {
-  if (!callback) return nullptr;
-  return [callback](const std::string& text) {
-    const nb::gil_scoped_acquire lock;
-    callback(to_python(text, "backslashreplace"));
+// Options are copied without Python's lock, so they share each callback and leave its reference count alone.
+std::function<void(const std::string&)> text_callback(const nb::object& callback) {
+  if (callback.is_none()) return nullptr;
+  return [shared = std::make_shared<nb::object>(callback)](const std::string& text) {
+    with_lock([&] { (*shared)(to_python(text, "backslashreplace")); });
   };
 }
 
 // Raises KeyboardInterrupt, or whatever else a signal's handler raises.
 bool raise_pending_signal() {
-  const nb::gil_scoped_acquire lock;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  with_lock([] {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  });
   return false;
 }
 
 ts::BuildOptions make_options(const Pairs& constants, const Pairs& pins, int jobs, double timeout,
-                              const std::function<void(nb::handle)>& explain,
-                              const std::function<void(nb::handle)>& warn,
-                              const std::function<void(size_t, size_t, nb::handle)>& progress) {
+                              const nb::object& explain, const nb::object& warn, const nb::object& progress) {
   ts::BuildOptions options{.constants = from_python(constants),
                            .pins = from_python(pins),
                            .jobs = jobs,
@@ -67,10 +67,10 @@ ts::BuildOptions make_options(const Pairs& constants, const Pairs& pins, int job
                            .explain = text_callback(explain),
                            .warn = text_callback(warn),
                            .interrupted = raise_pending_signal};
-  if (progress) {
-    options.progress = [progress](size_t done, size_t total, const std::string& file) {
-      const nb::gil_scoped_acquire lock;
-      progress(done, total, to_python(file, "backslashreplace"));
+  if (!progress.is_none()) {
+    options.progress = [shared = std::make_shared<nb::object>(progress)](size_t done, size_t total,
+                                                                         const std::string& file) {
+      with_lock([&] { (*shared)(done, total, to_python(file, "backslashreplace")); });
     };
   }
   return options;
@@ -135,8 +135,8 @@ void bind_compile(nb::module_& module) {
       .def_ro("files", &ts::CacheUsage::files)
       .def_ro("bytes", &ts::CacheUsage::bytes)
       .def_ro("limit", &ts::CacheUsage::limit);
-  module.def("cache_usage", &ts::cache_usage, ReleaseLock());
-  module.def("trim_cache", &ts::trim_cache, ReleaseLock());
+  module.def("cache_usage", &ts::cache_usage, CallUnlocked());
+  module.def("trim_cache", &ts::trim_cache, CallUnlocked());
   module.def("parse_size", [](const nb::bytes& text, const std::string& source) {
     return ts::parse_size(from_python(text), source);
   });
@@ -147,13 +147,13 @@ void bind_compile(nb::module_& module) {
       .def_prop_ro("detail",
                    [](const ts::Finding& finding) { return to_python(finding.detail, "backslashreplace"); })
       .def_ro("remedy", &ts::Finding::remedy);
-  module.def("inspect_compilers", &ts::inspect_compilers, ReleaseLock());
+  module.def("inspect_compilers", &ts::inspect_compilers, CallUnlocked());
   module.def("pin_digest", [](const nb::bytes& prefix, const std::filesystem::path& folder) {
     return ts::pin_digest(from_python(prefix), folder);
   });
   module.def("run_pinned", [](const std::vector<nb::bytes>& command, const ts::BuildOptions& options) {
     const std::vector<std::string> words = from_python(command);
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     return ts::run_pinned(words, options);
   });
 
@@ -165,5 +165,5 @@ void bind_compile(nb::module_& module) {
       .def("__repr__", [](const ts::Specialized& result) {
         return nb::str("Specialized(cached={})").format(result.cached);
       });
-  module.def("specialize", &ts::specialize, ReleaseLock());
+  module.def("specialize", &ts::specialize, CallUnlocked());
 }

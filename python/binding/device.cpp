@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
+#include "gil.h"
 #include "interrupt.h"
 
 namespace nb = nanobind;
@@ -47,7 +48,7 @@ class PythonArguments {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();  // It came while the arguments were converted.
     Results results;
     try {
-      const nb::gil_scoped_release unlocked;
+      const Unlocked unlocked;
       results = program(arguments_, options);
     } catch (const RunError&) {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -112,14 +113,14 @@ DeviceTensor upload(const Device& device, nb::handle object) {
   nb::object keep;
   const Argument argument = to_argument("array", object, keep);
   if (!argument.tensor) throw ArgumentError("Device.tensor takes a tensor, not a number");
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   return {device.tensor(*argument.tensor)};
 }
 
 nb::object download(const DeviceTensor& tensor) {
   std::optional<Array> copy;
   {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     copy = tensor.array.copy();
   }
   return to_numpy(std::move(*copy));
@@ -152,7 +153,6 @@ Program load(const Device& device, const std::filesystem::path& folder, const Bu
 void bind_device(nb::module_& module) {
   using namespace tilestitch;
   using namespace tilestitch::python;
-  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
   nb::class_<Stats>(module, "Stats", "Figures of one run.")
       .def_ro("tasks", &Stats::tasks, "Kernel calls.")
@@ -184,10 +184,10 @@ void bind_device(nb::module_& module) {
       .def_rw("dispatcher", &DeviceOptions::dispatcher);
 
   nb::class_<Device>(module, "Device")
-      .def(nb::init<std::string_view, const DeviceOptions&>(), Unlocked())
-      .def("load", load, Unlocked())
+      .def(nb::init<std::string_view, const DeviceOptions&>(), CallUnlocked())
+      .def("load", load, CallUnlocked())
       .def("tensor", upload, "array"_a.none());
 
-  module.def("build", build, Unlocked());
-  module.def("inspect_device", inspect_device, Unlocked());
+  module.def("build", build, CallUnlocked());
+  module.def("inspect_device", inspect_device, CallUnlocked());
 }

@@ -1,5 +1,6 @@
 #include "interrupt.h"
 
+#include <pthread.h>
 #include <signal.h>
 
 #include <nanobind/nanobind.h>
@@ -15,8 +16,14 @@ void on_interrupt(int signal) {
   interrupter.interrupt();
 }
 
+// 0 until it is known. The main thread of a forked child is the one that forked.
+unsigned long main_thread = 0;
+[[maybe_unused]] const int kChildrenForget = pthread_atfork(nullptr, nullptr, [] {
+  main_thread = 0;
+  new (&interrupter) Interrupter;  // Its run, if it had one, is the parent's.
+});
+
 bool is_main_thread() {
-  static unsigned long main_thread = 0;
   if (main_thread == 0) {
     const nanobind::object thread = nanobind::module_::import_("threading").attr("main_thread")();
     main_thread = nanobind::cast<unsigned long>(thread.attr("ident"));

@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "binding/gil.h"
 #include "chip_device.h"
 
 namespace nb = nanobind;
@@ -38,7 +39,7 @@ void copy_from(DeviceHeap& heap, uint64_t on_host, uint64_t on_device, size_t by
 
 NB_MODULE(_native, module) {
   using namespace tilestitch::simpler;
-  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  using tilestitch::python::CallUnlocked;
   nb::module_::import_("tilestitch._native");
 
   const nb::exception<Unsupported> unsupported(module, "Unsupported");
@@ -54,16 +55,16 @@ NB_MODULE(_native, module) {
   nb::class_<TensorArgument>(module, "TensorArgument").def("__init__", describe);
   const nb::class_<LoadedCallable> loaded_callable(module, "LoadedCallable");
   nb::class_<DeviceHeap>(module, "DeviceHeap")
-      .def("malloc", &DeviceHeap::allocate, Unlocked())
-      .def("free", &DeviceHeap::free, Unlocked())
-      .def("copy_to", copy_to, Unlocked())
-      .def("copy_from", copy_from, Unlocked())
+      .def("malloc", &DeviceHeap::allocate, CallUnlocked())
+      .def("free", &DeviceHeap::free, CallUnlocked())
+      .def("copy_to", copy_to, CallUnlocked())
+      .def("copy_from", copy_from, CallUnlocked())
       .def("committed", &DeviceHeap::committed);
   nb::class_<ChipDevice>(module, "ChipDevice")
-      .def(nb::init<const Platform&, int, const ts::DeviceOptions&>(), Unlocked())
-      .def("load", &ChipDevice::load, Unlocked())
-      .def("run", &ChipDevice::run, Unlocked())
+      .def(nb::init<const Platform&, int, const ts::DeviceOptions&>(), CallUnlocked())
+      .def("load", &ChipDevice::load, CallUnlocked())
+      .def("run", &ChipDevice::run, CallUnlocked())
       .def_prop_ro("heap", &ChipDevice::heap);
   nb::class_<ProgramFolder>(module, "ProgramFolder")
-      .def(nb::init<const Callable&, const Platform&, const ts::BuildOptions&>(), Unlocked());
+      .def(nb::init<const Callable&, const Platform&, const ts::BuildOptions&>(), CallUnlocked());
 }
