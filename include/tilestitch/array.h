@@ -11,10 +11,10 @@
 
 namespace tilestitch {
 
-namespace device {
+namespace detail {
 class Backend;
 struct ArrayAccess;
-}  // namespace device
+}  // namespace detail
 
 // A view of the caller's memory, a result, or a tensor on a device. Copies share the memory.
 class TILESTITCH_API Array {
@@ -55,7 +55,7 @@ class TILESTITCH_API Array {
   Array copy() const;
 
  private:
-  friend struct device::ArrayAccess;
+  friend struct detail::ArrayAccess;
 
   Array() = default;
   void* host_address(Element expected) const;
@@ -66,7 +66,7 @@ class TILESTITCH_API Array {
   bool strides_count_bytes_ = false;
   bool swapped_ = false;
   std::shared_ptr<void> owner_;
-  std::shared_ptr<device::Backend> device_;
+  std::shared_ptr<detail::Backend> device_;
 };
 
 }  // namespace tilestitch

@@ -50,10 +50,12 @@ struct Step {
   uint64_t forgotten_edges = 0;  // How many were left out because of forget_before().
 };
 
-// Not thread-safe: one thread adds tasks, in program order.
+// Not thread-safe: one thread adds tasks, in program order. After std::bad_alloc it can only be destroyed.
 class Stitcher {
  public:
-  Stitcher();
+  Stitcher() : Stitcher(0) {}
+  // Numbers its nodes from `first`.
+  explicit Stitcher(Node first);
   ~Stitcher();
 
   // An empty table for the memory that holds these tensors. Tensors that may overlap must share one table.
@@ -76,7 +78,7 @@ class Stitcher {
  private:
   class Matcher;
 
-  Node next_ = 0;
+  Node next_;
   std::unique_ptr<Matcher> matcher_;
 };
 

@@ -62,7 +62,7 @@ class TILESTITCH_API Interrupter {
   friend class Program;
 
   std::atomic<bool> interrupted_{false};
-  std::atomic<device::Backend*> running_{nullptr};
+  std::atomic<detail::Backend*> running_{nullptr};
   std::atomic<int> callers_{0};
 };
 
@@ -112,7 +112,7 @@ class TILESTITCH_API Device {
  private:
   friend class AicpuOps;
 
-  std::shared_ptr<device::Backend> backend_;
+  std::shared_ptr<detail::Backend> backend_;
 };
 
 // Fills the cache for a device of this name. It needs the compilers, but not the device.

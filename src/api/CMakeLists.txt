@@ -6,6 +6,9 @@ target_link_libraries(tilestitch PRIVATE tilestitch_ascend tilestitch_specialize
 target_sources(tilestitch PRIVATE $<TARGET_OBJECTS:tilestitch_ascend>
   $<TARGET_OBJECTS:tilestitch_compile> $<TARGET_OBJECTS:tilestitch_specialize>)
 
+# Its signal handlers and its threads' destructors outlast a dlclose.
+target_link_options(tilestitch PRIVATE LINKER:-z,nodelete)
+
 target_compile_features(tilestitch INTERFACE cxx_std_17)
 target_include_directories(tilestitch INTERFACE $<INSTALL_INTERFACE:include>)
 tilestitch_public_library(tilestitch)

@@ -5,25 +5,25 @@
 #include "device/host_memory.h"
 
 namespace tilestitch {
-namespace device {
+namespace detail {
 
 Array ArrayAccess::adopt(const Region& region, Element element) {
   const size_t bytes = run::output_bytes(region);
-  const auto release = [bytes](void* address) { HostMemory().release(address, bytes); };
+  const auto release = [bytes](void* address) { device::HostMemory().release(address, bytes); };
   return make(region, element, /*writable=*/true, {reinterpret_cast<void*>(region.address), release});
 }
 
 Array ArrayAccess::allocate(Region shape, Element element) {
   detail::pack(shape);
   const size_t bytes = run::output_bytes(shape);
-  shape.address = reinterpret_cast<int64_t>(HostMemory().allocate(bytes, /*zeroed=*/false));
+  shape.address = reinterpret_cast<int64_t>(device::HostMemory().allocate(bytes, /*zeroed=*/false));
   if (shape.address == 0)
     throw RunError(fmt::format("out of memory: {} bytes asked for, to copy a tensor", bytes),
                    ErrorCode::OutOfMemory);
   return adopt(shape, element);
 }
 
-}  // namespace device
+}  // namespace detail
 
 namespace {
 

@@ -38,13 +38,14 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
     }
   };
 
-  device::Backend& backend = *state_->backend;
+  const std::shared_ptr<State> alive = state_;  // exit() may destroy a static Program during its run.
+  device::Backend& backend = *alive->backend;
   backend.check_process();
   std::optional<api::Exports> exports;
   if (!options.graph.empty() || !options.trace.empty() || !options.report.empty()) {
-    exports.emplace(options, state_->name);
+    exports.emplace(options, alive->name);
   }
-  api::BoundArguments bound(arguments, backend, *state_->loaded);
+  api::BoundArguments bound(arguments, backend, *alive->loaded);
   if (exports) bound.request.trace = &exports->trace;
 
   run::RunResult run;
@@ -57,7 +58,7 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
       options.interrupter->running_ = &backend;
     }
     const int64_t start = schedule::now_nanos();
-    run = bound.run(*state_->loaded);
+    run = bound.run(*alive->loaded);
     nanos = schedule::now_nanos() - start;
   } catch (const RunError& failure) {
     if (exports) exports->write_after(failure);
@@ -68,14 +69,16 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
   }
   Results results = bound.collect(run);
   {
-    const std::lock_guard lock(state_->stats_mutex);
-    state_->stats = {run.tasks, run.edges, static_cast<double>(nanos) * 1e-9, run.replayed};
+    const std::lock_guard lock(alive->stats_mutex);
+    alive->stats = {run.tasks, run.edges, static_cast<double>(nanos) * 1e-9, run.replayed};
   }
   if (exports) exports->write();
   return results;
 }
 
 Stats Program::stats() const {
+  // In a forked child nothing can change them, and a thread that is gone may hold the lock.
+  if (state_->backend->is_inherited()) return state_->stats;
   const std::lock_guard lock(state_->stats_mutex);
   return state_->stats;
 }

@@ -4,11 +4,13 @@
 
 namespace tilestitch {
 
-// Changes in a forked child. Unlike getpid(), it takes no system call.
+// How many forks lie between this process and the one that loaded the library. Unlike getpid(), reading it
+// takes no system call.
+inline unsigned fork_count = 0;
+inline const int kForksAreCounted = pthread_atfork(nullptr, nullptr, [] { ++fork_count; });
+
 inline unsigned fork_generation() {
-  static unsigned generation = 0;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++generation; });
-  return generation;
+  return fork_count;
 }
 
 }  // namespace tilestitch

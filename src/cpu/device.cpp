@@ -11,6 +11,7 @@
 #include "cpu/guard/program_guard.h"
 #include "cpu/kernel_runner.h"
 #include "cpu/toolchain.h"
+#include "device/abi_check.h"
 #include "device/host_memory.h"
 #include "tiles/simd/instruction_set.h"
 
@@ -27,9 +28,8 @@ class CpuDevice final : public device::Backend {
   CpuDevice(ChipId chip, const DeviceOptions& options)
       : chip_(chip),
         options_(options),
-        runner_(runtime_.scheduler, chip, thread_count(options), options.timeout),
-        threads_(runtime_.scheduler, runtime_.queue, runner_, thread_count(options), options.serial) {
-    runtime_.attach(threads_, memory_);
+        runner_(runtime_, chip, thread_count(options), options.serial, options.timeout) {
+    runtime_.attach(runner_.pool(), memory_);
   }
 
   std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
@@ -54,24 +54,25 @@ class CpuDevice final : public device::Backend {
     runner_.ring_alarms();
   }
 
-  run::RunResult run(run::Program& program, run::Options& options, const device::RunRequest& request) {
-    runtime_.scheduler.take_failure();  // An interrupt may have come just as the last run ended.
-    runner_.begin_run(request);
-    if (request.interrupted != nullptr && *request.interrupted) runtime_.scheduler.interrupt();
-
-    options.deterministic = options_.deterministic;
+  run::RunResult run(run::Program& program, ProgramGuard& guard, const device::RunRequest& request) {
+    run::Options options{.deterministic = options_.deterministic, .guard = &guard};
     std::optional<run::TraceWriter> trace;
     if (request.trace != nullptr) options.observers.push_back(&trace.emplace(*request.trace));
-
     std::optional<CheckedRun> checked;
     if (options_.check) options.observers.push_back(&checked.emplace(chip_));
 
-    struct Ending {
-      KernelRunner& runner;
-      const device::RunRequest& request;
-      ~Ending() { runner.end_run(request); }
-    } ending{runner_, request};
-    return run::execute(runtime_, program, request.bindings, options);
+    runtime_.scheduler.take_failure();  // An interrupt may have come just as the last run ended.
+    runner_.begin_run(guard.thread(), guard.run(), request.trace);
+    if (guard.run().is_interrupted()) runtime_.scheduler.interrupt();
+    run::RunResult result;
+    try {
+      result = run::execute(runtime_, program, request.bindings, options);
+    } catch (...) {
+      runner_.end_run();
+      throw;
+    }
+    runner_.end_run();
+    return result;
   }
 
  private:
@@ -80,7 +81,6 @@ class CpuDevice final : public device::Backend {
   device::HostMemory memory_;
   run::Runtime runtime_;
   KernelRunner runner_;
-  ThreadPool threads_;
 };
 
 class CpuProgram final : public device::LoadedProgram {
@@ -88,7 +88,10 @@ class CpuProgram final : public device::LoadedProgram {
   CpuProgram(CpuDevice& device, compile::FolderBinaries binaries, bool replay)
       : device_(device), binaries_(std::move(binaries)), library_(binaries_.program, "program.cpp") {
     void* entry = library_.symbol("tilestitch_program", "TILESTITCH_PROGRAM");
-    code_ = CodeRange::around(entry);
+    const auto* version = static_cast<const uint32_t*>(library_.find("tilestitch_program_abi"));
+    device::check_abi(version == nullptr ? device::kFirstAbiVersion : *version, "program.cpp");
+    program_code_ = CodeRange::around(entry);
+    user_code_.add(program_code_);
     program_.entry = reinterpret_cast<detail::ProgramEntry>(entry);
     program_.replay = replay;
     argument_names = binaries_.argument_names;
@@ -103,34 +106,36 @@ class CpuProgram final : public device::LoadedProgram {
   }
 
   run::RunResult run(const device::RunRequest& request) override {
-    run::Options options;
-    options.stack_floor = stack_floor();
-    options.guard = [this, &request](const std::function<void()>& enter) {
-      run_guarded(enter, library_, code_, request.interrupted);
-    };
-    return device_.run(program_, options, request);
+    GuardedThread& thread = GuardedThread::current();
+    ProgramGuard guard(thread, {&user_code_, request.interrupted}, library_, program_code_);
+    return device_.run(program_, guard, request);
   }
 
  private:
   uint64_t load_entry(const std::filesystem::path& file, schedule::Kernel& kernel) {
-    const Library& library = kernel_libraries_.emplace_back(file, fmt::format("kernel '{}'", kernel.name));
-    kernel.signature =
-        *static_cast<detail::Signature*>(library.symbol("tilestitch_signature", "TILESTITCH_KERNEL"));
+    const std::string label = fmt::format("kernel '{}'", kernel.name);
+    const Library& library = kernel_libraries_.emplace_back(file, label);
+    const auto* signature =
+        static_cast<detail::Signature*>(library.symbol("tilestitch_signature", "TILESTITCH_KERNEL"));
+    device::check_abi(signature->abi_version, label);
+    kernel.signature = *signature;
     kernel.may_wait |= tiles::may_wait(library.handle());
-    return reinterpret_cast<uint64_t>(library.symbol("tilestitch_kernel", "TILESTITCH_KERNEL"));
+    void* entry = library.symbol("tilestitch_kernel", "TILESTITCH_KERNEL");
+    user_code_.add(CodeRange::around(entry));
+    return reinterpret_cast<uint64_t>(entry);
   }
 
   CpuDevice& device_;
   const compile::FolderBinaries binaries_;
   const Library library_;
   std::deque<Library> kernel_libraries_;
-  CodeRange code_;
+  CodeRange program_code_;
+  UserCode user_code_;
   run::Program program_;
 };
 
 std::unique_ptr<device::LoadedProgram> CpuDevice::load(const std::filesystem::path& folder,
                                                        const LoadOptions& options) {
-  install_signal_handlers();
   return std::make_unique<CpuProgram>(*this, build(folder, chip_, options), options.replay);
 }
 

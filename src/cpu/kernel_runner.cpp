@@ -1,8 +1,11 @@
 #include "cpu/kernel_runner.h"
 
-#include <fmt/format.h>
+#include <utility>
+
+#include <fmt/core.h>
 
 #include "cpu/checked_run.h"
+#include "cpu/guard/signals.h"
 #include "schedule/clock.h"
 
 namespace tilestitch::cpu {
@@ -17,113 +20,101 @@ detail::KernelEntry entry_at(uint64_t address) {
 
 }  // namespace
 
-KernelRunner::KernelRunner(schedule::Scheduler& scheduler, ChipId chip, int threads, double timeout)
-    : scheduler_(scheduler),
+KernelRunner::KernelRunner(run::Runtime& runtime, ChipId chip, int threads, bool serial, double timeout)
+    : scheduler_(runtime.scheduler),
       chip_(chip),
       timeout_(std::min(timeout, kLongestTimeout)),
-      lanes_(static_cast<size_t>(threads)) {}
+      threads_(static_cast<size_t>(threads)),
+      pool_(runtime.scheduler, runtime.queue, *this, threads, serial) {}
 
-void KernelRunner::begin_run(const device::RunRequest& request) {
-  interrupted_ = request.interrupted;
-  traced_ = request.trace != nullptr;
-  lanes_[0].alarm.store(Alarm::of_this_thread(), std::memory_order_relaxed);
-  lanes_[0].has_alarm.store(true, std::memory_order_release);
+void KernelRunner::start_thread(int thread) {
+  // The host's signals are for the host's threads. A profiler's must reach these too.
+  sigset_t mask;
+  sigfillset(&mask);
+  sigdelset(&mask, SIGPROF);
+  const sigset_t ours = guard_signals();
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+  pthread_sigmask(SIG_UNBLOCK, &ours, nullptr);
+
+  threads_[static_cast<size_t>(thread)].guarded = &GuardedThread::current();
 }
 
-void KernelRunner::end_run(const device::RunRequest& request) {
+void KernelRunner::begin_run(GuardedThread& caller, GuardedRun run, run::RunTrace* trace) {
+  run_ = run;
+  trace_ = trace;
+  threads_[0].guarded = &caller;
+  if (timeout_ > 0) claim_signal(alarm_signal(), Guard::on_alarm);
+}
+
+void KernelRunner::end_run() {
+  threads_[0].guarded.store(nullptr, std::memory_order_release);
   launches_.clear();  // Those that a failure left.
-  if (request.trace == nullptr) return;
-  for (Lane& lane : lanes_) {
-    request.trace->cores.push_back(fmt::format("thread {}", request.trace->cores.size()));
-    request.trace->slices.insert(request.trace->slices.end(), lane.slices.begin(), lane.slices.end());
-    lane.slices = {};
+  if (trace_ == nullptr) return;
+  for (ThreadState& state : threads_) {
+    const auto slices = std::exchange(state.slices, {});
+    trace_->cores.push_back(fmt::format("thread {}", index_of(state)));
+    trace_->slices.insert(trace_->slices.end(), slices.begin(), slices.end());
   }
 }
 
 void KernelRunner::ring_alarms() const noexcept {
-  for (const Lane& lane : lanes_) {
-    if (lane.has_alarm) lane.alarm.load().ring_after(1);
+  claim_signals();
+  for (const ThreadState& state : threads_) {
+    if (const GuardedThread* thread = state.guarded) thread->alarm.ring_after(1);
   }
 }
 
-void KernelRunner::run(Batch& batch, int thread) try {
-  Lane& lane = lanes_[static_cast<size_t>(thread)];
-  Guard guard(interrupted_);
-  if (!lane.has_alarm.load(std::memory_order_relaxed)) {
-    lane.alarm = guard.alarm;
-    lane.has_alarm = true;
-  }
-  if (sigsetjmp(guard.landing, 0) == 0) {
-    run_until_fault(batch, lane, guard);
-  } else {
-    guard.in_kernel = false;
-    tiles::abandon_cores();
-    report_jump(lane, guard);
-  }
-  if (guard.timed) {
-    guard.timed = false;
-    guard.alarm.ring_after(0);
-  }
-  if (!lane.slices.empty() && lane.slices.back().end == 0) lane.slices.back().end = schedule::now_nanos();
-  while (batch.next(lane.work)) {
-  }
-} catch (...) {
-  scheduler_.fail(std::current_exception());
-}
-
-void KernelRunner::report_jump(const Lane& lane, const Guard& guard) {
-  if (guard.cause != Guard::Cause::Alarm) {
-    fail(lane, guard.describe_crash(), ErrorCode::Crash);
-  } else if (interrupted_ == nullptr || !*interrupted_) {
-    fail(
-        lane,
-        fmt::format("outlived the timeout of {} s; look for an endless loop, or raise the timeout", timeout_),
-        ErrorCode::Timeout);
-  }
-}
-
-[[gnu::noinline]] void KernelRunner::run_until_fault(Batch& batch, Lane& lane, Guard& guard) {
-  const bool watched = traced_ || timeout_ > 0;
+void KernelRunner::run(Batch& batch, int thread) noexcept {
+  ThreadState& state = threads_[static_cast<size_t>(thread)];
   try {
-    while (batch.next(lane.work) && !scheduler_.failed()) {
-      if (watched) {
-        run_watched(lane, guard);
-      } else {
-        run_work(lane.work, guard);
-      }
-    }
-  } catch (const Error& error) {
-    guard.in_kernel = false;
-    fail(lane, fmt::format("failed: {}", error.what()), error.code());
+    run_guarded(batch, state);
   } catch (...) {
-    guard.in_kernel = false;
-    fail(lane, schedule::describe_current_exception(), ErrorCode::Exception);
+    scheduler_.fail(std::current_exception());  // There was no memory for a better message.
+  }
+  if (!state.slices.empty() && state.slices.back().end == 0) state.slices.back().end = schedule::now_nanos();
+  while (batch.next(state.work)) {
   }
 }
 
-void KernelRunner::run_watched(Lane& lane, Guard& guard) {
-  const schedule::Work& work = lane.work;
-  if (timeout_ > 0) {
-    guard.postponed = 0;
-    guard.alarm.ring_after(std::max<int64_t>(1, static_cast<int64_t>(timeout_ * 1e9)));
-    guard.timed = true;
-    // That may have cancelled the alarm of an interrupt.
+void KernelRunner::run_guarded(Batch& batch, ThreadState& state) {
+  Guard guard(*state.guarded, run_, /*patience=*/0);
+  try {
+    if (!guard.completes([&] { run_all(batch, state, guard); })) tiles::abandon_cores();
+  } catch (const Error& error) {
+    return fail(state, fmt::format("failed: {}", error.what()), error.code());
+  } catch (const std::bad_alloc&) {
+    return fail(state, "ran out of memory; raise the process's limit", ErrorCode::OutOfMemory);
+  } catch (...) {
+    return fail(state, schedule::describe_current_exception(), ErrorCode::Exception);
+  }
+  if (guard.crashed()) return fail(state, guard.describe_crash(), ErrorCode::Crash);
+  if (!guard.was_alarmed() || run_.is_interrupted()) return;
+  fail(state,
+       fmt::format(
+           "outlived the timeout of {} s on thread {}{}; look for an endless loop, or raise the timeout",
+           timeout_, index_of(state), pool_.describe_waiters(*state.work.task)),
+       ErrorCode::Timeout);
+}
+
+// An alarm cuts a sleep short, so a kernel may come back by itself though its time is up.
+void KernelRunner::run_all(Batch& batch, ThreadState& state, Guard& guard) {
+  const schedule::Work& work = state.work;
+  while (!guard.was_alarmed() && batch.next(state.work)) {
+    // First, since this may cancel the alarm of an interrupt.
+    if (timeout_ > 0) guard.start_timeout(std::max<int64_t>(1, static_cast<int64_t>(timeout_ * 1e9)));
     if (scheduler_.failed()) return;
-  }
-  if (traced_) {
-    const auto core = static_cast<int32_t>(&lane - lanes_.data());
-    lane.slices.push_back({work.task->number, core, work.first_block, schedule::now_nanos(), 0});
-  }
-  run_work(work, guard);
-  if (traced_) lane.slices.back().end = schedule::now_nanos();
-  // The alarm cuts a sleep short, so a kernel may come back by itself though its time is up.
-  if (guard.postponed > 0) {
-    guard.cause = Guard::Cause::Alarm;
-    siglongjmp(guard.landing, 1);
+    if (trace_ != nullptr) {
+      state.slices.push_back(
+          {work.task->number, index_of(state), work.first_block, schedule::now_nanos(), 0});
+    }
+    run_work(state);
+    if (trace_ != nullptr) state.slices.back().end = schedule::now_nanos();
+    if (timeout_ > 0) guard.end_timeout();
   }
 }
 
-inline void KernelRunner::run_work(const schedule::Work& work, Guard& guard) {
+inline void KernelRunner::run_work(ThreadState& state) {
+  const schedule::Work& work = state.work;
   const schedule::Task& task = *work.task;
   const schedule::Kernel& kernel = *task.kernel;
   const tiles::KernelCall call{
@@ -131,34 +122,31 @@ inline void KernelRunner::run_work(const schedule::Work& work, Guard& guard) {
       task.words, task.blocks,           CheckedRun::check_of(task)};
   const int cores = (kernel.cube != 0) + (kernel.vector[0] != 0) + (kernel.vector[1] != 0);
   if (cores > 1 || kernel.may_wait || task.together) {
-    run_on_fibres(call, work, guard);
+    run_on_fibres(call, work);
   } else {
-    guard.in_kernel = true;
+    const auto outside = DepthScope::user_code(state.guarded.load(std::memory_order_relaxed)->depth);
     for (int32_t block = work.first_block; block < work.end_block && !scheduler_.failed(); ++block) {
       tiles::run_block(call, block);
     }
-    guard.in_kernel = false;
   }
   if (call.check != nullptr) CheckedRun::end_blocks(task, work.end_block - work.first_block);
 }
 
 // Whichever thread comes first may run all the blocks, and the others then find nothing to do.
-void KernelRunner::run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work, Guard& guard) {
+void KernelRunner::run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work) {
   std::unique_lock lock(launches_mutex_);
   SharedLaunch& shared = launches_.try_emplace(work.task, call).first->second;
   lock.release()->unlock();  // A jump out of the kernel must skip no destructor.
-  guard.in_kernel = true;
   shared.launch.work();
-  guard.in_kernel = false;
 
   const std::lock_guard again(launches_mutex_);
   shared.blocks_left -= work.end_block - work.first_block;
   if (shared.blocks_left == 0) launches_.erase(work.task);
 }
 
-void KernelRunner::fail(const Lane& lane, const std::string& reason, ErrorCode code) {
+void KernelRunner::fail(const ThreadState& state, const std::string& reason, ErrorCode code) {
   scheduler_.fail(
-      std::make_exception_ptr(RunError(schedule::describe(*lane.work.task) + " " + reason, code)));
+      std::make_exception_ptr(RunError(schedule::describe(*state.work.task) + " " + reason, code)));
 }
 
 }  // namespace tilestitch::cpu

@@ -1,37 +1,37 @@
-// Runs the kernels of a batch on the calling thread.
+// Runs the kernels of a batch on the calling thread, under a guard.
 #pragma once
 
 #include <map>
-#include <memory>
 #include <mutex>
 #include <vector>
 
+#include <tilestitch/error.h>
+
 #include "cpu/guard/guard.h"
 #include "cpu/thread_pool.h"
-#include "device/backend.h"
+#include "run/runtime.h"
+#include "run/trace.h"
 #include "tiles/cores/launch.h"
 
 namespace tilestitch::cpu {
 
 class KernelRunner final : public BatchRunner {
  public:
-  KernelRunner(schedule::Scheduler& scheduler, ChipId chip, int threads, double timeout);
+  KernelRunner(run::Runtime& runtime, ChipId chip, int threads, bool serial, double timeout);
 
-  // Around each run, on the submitting thread.
-  void begin_run(const device::RunRequest& request);
-  void end_run(const device::RunRequest& request);
+  ThreadPool& pool() { return pool_; }
 
-  void run(Batch& batch, int thread) override;
+  // Around each run, on the submitting thread. The trace may be null.
+  void begin_run(GuardedThread& caller, GuardedRun run, run::RunTrace* trace);
+  void end_run();
 
   // Makes every thread look at its guard. Safe in a signal handler.
   void ring_alarms() const noexcept;
 
  private:
-  struct alignas(64) Lane {
-    std::atomic<bool> has_alarm{false};
-    std::atomic<Alarm> alarm;
-    // Here and not on the stack, where a jump would leave them undefined.
-    schedule::Work work{};
+  struct alignas(64) ThreadState {
+    std::atomic<GuardedThread*> guarded{nullptr};  // The caller's is null between runs.
+    schedule::Work work{};  // Here and not on the stack, where a jump would leave it undefined.
     std::vector<run::RunTrace::Slice> slices;
   };
 
@@ -43,22 +43,26 @@ class KernelRunner final : public BatchRunner {
     int32_t blocks_left;
   };
 
-  void run_until_fault(Batch& batch, Lane& lane, Guard& guard);
-  void report_jump(const Lane& lane, const Guard& guard);
-  void run_watched(Lane& lane, Guard& guard);
-  void run_work(const schedule::Work& work, Guard& guard);
-  void run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work, Guard& guard);
-  void fail(const Lane& lane, const std::string& reason, ErrorCode code);
+  void start_thread(int thread) override;
+  void run(Batch& batch, int thread) noexcept override;
+  void run_guarded(Batch& batch, ThreadState& state);
+  void run_all(Batch& batch, ThreadState& state, Guard& guard);
+  void run_work(ThreadState& state);
+  void run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work);
+  void fail(const ThreadState& state, const std::string& reason, ErrorCode code);
+  int32_t index_of(const ThreadState& state) const { return static_cast<int32_t>(&state - threads_.data()); }
 
   schedule::Scheduler& scheduler_;
   const ChipId chip_;
   const double timeout_;
-  std::vector<Lane> lanes_;
-  const std::atomic<bool>* interrupted_ = nullptr;
-  bool traced_ = false;
+  std::vector<ThreadState> threads_;
+  GuardedRun run_;
+  run::RunTrace* trace_ = nullptr;
 
   std::mutex launches_mutex_;
   std::map<const schedule::Task*, SharedLaunch> launches_;
+
+  ThreadPool pool_;  // Last, since its threads use the rest.
 };
 
 }  // namespace tilestitch::cpu

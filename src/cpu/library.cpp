@@ -2,12 +2,34 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 
-#include <fmt/format.h>
+#include <mutex>
+
+#include <fmt/core.h>
 
 #include <tilestitch/error.h>
 
 namespace tilestitch::cpu {
+namespace {
+
+// A child that was forked in the middle of dlopen or dlclose could load nothing more, so fork() waits for
+// this.
+constinit std::mutex loading;
+[[maybe_unused]] const int kForkWaits =
+    pthread_atfork([] { loading.lock(); }, [] { loading.unlock(); }, [] { loading.unlock(); });
+
+void* open_library(const std::filesystem::path& file) {
+  const std::lock_guard lock(loading);
+  return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+void close_library(void* handle) {
+  const std::lock_guard lock(loading);
+  dlclose(handle);
+}
+
+}  // namespace
 
 CodeRange CodeRange::around(const void* address) {
   struct Search {
@@ -27,19 +49,22 @@ CodeRange CodeRange::around(const void* address) {
     }
     return 0;
   };
+  const std::lock_guard lock(loading);
   dl_iterate_phdr(visit, &search);
   return search.found;
 }
 
 Library::Library(std::filesystem::path file, std::string source)
-    : file_(std::move(file)),
-      source_(std::move(source)),
-      handle_(dlopen(file_.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose) {
+    : file_(std::move(file)), source_(std::move(source)), handle_(open_library(file_), close_library) {
   if (!handle_) throw CompileError(fmt::format("cannot load the binary of {}: {}", source_, dlerror()));
 }
 
+void* Library::find(const char* name) const {
+  return dlsym(handle_.get(), name);
+}
+
 void* Library::symbol(const char* name, const char* macro) const {
-  void* address = dlsym(handle_.get(), name);
+  void* address = find(name);
   if (address == nullptr)
     throw CompileError(fmt::format("{} has no {}; it needs exactly one", source_, macro));
   return address;

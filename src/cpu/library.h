@@ -23,6 +23,8 @@ class Library {
   // `source` names it in messages. Throws CompileError.
   Library(std::filesystem::path file, std::string source);
 
+  // Null if there is none.
+  void* find(const char* name) const;
   // Throws CompileError, which tells the user to write `macro`.
   void* symbol(const char* name, const char* macro) const;
   void* handle() const { return handle_.get(); }
@@ -31,7 +33,7 @@ class Library {
  private:
   std::filesystem::path file_;
   std::string source_;
-  std::unique_ptr<void, int (*)(void*)> handle_;
+  std::unique_ptr<void, void (*)(void*)> handle_;
 };
 
 }  // namespace tilestitch::cpu

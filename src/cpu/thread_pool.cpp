@@ -1,6 +1,7 @@
 #include "cpu/thread_pool.h"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "base/cpus.h"
@@ -8,6 +9,9 @@
 
 namespace tilestitch::cpu {
 namespace {
+
+using schedule::Node;
+using schedule::now_nanos;
 
 void relax() {
 #if defined(__x86_64__)
@@ -26,14 +30,19 @@ ThreadPool::ThreadPool(schedule::Scheduler& scheduler, const schedule::TaskQueue
       runner_(runner),
       serial_(serial),
       may_spin_(count <= usable_cpus()) {
-  sleepers_.reserve(static_cast<size_t>(count));
   for (int index = 0; index < count; ++index)
     workers_.emplace_back(std::make_unique<Worker>())->index = index;
   try {
-    for (size_t index = 1; index < workers_.size(); ++index) {
-      Worker& worker = *workers_[index];
-      worker.thread = std::thread([this, &worker] { serve(worker); });
+    std::vector<std::future<void>> starts;
+    for (int index = 1; index < count; ++index) {
+      std::packaged_task<void()> start([this, index] { runner_.start_thread(index); });
+      starts.push_back(start.get_future());
+      workers_[index]->thread = std::thread([this, index, start = std::move(start)]() mutable {
+        start();
+        serve(*workers_[index]);
+      });
     }
+    for (std::future<void>& start : starts) start.get();
   } catch (...) {
     stop();
     throw;
@@ -48,7 +57,7 @@ void ThreadPool::stop() {
   {
     const Lock held = lock();
     stopping_ = true;
-    while (!sleepers_.empty()) rouse(*sleepers_.back());
+    notifier_.notify(workers_.size());
   }
   for (const auto& worker : workers_) {
     if (worker->thread.joinable()) worker->thread.join();
@@ -65,23 +74,22 @@ ThreadPool::Lock ThreadPool::lock() {
   return Lock(mutex_);
 }
 
-void ThreadPool::begin_run(int64_t pace) {
+void ThreadPool::begin_run(int64_t task_nanos) {
   const Lock held = lock();
-  in_run_ = true;
-  pace_ = pace;
-  update_wake_at();
+  task_nanos_ = task_nanos;
+  // The tasks of earlier runs have ended, and are no reason to wake a worker.
+  if (gathering_ && tiny()) wake_at.store(queue_.published() + kTinyBacklog, std::memory_order_relaxed);
+  announce();
 }
 
 int64_t ThreadPool::end_run() {
   const Lock held = lock();
-  in_run_ = false;
-  return pace_;
+  return task_nanos_;
 }
 
-void ThreadPool::wake() {
+std::string ThreadPool::describe_waiters(const schedule::Task& task) {
   const Lock held = lock();
-  rouse_for(1);
-  update_wake_at();
+  return scheduler_.describe_waiters(task);
 }
 
 void ThreadPool::poll() {
@@ -92,18 +100,36 @@ void ThreadPool::poll() {
 
 void ThreadPool::serve(Worker& worker) {
   Lock held = lock();
-  Idleness idleness;
+  while (search(worker, held)) run(worker, held);
+}
+
+// Fills the worker's batch, however long that takes. False if the pool stops first.
+bool ThreadPool::search(Worker& worker, Lock& held) {
+  const auto has_few_tiny_tasks = [this] {
+    return may_spin_ && tiny() && scheduler_.quiet() && scheduler_.backlog() < kTinyBacklog / 4;
+  };
+  if (!has_few_tiny_tasks() && fill(worker, /*only_awaited=*/false)) return true;
+
+  notifier_.begin_search();
+  int64_t spin_until = now_nanos() + kSpinNanos;
+  Node seen = 0;
   while (!stopping_) {
-    // A few tiny tasks are left to gather, unless the submitter has stopped adding to them.
-    const bool too_few = tiny() && scheduler_.quiet() && scheduler_.backlog() < kTinyBacklog / 4 &&
-                         idleness.nap == 0 && idleness.seen != queue_.published();
-    if (!too_few && fill(worker, /*only_awaited=*/false)) {
-      run(worker, held);
-      idleness = {};
-    } else {
-      idle(worker, idleness, held);
+    const int64_t now = now_nanos();
+    const bool spins = may_spin_ && now < spin_until;
+    const bool is_growing = std::exchange(seen, queue_.published()) != seen;
+    cut_overdue(now);
+    if (!(spins && is_growing && has_few_tiny_tasks()) && fill(worker, /*only_awaited=*/false)) {
+      notifier_.end_search();
+      return true;
+    }
+    announce();  // Admitting may have ended nodes that do no work.
+    if (spins) {
+      spin(now, seen, /*patient=*/tiny(), held);
+    } else if (sleep_as_worker(seen, held)) {
+      spin_until = now_nanos() + kSpinNanos;
     }
   }
+  return false;
 }
 
 void ThreadPool::work_until(const schedule::Goal& goal) {
@@ -113,18 +139,25 @@ void ThreadPool::work_until(const schedule::Goal& goal) {
   if (only_awaited) {
     if (stretching_ != nullptr) cut(*stretching_);
     scheduler_.await(*goal.awaited);
-    announce();
   }
   goal_ = &goal;
-  Idleness idleness;
+  int64_t spin_until = 0;
   while (!goal.reached()) {
+    const Node seen = queue_.published();
     if (fill(caller, only_awaited)) {
       run(caller, held);
-      idleness = {};
-    } else if (goal.only_while_busy && stretching_ == nullptr) {
-      break;
-    } else if (!goal.reached()) {
-      idle(caller, idleness, held);
+      spin_until = 0;
+      continue;
+    }
+    if (goal.reached() || (goal.only_while_busy && stretching_ == nullptr)) break;
+    const int64_t now = now_nanos();
+    if (spin_until == 0) spin_until = now + kSpinNanos;
+    if (cut_overdue(now)) continue;
+    announce();
+    if (may_spin_ && now < spin_until) {
+      spin(now, seen, /*patient=*/false, held);
+    } else if (sleep_as_caller(held)) {
+      spin_until = 0;
     }
   }
   goal_ = nullptr;
@@ -134,7 +167,8 @@ void ThreadPool::work_until(const schedule::Goal& goal) {
 bool ThreadPool::fill(Worker& worker, bool only_awaited) {
   if (stretching_ != nullptr) return false;
   const bool alone = workers_.size() == 1;
-  const auto most = static_cast<size_t>(std::max<int64_t>(1, kBatchNanos / std::max<int64_t>(1, pace_)));
+  const auto most =
+      static_cast<size_t>(std::max<int64_t>(1, kBatchNanos / std::max<int64_t>(1, task_nanos_)));
   if (!only_awaited && (tiny() || alone) && scheduler_.quiet() &&
       worker.batch.fill(scheduler_.take_stretch(most, alone))) {
     stretching_ = &worker;
@@ -143,33 +177,38 @@ bool ThreadPool::fill(Worker& worker, bool only_awaited) {
   // While tasks are tiny, those that are linked drain first, so that stretches can start.
   if (!tiny() || scheduler_.quiet()) scheduler_.admit(tiny() || alone ? 1 : most * workers_.size());
   const size_t share = (scheduler_.ready_blocks() + workers_.size() - 1) / workers_.size();
-  if (worker.batch.fill(scheduler_, tiny() ? most : std::min(most, share), only_awaited)) return true;
-  announce();  // Admitting may have ended nodes that do no work.
-  return false;
+  return worker.batch.fill(scheduler_, tiny() ? most : std::min(most, share), only_awaited);
 }
 
 void ThreadPool::run(Worker& worker, Lock& held) {
+  set_on_time(worker, true);
   announce();
-  if (worker.batch.size() > 1 && napping_ == 0) rouse_for(1);  // Someone must notice if it is overdue.
-  update_wake_at();
-  worker.running = true;
-  worker.started = schedule::now_nanos();
+  worker.started = now_nanos();
   held.unlock();
 
-  const int64_t started = schedule::now_nanos();
+  const int64_t started = now_nanos();
   runner_.run(worker.batch, worker.index);
-  const int64_t elapsed = schedule::now_nanos() - started;
+  const int64_t elapsed = now_nanos() - started;
 
   held = lock();
-  worker.running = false;
+  if (worker.on_time) {
+    set_on_time(worker, false);
+  } else {
+    --overdue_;
+  }
   worker.batch.finish(scheduler_);
   if (stretching_ == &worker) stretching_ = nullptr;
-  if (std::exchange(worker.overdue, false)) --overdue_;
-  // Believing a long task at once, and short ones slowly, errs on the side of running in parallel.
+  // A moving average that rises at once and falls by halves, which errs on the side of running in parallel.
   const auto size = static_cast<int64_t>(worker.batch.size());
   const int64_t each = std::clamp<int64_t>((elapsed - kBatchOverheadNanos) / size, 0, 8 * kBatchNanos);
-  pace_ = std::max(each, (pace_ + each) / 2);
-  if (worker.index != 0 && goal_ != nullptr && goal_->reached()) announce();
+  task_nanos_ = std::max(each, (task_nanos_ + each) / 2);
+}
+
+void ThreadPool::set_on_time(Worker& worker, bool on_time) {
+  const size_t is_long = worker.batch.size() > 1 ? 1 : 0;
+  worker.on_time = on_time;
+  on_time_ = on_time ? on_time_ + 1 : on_time_ - 1;
+  long_batches_ = on_time ? long_batches_ + is_long : long_batches_ - is_long;
 }
 
 void ThreadPool::cut(Worker& worker) {
@@ -178,103 +217,93 @@ void ThreadPool::cut(Worker& worker) {
 }
 
 bool ThreadPool::cut_overdue(int64_t now) {
-  bool found = false;
+  const size_t before = overdue_;
   for (const auto& worker : workers_) {
-    if (!worker->running || worker->overdue || now - worker->started < kOverdueNanos) continue;
+    if (!worker->on_time || now - worker->started < kOverdueNanos) continue;
     cut(*worker);
-    worker->overdue = true;
+    set_on_time(*worker, false);
     ++overdue_;
-    found = true;
+    task_nanos_ = std::max(task_nanos_, kBatchNanos);
   }
-  if (found) pace_ = std::max(pace_, kBatchNanos);
-  return found;
+  return overdue_ > before;
 }
 
-void ThreadPool::idle(Worker& worker, Idleness& idleness, Lock& held) {
-  const int64_t now = schedule::now_nanos();
-  if (cut_overdue(now)) return;
-  if (idleness.since == 0) idleness.since = now;
-  idleness.seen = queue_.published();
-  // A task that came after this thread had looked, but before `seen` was read.
-  if (!tiny() && stretching_ == nullptr && worker.index != 0 && scheduler_.backlog() > 0) return;
-  if (may_spin_ && now - idleness.since < kSpinNanos) {
-    spin(now, idleness.seen, /*patient=*/tiny() && worker.index != 0, held);
-  } else {
-    sleep(worker, idleness, held);
-  }
-}
-
-void ThreadPool::spin(int64_t now, schedule::Node seen, bool patient, Lock& held) {
+// A patient thread looks at nothing until its time is up: each look takes a cache line from the submitter.
+void ThreadPool::spin(int64_t now, Node seen, bool patient, Lock& held) {
   const uint64_t news = news_.load(std::memory_order_relaxed);
   const int64_t end = now + (patient ? kTinyPollNanos : kOverdueNanos / 2);
-  ++looking_;
-  update_wake_at();
   held.unlock();
   bool heard = false;
-  while (!heard && schedule::now_nanos() < end) {
+  while (!heard && now_nanos() < end) {
     // Reading the clock takes more from a sibling hardware thread than pausing does.
     for (int pause = patient ? 32 : 1; pause > 0; --pause) relax();
     heard = !patient && (news_.load(std::memory_order_relaxed) != news || queue_.published() != seen);
   }
   if (!heard) std::this_thread::yield();  // The submitter or another process may be waiting for this CPU.
   held = lock();
-  --looking_;
 }
 
-void ThreadPool::sleep(Worker& worker, Idleness& idleness, Lock& held) {
-  // The more threads sleep, the less often each needs to look.
-  const auto shortest = kFirstNapNanos * static_cast<int64_t>(1 + napping_);
-  idleness.nap = std::min(std::max(2 * idleness.nap, shortest), kLongestNapNanos);
-  worker.asleep = true;
-  worker.napping = in_run_ || idleness.nap < kLongestNapNanos;
-  napping_ += worker.napping ? 1 : 0;
-  sleepers_.push_back(&worker);
-  update_wake_at();
+// The worker has found nothing that it could take among the first `seen` tasks. Returns whether it was woken.
+bool ThreadPool::sleep_as_worker(Node seen, Lock& held) {
+  const bool tasks_keep_coming = std::exchange(length_at_last_sleep_, seen) != seen;
+  const bool watches = !has_watcher_ && (needs_watching() || (tiny() && tasks_keep_coming));
+  has_watcher_ |= watches;
+  gathering_ = has_watcher_ && tiny();
+  const Node wanted = seen + (gathering_ ? kTinyBacklog : 1);
+  notifier_.prepare_wait(wanted);
+  held.unlock();
 
-  const auto is_roused = [&worker] { return !worker.asleep; };
-  if (!worker.napping) {
-    worker.alarm.wait(held, is_roused);
-  } else if (!worker.alarm.wait_for(held, std::chrono::nanoseconds(idleness.nap), is_roused)) {
-    rouse(worker);
-    --looking_;
-    if (queue_.published() != idleness.seen) idleness.nap = 1;  // Runs are coming: keep the naps short.
-    return;
+  bool woken = true;
+  if (queue_.published() >= wanted) {
+    notifier_.cancel_wait();
+  } else if (watches) {
+    woken = notifier_.commit_wait_for(kWatchNanos);
+  } else {
+    notifier_.commit_wait();
   }
-  --looking_;
-  idleness = {};
+  held = lock();
+  if (watches) has_watcher_ = gathering_ = false;
+  return woken;
 }
 
-void ThreadPool::rouse(Worker& worker) {
-  sleepers_.erase(std::find(sleepers_.rbegin(), sleepers_.rend(), &worker).base() - 1);
-  napping_ -= worker.napping ? 1 : 0;
-  worker.asleep = false;
-  ++looking_;
-  worker.alarm.notify_one();
+// Returns whether it was woken.
+bool ThreadPool::sleep_as_caller(Lock& held) {
+  const auto is_woken = [this] { return caller_sleep_ == Sleep::Awake; };
+  if (needs_watching()) {
+    caller_sleep_ = Sleep::UntilDeadline;
+    caller_woken_.wait_for(held, std::chrono::nanoseconds(kWatchNanos), is_woken);
+  } else {
+    caller_sleep_ = Sleep::UntilWoken;
+    caller_woken_.wait(held, is_woken);
+  }
+  return std::exchange(caller_sleep_, Sleep::Awake) == Sleep::Awake;
 }
 
-void ThreadPool::rouse_for(size_t tasks) {
-  while (looking_ < tasks && !sleepers_.empty()) rouse(*sleepers_.back());
+// The ready blocks, and one for all the tasks that have yet to be admitted.
+size_t ThreadPool::unclaimed() const {
+  return scheduler_.ready_blocks() + (stretching_ == nullptr && scheduler_.backlog() > 0 ? 1 : 0);
 }
 
-// Tells idle threads of ready work, and the submitter that it may go on.
+// `watched` says that an idle thread will look by the deadline anyway.
+size_t ThreadPool::searchers_wanted(bool watched) const {
+  if (tiny()) return !watched && (needs_watching() || unclaimed() > 0) ? 1 : 0;
+  const bool needs_one = gathering_ || (!watched && needs_watching());
+  return std::max<size_t>(unclaimed(), needs_one ? 1 : 0);
+}
+
+// Wakes whom the scheduler's state calls for. Whoever has changed that calls this before it lets the lock go.
 void ThreadPool::announce() {
   const bool reached = goal_ != nullptr && goal_->reached();
-  const size_t admissible = tiny() || stretching_ != nullptr || scheduler_.backlog() == 0 ? 0 : 1;
-  const size_t wanted = scheduler_.ready_blocks() + admissible;
-  if (!reached && wanted == 0) return;
-  news_.store(news_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  if (reached && workers_[0]->asleep) rouse(*workers_[0]);
-  if (!tiny()) rouse_for(wanted);
-}
-
-void ThreadPool::update_wake_at() {
-  schedule::Node at = 0;
-  if (sleepers_.empty() || looking_ > 0) {
-    at = UINT64_MAX;
-  } else if (tiny() && napping_ > 0) {
-    at = queue_.published() + kTinyBacklog;
+  const size_t wanted = searchers_wanted(has_watcher_);
+  if (reached || (!tiny() && unclaimed() > 0) || scheduler_.ready_blocks() > 0) {
+    news_.store(news_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
-  if (wake_at.load(std::memory_order_relaxed) != at) wake_at.store(at, std::memory_order_relaxed);
+  if (wanted > 0) notifier_.notify(wanted);
+  if (caller_sleep_ != Sleep::Awake &&
+      (reached || searchers_wanted(caller_sleep_ == Sleep::UntilDeadline) > 0)) {
+    caller_sleep_ = Sleep::Awake;
+    caller_woken_.notify_one();
+  }
 }
 
 }  // namespace tilestitch::cpu

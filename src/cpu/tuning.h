@@ -20,8 +20,7 @@ inline constexpr int64_t kTinyPollNanos = 10'000;
 inline constexpr uint64_t kTinyBacklog = 128;
 // A sleeping thread takes some 50 microseconds to wake, so an idle one stays up a few times that long.
 inline constexpr int64_t kSpinNanos = 200'000;
-// A sleeping thread looks up after these times, doubling, for as long as a run is under way.
-inline constexpr int64_t kFirstNapNanos = 1'000'000;
-inline constexpr int64_t kLongestNapNanos = 32'000'000;
+// How long the watcher sleeps: the most that tasks wait behind a misjudged batch, or tiny ones for company.
+inline constexpr int64_t kWatchNanos = 1'000'000;
 
 }  // namespace tilestitch::cpu

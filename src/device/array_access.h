@@ -5,9 +5,9 @@
 
 #include "device/layout.h"
 
-namespace tilestitch::device {
+namespace tilestitch {
 
-struct ArrayAccess {
+struct detail::ArrayAccess {
   static Array make(const Region& region, Element element, bool writable, std::shared_ptr<void> owner = {},
                     std::shared_ptr<Backend> device = {}) {
     Array array;
@@ -23,8 +23,8 @@ struct ArrayAccess {
   static bool writable(const Array& array) { return array.writable_; }
   static Backend* device(const Array& array) { return array.device_.get(); }
 
-  static Layout layout(const Array& array) {
-    return Layout(array.region_, array.strides_count_bytes_, array.swapped_);
+  static device::Layout layout(const Array& array) {
+    return device::Layout(array.region_, array.strides_count_bytes_, array.swapped_);
   }
   static bool strides_count_bytes(const Array& array) { return array.strides_count_bytes_; }
   // Whether region() alone says where its values are.
@@ -36,4 +36,8 @@ struct ArrayAccess {
   static Array allocate(Region shape, Element element);
 };
 
-}  // namespace tilestitch::device
+namespace device {
+using detail::ArrayAccess;
+}
+
+}  // namespace tilestitch

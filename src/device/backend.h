@@ -34,14 +34,37 @@ class LoadedProgram {
   std::optional<std::vector<std::string>> argument_names;
 };
 
-// It outlives its programs and tensors.
+using detail::Backend;
+
+// One name of each chip, for a message: list_chips(&Chip::name, " or ").
+inline std::string list_chips(const char* Chip::*name, const char* separator) {
+  std::string list;
+  for (const Chip& chip : kChips) list.append(list.empty() ? "" : separator).append(chip.*name);
+  return list;
+}
+
+// "a5:1" is {A5, false, 1}.
+struct DeviceName {
+  ChipId chip;
+  bool is_cpu;
+  int id;
+};
+
+// Throws ArgumentError.
+DeviceName parse_device_name(std::string_view name);
+
+}  // namespace tilestitch::device
+
+namespace tilestitch::detail {
+
+// In this namespace because public classes point to it. It outlives its programs and tensors.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   // Called without the turn, so that others may run while this compiles.
-  virtual std::unique_ptr<LoadedProgram> load(const std::filesystem::path& folder,
-                                              const LoadOptions& options) = 0;
+  virtual std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
+                                                      const LoadOptions& options) = 0;
 
   // Called with the turn held. The pointer is the device's address, and may be dropped on any thread.
   virtual std::shared_ptr<void> allocate(size_t bytes) = 0;
@@ -68,21 +91,4 @@ inline void Backend::check_process() const {
   }
 }
 
-// One name of each chip, for a message: list_chips(&Chip::name, " or ").
-inline std::string list_chips(const char* Chip::*name, const char* separator) {
-  std::string list;
-  for (const Chip& chip : kChips) list.append(list.empty() ? "" : separator).append(chip.*name);
-  return list;
-}
-
-// "a5:1" is {A5, false, 1}.
-struct DeviceName {
-  ChipId chip;
-  bool is_cpu;
-  int id;
-};
-
-// Throws ArgumentError.
-DeviceName parse_device_name(std::string_view name);
-
-}  // namespace tilestitch::device
+}  // namespace tilestitch::detail

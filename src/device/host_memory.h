@@ -17,10 +17,9 @@ class HostMemory final : public schedule::Memory {
  public:
   void* allocate(size_t bytes, bool zeroed) override {
     // Linux promises more memory than it has and kills the process later. An error now is better.
-    static const size_t physical = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-    if (bytes > physical) return nullptr;
+    if (bytes > kPhysicalBytes) return nullptr;
     void* address = nullptr;
-    if (in_use_.fetch_add(bytes, std::memory_order_relaxed) + bytes <= physical) {
+    if (in_use_.fetch_add(bytes, std::memory_order_relaxed) + bytes <= kPhysicalBytes) {
       address = bytes < kMappedBytes ? from_heap(bytes, zeroed) : from_pages(bytes);
     }
     if (address == nullptr) in_use_.fetch_sub(bytes, std::memory_order_relaxed);
@@ -75,6 +74,7 @@ class HostMemory final : public schedule::Memory {
     return aligned;
   }
 
+  static inline const auto kPhysicalBytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * getpagesize());
   static inline std::atomic<size_t> in_use_{0};
 };
 

@@ -36,7 +36,7 @@ Arguments::Arguments(const std::vector<Binding>& bindings, Submitter& submitter)
 
 // In reverse, so that the next run opens each table for the tensor that had it in this one.
 Arguments::~Arguments() {
-  for (size_t i = tables_.size(); i-- > 0;) submitter_.runtime().stitcher.close(tables_[i]);
+  for (size_t i = tables_.size(); i-- > 0;) submitter_.close(tables_[i]);
 }
 
 void Arguments::find_overlaps() {
@@ -103,7 +103,7 @@ Arguments::Item& Arguments::require(std::string_view name, const char* kind, Ele
 stitch::Table* Arguments::table_of(const Item& item) {
   stitch::Table*& table = items_[item.group].table;
   if (table != nullptr) return table;
-  stitch::Stitcher& stitcher = submitter_.runtime().stitcher;
+  stitch::Stitcher& stitcher = *submitter_.runtime().stitcher;
   if (item.overlaps) {
     std::vector<Region> regions;
     for (const Item& other : items_) {

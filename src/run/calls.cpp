@@ -1,4 +1,5 @@
 // A run's two kinds of call: of a kernel, checked against its signature, and of a function.
+#include <algorithm>
 #include <utility>
 
 #include <tilestitch/error.h>
@@ -59,6 +60,10 @@ uint64_t convert(const Kernel& kernel, uint32_t index, const CallArgument& argum
   return *word;
 }
 
+bool is_live(const detail::TensorView& view) {
+  return view.handle != nullptr && buffer_of(view).kind != Buffer::Kind::Expired;
+}
+
 [[noreturn, gnu::cold]] void refuse_view(const detail::TensorView& view, Site site) {
   throw RunError(describe(site) + (view.handle == nullptr
                                        ? ": this tensor was never assigned, or has been moved from"
@@ -68,21 +73,20 @@ uint64_t convert(const Kernel& kernel, uint32_t index, const CallArgument& argum
 }  // namespace
 
 void ProgramRun::check_live(const detail::TensorView& view, Site site) const {
-  if (view.handle == nullptr || buffer_of(view).kind == Buffer::Kind::Expired) refuse_view(view, site);
+  if (!is_live(view)) refuse_view(view, site);
 }
 
-void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArgument* arguments,
-                             uint32_t count, Site site) {
-  arrive_from(site);
-  const detail::Signature& signature = kernel->signature;
+inline void ProgramRun::submit_call(const Kernel& kernel, int64_t blocks, const CallArgument* arguments,
+                                    uint32_t count, Site site) {
+  const detail::Signature& signature = kernel.signature;
   if (count != signature.count) {
     refuse_call(
-        *kernel, site,
+        kernel, site,
         "takes " + std::to_string(signature.count) + " arguments, but it was given " + std::to_string(count));
   }
   if (blocks < 0 || blocks > kMaxBlocks) {
     refuse_call(
-        *kernel, site,
+        kernel, site,
         "cannot run as " + std::to_string(blocks) + " blocks; give 0 to " + std::to_string(kMaxBlocks));
   }
 
@@ -93,17 +97,17 @@ void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArg
     const CallArgument& argument = arguments[i];
     const Parameter parameter = signature.parameters[i];
     if ((argument.view == nullptr) != (parameter.role == Role::Scalar))
-      refuse_argument(*kernel, i, argument, site);
+      refuse_argument(kernel, i, argument, site);
     if (argument.view == nullptr) {
       const bool is_plain = is_own_word(argument.number, parameter.element);
-      words[word_count++] = is_plain ? argument.number.bits : convert(*kernel, i, argument, site);
+      words[word_count++] = is_plain ? argument.number.bits : convert(kernel, i, argument, site);
       continue;
     }
     check_live(*argument.view, site);
     const Buffer& buffer = buffer_of(*argument.view);
     const bool writes_input = parameter.role != Role::In && buffer.kind == Buffer::Kind::Input;
-    if (writes_input || argument.element != parameter.element) refuse_argument(*kernel, i, argument, site);
-    if (kernel->moves_tiles && !has_contiguous_rows(buffer.whole)) refuse_layout(*kernel, buffer, site);
+    if (writes_input || argument.element != parameter.element) refuse_argument(kernel, i, argument, site);
+    if (kernel.moves_tiles && !has_contiguous_rows(buffer.whole)) refuse_layout(kernel, buffer, site);
 
     operands_[operand_count++] = {argument.view, parameter.role, /*ordered=*/true, /*needs_dcci=*/false,
                                   static_cast<int32_t>(word_count)};
@@ -118,7 +122,7 @@ void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArg
   if (blocks == 0) return;
 
   detail::Submission submission;
-  submission.kernel = kernel;
+  submission.kernel = &kernel;
   submission.words = words;
   submission.word_count = word_count;
   submission.operands = operands_;
@@ -126,6 +130,11 @@ void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArg
   submission.blocks = static_cast<int32_t>(blocks);
   submission.site = site;
   submitter_.submit(submission);
+}
+
+void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArgument* arguments,
+                             uint32_t count, Site site) {
+  serve(site, [&] { submit_call(*kernel, blocks, arguments, count, site); });
 }
 
 // Sets key_ to all that the function's graph may depend on, and bases_ to its tensors.
@@ -154,30 +163,39 @@ void ProgramRun::describe_call(const detail::Body& body) {
   }
 }
 
-void ProgramRun::call_body(const detail::Body& body) {
-  arrive_from(last_site_);
-  // Inside a recording, a call simply becomes part of it.
-  bool direct = submitter_.capture != nullptr;
-  for (uint32_t i = 0; i < body.argument_count; ++i) {
-    const detail::TensorView* view = body.arguments[i].view;
-    direct |= view != nullptr && (view->handle == nullptr || buffer_of(*view).kind == Buffer::Kind::Expired);
-  }
-  if (direct) return body.run(body.closure);
+bool ProgramRun::can_capture(const detail::Body& body) const {
+  if (submitter_.capture != nullptr) return false;  // The call simply becomes part of that one.
+  return std::none_of(body.arguments, body.arguments + body.argument_count, [](const CallArgument& argument) {
+    return argument.view != nullptr && !is_live(*argument.view);
+  });
+}
 
-  if (!std::exchange(has_compared_scalars_, true)) {
-    key_.clear();
-    arguments_.describe_scalars(key_);
-    if (key_ != program_.scalars) program_.calls.clear();
-    program_.scalars = key_;
-  }
-  describe_call(body);
-  if (GraphCache::Entry* known = program_.calls.find(key_)) {
-    return known->graph ? known->graph->play(submitter_, bases_) : body.run(body.closure);
-  }
-  const GraphCache::Key key = key_;
-  GraphCapture capture(submitter_, bases_);
-  body.run(body.closure);
-  program_.calls.add(key, {capture.finish(), {}});
+// The body is called outside serve(), since a std::bad_alloc of its own leaves the runtime whole.
+void ProgramRun::call_body(const detail::Body& body) {
+  const auto inside = DepthScope::runtime(guard_.depth);
+  std::unique_ptr<GraphCapture> capture;
+  GraphCache::Key key;
+  const bool played = serve(last_site_, [&] {
+    if (!can_capture(body)) return false;
+    if (!std::exchange(has_compared_scalars_, true)) {
+      key_.clear();
+      arguments_.describe_scalars(key_);
+      if (key_ != program_.scalars) program_.calls.clear();
+      program_.scalars = key_;
+    }
+    describe_call(body);
+    const GraphCache::Entry* known = program_.calls.find(key_);
+    if (known == nullptr) {
+      key = key_;
+      capture = std::make_unique<GraphCapture>(submitter_, bases_);
+    }
+    if (known == nullptr || !known->graph) return false;
+    known->graph->play(submitter_, bases_);
+    return true;
+  });
+  if (played) return;
+  call_user_code(body.run, body.closure);
+  if (capture) serve(last_site_, [&] { program_.calls.add(key, {capture->finish(), {}}); });
 }
 
 }  // namespace tilestitch::run

@@ -52,7 +52,7 @@ struct Program {
   bool replay = false;
 
   detail::RuntimeApi* runtime = nullptr;  // Of the latest run.
-  int64_t pace = schedule::kFirstPaceNanos;
+  int64_t task_nanos = schedule::kFirstTaskNanos;
   GraphCache runs;
   GraphCache calls;
   // A function could reach the run's scalars through a static, so `calls` lasts only while they stay the

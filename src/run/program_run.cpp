@@ -44,30 +44,34 @@ ProgramRun::ProgramRun(Runtime& runtime, Program& program, const std::vector<Bin
                        const Options& options)
     : runtime_(runtime),
       program_(program),
-      options_(options),
+      guard_(options.guard != nullptr ? *options.guard : unguarded_),
       submitter_(runtime, options.observers, options.deterministic),
       arguments_(bindings, submitter_) {}
 
 RunResult ProgramRun::run() {
   program_.runtime = this;
-  runtime_.cores->begin_run(program_.pace);
+  runtime_.cores->begin_run(program_.task_nanos);
   try {
-    submit_all();
+    serve(last_site_, [this] { submit_all(); });
   } catch (const Cancelled&) {
     // The scheduler has the cause.
   } catch (...) {
-    runtime_.scheduler.fail(explain_current_exception());
+    runtime_.scheduler.fail(std::current_exception());
   }
   submitter_.finish();
-  program_.pace = runtime_.cores->end_run();
-  for (size_t i = output_tables_.size(); i-- > 0;) runtime_.stitcher.close(output_tables_[i]);
+  if (submitter_.broken()) {
+    program_.runs.clear();
+    program_.calls.clear();
+  }
+  program_.task_nanos = runtime_.cores->end_run();
+  for (size_t i = output_tables_.size(); i-- > 0;) submitter_.close(output_tables_[i]);
 
   if (const std::exception_ptr failure = runtime_.scheduler.take_failure()) {
     for (const RunResult::Tensor& tensor : result_.tensors) {
       if (tensor.binding != RunResult::kNew) continue;
       runtime_.memory->release(reinterpret_cast<void*>(tensor.region.address), output_bytes(tensor.region));
     }
-    std::rethrow_exception(failure);
+    report(failure);
   }
   result_.tasks = submitter_.tasks();
   result_.edges = submitter_.edges();
@@ -75,17 +79,21 @@ RunResult ProgramRun::run() {
 }
 
 // The program's own exceptions do not get out: their code goes away when it is unloaded.
-std::exception_ptr ProgramRun::explain_current_exception() const {
+void ProgramRun::report(const std::exception_ptr& failure) const {
   const std::string where = last_site_.line == 0 ? "program.cpp" : "after " + describe(last_site_);
   try {
-    throw;
+    std::rethrow_exception(failure);
   } catch (const Error&) {
-    return std::current_exception();
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw RunError(where +
+                       ": out of memory, in the program or in ordering its tasks; raise the process's limit, "
+                       "or use fewer and larger views",
+                   ErrorCode::OutOfMemory);
   } catch (const detail::ProgramError& error) {
-    return std::make_exception_ptr(RunError(describe(error.site) + ": " + error.text));
+    throw RunError(describe(error.site) + ": " + error.text);
   } catch (...) {
-    return std::make_exception_ptr(
-        RunError(where + ": the program " + schedule::describe_current_exception(), ErrorCode::Exception));
+    throw RunError(where + ": the program " + schedule::describe_current_exception(), ErrorCode::Exception);
   }
 }
 
@@ -105,12 +113,24 @@ void ProgramRun::submit_all() {
   program_.runs.add(key, {capture.finish(), std::move(declarations_)});
 }
 
-void ProgramRun::enter_program() {
-  if (options_.guard) {
-    options_.guard([this] { program_.entry(this); });
-  } else {
-    program_.entry(this);
+void ProgramRun::call_user_code(void (*code)(void*), void* argument) {
+  submitter_.check_cancelled();
+  if (std::exception_ptr failure = guard_.call(code, argument)) {
+    runtime_.scheduler.fail(std::move(failure));
+    throw Cancelled{};
   }
+}
+
+void ProgramRun::give_up_capture() {
+  if (submitter_.capture != nullptr) submitter_.capture->give_up();
+}
+
+void ProgramRun::enter_program() {
+  const auto enter = [](void* self) {
+    auto* run = static_cast<ProgramRun*>(self);
+    run->program_.entry(run);
+  };
+  call_user_code(enter, this);
   submitter_.check_cancelled();
   arguments_.check_all_used();
 }
@@ -138,10 +158,10 @@ void ProgramRun::declare(Buffer& buffer, Element element) {
 }
 
 void ProgramRun::add_result(const Buffer& buffer, Element element, size_t binding) {
-  result_.tensors.push_back({buffer.name, element, buffer.whole, binding});
   if (!result_names_.insert(buffer.name).second) {
     throw RunError(describe(buffer.site) + ": two results are named '" + buffer.name + "'");
   }
+  result_.tensors.push_back({buffer.name, element, buffer.whole, binding});
 }
 
 void ProgramRun::add_in_out(const Buffer& buffer, Element element) {
@@ -160,117 +180,145 @@ void ProgramRun::add_in_out(const Buffer& buffer, Element element) {
 }
 
 TensorView ProgramRun::argument(std::string_view name, Element element, detail::Role role, Site site) {
-  arrive_from(site);
-  if (submitter_.capture != nullptr) submitter_.capture->on_argument();
-  const Buffer::Kind kind = role == detail::Role::In ? Buffer::Kind::Input : Buffer::Kind::InOut;
-  bool is_new = false;
-  Buffer& buffer = arguments_.tensor(name, element, kind, site, is_new);
-  if (is_new) {
-    if (kind == Buffer::Kind::InOut) add_in_out(buffer, element);
-    declare(buffer, element);
-  }
-  return {&buffer, buffer.whole};
+  return serve(site, [&] {
+    if (submitter_.capture != nullptr) submitter_.capture->on_argument();
+    const Buffer::Kind kind = role == detail::Role::In ? Buffer::Kind::Input : Buffer::Kind::InOut;
+    bool is_new = false;
+    Buffer& buffer = arguments_.tensor(name, element, kind, site, is_new);
+    if (is_new) {
+      if (kind == Buffer::Kind::InOut) add_in_out(buffer, element);
+      declare(buffer, element);
+    }
+    return TensorView{&buffer, buffer.whole};
+  });
 }
 
 uint64_t ProgramRun::scalar(std::string_view name, Element element, Site site) {
-  arrive_from(site);
-  if (submitter_.capture != nullptr) submitter_.capture->on_argument();
-  return arguments_.scalar(name, element, site);
+  return serve(site, [&] {
+    if (submitter_.capture != nullptr) submitter_.capture->on_argument();
+    return arguments_.scalar(name, element, site);
+  });
 }
 
 TensorView ProgramRun::output(std::string_view name, Element element, const Region& shape, Site site) {
-  arrive_from(site);
-  Region whole = packed(shape, site);
-  whole.address = reinterpret_cast<int64_t>(submitter_.allocate_output(output_bytes(whole), site));
-  Buffer& buffer = submitter_.new_buffer(whole, site);
-  buffer.kind = Buffer::Kind::Output;
-  buffer.name = name;
-  add_result(buffer, element, RunResult::kNew);
-  buffer.table = output_tables_.emplace_back(runtime_.stitcher.open(&whole));
-  declare(buffer, element);
-  return {&buffer, whole};
+  return serve(site, [&] {
+    Region whole = packed(shape, site);
+    Buffer& buffer = submitter_.new_buffer(whole, site);
+    buffer.kind = Buffer::Kind::Output;
+    buffer.name = name;
+    add_result(buffer, element, RunResult::kNew);  // First, so that run() finds the memory whatever throws.
+    try {
+      whole.address = reinterpret_cast<int64_t>(submitter_.allocate_output(output_bytes(whole), site));
+    } catch (...) {
+      result_names_.erase(buffer.name);
+      result_.tensors.pop_back();
+      throw;
+    }
+    buffer.whole = result_.tensors.back().region = whole;
+    buffer.table = output_tables_.emplace_back(runtime_.stitcher->open(&whole));
+    declare(buffer, element);
+    return TensorView{&buffer, whole};
+  });
 }
 
 TensorView ProgramRun::scratch(const Region& shape, bool zeroed, Site site) {
-  arrive_from(site);
-  Buffer& buffer = submitter_.allocate_scratch(packed(shape, site), zeroed, site);
-  buffer.runtime = this;
-  return {&buffer, buffer.whole};
+  return serve(site, [&] {
+    Buffer& buffer = submitter_.allocate_scratch(packed(shape, site), zeroed, site);
+    buffer.runtime = this;
+    return TensorView{&buffer, buffer.whole};
+  });
 }
 
 TensorView ProgramRun::adopt(const Region& memory, Site site) {
-  arrive_from(site);
-  if (submitter_.capture != nullptr) submitter_.capture->give_up();  // It could not find the memory again.
-  Buffer& buffer = submitter_.new_buffer(memory, site);
-  buffer.kind = Buffer::Kind::InOut;
-  buffer.name = "external memory " + std::to_string(output_tables_.size());
-  buffer.table = output_tables_.emplace_back(runtime_.stitcher.open(&memory));
-  declare(buffer, Element::UInt8);
-  return {&buffer, memory};
+  return serve(site, [&] {
+    give_up_capture();  // It could not find the memory again.
+    Buffer& buffer = submitter_.new_buffer(memory, site);
+    buffer.kind = Buffer::Kind::InOut;
+    buffer.name = "external memory " + std::to_string(output_tables_.size());
+    buffer.table = output_tables_.emplace_back(runtime_.stitcher->open(&memory));
+    declare(buffer, Element::UInt8);
+    return TensorView{&buffer, memory};
+  });
 }
 
 void ProgramRun::release(detail::Handle* handle) noexcept {
   Buffer& buffer = *static_cast<Buffer*>(handle);
-  if (buffer.kind == Buffer::Kind::Scratch) submitter_.release(buffer);
+  if (buffer.kind != Buffer::Kind::Scratch || submitter_.broken()) return;
+  const auto inside = DepthScope::runtime(guard_.depth);
+  try {
+    submitter_.release(buffer);
+  } catch (const std::bad_alloc&) {
+    submitter_.break_down();
+  }
 }
 
 const Kernel* ProgramRun::kernel(std::string_view name, Site site) {
-  arrive_from(site);
-  const std::vector<Kernel>& kernels = program_.kernels;
-  const auto is_before = [](const Kernel& kernel, std::string_view wanted) { return kernel.name < wanted; };
-  const auto found = std::lower_bound(kernels.begin(), kernels.end(), name, is_before);
-  if (found != kernels.end() && found->name == name) return &*found;
+  return serve(site, [&] {
+    const std::vector<Kernel>& kernels = program_.kernels;
+    const auto is_before = [](const Kernel& kernel, std::string_view wanted) { return kernel.name < wanted; };
+    const auto found = std::lower_bound(kernels.begin(), kernels.end(), name, is_before);
+    if (found != kernels.end() && found->name == name) return &*found;
 
-  std::vector<std::string> names;
-  names.reserve(kernels.size());
-  for (const Kernel& kernel : kernels) names.push_back(kernel.name);
-  throw RunError(describe(site) + ": unknown kernel '" + std::string(name) +
-                 "': no such file is in vector/, cube/ or mixed/; " + suggest(name, names));
+    std::vector<std::string> names;
+    names.reserve(kernels.size());
+    for (const Kernel& kernel : kernels) names.push_back(kernel.name);
+    throw RunError(describe(site) + ": unknown kernel '" + std::string(name) +
+                   "': no such file is in vector/, cube/ or mixed/; " + suggest(name, names));
+  });
 }
 
 const Kernel* ProgramRun::combine(const Kernel* cube, const Kernel* vector0, const Kernel* vector1) {
-  const std::array<const Kernel*, 3> parts = {cube, vector0, vector1};
-  const auto [entry, is_new] = program_.combined.try_emplace(parts);
-  Kernel& mixed = entry->second;
-  if (!is_new) return &mixed;
-  if (cube != nullptr) mixed.cube = cube->cube;
-  if (vector0 != nullptr) mixed.vector[0] = vector0->vector[0];
-  if (vector1 != nullptr) mixed.vector[1] = vector1->vector[0];
-  for (const Kernel* part : parts) {
-    if (part == nullptr) continue;
-    mixed.name += (mixed.name.empty() ? "" : "+") + part->name;
-    mixed.may_wait |= part->may_wait;
-  }
-  return &mixed;
+  return serve(last_site_, [&] {
+    const std::array<const Kernel*, 3> parts = {cube, vector0, vector1};
+    const auto known = program_.combined.find(parts);
+    if (known != program_.combined.end()) return &known->second;
+    Kernel mixed{};
+    if (cube != nullptr) mixed.cube = cube->cube;
+    if (vector0 != nullptr) mixed.vector[0] = vector0->vector[0];
+    if (vector1 != nullptr) mixed.vector[1] = vector1->vector[0];
+    for (const Kernel* part : parts) {
+      if (part == nullptr) continue;
+      mixed.name += (mixed.name.empty() ? "" : "+") + part->name;
+      mixed.may_wait |= part->may_wait;
+    }
+    return &program_.combined.emplace(parts, std::move(mixed)).first->second;
+  });
+}
+
+void ProgramRun::check_operands(const detail::Submission& submission) const {
+  for (uint32_t i = 0; i < submission.operand_count; ++i)
+    check_live(*submission.operands[i].view, submission.site);
 }
 
 detail::TaskId ProgramRun::submit(const detail::Submission& submission) {
-  arrive_from(submission.site);
-  for (uint32_t i = 0; i < submission.operand_count; ++i)
-    check_live(*submission.operands[i].view, last_site_);
-  for (uint32_t i = 0; i < submission.after_count; ++i) {
-    if (submission.after[i] >= runtime_.queue.size()) {
-      throw RunError(describe(last_site_) + ": a task cannot wait for one that has not been submitted");
+  return serve(submission.site, [&] {
+    check_operands(submission);
+    for (uint32_t i = 0; i < submission.after_count; ++i) {
+      if (submission.after[i] >= runtime_.queue.size()) {
+        throw RunError(describe(last_site_) + ": a task cannot wait for one that has not been submitted");
+      }
     }
-  }
-  return submitter_.submit(submission);
+    return submitter_.submit(submission);
+  });
 }
 
 void ProgramRun::wait(const detail::Submission& submission) {
-  arrive_from(submission.site);
-  for (uint32_t i = 0; i < submission.operand_count; ++i)
-    check_live(*submission.operands[i].view, last_site_);
-  submitter_.wait(submission);
+  return serve(submission.site, [&] {
+    check_operands(submission);
+    submitter_.wait(submission);
+  });
 }
 
 void ProgramRun::poll() {
-  if (submitter_.capture != nullptr) submitter_.capture->give_up();
-  runtime_.cores->poll();
-  submitter_.check_cancelled();
+  return serve(last_site_, [&] {
+    give_up_capture();
+    runtime_.cores->poll();
+    submitter_.check_cancelled();
+  });
 }
 
 void ProgramRun::refuse(std::string_view message, Site site) {
-  throw ArgumentError(std::string(message) + " (" + describe(site) + ")");
+  throw serve(site, [&] { return ArgumentError(std::string(message) + " (" + describe(site) + ")"); });
 }
 
 }  // namespace tilestitch::run

@@ -34,26 +34,43 @@ class ProgramRun final : public detail::RuntimeApi {
   [[noreturn]] void refuse(std::string_view message, Site site) override;
 
  private:
-  // Each call from the program starts with this.
-  void arrive_from(Site site) {
+  // Each call from the program does its work through this.
+  template <class Action>
+  auto serve(Site site, const Action& action) {
+    const auto inside = DepthScope::runtime(guard_.depth);
     last_site_ = site;
-    if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < options_.stack_floor) refuse_depth();
+    try {
+      if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < guard_.stack_floor) refuse_depth();
+      if (submitter_.broken()) throw Cancelled{};
+      return action();
+    } catch (const std::bad_alloc&) {
+      submitter_.break_down();
+      throw Cancelled{};
+    }
   }
 
   [[noreturn, gnu::cold]] void refuse_depth() const;
   void submit_all();
   void enter_program();
+  void call_user_code(void (*code)(void*), void* argument);
+  void give_up_capture();
+  void submit_call(const Kernel& kernel, int64_t blocks, const detail::CallArgument* arguments,
+                   uint32_t count, Site site);
+  bool can_capture(const detail::Body& body) const;
+  void check_operands(const detail::Submission& submission) const;
   void replay(GraphCache::Entry& entry);
   void declare(Buffer& buffer, Element element);
   void add_result(const Buffer& buffer, Element element, size_t binding);
   void add_in_out(const Buffer& buffer, Element element);
   void check_live(const detail::TensorView& view, Site site) const;
   void describe_call(const detail::Body& body);
-  std::exception_ptr explain_current_exception() const;
+  [[noreturn]] void report(const std::exception_ptr& failure) const;
 
   Runtime& runtime_;
   Program& program_;
-  const Options& options_;
+  RuntimeDepth unwatched_depth_{0};
+  ProgramGuard unguarded_{unwatched_depth_};
+  ProgramGuard& guard_;
   Submitter submitter_;
   Arguments arguments_;
   RunResult result_;

@@ -1,19 +1,34 @@
 // Runs a program to its end. This is all that a device calls.
 #pragma once
 
-#include <functional>
+#include <exception>
 
+#include "base/runtime_depth.h"
 #include "run/arguments.h"
 
 namespace tilestitch::run {
 
+// How the program's own code is called. A device may override it, to catch faults there.
+class ProgramGuard {
+ public:
+  explicit ProgramGuard(RuntimeDepth& depth) : depth(depth) {}
+  virtual ~ProgramGuard() = default;
+
+  // Returns the error if the code crashed or was stopped, else null. Its exceptions pass through.
+  virtual std::exception_ptr call(void (*code)(void*), void* argument) {
+    code(argument);
+    return nullptr;
+  }
+
+  RuntimeDepth& depth;  // Of the thread that runs the program.
+  // A program that calls from below this address is refused: a fault within the runtime could not be caught.
+  uintptr_t stack_floor = 0;
+};
+
 struct Options {
   bool deterministic = false;
   Observers observers;
-  // A program that calls from below this address is refused: a fault within the runtime could not be caught.
-  uintptr_t stack_floor = 0;
-  // If set, it is given the program's own code to call. A device uses it to catch faults there.
-  std::function<void(const std::function<void()>&)> guard;
+  ProgramGuard* guard = nullptr;
 };
 
 struct RunResult {

@@ -20,7 +20,7 @@ struct Runtime {
 
   schedule::TaskQueue queue;
   schedule::Scheduler scheduler{queue};
-  stitch::Stitcher stitcher;  // Its numbers are positions in the queue.
+  std::optional<stitch::Stitcher> stitcher;  // Its numbers are positions in the queue.
   stitch::Pool<Buffer> buffers;
   schedule::Cores* cores = nullptr;
   schedule::Memory* memory = nullptr;

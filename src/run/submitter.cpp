@@ -22,7 +22,8 @@ Submitter::Submitter(Runtime& runtime, const Observers& observers, bool determin
       observers_(observers),
       deterministic_(deterministic),
       first_node_(queue_.size()) {
-  runtime_.stitcher.forget_before(0);
+  if (!runtime_.stitcher) runtime_.stitcher.emplace(first_node_);
+  runtime_.stitcher->forget_before(0);
 }
 
 Buffer& Submitter::new_buffer(const Region& whole, Site site) {
@@ -45,16 +46,15 @@ void Submitter::announce(const Buffer& buffer, bool has_values) {
   if (capture != nullptr) capture->on_buffer(buffer, has_values);
 }
 
-Buffer& Submitter::allocate_scratch(Region shape, bool zeroed, Site site, bool tracked) {
+Buffer& Submitter::allocate_scratch(const Region& shape, bool zeroed, Site site, bool tracked) {
   check_cancelled();
   const auto bytes = static_cast<size_t>(detail::element_count(shape) * shape.element_bytes);
-  schedule::ScratchBlock* block = runtime_.scratch->allocate(bytes);
-  if (block == nullptr) out_of_memory(bytes, site);
-  if (zeroed) std::memset(block->address, 0, bytes);
-  shape.address = reinterpret_cast<int64_t>(block->address);
-  Buffer& buffer = new_buffer(shape, site);
-  buffer.block = block;
-  if (tracked) buffer.table = runtime_.stitcher.open(&shape);
+  Buffer& buffer = new_buffer(shape, site);  // First, so that finish() finds the block whatever throws.
+  buffer.block = runtime_.scratch->allocate(bytes);
+  if (buffer.block == nullptr) out_of_memory(bytes, site);
+  if (zeroed) std::memset(buffer.block->address, 0, bytes);
+  buffer.whole.address = reinterpret_cast<int64_t>(buffer.block->address);
+  if (tracked) buffer.table = runtime_.stitcher->open(&buffer.whole);
   announce(buffer, zeroed);
   return buffer;
 }
@@ -77,7 +77,7 @@ void Submitter::out_of_memory(size_t bytes, Site site) {
 
 Node Submitter::submit(const Submission& submission) {
   check_cancelled();
-  if (runtime_.accesses.size() < submission.operand_count) {
+  if (runtime_.operand_of_access.size() < submission.operand_count) {
     runtime_.accesses.resize(submission.operand_count);
     runtime_.operand_of_access.resize(submission.operand_count);
   }
@@ -90,7 +90,7 @@ Node Submitter::submit(const Submission& submission) {
     if (operand.ordered && buffer.tracked) {
       accesses[count] = {buffer.table, &operand.view->region, mode_of(operand.role, deterministic_)};
     } else if (buffer.block != nullptr) {
-      if (buffer.users == nullptr) buffer.users = runtime_.stitcher.open(&kUsersRegion);
+      if (buffer.users == nullptr) buffer.users = runtime_.stitcher->open(&kUsersRegion);
       accesses[count] = {buffer.users, &kUsersRegion, Mode::Read};
     } else {
       continue;
@@ -116,7 +116,8 @@ Node Submitter::submit(const Submission& submission) {
 
 const stitch::Step& Submitter::stitch(const Submission& submission, const stitch::Access* accesses,
                                       size_t count, const int32_t* operand_of) {
-  const stitch::Step& step = runtime_.stitcher.add(accesses, count, submission.after, submission.after_count);
+  const stitch::Step& step =
+      runtime_.stitcher->add(accesses, count, submission.after, submission.after_count);
   edges_ += step.forgotten_edges;
   for (const stitch::Join& join : step.joins) {
     Submission bare;
@@ -196,21 +197,32 @@ void Submitter::append_release(Buffer& buffer, const stitch::Edge* edges, size_t
   append_node(Submission{}, edges, count);
   edges_ -= count;
   extras().releases = buffer.block;
+  // It does no work, so no core needs to hear of it. Nothing below may throw before the buffer is gone.
+  const bool filled_chunk = queue_.publish<std::memory_order_release>();
   runtime_.scratch->drop(*buffer.block);
 
-  if (buffer.users != nullptr) runtime_.stitcher.close(buffer.users);
-  if (buffer.table != nullptr) runtime_.stitcher.close(buffer.table);
+  close(buffer.users);
+  close(buffer.table);
   std::vector<Buffer*>& live = runtime_.live_buffers;
   live.back()->live_index = buffer.live_index;
   live[buffer.live_index] = live.back();
   live.pop_back();
   runtime_.buffers.give_back(&buffer);
-  end_node();
+  if (filled_chunk) on_full_chunk();
+}
+
+void Submitter::close(stitch::Table* table) {
+  if (table != nullptr && !broken_) runtime_.stitcher->close(table);
+}
+
+void Submitter::break_down() {
+  broken_ = true;
+  runtime_.scheduler.fail(std::current_exception());
 }
 
 void Submitter::on_full_chunk() {
   if (!observed() && queue_.size() - first_node_ > schedule::kRememberedNodes) {
-    runtime_.stitcher.forget_before(
+    runtime_.stitcher->forget_before(
         std::min(queue_.size() - schedule::kRememberedNodes, runtime_.scheduler.ended_below()));
   }
   if (queue_.live_chunks() > schedule::kMaxLiveChunks) {
@@ -226,8 +238,8 @@ void Submitter::finish() {
     if (buffer->block != nullptr) {
       runtime_.scratch->drop(*buffer->block);
       buffer->block->give_back();
-      if (buffer->users != nullptr) runtime_.stitcher.close(buffer->users);
-      if (buffer->table != nullptr) runtime_.stitcher.close(buffer->table);
+      close(buffer->users);
+      close(buffer->table);
     }
     buffer->kind = Buffer::Kind::Expired;
     // A view that the program keeps in a static must find its buffer expired, not reused, and must never call
@@ -240,6 +252,7 @@ void Submitter::finish() {
   }
   runtime_.live_buffers.clear();
   runtime_.scratch->trim();
+  if (broken_) runtime_.stitcher.reset();
 }
 
 }  // namespace tilestitch::run

@@ -42,8 +42,8 @@ class Submitter {
   // Each buffer starts with no views, and is scratch unless the caller says otherwise.
   Buffer& new_buffer(const Region& whole, Site site);
   void announce(const Buffer& buffer, bool has_values);
-  // `tracked` gives it a table, which a recorded graph has no use for. Throws RunError.
-  Buffer& allocate_scratch(Region shape, bool zeroed, Site site, bool tracked = true);
+  // `tracked` gives it a table, which a captured graph has no use for. Throws RunError.
+  Buffer& allocate_scratch(const Region& shape, bool zeroed, Site site, bool tracked = true);
   // Throws RunError, with what is in use.
   void* allocate_output(size_t bytes, Site site);
 
@@ -52,16 +52,27 @@ class Submitter {
   // Returns the scratch once its tasks have ended.
   void release(Buffer& buffer);
 
-  // For recorded graphs, which bring their own edges. stitch() logs the joins that the accesses need; the
-  // node that it returns must be logged next. `operand_of` maps the accesses to the submission's operands.
+  // For captured graphs, which bring their own edges. stitch() appends the joins that the accesses need; the
+  // node that it returns must be appended next. `operand_of` maps the accesses to the submission's operands.
   const stitch::Step& stitch(const detail::Submission& submission, const stitch::Access* accesses,
                              size_t count, const int32_t* operand_of);
   // Starts the next node. Its predecessors and then its argument words are to be written at the result.
   uint64_t* begin_node(const detail::Submission& submission, size_t predecessors);
   void observe(const detail::Submission& submission, const stitch::Edge* edges, size_t count);
+  // A replay ends its nodes in a weaker order, which is cheaper, and then calls flush().
+  template <std::memory_order kOrder = std::memory_order_seq_cst>
   void end_node();
+  void flush();
   void append_release(Buffer& buffer, const stitch::Edge* edges, size_t count);
   void check_cancelled() const;
+
+  // Gives a table back to the stitcher, unless it is null.
+  void close(stitch::Table* table);
+
+  // Within a handler of std::bad_alloc. Fails the run. The stitcher may have been left half-changed, so it
+  // must not be used again, and the next run gets a new one.
+  void break_down();
+  bool broken() const { return broken_; }
 
   // Waits for all tasks and takes back what the program has left.
   void finish();
@@ -73,6 +84,7 @@ class Submitter {
   void observe_stitched(const detail::Submission& submission, const stitch::Edge* edges, size_t count,
                         const int32_t* operand_of);
   schedule::TaskExtras& extras();
+  void after_publishing(bool filled_chunk);
   void on_full_chunk();
   [[noreturn]] void out_of_memory(size_t bytes, Site site);
 
@@ -84,6 +96,7 @@ class Submitter {
   uint64_t tasks_ = 0;
   uint64_t edges_ = 0;
   size_t output_bytes_ = 0;
+  bool broken_ = false;
 };
 
 inline void Submitter::check_cancelled() const {
@@ -114,9 +127,18 @@ inline uint64_t* Submitter::begin_node(const detail::Submission& submission, siz
   return room;
 }
 
-inline void Submitter::end_node() {
-  const bool filled_chunk = queue_.publish();
-  if (queue_.size() >= runtime_.cores->wake_at.load(std::memory_order_relaxed)) runtime_.cores->wake();
+template <std::memory_order kOrder>
+void Submitter::end_node() {
+  after_publishing(queue_.publish<kOrder>());
+}
+
+inline void Submitter::flush() {
+  queue_.flush();
+  after_publishing(/*filled_chunk=*/false);
+}
+
+inline void Submitter::after_publishing(bool filled_chunk) {
+  if (queue_.size() >= runtime_.cores->wake_at.load()) runtime_.cores->wake();
   if (filled_chunk) on_full_chunk();
 }
 

@@ -30,11 +30,12 @@ class Cores {
   // How many mixed blocks can run together, or 0 if there is no limit.
   virtual int clusters() const { return 0; }
 
-  // `pace` is what the program's tasks took when it last ran, in nanoseconds. end_run() gives the new figure.
-  virtual void begin_run(int64_t /*pace*/) {}
+  // `task_nanos` is what one of the program's tasks took when it last ran. end_run() gives the new figure.
+  virtual void begin_run(int64_t /*task_nanos*/) {}
   virtual int64_t end_run() { return 0; }
 
-  // The queue has grown to wake_at or beyond.
+  // The queue has grown to wake_at or beyond. The submitter loads wake_at after it has published, both in
+  // sequentially consistent order.
   virtual void wake() = 0;
 
   // Works or waits until the goal is reached. It does not throw: a task's failure goes to Scheduler::fail(),

@@ -33,7 +33,7 @@ class Ring {
 
   void pop_back() { --size_; }
 
- private:
+  // The next push will not allocate.
   void make_room() {
     if (size_ <= mask_) return;
     std::vector<T> larger(2 * size_);
@@ -43,6 +43,7 @@ class Ring {
     head_ = 0;
   }
 
+ private:
   std::vector<T> items_ = std::vector<T>(64);
   size_t mask_ = items_.size() - 1;
   size_t head_ = 0;

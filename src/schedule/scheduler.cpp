@@ -1,6 +1,7 @@
 #include "schedule/scheduler.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include <tilestitch/error.h>
@@ -18,6 +19,7 @@ void return_scratch(const Task& task) {
 
 Scheduler::Scheduler(TaskQueue& queue) : queue_(queue) {
   open(queue.first_chunk());
+  endings_.reserve(kChunkTasks);
 }
 
 Chunk* Scheduler::chunk_of(Node node) const {
@@ -57,14 +59,33 @@ Progress& Scheduler::start_next() {
 void Scheduler::admit(size_t wanted) {
   if (ready_blocks_ >= wanted) return;
   const Node published = queue_.published();
-  while (admitted_ < published && ready_blocks_ == 0) admit_next();
+  while (admitted_ < published && ready_blocks_ == 0) {
+    if (!admit_next()) return;
+  }
   const Node end = std::min(published, admitted_ + kMostLinkedAhead);
-  while (admitted_ < end && ready_blocks_ < wanted) admit_next();
+  while (admitted_ < end && ready_blocks_ < wanted) {
+    if (!admit_next()) return;
+  }
 }
 
-void Scheduler::admit_next() {
+// Allocates all that it takes to link and end the task. One that is admitted alone needs nothing.
+bool Scheduler::make_room(const Task& task) {
+  if (quiet()) return true;
+  try {
+    links_.reserve(task.predecessor_count);
+    chunks_.make_room();
+    if (endings_.capacity() == unfinished_) endings_.reserve(2 * unfinished_);
+    return true;
+  } catch (const std::bad_alloc&) {
+    fail(std::current_exception());
+    return false;
+  }
+}
+
+bool Scheduler::admit_next() {
+  const Task& task = chunk_of(admitted_)->tasks[admitted_ % kChunkTasks];
+  if (!make_room(task)) return false;
   Progress& progress = start_next();
-  const Task& task = *progress.task;
   for (uint32_t i = 0; i < task.predecessor_count; ++i) {
     const Node node = task.predecessors()[i];
     if (has_ended(node)) continue;
@@ -78,10 +99,17 @@ void Scheduler::admit_next() {
     make_ready(progress, /*first=*/false);
     drain_endings();
   }
+  return true;
 }
 
 void Scheduler::enqueue(const Work& work, bool first) {
   Ring<Work>& queue = work.progress->awaited ? ready_awaited_ : ready_;
+  try {
+    queue.make_room();
+  } catch (const std::bad_alloc&) {
+    fail(std::current_exception());
+    return count_blocks(work);
+  }
   if (first) {
     queue.push_front(work);
   } else {
@@ -101,7 +129,7 @@ void Scheduler::make_ready(Progress& progress, bool first) {
 }
 
 bool Scheduler::take(Work& work, bool only_awaited) {
-  if (ready_awaited_.empty() && (only_awaited || ready_.empty())) return false;
+  if (ready_awaited_.empty() && (ready_.empty() || (only_awaited && !failed()))) return false;
   Ring<Work>& queue = ready_awaited_.empty() ? ready_ : ready_awaited_;
   Work& entry = queue[0];
   work = entry;
@@ -117,12 +145,16 @@ bool Scheduler::take(Work& work, bool only_awaited) {
 
 void Scheduler::put_back(const Work& work) {
   enqueue(work, /*first=*/true);
+  drain_endings();
+}
+
+void Scheduler::count_blocks(const Work& work) {
+  work.progress->blocks_left -= work.end_block - work.first_block;
+  if (work.progress->blocks_left == 0) endings_.push_back(work.progress);
 }
 
 void Scheduler::finish(const Work& work) {
-  work.progress->blocks_left -= work.end_block - work.first_block;
-  if (work.progress->blocks_left > 0) return;
-  end(*work.progress);
+  count_blocks(work);
   drain_endings();
 }
 
@@ -185,9 +217,19 @@ Work Scheduler::adopt_running() {
 }
 
 void Scheduler::await(Node node) {
-  while (backlog() > 0) admit_next();
+  while (backlog() > 0) {
+    if (!admit_next()) return;
+  }
+  try {
+    mark_awaited(node);
+  } catch (const std::bad_alloc&) {
+    fail(std::current_exception());
+  }
+}
+
+void Scheduler::mark_awaited(Node node) {
   size_t entries_to_move = 0;
-  unvisited_.push_back(node);
+  unvisited_.assign(1, node);
   while (!unvisited_.empty()) {
     const Node next = unvisited_.back();
     unvisited_.pop_back();
@@ -207,6 +249,26 @@ void Scheduler::await(Node node) {
     ready_.pop_back();
     --entries_to_move;
   }
+}
+
+std::string Scheduler::describe_waiters(const Task& task) const {
+  std::unordered_set<Node> held_up;
+  std::string first;
+  size_t count = 0;
+  const Chunk* chunk = nullptr;
+  for (Node node = first_chunk_ * kChunkTasks, end = queue_.published(); node < end; ++node) {
+    if (node % kChunkTasks == 0) chunk = node <= admitted_ ? chunk_of(node) : chunk->follower;
+    if (has_ended(node)) continue;
+    const Task& later = chunk->tasks[node % kChunkTasks];
+    const auto waits = [&](Node predecessor) { return held_up.count(predecessor) > 0; };
+    if (&later == &task) held_up.insert(node);
+    if (std::none_of(later.predecessors(), later.words, waits)) continue;
+    held_up.insert(node);
+    if (later.kernel != nullptr && count++ == 0) first = describe(later);
+  }
+  if (count == 0) return "";
+  if (count == 1) return "; " + first + " waits for it";
+  return "; " + first + " and " + std::to_string(count - 1) + " more wait for it";
 }
 
 void Scheduler::fail(std::exception_ptr cause) {

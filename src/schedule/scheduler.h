@@ -1,5 +1,7 @@
 // Which tasks are ready. It has no threads and runs nothing: a device's cores take work from it and report
 // back. Only one thread at a time may call it, except where a function says otherwise.
+//
+// Running out of memory fails the run and throws nothing. The tasks that are left then end without any.
 #pragma once
 
 #include <atomic>
@@ -55,6 +57,9 @@ class Scheduler {
   // Admits everything, and marks the node and all that it still waits for.
   void await(Node node);
 
+  // For an error about a task that has not ended: "; kernel 'sum' (task 9, ...) waits for it", or nothing.
+  std::string describe_waiters(const Task& task) const;
+
   bool has_ended(Node node) const;
   bool quiet() const { return unfinished_ == 0; }
   bool all_ended() const { return quiet() && backlog() == 0; }
@@ -76,9 +81,12 @@ class Scheduler {
   void open(Chunk* chunk);
   Progress& start_next();
   void advance(size_t count);
-  void admit_next();
+  bool make_room(const Task& task);
+  bool admit_next();
   void enqueue(const Work& work, bool first);
   void make_ready(Progress& progress, bool first);
+  void mark_awaited(Node node);
+  void count_blocks(const Work& work);
   void end(Progress& progress);
   void drain_endings();
   void count_ended(Chunk* chunk, size_t count);

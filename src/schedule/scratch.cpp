@@ -43,6 +43,7 @@ ScratchBlock* Scratch::allocate(size_t bytes) {
     idle_bytes_ -= size.bytes;
     return std::exchange(idle, idle->next);
   }
+  blocks_.reserve(1);
   void* address = allocate_outside(size.bytes, /*zeroed=*/false);
   if (address == nullptr) return nullptr;
   held_bytes_ += size.bytes;

@@ -1,4 +1,4 @@
-// The tasks in written order. One thread appends, with no lock and no atomic read-modify-write; the scheduler
+// The tasks in written order. One thread appends, with no lock; the scheduler
 // reads up to published(), and hands each chunk back when all its tasks have ended, in any order.
 #pragma once
 
@@ -32,7 +32,7 @@ struct Chunk {
   // The submitter's half.
   alignas(64) std::array<Task, kChunkTasks> tasks;
   std::vector<std::vector<uint64_t>> word_blocks;
-  size_t weight = 1;  // How many it counts as among the live chunks. Set before its last task is published.
+  size_t weight = 1;  // Its share of kMaxLiveChunks. Set before its last task is published.
   Chunk* follower = nullptr;
   Chunk* next = nullptr;  // Among the free chunks.
 
@@ -60,17 +60,22 @@ class TaskQueue {
     return first;
   }
 
-  // Returns whether that filled a chunk.
+  // Returns whether that filled a chunk. If it throws, nothing was published.
+  template <std::memory_order kOrder>
   bool publish() {
-    const bool filled = ++size_ % kChunkTasks == 0;
-    if (filled) open_chunk();
+    const bool fills = (size_ + 1) % kChunkTasks == 0;
+    if (fills) open_chunk();
+    ++size_;
     claim(&next() + kAhead);
-    published_.store(size_, std::memory_order_release);
-    return filled;
+    published_.store(size_, kOrder);
+    return fills;
   }
 
+  // Gives the latest publish() the effect of a sequentially consistent one.
+  void flush() { published_.store(size_); }
+
   // For any thread.
-  Node published() const { return published_.load(std::memory_order_acquire); }
+  Node published() const { return published_.load(); }
   size_t live_chunks() const { return live_chunks_.load(std::memory_order_relaxed); }
 
   // For the scheduler. A chunk's follower is set before its last task is published.

@@ -29,6 +29,6 @@ inline constexpr size_t kMaxIdleScratch = size_t{256} << 20;
 // if its tasks turn out to be tiny, each that was linked costs several times as much.
 inline constexpr uint64_t kMostLinkedAhead = 128;
 // What is assumed of a program's tasks before any has run.
-inline constexpr int64_t kFirstPaceNanos = 10'000;
+inline constexpr int64_t kFirstTaskNanos = 10'000;
 
 }  // namespace tilestitch::schedule

@@ -36,7 +36,11 @@ class Stitcher::Matcher final : public TableOwner {
   explicit Matcher(Node& next) : next_(next) {}
 
   Table* open(const Coordinates& coordinates) {
-    if (closed_.empty()) closed_.push_back(&tables_.emplace_back(*this));
+    if (closed_.empty()) {
+      // So that close() never allocates.
+      if (closed_.capacity() == tables_.size()) closed_.reserve(2 * tables_.size() + 1);
+      closed_.push_back(&tables_.emplace_back(*this));
+    }
     const auto last = closed_.rbegin() + static_cast<ptrdiff_t>(std::min(closed_.size(), kTablesCompared));
     const auto alike = std::find_if(closed_.rbegin(), last, [&](const Table* table) {
       return table->coordinates().same_pitches(coordinates);
@@ -293,7 +297,7 @@ class Stitcher::Matcher final : public TableOwner {
   Pool<Overlay> overlays_;
 };
 
-Stitcher::Stitcher() : matcher_(std::make_unique<Matcher>(next_)) {}
+Stitcher::Stitcher(Node first) : next_(first), matcher_(std::make_unique<Matcher>(next_)) {}
 
 Stitcher::~Stitcher() = default;
 

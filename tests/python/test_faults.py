@@ -25,12 +25,16 @@ FAULTS = {
     "std::vector<int>().at(3);": "threw an exception: vector::_M_range_check",
     "throw 7;": "threw something other than a std::exception",
 }
-SPIN, SLEEP, SLEEP_ONCE = 20, 21, 22
+SPIN, SLEEP, SLEEP_ONCE, DEADLOCK, ALLOCATE, PRINT, EXIT = range(20, 27)
 
 FAULTY = "".join(f"if (fault == {index}) {{ {text} }}\n" for index, text in enumerate(FAULTS))
 FAULTY += f"""if (fault == {SPIN}) {{ puts("stuck"); fflush(stdout); for (volatile int n = 0;; n = 0) {{}} }}
   if (fault == {SLEEP}) for (;;) usleep(100000);
   if (fault == {SLEEP_ONCE}) sleep(100);
+  if (fault == {DEADLOCK}) {{ std::mutex twice; twice.lock(); twice.lock(); }}
+  if (fault == {ALLOCATE}) for (;;) {{ void* volatile block = malloc(9999); free(block); }}
+  if (fault == {PRINT}) for (;;) fprintf(stdout, "%*d", 1 << 20, fault);
+  if (fault == {EXIT}) exit(7);
 """
 KERNEL = f"(ts::InOut<int> count, int fault) {{ {FAULTY} ++*count.data(); }}"
 PROGRAM = f"""auto counts = g.output<int>("counts", {{4}});
@@ -47,7 +51,7 @@ LOAD = f"import sys, tilestitch as ts\nhealthy = {HEALTHY}\nprogram = ts.Device(
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    headers = ["cstdio", "cstdlib", "stdexcept", "vector", "unistd.h"]
+    headers = ["cstdio", "cstdlib", "mutex", "stdexcept", "vector", "unistd.h"]
     folder = make_folder(tmp_path_factory.mktemp("faulty"), PROGRAM, headers=headers, step=KERNEL)
     ts.build(folder)
     return folder
@@ -72,8 +76,10 @@ def test_a_kernel_fault_names_the_kernel_the_task_and_the_line(folder, threads):
 def test_a_fault_in_the_program_gives_its_line(folder):
     program = ts.Device().load(folder)
     for index, (text, message) in enumerate(FAULTS.items()):
-        # abort() is in the C library, and its caller is not known.
-        line = "program.cpp" if text == "abort();" else line_of(PROGRAM, text)
+        if "threw" in message:  # By the time it is caught, its stack is gone.
+            line = "after " + line_of(PROGRAM, "in_program")
+        else:  # abort() is in the C library, and its caller is not known.
+            line = "program.cpp" if text == "abort();" else line_of(PROGRAM, text)
         fails_then_works(program, f"^{line}: the program .*{re.escape(message)}", in_program=index)
 
 
@@ -107,7 +113,7 @@ def test_endless_recursion_through_the_runtime_is_caught_and_a_static_kernel_las
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_task_that_outlives_the_timeout_is_stopped(folder, threads):
     program = ts.Device(threads=threads, timeout=0.3).load(folder)
-    for fault in (SPIN, SLEEP, SLEEP_ONCE):
+    for fault in (SPIN, SLEEP, SLEEP_ONCE, DEADLOCK, ALLOCATE):
         fails_then_works(
             program, r"kernel 'step' \(task 8, .* outlived the timeout of 0.3 s", in_kernel=fault
         )
@@ -142,6 +148,184 @@ def test_a_fault_that_is_not_ours_goes_to_the_previous_handler(folder, handler):
     done = python(f"{handler}{LOAD}program(**healthy)\nimport ctypes\nctypes.string_at(16)", folder)
     assert done.returncode == -signal.SIGSEGV
     assert ("Fatal Python error" in done.stderr) == bool(handler)
+
+
+def test_a_kernel_that_is_stopped_while_it_prints_leaves_the_stream_unlocked(folder):
+    source = f"""{LOAD}
+import ctypes, os, threading
+program = ts.Device(threads=1, timeout=0.05).load(sys.argv[1])
+os.dup2(os.pipe()[1], 1)
+try:
+    program(**healthy | {{"in_kernel": {PRINT}}})
+except ts.RunError as error:
+    assert error.code == "timeout"
+libc = ctypes.CDLL(None)
+stdout = ctypes.c_void_p.in_dll(libc, "stdout")
+threading.Thread(target=lambda: os._exit(40 + libc.ftrylockfile(stdout))).start()
+"""
+    assert python(source, folder).returncode == 40
+
+
+CHANGES = {
+    "faulthandler on": "faulthandler.enable()",
+    "faulthandler off": "faulthandler.disable()",
+    "default": "for number in OURS: signal.signal(number, signal.SIG_DFL)",
+    "ignored": "for number in OURS: signal.signal(number, signal.SIG_IGN)",
+    "python": "for number in OURS: signal.signal(number, lambda *_: None)",
+    "abort alone": "signal.signal(signal.SIGABRT, signal.SIG_DFL)",
+    "blocked": "signal.pthread_sigmask(signal.SIG_BLOCK, OURS)",
+}
+
+
+def test_faults_are_caught_whatever_the_host_does_to_signals(folder):
+    source = f"""import faulthandler, random, signal
+faulthandler.enable()
+{LOAD}
+OURS = [signal.SIGSEGV, signal.SIGILL, signal.SIGTRAP, signal.SIGABRT, signal.SIGRTMIN + 6]
+program = ts.Device(threads=2, timeout=0.01).load(sys.argv[1])
+changes = {list(CHANGES.values())}
+random.seed(1)
+for change in changes + random.choices(changes, k=20):
+    for fault in (0, 2, 3, {SPIN}):
+        exec(change)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+        try:
+            program(**healthy | {{"in_kernel": fault, "steps": 0}})
+        except ts.RunError as error:
+            assert error.code in ("crash", "timeout")
+        else:
+            sys.exit("no error")
+        assert signal.pthread_sigmask(signal.SIG_UNBLOCK, OURS) == mask
+"""
+    done = python(source, folder)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("after", ["", "faulthandler.disable()"])
+def test_a_fault_that_is_not_ours_passes_through_a_handler_that_covered_ours(folder, after):
+    run = "program(**healthy)\n"
+    source = (
+        f"{LOAD}{run}import ctypes, faulthandler\nfaulthandler.enable()\n{run}{after}\nctypes.string_at(16)"
+    )
+    done = python(source, folder)
+    assert done.returncode == -signal.SIGSEGV
+    assert done.stderr.count("Fatal Python error") == (0 if after else 1)
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "program(**healthy)",
+        f"program(**healthy | {{'in_kernel': {SPIN}}})",
+        "ts.Device(threads=2).load(sys.argv[1])",
+        "os.environ['CXX'] = f'c++ -DUNCACHED={time.time()}'; ts.build(sys.argv[1])",
+        "ts.Device().tensor(numpy.ones(9, 'int32')).numpy()",
+    ],
+)
+def test_the_process_keeps_its_exit_code_while_other_threads_work(folder, work):
+    source = f"""{LOAD}
+import numpy, os, threading, time
+class SlowToGo:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.05)
+slow = SlowToGo()
+def work():
+    while True:
+        {work}
+for _ in range(2):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.05)
+sys.exit(5)
+"""
+    done = python(source, folder)
+    assert (done.returncode, done.stderr) == (5, "")
+
+
+def test_a_kernel_may_end_the_process(folder):
+    done = python(f"{LOAD}program(**healthy | {{'in_kernel': {EXIT}, 'steps': 2**62}})", folder)
+    assert (done.returncode, done.stderr) == (7, "")
+
+
+def test_a_child_works_whatever_its_parents_threads_were_doing(tmp_path):
+    program = 'auto sum = g.output<int>("sum", {}); g.kernel("add").blocks(2)(sum, g.scalar<int>("n"));'
+    add = "(ts::Accum<int> sum, int n) { while (n-- > 0) sum.add(0, 1); }"
+    source = """import os, signal, sys, threading, tilestitch as ts
+def add(n):
+    return ts.Device(threads=2).load(sys.argv[1])(n=n)["sum"]
+def work():
+    while True:
+        add(20_000)
+add(1)
+threading.Thread(target=work, daemon=True).start()
+for _ in range(40):
+    if (child := os.fork()) == 0:
+        signal.alarm(30)
+        os._exit(add(3))
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+"""
+    assert python(source, make_folder(tmp_path, program, add=add)).stdout.split() == ["6"] * 40
+
+
+@pytest.mark.parametrize("check", [False, True])
+def test_running_out_of_memory_or_threads_is_an_error_and_the_next_run_works(tmp_path, check):
+    program = """const int64_t n = g.scalar<int64_t>("n");
+      auto x = g.output<int>("x", {n, 16});
+      for (int64_t i = 0; i < n; ++i) g.kernel("bump")(x[i], g.temp<int>({1}));"""
+    source = f"""import resource, sys, tilestitch as ts
+program = ts.Device(threads=2, check={check}).load(sys.argv[1])
+for spare in (130, 140, 165):
+    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + (spare << 20), -1))
+    for action in (lambda: program(n=2_000_000), lambda: ts.Device(threads=999)):
+        try:
+            action()
+        except (ts.RunError, MemoryError):
+            print("refused")
+    resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+    print(program(n=4)["x"].sum())
+"""
+    done = python(
+        source, make_folder(tmp_path, program, bump="(ts::InOut<int> x, ts::Out<int>) { ++*x.data(); }")
+    )
+    assert (done.returncode, done.stdout.split()) == (0, ["refused", "refused", "4"] * 3)
+
+
+STUCK = """auto y = g.output<int>("y", {4, 16});
+  for (int i = 0; i < 3; ++i) g.kernel("step")(y[i], i == 1);
+  g.kernel("step")(y[0], 0);
+  g.kernel("step")(y, 0);
+  g.kernel("step")(y[3], 0);"""
+
+
+@pytest.mark.parametrize(
+    "device", [{"threads": 1}, {"threads": 3, "check": True}, {"name": "a2a3", "emulate": True}], ids=str
+)
+def test_a_timeout_names_the_core_and_what_waits(tmp_path_factory, device):
+    step = "(ts::InOut<int>, int stuck) { for (volatile int forever = stuck; forever;) {} }"
+    folder = make_folder(tmp_path_factory.mktemp("stuck"), STUCK, step=step)
+    source = f"""import os, sys, tilestitch as ts
+try:
+    ts.Device(timeout=0.5, **{device}).load(sys.argv[1])()
+except ts.RunError as error:
+    print(error.code, error)
+"""
+    pattern = (
+        r"timeout .*\(task 1, .* on (thread|vector) \d+; kernel 'step' \(task 4, .*\) and 1 more wait for it"
+    )
+    assert re.match(pattern, python(source, folder).stdout)
+
+
+@pytest.mark.parametrize("device", [{}, {"name": "a2a3", "emulate": True}], ids=str)
+@pytest.mark.parametrize("file", ["program.cpp", "vector/step.cpp"])
+def test_a_binary_of_another_abi_is_refused(tmp_path, device, file):
+    folder = make_folder(tmp_path, 'g.kernel("step")();', step="() {}")
+    (folder / file).write_text(
+        "#include <tilestitch/detail/abi.h>\n#define kAbiVersion kAbiVersion + 998\n"
+        + (folder / file).read_text()
+    )
+    with pytest.raises(ts.CompileError, match="another version of tilestitch") as raised:
+        ts.Device(**device).load(folder)
+    assert raised.value.code == "abi_mismatch"
 
 
 def test_python_threads_share_a_device(folder):

@@ -263,7 +263,11 @@ void Aicores::check_deadlines() {
       continue;
     char seconds[32];
     std::snprintf(seconds, sizeof seconds, "%g", static_cast<double>(settings_.timeout_nanos) * 1e-9);
-    fail(describe(*placement.work.task) + " ran longer than the timeout of " + seconds + " s",
+    const Task& task = *placement.work.task;
+    const std::string core =
+        core_name(placement.cluster * kSubcores + __builtin_ctz(placement.busy_subcores));
+    fail(describe(task) + " ran longer than the timeout of " + seconds + " s on " + core +
+             scheduler_.describe_waiters(task) + "; look for an endless loop, or raise the timeout",
          ErrorCode::Timeout);
     gave_up_ = true;
   }

@@ -6,6 +6,7 @@
 
 #include "ascend/host/opening_lock.h"
 #include "base/elf.h"
+#include "device/abi_check.h"
 
 namespace tilestitch::ascend {
 
@@ -52,6 +53,12 @@ DeviceProgram::DeviceProgram(const Npu& npu, const compile::FolderBinaries& bina
       std::ranges::count(library->defined(SHT_DYNSYM), "tilestitch_program", &Elf::Symbol::name) == 0) {
     throw CompileError("program.cpp has no TILESTITCH_PROGRAM");
   }
+  uint32_t version = device::kFirstAbiVersion;
+  for (const Elf::Symbol& symbol : library->defined(SHT_DYNSYM)) {
+    if (symbol.name == "tilestitch_program_abi")
+      library->bytes_of(symbol).copy(reinterpret_cast<char*>(&version), sizeof version);
+  }
+  device::check_abi(version, "program.cpp");
 
   // Entries are offsets until the code has an address. None is 0, which stands for no entry.
   std::string code(1, '\0');

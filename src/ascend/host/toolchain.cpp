@@ -8,6 +8,7 @@
 #include "base/elf.h"
 #include "base/installation.h"
 #include "base/words.h"
+#include "device/abi_check.h"
 
 namespace tilestitch::ascend {
 namespace {
@@ -220,10 +221,7 @@ detail::Signature extract_signature(std::string_view object, const std::string& 
   const std::string_view bytes = elf.bytes_of(find_symbol(elf, "tilestitch_signature", label));
   detail::Signature signature{};
   bytes.copy(reinterpret_cast<char*>(&signature), sizeof signature);
-  if (bytes.size() != sizeof signature || signature.abi_version != detail::kAbiVersion) {
-    throw CompileError(
-        fmt::format("{} was compiled against the headers of another version of tilestitch", label));
-  }
+  device::check_abi(signature.abi_version, label);
   return signature;
 }
 

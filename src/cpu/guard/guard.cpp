@@ -1,51 +1,36 @@
 #include "cpu/guard/guard.h"
 
-#include <signal.h>
+#include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cstdlib>
-#include <cstring>
-#include <mutex>
-#include <optional>
+#include <utility>
 
-#include <fmt/format.h>
-
-#include <tilestitch/error.h>
+#include <fmt/core.h>
 
 #include "base/fork.h"
+#include "cpu/guard/signals.h"
+#include "schedule/clock.h"
 #include "schedule/task.h"
+#include "tiles/cores/launch.h"
 
 namespace tilestitch::cpu {
 namespace {
 
-constexpr std::array kFaultSignals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
-constexpr int64_t kPostponeNanos = 1'000'000;
-// Code that is in the C library at every look is blocked there, and holds none of its locks.
-constexpr int kMostPostponements = 50;
+constexpr int64_t kNanosBetweenAlarms = 1'000'000;
+// A call that is found at one instruction by this many alarms, and has not returned between them, is blocked.
+constexpr int kAlarmsUntilBlocked = 50;
 constexpr size_t kHandlerStackBytes = 256 << 10;
 // A fault this close to the stack pointer is the stack's guard page.
 constexpr intptr_t kStackReach = 128 << 10;
 
-// What the runtime, and a kernel that it runs meanwhile, may need of the stack below a program's call.
-constexpr size_t kStackMargin = 256 << 10;
-
-// A thread_local of a loaded library may allocate at a thread's first access, which a signal handler must
-// not.
-pthread_key_t guard_key;
-
-Guard* current_guard() {
-  return static_cast<Guard*>(pthread_getspecific(guard_key));
-}
-
-struct sigaction previous_actions[NSIG];
-CodeRange own_code;
-CodeRange c_library;
-
-int alarm_signal() {
-  return SIGRTMIN + 6;
-}
+// Not a thread_local: the first access to one may allocate, which a signal handler must not.
+const pthread_key_t kThreadKey = [] {
+  pthread_key_t key{};
+  pthread_key_create(&key, [](void* thread) { delete static_cast<GuardedThread*>(thread); });
+  return key;
+}();
 
 struct Registers {
   uintptr_t instruction;
@@ -61,179 +46,137 @@ Registers registers(const void* context) {
 #endif
 }
 
-void pass_on(int signal, siginfo_t* info, void* context) {
-  const struct sigaction& previous = previous_actions[signal];
-  const bool is_fault = info->si_code > 0;
-  if (previous.sa_handler == SIG_DFL || (previous.sa_handler == SIG_IGN && is_fault)) {
-    ::signal(signal, SIG_DFL);
-    raise(signal);
-  } else if ((previous.sa_flags & SA_SIGINFO) != 0) {
-    previous.sa_sigaction(signal, info, context);
-  } else if (previous.sa_handler != SIG_IGN) {
-    previous.sa_handler(signal);
-  }
-}
-
-void on_fault(int signal, siginfo_t* info, void* context) {
-  Guard* guard = current_guard();
-  const Registers at = registers(context);
-  const bool from_this_thread = info->si_code > 0 || (info->si_code == SI_TKILL && info->si_pid == getpid());
-  if (guard == nullptr || !from_this_thread || own_code.contains(at.instruction)) {
-    return pass_on(signal, info, context);
-  }
-  guard->signal = signal;
-  guard->address = info->si_code > 0 ? reinterpret_cast<uintptr_t>(info->si_addr) : 0;
-  guard->instruction = at.instruction;
-  const bool is_overflow =
-      signal == SIGSEGV && std::abs(static_cast<intptr_t>(guard->address - at.stack)) < kStackReach;
-  guard->cause = is_overflow ? Guard::Cause::StackOverflow : Guard::Cause::Signal;
-  siglongjmp(guard->landing, 1);
-}
-
-void on_alarm(int signal, siginfo_t* info, void* context) {
-  if (info->si_code != SI_TIMER || info->si_value.sival_ptr != previous_actions) {
-    return pass_on(signal, info, context);
-  }
-  Guard* guard = current_guard();
-  if (guard == nullptr || !(guard->timed || (guard->interrupted != nullptr && *guard->interrupted))) return;
-
-  // A program that still submits is unwound by an exception, which is cleaner, so it gets time for that.
-  const uintptr_t at = registers(context).instruction;
-  const bool out_of_patience = guard->postponed >= kMostPostponements;
-  const bool can_leave_kernel =
-      guard->in_kernel && !own_code.contains(at) && (out_of_patience || !c_library.contains(at));
-  const bool can_leave_program = guard->program != nullptr && out_of_patience && guard->program->contains(at);
-  if (can_leave_kernel || can_leave_program) {
-    guard->cause = Guard::Cause::Alarm;
-    siglongjmp(guard->landing, 1);
-  }
-  guard->postponed = guard->postponed + 1;
-  guard->alarm.ring_after(kPostponeNanos);
-}
-
-// A handler that was installed over ours may call ours, so ours goes back only where none is left.
-void install(int signal, void (*handler)(int, siginfo_t*, void*), bool first_time) {
-  struct sigaction current {};
-  sigaction(signal, nullptr, &current);
-  if (!first_time && current.sa_handler != SIG_DFL) return;
-  previous_actions[signal] = current;
-  struct sigaction ours {};
-  ours.sa_sigaction = handler;
-  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART;
-  sigaction(signal, &ours, nullptr);
-}
-
-class ThreadResources {
- public:
-  ThreadResources() {
-    stack_t current;
-    sigaltstack(nullptr, &current);
-    if ((current.ss_flags & SS_DISABLE) == 0) return;
-    stack_.reset(new char[kHandlerStackBytes]);
-    const stack_t ours{stack_.get(), 0, kHandlerStackBytes};
-    sigaltstack(&ours, nullptr);
-  }
-
-  ~ThreadResources() {
-    if (has_timer()) timer_delete(timer_);
-    stack_t current;
-    sigaltstack(nullptr, &current);
-    const stack_t none{nullptr, SS_DISABLE, 0};
-    if (stack_ && current.ss_sp == stack_.get()) sigaltstack(&none, nullptr);
-  }
-
-  timer_t timer() {
-    if (has_timer()) return timer_;
-    sigevent event{};
-    event.sigev_notify = SIGEV_THREAD_ID;
-    event.sigev_signo = alarm_signal();
-    event.sigev_value.sival_ptr = previous_actions;
-    event._sigev_un._tid = gettid();
-    if (timer_create(CLOCK_MONOTONIC, &event, &timer_) != 0) {
-      throw RunError(fmt::format("cannot create a timer: {}; raise `ulimit -i`", std::strerror(errno)));
-    }
-    timer_generation_ = fork_generation();
-    return timer_;
-  }
-
- private:
-  // A forked child inherits no timers.
-  bool has_timer() const { return timer_generation_ == fork_generation(); }
-
-  std::unique_ptr<char[]> stack_;
-  timer_t timer_{};
-  std::optional<unsigned> timer_generation_;
-};
-
-struct Stack {
-  uintptr_t begin = 0;
-  size_t bytes = 0;
-};
-
-Stack find_stack() {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
-  void* begin = nullptr;
-  size_t bytes = 0;
-  pthread_attr_getstack(&attributes, &begin, &bytes);
-  pthread_attr_destroy(&attributes);
-  return {reinterpret_cast<uintptr_t>(begin), bytes};
-}
-
 }  // namespace
 
-uintptr_t stack_floor() {
-  thread_local const Stack stack = find_stack();
-  const bool is_on_it = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - stack.begin < stack.bytes;
-  return is_on_it ? stack.begin + std::min(kStackMargin, stack.bytes / 4) : 0;
+void claim_signals() noexcept {
+  for (const int signal : kFaultSignals) claim_signal(signal, Guard::on_fault);
+  claim_signal(alarm_signal(), Guard::on_alarm);
 }
 
-void install_signal_handlers() {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  const bool first_time = own_code.end == 0;
-  if (first_time) {
-    pthread_key_create(&guard_key, nullptr);
-    own_code = CodeRange::around(reinterpret_cast<const void*>(&pass_on));
-    c_library = CodeRange::around(reinterpret_cast<const void*>(&gettid));
+void claim_signals_quickly() noexcept {
+  if (!claim_signal(SIGSEGV, Guard::on_fault)) claim_signals();
+}
+
+GuardedThread& GuardedThread::current() {
+  auto* thread = static_cast<GuardedThread*>(pthread_getspecific(kThreadKey));
+  if (thread == nullptr) {
+    std::unique_ptr<GuardedThread> made(new GuardedThread);
+    if (pthread_setspecific(kThreadKey, made.get()) != 0) throw std::bad_alloc();
+    thread = made.release();
   }
-  for (const int signal : kFaultSignals) install(signal, on_fault, first_time);
-  install(alarm_signal(), on_alarm, first_time);
+  if (thread->generation_ != fork_generation()) {
+    thread->alarm = Alarm::create();
+    thread->generation_ = fork_generation();
+  }
+  return *thread;
 }
 
-Alarm Alarm::of_this_thread() {
-  thread_local ThreadResources resources;
-  Alarm alarm;
-  alarm.timer_ = resources.timer();
-  return alarm;
+GuardedThread::GuardedThread()
+    : depth(tiles::prepare_thread()),
+      handler_stack_(new char[kHandlerStackBytes]),
+      generation_(fork_generation()) {
+  alarm = Alarm::create();
+  stack_t stack{};
+  sigaltstack(nullptr, &stack);
+  if ((stack.ss_flags & SS_DISABLE) == 0) return;
+  stack = {handler_stack_.get(), 0, kHandlerStackBytes};
+  sigaltstack(&stack, nullptr);
 }
 
-void Alarm::ring_after(int64_t nanos) const noexcept {
-  constexpr int64_t kSecond = 1'000'000'000;
-  const itimerspec when{{}, {nanos / kSecond, nanos % kSecond}};
-  const int saved = errno;
-  timer_settime(timer_, 0, &when, nullptr);
-  errno = saved;
+GuardedThread::~GuardedThread() {
+  if (generation_ == fork_generation()) alarm.destroy();
+  stack_t stack{};
+  sigaltstack(nullptr, &stack);
+  if (stack.ss_sp != handler_stack_.get()) return;
+  stack = {nullptr, SS_DISABLE, 0};
+  sigaltstack(&stack, nullptr);
 }
 
-Guard::Guard(const std::atomic<bool>* interrupted, const CodeRange* program)
-    : interrupted(interrupted), program(program), outer(current_guard()) {
-  pthread_setspecific(guard_key, this);
+Guard::Guard(GuardedThread& thread, GuardedRun run, int patience)
+    : thread_(thread), run_(run), patience_(patience), outer_(thread.guard.load(std::memory_order_relaxed)) {
+  thread_.guard.store(this, std::memory_order_release);
 }
 
 Guard::~Guard() {
-  pthread_setspecific(guard_key, outer);
+  thread_.guard.store(outer_, std::memory_order_release);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (alarms_ > patience_) run_.code->clear_trap();
+  if (has_set_alarm_ || was_alarmed()) thread_.alarm.ring_after(0);
   // The alarm that was meant for the program may have been spent on a kernel.
-  if (outer != nullptr && interrupted != nullptr && *interrupted) alarm.ring_after(kPostponeNanos);
+  if (outer_ != nullptr && run_.is_interrupted()) thread_.alarm.ring_after(kNanosBetweenAlarms);
+}
+
+void Guard::start_timeout(int64_t nanos) {
+  deadline_.store(schedule::now_nanos() + nanos, std::memory_order_relaxed);
+  has_set_alarm_ = true;
+  thread_.alarm.ring_after(nanos);
+}
+
+Guard* Guard::innermost() {
+  const auto* thread = static_cast<GuardedThread*>(pthread_getspecific(kThreadKey));
+  return thread == nullptr ? nullptr : thread->guard.load();
+}
+
+bool Guard::is_due() const {
+  return run_.is_interrupted() || (deadline_ != 0 && schedule::now_nanos() >= deadline_);
+}
+
+bool Guard::on_fault(int signal, siginfo_t* info, void* context) {
+  Guard* guard = innermost();
+  const Registers at = registers(context);
+  const uintptr_t address = info->si_code > 0 ? reinterpret_cast<uintptr_t>(info->si_addr) : 0;
+
+  const bool is_refused_fetch =
+      signal == SIGSEGV && info->si_code == SEGV_ACCERR && address == at.instruction;
+  if (is_refused_fetch && guard != nullptr && guard->run_.code->contains(address)) {
+    if (guard->alarms_ > guard->patience_ && guard->is_in_user_call()) siglongjmp(guard->landing_, 1);
+    guard->run_.code->clear_trap();  // It was for another thread, whose next alarm sets it again.
+    return true;
+  }
+  // A thread that the user's code has started waits for the trap to be cleared.
+  if (is_refused_fetch && guard == nullptr && UserCode::trap_was_just_set()) return sched_yield() == 0;
+
+  const bool is_from_this_thread =
+      info->si_code > 0 || (info->si_code == SI_TKILL && info->si_pid == getpid());
+  if (guard == nullptr || !is_from_this_thread || !guard->is_in_user_call()) return false;
+  const bool is_near_stack = std::abs(static_cast<intptr_t>(address - at.stack)) < kStackReach;
+  guard->crash_ = {signal, address, at.instruction, signal == SIGSEGV && is_near_stack};
+  siglongjmp(guard->landing_, 1);
+}
+
+bool Guard::on_alarm(int /*signal*/, siginfo_t* info, void* context) {
+  if (!Alarm::sent(*info)) return false;
+  Guard* guard = innermost();
+  if (guard == nullptr || !guard->is_due()) return true;
+  if (++guard->alarms_ > guard->patience_) guard->stop_at(registers(context).instruction);
+  guard->thread_.alarm.ring_after(kNanosBetweenAlarms);
+  return true;
+}
+
+void Guard::stop_at(uintptr_t instruction) {
+  if (is_in_user_call() && (run_.code->contains(instruction) || stays_blocked_at(instruction))) {
+    siglongjmp(landing_, 1);
+  }
+  claim_signals_quickly();
+  run_.code->set_trap();
+}
+
+bool Guard::stays_blocked_at(uintptr_t instruction) {
+  const bool has_moved = std::exchange(blocked_at_, instruction) != instruction;
+  const uint64_t cleared = run_.code->times_cleared();
+  const bool may_have_returned = std::exchange(traps_cleared_, cleared) != cleared;
+  times_blocked_ = has_moved || may_have_returned ? 0 : times_blocked_ + 1;
+  return times_blocked_ == kAlarmsUntilBlocked;
 }
 
 std::string Guard::describe_crash() const {
-  if (cause == Cause::StackOverflow) return schedule::kStackOverflowText;
-  switch (signal) {
+  if (crash_.is_stack_overflow) return schedule::kStackOverflowText;
+  switch (crash_.signal) {
     case SIGSEGV:
     case SIGBUS:
       return fmt::format("crashed with a {} at address {:#x}; check its indices and strides",
-                         signal == SIGSEGV ? "segmentation fault (SIGSEGV)" : "bus error (SIGBUS)", +address);
+                         crash_.signal == SIGSEGV ? "segmentation fault (SIGSEGV)" : "bus error (SIGBUS)",
+                         crash_.address);
     case SIGFPE:
       return "crashed with an arithmetic fault (SIGFPE); look for an integer division by zero";
     case SIGABRT:

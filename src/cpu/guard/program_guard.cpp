@@ -1,117 +1,116 @@
 #include "cpu/guard/program_guard.h"
 
-#include <execinfo.h>
+#include <pthread.h>
 
-#include <sstream>
-#include <typeinfo>
+#include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <tilestitch/error.h>
 
-#include "base/files.h"
 #include "base/process.h"
-#include "cpu/guard/guard.h"
-#include "run/submitter.h"
+#include "base/text.h"
+#include "cpu/guard/signals.h"
+#include "schedule/clock.h"
 
 namespace tilestitch::cpu {
 namespace {
 
-constexpr int kMostFrames = 64;
+// A program that still submits is unwound by an exception, which is cleaner, so it gets time for that.
+constexpr int kPatience = 50;
+// What the runtime, and a kernel that it runs meanwhile, may need of the stack below a program's call.
+constexpr size_t kStackMargin = 256 << 10;
+// Checking every signal takes eight system calls, which is as long as a small run. So a thread earns a check
+// for each interval, and can save up a burst of them. A run that finds none left checks only SIGSEGV.
+constexpr int64_t kNanosForEachCheck = 200'000;
+constexpr int64_t kChecksInBurst = 256;
 
-thread_local void* thrown_from[kMostFrames];
-thread_local int thrown_from_depth = 0;
-
-// By the time a handler runs, the stack that threw is gone. But the C++ runtime first asks each handler's
-// type_info whether it matches, with the stack still whole. This one takes a backtrace and says no.
-class Lookout : public std::type_info {
- public:
-  Lookout() : std::type_info("tilestitch_lookout") {}
-
-  bool __do_catch(const std::type_info*, void**, unsigned) const override {
-    // It is asked once more while the stack unwinds.
-    if (thrown_from_depth == 0) thrown_from_depth = backtrace(thrown_from, kMostFrames);
-    return false;
-  }
+struct Stack {
+  uintptr_t begin = 0;
+  size_t bytes = 0;
 };
+
+Stack find_stack() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* begin = nullptr;
+  size_t bytes = 0;
+  pthread_attr_getstack(&attributes, &begin, &bytes);
+  pthread_attr_destroy(&attributes);
+  return {reinterpret_cast<uintptr_t>(begin), bytes};
+}
+
+// A safe distance above the end of this thread's stack, or 0 if the caller is running on some other stack.
+uintptr_t find_stack_floor() {
+  thread_local const Stack stack = find_stack();
+  const bool is_on_it = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - stack.begin < stack.bytes;
+  return is_on_it ? stack.begin + std::min(kStackMargin, stack.bytes / 4) : 0;
+}
 
 }  // namespace
 
-// Its key function is never defined, so the compiler leaves its type_info to the object below.
-struct Watched {
-  virtual ~Watched();
-};
-extern const Lookout kLookout asm("_ZTIN10tilestitch3cpu7WatchedE");
-const Lookout kLookout;
+ProgramGuard::ProgramGuard(GuardedThread& thread, GuardedRun run, const Library& program,
+                           const CodeRange& code)
+    : run::ProgramGuard(thread.depth), thread_(thread), run_(run), program_(program), code_(code) {
+  stack_floor = find_stack_floor();
 
-namespace {
-
-// The innermost line among these addresses that is not in a library's header, or nothing.
-std::string own_line(const Library& program, const CodeRange& code, const std::vector<uintptr_t>& addresses) {
-  Command command{{"addr2line", "--inlines", "-e", program.file()}};
-  for (const uintptr_t address : addresses) {
-    if (code.contains(address)) command.arguments.push_back(fmt::format("{:#x}", address - code.base));
+  thread_local int64_t checks_spent_until = INT64_MIN;
+  const int64_t now = schedule::now_nanos();
+  if (checks_spent_until > now) {
+    claim_signals_quickly();
+    return;
   }
-  if (command.arguments.size() == 4 || !find_program("addr2line")) return "";
-  std::istringstream lines(run_command(command).output);
-  for (std::string line; std::getline(lines, line);) {
-    const auto has = [&line](const char* part) { return line.find(part) != std::string::npos; };
+  claim_signals();
+  const sigset_t ours = guard_signals();
+  sigset_t mask;
+  pthread_sigmask(SIG_UNBLOCK, &ours, &mask);
+  const auto is_blocked = [&mask](int signal) { return sigismember(&mask, signal) == 1; };
+  if (is_blocked(alarm_signal()) || std::ranges::any_of(kFaultSignals, is_blocked)) {
+    hosts_mask_ = mask;  // The next run must do the same, so this check is free.
+  } else {
+    checks_spent_until =
+        std::max(checks_spent_until, now - kChecksInBurst * kNanosForEachCheck) + kNanosForEachCheck;
+  }
+}
+
+ProgramGuard::~ProgramGuard() {
+  if (run_.is_interrupted()) thread_.alarm.ring_after(0);
+  if (hosts_mask_) pthread_sigmask(SIG_SETMASK, &*hosts_mask_, nullptr);
+}
+
+std::exception_ptr ProgramGuard::call(void (*code)(void*), void* argument) {
+  Guard guard(thread_, run_, kPatience);
+  // An alarm that rang before there was a guard was lost.
+  if (run_.is_interrupted()) thread_.alarm.ring_after(1);
+  const bool completed = guard.completes([&] {
+    const auto outside = DepthScope::user_code(depth);
+    code(argument);
+  });
+  if (completed) return nullptr;
+  if (!guard.crashed())
+    return std::make_exception_ptr(RunError("the run was interrupted", ErrorCode::Interrupted));
+  const std::string message = line_at(guard.crashed_at()) + ": the program " + guard.describe_crash();
+  return std::make_exception_ptr(RunError(message, ErrorCode::Crash));
+}
+
+// The innermost line that is not in a library's header.
+std::string ProgramGuard::line_at(uintptr_t instruction) const {
+  constexpr const char* kUnknown = "program.cpp";
+  if (!code_.contains(instruction)) return kUnknown;
+  std::string lines;
+  try {
+    const std::string offset = fmt::format("{:#x}", instruction - code_.base);
+    lines = run_command({{"addr2line", "--inlines", "-e", program_.file(), offset}}).output;
+  } catch (const Error&) {
+    return kUnknown;
+  }
+  for (const std::string_view line : split(lines, '\n')) {
+    const auto has = [line](const char* part) { return contains(line, part); };
     if (!has("/") || has(":?") || has("/include/c++/") || has("/include/tilestitch/")) continue;
     const size_t begin = line.rfind('/') + 1;
-    return line.substr(begin, line.find(" (discriminator") - begin);
+    return std::string(line.substr(begin, line.find(" (discriminator") - begin));
   }
-  return "";
-}
-
-std::string line_of_throw(const Library& program, const CodeRange& code) {
-  std::vector<uintptr_t> calls;
-  calls.reserve(static_cast<size_t>(thrown_from_depth));
-  for (int i = 0; i < thrown_from_depth; ++i)
-    calls.push_back(reinterpret_cast<uintptr_t>(thrown_from[i]) - 1);
-  return own_line(program, code, calls);
-}
-
-[[gnu::noinline]] void enter_watched(const std::function<void()>& enter) {
-  thrown_from_depth = 0;
-  try {
-    enter();
-  } catch (const Watched&) {
-    throw;
-  }
-}
-
-// A function of its own, so that no variable lives across the jump.
-[[gnu::noinline]] bool returns_normally(const std::function<void()>& enter, Guard& guard) {
-  if (sigsetjmp(guard.landing, 0) != 0) return false;
-  enter_watched(enter);
-  return true;
-}
-
-}  // namespace
-
-void run_guarded(const std::function<void()>& enter, const Library& program, const CodeRange& code,
-                 const std::atomic<bool>* interrupted) {
-  std::string crash;
-  uintptr_t instruction = 0;
-  try {
-    Guard guard(interrupted, &code);
-    if (returns_normally(enter, guard)) return;
-    if (guard.cause == Guard::Cause::Alarm) throw run::Cancelled{};
-    crash = guard.describe_crash();
-    instruction = guard.instruction;
-  } catch (const Error&) {
-    throw;
-  } catch (const detail::ProgramError&) {
-    throw;
-  } catch (const run::Cancelled&) {
-    throw;
-  } catch (...) {
-    const std::string line = line_of_throw(program, code);
-    if (line.empty()) throw;
-    throw RunError(line + ": the program " + schedule::describe_current_exception());
-  }
-  const std::string line = own_line(program, code, {instruction});
-  throw RunError(fmt::format("{}: the program {}", line.empty() ? "program.cpp" : line, crash));
+  return kUnknown;
 }
 
 }  // namespace tilestitch::cpu

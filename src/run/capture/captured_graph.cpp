@@ -157,7 +157,7 @@ class CapturedGraph::Player {
     std::vector<stitch::Edge>& outer = runtime_.edges;
     outer.clear();
     *next_node_ =
-        entry.boundary_count == 0 ? runtime_.stitcher.add_bare() : stitch_boundary(entry, submission);
+        entry.boundary_count == 0 ? runtime_.stitcher->add_bare() : stitch_boundary(entry, submission);
 
     uint64_t* room = submitter_.begin_node(submission, outer.size() + entry.edge_count);
     for (const stitch::Edge& edge : outer) *room++ = edge.from;
@@ -172,7 +172,7 @@ class CapturedGraph::Player {
       append_inner_edges(entry);
       submitter_.observe(submission, outer.data(), outer.size());
     }
-    submitter_.end_node();
+    submitter_.end_node<std::memory_order_release>();
 
     ++next_node_;
     words_ += entry.word_count;
@@ -183,7 +183,7 @@ class CapturedGraph::Player {
   void play_release(const Entry& entry) {
     runtime_.edges.clear();
     append_inner_edges(entry);
-    *next_node_++ = runtime_.stitcher.add_bare();
+    *next_node_++ = runtime_.stitcher->add_bare();
     submitter_.append_release(*graph_.buffers_[entry.first_use], runtime_.edges.data(),
                               runtime_.edges.size());
     edges_ += entry.edge_count;
@@ -263,6 +263,7 @@ void CapturedGraph::play(Submitter& submitter, const std::vector<const detail::T
     if (slots_[slot].is_base) player.place(slot, *bases[next_base++]);
   }
   for (const Entry& entry : entries_) player.play(entry);
+  submitter.flush();
 }
 
 size_t CapturedGraph::bytes() const {

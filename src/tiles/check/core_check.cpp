@@ -45,6 +45,7 @@ void CoreCheck::PipeHistory::add(const PastAccess& access) {
 
 void CoreCheck::run(const TaskCheck& task, detail::KernelEntry entry, const uint64_t* arguments,
                     CoreRaces* neighbours) {
+  task.state().touch_views();
   begin(task, neighbours);
   core_->monitor = this;
   try {
@@ -58,6 +59,7 @@ void CoreCheck::run(const TaskCheck& task, detail::KernelEntry entry, const uint
 }
 
 void CoreCheck::begin(const TaskCheck& task, CoreRaces* neighbours) {
+  const auto inside = enter_runtime();
   task_ = &task.state();
   core_ = &this_core();
   clocks_ = {};
@@ -79,6 +81,7 @@ void CoreCheck::begin(const TaskCheck& task, CoreRaces* neighbours) {
 }
 
 void CoreCheck::finish() {
+  const auto inside = enter_runtime();
   share_accesses();
   task_->compare_inputs(inputs_);
   if (!flags_.empty()) {
@@ -104,6 +107,7 @@ void CoreCheck::finish() {
 
 // The scalar unit issues everything, so whatever it has waited for is behind every later instruction.
 void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
+  const auto inside = enter_runtime();
   share_accesses();
   instruction_ = instruction;
   pipe_ = pipe;
@@ -112,6 +116,7 @@ void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
 }
 
 VectorClock CoreCheck::after(pipe_t pipe) {
+  const auto inside = enter_runtime();
   share_accesses();
   VectorClock clock = clocks_.known[PIPE_S];
   for (int each = 0; each < kPipes; ++each) {
@@ -124,17 +129,20 @@ VectorClock CoreCheck::after(pipe_t pipe) {
 }
 
 void CoreCheck::wait(pipe_t pipe, const VectorClock& clock) {
+  const auto inside = enter_runtime();
   share_accesses();
   clocks_.known[pipe < PIPE_ALL ? pipe : PIPE_S].merge(clock);
 }
 
 void CoreCheck::raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
+  const auto inside = enter_runtime();
   check_flag({"set_flag", site}, from, to, id);
   if (flags_.size() == kMostFlags) finish();
   flags_.push_back({from, to, id, site, after(from)});
 }
 
 void CoreCheck::await_flag(CallSite site, pipe_t from, pipe_t to, int id) {
+  const auto inside = enter_runtime();
   const Instruction instruction = {"wait_flag", site};
   check_flag(instruction, from, to, id);
   const auto flag = std::ranges::find_if(
@@ -196,6 +204,7 @@ void CoreCheck::report_race(int memory, const Span& span, bool writes, int pipe,
 }
 
 void CoreCheck::assign(const Instruction& instruction, TileType location, int64_t offset) {
+  const auto inside = enter_runtime();
   const int room = capacity(location, task_->chip);
   if (offset >= room) {
     fail(instruction, "puts a tile at byte {}, beyond the {} buffer's capacity of {} KiB on {}", offset,
@@ -224,6 +233,7 @@ void CoreCheck::check_placement(const TileView& tile, const Span& span) const {
 }
 
 void CoreCheck::access_tile(const TileAccess& access) {
+  const auto inside = enter_runtime();
   if (access.rows == 0 || access.cols == 0) return;
   const TileView tile = in_bytes(*access.tile);
   // Of 4-bit elements, two share a row or a column of bytes.
@@ -250,6 +260,7 @@ void CoreCheck::access_tile(const TileAccess& access) {
 }
 
 void CoreCheck::access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) {
+  const auto inside = enter_runtime();
   spans_.clear();
   add_spans(spans_, matrix, rows, cols, nullptr);
   for (const Span& span : spans_) {
@@ -275,18 +286,21 @@ void CoreCheck::share_accesses() {
 }
 
 void CoreCheck::sync_with_outside() {
+  const auto inside = enter_runtime();
   share_accesses();
   task_->blocks.stop();
   if (neighbours_ != nullptr) neighbours_->sync_with_outside(core_->subcore());
 }
 
 void CoreCheck::expose(const TileView& tile) {
+  const auto inside = enter_runtime();
   const TileView bytes = in_bytes(tile);
   written_[static_cast<int>(tile.location)].assign(
       {core_->offset(tile), int64_t{bytes.rows} * bytes.cols * bytes_of(bytes.type)}, true);
 }
 
 void CoreCheck::write_unchecked(const GlobalView& view) {
+  const auto inside = enter_runtime();
   const int64_t size = bytes_of(view.type);
   int64_t last = 0;
   for (int axis = 0; axis < 5; ++axis) last += (view.shape[axis] - 1) * view.stride[axis];
@@ -294,6 +308,7 @@ void CoreCheck::write_unchecked(const GlobalView& view) {
 }
 
 void CoreCheck::flush(CallSite site, const volatile void* address) {
+  const auto inside = enter_runtime();
   task_->lines.flush(site, address_of(address));
 }
 

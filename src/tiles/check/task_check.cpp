@@ -171,6 +171,16 @@ void TaskCheck::State::check_defined(const Instruction& instruction, const View&
   }
 }
 
+// Other tasks may be writing these bytes, but their values are not used.
+[[gnu::no_sanitize_thread]] void TaskCheck::State::touch_views() const {
+  for (const View& view : views_) {
+    if (view.bytes.begin == view.bytes.end) continue;
+    for (const int64_t address : {view.bytes.begin, view.bytes.end - 1}) {
+      [[maybe_unused]] const uint8_t byte = *static_cast<const volatile uint8_t*>(bytes_at(address));
+    }
+  }
+}
+
 bool TaskCheck::State::is_copied(const View& view) {
   return view.read_only && view.bytes.runs() * view.bytes.run_bytes <= kMostBytesCopied;
 }

@@ -15,6 +15,9 @@ class TaskCheck::State {
   // Fails unless the task may do this. Returns whether the task could also write these bytes.
   bool check_access(const Instruction& instruction, const Span& span, Type type, GlobalUse use) const;
 
+  // Faults now if a view's memory is gone, as when a mapped file was cut short. Later that would be fatal.
+  void touch_views() const;
+
   // A copy of the small In views, and the check that plain C++ has not written to them since.
   void copy_inputs(std::vector<uint8_t>& copy) const;
   void compare_inputs(const std::vector<uint8_t>& copy) const;

@@ -55,6 +55,7 @@ void Cluster::run(void* argument) noexcept {
   Cluster& cluster = *member.core.cluster;
   const KernelCall& call = *cluster.call_;
   try {
+    const auto outside = DepthScope::user_code(runtime_depth);
     if (call.check == nullptr) return member.entry(call.arguments);
     member.check.run(*call.check, member.entry, call.arguments, cluster.races_ ? &*cluster.races_ : nullptr);
   } catch (...) {
@@ -74,7 +75,10 @@ Cluster::Turn Cluster::turn() {
     const bool was_polling = member.wait.kind == Wait::Polling;
     member.wait = {};
     running_core = &member.core;
-    member.fibre.resume();
+    {
+      const auto own_depth = DepthScope::runtime(runtime_depth);  // Each fibre leaves another behind.
+      member.fibre.resume();
+    }
     running_core = outer;
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
     best = std::max(best, was_polling && member.wait.kind == Wait::Polling ? Turn::Polled : Turn::Advanced);
@@ -101,6 +105,7 @@ std::string Cluster::describe_waits() const {
 }
 
 void Cluster::suspend(const Wait& wait) {
+  const auto inside = enter_runtime();
   Member& member = members_[this_core().subcore()];
   if (member.core.monitor != nullptr) member.check.share_accesses();
   member.wait = wait;
@@ -108,6 +113,7 @@ void Cluster::suspend(const Wait& wait) {
 }
 
 void Cluster::send(FlagScope scope, int id, pipe_t pipe) {
+  const auto inside = enter_runtime();
   const int index = this_core().subcore();
   Member& member = members_[index];
   const uint32_t round = member.flags.sent[static_cast<int>(scope)][id]++;
@@ -148,6 +154,7 @@ bool Cluster::has_arrived(int receiver, FlagScope scope, int id) const {
 
 void Cluster::receive(const Instruction& instruction, std::initializer_list<FlagScope> scopes, int id,
                       pipe_t pipe) {
+  const auto inside = enter_runtime();
   const int index = this_core().subcore();
   const auto arrived = [&](FlagScope scope) { return has_arrived(index, scope, id); };
   wait(instruction, Wait::Inside, [&] { return std::ranges::any_of(scopes, arrived); });
@@ -172,7 +179,6 @@ Cluster& this_cluster(const Instruction& instruction) {
   return *cluster;
 }
 
-// A futex and no mutex, since a timeout may jump out of any point of the wait.
 void Backoff::pause(const std::atomic<uint32_t>* word, uint32_t unchanged) {
   constexpr int kYields = 32;
   if (++pauses_ <= kYields) {

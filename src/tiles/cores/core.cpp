@@ -10,6 +10,28 @@
 namespace tilestitch::tiles {
 
 constinit thread_local Core* running_core = nullptr;
+constinit thread_local RuntimeDepth runtime_depth = 1;
+
+namespace {
+
+// The odd size keeps the areas from competing for the same sets of the cache.
+constexpr size_t kAreaBytes = 8 * address_limit(TileType::Vec) + (64 << 10) + 640;
+
+thread_local Core own_core;
+thread_local Reservation areas((static_cast<size_t>(Area::Transposition) + 1) * kAreaBytes);
+
+[[gnu::noinline]] void probe_stack() {
+  constexpr int kPageBytes = 4096;
+  [[maybe_unused]] volatile char room[8 * kPageBytes];
+  for (int at = sizeof room - 1; at >= 0; at -= kPageBytes) room[at] = 0;
+}
+
+}  // namespace
+
+DepthScope enter_runtime() {
+  if (runtime_depth.load(std::memory_order_relaxed) == 0) probe_stack();
+  return DepthScope::runtime(runtime_depth);
+}
 
 Reservation::~Reservation() {
   if (data_ != nullptr) munmap(data_, bytes_);
@@ -35,15 +57,11 @@ uint64_t Core::as_offset(uint64_t address) {
 }
 
 Core& thread_core() {
-  thread_local Core core;
-  running_core = &core;
-  return core;
+  running_core = &own_core;
+  return own_core;
 }
 
 uint8_t* scratch(Area area) {
-  // The odd size keeps the areas from competing for the same sets of the cache.
-  constexpr size_t kAreaBytes = 8 * address_limit(TileType::Vec) + (64 << 10) + 640;
-  thread_local Reservation areas((static_cast<size_t>(Area::Transposition) + 1) * kAreaBytes);
   return areas.data() + static_cast<size_t>(area) * kAreaBytes;
 }
 

@@ -9,6 +9,8 @@
 
 #include "base/core_kind.h"
 
+#include "base/runtime_depth.h"
+
 namespace tilestitch::tiles {
 
 using pto::TileType;
@@ -76,6 +78,12 @@ class Core {
 
 // Null until the thread first needs a core.
 extern constinit thread_local Core* running_core;
+
+extern constinit thread_local RuntimeDepth runtime_depth;
+
+// Begins whatever a kernel calls that takes a lock or keeps state beyond its core, as the checker does. A
+// kernel that is short of stack overflows it here, where the guard may still jump.
+[[nodiscard]] DepthScope enter_runtime();
 
 // The core that runs on the thread's own stack.
 Core& thread_core();

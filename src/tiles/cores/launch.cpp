@@ -171,13 +171,19 @@ class LaunchThread {
 };
 
 thread_local LaunchThread launch_thread;
+thread_local CoreCheck core_check;
 
 [[gnu::noinline]] void run_checked(const KernelCall& call, detail::KernelEntry entry) {
-  thread_local CoreCheck check;
-  check.run(*call.check, entry, call.arguments, /*neighbours=*/nullptr);
+  core_check.run(*call.check, entry, call.arguments, /*neighbours=*/nullptr);
 }
 
 }  // namespace
+
+RuntimeDepth& prepare_thread() {
+  abandon_cores();  // There are none, but it uses each of our thread-local variables.
+  [[maybe_unused]] volatile const int uses_those_of_exceptions = std::uncaught_exceptions();
+  return runtime_depth;
+}
 
 bool may_wait(void* library) {
   link_map* map = nullptr;

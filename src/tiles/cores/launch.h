@@ -3,9 +3,14 @@
 
 #include <memory>
 
+#include "base/runtime_depth.h"
 #include "tiles/cores/kernel_call.h"
 
 namespace tilestitch::tiles {
+
+// Makes the thread's own state, which the C library would otherwise do later and abort if memory were short.
+// The depth is 1, and must be 0 around run_block.
+TILESTITCH_API RuntimeDepth& prepare_thread();
 
 // Whether the kernel in this dlopen handle has an instruction that waits for another core.
 TILESTITCH_API bool may_wait(void* library);

@@ -1,5 +1,6 @@
 #include "tiles/instructions/atomic.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <atomic>
@@ -22,6 +23,13 @@ struct alignas(64) Lock {
 
 Lock locks[kLocks];
 
+// The threads that held them are not in a forked child.
+[[maybe_unused]] const int kChildrenStartUnlocked = pthread_atfork(nullptr, nullptr, [] {
+  for (Lock& lock : locks) {
+    if (lock.owner != nullptr) lock.owner = nullptr;
+  }
+});
+
 const void* this_thread() {
   return &running_core;
 }
@@ -30,7 +38,9 @@ void acquire(Lock& lock) {
   const void* nobody = nullptr;
   while (!lock.owner.compare_exchange_weak(nobody, this_thread(), std::memory_order_acquire)) {
     for (int spins = 0; lock.owner.load(std::memory_order_relaxed) != nullptr; ++spins) {
-      if (spins > 4096) sched_yield();
+      if (spins < 4096) continue;
+      const auto inside = enter_runtime();
+      sched_yield();
     }
     nobody = nullptr;
   }

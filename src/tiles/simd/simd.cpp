@@ -89,6 +89,9 @@ const Simd& simd() {
   return *HWY_DYNAMIC_DISPATCH(table)();
 }
 
+// Now, since a child that was forked during the first call would wait for it for ever.
+[[maybe_unused]] const Simd& kChosenAtLoad = simd();
+
 const char* instruction_set() {
   return simd().name;
 }

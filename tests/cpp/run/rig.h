@@ -76,13 +76,22 @@ class Rig final : cpu::BatchRunner, Memory {
     bindings.push_back({name, {}, true, true, true, Element::UInt32, region});
   }
 
+  // Allocates nothing of its own, and drops the outputs.
+  void execute(const std::function<void(Graph&)>& body) {
+    current_ = &body;
+    for (const RunResult::Tensor& tensor : run::execute(runtime_, program, bindings, {}).tensors) {
+      if (tensor.binding == RunResult::kNew)
+        release(reinterpret_cast<void*>(tensor.region.address), output_bytes(tensor.region));
+    }
+  }
+
   RunResult run(const std::function<void(Graph&)>& body, RunTrace* trace = nullptr) {
     current_ = &body;
     Options options;
     options.deterministic = deterministic;
     std::optional<TraceWriter> writer;
     if (trace != nullptr) options.observers.push_back(&writer.emplace(*trace));
-    RunResult result = execute(runtime_, program, bindings, options);
+    RunResult result = run::execute(runtime_, program, bindings, options);
     for (const RunResult::Tensor& tensor : result.tensors) {
       if (tensor.binding != RunResult::kNew) continue;
       auto* data = reinterpret_cast<uint32_t*>(tensor.region.address);
@@ -110,7 +119,7 @@ class Rig final : cpu::BatchRunner, Memory {
   size_t peak_bytes = 0;
 
  private:
-  void run(cpu::Batch& batch, int /*thread*/) override {
+  void run(cpu::Batch& batch, int /*thread*/) noexcept override {
     for (Work work{}; batch.next(work);) {
       try {
         for (int32_t block = work.first_block; block < work.end_block && !runtime_.scheduler.failed();

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <numeric>
 #include <random>
 
@@ -7,10 +8,16 @@
 
 namespace {
 thread_local size_t allocations = 0;
+// When this has counted down to 0, on any thread, allocations fail until it is made negative.
+std::atomic<int64_t> allocations_left{-1};
 }  // namespace
 
 void* operator new(size_t bytes) {
   ++allocations;
+  int64_t left = allocations_left;
+  while (left > 0 && !allocations_left.compare_exchange_weak(left, left - 1)) {
+  }
+  if (left == 0) throw std::bad_alloc();
   return std::malloc(bytes);
 }
 [[gnu::noinline]] void operator delete(void* address) noexcept {
@@ -355,6 +362,75 @@ TEST_F(Scheduling, AFailureStopsTheProgramAndTheNextRunWorks) {
   EXPECT_EQ(rig.outputs["one"][0], 1U);
 }
 
+// Joins, scratch, captured calls, reads, many ready tasks and many chunks: all that makes the runtime
+// allocate.
+void growing_program(Graph& g) {
+  const Tile cells = g.inout<uint32_t>("cells");
+  const auto pair = [](Graph& g, const Tile& row) {
+    const Tile scratch = g.zeros<uint32_t>({4});
+    g.kernel("bump")(row, scratch);
+    g.kernel("bump")(scratch, row);
+  };
+  for (int64_t row = 0; row < 100; ++row) g.call(pair, cells[row]);
+  for (int64_t column = 0; column < 4; ++column) g.kernel("bump")(cells, cells.slice(1, column, column + 1));
+  for (int64_t row = 0; row < 100; ++row) g.kernel("bump")(cells[row], g.temp<uint32_t>({1}));
+  g.read(cells[99][3]);
+  g.kernel("bump")(cells, g.output<uint32_t>("last", {1}));
+}
+
+TEST(OutOfMemory, AtAnyAllocationFailsTheRunAndNothingElse) {
+  for (const int threads : {1, 3}) {
+    int failures = 0;
+    for (int64_t limit = 0; limit == 0 || failures == limit; ++limit) {
+      SCOPED_TRACE(testing::Message() << threads << " threads, " << limit << " allocations");
+      Rig rig(threads);
+      std::atomic<int> tasks = 0;
+      rig.define("bump", {Role::In, Role::InOut}, [&tasks](Words) { ++tasks; });
+      uint32_t cells[400];
+      rig.bind("cells", cells, {100, 4});
+      const std::function<void(Graph&)> program = growing_program;
+      allocations_left = limit;
+      try {
+        rig.execute(program);
+      } catch (const std::bad_alloc&) {  // There was none for the message either.
+        ++failures;
+      }
+      allocations_left = -1;
+      tasks = 0;
+      ASSERT_EQ(rig.run(program).tasks, 305U);
+      ASSERT_EQ(tasks, 305);
+    }
+    EXPECT_GT(failures, 100);
+  }
+}
+
+TEST_F(Scheduling, ATaskStartsWhileTheProgramIsAwayWhateverCameBefore) {
+  for (const int threads : {3, 8}) {
+    Rig rig(threads);
+    Signal gate;
+    Signal ticks;
+    define(rig, gate, ticks);
+    std::mt19937 random(threads);
+    for (int run = 0; run < 40; ++run) {
+      const auto pause = [&] { std::this_thread::sleep_for(std::chrono::microseconds(random() % 4 * 150)); };
+      gate.count = 0;
+      rig.run([&](Graph& g) {
+        const Tile values = g.zeros<uint32_t>({3});
+        const int before = ticks.count;
+        const int tiny_tasks = run % 3 == 0 ? 500 : 1;
+        for (int i = 0; i < tiny_tasks; ++i) g.kernel("tick")(values[0]);
+        pause();
+        if (run % 2 == 0) g.read(values[0]);
+        g.kernel("hold")(values[0]);
+        pause();
+        g.kernel("tick")(values[1]);
+        EXPECT_TRUE(ticks.reaches(before + tiny_tasks + 1));
+        gate.count = 1;
+      });
+    }
+  }
+}
+
 TEST_F(Scheduling, ConditionsExplicitEdgesAndUnorderedOperands) {
   Rig rig(3);
   define(rig, gate_, ticks_);
@@ -501,7 +577,7 @@ TEST(Admission, LooksOnlyALittleAheadOfAChain) {
     task.words = predecessor + 1;
     task.predecessor_count = node == 0 ? 0 : 1;
     task.blocks = 1;
-    queue.publish();
+    queue.publish<std::memory_order_release>();
   }
   scheduler.admit(8);
   EXPECT_EQ(scheduler.ready_blocks(), 1);

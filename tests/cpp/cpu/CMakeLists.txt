@@ -1,0 +1,6 @@
+tilestitch_test(cpu_test SOURCES device_test.cpp LIBRARIES tilestitch Threads::Threads)
+
+if(NOT TILESTITCH_SANITIZE) # It has one thread, and visits too many states to go unoptimised.
+  tilestitch_test(notifier_test SOURCES notifier_test.cpp)
+  target_compile_options(notifier_test PRIVATE -O2)
+endif()

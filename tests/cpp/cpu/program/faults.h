@@ -1,0 +1,3 @@
+#pragma once
+
+enum Fault { kNone, kEndless, kThrows, kWildStore, kWildLoad, kEndlessProgram, kProgramCrashes };
