@@ -140,8 +140,7 @@ void run_cores(ActiveLaunch& state) {
     throw Refusal{cann::kAicoreException, std::string("a kernel crashed: ") + strsignal(number)};
   }
   try {
-    const tiles::KernelCall call{.chip = part.chip,
-                                 .cube = enter_core,
+    const tiles::KernelCall call{.cube = enter_core,
                                  .vector = {enter_core, enter_core},
                                  .arguments = state.arguments,
                                  .blocks = static_cast<int32_t>(state.cores.size() / 3),

@@ -28,7 +28,7 @@ class CpuDevice final : public device::Backend {
   CpuDevice(ChipId chip, const DeviceOptions& options)
       : chip_(chip),
         options_(options),
-        runner_(runtime_, chip, thread_count(options), options.serial, options.timeout) {
+        runner_(runtime_, thread_count(options), options.serial, options.timeout) {
     runtime_.attach(runner_.pool(), memory_);
   }
 
@@ -48,6 +48,8 @@ class CpuDevice final : public device::Backend {
   void upload(void* address, const void* data, size_t bytes) override {
     if (bytes > 0) std::memcpy(address, data, bytes);
   }
+
+  schedule::Scheduler& scheduler() { return runtime_.scheduler; }
 
   void interrupt() noexcept override {
     runtime_.scheduler.interrupt();
@@ -107,7 +109,8 @@ class CpuProgram final : public device::LoadedProgram {
 
   run::RunResult run(const device::RunRequest& request) override {
     GuardedThread& thread = GuardedThread::current();
-    ProgramGuard guard(thread, {&user_code_, request.interrupted}, library_, program_code_);
+    ProgramGuard guard(thread, {&user_code_, &device_.scheduler(), request.interrupted}, library_,
+                       program_code_);
     return device_.run(program_, guard, request);
   }
 

@@ -20,9 +20,8 @@ detail::KernelEntry entry_at(uint64_t address) {
 
 }  // namespace
 
-KernelRunner::KernelRunner(run::Runtime& runtime, ChipId chip, int threads, bool serial, double timeout)
+KernelRunner::KernelRunner(run::Runtime& runtime, int threads, bool serial, double timeout)
     : scheduler_(runtime.scheduler),
-      chip_(chip),
       timeout_(std::min(timeout, kLongestTimeout)),
       threads_(static_cast<size_t>(threads)),
       pool_(runtime.scheduler, runtime.queue, *this, threads, serial) {}
@@ -117,9 +116,11 @@ inline void KernelRunner::run_work(ThreadState& state) {
   const schedule::Work& work = state.work;
   const schedule::Task& task = *work.task;
   const schedule::Kernel& kernel = *task.kernel;
-  const tiles::KernelCall call{
-      chip_,      entry_at(kernel.cube), {entry_at(kernel.vector[0]), entry_at(kernel.vector[1])},
-      task.words, task.blocks,           CheckedRun::check_of(task)};
+  const tiles::KernelCall call{entry_at(kernel.cube),
+                               {entry_at(kernel.vector[0]), entry_at(kernel.vector[1])},
+                               task.words,
+                               task.blocks,
+                               CheckedRun::check_of(task)};
   const int cores = (kernel.cube != 0) + (kernel.vector[0] != 0) + (kernel.vector[1] != 0);
   if (cores > 1 || kernel.may_wait || task.together) {
     run_on_fibres(call, work);
@@ -136,10 +137,10 @@ inline void KernelRunner::run_work(ThreadState& state) {
 void KernelRunner::run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work) {
   std::unique_lock lock(launches_mutex_);
   SharedLaunch& shared = launches_.try_emplace(work.task, call).first->second;
-  lock.release()->unlock();  // A jump out of the kernel must skip no destructor.
+  lock.unlock();
   shared.launch.work();
 
-  const std::lock_guard again(launches_mutex_);
+  lock.lock();
   shared.blocks_left -= work.end_block - work.first_block;
   if (shared.blocks_left == 0) launches_.erase(work.task);
 }

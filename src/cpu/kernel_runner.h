@@ -17,7 +17,7 @@ namespace tilestitch::cpu {
 
 class KernelRunner final : public BatchRunner {
  public:
-  KernelRunner(run::Runtime& runtime, ChipId chip, int threads, bool serial, double timeout);
+  KernelRunner(run::Runtime& runtime, int threads, bool serial, double timeout);
 
   ThreadPool& pool() { return pool_; }
 
@@ -53,7 +53,6 @@ class KernelRunner final : public BatchRunner {
   int32_t index_of(const ThreadState& state) const { return static_cast<int32_t>(&state - threads_.data()); }
 
   schedule::Scheduler& scheduler_;
-  const ChipId chip_;
   const double timeout_;
   std::vector<ThreadState> threads_;
   GuardedRun run_;

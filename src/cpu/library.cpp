@@ -1,9 +1,11 @@
 #include "cpu/library.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <pthread.h>
 
+#include <cstring>
 #include <mutex>
 
 #include <fmt/core.h>
@@ -25,7 +27,9 @@ void* open_library(const std::filesystem::path& file) {
 }
 
 void close_library(void* handle) {
-  const std::lock_guard lock(loading);
+  // Before glibc 2.36, dlclose needs a lock that fork() holds while it waits for ours.
+  std::unique_lock lock(loading, std::defer_lock);
+  if (strverscmp(gnu_get_libc_version(), "2.36") >= 0) lock.lock();
   dlclose(handle);
 }
 

@@ -11,9 +11,8 @@
 // - If it goes to sleep, it stores `wake_at` and then checks the queue, while the producer stores the queue
 //   and then loads `wake_at`. One of the two sees the other: the worker cancels, or the producer calls
 //   wake().
-// - wake() disarms `wake_at` before it looks at the workers, so it erases only the requests of sleepers that
-// it
-//   sees. It leaves a searcher behind, and the argument starts again with that one.
+// - wake() disarms `wake_at` before it looks at the workers, so it erases only the requests of sleepers
+//   that it sees. It leaves a searcher behind, and the argument starts again with that one.
 // tests/cpp/cpu/notifier_test.cpp checks this in every interleaving.
 #pragma once
 
@@ -61,13 +60,16 @@ class BasicNotifier {
     wake_at_.store(length);
   }
 
-  // The worker is searching again after this, as after commit_wait().
+  // The worker is searching again after this, as after commit_wait(). With no sleeper left to count off, it
+  // has been counted as woken, and a ticket is on the way. It must not sleep for that one, which a newer
+  // sleeper may take.
   void cancel_wait() {
-    uint64_t counts = counts_.load();
-    while (counts >= kSleeper) {
-      if (counts_.compare_exchange_strong(counts, counts + kSearcher - kSleeper)) return;
-    }
-    tickets_.wait();  // It has been counted as woken already, and its ticket is on the way.
+    do {
+      uint64_t counts = counts_.load();
+      while (counts >= kSleeper) {
+        if (counts_.compare_exchange_strong(counts, counts + kSearcher - kSleeper)) return;
+      }
+    } while (!tickets_.take_or_yield());
   }
 
   void commit_wait() { tickets_.wait(); }

@@ -1,6 +1,7 @@
 // A POSIX semaphore: it sleeps at once, where the standard library's first spins and yields.
 #pragma once
 
+#include <sched.h>
 #include <semaphore.h>
 #include <unistd.h>
 
@@ -19,6 +20,12 @@ class Semaphore {
 
   void post() { sem_post(&semaphore_); }
   void wait() { TEMP_FAILURE_RETRY(sem_wait(&semaphore_)); }
+
+  bool take_or_yield() {
+    if (sem_trywait(&semaphore_) == 0) return true;
+    sched_yield();
+    return false;
+  }
 
   bool wait_for(int64_t nanos) {
     const timespec deadline = schedule::to_timespec(schedule::now_nanos() + nanos);

@@ -116,7 +116,8 @@ bool ThreadPool::search(Worker& worker, Lock& held) {
   while (!stopping_) {
     const int64_t now = now_nanos();
     const bool spins = may_spin_ && now < spin_until;
-    const bool is_growing = std::exchange(seen, queue_.published()) != seen;
+    const Node seen_before = std::exchange(seen, queue_.published());
+    const bool is_growing = seen != seen_before;
     cut_overdue(now);
     if (!(spins && is_growing && has_few_tiny_tasks()) && fill(worker, /*only_awaited=*/false)) {
       notifier_.end_search();

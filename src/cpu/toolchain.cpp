@@ -23,7 +23,7 @@ compile::Toolchain toolchain_for(ChipId chip) {
   const Words kernel = common + Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
                                       std::string("-D") + chip_of(chip).pto_macro};
   const Words tiles = linking + Words{tiles_library()};
-  // Line tables tell where a program threw or crashed.
+  // Line tables tell where a program crashed.
   return {.program = {common + Words{"-g1"}, linking},
           .cube = {kernel + Words{"-D__DAV_CUBE__"}, tiles},
           .vector = {kernel + Words{"-D__DAV_VEC__"}, tiles}};

@@ -85,6 +85,8 @@ void ProgramRun::report(const std::exception_ptr& failure) const {
     std::rethrow_exception(failure);
   } catch (const Error&) {
     throw;
+  } catch (const Restart&) {
+    throw;
   } catch (const std::bad_alloc&) {
     throw RunError(where +
                        ": out of memory, in the program or in ordering its tasks; raise the process's limit, "

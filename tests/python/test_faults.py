@@ -150,6 +150,17 @@ def test_a_fault_that_is_not_ours_goes_to_the_previous_handler(folder, handler):
     assert ("Fatal Python error" in done.stderr) == bool(handler)
 
 
+def test_a_blocked_kernel_times_out_though_other_threads_are_busy(tmp_path):
+    program = """g.kernel("step")(true);
+      if (g.scalar<bool>("endless")) for (;;) g.kernel("step")(false);"""
+    step = "(bool blocks) { std::mutex twice; twice.lock(); if (blocks) twice.lock(); }"
+    loaded = ts.Device(threads=3, timeout=0.2).load(
+        make_folder(tmp_path, program, headers=["mutex"], step=step)
+    )
+    with pytest.raises(ts.RunError, match=r"\(task 0, .* outlived the timeout"):
+        loaded(endless=True)
+
+
 def test_a_kernel_that_is_stopped_while_it_prints_leaves_the_stream_unlocked(folder):
     source = f"""{LOAD}
 import ctypes, os, threading

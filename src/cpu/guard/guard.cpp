@@ -148,6 +148,8 @@ bool Guard::on_alarm(int /*signal*/, siginfo_t* info, void* context) {
   if (!Alarm::sent(*info)) return false;
   Guard* guard = innermost();
   if (guard == nullptr || !guard->is_due()) return true;
+  guard->run_.scheduler
+      ->interrupt();  // Other threads stop coming back to the user's code, and clearing traps.
   if (++guard->alarms_ > guard->patience_) guard->stop_at(registers(context).instruction);
   guard->thread_.alarm.ring_after(kNanosBetweenAlarms);
   return true;

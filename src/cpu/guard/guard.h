@@ -4,7 +4,7 @@
 // leaks. Our own code is never left that way:
 // - An alarm jumps only from the user's own instructions. If it finds the thread elsewhere (in the runtime,
 //   the tile library, the checker or the C library) it sets a trap, which springs when that call returns.
-//   The one exception is a thread at depth 0 that stays blocked in a call of the user's, such as on a mutex.
+//   The one exception is a thread at depth 0 that makes no progress for 50 ms, as on a mutex of the user's.
 // - A fault jumps only at depth 0 (base/runtime_depth.h). The copy loop of a tile instruction runs at that
 //   depth, since it follows the user's pointers. It owns nothing but the locks that abandon_cores() frees.
 #pragma once
@@ -18,6 +18,7 @@
 #include "base/runtime_depth.h"
 #include "cpu/guard/alarm.h"
 #include "cpu/guard/user_code.h"
+#include "schedule/scheduler.h"
 
 namespace tilestitch::cpu {
 
@@ -49,6 +50,7 @@ class GuardedThread {
 // What the guards of one run share.
 struct GuardedRun {
   UserCode* code = nullptr;
+  schedule::Scheduler* scheduler = nullptr;
   const std::atomic<bool>* interrupted = nullptr;
 
   bool is_interrupted() const { return interrupted != nullptr && *interrupted; }

@@ -14,7 +14,7 @@ using Action = void (*)(int, siginfo_t*, void*);
 // turn. So each layer has an entry point of its own, which knows what lies beneath that layer.
 constexpr size_t kLayers = 8;
 // Handlers that pass a signal on this often are passing it round in a circle.
-constexpr int kMostNesting = 64;
+constexpr int kMostPasses = 64;
 
 struct Layer {
   std::atomic<sighandler_t> covered;
@@ -24,7 +24,6 @@ struct Layer {
 struct Claim {
   std::atomic<SignalHandler> handler;
   std::atomic<size_t> layers_used;
-  std::atomic<int> nesting;
   Layer layers[kLayers];
 };
 
@@ -34,20 +33,18 @@ void pass_on(const Layer& layer, int signal, siginfo_t* info, void* context) {
   struct sigaction covered {};
   covered.sa_handler = layer.covered;
   const bool would_recur = signal != alarm_signal() && info->si_code > 0;  // A fault cannot be ignored.
-  std::atomic<int>& nesting = claims[signal].nesting;
+  const int passes = ++info->si_errno;                                     // Linux leaves this field 0.
   if (covered.sa_handler == SIG_IGN && !would_recur) return;
-  if (covered.sa_handler == SIG_DFL || covered.sa_handler == SIG_IGN || nesting >= kMostNesting) {
+  if (covered.sa_handler == SIG_DFL || covered.sa_handler == SIG_IGN || passes > kMostPasses) {
     ::signal(signal, SIG_DFL);
     raise(signal);
     return;
   }
-  ++nesting;
   if (layer.takes_info) {
     covered.sa_sigaction(signal, info, context);
   } else {
     covered.sa_handler(signal);
   }
-  --nesting;
 }
 
 template <size_t kLayer>

@@ -1,10 +1,13 @@
 #include "cpu/guard/user_code.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
+#include "base/fork_mutex.h"
 #include "schedule/clock.h"
 
 namespace tilestitch::cpu {
@@ -15,7 +18,27 @@ constexpr int64_t kTrapMemoryNanos = 2'000'000'000;
 
 std::atomic<int64_t> traps_explain_faults_until{0};
 
+// Under fork_mutex(). Never destroyed, since other threads go on during exit().
+auto& all_code = *new std::set<UserCode*>;
+[[maybe_unused]] const int kChildrenHaveNoTraps = pthread_atfork(nullptr, nullptr, UserCode::clear_all_traps);
+
 }  // namespace
+
+UserCode::UserCode() {
+  const std::lock_guard lock(fork_mutex());
+  all_code.insert(this);
+}
+
+UserCode::~UserCode() {
+  const std::lock_guard lock(fork_mutex());
+  all_code.erase(this);
+}
+
+void UserCode::clear_all_traps() {
+  for (UserCode* code : all_code) {
+    if (code->has_had_trap_) code->clear_trap();
+  }
+}
 
 bool UserCode::contains(uintptr_t address) const {
   return std::ranges::any_of(ranges_, [address](const CodeRange& range) { return range.contains(address); });
@@ -31,6 +54,7 @@ void UserCode::protect(int rights) const {
 
 void UserCode::set_trap() {
   traps_explain_faults_until = schedule::now_nanos() + kTrapMemoryNanos;
+  has_had_trap_ = true;
   protect(PROT_READ);
 }
 

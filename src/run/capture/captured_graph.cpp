@@ -6,7 +6,7 @@
 
 namespace tilestitch::run {
 
-// Stitches the recording by itself, to find its inner edges and its boundary.
+// Stitches the graph by itself, to find its inner edges and its boundary.
 class CapturedGraph::Linker {
  public:
   Linker(CapturedGraph& graph, bool deterministic) : graph_(graph), deterministic_(deterministic) {}
@@ -229,7 +229,7 @@ class CapturedGraph::Player {
     return step.node;
   }
 
-  // The recorded edges already order the recording's own nodes. A join made while playing is not one of them.
+  // The captured edges already order the graph's own nodes. A join made while playing is not one of them.
   bool is_own(Node node) const {
     if (node < first_node_) return false;
     const bool has_no_joins = next_node_ > nodes_ && node <= next_node_[-1] &&

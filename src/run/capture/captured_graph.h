@@ -31,7 +31,7 @@ class CapturedGraph {
 
   // A base, or scratch that the graph allocates.
   struct Slot {
-    Region region;  // Where it was during the recording.
+    Region region;  // Where it was during the capture.
     stitch::Coordinates coordinates;
     int32_t shares_table_with;  // The first slot that had the same table.
     bool tracked;
@@ -74,7 +74,7 @@ class CapturedGraph {
   std::vector<Entry> entries_;
   std::vector<uint64_t> words_;
   std::vector<Relocation> relocations_;
-  std::vector<stitch::Edge> edges_;  // `from` counts the recording's own nodes.
+  std::vector<stitch::Edge> edges_;  // `from` counts the graph's own nodes.
   std::vector<int32_t> boundary_;    // Indices among an entry's uses.
 
   // Working lists for playing.

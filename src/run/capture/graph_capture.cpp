@@ -70,7 +70,7 @@ void GraphCapture::on_release(const Buffer& buffer) {
 }
 
 // A view of one of a function's tensors lies within it. If it meets another too, the two overlap, and then
-// they are the same distance apart whenever the recording is played: either will do.
+// they are the same distance apart whenever the graph is played: either will do.
 uint32_t GraphCapture::find_slot(const detail::TensorView& view) const {
   const Buffer& buffer = buffer_of(view);
   if (const auto own = slot_of_buffer_.find(&buffer); own != slot_of_buffer_.end()) return own->second;

@@ -2,15 +2,12 @@
 
 #include <tilestitch/detail/abi.h>
 
-#include "device/chips.h"
-
 namespace tilestitch::tiles {
 
 class TaskCheck;
 
 // One call of a kernel. A core that takes no part has a null entry.
 struct KernelCall {
-  ChipId chip = ChipId::A2A3;
   detail::KernelEntry cube = nullptr;
   detail::KernelEntry vector[2] = {};
   const uint64_t* arguments = nullptr;

@@ -41,5 +41,7 @@ if(NOT TILESTITCH_SANITIZE AND NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
     COMMAND ${AARCH64_CXX} ${objects} -pthread -o aarch64_test)
   add_custom_target(aarch64_tests DEPENDS aarch64_test)
   add_dependencies(tests aarch64_tests)
-  add_test(NAME aarch64_test COMMAND ${QEMU_AARCH64} -L /usr/aarch64-linux-gnu aarch64_test --gtest_brief=1)
+  # Thousands of failing runs take minutes under qemu, and nothing in them depends on the processor.
+  add_test(NAME aarch64_test COMMAND ${QEMU_AARCH64} -L /usr/aarch64-linux-gnu aarch64_test --gtest_brief=1
+    --gtest_filter=-OutOfMemory.*)
 endif()

@@ -49,10 +49,10 @@ uint64_t operate(int word, Operation operation, bool (*is_enabled)(uint64_t) = n
   return results[current.played++];
 }
 
-// Says that the thread is where it would be had the last `count` operations been the last one alone.
-inline void forget_all_but_last_of(size_t count) {
+// Says that the thread is where it would be without its last `count` operations, but for the very last few.
+inline void forget(int count, int but_last) {
   std::vector<uint64_t>& results = current.thread->results;
-  results.erase(results.end() - static_cast<ptrdiff_t>(count), results.end() - 1);
+  results.erase(results.end() - count, results.end() - but_last);
   current.played = results.size();
 }
 

@@ -44,7 +44,7 @@ class Word {
     const uint64_t found = operate(
         address_, [=](uint64_t& word) { return std::exchange(word, word == expected ? desired : word); });
     if (std::exchange(expected, found) == found) return true;
-    interleavings::forget_all_but_last_of(2);  // The loop goes on as if its load had found this.
+    interleavings::forget(2, /*but_last=*/1);  // The loop goes on as if its load had found this.
     return false;
   }
 
@@ -63,6 +63,12 @@ struct Tickets {
           return 0;
         },
         [](uint64_t count) { return count > 0; });
+  }
+
+  static bool take_or_yield() {
+    if (wait_for(0)) return true;
+    interleavings::forget(2, /*but_last=*/0);  // The loop starts again.
+    return false;
   }
 
   // The time passes at once, unless there is a ticket.
@@ -99,6 +105,8 @@ class Model {
         const bool may_rest = is_between_phases && (index == 0 || state.threads[index].phase == kBusy);
         is_moving |= moved && !may_rest;
         has_sleeper |= !moved && index > 0;
+        // Others count on a worker with a deadline, or one that has changed its mind, to come back.
+        if (!moved && index > 0 && state.threads[index].phase != kSleeping) return true;
         std::sort(next.threads.begin() + 1, next.threads.end());  // Workers are all alike.
         const auto [entry, is_new] = seen.insert(std::move(next));
         if (is_new) unvisited.push_back(&*entry);
@@ -111,7 +119,7 @@ class Model {
   std::set<State> seen;
 
  private:
-  enum Phase : uint8_t { kBusy, kSearching, kFoundWork, kCancelling, kSleeping };
+  enum Phase : uint8_t { kBusy, kSearching, kFoundWork, kCancelling, kSleeping, kWatching };
 
   int produce(int published) {
     if (static_cast<uint64_t>(published) == tasks_) return published;
@@ -130,7 +138,8 @@ class Model {
     }
     if (phase == kBusy) notifier_->begin_search();
     if (phase == kCancelling) notifier_->cancel_wait();
-    if (phase == kSleeping) sleep();
+    if (phase == kSleeping) notifier_->commit_wait();
+    if (phase == kWatching) notifier_->commit_wait_for(1);
     return kSearching;
   }
 
@@ -141,15 +150,9 @@ class Model {
     const uint64_t early = mistake_ == Mistake::ChecksBeforePreparing ? published_.load() : 0;
     notifier_->prepare_wait(length + 1);
     const uint64_t checked = mistake_ == Mistake::ChecksBeforePreparing ? early : published_.load();
-    return checked > length ? kCancelling : kSleeping;
-  }
-
-  void sleep() {
-    if (operate(kTimeoutsLeft, [](uint64_t& left) { return std::exchange(left, 0); }) != 0) {
-      notifier_->commit_wait_for(1);
-    } else {
-      notifier_->commit_wait();
-    }
+    if (checked > length) return kCancelling;
+    const auto take_turn = [](uint64_t& left) { return std::exchange(left, 0); };
+    return operate(kTimeoutsLeft, take_turn) != 0 ? kWatching : kSleeping;
   }
 
   const uint64_t tasks_;

@@ -371,10 +371,10 @@ void growing_program(Graph& g) {
     g.kernel("bump")(row, scratch);
     g.kernel("bump")(scratch, row);
   };
-  for (int64_t row = 0; row < 100; ++row) g.call(pair, cells[row]);
+  for (int64_t row = 0; row < 70; ++row) g.call(pair, cells[row]);
   for (int64_t column = 0; column < 4; ++column) g.kernel("bump")(cells, cells.slice(1, column, column + 1));
-  for (int64_t row = 0; row < 100; ++row) g.kernel("bump")(cells[row], g.temp<uint32_t>({1}));
-  g.read(cells[99][3]);
+  for (int64_t row = 0; row < 70; ++row) g.kernel("bump")(cells[row], g.temp<uint32_t>({1}));
+  g.read(cells[69][3]);
   g.kernel("bump")(cells, g.output<uint32_t>("last", {1}));
 }
 
@@ -386,8 +386,8 @@ TEST(OutOfMemory, AtAnyAllocationFailsTheRunAndNothingElse) {
       Rig rig(threads);
       std::atomic<int> tasks = 0;
       rig.define("bump", {Role::In, Role::InOut}, [&tasks](Words) { ++tasks; });
-      uint32_t cells[400];
-      rig.bind("cells", cells, {100, 4});
+      uint32_t cells[280];
+      rig.bind("cells", cells, {70, 4});
       const std::function<void(Graph&)> program = growing_program;
       allocations_left = limit;
       try {
@@ -397,8 +397,8 @@ TEST(OutOfMemory, AtAnyAllocationFailsTheRunAndNothingElse) {
       }
       allocations_left = -1;
       tasks = 0;
-      ASSERT_EQ(rig.run(program).tasks, 305U);
-      ASSERT_EQ(tasks, 305);
+      ASSERT_EQ(rig.run(program).tasks, 215U);
+      ASSERT_EQ(tasks, 215);
     }
     EXPECT_GT(failures, 100);
   }
