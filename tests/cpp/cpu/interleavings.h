@@ -16,14 +16,14 @@ struct Thread {
   int phase = 0;
   std::vector<uint64_t> results;
 
-  auto operator<=>(const Thread&) const = default;
+  auto operator<=>(const Thread&) const = default;  // NOLINT(modernize-use-nullptr): it sees a 0.
 };
 
 struct State {
   std::array<uint64_t, 6> memory{};
   std::vector<Thread> threads;
 
-  auto operator<=>(const State&) const = default;
+  auto operator<=>(const State&) const = default;  // NOLINT(modernize-use-nullptr): it sees a 0.
 };
 
 // Of the step that is being taken.
