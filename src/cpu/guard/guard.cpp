@@ -129,7 +129,7 @@ bool Guard::on_fault(int signal, siginfo_t* info, void* context) {
   const bool is_refused_fetch =
       signal == SIGSEGV && info->si_code == SEGV_ACCERR && address == at.instruction;
   if (is_refused_fetch && guard != nullptr && guard->run_.code->contains(address)) {
-    if (guard->alarms_ > guard->patience_ && guard->is_in_user_call()) siglongjmp(guard->landing_, 1);
+    if (guard->alarms_ > guard->patience_ && guard->is_in_user_call()) guard->jump(context);
     guard->run_.code->clear_trap();  // It was for another thread, whose next alarm sets it again.
     return true;
   }
@@ -141,7 +141,7 @@ bool Guard::on_fault(int signal, siginfo_t* info, void* context) {
   if (guard == nullptr || !is_from_this_thread || !guard->is_in_user_call()) return false;
   const bool is_near_stack = std::abs(static_cast<intptr_t>(address - at.stack)) < kStackReach;
   guard->crash_ = {signal, address, at.instruction, signal == SIGSEGV && is_near_stack};
-  siglongjmp(guard->landing_, 1);
+  guard->jump(context);
 }
 
 bool Guard::on_alarm(int /*signal*/, siginfo_t* info, void* context) {
@@ -150,17 +150,25 @@ bool Guard::on_alarm(int /*signal*/, siginfo_t* info, void* context) {
   if (guard == nullptr || !guard->is_due()) return true;
   guard->run_.scheduler
       ->interrupt();  // Other threads stop coming back to the user's code, and clearing traps.
-  if (++guard->alarms_ > guard->patience_) guard->stop_at(registers(context).instruction);
+  if (++guard->alarms_ > guard->patience_) guard->stop(context);
   guard->thread_.alarm.ring_after(kNanosBetweenAlarms);
   return true;
 }
 
-void Guard::stop_at(uintptr_t instruction) {
+void Guard::stop(const void* context) {
+  const uintptr_t instruction = registers(context).instruction;
   if (is_in_user_call() && (run_.code->contains(instruction) || stays_blocked_at(instruction))) {
-    siglongjmp(landing_, 1);
+    jump(context);
   }
   claim_signals_quickly();
   run_.code->set_trap();
+}
+
+void Guard::jump(const void* context) {
+  // A handler that passed the signal on to ours, as a sanitizer's does, may have blocked others.
+  pthread_sigmask(SIG_SETMASK, &static_cast<const ucontext_t*>(context)->uc_sigmask, nullptr);
+  tiles::before_jump();
+  siglongjmp(landing_, 1);
 }
 
 bool Guard::stays_blocked_at(uintptr_t instruction) {

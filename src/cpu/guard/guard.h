@@ -100,7 +100,8 @@ class Guard {
   bool is_due() const;
   bool is_in_user_call() const { return thread_.depth.load(std::memory_order_relaxed) == 0; }
   bool stays_blocked_at(uintptr_t instruction);
-  void stop_at(uintptr_t instruction);
+  void stop(const void* context);
+  [[noreturn]] void jump(const void* context);
 
   GuardedThread& thread_;
   const GuardedRun run_;

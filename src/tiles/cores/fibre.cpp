@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <utility>
+
 #include <tilestitch/error.h>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -61,8 +63,18 @@ void Fibre::resume() {
   UNDER_ASAN(__sanitizer_start_switch_fiber(&frames, stack_, kStackBytes));
   UNDER_TSAN(caller_identity_ = __tsan_get_current_fiber());
   UNDER_TSAN(__tsan_switch_to_fiber(identity_, 0));
+  Fibre* const outer = std::exchange(running_, this);
   context_ = context::jump_fcontext(context_, this).fctx;
+  running_ = outer;
   UNDER_ASAN(__sanitizer_finish_switch_fiber(frames, nullptr, nullptr));
+}
+
+void Fibre::before_jump() {
+  const Fibre* const fibre = std::exchange(running_, nullptr);
+  if (fibre == nullptr) return;
+  UNDER_ASAN(__sanitizer_start_switch_fiber(nullptr, fibre->caller_stack_, fibre->caller_stack_bytes_));
+  UNDER_ASAN(__sanitizer_finish_switch_fiber(nullptr, nullptr, nullptr));
+  UNDER_TSAN(__tsan_switch_to_fiber(fibre->caller_identity_, 0));
 }
 
 void Fibre::suspend() {

@@ -24,6 +24,9 @@ class Fibre {
   // Called on the fibre.
   void suspend();
 
+  // Tells the sanitizers that the thread is about to jump off its fibre, if it is on one.
+  static void before_jump();
+
   bool ended() const { return ended_; }
 
  private:
@@ -40,6 +43,7 @@ class Fibre {
   boost::context::detail::fcontext_t context_ = nullptr, caller_ = nullptr;
 
   // For the sanitizers.
+  static constinit inline thread_local Fibre* running_ = nullptr;
   [[maybe_unused]] const void* caller_stack_ = nullptr;
   [[maybe_unused]] size_t caller_stack_bytes_ = 0;
   [[maybe_unused]] void *identity_ = nullptr, *caller_identity_ = nullptr;

@@ -220,6 +220,10 @@ void Launch::work() {
   launch_thread.work(*state_);
 }
 
+void before_jump() {
+  Fibre::before_jump();
+}
+
 void abandon_cores() {
   thread_core().monitor = nullptr;
   AddressLock::release_abandoned();

@@ -37,6 +37,9 @@ class TILESTITCH_API Launch {
   std::unique_ptr<State> state_;
 };
 
+// Call it just before a jump out of a kernel. Safe in a signal handler.
+TILESTITCH_API void before_jump();
+
 // Call it on a thread that has jumped out of run_block or Launch::work, while the Launch still exists. It
 // drops the thread's fibres, fails their Launch, and releases the locks of an atomic store.
 TILESTITCH_API void abandon_cores();
