@@ -16,8 +16,6 @@
 namespace tilestitch {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::string_view kPrivatePrefix = "tilestitch-private-";
 
 std::string random_name() {
@@ -182,7 +180,7 @@ std::vector<fs::path> list_files(const fs::path& folder,
       if (fs::is_directory(status) && !(skip_folder && skip_folder(path))) pending.push_back(below / name);
     }
   }
-  std::sort(files.begin(), files.end());
+  std::ranges::sort(files);
   return files;
 }
 
@@ -209,9 +207,7 @@ bool is_folder(const fs::path& path) {
 }
 
 std::optional<fs::path> find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) {
-    return is_executable_file(name) ? std::optional(fs::absolute(name)) : std::nullopt;
-  }
+  if (contains(name, "/")) return is_executable_file(name) ? std::optional(fs::absolute(name)) : std::nullopt;
   const std::string folders = environment("PATH").value_or("/usr/bin:/bin");
   for (const std::string_view folder : split(folders, ':')) {
     const fs::path candidate = fs::path(folder) / name;

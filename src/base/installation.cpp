@@ -8,7 +8,7 @@
 namespace tilestitch {
 namespace {
 
-std::filesystem::path find_root() {
+fs::path find_root() {
   Dl_info symbol{};
   link_map* binary = nullptr;
   dladdr1(reinterpret_cast<void*>(&find_root), &symbol, reinterpret_cast<void**>(&binary), RTLD_DL_LINKMAP);
@@ -23,12 +23,12 @@ std::filesystem::path find_root() {
 
 }  // namespace
 
-const std::filesystem::path& installation_root() {
-  static const auto& root = *new std::filesystem::path(find_root());  // Other threads may outlive exit().
+const fs::path& installation_root() {
+  static const auto& root = *new fs::path(find_root());  // Other threads may outlive exit().
   return root;
 }
 
-std::filesystem::path tiles_library() {
+fs::path tiles_library() {
   return installation_root() / "lib/libtilestitch_tiles.so." SOVERSION;
 }
 

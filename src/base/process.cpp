@@ -39,19 +39,19 @@ struct Pipe {
   UninheritedDescriptor writer;
 };
 
-std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+std::vector<char*> c_strings(const Words& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
   for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
   return pointers;
 }
 
-std::vector<char*> environment_with(const std::vector<std::string>& settings) {
+std::vector<char*> environment_with(const Words& settings) {
   std::vector<char*> variables = c_strings(settings);
   for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
     const std::string_view name(*variable, std::strcspn(*variable, "=") + 1);
     const auto replaces = [&](const std::string& setting) { return setting.starts_with(name); };
-    if (std::none_of(settings.begin(), settings.end(), replaces)) variables.push_back(*variable);
+    if (std::ranges::none_of(settings, replaces)) variables.push_back(*variable);
   }
   variables.push_back(nullptr);
   return variables;
@@ -188,31 +188,30 @@ Finished run_command(const Command& command, const std::atomic<bool>& stop) {
     const std::chrono::duration<double> elapsed = Clock::now() - start;
     if (stop || (command.timeout > 0 && elapsed.count() > command.timeout)) {
       child.ask_to_end();
-      Finished finished = child.finish();
+      const std::string output = child.finish().output;
       if (stop) throw Stopped{};
-      return {128 + SIGTERM, fmt::format("timed out after {:g} s", command.timeout),
-              std::move(finished.output)};
+      return {128 + SIGTERM, fmt::format("timed out after {:g} s", command.timeout), output};
     }
     child.wait_briefly();
   }
   return child.finish();
 }
 
-std::string shell_line(const std::vector<std::string>& arguments) {
+std::string shell_line(const Words& arguments) {
   const auto is_plain = [](char letter) {
     return is_identifier_letter(letter) || contains("+-=/.,:@%", {&letter, 1});
   };
   std::string line;
   for (const std::string& argument : arguments) {
     if (!line.empty()) line += ' ';
-    const bool plain = !argument.empty() && std::all_of(argument.begin(), argument.end(), is_plain);
+    const bool plain = !argument.empty() && std::ranges::all_of(argument, is_plain);
     line += plain ? argument : "'" + replace_all(argument, "'", "'\\''") + "'";
   }
   return line;
 }
 
-std::vector<std::string> split_words(std::string_view line) {
-  std::vector<std::string> words;
+Words split_words(std::string_view line) {
+  Words words;
   bool in_word = false;
   char quote = 0;
   for (size_t at = 0; at < line.size(); ++at) {

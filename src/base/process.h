@@ -5,16 +5,17 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "base/words.h"
 
 namespace tilestitch {
 
 struct Command {
-  std::vector<std::string> arguments;    // The first is the program; one without a slash is sought in PATH.
-  std::filesystem::path directory;       // Empty for the current one.
-  std::vector<std::string> environment;  // NAME=VALUE, on top of this process's.
-  double timeout = 0;                    // Seconds; 0 for none.
-  bool capture = true;                   // False lets the child write to this process's streams.
+  Words arguments;                  // The first is the program; one without a slash is sought in PATH.
+  std::filesystem::path directory;  // Empty for the current one.
+  Words environment;                // NAME=VALUE, on top of this process's.
+  double timeout = 0;               // Seconds; 0 for none.
+  bool capture = true;              // False lets the child write to this process's streams.
 };
 
 struct Finished {
@@ -33,9 +34,9 @@ struct Stopped {};
 Finished run_command(const Command& command, const std::atomic<bool>& stop = false);
 
 // As it could be pasted into a shell.
-std::string shell_line(const std::vector<std::string>& arguments);
+std::string shell_line(const Words& arguments);
 
 // Splits at blanks, honouring quotes and backslashes, as in $CXX or a compiler's response file.
-std::vector<std::string> split_words(std::string_view line);
+Words split_words(std::string_view line);
 
 }  // namespace tilestitch

@@ -60,8 +60,7 @@ inline bool is_identifier_letter(char letter) {
 }
 
 inline bool is_identifier(std::string_view text) {
-  return !text.empty() && (text[0] < '0' || text[0] > '9') &&
-         std::all_of(text.begin(), text.end(), is_identifier_letter);
+  return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, is_identifier_letter);
 }
 
 // A user's text, short enough for a message.

@@ -8,8 +8,12 @@ namespace tilestitch {
 
 using Words = std::vector<std::string>;
 
-inline Words operator+(Words words, const Words& more) {
+inline void operator+=(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
+}
+
+inline Words operator+(Words words, const Words& more) {
+  words += more;
   return words;
 }
 

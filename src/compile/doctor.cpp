@@ -12,8 +12,6 @@ namespace tilestitch {
 namespace {
 
 using namespace compile;
-namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
 
 constexpr double kSecondsToAnswer = 20;
 constexpr const char* kCompilerRemedy = "set CXX to a working g++ or clang++";
@@ -21,10 +19,10 @@ constexpr const char* kPinRemedy =
     "pin the headers that you mean: --pin pto=DIR, or in another build `tilestitch cc --pin pto=DIR --` "
     "before the compiler";
 
-Finding inspect_version(Words compiler) {
+Finding inspect_version(const Words& compiler) {
   const std::string name = shell_line(compiler);
-  compiler.emplace_back("--version");
-  const Finished finished = run_command({.arguments = compiler, .timeout = kSecondsToAnswer});
+  const Finished finished =
+      run_command({.arguments = compiler + Words{"--version"}, .timeout = kSecondsToAnswer});
   if (finished.succeeded())
     return {true, "compiler", fmt::format("{}: {}", name, split(finished.output, '\n')[0])};
   return {false, "compiler", fmt::format("{} --version {}", name, finished.failure), kCompilerRemedy};
@@ -51,12 +49,11 @@ Finding inspect_cache() {
 bool inspect_search_order(Words compiler, std::set<std::string>& reported, std::vector<Finding>& findings) {
   const PrivateFolder scratch;
   const std::string name = shell_line(compiler);
-  compiler.insert(compiler.end(), {"-I" + scratch.path().native(), "kernel.cpp"});
+  compiler += {"-I" + scratch.path().native(), "kernel.cpp"};
   const SearchPath search =
       probe_compiler({.arguments = compiler, .timeout = kSecondsToAnswer}, scratch.path(), false).search;
   Words ahead = search.quoted;
-  ahead.insert(ahead.end(), search.angled.begin(),
-               std::find(search.angled.begin(), search.angled.end(), scratch.path()));
+  ahead.insert(ahead.end(), search.angled.begin(), std::ranges::find(search.angled, scratch.path().native()));
   for (const std::string& folder : ahead) {
     if (!is_folder(fs::path(folder) / "pto") || !reported.insert(folder).second) continue;
     findings.push_back(

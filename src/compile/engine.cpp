@@ -12,12 +12,9 @@
 #include "compile/parallel.h"
 #include "compile/pins.h"
 #include "compile/toolchain/compiler.h"
-#include "compile/toolchain/compiler_line.h"
 
 namespace tilestitch::compile {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr double kSecondsToCompile = 300;
 constexpr double kSecondsForOtherSteps = 60;
@@ -46,9 +43,7 @@ std::string with_original_paths(const Recipe& recipe, std::string_view output) {
 
 // GCC answers UTF-16 with an error for every byte. Empty if no source of the run is in it.
 std::string find_utf16_source(const CompilerRun& run, const fs::path& directory) {
-  std::vector<std::string> files = CompilerLine(run.arguments, directory).sources;
-  files.insert(files.end(), run.read.begin(), run.read.end());
-  for (const std::string& file : files) {
+  for (const std::string& file : CompilerLine(run.arguments, directory).sources + run.read) {
     if (is_utf16(try_read_file(directory / file).value_or(""))) return file;
   }
   return "";
@@ -79,7 +74,7 @@ std::set<std::string> lasting_dependencies(const Recipe& recipe, const std::vect
       const fs::path original = recipe.original.native() + name.substr(recipe.copy.native().size());
       std::error_code ignored;
       const bool was_copied =
-          std::binary_search(copied.begin(), copied.end(), normal_path(name).lexically_relative(recipe.copy));
+          std::ranges::binary_search(copied, normal_path(name).lexically_relative(recipe.copy));
       if (was_copied && !fs::exists(original, ignored))
         inputs.why_uncacheable = original.native() + " is gone";
       dependencies.insert(make_dependency(kind_of(dependency), original));
@@ -98,7 +93,7 @@ class Engine {
     std::vector<size_t> misses;
     DependencyReader reader(constants_);
     for (size_t index = 0; index < recipes.size(); ++index) {
-      std::optional<Products> hit = CacheEntry(cache_, recipes[index], pins_, reader).find(reader);
+      std::optional<Products> hit = CacheEntry(cache_, recipes[index], pins_, reader).find();
       if (hit) {
         results[index] = std::move(*hit);
       } else {
@@ -140,18 +135,17 @@ class Engine {
   // loop.
   Products wait_or_make(const Recipe& recipe) {
     DependencyReader before(constants_);
-    std::string key = CacheEntry(cache_, recipe, pins_, before).lock_key(before);
+    std::string key = CacheEntry(cache_, recipe, pins_, before).lock_key();
     while (true) {
       const Cache::Lock lock(cache_, key, kSecondsToCompile, stop_);
       const auto start = std::chrono::system_clock::now();
       DependencyReader reader(constants_);
       const CacheEntry entry(cache_, recipe, pins_, reader);
-      if (std::optional<Products> hit = entry.find(reader)) return std::move(*hit);
-      const std::string held = std::exchange(key, entry.lock_key(reader));
+      if (std::optional<Products> hit = entry.find()) return std::move(*hit);
+      const std::string held = std::exchange(key, entry.lock_key());
       if (held != key) continue;
 
-      if (options_.explain)
-        explain(fmt::format("compiling {}: {}", recipe.label, entry.explain_miss(reader)));
+      if (options_.explain) explain(fmt::format("compiling {}: {}", recipe.label, entry.explain_miss()));
       return make(recipe, entry, start);
     }
   }
@@ -231,9 +225,7 @@ class Engine {
         .arguments = step.arguments, .directory = recipe.directory, .timeout = options_.command_timeout};
     if (command.timeout <= 0) command.timeout = compiles ? kSecondsToCompile : kSecondsForOtherSteps;
     if (!recipe.directory.empty()) command.environment = absolute_search_variables();
-    if (compiles) {
-      for (std::string& flag : constants_.flags()) command.arguments.push_back(std::move(flag));
-    }
+    if (compiles) command.arguments += constants_.flags();
     explain(fmt::format("{}: {}", step.label, shell_line(command.arguments)));
 
     CompilerRun run =

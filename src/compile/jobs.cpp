@@ -10,16 +10,13 @@
 namespace tilestitch::compile {
 namespace {
 
-namespace fs = std::filesystem;
-
 Recipe recipe_for(const Job& job) {
   Recipe recipe{
       .label = job.label, .directory = job.directory, .folder = PrivateFolder::choose(temporary_root())};
   recipe.subject = normal_path(job.directory / job.compiles.at(0).source);
-  const auto add_step = [&](ToolKind kind, std::vector<std::string> arguments, std::vector<size_t> after) {
+  const auto add_step = [&](ToolKind kind, const Words& arguments, std::vector<size_t> after) {
     fs::path output = recipe.folder / fmt::format("{}.o", recipe.steps.size());
-    arguments.insert(arguments.end(), {"-o", output});
-    recipe.steps.push_back({kind, job.label, std::move(arguments), std::move(after)});
+    recipe.steps.push_back({kind, job.label, arguments + Words{"-o", output}, std::move(after)});
     return output;
   };
 
@@ -27,19 +24,16 @@ Recipe recipe_for(const Job& job) {
     const bool looks_like_flag =
         compile.source.native().starts_with('-') || compile.source.native().starts_with('@');
     recipe.sources.push_back(looks_like_flag ? "." / compile.source : compile.source);
-    std::vector<std::string> arguments = compile.command;
-    arguments.push_back(recipe.sources.back());
-    arguments.insert(arguments.end(), compile.libraries.begin(), compile.libraries.end());
-    recipe.products.push_back(add_step(ToolKind::Compile, std::move(arguments), {}));
+    const Words arguments = compile.command + Words{recipe.sources.back()} + compile.libraries;
+    recipe.products.push_back(add_step(ToolKind::Compile, arguments, {}));
   }
-  std::vector<fs::path> inputs = recipe.products;
-  for (std::vector<std::string> link : job.links) {
-    link.insert(link.end(), inputs.begin(), inputs.end());
+  Words inputs(recipe.products.begin(), recipe.products.end());
+  for (const Words& link : job.links) {
     std::vector<size_t> after(inputs.size());
     std::iota(after.begin(), after.end(), recipe.steps.size() - inputs.size());
-    inputs = {add_step(ToolKind::Link, std::move(link), std::move(after))};
+    inputs = {add_step(ToolKind::Link, link + inputs, std::move(after))};
   }
-  if (!job.links.empty()) recipe.products.push_back(inputs[0]);
+  if (!job.links.empty()) recipe.products.emplace_back(inputs[0]);
   return recipe;
 }
 

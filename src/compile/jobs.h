@@ -1,7 +1,6 @@
 // The general way to compile: sources, compilers and flags in, cached files out.
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <set>
 #include <string>
@@ -10,30 +9,31 @@
 #include <tilestitch/build.h>
 
 #include "base/files.h"
+#include "base/words.h"
 
 namespace tilestitch::compile {
 
 // Runs as `command... source -o OBJECT`, with the pins and constants. Without -c it links as well.
 struct Compile {
-  std::vector<std::string> command;
-  std::filesystem::path source;
-  std::vector<std::string> libraries;  // After the source, where a linker needs them.
+  Words command;
+  fs::path source;
+  Words libraries;  // After the source, where a linker needs them.
 };
 
 struct Job {
   std::string label;  // For messages, such as "vector/add.cpp".
   // Where the commands run; empty for the current folder. Paths relative to it keep messages short, and keep
   // the cache valid when the folder is moved.
-  std::filesystem::path directory;
+  fs::path directory;
   std::vector<Compile> compiles;
   // Each runs as `link... INPUTS -o FILE`: the first on all objects, each later one on the file before it.
   // Other files that a link names, such as an earlier job's, count by their path and content.
-  std::vector<std::vector<std::string>> links;
+  std::vector<Words> links;
 };
 
 struct JobFiles {
-  std::vector<std::filesystem::path> objects;  // One for each compile.
-  std::filesystem::path result;                // Of the last link, else of the last compile.
+  std::vector<fs::path> objects;  // One for each compile.
+  fs::path result;                // Of the last link, else of the last compile.
 };
 
 // The files are this object's own copies, at paths that are never used again. They stay while `folder` does.

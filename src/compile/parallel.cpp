@@ -28,7 +28,6 @@ class WorkerPool {
 
   ~WorkerPool() {
     if (!workers_.empty()) stop_ = true;
-    workers_.clear();
   }
 
   // Starts as many of the threads as the system allows. False if that is none.
@@ -107,7 +106,7 @@ class WorkerPool {
   std::vector<State> states_;
   size_t left_;
   std::exception_ptr failure_;
-  std::vector<std::jthread> workers_;
+  std::vector<std::jthread> workers_;  // Last, so that they are joined first.
 };
 
 }  // namespace

@@ -13,8 +13,6 @@ namespace tilestitch {
 namespace compile {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::string_view kDigestScheme = "xxh128:";
 constexpr size_t kMostFilesNamed = 5;
 
@@ -122,11 +120,9 @@ std::vector<Pin> parse_pins(const std::map<std::string, std::string>& given) {
   }
   // A folder that also holds another pin's prefix must come after that pin's folder.
   const auto prefixes_held = [all = pins](const Pin& pin) {
-    return std::count_if(all.begin(), all.end(),
-                         [&](const Pin& other) { return is_folder(pin.folder / other.prefix); });
+    return std::ranges::count_if(all, [&](const Pin& other) { return is_folder(pin.folder / other.prefix); });
   };
-  std::stable_sort(pins.begin(), pins.end(),
-                   [&](const Pin& a, const Pin& b) { return prefixes_held(a) < prefixes_held(b); });
+  std::ranges::stable_sort(pins, {}, prefixes_held);
   return pins;
 }
 
@@ -138,7 +134,7 @@ std::string with_pins(std::string message, const std::vector<Pin>& pins) {
 
 }  // namespace compile
 
-std::string pin_digest(const std::string& prefix, const std::filesystem::path& folder) {
+std::string pin_digest(const std::string& prefix, const fs::path& folder) {
   return compile::digest_and_remember(compile::listing_of(compile::checked_pin(prefix, folder)));
 }
 

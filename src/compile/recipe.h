@@ -1,12 +1,13 @@
 // What the engine is asked to build, and what it gives back.
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
+
+#include "base/files.h"
 
 namespace tilestitch::compile {
 
@@ -23,14 +24,14 @@ struct ToolStep {
 // Steps whose products are cached together.
 struct Recipe {
   std::string label;
-  std::filesystem::path directory;  // Where the steps run. Empty for the current one.
+  fs::path directory;  // Where the steps run. Empty for the current one.
   // Where they write: a path from PrivateFolder::choose. It exists only while they run.
-  std::filesystem::path folder;
+  fs::path folder;
   std::vector<ToolStep> steps;
-  std::vector<std::filesystem::path> products;
+  std::vector<fs::path> products;
 
   // The main file. A cache miss is explained by comparison with the last compile of this file.
-  std::filesystem::path subject;
+  fs::path subject;
   // Whatever else decides the products, under a name that completes "... changed".
   std::map<std::string, std::string> given;
   // Bytes that `prepare` bakes into the sources. They change often, and rarely change which files are read.
@@ -41,8 +42,8 @@ struct Recipe {
   // Fills `folder` before the first step.
   std::function<void()> prepare;
   // If `prepare` fills `copy` from `original`, what the steps read there counts as read from the original.
-  std::filesystem::path copy;
-  std::filesystem::path original;
+  fs::path copy;
+  fs::path original;
   bool failure_shows_command = false;
 };
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 
 #include <fmt/core.h>
@@ -8,21 +9,19 @@
 #include "compile/parallel.h"
 #include "compile/pins.h"
 #include "compile/toolchain/compiler.h"
-#include "compile/toolchain/compiler_line.h"
 
 namespace tilestitch {
 
 using namespace compile;
 
-int run_pinned(const std::vector<std::string>& arguments, const BuildOptions& options) {
+int run_pinned(const Words& arguments, const BuildOptions& options) {
   if (arguments.empty()) throw ArgumentError("no compiler to run; give it and its arguments after --");
   const std::vector<Pin> pins = parse_pins(options.pins);
   if (!find_program(arguments[0])) {
     throw CompileError(
         fmt::format("no compiler: '{}' is not an executable file or a program on PATH", arguments[0]));
   }
-  const CompilerLine line(arguments, {});
-  if (std::find(line.sources.begin(), line.sources.end(), "-") != line.sources.end()) {
+  if (std::ranges::count(CompilerLine(arguments, {}).sources, "-") > 0) {
     throw ArgumentError("cannot prove pins for a source on standard input; put it in a file");
   }
 

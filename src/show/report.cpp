@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/installation.h"
+#include "base/text.h"
 #include "show/json.h"
 #include "show/timeline.h"
 
@@ -63,20 +64,6 @@ std::string describe_run(const RunView& run) {
   return text + R"(], "about": )" + dump(about) + "}";
 }
 
-// In JSON a "<" can only be within a string. Escaped, no name can end the script element or start a tag.
-std::string for_script_element(const std::string& json) {
-  std::string escaped;
-  escaped.reserve(json.size());
-  for (const char letter : json) {
-    if (letter == '<') {
-      escaped += "\\u003c";
-    } else {
-      escaped += letter;
-    }
-  }
-  return escaped;
-}
-
 void fill(std::string& page, std::string_view marker, const std::string& content) {
   page.replace(page.find(marker), marker.size(), content);
 }
@@ -84,11 +71,12 @@ void fill(std::string& page, std::string_view marker, const std::string& content
 }  // namespace
 
 std::string report_html(const RunView& run) {
-  const std::filesystem::path folder = installation_root() / "share/tilestitch/report";
+  const fs::path folder = installation_root() / "share/tilestitch/report";
   std::string page = read_file(folder / "report.html");
   fill(page, "{{script}}", read_file(folder / "report.js"));
-  // Last, so that nothing looks for a marker in users' text.
-  fill(page, "{{run}}", for_script_element(describe_run(run)));
+  // Last, so that nothing looks for a marker in users' text. In JSON a "<" can only be within a string.
+  // Escaped, no name can end the script element or start a tag.
+  fill(page, "{{run}}", replace_all(describe_run(run), "<", "\\u003c"));
   return page;
 }
 

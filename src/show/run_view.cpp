@@ -50,13 +50,7 @@ bool as_slices(const Region& region, const Region& whole, Slice* slices) {
   return rest == 0 && placed == std::count_if(region.shape, region.shape + region.rank, has_extent);
 }
 
-const char* verb(stitch::Mode mode) {
-  constexpr const char* kVerbs[] = {"read", "accumulate", "write"};
-  return kVerbs[static_cast<int>(mode)];
-}
-
-}  // namespace
-
+// The part of `whole` that the region covers, as in "[0:64, 128:256]".
 std::string describe_region(const Region& region, const Region& whole) {
   Slice slices[kMaxRank];
   if (!as_slices(region, whole, slices)) {
@@ -74,6 +68,13 @@ std::string describe_region(const Region& region, const Region& whole) {
   }
   return text + "]";
 }
+
+const char* verb(stitch::Mode mode) {
+  constexpr const char* kVerbs[] = {"read", "accumulate", "write"};
+  return kVerbs[static_cast<int>(mode)];
+}
+
+}  // namespace
 
 RunView::RunView(const RunTrace& trace, std::string program, std::string failure)
     : trace(trace), program(std::move(program)), failure(std::move(failure)), ids_(trace.nodes.size()) {

@@ -38,9 +38,6 @@ class RunView {
   std::vector<size_t> nodes_;
 };
 
-// The part of `whole` that the region covers, as in "[0:64, 128:256]".
-std::string describe_region(const Region& region, const Region& whole);
-
 std::string graph_json(const RunView& run);
 std::string trace_json(const RunView& run);
 std::string report_html(const RunView& run);

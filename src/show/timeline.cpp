@@ -33,13 +33,11 @@ Timeline::Timeline(const RunView& run) : times_(run.trace.nodes.size()) {
 std::vector<size_t> Timeline::critical_path() const {
   std::vector<size_t> path;
   if (times_.empty()) return path;
-  const auto is_shorter = [](const NodeTimes& a, const NodeTimes& b) { return a.path_nanos < b.path_nanos; };
-  auto node =
-      static_cast<size_t>(std::max_element(times_.begin(), times_.end(), is_shorter) - times_.begin());
+  size_t node = std::ranges::max_element(times_, {}, &NodeTimes::path_nanos) - times_.begin();
   for (; node != kNoNode; node = times_[node].path_predecessor) {
     if (times_[node].first != nullptr) path.push_back(node);
   }
-  std::reverse(path.begin(), path.end());
+  std::ranges::reverse(path);
   return path;
 }
 

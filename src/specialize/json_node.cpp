@@ -32,12 +32,12 @@ void refuse_deep_nesting(std::string_view text) {
 
 }  // namespace
 
-JsonDocument::JsonDocument(std::string_view text) {
+JsonNode JsonNode::parse(std::string_view text) {
   if (trim(without_byte_order_mark(text)).empty()) throw ArgumentError("it is empty");
   if (is_utf16(text)) throw ArgumentError("it is in UTF-16; save it as UTF-8");
   refuse_deep_nesting(text);
   try {
-    root_ = std::make_shared<const Json>(Json::parse(text));
+    return {std::make_shared<const Json>(Json::parse(text)), ""};
   } catch (const Json::exception& error) {
     const std::string_view reason = error.what();  // After the library's tag, it gives line and column.
     throw ArgumentError("it is not valid JSON: " + excerpt(reason.substr(reason.find("] ") + 2), 400));
@@ -45,14 +45,14 @@ JsonDocument::JsonDocument(std::string_view text) {
 }
 
 JsonNode JsonNode::named(const std::string& name) const {
-  return {*value_, fmt::format("{}('{}')", place_, excerpt(name))};
+  return {value_, fmt::format("{}('{}')", place_, excerpt(name))};
 }
 
 std::optional<JsonNode> JsonNode::find(const std::string& key) const {
   expect_object();
   const auto member = value_->find(key);
   if (member == value_->end()) return std::nullopt;
-  return JsonNode(*member, place_ + (place_.empty() ? "" : ".") + excerpt(key));
+  return JsonNode({value_, &*member}, place_ + (place_.empty() ? "" : ".") + excerpt(key));
 }
 
 JsonNode JsonNode::operator[](const std::string& key) const {
@@ -73,7 +73,8 @@ std::vector<JsonNode> JsonNode::items() const {
   if (value_->size() > kMostItems) refuse(fmt::format("is over the limit of {} elements", kMostItems));
   std::vector<JsonNode> nodes;
   nodes.reserve(value_->size());
-  for (const Json& item : *value_) nodes.emplace_back(item, fmt::format("{}[{}]", place_, nodes.size()));
+  for (const Json& item : *value_)
+    nodes.push_back({{value_, &item}, fmt::format("{}[{}]", place_, nodes.size())});
   return nodes;
 }
 

@@ -12,10 +12,11 @@
 
 namespace tilestitch::specializer {
 
-// A value within a document, which must outlive it.
+// A value within a document, which it keeps alive.
 class JsonNode {
  public:
-  JsonNode(const nlohmann::json& value, std::string place) : value_(&value), place_(std::move(place)) {}
+  // The top level.
+  static JsonNode parse(std::string_view text);
 
   // Such as kernels[0].objects[1].outputs.
   const std::string& place() const { return place_; }
@@ -39,18 +40,11 @@ class JsonNode {
   void expect_object() const;
 
  private:
-  const nlohmann::json* value_;
+  JsonNode(std::shared_ptr<const nlohmann::json> value, std::string place)
+      : value_(std::move(value)), place_(std::move(place)) {}
+
+  std::shared_ptr<const nlohmann::json> value_;
   std::string place_;
-};
-
-class JsonDocument {
- public:
-  explicit JsonDocument(std::string_view text);
-
-  JsonNode top() const { return {*root_, ""}; }
-
- private:
-  std::shared_ptr<const nlohmann::json> root_;
 };
 
 }  // namespace tilestitch::specializer

@@ -16,11 +16,11 @@ constexpr size_t kMostConstants = 4096;
 constexpr size_t kMostWords = 1 << 20;
 constexpr size_t kMostWordBytes = 64 << 20;
 
-JsonDocument parse_document(std::string_view json) {
+JsonNode parse_document(std::string_view json) {
   if (json.size() > kLargestManifest) {
     throw ArgumentError(fmt::format("its size is over the limit of {} MiB", kLargestManifest >> 20));
   }
-  return JsonDocument(json);
+  return JsonNode::parse(json);
 }
 
 ManifestText text_of(const JsonNode& node) {
@@ -72,7 +72,7 @@ ManifestConstant read_constant(const JsonNode& entry) {
   const std::vector<std::string> known = {"name", "parameter_index", "arg_type", "byte_size",
                                           "file", "template"};
   for (const std::string& key : node.keys()) {
-    if (std::find(known.begin(), known.end(), key) != known.end()) continue;
+    if (std::ranges::count(known, key) > 0) continue;
     node.refuse(fmt::format("has the unknown key \"{}\"; {}", excerpt(key), suggest(key, known)));
   }
   ManifestConstant constant{.name = name, .parameter_index = node["parameter_index"].integer(0, UINT64_MAX)};
@@ -154,12 +154,11 @@ class ObjectReader {
 }  // namespace
 
 ManifestHeader parse_manifest_header(std::string_view json) {
-  return read_header(parse_document(json).top());
+  return read_header(parse_document(json));
 }
 
 Manifest parse_manifest(std::string_view json, const std::string& kernel_name, bool super_kernel) {
-  const JsonDocument document = parse_document(json);
-  const JsonNode top = document.top();
+  const JsonNode top = parse_document(json);
   Manifest manifest{.header = read_header(top)};
   if (const auto lists = top.find("options")) lists->expect_object();
   const JsonNode kernel = find_kernel(top, kernel_name);

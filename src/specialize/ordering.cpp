@@ -1,10 +1,10 @@
 #include "specialize/ordering.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/files.h"
-#include "base/text.h"
 
 namespace tilestitch::specializer {
 namespace {
@@ -25,7 +25,7 @@ void add_paths(std::string_view word, const std::string& folder, std::set<std::s
 
 FileUse file_use_of(const SpecializePlan::Command& command, const std::string& resource,
                     const std::string& output) {
-  const auto paths_in = [&](const std::vector<std::string>& words) {
+  const auto paths_in = [&](const Words& words) {
     std::set<std::string> paths;
     for (const std::string& word : words) {
       add_paths(word, resource, paths);
@@ -50,14 +50,14 @@ FileUse file_use_of(const SpecializePlan::Command& command, const std::string& r
     file_use.writes = paths_in(command.arguments);
   }
   file_use.runs_alone = command.kind == "link" || file_use.writes.empty() ||
-                        !std::all_of(file_use.writes.begin(), file_use.writes.end(), is_no_header);
+                        !std::ranges::all_of(file_use.writes, is_no_header);
   return file_use;
 }
 
 }  // namespace
 
-std::vector<std::string> output_arguments(const std::vector<std::string>& arguments) {
-  std::vector<std::string> outputs;
+Words output_arguments(const Words& arguments) {
+  Words outputs;
   for (size_t at = 2; at < arguments.size(); ++at) {
     if (arguments[at - 1] == "-o" && !arguments[at].empty()) outputs.push_back(arguments[at]);
   }

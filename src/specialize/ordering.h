@@ -6,6 +6,8 @@
 
 #include <tilestitch/specialize.h>
 
+#include "base/words.h"
+
 namespace tilestitch::specializer {
 
 // Fills in each command's `after`, so that the result is that of running them in order. A manifest declares
@@ -15,6 +17,6 @@ void order_commands(std::vector<SpecializePlan::Command>& commands, const std::s
                     const std::string& output);
 
 // The values of a command's separate -o arguments.
-std::vector<std::string> output_arguments(const std::vector<std::string>& arguments);
+Words output_arguments(const Words& arguments);
 
 }  // namespace tilestitch::specializer

@@ -13,8 +13,6 @@
 namespace tilestitch::specializer {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr size_t kMostRequestText = 4 << 20;
 constexpr uint64_t kLargestArgument = 16 << 20;
 constexpr size_t kLargestPlan = 256 << 20;
@@ -26,27 +24,22 @@ const char* fault_of(std::string_view option, size_t text_so_far) {
   if (option.empty()) return "it is empty";
   if (option.size() > kLongestRequestText) return "it is over the limit of 1 MiB";
   if (text_so_far > kMostRequestText) return "it takes the request's text over the limit of 4 MiB";
-  if (std::any_of(option.begin(), option.end(), is_control)) return "it holds a control character";
+  if (std::ranges::any_of(option, is_control)) return "it holds a control character";
   if (option.starts_with('@')) return "response files are not allowed; give each option by itself";
   if (option.starts_with("-o") || option == "--output" || option.starts_with("--output="))
     return "the manifest chooses the output";
   return nullptr;
 }
 
-std::string byte_list(const void* data, uint64_t size) {
-  const std::span bytes(static_cast<const uint8_t*>(data), size);
-  return fmt::format("{{{:#04x}}}", fmt::join(bytes, ", "));
-}
-
 // The first -o that has a value, or the end.
-std::vector<std::string>::const_iterator find_output_flag(const std::vector<std::string>& words) {
+Words::const_iterator find_output_flag(const Words& words) {
   return std::adjacent_find(
       words.begin() + 1, words.end(),
       [](const std::string& flag, const std::string& value) { return flag == "-o" && !value.empty(); });
 }
 
 // objcopy writes to the last file that it names. Its options' values are no files.
-std::string objcopy_target(const std::vector<std::string>& words) {
+std::string objcopy_target(const Words& words) {
   for (size_t at = words.size() - 1; at > 0; --at) {
     const std::string& before = words[at - 1];
     const bool is_value =
@@ -64,7 +57,7 @@ class Planner {
 
   SpecializePlan plan(const Manifest& manifest) {
     count_options(manifest);
-    std::vector<std::string> link_inputs;
+    Words link_inputs;
     for (const ManifestObject& object : manifest.objects) {
       for (size_t index = 0; index < object.commands.size(); ++index) add_command(object, index);
       for (const ManifestText& output : object.outputs) {
@@ -143,11 +136,11 @@ class Planner {
     SpecializePlan::Command command{.kind = source.compiles ? "compile" : "objcopy", .stage = source.stage};
     command.label = fmt::format("{}/{}[{}]", object.name, command.kind, index);
     count(command.label.size());
-    std::vector<std::string>& words = command.arguments;
+    Words& words = command.arguments;
     for (const ManifestText& word : source.words) words.push_back(expand(word, command.label));
     refuse_unless_executable(words[0], command.label);
 
-    std::vector<std::string> outputs;
+    Words outputs;
     if (source.compiles) {
       const auto output_flag = find_output_flag(words);
       if (output_flag == words.end()) {
@@ -166,7 +159,7 @@ class Planner {
     plan_.commands.push_back(std::move(command));
   }
 
-  void add_link(const Manifest& manifest, const std::vector<std::string>& inputs) {
+  void add_link(const Manifest& manifest, const Words& inputs) {
     const std::string toolkit = environment("ASCEND_HOME_PATH").value_or("");
     if (toolkit.empty())
       throw ArgumentError("link: ASCEND_HOME_PATH is not set; set it to the toolkit that holds bin/ld.lld");
@@ -174,13 +167,12 @@ class Planner {
         .kind = "link", .label = "link", .arguments = {fs::path(toolkit) / "bin/ld.lld"}};
     refuse_unless_executable(link.arguments[0], "link, from ASCEND_HOME_PATH");
     for (const ManifestText& option : manifest.link_options) link.arguments.push_back(expand(option, "link"));
-    link.arguments.insert(link.arguments.end(), inputs.begin(), inputs.end());
     plan_.output = fs::path(places_.output) / "linked_kernel.elf";
-    link.arguments.insert(link.arguments.end(), {"-o", plan_.output});
+    link.arguments += inputs + Words{"-o", plan_.output};
     plan_.commands.push_back(std::move(link));
   }
 
-  std::pair<const void*, uint64_t> bind(const ManifestConstant& constant) {
+  std::span<const uint8_t> bind(const ManifestConstant& constant) {
     const ArgumentBytes argument = request_.argument(constant.parameter_index);
     const auto refuse = [&](const std::string& fault) {
       throw InvalidInput(fmt::format("the constant '{}' takes argument {}, {}", excerpt(constant.name),
@@ -194,12 +186,12 @@ class Planner {
     if (size > kLargestArgument)
       refuse(fmt::format("whose {} bytes are over the limit of {} MiB", size, kLargestArgument >> 20));
     count(size * std::string_view("0x00, ").size());
-    return {argument.data, size};
+    return {static_cast<const uint8_t*>(argument.data), size};
   }
 
   // The caller's memory is read only once nothing more can be refused.
   void add_patches(const std::vector<ManifestConstant>& constants) {
-    std::vector<std::pair<const void*, uint64_t>> arguments;
+    std::vector<std::span<const uint8_t>> arguments;
     std::map<std::pair<fs::path, std::string>, std::string> owners;
     for (const ManifestConstant& constant : constants) {
       arguments.push_back(bind(constant));
@@ -219,7 +211,7 @@ class Planner {
       plan_.patches.push_back({constant.name, normal_path(file), constant.template_text});
     }
     for (size_t index = 0; index < arguments.size(); ++index) {
-      plan_.patches[index].replacement = byte_list(arguments[index].first, arguments[index].second);
+      plan_.patches[index].replacement = fmt::format("{{{:#04x}}}", fmt::join(arguments[index], ", "));
     }
   }
 

@@ -1,15 +1,14 @@
 // Manifest and request in, plan out. Nothing is written and nothing is run.
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include <tilestitch/error.h>
 #include <tilestitch/specialize.h>
 
+#include "base/files.h"
 #include "specialize/manifest.h"
 #include "specialize/substitute.h"
 
@@ -49,6 +48,6 @@ Request checked(Request request, size_t other_text);
 
 // `original` is the folder that ${resource} will be a copy of, if it is on disk. Throws ArgumentError.
 SpecializePlan make_plan(const Manifest& manifest, const Request& request, const Placeholders& places,
-                         const std::filesystem::path& original);
+                         const fs::path& original);
 
 }  // namespace tilestitch::specializer

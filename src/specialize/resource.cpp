@@ -9,8 +9,6 @@
 
 namespace tilestitch::specializer {
 
-namespace fs = std::filesystem;
-
 Resource read_resource(const fs::path& manifest) {
   try {
     std::string json = read_file(manifest, kLargestManifest);
@@ -35,13 +33,13 @@ fs::path sources_for_jit_folder(const fs::path& folder) {
 
 fs::path folder_of_only(const std::string& name, const fs::path& root, const std::vector<fs::path>& files) {
   const auto matches = [&](const fs::path& file) { return file.filename() == name; };
-  const auto count = std::count_if(files.begin(), files.end(), matches);
+  const auto count = std::ranges::count_if(files, matches);
   if (count != 1) {
     throw ArgumentError(
         fmt::format("source_file is '{}', and {} must hold exactly one file of that name, but holds {}",
                     excerpt(name), root.string(), count));
   }
-  return (root / *std::find_if(files.begin(), files.end(), matches)).parent_path();
+  return (root / *std::ranges::find_if(files, matches)).parent_path();
 }
 
 fs::path find_source_folder(const Resource& resource, const std::optional<std::string>& source_file) {

@@ -5,14 +5,13 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "compile/engine.h"
 #include "specialize/workspace.h"
 
 namespace tilestitch {
 namespace specializer {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Whatever goes wrong with a manifest or its files is the fault of an argument, and names the manifest.
 template <class Action>
@@ -47,7 +46,7 @@ std::vector<std::string> warnings_of(const Manifest& manifest, const Request& re
 // A plan, and the manifest and folders that it was made for.
 struct Planned {
   Planned(const Resource& resource, const Request& request, const fs::path& work_folder)
-      : copy(work_folder / "resource") {
+      : folder(work_folder), copy(work_folder / "resource") {
     blaming(resource, [&] {
       const Manifest manifest =
           parse_manifest(resource.json, std::string(request.kernel), request.super_kernel);
@@ -62,6 +61,7 @@ struct Planned {
     });
   }
 
+  fs::path folder;
   fs::path copy;
   ManifestHeader header;
   SpecializePlan plan;
@@ -72,10 +72,9 @@ compile::ToolKind step_kind(const SpecializePlan::Command& command) {
   return command.kind == "link" ? compile::ToolKind::Link : compile::ToolKind::Objcopy;
 }
 
-compile::Recipe recipe_for(const Resource& resource, const Request& request, const Planned& planned,
-                           const fs::path& folder) {
+compile::Recipe recipe_for(const Resource& resource, const Request& request, const Planned& planned) {
   compile::Recipe recipe{
-      .label = std::string(request.kernel), .folder = folder, .products = {planned.plan.output}};
+      .label = std::string(request.kernel), .folder = planned.folder, .products = {planned.plan.output}};
   for (const SpecializePlan::Command& command : planned.plan.commands) {
     recipe.steps.push_back({step_kind(command), command.label, command.arguments, command.after});
   }
@@ -83,7 +82,7 @@ compile::Recipe recipe_for(const Resource& resource, const Request& request, con
   std::vector<std::string> replacements;
   for (const SpecializePlan::Patch& patch : planned.plan.patches) {
     const fs::path name = patch.file.lexically_relative(planned.copy);
-    targets.insert(targets.end(), {name, patch.template_text});
+    targets += {name, patch.template_text};
     replacements.push_back(patch.replacement);
     if (!resource.folder.empty()) recipe.sources.push_back(resource.folder / name);
   }
@@ -155,9 +154,8 @@ Specialized specialize_resource(const Resource& resource, const Request& request
                                 const BuildOptions& options) {
   if (!options.constants.empty())
     throw ArgumentError("a manifest takes its constants from the request's arguments, not from the options");
-  const fs::path folder = PrivateFolder::choose(temporary_root());
-  const Planned planned(resource, request, folder);
-  const compile::Recipe recipe = recipe_for(resource, request, planned, folder);
+  const Planned planned(resource, request, PrivateFolder::choose(temporary_root()));
+  const compile::Recipe recipe = recipe_for(resource, request, planned);
   const fs::path target = checked_output(out, resource, recipe);
   for (const std::string& warning : planned.plan.warnings)
     compile::warn_user(options, resource.name + ": " + warning);
@@ -168,15 +166,14 @@ Specialized specialize_resource(const Resource& resource, const Request& request
 
 }  // namespace specializer
 
-SpecializePlan plan_specialization(const std::filesystem::path& manifest, const SpecializeRequest& request) {
+SpecializePlan plan_specialization(const fs::path& manifest, const SpecializeRequest& request) {
   const specializer::Request borrowed = specializer::borrow(request);
-  return specializer::Planned(specializer::read_resource(manifest), borrowed,
-                              temporary_root() / "tilestitch-work")
-      .plan;
+  const fs::path stand_in = temporary_root() / "tilestitch-work";
+  return specializer::Planned(specializer::read_resource(manifest), borrowed, stand_in).plan;
 }
 
-Specialized specialize(const std::filesystem::path& manifest, const SpecializeRequest& request,
-                       const std::filesystem::path& out, const BuildOptions& options) {
+Specialized specialize(const fs::path& manifest, const SpecializeRequest& request, const fs::path& out,
+                       const BuildOptions& options) {
   const specializer::Request borrowed = specializer::borrow(request);
   return specializer::specialize_resource(specializer::read_resource(manifest), borrowed, out, options);
 }

@@ -12,8 +12,6 @@
 namespace tilestitch::specializer {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr uint64_t kMostBytesCopied = 1 << 30;
 
 // Links are copied as the files that they lead to, so that nothing can be written through one.

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <charconv>
+#include <cmath>
 #include <thread>
 
 #include <fmt/core.h>
@@ -16,8 +18,6 @@
 namespace tilestitch {
 namespace compile {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr uint64_t kDefaultLimit = 1 << 30;
 // A full cache is trimmed this far, so that it is not listed again at the very next write.
@@ -54,10 +54,8 @@ std::vector<Stored> list_store(const fs::path& store) {
         name.size() == kDigestLength && name.find_first_not_of("0123456789abcdef") == name.npos;
     struct stat status {};
     if ((!is_key && !is_draft) || lstat(path.c_str(), &status) != 0) continue;
-    files.push_back({path,
-                     static_cast<uint64_t>(status.st_size),
-                     {status.st_mtim.tv_sec, status.st_mtim.tv_nsec},
-                     is_draft});
+    const std::pair used(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    files.push_back({path, static_cast<uint64_t>(status.st_size), used, is_draft});
   }
   return files;
 }
@@ -148,7 +146,7 @@ CacheUsage Cache::trim(uint64_t bytes) const {
   if (root_.empty()) return usage();
   PrivateFolder::remove_abandoned(store_ / "in-use");
   std::vector<Stored> files = list_store(store_);
-  std::sort(files.begin(), files.end(), [](const Stored& a, const Stored& b) { return a.used > b.used; });
+  std::ranges::sort(files, std::greater(), &Stored::used);
   uint64_t newer_bytes = 0;
   for (const Stored& file : files) {
     bool keep = false;
@@ -164,6 +162,23 @@ CacheUsage Cache::trim(uint64_t bytes) const {
 }
 
 }  // namespace compile
+
+uint64_t parse_size(const std::string& text, const std::string& source) {
+  std::string upper(trim(text));
+  for (char& letter : upper) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  double number = -1;
+  const char* number_end = std::from_chars(upper.data(), upper.data() + upper.size(), number).ptr;
+  std::string_view unit = trim(number_end);
+
+  const size_t power = std::string_view("KMGT").find(unit.empty() ? 'B' : unit[0]);
+  if (power != std::string_view::npos) {
+    number = std::ldexp(number, 10 * static_cast<int>(power + 1));
+    unit.remove_prefix(unit.substr(1) == "IB" ? 2 : 1);
+  }
+  if (number >= 0 && number < 0x1p63 && (unit.empty() || unit == "B")) return static_cast<uint64_t>(number);
+  throw ArgumentError(
+      fmt::format("{} is '{}', but must be a size such as 500M or 2G", source, excerpt(text)));
+}
 
 CacheUsage cache_usage() {
   return compile::Cache().usage();

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <atomic>
-#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -36,18 +35,18 @@ class Cache {
   };
 
   // Where binaries in use may be kept, in private folders: $TMPDIR often forbids running code. Throws Error.
-  std::filesystem::path make_folder_for_binaries() const;
+  fs::path make_folder_for_binaries() const;
 
   // Removes the least recently used files beyond `bytes`, and returns what is left.
   CacheUsage trim(uint64_t bytes) const;
   CacheUsage usage() const;
-  const std::filesystem::path& store() const { return store_; }
+  const fs::path& store() const { return store_; }
 
  private:
-  void make_folder(const std::filesystem::path& folder) const;
+  void make_folder(const fs::path& folder) const;
 
-  std::filesystem::path root_;
-  std::filesystem::path store_;  // Below the root, named for the version of the format.
+  fs::path root_;
+  fs::path store_;  // Below the root, named for the version of the format.
   uint64_t limit_;
 };
 

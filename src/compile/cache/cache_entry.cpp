@@ -49,13 +49,15 @@ std::vector<std::string> flatten(const std::map<std::string, std::string>& pairs
 
 CacheEntry::CacheEntry(const Cache& cache, const Recipe& recipe, const std::vector<Pin>& pins,
                        DependencyReader& reader)
-    : cache_(cache), recipe_(recipe) {
+    : cache_(cache), recipe_(recipe), reader_(reader) {
   std::vector<std::string> pinned;
   for (const Pin& pin : pins) pinned.insert(pinned.end(), {pin.prefix, pin.folder});
-  request_[make_dependency(DependencyKind::Given, "the pins")] = digest(pack(pinned));
-  request_[make_dependency(DependencyKind::Given, "the compiler or its flags")] = digest(commands_of(recipe));
-  for (const auto& [name, value] : recipe.given)
-    request_[make_dependency(DependencyKind::Given, name)] = digest(value);
+  const auto given = [&](const std::string& name, const std::string& value) {
+    return request_[make_dependency(DependencyKind::Given, name)] = digest(value);
+  };
+  given("the pins", pack(pinned));
+  given("the compiler or its flags", commands_of(recipe));
+  for (const auto& [name, value] : recipe.given) given(name, value);
 
   const auto observe = [&](const std::string& dependency) {
     request_[dependency] = reader.value_of(dependency, recipe.directory);
@@ -63,7 +65,7 @@ CacheEntry::CacheEntry(const Cache& cache, const Recipe& recipe, const std::vect
   for (const char* name : kVariables) observe(make_dependency(DependencyKind::Variable, name));
   for (const std::string& source : recipe.sources) observe(make_dependency(DependencyKind::File, source));
   request_key_ = digest(pack(flatten(request_)));
-  baked_digest_ = request_[make_dependency(DependencyKind::Given, "the arguments")] = digest(recipe.baked);
+  baked_digest_ = given("the arguments", recipe.baked);
 }
 
 std::vector<std::string> CacheEntry::dependency_lists() const {
@@ -88,10 +90,10 @@ std::string CacheEntry::history_key() const {
   return digest(pack({"history", recipe_.subject, recipe_.label}));
 }
 
-std::optional<Products> CacheEntry::find(DependencyReader& reader) const {
+std::optional<Products> CacheEntry::find() const {
   for (const std::string& list : dependency_lists()) {
     const std::vector<std::string> dependencies = unpack(list);
-    const std::optional<std::string> entry = cache_.get(product_key(list, values_of(dependencies, reader)));
+    const std::optional<std::string> entry = cache_.get(product_key(list, values_of(dependencies, reader_)));
     if (!entry) continue;
     Products result{.contents = unpack(*entry), .cached = true};
     for (const std::string& dependency : dependencies) {
@@ -102,16 +104,16 @@ std::optional<Products> CacheEntry::find(DependencyReader& reader) const {
   return std::nullopt;
 }
 
-std::string CacheEntry::lock_key(DependencyReader& reader) const {
+std::string CacheEntry::lock_key() const {
   std::string key = request_key_ + baked_digest_;
   const std::vector<std::string> lists = dependency_lists();
   for (const std::string& dependency : unpack(lists.empty() ? "" : lists[0])) {
-    if (kind_of(dependency) == DependencyKind::Constant) key += dependency + reader.value_of(dependency, {});
+    if (kind_of(dependency) == DependencyKind::Constant) key += dependency + reader_.value_of(dependency, {});
   }
   return key;
 }
 
-std::string CacheEntry::explain_miss(DependencyReader& reader) const {
+std::string CacheEntry::explain_miss() const {
   const std::vector<std::string> history = unpack(cache_.get(history_key()).value_or(""));
   if (history.empty()) return "it is not in the cache";
   std::string reasons;
@@ -120,7 +122,7 @@ std::string CacheEntry::explain_miss(DependencyReader& reader) const {
     const std::string& dependency = history[at];
     const auto requested = request_.find(dependency);
     const std::string now =
-        requested != request_.end() ? requested->second : reader.value_of(dependency, recipe_.directory);
+        requested != request_.end() ? requested->second : reader_.value_of(dependency, recipe_.directory);
     if (now == history[at + 1]) continue;
     const std::string reason = describe_change(dependency, history[at + 1], now);
     if (contains(reasons, reason)) continue;  // One file may have two spellings.

@@ -21,19 +21,20 @@ namespace tilestitch::compile {
 
 class CacheEntry {
  public:
+  // Lookups see the files as `reader` does.
   CacheEntry(const Cache& cache, const Recipe& recipe, const std::vector<Pin>& pins,
              DependencyReader& reader);
 
-  std::optional<Products> find(DependencyReader& reader) const;
+  std::optional<Products> find() const;
 
   // Equal for all requests that would compile the same thing, as far as can be told before compiling.
-  std::string lock_key(DependencyReader& reader) const;
+  std::string lock_key() const;
 
   // What has changed since the recipe's subject was last compiled.
-  std::string explain_miss(DependencyReader& reader) const;
+  std::string explain_miss() const;
 
   // Does nothing, and returns false, if a file has changed since `start`: the steps may have read either
-  // version. Throws Error if the cache cannot be written.
+  // version. `reader` must be a new one. Throws Error if the cache cannot be written.
   bool store(const std::set<std::string>& dependencies, const std::vector<std::string>& products,
              DependencyReader& reader, std::chrono::system_clock::time_point start) const;
 
@@ -47,6 +48,7 @@ class CacheEntry {
 
   const Cache& cache_;
   const Recipe& recipe_;
+  DependencyReader& reader_;
   std::map<std::string, std::string> request_;  // Dependencies and their values.
   std::string request_key_;
   // Left out of the request's key, so that all baked values share the lists of dependencies.

@@ -105,15 +105,14 @@ std::string describe_change(const std::string& dependency, const std::string& be
   }
 }
 
-std::string DependencyReader::value_of(const std::string& dependency,
-                                       const std::filesystem::path& directory) {
+std::string DependencyReader::value_of(const std::string& dependency, const fs::path& directory) {
   const std::string name = dependency.substr(1);
   switch (kind_of(dependency)) {
     case DependencyKind::File:
     case DependencyKind::NoFolder:
       return state_of(name.starts_with('/') || directory.empty() ? name : directory.native() + '/' + name);
     case DependencyKind::Program: {
-      const std::optional<std::filesystem::path> program = find_program(name);
+      const std::optional<fs::path> program = find_program(name);
       return program ? state_of(*program) : "";
     }
     case DependencyKind::Variable:

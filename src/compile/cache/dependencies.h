@@ -3,10 +3,10 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
 #include <string>
 #include <unordered_map>
 
+#include "base/files.h"
 #include "compile/constants.h"
 
 namespace tilestitch::compile {
@@ -40,7 +40,7 @@ class DependencyReader {
   explicit DependencyReader(const Constants& constants) : constants_(constants) {}
 
   // Relative files start at `directory`.
-  std::string value_of(const std::string& dependency, const std::filesystem::path& directory);
+  std::string value_of(const std::string& dependency, const fs::path& directory);
 
   // Whether a file seen so far may have been written after `moment`.
   bool saw_change_since(std::chrono::system_clock::time_point moment) const { return last_change_ >= moment; }

@@ -2,18 +2,15 @@
 
 #include <sys/stat.h>
 
+#include <utility>
+
 #include "base/files.h"
 #include "base/text.h"
-#include "compile/cache/dependencies.h"
-#include "compile/cache/wrapper.h"
 #include "compile/toolchain/compiler_line.h"
 #include "compile/toolchain/directives.h"
-#include "compile/toolchain/precompiled.h"
 
 namespace tilestitch::compile {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr size_t kLargestScript = 64 << 10;
 
@@ -32,8 +29,8 @@ bool targets_this_processor(std::string_view flags) {
 }
 
 // The names by which `file` could have been found on the search path.
-std::vector<std::string> names_of(const std::string& file, const std::vector<std::string>& folders) {
-  std::vector<std::string> names;
+Words names_of(const std::string& file, const Words& folders) {
+  Words names;
   for (const std::string& folder : folders) {
     if (file.size() > folder.size() && is_within(file, folder)) {
       names.push_back(file.substr(std::min(file.find_first_not_of('/', folder.size()), file.size())));
@@ -43,7 +40,41 @@ std::vector<std::string> names_of(const std::string& file, const std::vector<std
   return names;
 }
 
-void add_all(std::set<std::string>& set, const std::vector<std::string>& items) {
+// What a shell script that wraps a compiler depends on is guessed from its text. These are the longest runs
+// of letters that could make up a path: any of them may name a program or a variable.
+std::set<std::string> path_like_words(std::string_view script) {
+  std::set<std::string> words;
+  std::string word;
+  for (const char letter : std::string(script) + ' ') {
+    const bool is_punctuation = contains("/.+", {&letter, 1}) || (letter == '-' && !word.empty());
+    const bool is_beyond_ascii = (letter & 0x80) != 0;
+    if (is_identifier_letter(letter) || is_punctuation || is_beyond_ascii) {
+      word += letter;
+    } else if (!word.empty()) {
+      words.insert(std::exchange(word, {}));
+    }
+  }
+  return words;
+}
+
+// The variables that the script expands on a line where it passes its arguments on. One that comes after a
+// redirection only says where to write a log, and is left out.
+Words variables_passed_on(std::string_view script) {
+  Words names;
+  const std::string joined = replace_all(replace_all(script, "\\\n", ""), "${", "$");
+  for (const std::string_view line : split(joined, '\n')) {
+    if (!contains(line, "$@")) continue;
+    const std::vector<std::string_view> pieces = split(line.substr(0, line.find('>')), '$');
+    for (auto piece = pieces.begin() + 1; piece != pieces.end(); ++piece) {
+      const auto name_end = std::find_if_not(piece->begin(), piece->end(), is_identifier_letter);
+      const std::string name(piece->begin(), name_end);
+      if (is_identifier(name)) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+void add_all(std::set<std::string>& set, const Words& items) {
   set.insert(items.begin(), items.end());
 }
 
@@ -51,7 +82,7 @@ void add_all(std::set<std::string>& set, const std::vector<std::string>& items) 
 
 // The headers that one compile may have looked for, and where.
 struct Inputs::Lookups {
-  std::vector<std::string> search_path;
+  Words search_path;
   std::set<FileId> read;
   std::set<std::string> included;
   std::set<std::string> tested;
@@ -64,18 +95,16 @@ struct Inputs::Lookups {
 
 void Inputs::add_program(const std::string& name) {
   const std::optional<fs::path> program = find_program(name);
-  if (!program || !dependencies.insert(make_dependency(DependencyKind::Program, name)).second) return;
+  if (!program || !add(DependencyKind::Program, name)) return;
   const std::string script = try_read_file(*program, kLargestScript).value_or("");
   if (!script.starts_with("#!")) return;
-  if (targets_this_processor(script)) dependencies.insert(make_dependency(DependencyKind::Processor, ""));
-  for (const std::string& variable : variables_passed_on(script)) {
-    dependencies.insert(make_dependency(DependencyKind::Variable, variable));
-  }
+  if (targets_this_processor(script)) add(DependencyKind::Processor, "");
+  for (const std::string& variable : variables_passed_on(script)) add(DependencyKind::Variable, variable);
   for (const std::string& word : path_like_words(script)) {
     // A variable may name the program, as $CXX does. A shell sets $_ to whatever it ran last.
-    const std::vector<std::string> value = split_words(environment(word).value_or(""));
+    const Words value = split_words(environment(word).value_or(""));
     if (word != "_" && !value.empty() && find_program(value[0])) {
-      dependencies.insert(make_dependency(DependencyKind::Variable, word));
+      add(DependencyKind::Variable, word);
       add_program(value[0]);
     }
     add_program(word);
@@ -83,8 +112,7 @@ void Inputs::add_program(const std::string& name) {
 }
 
 void Inputs::add_if_file(std::string_view name) {
-  if (id_of(directory_ / name) != kNoFile)
-    dependencies.insert(make_dependency(DependencyKind::File, std::string(name)));
+  if (id_of(directory_ / name) != kNoFile) add(DependencyKind::File, std::string(name));
 }
 
 // Many absent files share an absent folder, which then stands for them all.
@@ -97,10 +125,10 @@ void Inputs::add_place(const std::string& folder, const std::string& name) {
     place = place.parent_path();
     kind = DependencyKind::NoFolder;
   }
-  dependencies.insert(make_dependency(kind, place));
+  add(kind, place);
 }
 
-void Inputs::add_command(const std::vector<std::string>& arguments) {
+void Inputs::add_command(const Words& arguments) {
   // A launcher such as ccache comes before the compiler.
   for (const std::string& word : arguments) {
     if (word.starts_with('-')) break;
@@ -114,13 +142,13 @@ void Inputs::add_command(const std::vector<std::string>& arguments) {
     const std::string& word = line.words[at];
     if (word == line.output || word == line.dependency_file) continue;
     add_if_file(word);
-    if (targets_this_processor(word)) dependencies.insert(make_dependency(DependencyKind::Processor, ""));
+    if (targets_this_processor(word)) add(DependencyKind::Processor, "");
     if (!word.starts_with('-') || word.starts_with("-D")) continue;
     // As in -Wl,--version-script=FILE.
     for (const std::string_view part : split(word, ',')) add_if_file(part.substr(part.find('=') + 1));
   }
   for (const std::string& script : line.values_of("-T")) add_if_file(script);
-  const std::vector<std::string> libraries = line.values_of("-l");
+  const Words libraries = line.values_of("-l");
   for (const std::string& folder : line.values_of("-L")) {
     for (const std::string& library : libraries) {
       add_place(folder, "lib" + library + ".a");
@@ -162,7 +190,7 @@ void Inputs::add_source(const std::string& file, Lookups& lookups) {
     return;
   }
   if (contains(*text, ".incbin")) why_uncacheable = file + " uses .incbin, whose files no compiler reports";
-  dependencies.insert(make_dependency(DependencyKind::File, file));
+  add(DependencyKind::File, file);
   if (const FileId id = id_of(directory_ / file); id != kNoFile) lookups.read.insert(id);
   add_all(lookups.included, names_of(file, lookups.search_path));
 
@@ -179,7 +207,7 @@ void Inputs::add_source(const std::string& file, Lookups& lookups) {
 
 // A name may have been read from several folders, through #include_next. All up to the last one matter.
 void Inputs::add_places_of_included(const Lookups& lookups) {
-  const std::vector<std::string>& folders = lookups.search_path;
+  const Words& folders = lookups.search_path;
   for (const std::string& name : lookups.included) {
     const auto last = std::find_if(folders.rbegin(), folders.rend(), [&](const std::string& folder) {
       return lookups.read.contains(id_of(directory_ / folder / name));

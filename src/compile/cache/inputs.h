@@ -1,12 +1,12 @@
 // Works out, after commands have run, what their results depend on.
 #pragma once
 
-#include <filesystem>
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "base/files.h"
+#include "compile/cache/dependencies.h"
 #include "compile/toolchain/compiler.h"
 
 namespace tilestitch::compile {
@@ -14,10 +14,10 @@ namespace tilestitch::compile {
 class Inputs {
  public:
   // Relative paths start at `directory`.
-  explicit Inputs(std::filesystem::path directory) : directory_(std::move(directory)) {}
+  explicit Inputs(fs::path directory) : directory_(std::move(directory)) {}
 
   // The program, the programs behind it if it is a script, and the files that its arguments name.
-  void add_command(const std::vector<std::string>& arguments);
+  void add_command(const Words& arguments);
   // The files that were read, and the places where a new header would be read instead.
   void add_compile(const CompilerRun& run);
 
@@ -28,6 +28,10 @@ class Inputs {
  private:
   struct Lookups;
 
+  // False if it was there already.
+  bool add(DependencyKind kind, const std::string& name) {
+    return dependencies.insert(make_dependency(kind, name)).second;
+  }
   void add_source(const std::string& file, Lookups& lookups);
   void add_places_of_included(const Lookups& lookups);
   void add_places_of_tested(Lookups lookups);
@@ -35,7 +39,7 @@ class Inputs {
   void add_if_file(std::string_view name);
   void add_place(const std::string& folder, const std::string& name);
 
-  std::filesystem::path directory_;
+  fs::path directory_;
 };
 
 }  // namespace tilestitch::compile

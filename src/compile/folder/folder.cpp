@@ -1,19 +1,19 @@
 #include "compile/folder/folder.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include <fmt/core.h>
+#include <tilestitch/detail/argument_names.h>
 #include <tilestitch/error.h>
 
+#include "base/elf.h"
 #include "base/files.h"
-#include "base/words.h"
+#include "base/text.h"
 #include "compile/constants.h"
-#include "compile/folder/binary_facts.h"
 
 namespace tilestitch::compile {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr const char* kProgramFile = "program.cpp";
 constexpr std::pair<const char*, CoreKind> kSubfolders[] = {
@@ -37,6 +37,34 @@ void refuse_other_than_program(const fs::path& folder) {
   }
 }
 
+std::optional<std::vector<std::string>> argument_names(std::string_view program) {
+  const std::optional<Elf> elf = Elf::parse(program);
+  if (!elf) return std::nullopt;
+  const auto section =
+      std::ranges::find(elf->sections(), TILESTITCH_DETAIL_NAMES_SECTION, &Elf::Section::name);
+  if (section == elf->sections().end()) return std::nullopt;
+
+  std::string text(section->bytes);
+  std::erase_if(text, [](char c) { return c == '$' || c == '#'; });  // What assemblers put before a number.
+  std::istringstream records(text);
+  std::set<std::string> names;
+  for (std::string record; std::getline(records, record, '\0');) {
+    if (record.empty()) continue;
+    std::istringstream numbers(record);
+    int64_t words[detail::kRecordedNameBytes / 8 + 1] = {};
+    for (size_t i = 0; i + 1 < std::size(words); ++i) numbers >> words[i];
+    if (!numbers) return std::nullopt;
+    names.emplace(reinterpret_cast<const char*>(words));
+  }
+  return std::vector(names.begin(), names.end());
+}
+
+// GlobalView is in the symbols that a kernel imports from our tile library. PTO's own headers leave no
+// import, but a kernel for an NPU has debugging information, which names GlobalTensor.
+bool moves_tiles(std::string_view object) {
+  return contains(object, "GlobalView") || contains(object, "GlobalTensor");
+}
+
 }  // namespace
 
 std::vector<KernelSource> list_kernels(const fs::path& folder) {
@@ -55,10 +83,8 @@ std::vector<KernelSource> list_kernels(const fs::path& folder) {
         kernels.push_back({name.stem(), kind, subfolder / name});
     }
   }
-  std::stable_sort(kernels.begin(), kernels.end(),
-                   [](const auto& a, const auto& b) { return a.name < b.name; });
-  const auto twin = std::adjacent_find(kernels.begin(), kernels.end(),
-                                       [](const auto& a, const auto& b) { return a.name == b.name; });
+  std::ranges::stable_sort(kernels, {}, &KernelSource::name);
+  const auto twin = std::ranges::adjacent_find(kernels, {}, &KernelSource::name);
   if (twin != kernels.end()) {
     throw ArgumentError(fmt::format("two kernels in {} are named '{}': {} and {}; rename one",
                                     folder.string(), twin->name, twin[0].file.string(),

@@ -5,13 +5,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "compile/toolchain/compiler_line.h"
-#include "compile/toolchain/proof.h"
 
 namespace tilestitch::compile {
 namespace {
-
-namespace fs = std::filesystem;
 
 void remove_file(const fs::path& path) {
   std::error_code ignored;
@@ -19,7 +15,7 @@ void remove_file(const fs::path& path) {
 }
 
 // Clang lists what went into a precompiled header before the source.
-void put_source_first(std::vector<std::string>& read, const CompilerLine& line) {
+void put_source_first(Words& read, const CompilerLine& line) {
   if (line.sources.empty()) return;
   const fs::path source = fs::path(line.sources[0]).lexically_normal();
   const auto is_source = [&](const fs::path& file) { return file.lexically_normal() == source; };
@@ -38,7 +34,7 @@ bool run_and_prove(Command command, const fs::path& dependency_file, const std::
   SearchPath search = extract_search_path(run.finished.output);
   if (search.reported) run.search = std::move(search);
 
-  std::vector<std::string> read = parse_dependencies(try_read_file(dependency_file).value_or(""));
+  Words read = parse_dependencies(try_read_file(dependency_file).value_or(""));
   put_source_first(read, CompilerLine(command.arguments, command.directory));
   // Also after a failure, which a mix may have caused.
   prove_pins(pins, read, run.search, command.directory);
@@ -50,11 +46,11 @@ bool run_and_prove(Command command, const fs::path& dependency_file, const std::
 bool prove_beforehand(const Command& command, const CompilerLine& line, const fs::path& dependency_file,
                       const std::vector<Pin>& pins, const std::atomic<bool>& stop, CompilerRun& run) {
   bool complete = true;
-  for (const std::string& source : line.sources.empty() ? std::vector<std::string>{""} : line.sources) {
+  for (const std::string& source : line.sources.empty() ? Words{""} : line.sources) {
     Command listing = command;
     listing.capture = true;
     listing.arguments = CompilerLine(command.arguments, command.directory).flags_for(source);
-    listing.arguments.insert(listing.arguments.end(), {"-w", "-M", "-MF", dependency_file});
+    listing.arguments += {"-w", "-M", "-MF", dependency_file};
     complete = run_and_prove(listing, dependency_file, pins, stop, run) && complete;
   }
   return complete;
@@ -76,7 +72,7 @@ CompilerRun run_compiler(Command command, const std::vector<Pin>& pins, const fs
   try {
     bool complete = false;
     if (one_object && line.dependencies == NotAsked && line.dependency_file.empty()) {
-      command.arguments.insert(command.arguments.end(), {"-MD", "-MF", own_file});
+      command.arguments += {"-MD", "-MF", own_file};
       complete = run_and_prove(command, own_file, pins, stop, run);
     } else if (one_object && line.dependencies == Complete && !line.dependency_file.empty() &&
                line.dependency_file != "-" && !line.dependency_file.starts_with("/dev/")) {
@@ -98,10 +94,10 @@ CompilerRun run_compiler(Command command, const std::vector<Pin>& pins, const fs
   return run;
 }
 
-std::vector<std::string> host_compiler() {
+Words host_compiler() {
   const std::string chosen = environment("CXX").value_or("");
   // A path with a blank in it is rarely quoted.
-  std::vector<std::string> words = find_program(chosen) ? std::vector{chosen} : split_words(chosen);
+  Words words = find_program(chosen) ? std::vector{chosen} : split_words(chosen);
   if (words.empty()) words = {"c++"};
   const std::optional<fs::path> program = find_program(words[0]);
   if (!program) {

@@ -22,13 +22,12 @@ bool takes_next_word(std::string_view flag) {
       " -Xlinker -Xassembler -Xpreprocessor -mllvm -target -arch --sysroot --param --output ");
 }
 
-bool has_source_suffix(const std::filesystem::path& word) {
+bool has_source_suffix(const fs::path& word) {
   return is_listed(word.extension().native(),
                    " .c .cc .cp .cpp .cxx .c++ .C .CPP .cce .asc .cu .S .h .hh .hpp .hxx ");
 }
 
-std::vector<std::string> with_response_files(std::vector<std::string> words,
-                                             const std::filesystem::path& directory) {
+Words with_response_files(Words words, const fs::path& directory) {
   int expanded = 0;
   for (auto word = words.begin(); word != words.end();) {
     const bool names_file = word->starts_with('@') && expanded++ < kMostResponseFiles;
@@ -38,7 +37,7 @@ std::vector<std::string> with_response_files(std::vector<std::string> words,
       ++word;
       continue;
     }
-    const std::vector<std::string> inner = split_words(*text);
+    const Words inner = split_words(*text);
     word = words.insert(words.erase(word), inner.begin(), inner.end());
   }
   return words;
@@ -46,7 +45,7 @@ std::vector<std::string> with_response_files(std::vector<std::string> words,
 
 }  // namespace
 
-CompilerLine::CompilerLine(const std::vector<std::string>& arguments, const std::filesystem::path& directory)
+CompilerLine::CompilerLine(const Words& arguments, const fs::path& directory)
     : words(with_response_files(arguments, directory)) {
   bool language_given = false;
   bool stops_before_linking = false;
@@ -77,18 +76,17 @@ CompilerLine::CompilerLine(const std::vector<std::string>& arguments, const std:
     }
   }
   const auto is_assembly = [](const std::string& word) { return word.ends_with(".s"); };
-  may_read_headers =
-      !sources.empty() || (stops_before_linking && std::none_of(flags_.begin(), flags_.end(), is_assembly));
+  may_read_headers = !sources.empty() || (stops_before_linking && std::ranges::none_of(flags_, is_assembly));
 }
 
-std::vector<std::string> CompilerLine::flags_for(const std::string& source) const {
-  std::vector<std::string> line = flags_;
+Words CompilerLine::flags_for(const std::string& source) const {
+  Words line = flags_;
   if (!source.empty()) line.insert(line.begin() + std::min(source_position_, line.size()), source);
   return line;
 }
 
-std::vector<std::string> CompilerLine::values_of(std::string_view flag) const {
-  std::vector<std::string> values;
+Words CompilerLine::values_of(std::string_view flag) const {
+  Words values;
   for (size_t at = 1; at < words.size(); ++at) {
     if (!words[at].starts_with(flag)) continue;
     const bool separate = words[at] == flag && at + 1 < words.size();

@@ -1,26 +1,27 @@
 // What the words of a GCC-style command line mean.
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "base/files.h"
+#include "base/words.h"
 
 namespace tilestitch::compile {
 
 class CompilerLine {
  public:
   // Response files (@FILE) are read, relative to `directory`.
-  CompilerLine(const std::vector<std::string>& arguments, const std::filesystem::path& directory);
+  CompilerLine(const Words& arguments, const fs::path& directory);
 
   // The same compiler and flags for `source` alone, with no output, no -c and no dependency file. An empty
   // `source` serves a line in which none was recognised.
-  std::vector<std::string> flags_for(const std::string& source) const;
+  Words flags_for(const std::string& source) const;
   // Of a flag that takes its value joined or as the next word, such as -L.
-  std::vector<std::string> values_of(std::string_view flag) const;
+  Words values_of(std::string_view flag) const;
 
-  std::vector<std::string> words;
-  std::vector<std::string> sources;
+  Words words;
+  Words sources;
   std::string output;             // After -o.
   std::string dependency_file;    // After -MF.
   bool may_read_headers = false;  // Not so for a link, an assembly or --version.
@@ -30,7 +31,7 @@ class CompilerLine {
   Dependencies dependencies = Dependencies::NotAsked;
 
  private:
-  std::vector<std::string> flags_;
+  Words flags_;
   size_t source_position_ = SIZE_MAX;  // Among flags_, since -x acts on what follows it.
 };
 

@@ -4,9 +4,9 @@
 
 namespace tilestitch::compile {
 
-std::vector<std::string> parse_dependencies(std::string_view text) {
+Words parse_dependencies(std::string_view text) {
   const std::string lines = replace_all(text, "\r\n", "\n") + "\n\n";
-  std::vector<std::string> files;
+  Words files;
   std::string word;
   bool after_targets = false;
   for (size_t at = 0; at + 1 < lines.size(); ++at) {
@@ -30,16 +30,9 @@ std::vector<std::string> parse_dependencies(std::string_view text) {
   return files;
 }
 
-std::vector<std::string> SearchPath::all() const {
-  std::vector<std::string> folders = ignored;
-  folders.insert(folders.end(), quoted.begin(), quoted.end());
-  folders.insert(folders.end(), angled.begin(), angled.end());
-  return folders;
-}
-
 SearchPath extract_search_path(std::string& output) {
   SearchPath search;
-  std::vector<std::string>* list = nullptr;
+  Words* list = nullptr;
   std::string rest;
   for (const std::string_view line : split(output, '\n')) {
     if (line == "#include \"...\" search starts here:") {

@@ -8,7 +8,7 @@ namespace {
 void scan_include(std::string_view directive, Directives& found) {
   const size_t keyword_end = std::min(directive.find_first_of(" \t<\""), directive.size());
   const std::string_view operand = trim(directive.substr(keyword_end));
-  const std::vector<std::string> names = header_names(operand);
+  const Words names = header_names(operand);
   if (names.empty() || (operand[0] != '<' && operand[0] != '"')) {
     found.includes_macro = true;
     return;
@@ -23,8 +23,8 @@ void scan_tests(std::string_view directive, Directives& found) {
     at = std::min(directive.find_first_not_of("_abcdefghijklmnopqrstuvwxyz \t", at), directive.size());
     if (!directive.substr(at).starts_with('(')) continue;
     const std::string_view operand = directive.substr(at + 1, directive.find(')', at) - at - 1);
-    const std::vector<std::string> names = header_names(operand);
-    found.tested.insert(found.tested.end(), names.begin(), names.end());
+    const Words names = header_names(operand);
+    found.tested += names;
     if (names.empty()) found.tests_macro = true;
   }
 }
@@ -35,9 +35,7 @@ void scan_directive(std::string_view directive, Directives& found) {
     scan_include(directive, found);
     return;
   }
-  if (directive.starts_with("define")) {
-    for (std::string& name : header_names(directive)) found.defined.push_back(std::move(name));
-  }
+  if (directive.starts_with("define")) found.defined += header_names(directive);
   scan_tests(directive, found);
 }
 
@@ -46,7 +44,7 @@ void scan_directive(std::string_view directive, Directives& found) {
 Directives scan_directives(std::string_view source) {
   // A carriage return ends a line too, with or without a line feed.
   std::string text = replace_all(without_byte_order_mark(source), "\r\n", "\n");
-  std::replace(text.begin(), text.end(), '\r', '\n');
+  std::ranges::replace(text, '\r', '\n');
   text = replace_all(text, "\\\n", "");
 
   Directives found;
@@ -58,8 +56,8 @@ Directives scan_directives(std::string_view source) {
   return found;
 }
 
-std::vector<std::string> header_names(std::string_view line) {
-  std::vector<std::string> names;
+Words header_names(std::string_view line) {
+  Words names;
   for (size_t open = 0; (open = line.find_first_of("<\"", open)) != std::string_view::npos; ++open) {
     const size_t close = line.find_first_of(line[open] == '<' ? "<>" : "\"", open + 1);
     if (close == std::string_view::npos || line[close] == '<' || close == open + 1) continue;

@@ -7,25 +7,21 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "compile/toolchain/compiler_line.h"
-#include "compile/toolchain/precompiled.h"
-#include "compile/toolchain/proof.h"
+#include "compile/toolchain/directives.h"
 
 namespace tilestitch::compile {
 namespace {
 
-namespace fs = std::filesystem;
-
 // The last place where the pins' -I still wins, so that a pinned folder's other files shadow the least.
 ptrdiff_t place_for_pins(const std::vector<Pin>& pins, const Command& command) {
-  const std::vector<std::string>& words = command.arguments;
+  const Words& words = command.arguments;
   for (ptrdiff_t at = 1; at < std::ssize(words); ++at) {
     if (words[at].starts_with('@')) return at;
     if (!words[at].starts_with("-I") || words[at - 1].starts_with("-X")) continue;
     const std::string folder =
         words[at] == "-I" && at + 1 < std::ssize(words) ? words[at + 1] : words[at].substr(2);
     const auto is_held = [&](const Pin& pin) { return is_folder(command.directory / folder / pin.prefix); };
-    if (std::any_of(pins.begin(), pins.end(), is_held)) return at;
+    if (std::ranges::any_of(pins, is_held)) return at;
   }
   return std::ssize(words);
 }
@@ -51,8 +47,7 @@ Probe probe_compiler(Command command, const fs::path& scratch, const std::atomic
     write_file(empty, "");
   }
   command.arguments = line.flags_for(empty);
-  command.arguments.insert(command.arguments.end(), {"-E", "-v", "-w", "-MD", "-MF", scratch / "probe.d",
-                                                     "-o", scratch / "probe.out"});
+  command.arguments += {"-E", "-v", "-w", "-MD", "-MF", scratch / "probe.d", "-o", scratch / "probe.out"};
   command.capture = true;
   command.environment.emplace_back("LANGUAGE=C");
   std::string output = run_command(command, stop).output;
@@ -61,9 +56,30 @@ Probe probe_compiler(Command command, const fs::path& scratch, const std::atomic
           is_clang};
 }
 
+fs::path find_precompiled_header(const CompilerLine& line, const SearchPath& search,
+                                 const fs::path& directory) {
+  // Only a header that the command or the source itself includes can be precompiled.
+  Words names = line.values_of("-include");
+  Words folders = search.all();
+  folders.emplace_back(".");
+  for (const std::string& source : line.sources) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(directory / source, ignored)) continue;  // A pipe can be read only once.
+    names += scan_directives(try_read_file(directory / source).value_or("")).included;
+    folders.push_back(fs::path(source).parent_path());
+  }
+  for (const std::string& name : names) {
+    for (const std::string& folder : folders) {
+      fs::path found = resolved(directory / folder / (name + ".gch"));
+      if (!found.empty()) return found;
+    }
+  }
+  return {};
+}
+
 SearchPath apply_pins(const std::vector<Pin>& pins, Command& command, const fs::path& scratch,
                       const std::atomic<bool>& stop) {
-  std::vector<std::string>& arguments = command.arguments;
+  Words& arguments = command.arguments;
   auto position = arguments.begin() + place_for_pins(pins, command);
   for (const Pin& pin : pins) position = arguments.insert(position, "-I" + pin.folder.native()) + 1;
 
@@ -79,11 +95,11 @@ SearchPath apply_pins(const std::vector<Pin>& pins, Command& command, const fs::
     // A folder named by both -I and -isystem is searched with the system's, after every -I.
     for (const std::string& folder : probe.search.angled) {
       if (resolved(command.directory / folder) == resolved(pin.folder)) break;
-      if (is_rival(folder)) arguments.insert(arguments.end(), {"-isystem", folder});
+      if (is_rival(folder)) arguments += {"-isystem", folder};
     }
     for (const std::string& folder : probe.search.quoted) {
       if (!is_rival(folder)) continue;
-      arguments.insert(arguments.end(), {"-isystem", folder});  // Enough for GCC.
+      arguments += {"-isystem", folder};  // Enough for GCC.
       unmoved[normal_path(command.directory / folder) / pin.prefix] = pin.tree();
     }
     for (const Stray& stray : find_strays(pin, probe.forced, probe.search, command.directory)) {
@@ -92,7 +108,7 @@ SearchPath apply_pins(const std::vector<Pin>& pins, Command& command, const fs::
   }
   if (probe.is_clang && !unmoved.empty()) {
     write_file(scratch / "overlay.yaml", overlay(unmoved));
-    arguments.insert(arguments.end(), {"-ivfsoverlay", scratch / "overlay.yaml"});
+    arguments += {"-ivfsoverlay", scratch / "overlay.yaml"};
   }
   const CompilerLine line(arguments, command.directory);
   if (!probe.is_clang && !find_precompiled_header(line, probe.search, command.directory).empty()) {

@@ -61,7 +61,7 @@ void specialize(const aclrtcKernelSpecRequest* request, const char* out_path) {
   const std::string id(required_text(request->resourceId, "resourceId"));
   const std::string_view kernel = required_text(request->kernelEntry, "kernelEntry");
   std::error_code error;
-  const std::filesystem::path out = std::filesystem::absolute(required_text(out_path, "outPath"), error);
+  const fs::path out = fs::absolute(required_text(out_path, "outPath"), error);
   if (error) throw InvalidInput("outPath cannot be made absolute: " + error.message());
   refuse_bad_counts(*request);
 

@@ -18,8 +18,6 @@
 namespace tilestitch::specializer::aclrtc {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr uint64_t kMostManifests = 4096;
 constexpr uint64_t kMostFiles = 65536;
 constexpr uint64_t kLargestFile = 256 << 20;

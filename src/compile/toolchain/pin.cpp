@@ -1,4 +1,4 @@
-#include "compile/toolchain/proof.h"
+#include "compile/toolchain/pin.h"
 
 #include <fmt/core.h>
 #include <tilestitch/error.h>
@@ -9,8 +9,6 @@
 namespace tilestitch::compile {
 namespace {
 
-namespace fs = std::filesystem;
-
 // A searched folder that has its own copy of the pinned prefix.
 struct Rival {
   fs::path folder;
@@ -19,8 +17,7 @@ struct Rival {
 
 class StrayFinder {
  public:
-  StrayFinder(const Pin& pin, const std::vector<std::string>& read, const SearchPath& search,
-              const fs::path& directory)
+  StrayFinder(const Pin& pin, const Words& read, const SearchPath& search, const fs::path& directory)
       : pin_(pin), pinned_tree_(resolved(pin.tree())), search_is_known_(search.reported) {
     for (const std::string& folder : search.all()) {
       const fs::path tree = resolved(directory / folder / pin.prefix);
@@ -59,14 +56,13 @@ class StrayFinder {
   }
 
   bool may_be_searched(const fs::path& folder) const {
-    const auto is_it = [&](const Rival& rival) { return rival.folder == folder; };
-    return !search_is_known_ || std::any_of(rivals_.begin(), rivals_.end(), is_it);
+    return !search_is_known_ || std::ranges::count(rivals_, folder, &Rival::folder) > 0;
   }
 
   // No search path can prevent that.
   bool is_included_from_beside(const Stray& stray) const {
     const std::string quoted = '"' + stray.name + '"';
-    return std::any_of(read_.begin(), read_.end(), [&](const fs::path& file) {
+    return std::ranges::any_of(read_, [&](const fs::path& file) {
       return file.parent_path() == stray.folder && contains(try_read_file(file).value_or(""), quoted);
     });
   }
@@ -80,7 +76,7 @@ class StrayFinder {
 
 }  // namespace
 
-std::vector<Stray> find_strays(const Pin& pin, const std::vector<std::string>& read, const SearchPath& search,
+std::vector<Stray> find_strays(const Pin& pin, const Words& read, const SearchPath& search,
                                const fs::path& directory) {
   const StrayFinder finder(pin, read, search, directory);
   std::vector<Stray> strays;
@@ -91,7 +87,7 @@ std::vector<Stray> find_strays(const Pin& pin, const std::vector<std::string>& r
   return strays;
 }
 
-void prove_pins(const std::vector<Pin>& pins, const std::vector<std::string>& read, const SearchPath& search,
+void prove_pins(const std::vector<Pin>& pins, const Words& read, const SearchPath& search,
                 const fs::path& directory) {
   for (const Pin& pin : pins) {
     const std::vector<Stray> strays = find_strays(pin, read, search, directory);
