@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -14,6 +15,7 @@
 
 namespace nb = nanobind;
 using namespace tilestitch::python;
+using nb::literals::operator""_a;
 
 namespace {
 
@@ -43,10 +45,11 @@ nb::object to_python(const std::string& text, const char* errors = "surrogateesc
 }
 
 // Options are copied without Python's lock, so they share each callback and leave its reference count alone.
-std::function<void(const std::string&)> text_callback(const nb::object& callback) {
+template <class... Counts>
+std::function<void(Counts..., const std::string&)> text_callback(const nb::object& callback) {
   if (callback.is_none()) return nullptr;
-  return [shared = std::make_shared<nb::object>(callback)](const std::string& text) {
-    with_lock([&] { (*shared)(to_python(text, "backslashreplace")); });
+  return [shared = std::make_shared<nb::object>(callback)](Counts... counts, const std::string& text) {
+    with_lock([&] { (*shared)(counts..., to_python(text, "backslashreplace")); });
   };
 }
 
@@ -60,20 +63,14 @@ bool raise_pending_signal() {
 
 ts::BuildOptions make_options(const Pairs& constants, const Pairs& pins, int jobs, double timeout,
                               const nb::object& explain, const nb::object& warn, const nb::object& progress) {
-  ts::BuildOptions options{.constants = from_python(constants),
-                           .pins = from_python(pins),
-                           .jobs = jobs,
-                           .command_timeout = timeout,
-                           .explain = text_callback(explain),
-                           .warn = text_callback(warn),
-                           .interrupted = raise_pending_signal};
-  if (!progress.is_none()) {
-    options.progress = [shared = std::make_shared<nb::object>(progress)](size_t done, size_t total,
-                                                                         const std::string& file) {
-      with_lock([&] { (*shared)(done, total, to_python(file, "backslashreplace")); });
-    };
-  }
-  return options;
+  return {.constants = from_python(constants),
+          .pins = from_python(pins),
+          .jobs = jobs,
+          .command_timeout = timeout,
+          .explain = text_callback(explain),
+          .warn = text_callback(warn),
+          .progress = text_callback<size_t, size_t>(progress),
+          .interrupted = raise_pending_signal};
 }
 
 ts::SpecializeRequest make_request(const nb::bytes& kernel,
@@ -86,46 +83,32 @@ ts::SpecializeRequest make_request(const nb::bytes& kernel,
   return request;
 }
 
-nb::dict plan_as_dict(const std::filesystem::path& manifest, const ts::SpecializeRequest& request) {
+nb::object plan_as_dict(const std::filesystem::path& manifest, const ts::SpecializeRequest& request) {
   const ts::SpecializePlan plan = ts::plan_specialization(manifest, request);
   const auto list_of = [](const auto& strings) {
     nb::list list;
     for (const auto& text : strings) list.append(to_python(text));
     return list;
   };
+  const nb::handle dict(&PyDict_Type);
   nb::list patches;
   for (const auto& patch : plan.patches) {
-    nb::dict entry;
-    entry["constant"] = patch.constant;
-    entry["file"] = to_python(patch.file);
-    entry["template"] = patch.template_text;
-    entry["replacement"] = patch.replacement;
-    patches.append(entry);
+    patches.append(dict("constant"_a = patch.constant, "file"_a = to_python(patch.file),
+                        "template"_a = patch.template_text, "replacement"_a = patch.replacement));
   }
   nb::list commands;
   for (const auto& command : plan.commands) {
-    nb::dict entry;
-    entry["label"] = command.label;
-    entry["kind"] = command.kind;
-    entry["stage"] = command.stage ? nb::cast(*command.stage) : nb::none();
-    entry["arguments"] = list_of(command.arguments);
-    entry["after"] = command.after;
-    commands.append(entry);
+    commands.append(dict("label"_a = command.label, "kind"_a = command.kind, "stage"_a = command.stage,
+                         "arguments"_a = list_of(command.arguments), "after"_a = command.after));
   }
-  nb::dict result;
-  result["version"] = kPlanVersion;
-  result["patches"] = patches;
-  result["commands"] = commands;
-  result["directories"] = list_of(plan.directories);
-  result["output"] = to_python(plan.output);
-  result["warnings"] = list_of(plan.warnings);
-  return result;
+  return dict("version"_a = kPlanVersion, "patches"_a = patches, "commands"_a = commands,
+              "directories"_a = list_of(plan.directories), "output"_a = to_python(plan.output),
+              "warnings"_a = list_of(plan.warnings));
 }
 
 }  // namespace
 
 void bind_compile(nb::module_& module) {
-  using nb::literals::operator""_a;
   const nb::class_<ts::BuildOptions> build_options(module, "BuildOptions");
   module.def("build_options", &make_options, "constants"_a, "pins"_a, "jobs"_a, "timeout"_a,
              "explain"_a.none(), "warn"_a.none(), "progress"_a.none());

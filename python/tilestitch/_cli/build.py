@@ -1,7 +1,5 @@
 """`tilestitch build`, and the flags that `run` shares with it."""
 
-from __future__ import annotations
-
 import argparse
 
 from .._device import build
@@ -28,7 +26,7 @@ def constants(args: argparse.Namespace) -> dict[str, str]:
     return parse_assignments(args.constant, "--constant", "NAME=VALUE")
 
 
-def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = subparsers.add_parser(
         "build",
         help="compile a program into the cache",

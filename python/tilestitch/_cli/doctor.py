@@ -1,7 +1,5 @@
 """`tilestitch doctor`."""
 
-from __future__ import annotations
-
 import argparse
 
 from .. import _native
@@ -10,7 +8,7 @@ from .. import _native
 _HARMLESS = ("headers", "cache", "NPU")
 
 
-def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = subparsers.add_parser(
         "doctor",
         help="show what works on this machine",

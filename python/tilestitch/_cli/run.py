@@ -1,7 +1,5 @@
 """`tilestitch run`."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from pathlib import Path
@@ -16,7 +14,7 @@ from .status import Status
 _SHOWN_ELEMENTS = 16
 
 
-def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = subparsers.add_parser(
         "run",
         help="compile and run a program",
