@@ -8,15 +8,7 @@ namespace {
 // For each use. Later accesses are still compared with these.
 constexpr size_t kMostIntervals = 1 << 16;
 
-const char* verb(GlobalUse use) {
-  return use == GlobalUse::Load ? "loads" : use == GlobalUse::Store ? "stores" : "adds to";
-}
-
 }  // namespace
-
-std::string describe_conflict(const GlobalAccess& later, const GlobalAccess& earlier) {
-  return fmt::format("it {} bytes of global memory that the other {}", verb(later.use), verb(earlier.use));
-}
 
 const GlobalAccess* AccessHistory::find_race(const GlobalAccess& access, const Filter& unordered) const {
   for (const GlobalUse use : {GlobalUse::Store, GlobalUse::Add, GlobalUse::Load}) {
@@ -70,7 +62,7 @@ const GlobalAccess* AccessHistory::find_in_run(const GlobalAccess& access, int64
     const auto& [first, interval] = *each;
     if (!unordered(interval.access)) continue;
     const int64_t shared = std::max(first, begin);
-    const std::string_view now = bytes_between(shared, std::min(interval.end, end));
+    const std::string_view now = bytes_at(shared, std::min(interval.end, end) - shared);
     if (!both_store || interval.stored.compare(shared - first, now.size(), now) != 0) return &interval.access;
   }
   return nullptr;
@@ -82,7 +74,7 @@ void AccessHistory::fill_gaps(const GlobalAccess& access, int64_t begin) {
   for (auto next = first_after(intervals, begin); begin < end && intervals.size() < kMostIntervals; ++next) {
     const int64_t gap_end = next == intervals.end() ? end : std::min(next->first, end);
     if (begin < gap_end) {
-      const std::string_view stored = access.use == GlobalUse::Store ? bytes_between(begin, gap_end) : "";
+      const std::string_view stored = access.use == GlobalUse::Store ? bytes_at(begin, gap_end - begin) : "";
       intervals.emplace_hint(next, begin, Interval{gap_end, access, std::string(stored)});
     }
     if (next == intervals.end()) return;

@@ -20,9 +20,6 @@ struct GlobalAccess {
   Instruction instruction;
 };
 
-// "it loads bytes of global memory that the other stores"
-std::string describe_conflict(const GlobalAccess& later, const GlobalAccess& earlier);
-
 // For each byte, one load, one store and one addition.
 class AccessHistory {
  public:

@@ -76,7 +76,7 @@ void TaskLines::begin_core() {
   std::ranges::sort(parts_, {}, &WatchedPart::begin);
   for (WatchedPart& part : parts_) {
     run_.claim(part, self_);
-    if (!part.accounted_for) part.before = bytes_between(part.begin, part.end);
+    if (!part.accounted_for) part.before = bytes_at(part.begin, part.end - part.begin);
   }
 }
 
@@ -84,7 +84,7 @@ void TaskLines::end_core() {
   const std::lock_guard lock(mutex_);
   if (--running_cores_ > 0) return;
   for (WatchedPart& part : parts_) {
-    if (part.accounted_for || part.before == bytes_between(part.begin, part.end)) continue;
+    if (part.accounted_for || part.before == bytes_at(part.begin, part.end - part.begin)) continue;
     if (part.view->needs_dcci && !part.flush) continue;
     part.accounted_for = true;
     const std::string cause = part.flush ? position(*part.flush) + ": dcci" : "a plain C++ store";

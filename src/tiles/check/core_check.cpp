@@ -33,13 +33,12 @@ void CoreCheck::PipeHistory::add(const PastAccess& access) {
   if (!accesses.empty() && accesses.back().span == access.span) accesses.pop_back();
   accesses.push_back(access);
   if (accesses.size() < 2 * compacted + 16) return;
-  std::sort(accesses.begin(), accesses.end(), [](const PastAccess& a, const PastAccess& b) {
+  std::ranges::sort(accesses, [](const PastAccess& a, const PastAccess& b) {
     return a.span != b.span ? a.span < b.span : a.number > b.number;
   });
   const auto same_span = [](const PastAccess& a, const PastAccess& b) { return a.span == b.span; };
   accesses.erase(std::unique(accesses.begin(), accesses.end(), same_span), accesses.end());
-  std::sort(accesses.begin(), accesses.end(),
-            [](const PastAccess& a, const PastAccess& b) { return a.number < b.number; });
+  std::ranges::sort(accesses, {}, &PastAccess::number);
   compacted = accesses.size();
 }
 

@@ -7,7 +7,6 @@
 
 #include <unordered_map>
 
-#include "tiles/check/core_races.h"
 #include "tiles/check/task_check.h"
 
 namespace tilestitch::tiles {
@@ -87,7 +86,7 @@ class CoreCheck final : public CoreMonitor {
   PipeHistory histories_[kGlobal + 1][kPipes][2];
   ByteSet written_[kLocations];
   std::unordered_map<int64_t, CallSite> assignments_;  // By location and offset.
-  std::vector<uint8_t> inputs_;
+  std::string inputs_;
   std::vector<Span> spans_;
   std::vector<GlobalAccess> unshared_;  // Of the last instruction.
 };

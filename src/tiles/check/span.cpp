@@ -32,10 +32,7 @@ void add_spans(std::vector<Span>& spans, const Matrix& matrix, int rows, int col
   const int64_t size = matrix.size;
   if (matrix.col.inner != size && matrix.row.inner == size)
     return add_spans(spans, matrix.transposed(), cols, rows, base);
-  const auto address = [&](int row, int col) {
-    return static_cast<int64_t>(reinterpret_cast<uintptr_t>(matrix.at(row, col)) -
-                                reinterpret_cast<uintptr_t>(base));
-  };
+  const auto address = [&](int row, int col) { return address_of(matrix.at(row, col)) - address_of(base); };
 
   for (int row = 0, some_rows = 0; row < rows; row += some_rows) {
     some_rows = in_box(matrix.row, row, rows - row);

@@ -25,9 +25,13 @@ void add_spans(std::vector<Span>& spans, const Matrix& matrix, int rows, int col
 
 bool overlap(const Span& a, const Span& b);
 
+inline int64_t address_of(const volatile void* data) {
+  return reinterpret_cast<intptr_t>(data);
+}
+
 // What global memory holds now.
-inline std::string_view bytes_between(int64_t begin, int64_t end) {
-  return {reinterpret_cast<const char*>(begin), static_cast<size_t>(end - begin)};
+inline std::string_view bytes_at(int64_t address, int64_t count) {
+  return {reinterpret_cast<const char*>(address), static_cast<size_t>(count)};
 }
 
 // A set of the bytes of a buffer.

@@ -8,7 +8,6 @@
 #include <tilestitch/error.h>
 
 #include "tiles/instructions/atomic.h"
-#include "tiles/instructions/element.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -20,10 +19,6 @@ constexpr uint64_t kUndefined = 0xffa5ffa5ffa5ffa5;
 
 // The most that the checker copies of one view for each task.
 constexpr int64_t kMostBytesCopied = 16 << 10;
-
-const uint8_t* bytes_at(int64_t address) {
-  return reinterpret_cast<const uint8_t*>(address);
-}
 
 constexpr unsigned bit(Role role) {
   return 1U << static_cast<int>(role);
@@ -86,6 +81,8 @@ TaskCheck::State::State(RunCheck::State& run, ChipId chip, std::string kernel, u
       return other.role != Role::In && other.bytes.begin < view.bytes.end &&
              view.bytes.begin < other.bytes.end;
     });
+    const int64_t runs = view.bytes.runs();
+    if (view.read_only && runs * view.bytes.run_bytes <= kMostBytesCopied) view.runs_copied = runs;
   }
 }
 
@@ -161,7 +158,7 @@ void TaskCheck::State::check_defined(const Instruction& instruction, const View&
   const Simd& loops = simd();
   AddressLock lock;  // Another task may be adding to the same bytes.
   for (int64_t index = 0; index < span.count; ++index) {
-    const uint8_t* const run = bytes_at(span.run(index));
+    const auto* const run = reinterpret_cast<const uint8_t*>(span.run(index));
     if (view.role == Role::Accum) lock.cover(run, run + span.bytes - 1);
     if (loops.contains(run, span.bytes, kUndefined, width)) {
       fail(instruction,
@@ -176,34 +173,26 @@ void TaskCheck::State::check_defined(const Instruction& instruction, const View&
   for (const View& view : views_) {
     if (view.bytes.begin == view.bytes.end) continue;
     for (const int64_t address : {view.bytes.begin, view.bytes.end - 1}) {
-      [[maybe_unused]] const uint8_t byte = *static_cast<const volatile uint8_t*>(bytes_at(address));
+      [[maybe_unused]] const uint8_t byte = *reinterpret_cast<const volatile uint8_t*>(address);
     }
   }
 }
 
-bool TaskCheck::State::is_copied(const View& view) {
-  return view.read_only && view.bytes.runs() * view.bytes.run_bytes <= kMostBytesCopied;
-}
-
-void TaskCheck::State::copy_inputs(std::vector<uint8_t>& copy) const {
+void TaskCheck::State::copy_inputs(std::string& copy) const {
   copy.clear();
   for (const View& view : views_) {
-    for (int64_t index = 0, runs = is_copied(view) ? view.bytes.runs() : 0; index < runs; ++index) {
-      const uint8_t* const run = bytes_at(view.bytes.run(index));
-      copy.insert(copy.end(), run, run + view.bytes.run_bytes);
-    }
+    for (int64_t index = 0; index < view.runs_copied; ++index) copy += view.bytes.contents(index);
   }
 }
 
-void TaskCheck::State::compare_inputs(const std::vector<uint8_t>& copy) const {
-  const uint8_t* old = copy.data();
+void TaskCheck::State::compare_inputs(std::string_view copy) const {
   for (const View& view : views_) {
-    for (int64_t index = 0, runs = is_copied(view) ? view.bytes.runs() : 0; index < runs; ++index) {
-      if (std::memcmp(old, bytes_at(view.bytes.run(index)), view.bytes.run_bytes) != 0) {
+    for (int64_t index = 0; index < view.runs_copied; ++index) {
+      if (!copy.starts_with(view.bytes.contents(index))) {
         throw RunError(
             fmt::format("the kernel stores to {}, which is an In. Declare it Out or InOut", view.name));
       }
-      old += view.bytes.run_bytes;
+      copy.remove_prefix(view.bytes.run_bytes);
     }
   }
 }

@@ -1,9 +1,8 @@
 // The checks on global memory: a task's views, undefined scratch, and cache lines shared between tasks.
 #pragma once
 
-#include "tiles/check/block_races.h"
 #include "tiles/check/cache_lines.h"
-#include "tiles/instructions/monitor.h"
+#include "tiles/check/races.h"
 
 namespace tilestitch::tiles {
 
@@ -19,8 +18,8 @@ class TaskCheck::State {
   void touch_views() const;
 
   // A copy of the small In views, and the check that plain C++ has not written to them since.
-  void copy_inputs(std::vector<uint8_t>& copy) const;
-  void compare_inputs(const std::vector<uint8_t>& copy) const;
+  void copy_inputs(std::string& copy) const;
+  void compare_inputs(std::string_view copy) const;
 
   const ChipId chip;
   mutable TaskLines lines;
@@ -29,15 +28,15 @@ class TaskCheck::State {
  private:
   struct View : CheckedView {
     ViewBytes bytes;
-    bool undefined = false;  // It lies in scratch that began undefined.
-    bool read_only = false;  // An In that no writable view could overlap.
+    bool undefined = false;   // It lies in scratch that began undefined.
+    bool read_only = false;   // An In that no writable view could overlap.
+    int64_t runs_copied = 0;  // All or none.
   };
 
   // The first byte of the span in no view with one of these roles, or -1.
   int64_t first_outside(const Span& span, unsigned roles) const;
   [[noreturn]] void reject_access(const Instruction& instruction, int64_t address, GlobalUse use) const;
   static void check_defined(const Instruction& instruction, const View& view, const Span& span, Type type);
-  static bool is_copied(const View& view);
 
   std::vector<View> views_;
 };

@@ -6,10 +6,6 @@
 
 namespace tilestitch::tiles {
 
-inline int64_t address_of(const volatile void* data) {
-  return reinterpret_cast<intptr_t>(data);
-}
-
 // Equal runs, on up to five axes of falling stride.
 class ViewBytes {
  public:
@@ -23,6 +19,7 @@ class ViewBytes {
 
   int64_t runs() const;
   int64_t run(int64_t index) const;  // Its address.
+  std::string_view contents(int64_t index) const { return bytes_at(run(index), run_bytes); }
 
   int64_t begin, end;
   int64_t run_bytes;

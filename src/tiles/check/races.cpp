@@ -1,7 +1,15 @@
-#include "tiles/check/core_races.h"
+#include "tiles/check/races.h"
 
 namespace tilestitch::tiles {
 namespace {
+
+const char* verb(GlobalUse use) {
+  return use == GlobalUse::Load ? "loads" : use == GlobalUse::Store ? "stores" : "adds to";
+}
+
+std::string describe_conflict(const GlobalAccess& later, const GlobalAccess& earlier) {
+  return fmt::format("it {} bytes of global memory that the other {}", verb(later.use), verb(earlier.use));
+}
 
 std::string remedy(const GlobalAccess& later, const GlobalAccess& earlier) {
   if (later.subcore != 0 && earlier.subcore != 0)
@@ -20,6 +28,25 @@ std::string remedy(const GlobalAccess& later, const GlobalAccess& earlier) {
 }
 
 }  // namespace
+
+void BlockRaces::add(const GlobalAccess& access) {
+  const std::lock_guard lock(mutex_);
+  if (stopped_) return;
+  const auto in_other_block = [&](const GlobalAccess& earlier) { return earlier.block != access.block; };
+  if (const GlobalAccess* earlier = history_.find_race(access, in_other_block)) {
+    fail(access.instruction,
+         "in block {} races with {} at {} in block {}: {}. "
+         "Give each block its own part, add atomically, or put SYNCALL between them",
+         access.block, earlier->instruction.name, position(earlier->instruction.site), earlier->block,
+         describe_conflict(access, *earlier));
+  }
+  history_.keep_first(access);
+}
+
+void BlockRaces::stop() {
+  const std::lock_guard lock(mutex_);
+  stopped_ = true;
+}
 
 void CoreRaces::add(const GlobalAccess& access, const VectorClock& known) {
   const auto may_be_running = [&](const GlobalAccess& earlier) {
