@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "tiles/cores/cluster.h"
-#include "tiles/instructions/transfer.h"
 
 namespace tilestitch::tiles {
 namespace {

@@ -2,6 +2,7 @@
 #include <sched.h>
 
 #include "tiles/cores/cluster.h"
+#include "tiles/cores/resident.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -52,6 +53,15 @@ bool all_hold(const GlobalView& signal, int32_t value, pto::comm::WaitCmp test) 
 }
 
 }  // namespace
+
+void reset_polls() {
+  this_core().polls = 0;
+}
+
+void wait_until(bool (*ready)(const void*), const void* context) {
+  const Instruction instruction = {"wait_until", {__FILE__, __LINE__}};
+  this_cluster(instruction).wait(instruction, Wait::Outside, [&] { return ready(context); });
+}
 
 void signal_cores(const Instruction& instruction, pipe_t pipe, uint64_t message) {
   const int mode = static_cast<int>(message >> 4 & 3);

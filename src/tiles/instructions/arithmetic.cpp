@@ -24,8 +24,9 @@ Term whole(const TileView& tile) {
   return {Term::Whole, &tile};
 }
 
-// The transpose of a column-major tile, over the same bytes.
+// A row-major tile over the same bytes: of a column-major one, its transpose.
 TileView as_row_major(TileView tile) {
+  if (tile.order == Order::ND) return tile;
   std::swap(tile.rows, tile.cols);
   std::swap(tile.valid_rows, tile.valid_cols);
   tile.order = Order::ND;
@@ -36,13 +37,6 @@ TileView as_row_major(TileView tile) {
 int row_period(const TileView& tile) {
   const int block = 32 / bytes_of(tile.type);
   return tile.order == Order::ND && tile.valid_cols == block ? block : 1;
-}
-
-TileAccess access_of(Term term, int rows, int cols) {
-  if (term.kind == Term::Scalar) return {};
-  const TileView& tile = tile_of(term);
-  return reads(tile, term.kind == Term::PerColumn ? 1 : rows,
-               term.kind == Term::PerRow ? row_period(tile) : cols);
 }
 
 // For what the vector loops leave out. Division by zero gives zero, and a shift counts modulo 64.
@@ -135,6 +129,13 @@ class Domain {
   explicit Domain(const TileView& to)
       : Domain(to, to.type, working_type(to.type), to.valid_rows, to.valid_cols) {}
 
+  TileAccess access_of(Term term) const {
+    if (term.kind == Term::Scalar) return {};
+    const TileView& tile = tile_of(term);
+    return reads(tile, term.kind == Term::PerColumn ? 1 : rows,
+                 term.kind == Term::PerRow ? row_period(tile) : cols);
+  }
+
   Source stage(Term term, Area area) const {
     if (term.kind == Term::Scalar) {
       const Plane value = {static_cast<uint8_t*>(const_cast<void*>(term.source)), 0};
@@ -144,7 +145,7 @@ class Domain {
       return {widened, 1};
     }
 
-    const TileAccess used = access_of(term, rows, cols);
+    const TileAccess used = access_of(term);
     const Matrix matrix = matrix_of(*used.tile);
     Plane plane = matrix.plane();
     const bool in_place =
@@ -209,8 +210,7 @@ void elementwise(const Instruction& instruction, const TileView& to, Op op, Term
   }
   const Domain domain(to);
   begin(instruction, PIPE_V,
-        {access_of(a, domain.rows, domain.cols),
-         op >= Op::Exp ? TileAccess{} : access_of(b, domain.rows, domain.cols), writes(to)});
+        {domain.access_of(a), op >= Op::Exp ? TileAccess{} : domain.access_of(b), writes(to)});
   compute(domain, op, a, b);
 }
 
@@ -219,8 +219,7 @@ void chain(const Instruction& instruction, const TileView& to, Op first, Term a,
   const Domain domain(to);
   const int rows = domain.rows;
   const int cols = domain.cols;
-  begin(instruction, PIPE_V,
-        {access_of(a, rows, cols), access_of(b, rows, cols), access_of(c, rows, cols), writes(to)});
+  begin(instruction, PIPE_V, {domain.access_of(a), domain.access_of(b), domain.access_of(c), writes(to)});
   const Plane between = domain.dense(Area::Third);
   apply(first, domain.work, between, domain.stage(a, Area::First), domain.stage(b, Area::Second), rows, cols);
   apply(second, domain.work, domain.result(), {between}, domain.stage(c, Area::First), rows, cols);
@@ -242,7 +241,7 @@ void expand_rows(const Instruction& instruction, const TileView& to, Op op, cons
   const bool widens = (a_expands ? a : b).order == Order::DN;
   const Domain domain(to);
   begin(instruction, PIPE_V,
-        {access_of(first, domain.rows, domain.cols), access_of(second, domain.rows, domain.cols),
+        {domain.access_of(first), domain.access_of(second),
          widens ? destroys(instruction, tmp != nullptr ? *tmp : top) : TileAccess{}, writes(to)});
   compute(domain, op, first, second);
 }
@@ -280,9 +279,9 @@ void compare(const Instruction& instruction, const TileView& mask, const TileVie
   }
   const Domain domain = source_domain(mask, a);
   const int mask_bits = 8 * bytes_of(mask.type);
-  begin(instruction, PIPE_V,
-        {reads(a), access_of(b, domain.rows, domain.cols),
-         writes(mask, domain.rows, (domain.cols + mask_bits - 1) / mask_bits)});
+  begin(
+      instruction, PIPE_V,
+      {reads(a), domain.access_of(b), writes(mask, domain.rows, (domain.cols + mask_bits - 1) / mask_bits)});
   const Source x = domain.stage(whole(a), Area::First);
   const Source y = domain.stage(b, Area::Second);
   const Plane bits = plane_of(mask);
@@ -305,8 +304,7 @@ void select(const Instruction& instruction, const TileView& to, const TileView& 
   const Domain domain(to, to.type, to.type, to.valid_rows, to.valid_cols);
   const int mask_bits = 8 * bytes_of(mask.type);
   const TileAccess mask_use = reads(mask, domain.rows, (domain.cols + mask_bits - 1) / mask_bits);
-  begin(instruction, PIPE_V,
-        {mask_use, reads(a, domain.rows, domain.cols), access_of(b, domain.rows, domain.cols), writes(to)});
+  begin(instruction, PIPE_V, {mask_use, domain.access_of(whole(a)), domain.access_of(b), writes(to)});
   const Source x = domain.stage(whole(a), Area::First);
   const Source y = domain.stage(b, Area::Second);
   const Plane bits = detached(matrix_of(mask), mask_use.rows, mask_use.cols, to, Area::Third).plane();
@@ -334,18 +332,15 @@ void convert(const Instruction& instruction, const TileView& to, const TileView&
       (from.type == Int64 && to.type == Int32);
   if (from.type == Int32 && to.type == Float16) round = RoundMode::CAST_RINT;
 
-  const bool by_rows = to.order == Order::ND;
-  const int lines = by_rows ? to.valid_rows : to.valid_cols;
-  const int length = by_rows ? to.valid_cols : to.valid_rows;
-  const auto oriented = [&](const TileView& tile) {
-    return by_rows ? matrix_of(tile) : matrix_of(tile).transposed();
-  };
-  const Plane source = detached(oriented(from), lines, length, to, Area::First).plane();
+  const TileView target = as_row_major(to);
+  const int rows = target.valid_rows;
+  const int cols = target.valid_cols;
+  const Plane source = detached(matrix_of(as_row_major(from)), rows, cols, to, Area::First).plane();
   if (from.type == Float32 && to.type == Float32) {  // Rounds to whole numbers.
     round = round == RoundMode::CAST_NONE ? RoundMode::CAST_RINT : round;
-    return simd().convert(oriented(to).plane(), Float32, source, Float32, round, lines, length);
+    return simd().convert(plane_of(target), Float32, source, Float32, round, rows, cols);
   }
-  convert(oriented(to).plane(), to.type, source, from.type, lines, length,
+  convert(plane_of(target), to.type, source, from.type, rows, cols,
           {round, !may_wrap || saturation == pto::SaturationMode::ON});
 }
 

@@ -43,7 +43,7 @@ void pack_small_floats(const TileView& to, const TileView& source, int row, int 
   float values[256];
   for (int bits = 0; bits < 256; ++bits) {
     const auto byte = static_cast<uint8_t>(bits);
-    values[bits] = nibbles ? decode_float4(bits & 15) : static_cast<float>(get_real(&byte, source.type));
+    values[bits] = static_cast<float>(get_real(&byte, source.type));
   }
   const auto bits_at = [&](int r, int c) -> int {
     if (!nibbles) return *from.at(r, c);
@@ -127,11 +127,10 @@ void multiply_words(Product product) {
                      .k = product.k,
                      .n = product.n,
                      .word = Type::Int8});
-    const auto* const bias = static_cast<const uint8_t*>(product.bias);
     for (int col = 0; col < product.n; ++col) {
-      excess[col] = (bias != nullptr ? get<uint32_t>(bias + 4 * col) : 0) - excess[col];
+      excess[col] = (product.bias != nullptr ? get<uint32_t>(product.bias + 4 * col) : 0) - excess[col];
     }
-    product.bias = excess;
+    product.bias = scratch(Area::Result);
   }
   simd().multiply(product);
 }
@@ -146,14 +145,12 @@ void multiply_part_of_word(Product product, int count) {
   for (int col = 0; col < product.n; ++col) {
     put(b.data + 4 * col, get<uint32_t>(product.b.row(col / 16) + 64 * product.k + col % 16 * 4) & mask);
   }
-  multiply_words({.c = product.c,
-                  .a = a,
-                  .b = b,
-                  .m = product.m,
-                  .k = 1,
-                  .n = product.n,
-                  .word = product.word,
-                  .accumulates = true});
+  product.a = a;
+  product.b = b;
+  product.bias = nullptr;
+  product.k = 1;
+  product.accumulates = true;
+  multiply_words(product);
 }
 
 // Sums of up to 1024 products of Int8 are exact in float.
@@ -177,7 +174,7 @@ void multiply_int8_as_floats(const Product& product) {
     if (adds) loops.apply(Op::Add, Type::Int32, product.c, {product.c}, {sums}, blocks, length);
   }
   if (product.bias == nullptr) return;
-  const Source bias = {{static_cast<uint8_t*>(const_cast<void*>(product.bias)), 64}, 16};
+  const Source bias = {{product.bias, 64}, 16};
   loops.apply(Op::Add, Type::Int32, product.c, {product.c}, bias, blocks, length);
 }
 

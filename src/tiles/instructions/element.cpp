@@ -149,6 +149,7 @@ double get_real(const void* from, Type type) {
   if (type == kE4M3) return (byte & 0x7f) == 0x7f ? NAN : decode_small(byte, 4, 3);
   if (type == kE5M2) return half::from_bits(byte << 8);
   if (type == kE8M0) return byte == 0xff ? NAN : std::ldexp(1.0, byte - 127);
+  if (type == kE2M1) return decode_small(byte, 2, 1);
   return static_cast<double>(get_integer(from, type));
 }
 
@@ -158,10 +159,6 @@ void put_real(void* to, Type type, double value) {
   if (type == Type::BFloat16) return put<bfloat16_t>(to, value);
   if (type == Type::Float64) return put(to, value);
   put_integer(to, type, static_cast<Integer>(value));
-}
-
-float decode_float4(int bits) {
-  return static_cast<float>(decode_small(bits, 2, 1));
 }
 
 void convert(Plane to, Type to_type, Plane from, Type from_type, int rows, int cols, Rounding rounding) {

@@ -33,10 +33,9 @@ Integer highest(Type type);
 // Keeps the low bits.
 void put_integer(void* to, Type type, Integer value);
 
-// Of any type but kE2M1.
+// Of kE2M1, the low four bits.
 double get_real(const void* from, Type type);
 void put_real(void* to, Type type, double value);
-float decode_float4(int bits);
 
 struct Rounding {
   pto::RoundMode mode = pto::RoundMode::CAST_RINT;

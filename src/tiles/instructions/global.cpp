@@ -88,16 +88,15 @@ class Slabs {
 };
 
 // Whether a load turns rows into NZ boxes, or columns into ZN boxes.
-bool makes_boxes(const TileView& to, pto::Layout from) {
-  return (from == pto::Layout::ND && to.order == Order::NZ) ||
-         (from == pto::Layout::DN && to.order == Order::ZN);
+bool makes_boxes(const TileView& to, Layout from) {
+  return (from == Layout::ND && to.order == Order::NZ) || (from == Layout::DN && to.order == Order::ZN);
 }
 
 // This gives the intended result here, but wrong data on a device. Only a checked run refuses it.
 void check_load_into_boxes(const Instruction& instruction, const TileView& to, const GlobalView& from) {
   const int32_t most = instruction.chip().isa.most_boxed_stride;
   if (most == 0 || !makes_boxes(to, from.layout)) return;
-  const int axis = from.layout == pto::Layout::ND ? 3 : 4;
+  const int axis = from.layout == Layout::ND ? 3 : 4;
   const int64_t stride = from.stride[axis];
   if (from.shape[axis] <= 1 || (stride > 0 && stride <= most)) return;
   fail(instruction,
@@ -184,7 +183,7 @@ void store(const Instruction& instruction, const GlobalView& to, const TileView&
   const TileView tile = in_bytes(from);
   CoreMonitor* const monitor = this_core().monitor;
   if (monitor != nullptr && mode.handshake) monitor->wait(PIPE_FIX, monitor->after(PIPE_M));
-  begin(instruction, store_pipe(tile.location), {none_of(tile)});
+  begin(instruction, tile.location == TileType::Acc ? PIPE_FIX : PIPE_MTE3, {none_of(tile)});
 
   Slabs slabs(instruction, to);
   const bool crossed = (tile.order == Order::DN) != (to.layout == Layout::DN);

@@ -14,10 +14,6 @@ pipe_t move_pipe(TileType to, TileType from) {
   return to == TileType::Mat ? PIPE_MTE3 : PIPE_V;
 }
 
-pipe_t fill_pipe(const TileView& tile) {
-  return tile.location == TileType::Mat ? PIPE_MTE2 : PIPE_V;
-}
-
 // This gives the intended result here, but wrong data on a device. Only a checked run refuses it.
 void check_move_to_cube(const Instruction& instruction, const TileView& from, int row, int col) {
   if (row % from.box_rows == 0 && col % from.box_cols == 0) return;
@@ -30,18 +26,15 @@ void move_region(const Instruction& instruction, const TileAccess& target, const
                  bool relu) {
   const TileView& to = *target.tile;
   const TileView& from = *source.tile;
-  const pipe_t pipe = move_pipe(to.location, from.location);
+  TileAccess used = source;
   if (from.location == TileType::Mat) {
     // Whole boxes travel to the cube, and what lies outside the source's valid region is never used.
-    TileAccess used = source;
     used.rows = std::clamp(from.valid_rows - source.row, 0, source.rows);
     used.cols = std::clamp(from.valid_cols - source.col, 0, source.cols);
     if (source.row + source.rows > from.rows || source.col + source.cols > from.cols)
       reject(instruction, source);
-    begin(instruction, pipe, {used, target});
-  } else {
-    begin(instruction, pipe, {source, target});
   }
+  begin(instruction, move_pipe(to.location, from.location), {used, target});
 
   if (to.location == TileType::Left || to.location == TileType::Right) {
     if (this_core().monitor != nullptr) check_move_to_cube(instruction, from, source.row, source.col);
@@ -156,7 +149,7 @@ void fill_pad(const Instruction& instruction, const TileView& padded, const Tile
       !is_empty(from) && (to.data != from.data || to.rows != from.rows || to.cols != from.cols);
   const TileAccess beside = {&to, TileAccess::Write, rows, to.cols - cols, 0, cols};
   const TileAccess below = {&to, TileAccess::Write, to.rows - rows, to.cols, rows, 0};
-  begin(instruction, fill_pipe(to),
+  begin(instruction, to.location == TileType::Mat ? PIPE_MTE2 : PIPE_V,
         {copies ? reads(from) : TileAccess{}, copies ? writes(to, rows, cols) : TileAccess{}, beside, below});
 
   const Matrix target = matrix_of(to);

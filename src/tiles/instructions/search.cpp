@@ -1,6 +1,5 @@
 // Instructions whose addresses depend on the data: gathers, the position of an extreme, and sorting.
 #include <algorithm>
-#include <cmath>
 
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/monitor.h"
@@ -140,19 +139,15 @@ void sort_runs(const Instruction& instruction, const TileView& to, const TileVie
   auto* const records = reinterpret_cast<SortEntry*>(scratch(Area::Result));
   const Matrix values = matrix_of(from);
   const Matrix index = matrix_of(indices);
+  const auto order = [&](const SortEntry& entry) { return std::pair(-rank(entry, from.type), entry.index); };
   for (int row = 0; row < rows; ++row) {
     SortEntry* const line = records + row * cols;
     for (int col = 0; col < cols; ++col) {
       line[col] = {0, get<uint32_t>(index.at(shared ? 0 : row, col))};
       std::memcpy(&line[col].value, values.at(row, col), values.size);
     }
-    for (int first = 0; first < cols; first += kRun) {
-      std::sort(line + first, line + std::min(first + kRun, cols),
-                [&](const SortEntry& a, const SortEntry& b) {
-                  return rank(a, from.type) != rank(b, from.type) ? rank(a, from.type) > rank(b, from.type)
-                                                                  : a.index < b.index;
-                });
-    }
+    for (int first = 0; first < cols; first += kRun)
+      std::ranges::sort(line + first, line + std::min(first + kRun, cols), {}, order);
   }
   copy(row_major(plane_of(to), 8), row_major({scratch(Area::Result), 8 * int64_t{cols}}, 8), rows, cols);
 }

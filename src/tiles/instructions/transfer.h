@@ -1,14 +1,9 @@
-// What loads, stores, moves and queues share.
+// What loads, stores and moves share.
 #pragma once
 
 #include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
-
-// The pipe that carries data out of a buffer, to global memory.
-inline pipe_t store_pipe(TileType location) {
-  return location == TileType::Acc ? PIPE_FIX : PIPE_MTE3;
-}
 
 // The valid region of an Acc tile after ReLU and narrowing, in Area::Result if either applies.
 Matrix drained(const TileView& from, Type type, bool relu);

@@ -79,66 +79,35 @@ HWY_INLINE hn::Vec<Floats> round_to_whole(hn::Vec<Floats> x, RoundMode round) {
   return hn::IfThenElse(hn::Ge(hn::Abs(hn::Sub(x, whole)), hn::Set(d, 0.5F)), away, whole);
 }
 
-// One step of a conversion has the lane types From and To, and a function from a vector of one to the other.
-template <class Format>
-struct Widen {
-  using From = uint16_t;
-  using To = float;
-  static HWY_INLINE auto step(hn::Vec<Shorts> bits, RoundMode /*round*/) { return Format::widen(bits); }
-};
+HWY_INLINE hn::Vec<Ints> float_to_int(hn::Vec<Floats> x, RoundMode round) {
+  const auto whole = hn::IfThenZeroElse(hn::IsNaN(x), round_to_whole(x, round));
+  const auto too_large = hn::RebindMask(Ints(), hn::Ge(whole, hn::Set(Floats(), 0x1p31F)));
+  const auto inside = hn::Clamp(whole, hn::Set(Floats(), -0x1p31F), hn::Set(Floats(), 0x1.fffffep30F));
+  return hn::IfThenElse(too_large, hn::Set(Ints(), INT32_MAX), hn::ConvertTo(Ints(), inside));
+}
+
+HWY_INLINE hn::Vec<Floats> int_to_float(hn::Vec<Ints> x, RoundMode /*round*/) {
+  return hn::ConvertTo(Floats(), x);
+}
 
 template <class Format>
-struct Narrow {
-  using From = float;
-  using To = uint16_t;
-  static HWY_INLINE auto step(hn::Vec<Floats> x, RoundMode round) { return narrow<Format>(x, round); }
-};
-
-struct FloatToWhole {
-  using From = float;
-  using To = float;
-  static HWY_INLINE auto step(hn::Vec<Floats> x, RoundMode round) { return round_to_whole(x, round); }
-};
-
-struct FloatToInt {
-  using From = float;
-  using To = int32_t;
-  static HWY_INLINE auto step(hn::Vec<Floats> x, RoundMode round) {
-    const auto whole = hn::IfThenZeroElse(hn::IsNaN(x), round_to_whole(x, round));
-    const auto too_large = hn::RebindMask(Ints(), hn::Ge(whole, hn::Set(Floats(), 0x1p31F)));
-    const auto inside = hn::Clamp(whole, hn::Set(Floats(), -0x1p31F), hn::Set(Floats(), 0x1.fffffep30F));
-    return hn::IfThenElse(too_large, hn::Set(Ints(), INT32_MAX), hn::ConvertTo(Ints(), inside));
-  }
-};
-
-struct IntToFloat {
-  using From = int32_t;
-  using To = float;
-  static HWY_INLINE auto step(hn::Vec<Ints> x, RoundMode /*round*/) { return hn::ConvertTo(Floats(), x); }
-};
+HWY_INLINE hn::Vec<Floats> widen(hn::Vec<Shorts> bits, RoundMode /*round*/) {
+  return Format::widen(bits);
+}
 
 template <class T>
-struct Extend {
-  using From = T;
-  using To = int32_t;
-  static HWY_INLINE auto step(hn::Vec<hn::Rebind<T, Ints>> x, RoundMode /*round*/) {
-    return hn::PromoteTo(Ints(), x);
-  }
-};
+HWY_INLINE hn::Vec<Ints> extend(hn::Vec<hn::Rebind<T, Ints>> x, RoundMode /*round*/) {
+  return hn::PromoteTo(Ints(), x);
+}
 
 template <class T>
-struct Wrap {
-  using From = uint32_t;
-  using To = T;
-  static HWY_INLINE auto step(hn::Vec<Words> x, RoundMode /*round*/) {
-    return hn::TruncateTo(hn::Rebind<T, Words>(), x);
-  }
-};
+HWY_INLINE hn::Vec<hn::Rebind<T, Words>> wrap(hn::Vec<Words> x, RoundMode /*round*/) {
+  return hn::TruncateTo(hn::Rebind<T, Words>(), x);
+}
 
-template <class Step>
+// `kStep` converts one vector with lanes of From to one with lanes of To.
+template <class From, class To, auto& kStep>
 void convert_with(Plane to, Plane from, RoundMode round, int rows, int cols) {
-  using From = typename Step::From;
-  using To = typename Step::To;
   const hn::Rebind<From, Floats> input;
   const hn::Rebind<To, Floats> output;
   for (int row = 0; row < rows; ++row) {
@@ -146,28 +115,29 @@ void convert_with(Plane to, Plane from, RoundMode round, int rows, int cols) {
     uint8_t* target = to.row(row);
     int left = cols;
     for (; left >= kLanes; left -= kLanes, source += kLanes * sizeof(From), target += kLanes * sizeof(To)) {
-      store(output, target, Step::step(load(input, source), round));
+      store(output, target, kStep(load(input, source), round));
     }
     if (left <= 0) continue;
     HWY_ALIGN uint8_t last[4 * kLanes];
-    store(output, last, Step::step(load(input, source), round));
+    store(output, last, kStep(load(input, source), round));
     std::memcpy(target, last, left * sizeof(To));
   }
 }
 
 auto conversion(Type to, Type from) {
-  if (from == Type::Float16) return convert_with<Widen<HalfFormat>>;
-  if (from == Type::BFloat16) return convert_with<Widen<BFloatFormat>>;
-  if (from == Type::Int8) return convert_with<Extend<int8_t>>;
-  if (from == Type::UInt8) return convert_with<Extend<uint8_t>>;
-  if (from == Type::Int16) return convert_with<Extend<int16_t>>;
-  if (from == Type::UInt16) return convert_with<Extend<uint16_t>>;
-  if (to == Type::Float16) return convert_with<Narrow<HalfFormat>>;
-  if (to == Type::BFloat16) return convert_with<Narrow<BFloatFormat>>;
-  if (to == Type::Int8 || to == Type::UInt8) return convert_with<Wrap<uint8_t>>;
-  if (to == Type::Int16 || to == Type::UInt16) return convert_with<Wrap<uint16_t>>;
-  if (to == Type::Int32) return convert_with<FloatToInt>;
-  return from == Type::Int32 ? convert_with<IntToFloat> : convert_with<FloatToWhole>;
+  if (from == Type::Float16) return convert_with<uint16_t, float, widen<HalfFormat>>;
+  if (from == Type::BFloat16) return convert_with<uint16_t, float, widen<BFloatFormat>>;
+  if (from == Type::Int8) return convert_with<int8_t, int32_t, extend<int8_t>>;
+  if (from == Type::UInt8) return convert_with<uint8_t, int32_t, extend<uint8_t>>;
+  if (from == Type::Int16) return convert_with<int16_t, int32_t, extend<int16_t>>;
+  if (from == Type::UInt16) return convert_with<uint16_t, int32_t, extend<uint16_t>>;
+  if (to == Type::Float16) return convert_with<float, uint16_t, narrow<HalfFormat>>;
+  if (to == Type::BFloat16) return convert_with<float, uint16_t, narrow<BFloatFormat>>;
+  if (to == Type::Int8 || to == Type::UInt8) return convert_with<uint32_t, uint8_t, wrap<uint8_t>>;
+  if (to == Type::Int16 || to == Type::UInt16) return convert_with<uint32_t, uint16_t, wrap<uint16_t>>;
+  if (to == Type::Int32) return convert_with<float, int32_t, float_to_int>;
+  if (from == Type::Int32) return convert_with<int32_t, float, int_to_float>;
+  return convert_with<float, float, round_to_whole>;
 }
 
 void convert(Plane to, Type to_type, Plane from, Type from_type, RoundMode round, int rows, int cols) {

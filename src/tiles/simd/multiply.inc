@@ -29,24 +29,6 @@ struct Int8Words {
   }
 };
 
-bool has_bfloat16_dot() {
-  return __builtin_cpu_supports("avx512bf16") != 0;
-}
-
-bool has_int8_dot() {
-  return __builtin_cpu_supports("avx512vnni") != 0;
-}
-
-#else
-
-bool has_bfloat16_dot() {
-  return false;
-}
-
-bool has_int8_dot() {
-  return false;
-}
-
 #endif
 
 // Six rows of sums, one row of b and one word of a fill the registers: 16 with AVX2, otherwise 32.
@@ -68,8 +50,7 @@ HWY_NOINLINE void multiply_block(const Product& product, int first_row, int firs
     const int col = first_col + v * kLanes;
     b[v] = product.b.row(col / 16) + col % 16 * 4;
     c[v] = product.c.row(col / 16) + col % 16 * 4 + first_row * 64;
-    const auto* const bias = static_cast<const uint8_t*>(product.bias);
-    const auto start = bias != nullptr ? load(d, bias + 4 * col) : hn::Zero(d);
+    const auto start = product.bias != nullptr ? load(d, product.bias + 4 * col) : hn::Zero(d);
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r) sums[r][v] = start;
   }

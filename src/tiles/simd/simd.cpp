@@ -55,23 +55,25 @@ HWY_INLINE void store(D d, uint8_t* to, hn::Vec<D> value) {
 
 const Simd* table() {
   static const Simd kTable = {
-      .name = hwy::TargetName(HWY_TARGET),
-      .bfloat16_words = has_bfloat16_dot(),
-      .int8_words = has_int8_dot(),
-      .multiply = multiply,
-      .copy = copy,
-      .add = add,
-      .fill = fill,
-      .transpose_boxes = transpose_boxes,
-      .interleave = interleave,
-      .apply = apply<false>,
-      .apply_backwards = apply<true>,
-      .reduce_rows = reduce_rows,
-      .compare = compare,
-      .select_words = select_words,
-      .reduce_float_columns = reduce_float_columns,
-      .convert = convert,
-      .contains = contains,
+    .name = hwy::TargetName(HWY_TARGET),
+#if HWY_TARGET == HWY_AVX3
+    .bfloat16_words = __builtin_cpu_supports("avx512bf16") != 0,
+    .int8_words = __builtin_cpu_supports("avx512vnni") != 0,
+#endif
+    .multiply = multiply,
+    .copy = copy,
+    .add = add,
+    .fill = fill,
+    .transpose_boxes = transpose_boxes,
+    .interleave = interleave,
+    .apply = apply<false>,
+    .apply_backwards = apply<true>,
+    .reduce_rows = reduce_rows,
+    .compare = compare,
+    .select_words = select_words,
+    .reduce_float_columns = reduce_float_columns,
+    .convert = convert,
+    .contains = contains,
   };
   return &kTable;
 }

@@ -37,7 +37,7 @@ struct Lines : Plane {
 // The pitch of b and of c is from block to block. The last block is computed whole.
 struct Product {
   Plane c, a, b;
-  const void* bias = nullptr;
+  uint8_t* bias = nullptr;
   int m, k, n;
   Type word;  // What a word of a and b holds: one Float32, two BFloat16 or four Int8.
   bool accumulates = false;
@@ -47,7 +47,7 @@ struct Simd {
   const char* name;
 
   // Whether `multiply` takes words of these types. An Int8 of a counts as 128 more than it is.
-  bool bfloat16_words, int8_words;
+  bool bfloat16_words = false, int8_words = false;
   void (*multiply)(const Product& product);
 
   void (*copy)(const Lines& to, const Lines& from, int rows, int64_t bytes);
