@@ -8,10 +8,11 @@ namespace {
 // A cut moves half a page of 16-byte slots on average, which takes about as long as finding the page.
 constexpr size_t kPageSlots = 256;
 
-void start(Partition& partition, bool paged) {
-  partition.slots.clear();
-  partition.hint = 0;
-  partition.paged = paged;
+Partition* start(Partition* partition, bool paged) {
+  partition->slots.clear();
+  partition->hint = 0;
+  partition->paged = paged;
+  return partition;
 }
 
 }  // namespace
@@ -52,8 +53,7 @@ void Table::rebuild(const Coordinates& coordinates) {
   slot.cell = owner_.cells.take();
   slot.cell->generation = 0;
   for (int level = coordinates_.levels() - 1; level >= 0; --level) {
-    root_ = owner_.partitions.take();
-    start(*root_, /*paged=*/false);
+    root_ = start(owner_.partitions.take(), /*paged=*/false);
     root_->slots.push_back(slot);
     root_->slots.push_back({coordinates_.radix(level), {}});
     slot.inner = root_;
@@ -101,10 +101,9 @@ void Table::collect(Partition& partition, int level, const Box& box, std::vector
   }
   collect_slots(partition, level, box, cells);
   if (partition.count() > kPageSlots) {
-    Partition* page = owner_.partitions.take();
-    start(*page, /*paged=*/false);
+    Partition* page = start(owner_.partitions.take(), /*paged=*/false);
     page->slots.assign(partition.slots.begin(), partition.slots.end());
-    start(partition, /*paged=*/true);
+    start(&partition, /*paged=*/true);
     partition.slots.push_back({0, {page}});
     partition.slots.push_back(page->slots.back());
     split_page(partition, 0);
@@ -135,8 +134,7 @@ void Table::cut(Partition& partition, int level, size_t index, int64_t position)
 
 void Table::split_page(Partition& pages, size_t index) {
   Partition& lower = *pages.slots[index].inner;
-  Partition* upper = owner_.partitions.take();
-  start(*upper, /*paged=*/false);
+  Partition* upper = start(owner_.partitions.take(), /*paged=*/false);
   const auto middle = lower.slots.begin() + static_cast<ptrdiff_t>(lower.count() / 2);
   upper->slots.assign(middle, lower.slots.end());
   lower.slots.erase(middle + 1, lower.slots.end());
@@ -164,8 +162,7 @@ Table::Slot Table::copy_slot(const Partition& partition, int level, Slot slot) {
     return slot;
   }
   const Partition& original = *slot.inner;
-  Partition* copy = owner_.partitions.take();
-  start(*copy, original.paged);
+  Partition* copy = start(owner_.partitions.take(), original.paged);
   for (size_t i = 0; i < original.count(); ++i) {
     copy->slots.push_back(copy_slot(original, partition.paged ? level : level + 1, original.slots[i]));
   }
