@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
-from figures import ROOT, Figure
+from figures import EXAMPLES, Figure
 
 import tilestitch as ts
 
@@ -22,7 +22,7 @@ COLUMNS = 16
 
 
 def warm_run(device: ts.Device) -> Callable[[], object]:
-    program = device.load(ROOT / "examples" / "column_sums", constants={"columns": COLUMNS})
+    program = device.load(EXAMPLES / "column_sums", constants={"columns": COLUMNS})
     x = device.tensor(np.ones((1, COLUMNS), np.float32))
     if not (program(x=x, scale=2.0)["total"] == 2).all():
         raise AssertionError("the sums are wrong")

@@ -12,11 +12,10 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from figures import ROOT, Figure, best_seconds
+from figures import EXAMPLES, Figure, best_seconds
 
 import tilestitch as ts
 
-EXAMPLES = ROOT / "examples"
 FIRST_RESULT = """
 import sys, numpy as np, tilestitch as ts
 program = ts.Device("cpu").load(sys.argv[1], constants={"columns": 128})

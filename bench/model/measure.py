@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
-from figures import ROOT, Figure, best_seconds
+from figures import EXAMPLES, Figure, best_seconds
 
 import tilestitch as ts
 
-sys.path.insert(0, str(ROOT / "examples" / "gpt2"))
+sys.path.insert(0, str(EXAMPLES / "gpt2"))
 from checkpoint import Checkpoint
 from gpt2 import Gpt2
 

@@ -4,11 +4,10 @@ import runpy
 from collections.abc import Iterator
 
 import numpy as np
-from figures import ROOT, Figure, best_seconds
+from figures import EXAMPLES, Figure, best_seconds
 
 import tilestitch as ts
 
-EXAMPLES = ROOT / "examples"
 REST = 0.2  # OpenBLAS's threads spin for about 0.1 s after a call.
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-from figures import ROOT, Figure
+from figures import EXAMPLES, Figure
 
 import tilestitch as ts
 
@@ -63,7 +63,7 @@ def recorded_body() -> Figure:
 
 
 def one_task() -> Figure:
-    program = ts.Device(threads=THREADS).load(ROOT / "examples" / "column_sums", constants={"columns": 4})
+    program = ts.Device(threads=THREADS).load(EXAMPLES / "column_sums", constants={"columns": 4})
     x = np.ones((1, 4), np.float32)
     assert (program(x=x, scale=2.0)["total"] == 2).all()
     count = 5000

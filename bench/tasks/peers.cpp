@@ -29,6 +29,7 @@ struct Job {
   std::vector<uint32_t> cells;
 
   uint32_t* cell(int64_t index) { return &cells[static_cast<size_t>(index * kCellWords)]; }
+  void run_task(int64_t a, int64_t b, int64_t c) { update(cell(a), cell(b), cell(c), rounds); }
 };
 
 void measure(Job& job, const std::function<void()>& run) {
@@ -44,9 +45,7 @@ void measure(Job& job, const std::function<void()>& run) {
 
 void serial(Job& job) {
   measure(job, [&job] {
-    for_each_task(job.pattern, job.tasks, [&job](int64_t a, int64_t b, int64_t c) {
-      update(job.cell(a), job.cell(b), job.cell(c), job.rounds);
-    });
+    for_each_task(job.pattern, job.tasks, [&job](int64_t a, int64_t b, int64_t c) { job.run_task(a, b, c); });
   });
 }
 
@@ -120,9 +119,8 @@ void flow_graph(Job& job) {
   std::vector<Node*> sources;
   std::vector<History> histories(job.cells.size() / kCellWords);
   for_each_task(job.pattern, job.tasks, [&](int64_t a, int64_t b, int64_t c) {
-    Node& node = nodes.emplace_back(graph, [&job, a, b, c](const tbb::flow::continue_msg&) {
-      update(job.cell(a), job.cell(b), job.cell(c), job.rounds);
-    });
+    Node& node =
+        nodes.emplace_back(graph, [&job, a, b, c](const tbb::flow::continue_msg&) { job.run_task(a, b, c); });
     History& updated = histories[c];
     std::set<Node*> predecessors(updated.readers.begin(), updated.readers.end());
     if (updated.readers.empty()) predecessors.insert(updated.writer);

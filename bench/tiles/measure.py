@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
-from figures import PROGRAMS, ROOT, Figure, best_seconds
+from figures import EXAMPLES, PROGRAMS, Figure, best_seconds
 
 import tilestitch as ts
 
@@ -46,7 +46,7 @@ def numpy_nanoseconds(name: str) -> float:
 def checker() -> Figure:
     q, k, v = np.random.default_rng(0).standard_normal((3, 12, 1024, 64), np.float32)
     checked, plain = (
-        ts.Device(threads=1, check=check).load(ROOT / "examples" / "attention") for check in (True, False)
+        ts.Device(threads=1, check=check).load(EXAMPLES / "attention") for check in (True, False)
     )
     np.testing.assert_allclose(checked(q=q, k=k, v=v)["out"], plain(q=q, k=k, v=v)["out"], atol=1e-5)
     ours, theirs = best_seconds(lambda: checked(q=q, k=k, v=v), lambda: plain(q=q, k=k, v=v))

@@ -119,32 +119,23 @@ void vectors() {
   require(x[128 + 5] == (261 * 7919 % 31) - 15 && dense.at[128 + 5] == x[128 + 5], "TLOAD and TSTORE");
   TMULS(b, a, 0.5F);
 
-  const auto measure = [](const char* name, const Work& work, const auto& result, int index,
-                          double expected) {
+  const auto measure = [](const char* name, const auto& result, int index, double expected,
+                          const Work& work) {
     report(name, {work});
     require(std::fabs(result.data()[index] - expected) <= 1e-6 * std::fabs(expected), name);
   };
   double row_sum = 0, column_sum = 0;
   for (int i = 0; i < 128; ++i) row_sum += x[128 + i];
   for (int i = 0; i < 64; ++i) column_sum += x[128 * i + 1];
-  measure(
-      "TADD", [&] { TADD(d, a, b); }, d, 8000, 1.5 * x[8000]);
-  measure(
-      "TMULS", [&] { TMULS(d, a, 3); }, d, 8000, 3 * x[8000]);
-  measure(
-      "TEXP", [&] { TEXP(d, a); }, d, 8000, std::exp(x[8000]));
-  measure(
-      "TCVT", [&] { TCVT(halves, a, RoundMode::CAST_RINT); }, halves, 8000, x[8000]);
-  measure(
-      "TROWSUM", [&] { TROWSUM(column, a, d); }, column, 1, row_sum);
-  measure(
-      "TROWMAX", [&] { TROWMAX(column, a, d); }, column, 1, 15);
-  measure(
-      "TROWEXPANDSUB", [&] { TROWEXPANDSUB(d, a, column); }, d, 8000, x[8000] - 15);
-  measure(
-      "TCOLSUM", [&] { TCOLSUM(d, a); }, d, 1, column_sum);
-  measure(
-      "TCOLMAX", [&] { TCOLMAX(d, a); }, d, 1, 15);
+  measure("TADD", d, 8000, 1.5 * x[8000], [&] { TADD(d, a, b); });
+  measure("TMULS", d, 8000, 3 * x[8000], [&] { TMULS(d, a, 3); });
+  measure("TEXP", d, 8000, std::exp(x[8000]), [&] { TEXP(d, a); });
+  measure("TCVT", halves, 8000, x[8000], [&] { TCVT(halves, a, RoundMode::CAST_RINT); });
+  measure("TROWSUM", column, 1, row_sum, [&] { TROWSUM(column, a, d); });
+  measure("TROWMAX", column, 1, 15, [&] { TROWMAX(column, a, d); });
+  measure("TROWEXPANDSUB", d, 8000, x[8000] - 15, [&] { TROWEXPANDSUB(d, a, column); });
+  measure("TCOLSUM", d, 1, column_sum, [&] { TCOLSUM(d, a); });
+  measure("TCOLMAX", d, 1, 15, [&] { TCOLMAX(d, a); });
 }
 
 }  // namespace
