@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <tilestitch/detail/argument_names.h>
 
-#include "api/overlap.h"
 #include "base/suggest.h"
 #include "device/array_access.h"
 #include "run/scalar.h"

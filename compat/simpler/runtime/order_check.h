@@ -6,8 +6,9 @@
 #include <optional>
 #include <unordered_map>
 
+#include <tilestitch/detail/layout.h>
+
 #include "ancestry.h"
-#include "overlap.h"
 #include "pair_list.h"
 
 namespace tilestitch::simpler {
@@ -48,7 +49,7 @@ class OrderCheck {
 
   struct Access {
     size_t node;
-    Region region;
+    detail::Layout layout;
     uint64_t base;
     bool writes;
     bool is_recorded;   // simpler will find this write.
@@ -93,16 +94,16 @@ class OrderCheck {
   }
 
   void find_conflicts_in(Accesses& list, int64_t longest, const TensorUse& use) {
-    const Region& region = use.view.region;
-    const detail::ByteRange range = detail::byte_range(region);
+    const detail::Layout layout(use.view.region);
+    const detail::ByteRange range = layout.range();
     const auto end = list.lower_bound(range.end);
     for (auto entry = list.lower_bound(range.begin - longest); entry != end; ++entry) {
       const Access& earlier = entry->second;
-      if (detail::byte_range(earlier.region).end <= range.begin) continue;
-      const bool conflicts = share_a_byte(earlier.region, region);
+      if (earlier.layout.range().end <= range.begin) continue;
+      const bool conflicts = overlap(earlier.layout, layout);
       if (conflicts) conflicts_.push_back({&list, entry, &use});
       // Between different layouts simpler compares only the ranges.
-      if (conflicts || !same_strides(earlier.region, region)) infer_edge(earlier, use);
+      if (conflicts || !layout.has_strides_of(earlier.layout)) infer_edge(earlier, use);
     }
   }
 
@@ -152,9 +153,9 @@ class OrderCheck {
     if (!use.writes() || !graph_.newest_follows(earlier.node)) return false;
     if (earlier.is_recorded && !is_recorded(use)) return false;  // Later tasks still get an edge from it.
     const detail::ByteRange outer = detail::byte_range(use.view.region);
-    const detail::ByteRange inner = detail::byte_range(earlier.region);
+    const detail::ByteRange inner = earlier.layout.range();
     const bool covers = use.tensor->is_contiguous && outer.begin <= inner.begin && inner.end <= outer.end;
-    return covers || same_view(use.view.region, earlier.region);
+    return covers || detail::Layout(use.view.region) == earlier.layout;
   }
 
   void remember(const TensorUse& use) {
@@ -165,8 +166,9 @@ class OrderCheck {
     History& history = histories_[use.storage->group];
     history.longest = std::max(history.longest, range.end - range.begin);
     const bool has_producer = use.tensor->owner_task_id.is_valid() || nodes_.back().follows_a_writer;
-    const Access access{graph_.newest(), use.view.region,  use.tensor->buffer.addr,
-                        use.writes(),    is_recorded(use), has_producer};
+    const Access access{graph_.newest(),         detail::Layout(use.view.region),
+                        use.tensor->buffer.addr, use.writes(),
+                        is_recorded(use),        has_producer};
     (use.writes() ? history.writes : history.reads).emplace(range.begin, access);
   }
 

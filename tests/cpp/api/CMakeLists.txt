@@ -1,1 +1,1 @@
-tilestitch_test(arguments_test SOURCES arguments_test.cpp ${PROJECT_SOURCE_DIR}/src/api/overlap.cpp LIBRARIES tilestitch)
+tilestitch_test(arguments_test SOURCES arguments_test.cpp LIBRARIES tilestitch)

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 #include <tilestitch/tilestitch.h>
 
-#include "api/overlap.h"
+#include "device/layout.h"
 
 namespace tilestitch {
 namespace {
@@ -45,9 +45,8 @@ TEST(Overlap, AgreesWithListingEveryByte) {
     add_bytes(a, 0, a.address, of_a);
     add_bytes(b, 0, b.address, of_b);
     const std::set<int64_t> distinct(of_a.begin(), of_a.end());
-    ASSERT_EQ(api::overlaps_itself(a), distinct.size() < of_a.size()) << trial;
-    ASSERT_EQ(api::overlap(a, b),
-              std::ranges::any_of(of_b, [&](int64_t at) { return distinct.contains(at); }))
+    ASSERT_EQ(overlaps_itself(a), distinct.size() < of_a.size()) << trial;
+    ASSERT_EQ(overlap(a, b), std::ranges::any_of(of_b, [&](int64_t at) { return distinct.contains(at); }))
         << trial;
   }
 }
@@ -56,8 +55,8 @@ TEST(Overlap, AnswersYesAtItsWorkLimit) {
   // Each stride is 1 more than a multiple of 2^24, and they cannot be taken 2^23 times, so no byte is shared.
   constexpr int64_t kUnit = int64_t{1} << 24;
   const Layout spread(Region{0, 1, 3, {9999, 9999, 9999}, {5 * kUnit + 1, 3 * kUnit + 1, 2 * kUnit + 1}});
-  EXPECT_TRUE(api::overlap(spread, Layout(Region{50'000 * kUnit + kUnit / 2, 1, 0})));
-  EXPECT_FALSE(api::overlap(spread, Layout(Region{50 * kUnit + kUnit / 2, 1, 0})));
+  EXPECT_TRUE(overlap(spread, Layout(Region{50'000 * kUnit + kUnit / 2, 1, 0})));
+  EXPECT_FALSE(overlap(spread, Layout(Region{50 * kUnit + kUnit / 2, 1, 0})));
 }
 
 Results bump(const std::vector<Argument>& arguments) {
