@@ -79,11 +79,19 @@ class PythonArguments {
   std::vector<Objects> objects_;
 };
 
-nb::dict call(const Program& program, const nb::args& unnamed, const nb::kwargs& arguments) {
+nb::dict call(const Program& program, const nb::tuple& unnamed, const nb::dict& arguments) {
   if (!unnamed.empty()) throw ArgumentError("a program takes its arguments by name, as in program(x=x)");
   PythonArguments given(arguments.size());
   given.add(arguments, /*optional=*/false);
   return given.run(program, {});
+}
+
+// Through a __call__ method Python would unpack the arguments and pack them again: a tenth of a small run.
+PyObject* call_slot(PyObject* program, PyObject* unnamed, PyObject* named) {
+  static const nb::handle function = nb::cpp_function(call).release();
+  static const nb::handle none_named = nb::dict().release();
+  PyObject* const arguments[] = {program, unnamed, named != nullptr ? named : none_named.ptr()};
+  return PyObject_Vectorcall(function.ptr(), arguments, std::size(arguments), nullptr);
 }
 
 nb::dict as_dict(const std::string& parameter, nb::handle mapping) {
@@ -171,8 +179,9 @@ void bind_device(nb::module_& module) {
       .def_prop_ro("shape", shape_of)
       .def_prop_ro("dtype", [](const DeviceTensor& tensor) { return dtype_of(tensor.array.element()); });
 
-  nb::class_<Program>(module, "Program", "A loaded program folder. Any thread may call it.")
-      .def("__call__", call, "Runs the program, and returns its outputs and in-outs by name.")
+  const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_slot)}, {}};
+  nb::class_<Program>(module, "Program", nb::type_slots(slots),
+                      "A loaded program folder. Any thread may call it, for its outputs and in-outs by name.")
       .def("run", call_with_files, "arguments"_a.none(), nb::kw_only(), "spare"_a = nb::none(),
            "graph"_a = nb::none(), "trace"_a = nb::none(), "report"_a = nb::none(),
            "As a call, and writes the files that are named, even if the run fails. `spare` holds further "

@@ -37,7 +37,7 @@ Interrupter* watch_for_interrupt() {
   if (!is_main_thread()) return nullptr;
   interrupter.reset();
   // Each signal.signal() puts Python's handler back, so every run must look.
-  struct sigaction action {};
+  struct sigaction action;
   sigaction(SIGINT, nullptr, &action);
   const bool is_plain =
       action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN && (action.sa_flags & SA_SIGINFO) == 0;

@@ -8,19 +8,16 @@ namespace tilestitch {
 namespace detail {
 
 Array ArrayAccess::adopt(const Region& region, Element element) {
-  const size_t bytes = run::output_bytes(region);
-  const auto release = [bytes](void* address) { device::HostMemory().release(address, bytes); };
-  return make(region, element, /*writable=*/true, {reinterpret_cast<void*>(region.address), release});
+  void* address = reinterpret_cast<void*>(region.address);
+  return make(region, element, /*writable=*/true,
+              device::HostMemory::own(address, run::output_bytes(region)));
 }
 
 Array ArrayAccess::allocate(Region shape, Element element) {
-  detail::pack(shape);
-  const size_t bytes = run::output_bytes(shape);
-  shape.address = reinterpret_cast<int64_t>(device::HostMemory().allocate(bytes, /*zeroed=*/false));
-  if (shape.address == 0)
-    throw RunError(fmt::format("out of memory: {} bytes asked for, to copy a tensor", bytes),
-                   ErrorCode::OutOfMemory);
-  return adopt(shape, element);
+  pack(shape);
+  std::shared_ptr<void> memory = device::HostMemory::allocate_tensor(run::output_bytes(shape));
+  shape.address = reinterpret_cast<int64_t>(memory.get());
+  return make(shape, element, /*writable=*/true, std::move(memory));
 }
 
 }  // namespace detail

@@ -41,9 +41,9 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
   const std::shared_ptr<State> alive = state_;  // exit() may destroy a static Program during its run.
   device::Backend& backend = *alive->backend;
   backend.check_process();
-  std::optional<api::Exports> exports;
+  std::unique_ptr<api::Exports> exports;
   if (!options.graph.empty() || !options.trace.empty() || !options.report.empty()) {
-    exports.emplace(options, alive->name);
+    exports = std::make_unique<api::Exports>(options, alive->name);
   }
   api::BoundArguments bound(arguments, backend, *alive->loaded);
   if (exports) bound.request.trace = &exports->trace;

@@ -31,7 +31,6 @@ class Batch {
 
   // The rest needs the lock.
   size_t size() const { return size_; }
-  bool is_stretch() const { return stretch_ != nullptr && !cut_; }
 
   bool fill(schedule::Stretch stretch) {
     reset(stretch.tasks, stretch.count);
@@ -63,7 +62,7 @@ class Batch {
   }
 
   void finish(schedule::Scheduler& scheduler) {
-    if (is_stretch()) return scheduler.finish_stretch(size_);
+    if (stretch_ != nullptr && !cut_) return scheduler.finish_stretch(size_);
     for (size_t i = first_unfinished_; i < end_unfinished_; ++i) scheduler.finish(items_[i]);
   }
 

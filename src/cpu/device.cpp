@@ -2,7 +2,6 @@
 
 #include <cstring>
 #include <deque>
-#include <optional>
 
 #include <fmt/format.h>
 
@@ -35,13 +34,7 @@ class CpuDevice final : public device::Backend {
   std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
                                               const LoadOptions& options) override;
 
-  std::shared_ptr<void> allocate(size_t bytes) override {
-    void* address = memory_.allocate(bytes, /*zeroed=*/false);
-    if (address == nullptr)
-      throw RunError(fmt::format("out of memory: {} bytes asked for, for a tensor", bytes),
-                     ErrorCode::OutOfMemory);
-    return {address, [bytes](void* memory) { device::HostMemory().release(memory, bytes); }};
-  }
+  std::shared_ptr<void> allocate(size_t bytes) override { return device::HostMemory::allocate_tensor(bytes); }
 
   void download(const void* address, void* data, size_t bytes) override { std::memcpy(data, address, bytes); }
 
@@ -49,23 +42,26 @@ class CpuDevice final : public device::Backend {
     if (bytes > 0) std::memcpy(address, data, bytes);
   }
 
-  schedule::Scheduler& scheduler() { return runtime_.scheduler; }
-
   void interrupt() noexcept override {
     runtime_.scheduler.interrupt();
     runner_.ring_alarms();
   }
 
-  run::RunResult run(run::Program& program, ProgramGuard& guard, const device::RunRequest& request) {
-    run::Options options{.deterministic = options_.deterministic, .guard = &guard};
-    std::optional<run::TraceWriter> trace;
-    if (request.trace != nullptr) options.observers.push_back(&trace.emplace(*request.trace));
-    std::optional<CheckedRun> checked;
-    if (options_.check) options.observers.push_back(&checked.emplace(chip_));
+  run::RunResult run(run::Program& program, const Library& library, UserCode& code,
+                     const device::RunRequest& request) {
+    GuardedThread& thread = GuardedThread::current();
+    const GuardedRun guarded{&code, &runtime_.scheduler, request.interrupted};
+    ProgramGuard guard(thread, guarded, library);
+    run::Options options{.deterministic = options_.deterministic, .invoker = &guard};
+    const auto trace =
+        request.trace != nullptr ? std::make_unique<run::TraceWriter>(*request.trace) : nullptr;
+    if (trace) options.observers.push_back(trace.get());
+    const auto checked = options_.check ? std::make_unique<CheckedRun>(chip_) : nullptr;
+    if (checked) options.observers.push_back(checked.get());
 
     runtime_.scheduler.take_failure();  // An interrupt may have come just as the last run ended.
-    runner_.begin_run(guard.thread(), guard.run(), request.trace);
-    if (guard.run().is_interrupted()) runtime_.scheduler.interrupt();
+    runner_.begin_run(thread, guarded, request.trace);
+    if (guarded.is_interrupted()) runtime_.scheduler.interrupt();
     run::RunResult result;
     try {
       result = run::execute(runtime_, program, request.bindings, options);
@@ -88,13 +84,13 @@ class CpuDevice final : public device::Backend {
 class CpuProgram final : public device::LoadedProgram {
  public:
   CpuProgram(CpuDevice& device, compile::FolderBinaries binaries, bool replay)
-      : device_(device), binaries_(std::move(binaries)), library_(binaries_.program, "program.cpp") {
-    void* entry = library_.symbol("tilestitch_program", "TILESTITCH_PROGRAM");
+      : device_(device),
+        binaries_(std::move(binaries)),
+        library_(binaries_.program, "program.cpp", "tilestitch_program", "TILESTITCH_PROGRAM") {
     const auto* version = static_cast<const uint32_t*>(library_.find("tilestitch_program_abi"));
     device::check_abi(version == nullptr ? device::kFirstAbiVersion : *version, "program.cpp");
-    program_code_ = CodeRange::around(entry);
-    user_code_.add(program_code_);
-    program_.entry = reinterpret_cast<detail::ProgramEntry>(entry);
+    user_code_.add(library_.code());
+    program_.entry = reinterpret_cast<detail::ProgramEntry>(library_.entry());
     program_.replay = replay;
     argument_names = binaries_.argument_names;
     for (const compile::KernelBinaries& files : binaries_.kernels) {
@@ -108,31 +104,26 @@ class CpuProgram final : public device::LoadedProgram {
   }
 
   run::RunResult run(const device::RunRequest& request) override {
-    GuardedThread& thread = GuardedThread::current();
-    ProgramGuard guard(thread, {&user_code_, &device_.scheduler(), request.interrupted}, library_,
-                       program_code_);
-    return device_.run(program_, guard, request);
+    return device_.run(program_, library_, user_code_, request);
   }
 
  private:
   uint64_t load_entry(const std::filesystem::path& file, schedule::Kernel& kernel) {
     const std::string label = fmt::format("kernel '{}'", kernel.name);
-    const Library& library = kernel_libraries_.emplace_back(file, label);
-    const auto* signature =
-        static_cast<detail::Signature*>(library.symbol("tilestitch_signature", "TILESTITCH_KERNEL"));
+    const Library& library =
+        kernel_libraries_.emplace_back(file, label, "tilestitch_kernel", "TILESTITCH_KERNEL");
+    const auto* signature = static_cast<detail::Signature*>(library.symbol("tilestitch_signature"));
     device::check_abi(signature->abi_version, label);
     kernel.signature = *signature;
     kernel.may_wait |= tiles::may_wait(library.handle());
-    void* entry = library.symbol("tilestitch_kernel", "TILESTITCH_KERNEL");
-    user_code_.add(CodeRange::around(entry));
-    return reinterpret_cast<uint64_t>(entry);
+    user_code_.add(library.code());
+    return reinterpret_cast<uint64_t>(library.entry());
   }
 
   CpuDevice& device_;
   const compile::FolderBinaries binaries_;
   const Library library_;
   std::deque<Library> kernel_libraries_;
-  CodeRange program_code_;
   UserCode user_code_;
   run::Program program_;
 };

@@ -33,9 +33,7 @@ void close_library(void* handle) {
   dlclose(handle);
 }
 
-}  // namespace
-
-CodeRange CodeRange::around(const void* address) {
+CodeRange code_around(const void* address) {
   struct Search {
     uintptr_t address;
     CodeRange found;
@@ -58,19 +56,26 @@ CodeRange CodeRange::around(const void* address) {
   return search.found;
 }
 
-Library::Library(std::filesystem::path file, std::string source)
-    : file_(std::move(file)), source_(std::move(source)), handle_(open_library(file_), close_library) {
+}  // namespace
+
+Library::Library(std::filesystem::path file, std::string source, const char* entry, const char* macro)
+    : file_(std::move(file)),
+      source_(std::move(source)),
+      macro_(macro),
+      handle_(open_library(file_), close_library) {
   if (!handle_) throw CompileError(fmt::format("cannot load the binary of {}: {}", source_, dlerror()));
+  entry_ = symbol(entry);
+  code_ = code_around(entry_);
 }
 
 void* Library::find(const char* name) const {
   return dlsym(handle_.get(), name);
 }
 
-void* Library::symbol(const char* name, const char* macro) const {
+void* Library::symbol(const char* name) const {
   void* address = find(name);
   if (address == nullptr)
-    throw CompileError(fmt::format("{} has no {}; it needs exactly one", source_, macro));
+    throw CompileError(fmt::format("{} has no {}; it needs exactly one", source_, macro_));
   return address;
 }
 

@@ -75,7 +75,11 @@ class Backend {
   virtual void interrupt() noexcept {}
 
   // Throws RunError in a forked child, where the device's threads are gone and its locks may be held.
-  void check_process() const;
+  void check_process() const {
+    if (!is_inherited()) return;
+    throw RunError("this device was opened before the process forked; open a new Device in the child",
+                   ErrorCode::Forked);
+  }
   bool is_inherited() const { return generation_ != fork_generation(); }
 
   std::timed_mutex turn;
@@ -83,12 +87,5 @@ class Backend {
  private:
   const unsigned generation_ = fork_generation();
 };
-
-inline void Backend::check_process() const {
-  if (is_inherited()) {
-    throw RunError("this device was opened before the process forked; open a new Device in the child",
-                   ErrorCode::Forked);
-  }
-}
 
 }  // namespace tilestitch::detail

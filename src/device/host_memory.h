@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include <tilestitch/error.h>
+
 #include "schedule/cores.h"
 
 namespace tilestitch::device {
@@ -33,6 +35,17 @@ class HostMemory final : public schedule::Memory {
       munmap(address, whole_huge_pages(bytes));
     }
     in_use_.fetch_sub(bytes, std::memory_order_relaxed);
+  }
+
+  // Takes over what allocate() gave.
+  static std::shared_ptr<void> own(void* address, size_t bytes) {
+    return {address, [bytes](void* memory) { HostMemory().release(memory, bytes); }};
+  }
+
+  static std::shared_ptr<void> allocate_tensor(size_t bytes) {
+    if (void* address = HostMemory().allocate(bytes, /*zeroed=*/false)) return own(address, bytes);
+    throw RunError("out of memory: " + std::to_string(bytes) + " bytes asked for, for a tensor",
+                   ErrorCode::OutOfMemory);
   }
 
  private:

@@ -34,11 +34,6 @@ Arguments::Arguments(const std::vector<Binding>& bindings, Submitter& submitter)
   find_overlaps();
 }
 
-// In reverse, so that the next run opens each table for the tensor that had it in this one.
-Arguments::~Arguments() {
-  for (size_t i = tables_.size(); i-- > 0;) submitter_.close(tables_[i]);
-}
-
 void Arguments::find_overlaps() {
   struct Extent {
     detail::ByteRange range;
@@ -103,19 +98,12 @@ Arguments::Item& Arguments::require(std::string_view name, const char* kind, Ele
 stitch::Table* Arguments::table_of(const Item& item) {
   stitch::Table*& table = items_[item.group].table;
   if (table != nullptr) return table;
-  stitch::Stitcher& stitcher = *submitter_.runtime().stitcher;
-  if (item.overlaps) {
-    std::vector<Region> regions;
-    for (const Item& other : items_) {
-      if (other.group == item.group) regions.push_back(other.binding->region);
-    }
-    table = stitcher.open(regions.data(), regions.size());
-  } else {
-    table = stitcher.open(&item.binding->region);
+  if (!item.overlaps) return table = submitter_.open_table(&item.binding->region);
+  std::vector<Region> regions;
+  for (const Item& other : items_) {
+    if (other.group == item.group) regions.push_back(other.binding->region);
   }
-  tables_.reserve(items_.size());
-  tables_.push_back(table);
-  return table;
+  return table = submitter_.open_table(regions.data(), regions.size());
 }
 
 Buffer& Arguments::tensor(std::string_view name, Element element, Buffer::Kind kind, Site site,

@@ -38,9 +38,6 @@ class Arguments {
  public:
   // Throws ArgumentError if a name comes twice.
   Arguments(const std::vector<Binding>& bindings, Submitter& submitter);
-  Arguments(const Arguments&) = delete;
-  Arguments& operator=(const Arguments&) = delete;
-  ~Arguments();
 
   // These throw ArgumentError. `is_new` says whether this was the tensor's first declaration.
   Buffer& tensor(std::string_view name, Element element, Buffer::Kind kind, Site site, bool& is_new);
@@ -74,7 +71,6 @@ class Arguments {
   const std::vector<Binding>& bindings_;
   Submitter& submitter_;
   std::vector<Item> items_;  // Sorted by name.
-  std::vector<stitch::Table*> tables_;
 };
 
 void describe_layout(const Region& region, GraphCache::Key& key);

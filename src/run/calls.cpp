@@ -1,4 +1,5 @@
-// A run's two kinds of call: of a kernel, checked against its signature, and of a function.
+// The calls that make tasks: of a kernel, checked against its signature, of a task in full, and of a
+// function.
 #include <algorithm>
 #include <utility>
 
@@ -70,11 +71,13 @@ bool is_live(const detail::TensorView& view) {
                                        : ": this tensor is from an earlier run; keep none in a static"));
 }
 
-}  // namespace
-
-void ProgramRun::check_live(const detail::TensorView& view, Site site) const {
-  if (!is_live(view)) refuse_view(view, site);
+void check_operands(const detail::Submission& submission) {
+  for (uint32_t i = 0; i < submission.operand_count; ++i) {
+    if (!is_live(*submission.operands[i].view)) refuse_view(*submission.operands[i].view, submission.site);
+  }
 }
+
+}  // namespace
 
 inline void ProgramRun::submit_call(const Kernel& kernel, int64_t blocks, const CallArgument* arguments,
                                     uint32_t count, Site site) {
@@ -91,6 +94,7 @@ inline void ProgramRun::submit_call(const Kernel& kernel, int64_t blocks, const 
   }
 
   uint64_t words[detail::kMaxParameters * (2 + 2 * kMaxRank)];
+  detail::Operand* const operands = runtime_.operands;
   uint32_t word_count = 0;
   uint32_t operand_count = 0;
   for (uint32_t i = 0; i < count; ++i) {
@@ -103,14 +107,14 @@ inline void ProgramRun::submit_call(const Kernel& kernel, int64_t blocks, const 
       words[word_count++] = is_plain ? argument.number.bits : convert(kernel, i, argument, site);
       continue;
     }
-    check_live(*argument.view, site);
+    if (!is_live(*argument.view)) refuse_view(*argument.view, site);
     const Buffer& buffer = buffer_of(*argument.view);
     const bool writes_input = parameter.role != Role::In && buffer.kind == Buffer::Kind::Input;
     if (writes_input || argument.element != parameter.element) refuse_argument(kernel, i, argument, site);
     if (kernel.moves_tiles && !has_contiguous_rows(buffer.whole)) refuse_layout(kernel, buffer, site);
 
-    operands_[operand_count++] = {argument.view, parameter.role, /*ordered=*/true, /*needs_dcci=*/false,
-                                  static_cast<int32_t>(word_count)};
+    operands[operand_count++] = {argument.view, parameter.role, /*ordered=*/true, /*needs_dcci=*/false,
+                                 static_cast<int32_t>(word_count)};
     const Region& region = argument.view->region;
     words[word_count++] = static_cast<uint64_t>(region.address);
     words[word_count++] = static_cast<uint64_t>(region.rank);
@@ -125,7 +129,7 @@ inline void ProgramRun::submit_call(const Kernel& kernel, int64_t blocks, const 
   submission.kernel = &kernel;
   submission.words = words;
   submission.word_count = word_count;
-  submission.operands = operands_;
+  submission.operands = operands;
   submission.operand_count = operand_count;
   submission.blocks = static_cast<int32_t>(blocks);
   submission.site = site;
@@ -135,6 +139,25 @@ inline void ProgramRun::submit_call(const Kernel& kernel, int64_t blocks, const 
 void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArgument* arguments,
                              uint32_t count, Site site) {
   serve(site, [&] { submit_call(*kernel, blocks, arguments, count, site); });
+}
+
+detail::TaskId ProgramRun::submit(const detail::Submission& submission) {
+  return serve(submission.site, [&] {
+    check_operands(submission);
+    for (uint32_t i = 0; i < submission.after_count; ++i) {
+      if (submission.after[i] >= runtime_.queue.size()) {
+        throw RunError(describe(last_site_) + ": a task cannot wait for one that has not been submitted");
+      }
+    }
+    return submitter_.submit(submission);
+  });
+}
+
+void ProgramRun::wait(const detail::Submission& submission) {
+  return serve(submission.site, [&] {
+    check_operands(submission);
+    submitter_.wait(submission);
+  });
 }
 
 // Sets key_ to all that the function's graph may depend on, and bases_ to its tensors.
@@ -172,7 +195,7 @@ bool ProgramRun::can_capture(const detail::Body& body) const {
 
 // The body is called outside serve(), since a std::bad_alloc of its own leaves the runtime whole.
 void ProgramRun::call_body(const detail::Body& body) {
-  const auto inside = DepthScope::runtime(guard_.depth);
+  const auto inside = DepthScope::runtime(invoker_.depth);
   std::unique_ptr<GraphCapture> capture;
   GraphCache::Key key;
   const bool played = serve(last_site_, [&] {

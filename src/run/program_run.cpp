@@ -44,7 +44,7 @@ ProgramRun::ProgramRun(Runtime& runtime, Program& program, const std::vector<Bin
                        const Options& options)
     : runtime_(runtime),
       program_(program),
-      guard_(options.guard != nullptr ? *options.guard : unguarded_),
+      invoker_(options.invoker != nullptr ? *options.invoker : unguarded_),
       submitter_(runtime, options.observers, options.deterministic),
       arguments_(bindings, submitter_) {}
 
@@ -64,7 +64,6 @@ RunResult ProgramRun::run() {
     program_.calls.clear();
   }
   program_.task_nanos = runtime_.cores->end_run();
-  for (size_t i = output_tables_.size(); i-- > 0;) submitter_.close(output_tables_[i]);
 
   if (const std::exception_ptr failure = runtime_.scheduler.take_failure()) {
     for (const RunResult::Tensor& tensor : result_.tensors) {
@@ -117,7 +116,7 @@ void ProgramRun::submit_all() {
 
 void ProgramRun::call_user_code(void (*code)(void*), void* argument) {
   submitter_.check_cancelled();
-  if (std::exception_ptr failure = guard_.call(code, argument)) {
+  if (std::exception_ptr failure = invoker_.call(code, argument)) {
     runtime_.scheduler.fail(std::move(failure));
     throw Cancelled{};
   }
@@ -217,7 +216,7 @@ TensorView ProgramRun::output(std::string_view name, Element element, const Regi
       throw;
     }
     buffer.whole = result_.tensors.back().region = whole;
-    buffer.table = output_tables_.emplace_back(runtime_.stitcher->open(&whole));
+    buffer.table = submitter_.open_table(&whole);
     declare(buffer, element);
     return TensorView{&buffer, whole};
   });
@@ -236,8 +235,8 @@ TensorView ProgramRun::adopt(const Region& memory, Site site) {
     give_up_capture();  // It could not find the memory again.
     Buffer& buffer = submitter_.new_buffer(memory, site);
     buffer.kind = Buffer::Kind::InOut;
-    buffer.name = "external memory " + std::to_string(output_tables_.size());
-    buffer.table = output_tables_.emplace_back(runtime_.stitcher->open(&memory));
+    buffer.name = "external memory " + std::to_string(adopted_++);
+    buffer.table = submitter_.open_table(&memory);
     declare(buffer, Element::UInt8);
     return TensorView{&buffer, memory};
   });
@@ -246,7 +245,7 @@ TensorView ProgramRun::adopt(const Region& memory, Site site) {
 void ProgramRun::release(detail::Handle* handle) noexcept {
   Buffer& buffer = *static_cast<Buffer*>(handle);
   if (buffer.kind != Buffer::Kind::Scratch || submitter_.broken()) return;
-  const auto inside = DepthScope::runtime(guard_.depth);
+  const auto inside = DepthScope::runtime(invoker_.depth);
   try {
     submitter_.release(buffer);
   } catch (const std::bad_alloc&) {
@@ -284,30 +283,6 @@ const Kernel* ProgramRun::combine(const Kernel* cube, const Kernel* vector0, con
       mixed.may_wait |= part->may_wait;
     }
     return &program_.combined.emplace(parts, std::move(mixed)).first->second;
-  });
-}
-
-void ProgramRun::check_operands(const detail::Submission& submission) const {
-  for (uint32_t i = 0; i < submission.operand_count; ++i)
-    check_live(*submission.operands[i].view, submission.site);
-}
-
-detail::TaskId ProgramRun::submit(const detail::Submission& submission) {
-  return serve(submission.site, [&] {
-    check_operands(submission);
-    for (uint32_t i = 0; i < submission.after_count; ++i) {
-      if (submission.after[i] >= runtime_.queue.size()) {
-        throw RunError(describe(last_site_) + ": a task cannot wait for one that has not been submitted");
-      }
-    }
-    return submitter_.submit(submission);
-  });
-}
-
-void ProgramRun::wait(const detail::Submission& submission) {
-  return serve(submission.site, [&] {
-    check_operands(submission);
-    submitter_.wait(submission);
   });
 }
 

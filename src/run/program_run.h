@@ -37,10 +37,10 @@ class ProgramRun final : public detail::RuntimeApi {
   // Each call from the program does its work through this.
   template <class Action>
   auto serve(Site site, const Action& action) {
-    const auto inside = DepthScope::runtime(guard_.depth);
+    const auto inside = DepthScope::runtime(invoker_.depth);
     last_site_ = site;
     try {
-      if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < guard_.stack_floor) refuse_depth();
+      if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < invoker_.stack_floor) refuse_depth();
       if (submitter_.broken()) throw Cancelled{};
       return action();
     } catch (const std::bad_alloc&) {
@@ -57,31 +57,28 @@ class ProgramRun final : public detail::RuntimeApi {
   void submit_call(const Kernel& kernel, int64_t blocks, const detail::CallArgument* arguments,
                    uint32_t count, Site site);
   bool can_capture(const detail::Body& body) const;
-  void check_operands(const detail::Submission& submission) const;
   void replay(GraphCache::Entry& entry);
   void declare(Buffer& buffer, Element element);
   void add_result(const Buffer& buffer, Element element, size_t binding);
   void add_in_out(const Buffer& buffer, Element element);
-  void check_live(const detail::TensorView& view, Site site) const;
   void describe_call(const detail::Body& body);
   [[noreturn]] void report(const std::exception_ptr& failure) const;
 
   Runtime& runtime_;
   Program& program_;
   RuntimeDepth unwatched_depth_{0};
-  ProgramGuard unguarded_{unwatched_depth_};
-  ProgramGuard& guard_;
+  Invoker unguarded_{unwatched_depth_};
+  Invoker& invoker_;
   Submitter submitter_;
   Arguments arguments_;
   RunResult result_;
   std::set<std::string> result_names_;
-  std::vector<Declaration> declarations_;      // Kept only for replay.
-  std::vector<stitch::Table*> output_tables_;  // And those of adopted memory.
+  std::vector<Declaration> declarations_;  // Kept only for replay.
+  size_t adopted_ = 0;
   Site last_site_{"program.cpp", 0};
   bool has_compared_scalars_ = false;
   GraphCache::Key key_;
   std::vector<const detail::TensorView*> bases_;
-  detail::Operand operands_[detail::kMaxParameters];
 };
 
 }  // namespace tilestitch::run

@@ -9,10 +9,10 @@
 namespace tilestitch::run {
 
 // How the program's own code is called. A device may override it, to catch faults there.
-class ProgramGuard {
+class Invoker {
  public:
-  explicit ProgramGuard(RuntimeDepth& depth) : depth(depth) {}
-  virtual ~ProgramGuard() = default;
+  explicit Invoker(RuntimeDepth& depth) : depth(depth) {}
+  virtual ~Invoker() = default;
 
   // Returns the error if the code crashed or was stopped, else null. Its exceptions pass through.
   virtual std::exception_ptr call(void (*code)(void*), void* argument) {
@@ -28,7 +28,7 @@ class ProgramGuard {
 struct Options {
   bool deterministic = false;
   Observers observers;
-  ProgramGuard* guard = nullptr;
+  Invoker* invoker = nullptr;
 };
 
 struct RunResult {

@@ -28,6 +28,8 @@ struct Runtime {
 
   // The submitter's working lists.
   std::vector<Buffer*> live_buffers;
+  std::vector<stitch::Table*> open_tables;  // Of all but scratch, in the order of opening.
+  detail::Operand operands[detail::kMaxParameters];
   std::vector<stitch::Access> accesses;
   std::vector<int32_t> operand_of_access;
   std::vector<stitch::Edge> edges;

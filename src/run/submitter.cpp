@@ -46,6 +46,10 @@ void Submitter::announce(const Buffer& buffer, bool has_values) {
   if (capture != nullptr) capture->on_buffer(buffer, has_values);
 }
 
+stitch::Table* Submitter::open_table(const Region* regions, size_t count) {
+  return runtime_.open_tables.emplace_back(runtime_.stitcher->open(regions, count));
+}
+
 Buffer& Submitter::allocate_scratch(const Region& shape, bool zeroed, Site site, bool tracked) {
   check_cancelled();
   const auto bytes = static_cast<size_t>(detail::element_count(shape) * shape.element_bytes);
@@ -251,6 +255,8 @@ void Submitter::finish() {
     }
   }
   runtime_.live_buffers.clear();
+  // In reverse, so that the next run opens each table for the tensor that had it in this one.
+  for (auto& tables = runtime_.open_tables; !tables.empty(); tables.pop_back()) close(tables.back());
   runtime_.scratch->trim();
   if (broken_) runtime_.stitcher.reset();
 }

@@ -42,6 +42,8 @@ class Submitter {
   // Each buffer starts with no views, and is scratch unless the caller says otherwise.
   Buffer& new_buffer(const Region& whole, Site site);
   void announce(const Buffer& buffer, bool has_values);
+  // For memory that lasts the whole run.
+  stitch::Table* open_table(const Region* regions, size_t count = 1);
   // `tracked` gives it a table, which a captured graph has no use for. Throws RunError.
   Buffer& allocate_scratch(const Region& shape, bool zeroed, Site site, bool tracked = true);
   // Throws RunError, with what is in use.
@@ -66,9 +68,6 @@ class Submitter {
   void append_release(Buffer& buffer, const stitch::Edge* edges, size_t count);
   void check_cancelled() const;
 
-  // Gives a table back to the stitcher, unless it is null.
-  void close(stitch::Table* table);
-
   // Within a handler of std::bad_alloc. Fails the run. The stitcher may have been left half-changed, so it
   // must not be used again, and the next run gets a new one.
   void break_down();
@@ -86,6 +85,7 @@ class Submitter {
   schedule::TaskExtras& extras();
   void after_publishing(bool filled_chunk);
   void on_full_chunk();
+  void close(stitch::Table* table);
   [[noreturn]] void out_of_memory(size_t bytes, Site site);
 
   Runtime& runtime_;

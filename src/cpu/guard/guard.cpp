@@ -72,10 +72,7 @@ GuardedThread& GuardedThread::current() {
 }
 
 GuardedThread::GuardedThread()
-    : depth(tiles::prepare_thread()),
-      handler_stack_(new char[kHandlerStackBytes]),
-      generation_(fork_generation()) {
-  alarm = Alarm::create();
+    : depth(tiles::prepare_thread()), handler_stack_(new char[kHandlerStackBytes]) {
   stack_t stack{};
   sigaltstack(nullptr, &stack);
   if ((stack.ss_flags & SS_DISABLE) == 0) return;
@@ -148,8 +145,8 @@ bool Guard::on_alarm(int /*signal*/, siginfo_t* info, void* context) {
   if (!Alarm::sent(*info)) return false;
   Guard* guard = innermost();
   if (guard == nullptr || !guard->is_due()) return true;
-  guard->run_.scheduler
-      ->interrupt();  // Other threads stop coming back to the user's code, and clearing traps.
+  // Other threads stop coming back to the user's code, and clearing traps.
+  guard->run_.scheduler->interrupt();
   if (++guard->alarms_ > guard->patience_) guard->stop(context);
   guard->thread_.alarm.ring_after(kNanosBetweenAlarms);
   return true;

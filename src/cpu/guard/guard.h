@@ -13,6 +13,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/runtime_depth.h"
@@ -44,7 +45,7 @@ class GuardedThread {
   GuardedThread();
 
   std::unique_ptr<char[]> handler_stack_;
-  unsigned generation_;  // Of the alarm: a forked child inherits no timers.
+  std::optional<unsigned> generation_;  // Of the alarm, once there is one: a forked child inherits no timers.
 };
 
 // What the guards of one run share.

@@ -55,9 +55,8 @@ uintptr_t find_stack_floor() {
 
 }  // namespace
 
-ProgramGuard::ProgramGuard(GuardedThread& thread, GuardedRun run, const Library& program,
-                           const CodeRange& code)
-    : run::ProgramGuard(thread.depth), thread_(thread), run_(run), program_(program), code_(code) {
+ProgramGuard::ProgramGuard(GuardedThread& thread, GuardedRun run, const Library& program)
+    : run::Invoker(thread.depth), thread_(thread), run_(run), program_(program) {
   stack_floor = find_stack_floor();
 
   thread_local int64_t checks_spent_until = INT64_MIN;
@@ -102,10 +101,10 @@ std::exception_ptr ProgramGuard::call(void (*code)(void*), void* argument) {
 // The innermost line that is not in a library's header.
 std::string ProgramGuard::line_at(uintptr_t instruction) const {
   constexpr const char* kUnknown = "program.cpp";
-  if (!code_.contains(instruction)) return kUnknown;
+  if (!program_.code().contains(instruction)) return kUnknown;
   std::string lines;
   try {
-    const std::string offset = fmt::format("{:#x}", instruction - code_.base);
+    const std::string offset = fmt::format("{:#x}", instruction - program_.code().base);
     lines = run_command({{"addr2line", "--inlines", "-e", program_.file(), offset}}).output;
   } catch (const Error&) {
     return kUnknown;

@@ -10,18 +10,15 @@
 
 namespace tilestitch::cpu {
 
-class ProgramGuard final : public run::ProgramGuard {
+class ProgramGuard final : public run::Invoker {
  public:
-  // Makes sure that the guard's signals reach its handlers on this thread. `code` is the program's own.
-  ProgramGuard(GuardedThread& thread, GuardedRun run, const Library& program, const CodeRange& code);
+  // Makes sure that the guard's signals reach its handlers on this thread.
+  ProgramGuard(GuardedThread& thread, GuardedRun run, const Library& program);
   ProgramGuard(const ProgramGuard&) = delete;
   ProgramGuard& operator=(const ProgramGuard&) = delete;
   ~ProgramGuard() override;
 
   std::exception_ptr call(void (*code)(void*), void* argument) override;
-
-  GuardedThread& thread() const { return thread_; }
-  const GuardedRun& run() const { return run_; }
 
  private:
   std::string line_at(uintptr_t instruction) const;
@@ -29,7 +26,6 @@ class ProgramGuard final : public run::ProgramGuard {
   GuardedThread& thread_;
   const GuardedRun run_;
   const Library& program_;
-  const CodeRange& code_;
   std::optional<sigset_t> hosts_mask_;  // If it blocks one of our signals.
 };
 

@@ -75,7 +75,7 @@ size_t layer_over(Claim& claim, const struct sigaction& current) {
 }  // namespace
 
 bool claim_signal(int signal, SignalHandler handler) noexcept {
-  struct sigaction action {};
+  struct sigaction action;
   sigaction(signal, nullptr, &action);
   const auto* const ours = std::ranges::find(kEntries, action.sa_sigaction);
   // A host that saves and restores a handler with signal() drops its flags.
