@@ -13,8 +13,6 @@
 namespace tilestitch::api {
 namespace {
 
-namespace fs = std::filesystem;
-
 // A pipe or a terminal, as in `--graph /dev/stdout`. Renaming a file onto it would replace it.
 bool is_stream(const fs::path& file) {
   std::error_code ignored;

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "base/fork_mutex.h"
+#include "base/fork.h"
 
 namespace tilestitch {
 namespace {

@@ -13,7 +13,7 @@
 #include <tilestitch/error.h>
 
 #include "base/files.h"
-#include "base/fork_mutex.h"
+#include "base/fork.h"
 #include "base/text.h"
 
 namespace tilestitch {

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/cpus.h"
-#include "base/fork_mutex.h"
+#include "base/fork.h"
 #include "base/text.h"
 #include "compile/cache/cache_entry.h"
 #include "compile/cache/inputs.h"

@@ -3,23 +3,22 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <link.h>
-#include <pthread.h>
 
 #include <cstring>
-#include <mutex>
 
 #include <fmt/core.h>
 
 #include <tilestitch/error.h>
 
+#include "base/fork.h"
+
 namespace tilestitch::cpu {
 namespace {
 
-// A child that was forked in the middle of dlopen or dlclose could load nothing more, so fork() waits for
-// this.
+// A child that was forked in the middle of dlopen or dlclose could load nothing more. It is not fork_mutex(),
+// since these run the user's constructors.
 constinit std::mutex loading;
-[[maybe_unused]] const int kForkWaits =
-    pthread_atfork([] { loading.lock(); }, [] { loading.unlock(); }, [] { loading.unlock(); });
+[[maybe_unused]] const int kForkWaits = hold_during_fork<loading>();
 
 void* open_library(const std::filesystem::path& file) {
   const std::lock_guard lock(loading);

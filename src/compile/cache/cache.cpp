@@ -10,7 +10,7 @@
 #include <fmt/core.h>
 #include <tilestitch/error.h>
 
-#include "base/fork_mutex.h"
+#include "base/fork.h"
 #include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
-#include "base/fork_mutex.h"
+#include "base/fork.h"
 #include "base/hash.h"
 #include "base/text.h"
 

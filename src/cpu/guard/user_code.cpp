@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/fork_mutex.h"
+#include "base/fork.h"
 #include "schedule/clock.h"
 
 namespace tilestitch::cpu {

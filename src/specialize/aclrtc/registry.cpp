@@ -9,7 +9,7 @@
 #include <tilestitch/error.h>
 
 #include "base/files.h"
-#include "base/fork_mutex.h"
+#include "base/fork.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "specialize/aclrtc/database.h"
