@@ -6,7 +6,7 @@
 #ifdef __SANITIZE_THREAD__
 // The host's copies stand for DMA. What orders them with the device's code happens in another process.
 extern "C" TILESTITCH_API const char* __tsan_default_suppressions() {
-  return "race:device/memory.cpp";
+  return "race:npu/memory.cpp";
 }
 #endif
 
