@@ -23,7 +23,7 @@ inline constexpr int kControlSocket = 3;
 // With the meaning of a message's values and bytes. Launches alone have no reply.
 enum class Request : int32_t {
   Allocate,      // size -> address
-  Free,          // address
+  Free,          // address, size
   Write,         // address; bytes
   Read,          // address, size -> bytes
   MapRegisters,  // -> the address of the first cluster's window
@@ -136,6 +136,10 @@ struct Refusal {
 
 inline void require(bool condition, cann::Status status, std::string_view reason) {
   if (!condition) throw Refusal{status, std::string(reason)};
+}
+
+inline void require_valid(bool condition, std::string_view reason) {
+  require(condition, cann::kInvalidParameter, reason);
 }
 
 }  // namespace tilestitch::emulator

@@ -9,7 +9,6 @@
 #include <filesystem>
 #include <sstream>
 #include <utility>
-#include <vector>
 
 namespace tilestitch::emulator {
 namespace {
@@ -33,19 +32,6 @@ Tables& tables = *new Tables;
 }
 
 thread_local std::optional<uint32_t> current_id;
-
-std::vector<uint32_t> driver_ids() {
-  const uint32_t installed = setting("TILESTITCH_EMULATOR_DEVICES", 8);
-  std::vector<uint32_t> ids;
-  if (const char* visible = std::getenv("ASCEND_RT_VISIBLE_DEVICES");
-      visible != nullptr && *visible != '\0') {
-    std::istringstream list(visible);
-    for (uint32_t id = 0; list >> id && id < installed; list.ignore()) ids.push_back(id);
-    return ids;
-  }
-  for (uint32_t id = 0; id < installed; ++id) ids.push_back(id);
-  return ids;
-}
 
 uint32_t driver_id(int32_t logical_id) {
   const std::vector<uint32_t> ids = driver_ids();
@@ -87,8 +73,17 @@ Part configured_part() {
   return part;
 }
 
-uint32_t visible_devices() {
-  return driver_ids().size();
+std::vector<uint32_t> driver_ids() {
+  const uint32_t installed = setting("TILESTITCH_EMULATOR_DEVICES", 8);
+  std::vector<uint32_t> ids;
+  if (const char* visible = std::getenv("ASCEND_RT_VISIBLE_DEVICES");
+      visible != nullptr && *visible != '\0') {
+    std::istringstream list(visible);
+    for (uint32_t id = 0; list >> id && id < installed; list.ignore()) ids.push_back(id);
+    return ids;
+  }
+  for (uint32_t id = 0; id < installed; ++id) ids.push_back(id);
+  return ids;
 }
 
 cann::Handle publish(std::shared_ptr<Object> object) {
@@ -191,15 +186,16 @@ uint64_t DeviceProcess::allocate(uint64_t size) {
 
 void DeviceProcess::free(uint64_t address) {
   const std::lock_guard lock(mutex_);
-  require(allocations_.erase(address) == 1, cann::kInvalidParameter, "the address is not from rtMalloc");
-  ask(Request::Free, {address});
+  const auto allocation = allocations_.extract(address);
+  require_valid(!allocation.empty(), "the address is not from rtMalloc");
+  ask(Request::Free, {address, allocation.mapped()});
 }
 
 void DeviceProcess::require_allocated(uint64_t address, uint64_t size) {
   const auto after = allocations_.upper_bound(address);
   const uint64_t end = after == allocations_.begin() ? 0 : std::prev(after)->first + std::prev(after)->second;
-  require(address < end && size <= end - address, cann::kInvalidParameter,
-          "the range is not within one allocation of device memory");
+  require_valid(address < end && size <= end - address,
+                "the range is not within one allocation of device memory");
 }
 
 void DeviceProcess::write(uint64_t address, std::string_view bytes) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "channel.h"
 #include "part.h"
@@ -20,7 +21,8 @@ extern const Part kPart;
 uint32_t setting(const char* name, uint32_t otherwise);
 
 Part configured_part();
-uint32_t visible_devices();
+// Of the visible devices.
+std::vector<uint32_t> driver_ids();
 
 // Whatever a handle stands for. Handles are never reused, so a dead one is always noticed.
 struct Object {
@@ -55,7 +57,6 @@ class DeviceProcess : public std::enable_shared_from_this<DeviceProcess> {
   ~DeviceProcess();
 
   const Part& part() const { return part_; }
-  bool faulted() const { return faulted_; }
   void set_faulted() { faulted_ = true; }
   void require_healthy() const;
 

@@ -9,7 +9,7 @@ using namespace cann;
 
 template <class T>
 T& result(T* pointer) {
-  require(pointer != nullptr, kInvalidParameter, "the result's pointer is null");
+  require_valid(pointer != nullptr, "the result's pointer is null");
   return *pointer;
 }
 
@@ -18,21 +18,18 @@ Part current_part() {
 }
 
 void give_text(const std::string& text, char* buffer, uint32_t capacity, Status too_short) {
-  require(buffer != nullptr && capacity > 0, kInvalidParameter, "there is no buffer");
+  require_valid(buffer != nullptr && capacity > 0, "there is no buffer");
   require(text.size() < capacity, too_short, "the buffer is too short");
   std::memcpy(buffer, text.c_str(), text.size() + 1);
 }
 
 void count_devices(int32_t* count) {
-  result(count) = visible_devices();
+  result(count) = driver_ids().size();
 }
 
+template <bool kForce>
 void reset(int32_t device) {
-  DeviceProcess::reset(device, false);
-}
-
-void force_reset(int32_t device) {
-  DeviceProcess::reset(device, true);
+  DeviceProcess::reset(device, kForce);
 }
 
 void soc_version(char* buffer, uint32_t capacity) {
@@ -40,32 +37,18 @@ void soc_version(char* buffer, uint32_t capacity) {
 }
 
 void soc_spec(const char* section, const char* key, char* buffer, uint32_t capacity) {
-  require(section != nullptr && key != nullptr, kInvalidParameter, "the section or the key is null");
-  const Part part = current_part();
-  const std::map<std::string, std::string> spec = {
-      {"SoCInfo.cube_core_cnt", std::to_string(part.clusters)},
-      {"SoCInfo.vector_core_cnt", std::to_string(2 * part.clusters)},
-      {"SoCInfo.ai_cpu_cnt", std::to_string(kAicpus)},
-      {"version.NpuArch", part.npu_arch},
-      {"version.Short_SoC_version", part.short_name},
-  };
-  const auto found = spec.find(std::string(section) + "." + key);
-  require(found != spec.end(), kInvalidParameter, "no such key");
-  give_text(found->second, buffer, capacity, kInvalidParameter);
+  require_valid(section != nullptr && key != nullptr, "the section or the key is null");
+  require_valid(std::string(section) + "." + key == "version.NpuArch", "no such key");
+  give_text(current_part().npu_arch, buffer, capacity, kInvalidParameter);
 }
 
 void count_aicores(uint32_t* count) {
   result(count) = current_part().clusters;
 }
 
-void count_aicpus(uint32_t* count) {
-  result(count) = kAicpus;
-}
-
 void usable_cores(Handle stream, CoreResource resource, uint32_t* count) {
   StreamChannel::of_current_device(stream);
-  require(resource == CoreResource::Cube || resource == CoreResource::Vector, kInvalidParameter,
-          "no such resource");
+  require_valid(resource == CoreResource::Cube || resource == CoreResource::Vector, "no such resource");
   result(count) = current_part().clusters * (resource == CoreResource::Cube ? 1 : 2);
 }
 
@@ -82,18 +65,14 @@ void create_stream(Handle* stream, int32_t /*priority*/) {
 }
 
 void destroy_stream(Handle stream) {
-  require(stream != nullptr, kInvalidParameter, "the stream is null");
+  require_valid(stream != nullptr, "the stream is null");
   StreamChannel::of_current_device(stream);
   withdraw(stream);
 }
 
 void synchronize_within(Handle stream, int32_t milliseconds) {
-  require(milliseconds > 0 || milliseconds == -1, kInvalidParameter, "the time must be positive, or -1");
+  require_valid(milliseconds > 0 || milliseconds == -1, "the time must be positive, or -1");
   StreamChannel::of_current_device(stream)->synchronize(milliseconds);
-}
-
-void synchronize(Handle stream) {
-  synchronize_within(stream, -1);
 }
 
 void allocate(void** address, uint64_t size, uint32_t /*type*/, uint16_t /*module*/) {
@@ -107,9 +86,9 @@ void release(void* address) {
 
 void copy(char* to, uint64_t capacity, const char* from, uint64_t size, CopyKind kind) {
   if (size == 0) return;
-  require(to != nullptr && from != nullptr && size <= capacity, kInvalidParameter,
-          "a pointer is null, or the destination is too short");
-  require(static_cast<uint32_t>(kind) <= 8, kInvalidParameter, "no such kind of copy");
+  require_valid(to != nullptr && from != nullptr && size <= capacity,
+                "a pointer is null, or the destination is too short");
+  require_valid(static_cast<uint32_t>(kind) <= 8, "no such kind of copy");
   require(kind == CopyKind::HostToDevice || kind == CopyKind::DeviceToHost, kNotSupported,
           "the emulator only copies between host and device");
   if (kind == CopyKind::HostToDevice) {
@@ -151,18 +130,16 @@ void enabled_clusters(uint32_t id, int32_t module, int32_t info, uint64_t* bitma
 
 TILESTITCH_EXPORT(rtGetDeviceCount, count_devices)
 TILESTITCH_EXPORT(rtSetDevice, DeviceProcess::set)
-TILESTITCH_EXPORT(rtDeviceReset, reset)
-TILESTITCH_EXPORT(rtDeviceResetForce, force_reset)
+TILESTITCH_EXPORT(rtDeviceReset, reset<false>)
+TILESTITCH_EXPORT(rtDeviceResetForce, reset<true>)
 TILESTITCH_EXPORT(rtGetSocVersion, soc_version)
 TILESTITCH_EXPORT(rtGetSocSpec, soc_spec)
 TILESTITCH_EXPORT(rtGetAiCoreCount, count_aicores)
-TILESTITCH_EXPORT(rtGetAiCpuCount, count_aicpus)
 TILESTITCH_EXPORT(rtsGetStreamResLimit, usable_cores)
 TILESTITCH_EXPORT(aclrtGetStreamResLimit, usable_cores)
 TILESTITCH_EXPORT(rtGetC2cCtrlAddr, sync_base)
 TILESTITCH_EXPORT(rtStreamCreate, create_stream)
 TILESTITCH_EXPORT(rtStreamDestroy, destroy_stream)
-TILESTITCH_EXPORT(rtStreamSynchronize, synchronize)
 TILESTITCH_EXPORT(rtStreamSynchronizeWithTimeout, synchronize_within)
 TILESTITCH_EXPORT(rtMalloc, allocate)
 TILESTITCH_EXPORT(rtFree, release)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <sstream>
 #include <utility>
 
@@ -22,20 +23,10 @@ const char* variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-}  // namespace
-
-bool is_hidden(std::string_view call) {
-  std::istringstream prefixes(variable("TILESTITCH_EMULATOR_HIDE"));
-  for (std::string prefix; std::getline(prefixes, prefix, ',');) {
-    if (!prefix.empty() && call.starts_with(prefix)) return true;
-  }
-  return false;
-}
-
 // The variable is CALL[:N[:CODE]]. Calls are counted from when it last changed.
 void inject_failure(std::string_view call) {
-  static std::atomic<size_t> counting_for =
-      0;  // A hash, so that no lock is needed: a fork could leave it held.
+  // A hash, so that no lock is needed: a fork could leave it held.
+  static std::atomic<size_t> counting_for = 0;
   static std::atomic<int64_t> count = 0;
 
   std::string wanted = variable("TILESTITCH_EMULATOR_FAIL");
@@ -69,8 +60,33 @@ void remember_error(std::string_view reason) {
   has_recent_error = true;
 }
 
-void count_time_since(std::chrono::steady_clock::time_point start) {
+}  // namespace
+
+bool is_hidden(std::string_view call) {
+  std::istringstream prefixes(variable("TILESTITCH_EMULATOR_HIDE"));
+  for (std::string prefix; std::getline(prefixes, prefix, ',');) {
+    if (!prefix.empty() && call.starts_with(prefix)) return true;
+  }
+  return false;
+}
+
+cann::Status make_call(const char* name, const std::function<void()>& body,
+                       const std::function<std::string()>& arguments) {
+  const auto start = std::chrono::steady_clock::now();
+  cann::Status status = 0;
+  try {
+    inject_failure(name);
+    body();
+  } catch (const Refusal& refusal) {
+    status = refusal.status;
+    remember_error(refusal.reason);
+  } catch (const std::bad_alloc&) {
+    status = cann::kOutOfMemory;
+    remember_error("the emulator's host is out of memory");
+  }
+  if (is_logging()) log_call(name + arguments() + " = " + std::to_string(status));
   time_in_calls += std::chrono::steady_clock::now() - start;
+  return status;
 }
 
 // Not CANN's. It lets a benchmark tell the caller's own time from the emulator's.

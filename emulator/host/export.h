@@ -2,7 +2,7 @@
 // hidden.
 #pragma once
 
-#include <chrono>
+#include <functional>
 #include <string>
 #include <type_traits>
 
@@ -11,11 +11,9 @@
 namespace tilestitch::emulator {
 
 bool is_hidden(std::string_view call);
-void inject_failure(std::string_view call);
-bool is_logging();
-void log_call(const std::string& line);
-void remember_error(std::string_view reason);
-void count_time_since(std::chrono::steady_clock::time_point start);
+// Gives the body's status. `arguments` is called only for the log.
+cann::Status make_call(const char* name, const std::function<void()>& body,
+                       const std::function<std::string()>& arguments);
 
 template <class T>
 std::string describe(T value) {
@@ -32,22 +30,10 @@ struct Export;
 template <const char* kName, class... Parameters, void (*kBody)(Parameters...)>
 struct Export<kName, kBody> {
   static cann::Status call(Parameters... arguments) {
-    const auto start = std::chrono::steady_clock::now();
-    cann::Status status = 0;
-    try {
-      inject_failure(kName);
-      kBody(arguments...);
-    } catch (const Refusal& refusal) {
-      status = refusal.status;
-      remember_error(refusal.reason);
-    } catch (const std::bad_alloc&) {
-      status = cann::kOutOfMemory;
-      remember_error("the emulator's host is out of memory");
-    }
-    if (is_logging())
-      log_call((std::string(kName) + ... + describe(arguments)) + " = " + std::to_string(status));
-    count_time_since(start);
-    return status;
+    const auto body = [&] { kBody(arguments...); };
+    const auto described = [&] { return (describe(arguments) + ...); };
+    // By reference, so that nothing is allocated before a failure can be given as a status.
+    return make_call(kName, std::ref(body), std::ref(described));
   }
 };
 

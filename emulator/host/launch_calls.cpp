@@ -38,10 +38,6 @@ struct AicoreBinary : Object {
   std::map<uint64_t, std::string> stems;  // For each tiling key, the name before "_mix_aic" and "_mix_aiv".
 };
 
-void require_valid(bool condition, std::string_view reason) {
-  require(condition, kInvalidParameter, reason);
-}
-
 void require_live(Handle stream) {
   if (stream != nullptr) find<StreamChannel>(stream);
 }
@@ -222,12 +218,6 @@ void register_kernels(const DeviceBinary* given, Handle* handle) {
   *handle = publish(binary);
 }
 
-void unregister_kernels(Handle handle) {
-  require_valid(handle != nullptr, "the binary is null");
-  find<AicoreBinary>(handle);
-  withdraw(handle);
-}
-
 void launch_on_aicores(Handle handle, uint64_t key, uint32_t blocks, AicoreArguments* arguments, void*,
                        Handle stream, const TaskConfig* config) {
   require_live(stream);
@@ -257,7 +247,6 @@ TILESTITCH_EXPORT(aclrtBinaryGetFunction, look_up)
 TILESTITCH_EXPORT(aclrtLaunchKernelWithHostArgs, launch_with_host_arguments)
 TILESTITCH_EXPORT(aclrtBinaryUnLoad, unload_binary)
 TILESTITCH_EXPORT(rtRegisterAllKernel, register_kernels)
-TILESTITCH_EXPORT(rtDevBinaryUnRegister, unregister_kernels)
 TILESTITCH_EXPORT(rtKernelLaunchWithHandleV2, launch_on_aicores)
 
 }  // namespace tilestitch::emulator

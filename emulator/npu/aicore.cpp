@@ -1,19 +1,17 @@
-#include "npu/aicore.h"
-
+// The AICores and their registers. All cores are fibres on the thread of the stream that launched them.
 #include <dlfcn.h>
 #include <setjmp.h>
 #include <sys/mman.h>
 
 #include <atomic>
+#include <condition_variable>
 #include <csignal>
 #include <map>
 #include <mutex>
 #include <utility>
 #include <vector>
 
-#include "npu/doorbell.h"
-#include "npu/files.h"
-#include "npu/kernels.h"
+#include "npu/npu.h"
 #include "tiles/cores/launch.h"
 #include "tiles/cores/resident.h"
 
@@ -28,6 +26,29 @@ constexpr std::chrono::seconds kLongestStandstill{5};
 constexpr int kFatalSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
 
 using CoreEntry = void (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+
+// Lets a thread sleep between polls. A ring is not lost, but nobody has to ring: the sleep is short anyway.
+class Doorbell {
+ public:
+  void ring() {
+    {
+      const std::lock_guard lock(mutex_);
+      rung_ = true;
+    }
+    bell_.notify_one();
+  }
+
+  void wait() {
+    std::unique_lock lock(mutex_);
+    bell_.wait_for(lock, std::chrono::milliseconds(1), [this] { return rung_; });
+    rung_ = false;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable bell_;
+  bool rung_ = false;
+};
 
 Part part;
 char* window = nullptr;

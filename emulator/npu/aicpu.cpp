@@ -1,5 +1,4 @@
-#include "npu/aicpu.h"
-
+// The AICPU's scheduler: it finds an op's library in the device's file system, and runs its blocks.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -10,8 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "npu/files.h"
-#include "part.h"
+#include "npu/npu.h"
 
 namespace tilestitch::emulator {
 namespace {

@@ -1,5 +1,4 @@
-#include "npu/files.h"
-
+// The device's file system, which is a folder of the host's.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,7 +6,7 @@
 #include <atomic>
 #include <fstream>
 
-#include <tilestitch/detail/abi.h>
+#include "npu/npu.h"
 
 namespace tilestitch::emulator {
 namespace {

@@ -1,5 +1,5 @@
-#include "npu/kernels.h"
-
+// Runs kernel images, as toolchain/ld.lld makes them. An image in device memory jumps through a gate at a
+// fixed address; behind it, the library that the image carries is loaded and called.
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -8,7 +8,7 @@
 #include <mutex>
 #include <system_error>
 
-#include "npu/files.h"
+#include "npu/npu.h"
 #include "tiles/cores/resident.h"
 
 namespace tilestitch::emulator {

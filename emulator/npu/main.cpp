@@ -1,7 +1,7 @@
 // One emulated device: `npu CHIP CLUSTERS`, started by the stand-in rtSetDevice.
 #include <cstdlib>
 
-#include "npu/serve.h"
+#include "npu/npu.h"
 
 #ifdef __SANITIZE_THREAD__
 // The host's copies stand for DMA. What orders them with the device's code happens in another process.

@@ -1,11 +1,9 @@
-#include "npu/memory.h"
-
+// The device's memory: mappings of this process alone, each followed by a page that faults.
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <map>
 
-#include "channel.h"
+#include "npu/npu.h"
 
 namespace tilestitch::emulator {
 namespace {
@@ -13,28 +11,22 @@ namespace {
 // New memory holds junk, as on a device. Filling all of a large block would make it cost real memory.
 constexpr uint64_t kMostJunkBytes = 4 << 20;
 constexpr int kJunk = 0xCD;
-
-std::map<uint64_t, uint64_t> mapped_bytes;  // Used by the control thread alone.
+const uint64_t kPageBytes = getpagesize();
 
 }  // namespace
 
 uint64_t allocate_memory(uint64_t size) {
-  const uint64_t page = getpagesize();
-  const uint64_t usable = (size + page - 1) / page * page;
-  void* memory = mmap(nullptr, usable + page, PROT_READ | PROT_WRITE | PROT_EXEC,
+  const uint64_t usable = (size + kPageBytes - 1) / kPageBytes * kPageBytes;
+  void* memory = mmap(nullptr, usable + kPageBytes, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   require(memory != MAP_FAILED, cann::kOutOfMemory, "the emulator's host is out of memory");
-  mprotect(static_cast<char*>(memory) + usable, page, PROT_NONE);
+  mprotect(static_cast<char*>(memory) + usable, kPageBytes, PROT_NONE);
   std::memset(memory, kJunk, std::min(usable, kMostJunkBytes));
-  const auto address = reinterpret_cast<uint64_t>(memory);
-  mapped_bytes[address] = usable + page;
-  return address;
+  return reinterpret_cast<uint64_t>(memory);
 }
 
-uint64_t free_memory(uint64_t address) {
-  const uint64_t size = mapped_bytes.extract(address).mapped();
-  munmap(reinterpret_cast<void*>(address), size);
-  return size;
+void free_memory(uint64_t address, uint64_t size) {
+  munmap(reinterpret_cast<void*>(address), size + kPageBytes);
 }
 
 void write_memory(uint64_t address, std::string_view bytes) {

@@ -1,15 +1,10 @@
-#include "npu/serve.h"
-
+// Answers the host: on the control socket, and with a thread for each stream.
 #include <sys/wait.h>
 
 #include <cstdlib>
 #include <thread>
 
-#include "npu/aicore.h"
-#include "npu/aicpu.h"
-#include "npu/files.h"
-#include "npu/kernels.h"
-#include "npu/memory.h"
+#include "npu/npu.h"
 
 namespace tilestitch::emulator {
 namespace {
@@ -36,11 +31,13 @@ void serve_stream(int socket) {
 // The host has checked every range.
 void answer(const Channel& control, const Message& message) {
   const uint64_t first = message.values[0];
+  const uint64_t second = message.values[1];
   switch (static_cast<Request>(message.code)) {
     case Request::Allocate:
       return control.send(0, {allocate_memory(first)});
     case Request::Free:
-      forget_kernels(first, free_memory(first));
+      free_memory(first, second);
+      forget_kernels(first, second);
       return control.send(0);
     case Request::Write:
       write_memory(first, message.bytes);
@@ -48,7 +45,7 @@ void answer(const Channel& control, const Message& message) {
       notice_host_copy();
       return control.send(0);
     case Request::Read:
-      return control.send(0, {}, read_memory(first, message.values[1]));
+      return control.send(0, {}, read_memory(first, second));
     case Request::MapRegisters:
       return control.send(0, {register_window()});
     default:

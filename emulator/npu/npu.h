@@ -1,0 +1,53 @@
+// The process that is one emulated device: what its files offer each other.
+#pragma once
+
+#include <filesystem>
+
+#include <tilestitch/detail/abi.h>
+
+#include "channel.h"
+#include "part.h"
+
+namespace tilestitch::emulator {
+
+// Is the device, for the host at the other end of the control socket, until that host is gone.
+TILESTITCH_API void serve(const Part& part);
+
+// files.cpp
+inline constexpr char kKernelFolder[] = "/usr/lib64/aicpu_kernels/";
+inline constexpr char kInstallFolder[] = "/usr/lib64/aicpu_kernels/0/aicpu_kernels_device/";
+// Called once, before anything runs.
+void mount_file_system(const std::filesystem::path& root);
+// Only the kernel folder exists; any other path gives one that cannot be opened.
+std::string host_path(std::string_view device_path);
+// dlopen, for a library that is in memory.
+void* load_image(std::string_view image, int flags);
+
+// memory.cpp
+uint64_t allocate_memory(uint64_t size);  // Throws Refusal.
+void free_memory(uint64_t address, uint64_t size);
+void write_memory(uint64_t address, std::string_view bytes);
+std::string read_memory(uint64_t address, uint64_t size);
+
+// kernels.cpp
+// Called once, before anything runs.
+void open_kernel_gate();
+// Whether a core is inside a kernel. For the cores' thread.
+bool kernels_under_way();
+// The images that start in this range of device memory are gone.
+void forget_kernels(uint64_t address, uint64_t size);
+
+// aicore.cpp
+// Called once, before anything runs.
+void power_on_cores(const Part& part);
+uint64_t register_window();
+// Returns when every core has left the kernel. Throws Refusal.
+void run_on_aicores(const Message& launch);
+// Whoever is waiting may be waiting for this.
+void notice_host_copy();
+
+// aicpu.cpp
+// Returns when the launch has ended. Throws Refusal.
+void run_on_aicpu(const Message& launch);
+
+}  // namespace tilestitch::emulator
