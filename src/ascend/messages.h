@@ -64,10 +64,10 @@ inline ErrorCode code_of(const std::exception& error) {
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? ErrorCode::OutOfMemory : ErrorCode::Other;
 }
 
-// Calls `each` with the members of a structure that holds pointers, or else with its bytes.
-template <class Each, class T>
-void transfer(Each& each, T& value) {
-  const auto members = [&](auto&... member) { (each(member), ...); };
+// Passes a value through an Encoder or a Decoder: by its members if it holds pointers, or else by its bytes.
+template <class Coder, class T>
+void transfer(Coder& coder, T& value) {
+  const auto members = [&](auto&... member) { (transfer(coder, member), ...); };
   if constexpr (std::is_same_v<T, ProgramImage>) {
     members(value.library, value.kernels, value.replay);
   } else if constexpr (std::is_same_v<T, schedule::Kernel>) {
@@ -84,50 +84,43 @@ void transfer(Each& each, T& value) {
     members(value.tensors, value.tasks, value.edges, value.replayed);
   } else if constexpr (std::is_same_v<T, run::RunResult::Tensor>) {
     members(value.name, value.element, value.region, value.binding);
+  } else if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, std::string_view>) {
+    coder.text(value);
   } else {
     static_assert(std::is_trivially_copyable_v<T>);
-    each.plain(&value, sizeof value);
+    coder.plain(&value, sizeof value);
   }
 }
 
-// The bytes start with their own size, since an op is not told the size of its arguments.
-class Encoder {
- public:
-  template <class T>
-  static std::string encode(T& message) {
-    Encoder encoder;
-    encoder(message);
-    const uint64_t size = encoder.bytes_.size();
-    std::memcpy(encoder.bytes_.data(), &size, sizeof size);
-    return std::move(encoder.bytes_);
+// A decoded vector grows by one item at a time, so a damaged count cannot ask for much memory.
+template <class Coder, class T>
+void transfer(Coder& coder, std::vector<T>& items) {
+  uint64_t count = items.size();
+  transfer(coder, count);
+  for (uint64_t i = 0; i < count; ++i) transfer(coder, i < items.size() ? items[i] : items.emplace_back());
+}
+
+struct Encoder {
+  std::string bytes;
+
+  void plain(const void* from, size_t size) { bytes.append(static_cast<const char*>(from), size); }
+
+  void text(std::string_view text) {
+    const uint64_t size = text.size();
+    plain(&size, sizeof size);
+    bytes += text;
   }
-
-  void plain(const void* bytes, size_t size) { bytes_.append(static_cast<const char*>(bytes), size); }
-
-  void operator()(std::string& text) { append(text); }
-  void operator()(std::string_view& text) { append(text); }
-
-  template <class T>
-  void operator()(std::vector<T>& items) {
-    append_size(items.size());
-    for (T& item : items) (*this)(item);
-  }
-
-  template <class T>
-  void operator()(T& value) {
-    transfer(*this, value);
-  }
-
- private:
-  void append_size(uint64_t size) { plain(&size, sizeof size); }
-
-  void append(std::string_view text) {
-    append_size(text.size());
-    bytes_ += text;
-  }
-
-  std::string bytes_ = std::string(sizeof(uint64_t), '\0');
 };
+
+// The bytes start with their own size, since an op is not told the size of its arguments.
+template <class T>
+std::string encode(T& message) {
+  Encoder encoder{std::string(sizeof(uint64_t), '\0')};
+  transfer(encoder, message);
+  const uint64_t size = encoder.bytes.size();
+  std::memcpy(encoder.bytes.data(), &size, sizeof size);
+  return std::move(encoder.bytes);
+}
 
 inline uint64_t encoded_size(const void* bytes) {
   uint64_t size = 0;
@@ -136,45 +129,31 @@ inline uint64_t encoded_size(const void* bytes) {
 }
 
 // A kernel's stray store can damage a message, so sizes are checked. Views point into the bytes.
-class Decoder {
- public:
-  template <class T>
-  static T decode(std::string_view bytes) {
-    Decoder decoder(bytes);
-    decoder.take(sizeof(uint64_t));
-    T message;
-    decoder(message);
-    return message;
+struct Decoder {
+  std::string_view bytes;
+
+  void plain(void* to, size_t size) { take(size).copy(static_cast<char*>(to), size); }
+
+  template <class Text>
+  void text(Text& text) {
+    text = take(encoded_size(take(sizeof(uint64_t)).data()));
   }
-
-  void plain(void* bytes, size_t size) { take(size).copy(static_cast<char*>(bytes), size); }
-
-  void operator()(std::string& text) { text = take(take_size()); }
-  void operator()(std::string_view& text) { text = take(take_size()); }
-
-  template <class T>
-  void operator()(std::vector<T>& items) {
-    for (uint64_t left = take_size(); left > 0; --left) (*this)(items.emplace_back());
-  }
-
-  template <class T>
-  void operator()(T& value) {
-    transfer(*this, value);
-  }
-
- private:
-  explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
-
-  uint64_t take_size() { return encoded_size(take(sizeof(uint64_t)).data()); }
 
   std::string_view take(uint64_t size) {
-    if (size > bytes_.size()) throw RunError("a message between the host and the AICPU is damaged");
-    const std::string_view taken = bytes_.substr(0, size);
-    bytes_.remove_prefix(size);
+    if (size > bytes.size()) throw RunError("a message between the host and the AICPU is damaged");
+    const std::string_view taken = bytes.substr(0, size);
+    bytes.remove_prefix(size);
     return taken;
   }
-
-  std::string_view bytes_;
 };
+
+template <class T>
+T decode(std::string_view bytes) {
+  Decoder decoder{bytes};
+  decoder.take(sizeof(uint64_t));
+  T message;
+  transfer(decoder, message);
+  return message;
+}
 
 }  // namespace tilestitch::ascend

@@ -12,19 +12,15 @@
 namespace tilestitch::ascend {
 namespace {
 
-struct CloseLibrary {
-  void operator()(void* library) const { dlclose(library); }
-};
-
 struct ProgramLibrary {
-  std::unique_ptr<void, CloseLibrary> library;
+  std::unique_ptr<void, int (*)(void*)> library{nullptr, dlclose};
   run::Program program;
 };
 
 std::unique_ptr<ProgramLibrary> load(uint64_t id, DeviceBytes where) {
   const std::string_view bytes(reinterpret_cast<const char*>(where.address), where.size);
   refresh(bytes.data(), bytes.size());
-  auto image = Decoder::decode<ProgramImage>(bytes);
+  auto image = decode<ProgramImage>(bytes);
   const std::string path =
       write_private_file(kInstallFolder + ("tilestitch_program_" + std::to_string(id)), image.library);
   if (path.empty()) {
@@ -88,7 +84,7 @@ class DeviceContext {
 
   void send(AicpuReply& reply) {
     ReplySlot& slot = host_.board().reply;
-    std::string bytes = Encoder::encode(reply);
+    std::string bytes = encode(reply);
     void* place =
         bytes.size() <= sizeof slot.bytes ? slot.bytes : heap_.allocate(bytes.size(), /*zeroed=*/false);
     if (place == nullptr) {
@@ -124,7 +120,7 @@ auto& programs = *new std::map<uint64_t, std::unique_ptr<ProgramLibrary>>;
 // Anything but 0 faults the device, so a run's errors go into the reply.
 extern "C" TILESTITCH_API uint32_t tilestitch_run(const char* arguments) {
   try {
-    const auto request = Decoder::decode<AicpuRequest>({arguments, encoded_size(arguments)});
+    const auto request = decode<AicpuRequest>({arguments, encoded_size(arguments)});
     for (const uint64_t id : request.closed) {
       programs.erase(id);
       contexts.erase(id);

@@ -68,8 +68,7 @@ std::unique_ptr<device::LoadedProgram> AscendDevice::load(const std::filesystem:
 
 std::shared_ptr<void> AscendDevice::allocate(size_t bytes) {
   npu_.enter();
-  const auto buffer = std::make_shared<DeviceBuffer>(npu_, bytes);
-  return {buffer, reinterpret_cast<void*>(buffer->address())};
+  return DeviceBuffer(npu_, bytes).memory();
 }
 
 void AscendDevice::download(const void* address, void* data, size_t bytes) {

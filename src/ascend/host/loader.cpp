@@ -118,10 +118,7 @@ AicpuLibrary::AicpuLibrary(const Npu& npu, LaunchPath path, uint64_t fingerprint
       path_(path),
       file_name_(installed_name(fingerprint, npu.driver_id())),
       symbols_(std::move(symbols)) {
-  if (path != LaunchPath::Legacy) look_up_functions(fingerprint);
-}
-
-void AicpuLibrary::look_up_functions(uint64_t fingerprint) {
+  if (path == LaunchPath::Legacy) return;
   const auto op_type = [&](const std::string& symbol) {
     return fmt::format("{}_{:016x}", symbol, fingerprint);
   };
@@ -140,16 +137,13 @@ void AicpuLibrary::look_up_functions(uint64_t fingerprint) {
   const cann::Options options{&already_installed, 1};
   cann::Handle binary = nullptr;
   (rts ? cann.rtsBinaryLoadFromFile : cann.aclrtBinaryLoadFromFile)(file.c_str(), &options, &binary);
-  binary_ = {binary, Unload{&npu_, path_}};
+  binary_.reset(binary, [&npu, rts](void* loaded) {
+    if (npu.try_enter()) (rts ? npu.cann().rtsBinaryUnload : npu.cann().aclrtBinaryUnLoad).attempt(loaded);
+  });
   for (const std::string& symbol : symbols_) {
     (rts ? cann.rtsFuncGetByName : cann.aclrtBinaryGetFunction)(binary, op_type(symbol).c_str(),
                                                                 &functions_.emplace_back());
   }
-}
-
-void AicpuLibrary::Unload::operator()(void* binary) const {
-  if (!npu->try_enter()) return;
-  (path == LaunchPath::Rts ? npu->cann().rtsBinaryUnload : npu->cann().aclrtBinaryUnLoad).attempt(binary);
 }
 
 void AicpuLibrary::launch(const Stream& stream, size_t op, std::string_view arguments, uint16_t blocks,

@@ -26,24 +26,18 @@ class AicpuLibrary {
 
   AicpuLibrary(const Npu& npu, LaunchPath path, uint64_t fingerprint, std::vector<std::string> symbols);
 
+  const std::vector<std::string>& symbols() const { return symbols_; }
+
   // `op` indexes the symbols. The arguments are copied before this returns.
   void launch(const Stream& stream, size_t op, std::string_view arguments, uint16_t blocks,
               Watchdog watchdog) const;
 
  private:
-  struct Unload {
-    const Npu* npu;
-    LaunchPath path;
-    void operator()(void* binary) const;
-  };
-
-  void look_up_functions(uint64_t fingerprint);
-
   const Npu& npu_;
   LaunchPath path_;
   std::string file_name_;
   std::vector<std::string> symbols_;
-  std::unique_ptr<void, Unload> binary_;  // The legacy path has neither this nor functions.
+  std::shared_ptr<void> binary_;  // The legacy path has neither this nor functions.
   std::vector<cann::Handle> functions_;
 };
 

@@ -109,15 +109,13 @@ void Npu::give_up(const std::string& cause) {
 DeviceBuffer::DeviceBuffer(const Npu& npu, uint64_t size) : size_(size) {
   void* address = nullptr;
   npu.cann().rtMalloc(&address, std::max<uint64_t>(size, 1), cann::kHbmMemory, 0);
-  memory_ = {address, Free{&npu}};
+  memory_.reset(address, [&npu](void* memory) {
+    if (npu.try_enter()) npu.cann().rtFree.attempt(memory);
+  });
 }
 
 DeviceBuffer::DeviceBuffer(const Npu& npu, std::string_view content) : DeviceBuffer(npu, content.size()) {
   copy_to_device(npu, address(), content);
-}
-
-void DeviceBuffer::Free::operator()(void* address) const {
-  if (npu->try_enter()) npu->cann().rtFree.attempt(address);
 }
 
 void copy_to_device(const Npu& npu, uint64_t address, std::string_view bytes) {

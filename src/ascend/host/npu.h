@@ -2,6 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <list>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <string_view>
@@ -10,6 +12,8 @@
 #include "device/chips.h"
 
 namespace tilestitch::ascend {
+
+class AicoreExecutor;
 
 // Lives until the process ends, since closing a device means resetting it under every other library that uses
 // it. Any thread may use it, after enter().
@@ -32,8 +36,14 @@ class Npu {
   void give_up(const std::string& cause);
   bool usable() const;
 
+  // What all users of the device share.
   std::mutex installing;
   std::set<uint64_t> installed;  // The fingerprints of the libraries on the device. Guarded by `installing`.
+  std::mutex running;            // The executor takes every core. Also guards the next two.
+  std::shared_ptr<const AicoreExecutor> executor;
+  uint64_t runs = 0;
+  std::mutex closing;
+  std::list<uint64_t> closed;  // Ids for the AICPU runtime to free. Guarded by `closing`.
 
  private:
   Npu(const cann::Toolkit& cann, ChipId chip, int id);
@@ -58,14 +68,10 @@ class DeviceBuffer {
 
   uint64_t address() const { return reinterpret_cast<uint64_t>(memory_.get()); }
   uint64_t size() const { return size_; }
+  const std::shared_ptr<void>& memory() const { return memory_; }
 
  private:
-  struct Free {
-    const Npu* npu;
-    void operator()(void* address) const;
-  };
-
-  std::unique_ptr<void, Free> memory_;
+  std::shared_ptr<void> memory_;
   uint64_t size_ = 0;
 };
 

@@ -47,12 +47,10 @@ struct AicpuOps::State {
   State(const std::shared_ptr<ascend::AscendDevice>& device, const std::filesystem::path& file,
         const std::vector<std::string>& names)
       : device(device),
-        names(names),
         library(device->npu(), device->launch_path(), install(device->npu(), file, names), names),
         stream(device->npu()) {}
 
   std::shared_ptr<ascend::AscendDevice> device;
-  std::vector<std::string> names;
   ascend::AicpuLibrary library;
   ascend::Stream stream;
 };
@@ -67,10 +65,10 @@ AicpuOps::AicpuOps(const Device& device, const std::filesystem::path& file,
 }
 
 void AicpuOps::launch(std::string_view name, const void* arguments, size_t bytes, int blocks) const {
-  const auto op = std::ranges::find(state_->names, name);
-  if (op == state_->names.end()) {
-    throw ArgumentError(fmt::format("no op '{}' was loaded; {}", name, suggest(name, state_->names)));
-  }
+  const std::vector<std::string>& names = state_->library.symbols();
+  const auto op = std::ranges::find(names, name);
+  if (op == names.end())
+    throw ArgumentError(fmt::format("no op '{}' was loaded; {}", name, suggest(name, names)));
   if (blocks < 1 || blocks > UINT16_MAX)
     throw ArgumentError(fmt::format("blocks must be from 1 to 65535, not {}", blocks));
   if (bytes > kMostArgumentBytes)
@@ -78,9 +76,8 @@ void AicpuOps::launch(std::string_view name, const void* arguments, size_t bytes
   state_->device->check_process();
   const std::lock_guard turn(state_->device->turn);
   state_->device->npu().enter();
-  state_->library.launch(state_->stream, op - state_->names.begin(),
-                         {static_cast<const char*>(arguments), bytes}, blocks,
-                         ascend::AicpuLibrary::Watchdog::On);
+  state_->library.launch(state_->stream, op - names.begin(), {static_cast<const char*>(arguments), bytes},
+                         blocks, ascend::AicpuLibrary::Watchdog::On);
   state_->stream.finish();
 }
 

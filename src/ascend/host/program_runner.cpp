@@ -4,21 +4,10 @@
 
 #include <algorithm>
 
-#include "ascend/host/opening_lock.h"
 #include "base/elf.h"
 #include "device/abi_check.h"
 
 namespace tilestitch::ascend {
-
-// What all ProgramRunners of a device share, for as long as the process lives.
-struct DeviceState {
-  std::mutex running;  // The executor takes every core. Also guards the next two.
-  std::optional<AicoreExecutor> executor;
-  uint64_t runs = 0;
-  std::mutex closing;
-  std::list<uint64_t> closed;
-};
-
 namespace {
 
 // A run that needs memory waits for the host's next poll, so the first polls come soon.
@@ -26,27 +15,20 @@ constexpr int kFirstWaitMilliseconds = 2;
 constexpr int kLongestWaitMilliseconds = 32;
 constexpr uint64_t kCodeAlignment = 512;
 
-DeviceState& state_of(const Npu& npu) {
-  const OpeningLock lock;
-  static auto& all = *new std::map<const Npu*, DeviceState>;
-  return all[&npu];
-}
-
 }  // namespace
 
-RuntimeId::RuntimeId(const Npu& npu) : npu_(npu), state_(state_of(npu)) {
+RuntimeId::RuntimeId(Npu& npu) : npu_(npu) {
   static std::atomic<uint64_t> count = 0;
   value_.push_back(++count);
 }
 
 RuntimeId::~RuntimeId() {
   if (!npu_.usable()) return;
-  const std::lock_guard lock(state_.closing);
-  state_.closed.splice(state_.closed.end(), value_);
+  const std::lock_guard lock(npu_.closing);
+  npu_.closed.splice(npu_.closed.end(), value_);
 }
 
-DeviceProgram::DeviceProgram(const Npu& npu, const compile::FolderBinaries& binaries, bool replay)
-    : id_(npu) {
+DeviceProgram::DeviceProgram(Npu& npu, const compile::FolderBinaries& binaries, bool replay) : id_(npu) {
   ProgramImage image{read_file(binaries.program), {}, replay};
   const std::optional<Elf> library = Elf::parse(image.library);
   if (!library ||
@@ -88,37 +70,35 @@ DeviceProgram::DeviceProgram(const Npu& npu, const compile::FolderBinaries& bina
       if (*entry != 0) *entry += code_.address();
     }
   }
-  image_ = DeviceBuffer(npu, Encoder::encode(image));
+  image_ = DeviceBuffer(npu, encode(image));
 }
 
 ProgramRunner::ProgramRunner(Npu& npu, LaunchPath path, const DeviceRuntime& built)
     : npu_(npu),
-      state_(state_of(npu)),
       id_(npu),
       runtime_(npu, path, bootstrap(npu, built.dispatcher.path, built.runtime.path), {kRunOp}),
       aicpu_stream_(npu),
       aicore_stream_(npu) {
   {
-    const std::lock_guard lock(state_.running);
-    executor_ = state_.executor
-                    ? &*state_.executor
-                    : &state_.executor.emplace(npu, aicore_stream_, read_file(built.executor.path));
+    const std::lock_guard lock(npu_.running);
+    if (!npu.executor)
+      npu.executor = std::make_shared<AicoreExecutor>(npu, aicore_stream_, read_file(built.executor.path));
   }
   const auto board = std::make_unique<Board>();
-  std::ranges::copy(executor_->windows(), board->windows);
+  std::ranges::copy(npu_.executor->windows(), board->windows);
   board_ = DeviceBuffer(npu, bytes_of(*board));
 }
 
 run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings settings,
                                   std::vector<run::Binding> bindings, const std::atomic<bool>* interrupted,
                                   run::RunTrace* trace) {
-  const std::lock_guard turn(state_.running);
+  const std::lock_guard turn(npu_.running);
   if (!npu_.usable()) npu_.enter();  // Throws the fault of the run that we waited for.
   settings.board = board_.address();
-  settings.run = run_ = ++state_.runs;
+  settings.run = ++npu_.runs;
   settings.keeps_trace = trace != nullptr;
   settings.chip = npu_.chip();
-  settings.clusters = executor_->clusters();
+  settings.clusters = npu_.executor->clusters();
   AicpuRequest request{settings,
                        id_.value(),
                        program.id_.value(),
@@ -126,7 +106,7 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
                        std::move(bindings)};
 
   // Behind an AICPU op that is already spinning, the AICores can take a second to start.
-  executor_->launch(aicore_stream_, board_.address(), run_);
+  npu_.executor->launch(aicore_stream_, board_.address(), settings.run);
   AicpuReply reply;
   try {
     launch_runtime(request);
@@ -151,10 +131,10 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
 }
 
 void ProgramRunner::launch_runtime(AicpuRequest& request) {
-  const std::lock_guard lock(state_.closing);
-  request.closed.assign(state_.closed.begin(), state_.closed.end());
-  runtime_.launch(aicpu_stream_, 0, Encoder::encode(request), 1, AicpuLibrary::Watchdog::Off);
-  state_.closed.clear();
+  const std::lock_guard lock(npu_.closing);
+  request.closed.assign(npu_.closed.begin(), npu_.closed.end());
+  runtime_.launch(aicpu_stream_, 0, encode(request), 1, AicpuLibrary::Watchdog::Off);
+  npu_.closed.clear();
 }
 
 // The AICPU cannot see an AICore's fault, so both streams are watched.
@@ -195,12 +175,11 @@ bool ProgramRunner::grant_memory() {
 AicpuReply ProgramRunner::read_reply() {
   ReplySlot slot;
   copy_to_host(npu_, &slot, board_.address() + offsetof(Board, reply), sizeof slot);
-  if (slot.run != run_)
+  if (slot.run != npu_.runs)
     throw RunError("the AICPU ended without a reply: it is not running tilestitch's runtime");
   std::string large(slot.address != 0 ? slot.size : 0, '\0');
   copy_to_host(npu_, large.data(), slot.address, large.size());
-  auto reply =
-      Decoder::decode<AicpuReply>(large.empty() ? std::string_view(slot.bytes, sizeof slot.bytes) : large);
+  auto reply = decode<AicpuReply>(large.empty() ? std::string_view(slot.bytes, sizeof slot.bytes) : large);
   for (const uint64_t address : reply.unused_chunks) chunks_.erase(address);
   return reply;
 }
@@ -210,10 +189,10 @@ AicpuReply ProgramRunner::read_reply() {
 AicpuReply ProgramRunner::abandon(std::string_view cause) {
   AicpuReply reply;
   try {
-    copy_to_device(npu_, board_.address() + offsetof(Board, abandoned_run), bytes_of(run_));
+    copy_to_device(npu_, board_.address() + offsetof(Board, abandoned_run), bytes_of(npu_.runs));
     if (aicpu_stream_.drain(cause)) {
-      settled_requests_ =
-          count_memory_requests();  // Nobody would take the memory that a later run granted for them.
+      // Nobody would take the memory that a later run granted for them.
+      settled_requests_ = count_memory_requests();
       reply = read_reply();
     }
   } catch (const std::exception&) {

@@ -12,12 +12,10 @@
 
 namespace tilestitch::ascend {
 
-struct DeviceState;
-
 // The id of an object that the AICPU runtime keeps. Once this is destroyed, the device's next run frees that.
 class RuntimeId {
  public:
-  explicit RuntimeId(const Npu& npu);
+  explicit RuntimeId(Npu& npu);
   RuntimeId(const RuntimeId&) = delete;
   RuntimeId& operator=(const RuntimeId&) = delete;
   ~RuntimeId();
@@ -25,15 +23,14 @@ class RuntimeId {
   uint64_t value() const { return value_.front(); }
 
  private:
-  const Npu& npu_;
-  DeviceState& state_;
+  Npu& npu_;
   std::list<uint64_t> value_;  // One node, so that the destructor hands it over without allocating.
 };
 
 // A program's kernels and library, in device memory.
 class DeviceProgram {
  public:
-  DeviceProgram(const Npu& npu, const compile::FolderBinaries& binaries, bool replay);
+  DeviceProgram(Npu& npu, const compile::FolderBinaries& binaries, bool replay);
 
  private:
   friend class ProgramRunner;
@@ -48,7 +45,7 @@ class ProgramRunner {
  public:
   ProgramRunner(Npu& npu, LaunchPath path, const DeviceRuntime& built);
 
-  uint32_t clusters() const { return executor_->clusters(); }
+  uint32_t clusters() const { return npu_.executor->clusters(); }
 
   // Of `settings`, the caller fills in the timeout and the order. Bindings have device addresses. The
   // pointers may be null; the trace is filled even if the run fails. Outputs stay in place until the next
@@ -65,15 +62,12 @@ class ProgramRunner {
   AicpuReply abandon(std::string_view cause);
 
   Npu& npu_;
-  DeviceState& state_;
   RuntimeId id_;
   AicpuLibrary runtime_;
   Stream aicpu_stream_;
   Stream aicore_stream_;
-  const AicoreExecutor* executor_ = nullptr;
   DeviceBuffer board_;
   std::map<uint64_t, DeviceBuffer> chunks_;  // The AICPU's heap, by address.
-  uint64_t run_ = 0;
   uint64_t settled_requests_ = 0;
 };
 

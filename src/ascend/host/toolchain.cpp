@@ -7,7 +7,6 @@
 
 #include "base/elf.h"
 #include "base/installation.h"
-#include "base/words.h"
 #include "device/abi_check.h"
 
 namespace tilestitch::ascend {
@@ -36,18 +35,15 @@ Words export_only(const fs::path& version_script) {
 // Compiled together, the files of a part take a third of the time. The dispatcher is a library of its own.
 Words all_sources_of(const fs::path& part) {
   Words sources;
-  const fs::path folder = shipped_sources() / part;
-  try {
-    for (const fs::directory_entry& file : fs::recursive_directory_iterator(folder)) {
-      const fs::path name = file.path().lexically_relative(folder);
-      if (name.extension() == ".cpp" && name != "dispatcher.cpp") sources.push_back(part / name);
-    }
-  } catch (const fs::filesystem_error& error) {
-    throw CompileError(
-        fmt::format("cannot list the sources in {}: {}", folder.string(), error.code().message()));
+  for (const fs::path& name : list_files(shipped_sources() / part)) {
+    if (name.extension() == ".cpp" && name != "dispatcher.cpp") sources.push_back(part / name);
   }
-  std::ranges::sort(sources);
   return sources;
+}
+
+BuiltFile build_alone(const compile::Job& job) {
+  const compile::Built built = compile::build({job}, {});
+  return {built.jobs[0].result, built.folder};
 }
 
 Elf parse(std::string_view file, const std::string& label) {
@@ -131,8 +127,7 @@ compile::Job CannToolchain::dispatcher_job() const {
 }
 
 BuiltFile CannToolchain::build_dispatcher() const {
-  const compile::Built built = compile::build({dispatcher_job()}, {});
-  return {built.jobs[0].result, built.folder};
+  return build_alone(dispatcher_job());
 }
 
 DeviceRuntime CannToolchain::build_runtime() const {
@@ -153,11 +148,9 @@ DeviceRuntime CannToolchain::build_runtime() const {
 
 BuiltFile CannToolchain::build_ops(const fs::path& source) const {
   const Words command = aicpu_command() + Words{"-shared", "-Wl,--build-id,-Bsymbolic"};
-  const compile::Built built = compile::build({{.label = source,
-                                                .directory = fs::absolute(source).parent_path(),
-                                                .compiles = {{command, "." / source.filename()}}}},
-                                              {});
-  return {built.jobs[0].result, built.folder};
+  return build_alone({.label = source,
+                      .directory = fs::absolute(source).parent_path(),
+                      .compiles = {{command, "." / source.filename()}}});
 }
 
 compile::Toolchain CannToolchain::for_folders() const {

@@ -1,9 +1,10 @@
 // Builds what runs on the device, with the toolkit's compilers and the compile engine's cache.
-// Everything here throws CompileError, or ArgumentError for a bad folder or option.
+// Everything here throws Error: CompileError for a source, ArgumentError for a bad folder or option.
 #pragma once
 
 #include <tilestitch/detail/abi.h>
 
+#include "base/words.h"
 #include "compile/folder/folder.h"
 #include "device/chips.h"
 
@@ -34,8 +35,6 @@ class CannToolchain {
   compile::Toolchain for_folders() const;
 
  private:
-  using Words = std::vector<std::string>;
-
   std::string tool(const char* path) const;
   Words aicpu_command() const;
   Words aicore_command(const char* core) const;
