@@ -14,7 +14,7 @@ from .callables import ChipCallable, CoreCallable, Source
 from .chip_worker import CallableHandle
 from .config import CallConfig, RuntimeEnv
 from .errors import NotOffered
-from .scene_args import CaseRun, TaskArgsBuilder, compare_outputs
+from .scene_args import TaskArgsBuilder, compare_outputs, duplicate, to_task_args
 from .selection import Case, select
 from .standalone import run_scenes
 from .worker import Worker
@@ -190,16 +190,23 @@ class SceneTestCase:
         handle = self._handle(worker, callable_obj)
         config = self._build_config(case.get("config", {}), **diagnostics)
         params = case.get("params", {})
-        run = CaseRun(self.generate_args(params), callable_obj.signature)
+        actual = self.generate_args(params)
+        if not isinstance(actual, TaskArgsBuilder):
+            raise TypeError(f"generate_args must return a TaskArgsBuilder, not {type(actual).__name__}")
+        args, outputs = to_task_args(actual, callable_obj.signature)
         expected = None
         if not skip_golden and not case.get("skip_golden", self.SKIP_GOLDEN):
-            expected = run.actual.clone()
+            expected = actual.clone()
             self.compute_golden(expected, params)
-        for _ in run.rounds(rounds):
+        untouched = {name: duplicate(getattr(actual, name)) for name in outputs if rounds > 1}
+        for index in range(max(rounds, 1)):
+            if index > 0:  # Each round starts from the same outputs.
+                for name, values in untouched.items():
+                    getattr(actual, name)[...] = values
             with self._environment():
-                worker.run(handle, run.args, config=config)
+                worker.run(handle, args, config=config)
             if expected is not None:
-                self.compare_outputs(run.actual, expected, run.output_names, params)
+                self.compare_outputs(actual, expected, outputs, params)
 
 
 def scenes_of(module_name: str) -> list[type[SceneTestCase]]:

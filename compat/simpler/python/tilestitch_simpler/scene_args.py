@@ -1,7 +1,7 @@
 """A case's arguments, and the comparison of its outputs. Tensors are NumPy's or torch's."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -81,23 +81,6 @@ def to_task_args(
             raise type(error)(f"argument '{spec.name}': {error}") from None
     written = ArgDirection.OUT, ArgDirection.INOUT
     return args, [name for name, direction in zip(names, signature, strict=False) if direction in written]
-
-
-class CaseRun:
-    def __init__(self, actual: TaskArgsBuilder, signature: Sequence[ArgDirection]) -> None:
-        if not isinstance(actual, TaskArgsBuilder):
-            raise TypeError(f"generate_args must return a TaskArgsBuilder, not {type(actual).__name__}")
-        self.actual = actual
-        self.args, self.output_names = to_task_args(actual, signature)
-
-    def rounds(self, count: int) -> Iterator[None]:
-        """Each starts from the same outputs."""
-        untouched = {name: duplicate(getattr(self.actual, name)) for name in self.output_names if count > 1}
-        yield
-        for _ in range(count - 1):
-            for name, values in untouched.items():
-                getattr(self.actual, name)[...] = values
-            yield
 
 
 def _as_numpy(tensor: Any) -> Any:
