@@ -17,6 +17,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+add_compile_options(-fno-plt) # A small run is mostly short calls between libraries.
 if(TILESTITCH_WERROR)
   add_compile_options(-Werror)
 endif()
