@@ -32,7 +32,7 @@ emulator_target(npu ${folder})
 
 add_library(emulator_calls OBJECT host/device.cpp host/device_calls.cpp host/export.cpp host/launch_calls.cpp)
 target_include_directories(emulator_calls PRIVATE .)
-target_link_libraries(emulator_calls PUBLIC nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(emulator_calls PUBLIC tilestitch_base nlohmann_json::nlohmann_json)
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(emulator_empty OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 

@@ -11,6 +11,7 @@ namespace tilestitch::emulator {
 struct Part {
   ChipId chip;
   const char* soc_name;
+  const char* short_name;
   const char* npu_arch;
   uint32_t slots;  // Places for a cluster.
   uint32_t slots_per_die;
@@ -33,10 +34,10 @@ struct Part {
 };
 
 inline constexpr Part kParts[] = {
-    {ChipId::A2A3, "Ascend910B1", "2201", 25, 25, 24, 0xA0, 0x4C8, /*has_fast_path=*/true,
+    {ChipId::A2A3, "Ascend910B1", "Ascend910B", "2201", 25, 25, 24, 0xA0, 0x4C8, /*has_fast_path=*/true,
      /*clears_task_register=*/true, /*has_sync_base=*/true, /*maps_one_window=*/true,
      /*takes_later_kernel_types=*/true},
-    {ChipId::A5, "Ascend950PR_9599", "3510", 36, 18, 36, 0xD0, 0x5108},
+    {ChipId::A5, "Ascend950PR_9599", "Ascend950", "3510", 36, 18, 36, 0xD0, 0x5108},
 };
 
 inline constexpr uint32_t kAicpus = 6;

@@ -10,6 +10,8 @@
 #include <sstream>
 #include <utility>
 
+#include "base/descriptor.h"
+
 namespace tilestitch::emulator {
 namespace {
 
@@ -41,9 +43,11 @@ uint32_t driver_id(int32_t logical_id) {
 
 std::array<int, 2> socket_pair() {
   std::array<int, 2> ends{};
-  require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, cann::kDriverError,
-          "the emulator is out of file descriptors");
-  return ends;
+  const bool opened = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0;
+  Descriptor ours(opened ? ends[0] : -1);
+  Descriptor theirs(opened ? ends[1] : -1);
+  require(ours && theirs, cann::kDriverError, "the emulator is out of file descriptors");
+  return {ours.release(), theirs.release()};
 }
 
 // This library is <emulator>/<chip>/lib64/..., and the device's program is <emulator>/npu.

@@ -38,12 +38,25 @@ void soc_version(char* buffer, uint32_t capacity) {
 
 void soc_spec(const char* section, const char* key, char* buffer, uint32_t capacity) {
   require_valid(section != nullptr && key != nullptr, "the section or the key is null");
-  require_valid(std::string(section) + "." + key == "version.NpuArch", "no such key");
-  give_text(current_part().npu_arch, buffer, capacity, kInvalidParameter);
+  const Part part = current_part();
+  const std::map<std::string, std::string> spec = {
+      {"SoCInfo.cube_core_cnt", std::to_string(part.clusters)},
+      {"SoCInfo.vector_core_cnt", std::to_string(2 * part.clusters)},
+      {"SoCInfo.ai_cpu_cnt", std::to_string(kAicpus)},
+      {"version.NpuArch", part.npu_arch},
+      {"version.Short_SoC_version", part.short_name},
+  };
+  const auto found = spec.find(std::string(section) + "." + key);
+  require_valid(found != spec.end(), "no such key");
+  give_text(found->second, buffer, capacity, kInvalidParameter);
 }
 
 void count_aicores(uint32_t* count) {
   result(count) = current_part().clusters;
+}
+
+void count_aicpus(uint32_t* count) {
+  result(count) = kAicpus;
 }
 
 void usable_cores(Handle stream, CoreResource resource, uint32_t* count) {
@@ -73,6 +86,10 @@ void destroy_stream(Handle stream) {
 void synchronize_within(Handle stream, int32_t milliseconds) {
   require_valid(milliseconds > 0 || milliseconds == -1, "the time must be positive, or -1");
   StreamChannel::of_current_device(stream)->synchronize(milliseconds);
+}
+
+void synchronize(Handle stream) {
+  synchronize_within(stream, -1);
 }
 
 void allocate(void** address, uint64_t size, uint32_t /*type*/, uint16_t /*module*/) {
@@ -135,11 +152,13 @@ TILESTITCH_EXPORT(rtDeviceResetForce, reset<true>)
 TILESTITCH_EXPORT(rtGetSocVersion, soc_version)
 TILESTITCH_EXPORT(rtGetSocSpec, soc_spec)
 TILESTITCH_EXPORT(rtGetAiCoreCount, count_aicores)
+TILESTITCH_EXPORT(rtGetAiCpuCount, count_aicpus)
 TILESTITCH_EXPORT(rtsGetStreamResLimit, usable_cores)
 TILESTITCH_EXPORT(aclrtGetStreamResLimit, usable_cores)
 TILESTITCH_EXPORT(rtGetC2cCtrlAddr, sync_base)
 TILESTITCH_EXPORT(rtStreamCreate, create_stream)
 TILESTITCH_EXPORT(rtStreamDestroy, destroy_stream)
+TILESTITCH_EXPORT(rtStreamSynchronize, synchronize)
 TILESTITCH_EXPORT(rtStreamSynchronizeWithTimeout, synchronize_within)
 TILESTITCH_EXPORT(rtMalloc, allocate)
 TILESTITCH_EXPORT(rtFree, release)

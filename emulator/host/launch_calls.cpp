@@ -218,6 +218,12 @@ void register_kernels(const DeviceBinary* given, Handle* handle) {
   *handle = publish(binary);
 }
 
+void unregister_kernels(Handle handle) {
+  require_valid(handle != nullptr, "the binary is null");
+  find<AicoreBinary>(handle);
+  withdraw(handle);
+}
+
 void launch_on_aicores(Handle handle, uint64_t key, uint32_t blocks, AicoreArguments* arguments, void*,
                        Handle stream, const TaskConfig* config) {
   require_live(stream);
@@ -247,6 +253,7 @@ TILESTITCH_EXPORT(aclrtBinaryGetFunction, look_up)
 TILESTITCH_EXPORT(aclrtLaunchKernelWithHostArgs, launch_with_host_arguments)
 TILESTITCH_EXPORT(aclrtBinaryUnLoad, unload_binary)
 TILESTITCH_EXPORT(rtRegisterAllKernel, register_kernels)
+TILESTITCH_EXPORT(rtDevBinaryUnRegister, unregister_kernels)
 TILESTITCH_EXPORT(rtKernelLaunchWithHandleV2, launch_on_aicores)
 
 }  // namespace tilestitch::emulator

@@ -1,4 +1,5 @@
 // Answers the host: on the control socket, and with a thread for each stream.
+#include <fcntl.h>
 #include <sys/wait.h>
 
 #include <cstdlib>
@@ -72,6 +73,8 @@ void answer(const Channel& control, const Message& message) {
 }  // namespace
 
 void serve(const Part& part) {
+  // Fills the standard streams that the host has closed, so that nothing is printed into a socket.
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) open("/dev/null", O_RDWR);
   closefrom(kControlSocket + 1);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);  // What programs and kernels print.
   setsid();                                  // Ctrl-C is for the host.

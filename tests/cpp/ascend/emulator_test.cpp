@@ -121,6 +121,20 @@ TEST_F(Emulator, RemembersKfcKernelsByFunctionAlone) {
   EXPECT_EQ(value, 2);
 }
 
+TEST_F(Emulator, HasTheCallsThatOtherHostsMake) {
+  void* runtime = dlopen((toolkit() / "lib64/libruntime.so").c_str(), RTLD_LAZY);
+  uint32_t aicpus = 0;
+  EXPECT_EQ(reinterpret_cast<Status (*)(uint32_t*)>(dlsym(runtime, "rtGetAiCpuCount"))(&aicpus), 0);
+  char text[32] = {};
+  cann.rtGetSocSpec("SoCInfo", "ai_cpu_cnt", text, sizeof text);
+  EXPECT_EQ(text, std::to_string(aicpus));
+  const auto with_handle = [&](const char* call, Handle handle) {
+    return reinterpret_cast<Status (*)(Handle)>(dlsym(runtime, call))(handle);
+  };
+  EXPECT_EQ(with_handle("rtStreamSynchronize", Stream(npu).handle()), 0);
+  EXPECT_EQ(with_handle("rtDevBinaryUnRegister", nullptr), kInvalidParameter);
+}
+
 TEST_F(Emulator, StaysFaultedUntilAForcedReset) {
   const auto reset = [&](const char* call) {
     void* runtime = dlopen((toolkit() / "lib64/libruntime.so").c_str(), RTLD_LAZY);
