@@ -11,6 +11,8 @@
 
 namespace tilestitch {
 
+class Interrupter;
+
 namespace detail {
 class Backend;
 struct ArrayAccess;
@@ -51,8 +53,8 @@ class TILESTITCH_API Array {
   // Of any type, and for a tensor on a device its address there.
   void* address() const { return reinterpret_cast<void*>(region_.address); }
 
-  // A row-major copy in the host's memory.
-  Array copy() const;
+  // A row-major copy in the host's memory. For a tensor on a device, it waits for any run there.
+  Array copy(const Interrupter* interrupter = nullptr) const;
 
  private:
   friend struct detail::ArrayAccess;

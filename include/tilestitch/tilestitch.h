@@ -51,7 +51,7 @@ struct Argument {
 // The outputs and the in-outs.
 using Results = std::map<std::string, Array>;
 
-// Stops a run from another thread or a signal handler. The run throws RunError.
+// Stops a run, or a wait for one, from another thread or a signal handler. The call throws RunError.
 class TILESTITCH_API Interrupter {
  public:
   void interrupt() noexcept;
@@ -106,8 +106,8 @@ class TILESTITCH_API Device {
   // Compiles the folder, or fetches it from the cache.
   Program load(const std::filesystem::path& folder, const LoadOptions& options = {}) const;
 
-  // A copy that stays on the device between runs.
-  Array tensor(const Array& array) const;
+  // A copy that stays on the device between runs. It waits for any run there.
+  Array tensor(const Array& array, const Interrupter* interrupter = nullptr) const;
 
  private:
   friend class AicpuOps;

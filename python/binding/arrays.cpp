@@ -96,6 +96,7 @@ std::optional<Array> from_dlpack(const std::string& name, nb::handle object, nb:
   const std::optional<Element> element = element_of(tensor.dtype());
   if (!element) refuse_type(name, object);
   check_rank(name, tensor.ndim());
+  if (tensor.data() == nullptr && tensor.size() > 0) refuse(name, "has no memory; pass its clone()");
   keep = nb::capsule(new Tensor(tensor), [](void* held) noexcept { delete static_cast<Tensor*>(held); });
   return Array(tensor.data(), *element, {tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim()},
                {tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim()},
@@ -122,6 +123,9 @@ Argument to_argument(const std::string& name, nb::handle object, nb::object& kee
     return {name, from_numpy(name, keep)};
   }
   if (nb::hasattr(object, "__dlpack__")) {
+    // DLPack has no such flag, and PyTorch exports the memory as it is.
+    if (nb::hasattr(object, "is_neg") && nb::bool_(object.attr("is_neg")()))
+      refuse(name, "is a view that negates its memory; pass its resolve_neg()");
     // PyTorch exports no tensor that has a gradient.
     const nb::object plain = nb::hasattr(object, "detach") ? object.attr("detach")() : nb::borrow(object);
     std::optional<Array> array = from_dlpack<>(name, plain, keep);

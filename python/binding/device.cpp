@@ -17,6 +17,20 @@ namespace {
 
 using OptionalPath = std::optional<std::filesystem::path>;
 
+// Calls the action without Python's lock, and with what Ctrl-C triggers.
+template <class Action>
+auto interruptibly(const Action& action) {
+  Interrupter* const interrupter = watch_for_interrupt();
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();  // It came while the arguments were converted.
+  try {
+    const Unlocked unlocked;
+    return action(interrupter);
+  } catch (const RunError&) {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    throw;
+  }
+}
+
 // One run's arguments, with the Python objects that they came from.
 class PythonArguments {
  public:
@@ -44,16 +58,10 @@ class PythonArguments {
   }
 
   nb::dict run(const Program& program, RunOptions options) {
-    options.interrupter = watch_for_interrupt();
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();  // It came while the arguments were converted.
-    Results results;
-    try {
-      const Unlocked unlocked;
-      results = program(arguments_, options);
-    } catch (const RunError&) {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      throw;
-    }
+    Results results = interruptibly([&](Interrupter* interrupter) {
+      options.interrupter = interrupter;
+      return program(arguments_, options);
+    });
     nb::dict dict;
     for (auto& [name, array] : results) dict[name.c_str()] = to_python(name, array);
     return dict;
@@ -121,17 +129,12 @@ DeviceTensor upload(const Device& device, nb::handle object) {
   nb::object keep;
   const Argument argument = to_argument("array", object, keep);
   if (!argument.tensor) throw ArgumentError("Device.tensor takes a tensor, not a number");
-  const Unlocked unlocked;
-  return {device.tensor(*argument.tensor)};
+  return {
+      interruptibly([&](Interrupter* interrupter) { return device.tensor(*argument.tensor, interrupter); })};
 }
 
 nb::object download(const DeviceTensor& tensor) {
-  std::optional<Array> copy;
-  {
-    const Unlocked unlocked;
-    copy = tensor.array.copy();
-  }
-  return to_numpy(std::move(*copy));
+  return to_numpy(interruptibly([&](Interrupter* interrupter) { return tensor.array.copy(interrupter); }));
 }
 
 nb::tuple shape_of(const DeviceTensor& tensor) {

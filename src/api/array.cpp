@@ -84,14 +84,13 @@ void* Array::host_address(Element expected) const {
   return address();
 }
 
-Array Array::copy() const {
+Array Array::copy(const Interrupter* interrupter) const {
   Array result = device::ArrayAccess::allocate(region_, element_);
   if (!on_device()) {
     device::copy_elements(device::ArrayAccess::layout(*this), device::Layout(result.region_));
     return result;
   }
-  device_->check_process();
-  const std::lock_guard turn(device_->turn);
+  const device::Turn turn = device_->take_turn(interrupter);
   device_->download(address(), result.address(), static_cast<size_t>(size() * region_.element_bytes));
   return result;
 }

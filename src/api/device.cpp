@@ -71,19 +71,18 @@ Program Device::load(const std::filesystem::path& folder, const LoadOptions& opt
   return Program(std::move(state));
 }
 
-Array Device::tensor(const Array& array) const {
-  backend_->check_process();
+Array Device::tensor(const Array& array, const Interrupter* interrupter) const {
   Region region = device::ArrayAccess::region(array);
   detail::pack(region);
   const bool is_packed = device::ArrayAccess::layout(array) == device::Layout(region);
-  const Array source = is_packed && !array.on_device() ? array : array.copy();
+  const Array source = is_packed && !array.on_device() ? array : array.copy(interrupter);
 
   // The memory goes before the device that it came from.
   struct Resident {
     std::shared_ptr<device::Backend> backend;
     std::shared_ptr<void> memory;
   };
-  const std::lock_guard turn(backend_->turn);
+  const device::Turn turn = backend_->take_turn(interrupter);
   const auto bytes = static_cast<size_t>(array.size() * region.element_bytes);
   auto resident = std::make_shared<Resident>(Resident{backend_, backend_->allocate(bytes)});
   backend_->upload(resident->memory.get(), source.address(), bytes);

@@ -20,12 +20,6 @@ void add_symbols(const std::filesystem::path& object, std::set<std::string>& nam
   }
 }
 
-device::Backend& backend_of(const Array& tensor) {
-  device::Backend& backend = *device::ArrayAccess::device(tensor);
-  backend.check_process();
-  return backend;
-}
-
 }  // namespace
 
 FolderSymbols build_and_list_symbols(const std::filesystem::path& folder, const BuildOptions& options,
@@ -43,14 +37,14 @@ FolderSymbols build_and_list_symbols(const std::filesystem::path& folder, const 
 }
 
 void write_bytes(const Array& tensor, uint64_t address, const void* data, size_t bytes) {
-  device::Backend& backend = backend_of(tensor);
-  const std::lock_guard turn(backend.turn);
+  device::Backend& backend = *ArrayAccess::device(tensor);
+  const device::Turn turn = backend.take_turn();
   backend.upload(reinterpret_cast<void*>(address), data, bytes);
 }
 
 void read_bytes(const Array& tensor, uint64_t address, void* data, size_t bytes) {
-  device::Backend& backend = backend_of(tensor);
-  const std::lock_guard turn(backend.turn);
+  device::Backend& backend = *ArrayAccess::device(tensor);
+  const device::Turn turn = backend.take_turn();
   backend.download(reinterpret_cast<const void*>(address), data, bytes);
 }
 

@@ -6,19 +6,6 @@
 #include "schedule/clock.h"
 
 namespace tilestitch {
-namespace {
-
-std::unique_lock<std::timed_mutex> take_turn(device::Backend& backend, const Interrupter* interrupter) {
-  std::unique_lock turn(backend.turn, std::try_to_lock);
-  // The system clock, because ThreadSanitizer does not know the call that waits on the steady one.
-  while (!turn && !turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20))) {
-    if (interrupter != nullptr && interrupter->interrupted())
-      throw RunError("the run was interrupted", ErrorCode::Interrupted);
-  }
-  return turn;
-}
-
-}  // namespace
 
 void Interrupter::interrupt() noexcept {
   ++callers_;
@@ -40,18 +27,19 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
 
   const std::shared_ptr<State> alive = state_;  // exit() may destroy a static Program during its run.
   device::Backend& backend = *alive->backend;
-  backend.check_process();
   std::unique_ptr<api::Exports> exports;
   if (!options.graph.empty() || !options.trace.empty() || !options.report.empty()) {
     exports = std::make_unique<api::Exports>(options, alive->name);
   }
+  // Before any argument is copied: an earlier run may still be writing it.
+  device::Turn turn = backend.take_turn(options.interrupter);
   api::BoundArguments bound(arguments, backend, *alive->loaded);
   if (exports) bound.request.trace = &exports->trace;
 
   run::RunResult run;
   int64_t nanos = 0;
   try {
-    const auto turn = take_turn(backend, options.interrupter);
+    const device::Turn held = std::move(turn);
     const Reachable reachable{options.interrupter};
     if (options.interrupter != nullptr) {
       bound.request.interrupted = &options.interrupter->interrupted_;

@@ -1,7 +1,10 @@
 // Says whose code a thread is running, so that the CPU device's guard never jumps out of our own.
 #pragma once
 
+#include <cxxabi.h>
+
 #include <atomic>
+#include <cstdlib>
 
 namespace tilestitch {
 
@@ -15,7 +18,17 @@ class DepthScope {
   static DepthScope runtime(RuntimeDepth& depth) {
     return {depth, depth.load(std::memory_order_relaxed) + 1};
   }
-  static DepthScope user_code(RuntimeDepth& depth) { return {depth, 0}; }
+
+  template <class Action>
+  static void call_user_code(RuntimeDepth& depth, const Action& action) {
+    const DepthScope outside(depth, 0);
+    try {
+      action();
+    } catch (const abi::__forced_unwind&) {
+      std::abort();  // It called pthread_exit, on a thread that is not its own. At this depth that is its
+                     // crash.
+    }
+  }
 
   DepthScope(const DepthScope&) = delete;
   DepthScope& operator=(const DepthScope&) = delete;

@@ -125,10 +125,11 @@ inline void KernelRunner::run_work(ThreadState& state) {
   if (cores > 1 || kernel.may_wait || task.together) {
     run_on_fibres(call, work);
   } else {
-    const auto outside = DepthScope::user_code(state.guarded.load(std::memory_order_relaxed)->depth);
-    for (int32_t block = work.first_block; block < work.end_block && !scheduler_.failed(); ++block) {
-      tiles::run_block(call, block);
-    }
+    DepthScope::call_user_code(state.guarded.load(std::memory_order_relaxed)->depth, [&] {
+      for (int32_t block = work.first_block; block < work.end_block && !scheduler_.failed(); ++block) {
+        tiles::run_block(call, block);
+      }
+    });
   }
   if (call.check != nullptr) CheckedRun::end_blocks(task, work.end_block - work.first_block);
 }

@@ -36,6 +36,19 @@ class LoadedProgram {
 
 using detail::Backend;
 
+using Turn = std::unique_lock<std::timed_mutex>;
+
+// The holder may be a run that never ends, so the wait can be interrupted. Throws RunError then.
+template <class Predicate>
+Turn wait_for_turn(std::timed_mutex& mutex, const Predicate& is_interrupted) {
+  Turn turn(mutex, std::try_to_lock);
+  // The system clock, because ThreadSanitizer does not know the call that waits on the steady one.
+  while (!turn && !turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20))) {
+    if (is_interrupted()) throw RunError("the wait for the device was interrupted", ErrorCode::Interrupted);
+  }
+  return turn;
+}
+
 // One name of each chip, for a message: list_chips(&Chip::name, " or ").
 inline std::string list_chips(const char* Chip::*name, const char* separator) {
   std::string list;
@@ -82,9 +95,13 @@ class Backend {
   }
   bool is_inherited() const { return generation_ != fork_generation(); }
 
-  std::timed_mutex turn;
+  device::Turn take_turn(const Interrupter* interrupter = nullptr) {
+    check_process();
+    return device::wait_for_turn(turn_, [=] { return interrupter != nullptr && interrupter->interrupted(); });
+  }
 
  private:
+  std::timed_mutex turn_;
   const unsigned generation_ = fork_generation();
 };
 

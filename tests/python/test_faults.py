@@ -24,6 +24,7 @@ FAULTS = {
     'throw std::runtime_error("boom");': "threw an exception: boom",
     "std::vector<int>().at(3);": "threw an exception: vector::_M_range_check",
     "throw 7;": "threw something other than a std::exception",
+    "pthread_exit(nullptr);": "aborted",
 }
 SPIN, SLEEP, SLEEP_ONCE, DEADLOCK, ALLOCATE, PRINT, EXIT = range(20, 27)
 
@@ -51,7 +52,7 @@ LOAD = f"import sys, tilestitch as ts\nhealthy = {HEALTHY}\nprogram = ts.Device(
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    headers = ["cstdio", "cstdlib", "mutex", "stdexcept", "vector", "unistd.h"]
+    headers = ["cstdio", "cstdlib", "mutex", "stdexcept", "vector", "pthread.h", "unistd.h"]
     folder = make_folder(tmp_path_factory.mktemp("faulty"), PROGRAM, headers=headers, step=KERNEL)
     ts.build(folder)
     return folder
@@ -79,7 +80,7 @@ def test_a_fault_in_the_program_gives_its_line(folder):
         if "threw" in message:  # By the time it is caught, its stack is gone.
             line = "after " + line_of(PROGRAM, "in_program")
         else:  # abort() is in the C library, and its caller is not known.
-            line = "program.cpp" if text == "abort();" else line_of(PROGRAM, text)
+            line = "program.cpp" if message == "aborted" else line_of(PROGRAM, text)
         fails_then_works(program, f"^{line}: the program .*{re.escape(message)}", in_program=index)
 
 
@@ -129,6 +130,51 @@ try:
 except KeyboardInterrupt:
     print(program(**healthy)["counts"].tolist())
 """
+    assert output_after_ctrl_c(source, folder) == f"{COUNTS}\n"
+
+
+CHAINING = """#include <signal.h>
+static struct sigaction earlier;
+static void pass_on(int signal, siginfo_t* info, void* context) {
+  earlier.sa_sigaction(signal, info, context);
+}
+void install(void) {
+  struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO};
+  sigaction(SIGINT, &action, &earlier);
+}"""
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "library.install()",
+        "register(); run(); faulthandler.unregister(signal.SIGINT)",
+        "run(); signal.signal(signal.SIGINT, signal.default_int_handler); register()",
+        "run(); library.install(); run(); library.install()",
+    ],
+    ids=["with siginfo", "taken off again", "over a new handler", "in a circle"],
+)
+def test_ctrl_c_stops_a_run_whatever_other_handlers_it_passes(folder, tmp_path, steps):
+    library = tmp_path / "chaining.so"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=CHAINING, text=True, check=True
+    )
+    source = f"""{LOAD}
+import ctypes, faulthandler, signal
+library = ctypes.CDLL({str(library)!r})
+register = lambda: faulthandler.register(signal.SIGINT, chain=True)
+run = lambda: program(**healthy)
+{steps}
+try:
+    program(**healthy | dict(in_kernel={SPIN}))
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert output_after_ctrl_c(source, folder) == "stopped\n"
+
+
+def output_after_ctrl_c(source, folder):
+    """The signal comes once the script has printed "stuck"."""
     with subprocess.Popen(
         [sys.executable, "-c", source, folder],
         stdout=subprocess.PIPE,
@@ -138,7 +184,7 @@ except KeyboardInterrupt:
         try:
             assert child.stdout.readline() == "stuck\n"
             child.send_signal(signal.SIGINT)
-            assert child.communicate(timeout=60)[0] == f"{COUNTS}\n"
+            return child.communicate(timeout=60)[0]
         finally:
             child.kill()
 

@@ -1,7 +1,7 @@
 """Whatever the host process does, the Ascend back end gives a result or an error, and lets it end."""
 
 import pytest
-from folders import python
+from folders import make_folder, python
 from test_conformance import BLOCKS, FOLDER
 
 import tilestitch as ts
@@ -166,3 +166,41 @@ except ts.RunError as error:
     print(error.code)
 """
     assert output_of(script) == "out_of_memory\n"
+
+
+def test_closed_standard_streams_stay_closed():
+    script = """
+for stream in range(3):
+    os.close(stream)
+check(load(0))
+os._exit(sum(os.path.exists(f"/proc/self/fd/{stream}") for stream in range(3)))
+"""
+    output_of(script, code=0)
+
+
+@pytest.mark.parametrize("name", ["cpu", "a2a3"])
+def test_ctrl_c_stops_each_wait_behind_a_run_that_never_ends(tmp_path, name):
+    spin = "(ts::InOut<int> y) { for (volatile int* flag = y.data();;) *flag = 1; }"
+    program = 'fputc(0, fopen("STARTED", "w"));\ng.kernel("spin")(g.output<int>("y", {1}));'
+    started = tmp_path / "started"
+    make_folder(tmp_path, program.replace("STARTED", str(started)), headers=["cstdio"], spin=spin)
+    script = f"""
+name = {name!r}
+device = ts.Device(name, emulate=name != "cpu")
+tensor = device.tensor(np.zeros(4, np.float32))
+endless = device.load({str(tmp_path)!r})
+threading.Thread(target=endless, daemon=True).start()
+while not os.path.exists({str(started)!r}):
+    time.sleep(0.01)
+waits = [endless, tensor.numpy, lambda: device.tensor(np.zeros(4, np.float32))]
+if name != "cpu":
+    waits.append(open_device(0).load({str(tmp_path)!r}))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for wait in waits:
+    try:
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        wait()
+    except KeyboardInterrupt:
+        print("stopped")
+"""
+    assert output_of(script).split() == ["stopped"] * (3 if name == "cpu" else 4)

@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -185,6 +186,15 @@ def test_views_that_can_share_a_copy_see_each_others_writes(program, dtype, offs
     np.testing.assert_array_equal(array, expected)
 
 
+@pytest.mark.parametrize("device", ["cpu", "emulated"])
+def test_threads_lose_no_write_to_an_in_out_that_is_copied(folder, device):
+    program = ts.Device(**DEVICES[device]).load(folder)
+    given = arguments(x=np.ones((4, 4), np.int32), y=np.zeros((4, 4), np.int32).T)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: program(**given), range(600)))
+    assert (given["y"] == 1200).all()
+
+
 def test_a_refusal_names_the_arguments_and_the_cause(program):
     array = np.zeros((4, 4), np.int32)
     broadcast = np.ndarray((4, 4), np.int32, array, 0, (0, 4))
@@ -293,6 +303,7 @@ def test_dlpack_offsets_are_followed(program, offset, fields):
     ("fields", "message"),
     [
         ({"lanes": 4}, "'y' has elements of 4 DLPack lanes"),
+        ({"data": 0}, "'y' has no memory"),
         ({"bits": 12}, "'y' holds an unknown type"),
         ({"code": 6, "bits": 32}, "'y' holds an unknown type"),
         ({"code": 4, "bits": 32}, "'y' holds an unknown type"),
@@ -302,3 +313,10 @@ def test_dlpack_types_that_only_look_like_ours_are_refused(program, fields, mess
     x = np.zeros((2, 3), np.int32)
     with pytest.raises(ts.ArgumentError, match=message):
         program(**arguments(x=x, y=Exported(x.copy(), **fields)))
+
+
+def test_a_view_that_negates_its_memory_is_refused(program):
+    x = Exported(np.ones((2, 3), np.int32))
+    x.is_neg = lambda: True  # As PyTorch says it.
+    with pytest.raises(ts.ArgumentError, match=r"'x' is a view that negates.*resolve_neg"):
+        program(**arguments(y=np.zeros((2, 3), np.int32), x=x))

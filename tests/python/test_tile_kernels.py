@@ -76,13 +76,16 @@ def test_the_device_outlives_faults_on_a_fibre(tmp_path):
       if (ts::block_index() == 2) {
         if (fault == 1) *static_cast<volatile int*>(nullptr) = 1;
         if (fault == 2) y.data()[1] = descend(descend, &top);
+        if (fault == 4) pthread_exit(nullptr);
         while (fault == 3) dcci(y.data(), SINGLE_CACHE_LINE);
       }
       pto::SYNCALL();
       y.data()[16 * ts::block_index()] = 1;
     }"""
-    program = ts.Device(threads=2, timeout=0.5).load(make_tile_folder(tmp_path, source, wait=wait))
-    for fault, message in [(1, "SIGSEGV"), (2, "SIGSEGV|stack"), (3, "timeout")]:
+    kernel = make_tile_folder(tmp_path, source, wait=wait) / "vector" / "wait.cpp"
+    kernel.write_text("#include <pthread.h>\n" + kernel.read_text())
+    program = ts.Device(threads=2, timeout=0.5).load(tmp_path)
+    for fault, message in [(1, "SIGSEGV"), (2, "SIGSEGV|stack"), (3, "timeout"), (4, "aborted")]:
         with pytest.raises(ts.RunError, match=message):
             program(fault=fault)
         assert program(fault=0)["y"].sum() == 4

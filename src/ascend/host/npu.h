@@ -39,8 +39,8 @@ class Npu {
   // What all users of the device share.
   std::mutex installing;
   std::set<uint64_t> installed;  // The fingerprints of the libraries on the device. Guarded by `installing`.
-  std::mutex running;            // The executor takes every core. Also guards the next two.
-  std::shared_ptr<const AicoreExecutor> executor;
+  std::shared_ptr<const AicoreExecutor> executor;  // Set once, under `installing`.
+  std::timed_mutex running;                        // The executor takes every core. Also guards `runs`.
   uint64_t runs = 0;
   std::mutex closing;
   std::list<uint64_t> closed;  // Ids for the AICPU runtime to free. Guarded by `closing`.

@@ -73,8 +73,7 @@ void AicpuOps::launch(std::string_view name, const void* arguments, size_t bytes
     throw ArgumentError(fmt::format("blocks must be from 1 to 65535, not {}", blocks));
   if (bytes > kMostArgumentBytes)
     throw ArgumentError("an op's arguments may have 1 GiB: pass more in a device tensor");
-  state_->device->check_process();
-  const std::lock_guard turn(state_->device->turn);
+  const device::Turn turn = state_->device->take_turn();
   state_->device->npu().enter();
   state_->library.launch(state_->stream, op - names.begin(), {static_cast<const char*>(arguments), bytes},
                          blocks, ascend::AicpuLibrary::Watchdog::On);

@@ -6,6 +6,7 @@
 
 #include "base/elf.h"
 #include "device/abi_check.h"
+#include "device/backend.h"
 
 namespace tilestitch::ascend {
 namespace {
@@ -80,7 +81,7 @@ ProgramRunner::ProgramRunner(Npu& npu, LaunchPath path, const DeviceRuntime& bui
       aicpu_stream_(npu),
       aicore_stream_(npu) {
   {
-    const std::lock_guard lock(npu_.running);
+    const std::lock_guard lock(npu_.installing);
     if (!npu.executor)
       npu.executor = std::make_shared<AicoreExecutor>(npu, aicore_stream_, read_file(built.executor.path));
   }
@@ -92,7 +93,8 @@ ProgramRunner::ProgramRunner(Npu& npu, LaunchPath path, const DeviceRuntime& bui
 run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings settings,
                                   std::vector<run::Binding> bindings, const std::atomic<bool>* interrupted,
                                   run::RunTrace* trace) {
-  const std::lock_guard turn(npu_.running);
+  const device::Turn turn =
+      device::wait_for_turn(npu_.running, [=] { return interrupted != nullptr && *interrupted; });
   if (!npu_.usable()) npu_.enter();  // Throws the fault of the run that we waited for.
   settings.board = board_.address();
   settings.run = ++npu_.runs;

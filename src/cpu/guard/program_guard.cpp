@@ -87,10 +87,7 @@ std::exception_ptr ProgramGuard::call(void (*code)(void*), void* argument) {
   Guard guard(thread_, run_, kPatience);
   // An alarm that rang before there was a guard was lost.
   if (run_.is_interrupted()) thread_.alarm.ring_after(1);
-  const bool completed = guard.completes([&] {
-    const auto outside = DepthScope::user_code(depth);
-    code(argument);
-  });
+  const bool completed = guard.completes([&] { DepthScope::call_user_code(depth, [&] { code(argument); }); });
   if (completed) return nullptr;
   if (!guard.crashed())
     return std::make_exception_ptr(RunError("the run was interrupted", ErrorCode::Interrupted));

@@ -55,9 +55,11 @@ void Cluster::run(void* argument) noexcept {
   Cluster& cluster = *member.core.cluster;
   const KernelCall& call = *cluster.call_;
   try {
-    const auto outside = DepthScope::user_code(runtime_depth);
-    if (call.check == nullptr) return member.entry(call.arguments);
-    member.check.run(*call.check, member.entry, call.arguments, cluster.races_ ? &*cluster.races_ : nullptr);
+    DepthScope::call_user_code(runtime_depth, [&] {
+      if (call.check == nullptr) return member.entry(call.arguments);
+      member.check.run(*call.check, member.entry, call.arguments,
+                       cluster.races_ ? &*cluster.races_ : nullptr);
+    });
   } catch (...) {
     cluster.error_ = std::current_exception();
   }
