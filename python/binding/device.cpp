@@ -94,7 +94,7 @@ nb::dict call(const Program& program, const nb::tuple& unnamed, const nb::dict& 
   return given.run(program, {});
 }
 
-// Through a __call__ method Python would unpack the arguments and pack them again: a tenth of a small run.
+// Through a __call__ method Python would unpack the arguments and pack them again, which slows a small run.
 PyObject* call_slot(PyObject* program, PyObject* unnamed, PyObject* named) {
   static const nb::handle function = nb::cpp_function(call).release();
   static const nb::handle none_named = nb::dict().release();

@@ -25,8 +25,8 @@ class DepthScope {
     try {
       action();
     } catch (const abi::__forced_unwind&) {
-      std::abort();  // It called pthread_exit, on a thread that is not its own. At this depth that is its
-                     // crash.
+      // It called pthread_exit, on a thread that is not its own. At this depth the abort is its crash.
+      std::abort();
     }
   }
 
