@@ -22,7 +22,6 @@ inline constexpr int kSubcores = 3;
 struct Chip {
   // Where the tile instructions differ.
   struct Isa {
-    bool all_arithmetic_types;  // Also bfloat16_t and every integer, to 64 bits.
     bool extra_conversions;     // TCVT between the integers, and between half and bfloat16_t.
     bool gathers_all_types;     // And by 16-bit indices.
     bool small_float_products;  // Of 8-bit floats, and TMATMUL_MX.
@@ -30,9 +29,8 @@ struct Chip {
     bool left_is_nz;            // The layout of TileLeft; else ZZ.
     bool loads_dn_as_nz;
     bool stores_mat;
-    bool cube_vector_paths;  // Vec to Mat and Acc to Vec, so a TPipe need not go through global memory.
-    bool flags_per_lane;     // The cube signals each vector core apart, and a wait holds up only one pipe.
-    bool uses_tmp;
+    bool cube_vector_paths;     // Vec to Mat and Acc to Vec, so a TPipe need not go through global memory.
+    bool flags_per_lane;        // The cube signals each vector core apart, and a wait holds up only one pipe.
     bool accumulates_in_place;  // TMATMUL_ACC adds to c, whichever tile is named.
     bool moves_whole_blocks;    // A TMOV between Vec tiles rounds each row up to 32 bytes.
     bool scatter_drains_pipes;  // Before and after.
@@ -73,8 +71,7 @@ __extension__ inline constexpr Chip kChips[] = {
      .pto_macro = "PTO_NPU_ARCH_A2A3",
      .clock_hz = 50'000'000,
      .buffer_kib = {192, 512, 64, 64, 128, 1, 2, 0, 0},
-     .isa = {.all_arithmetic_types = false,
-             .extra_conversions = false,
+     .isa = {.extra_conversions = false,
              .gathers_all_types = false,
              .small_float_products = false,
              .orders_int32 = false,
@@ -83,7 +80,6 @@ __extension__ inline constexpr Chip kChips[] = {
              .stores_mat = true,
              .cube_vector_paths = false,
              .flags_per_lane = false,
-             .uses_tmp = true,
              .accumulates_in_place = true,
              .moves_whole_blocks = true,
              .scatter_drains_pipes = true,
@@ -105,8 +101,7 @@ __extension__ inline constexpr Chip kChips[] = {
      .pto_macro = "PTO_NPU_ARCH_A5",
      .clock_hz = 1'000'000'000,
      .buffer_kib = {256, 512, 64, 64, 256, 4, 4, 4, 4},
-     .isa = {.all_arithmetic_types = true,
-             .extra_conversions = true,
+     .isa = {.extra_conversions = true,
              .gathers_all_types = true,
              .small_float_products = true,
              .orders_int32 = true,
@@ -115,7 +110,6 @@ __extension__ inline constexpr Chip kChips[] = {
              .stores_mat = false,
              .cube_vector_paths = true,
              .flags_per_lane = true,
-             .uses_tmp = false,
              .accumulates_in_place = false,
              .moves_whole_blocks = false,
              .scatter_drains_pipes = false,

@@ -4,6 +4,8 @@ add_library(tilestitch_tiles SHARED ${sources})
 target_link_libraries(tilestitch_tiles PRIVATE fmt::fmt hwy::hwy Boost::context ${CMAKE_DL_LIBS})
 # Its own calls need not go through the table of imports.
 target_link_options(tilestitch_tiles PRIVATE -Wl,-Bsymbolic-functions)
+# So that an operation with no body does not build.
+target_compile_options(tilestitch_tiles PRIVATE -Werror=switch)
 add_library(tilestitch::tiles ALIAS tilestitch_tiles)
 set_target_properties(tilestitch_tiles PROPERTIES EXPORT_NAME tiles)
 target_include_directories(tilestitch_tiles PUBLIC

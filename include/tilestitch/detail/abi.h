@@ -22,6 +22,14 @@ enum class Element : uint8_t {
   UInt32,
   UInt64,
   Float64,
+  Float8E4M3,
+  Float8E5M2,
+  Float8E8M0,
+  HiFloat8,
+  // An element of the rest is a byte with two values, the first in its low four bits.
+  Float4E2M1x2,
+  Float4E1M2x2,
+  Int4x2,
 };
 
 inline constexpr int kMaxRank = 5;

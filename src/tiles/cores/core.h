@@ -5,7 +5,7 @@
 #include <string>
 
 #include <fmt/core.h>
-#include <pto/cpu/rules.hpp>
+#include <pto/cpu/library.hpp>
 
 #include "base/core_kind.h"
 

@@ -1,6 +1,8 @@
 // TPipe: queues of tiles between the cube and the vector cores, built on the device's flags and credits.
 #include <algorithm>
 
+#include <pto/cpu/pipe.hpp>
+
 #include "tiles/cores/cluster.h"
 
 namespace tilestitch::tiles {

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include <pto/cpu/arithmetic.hpp>
+#include <pto/cpu/reduce.hpp>
+
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/monitor.h"
 
@@ -22,15 +25,6 @@ const TileView& tile_of(Term term) {
 
 Term whole(const TileView& tile) {
   return {Term::Whole, &tile};
-}
-
-// A row-major tile over the same bytes: of a column-major one, its transpose.
-TileView as_row_major(TileView tile) {
-  if (tile.order == Order::ND) return tile;
-  std::swap(tile.rows, tile.cols);
-  std::swap(tile.valid_rows, tile.valid_cols);
-  tile.order = Order::ND;
-  return tile;
 }
 
 // A row-major tile gives each row a block of 32 bytes, which repeats along the row.
@@ -209,8 +203,7 @@ void elementwise(const Instruction& instruction, const TileView& to, Op op, Term
     return elementwise(instruction, as_row_major(to), op, whole(source), b);
   }
   const Domain domain(to);
-  begin(instruction, PIPE_V,
-        {domain.access_of(a), op >= Op::Exp ? TileAccess{} : domain.access_of(b), writes(to)});
+  begin(instruction, {domain.access_of(a), op >= Op::Exp ? TileAccess{} : domain.access_of(b), writes(to)});
   compute(domain, op, a, b);
 }
 
@@ -219,7 +212,7 @@ void chain(const Instruction& instruction, const TileView& to, Op first, Term a,
   const Domain domain(to);
   const int rows = domain.rows;
   const int cols = domain.cols;
-  begin(instruction, PIPE_V, {domain.access_of(a), domain.access_of(b), domain.access_of(c), writes(to)});
+  begin(instruction, {domain.access_of(a), domain.access_of(b), domain.access_of(c), writes(to)});
   const Plane between = domain.dense(Area::Third);
   apply(first, domain.work, between, domain.stage(a, Area::First), domain.stage(b, Area::Second), rows, cols);
   apply(second, domain.work, domain.result(), {between}, domain.stage(c, Area::First), rows, cols);
@@ -227,7 +220,7 @@ void chain(const Instruction& instruction, const TileView& to, Op first, Term a,
 }
 
 void expand_rows(const Instruction& instruction, const TileView& to, Op op, const TileView& a,
-                 const TileView& b, const TileView* tmp) {
+                 const TileView& b) {
   if (is_empty(to)) return;
   const bool a_expands = a.order == Order::DN || (b.order == Order::ND && a.valid_cols < to.valid_cols);
   const Term first = {a_expands ? Term::PerRow : Term::Whole, &a};
@@ -238,11 +231,11 @@ void expand_rows(const Instruction& instruction, const TileView& to, Op op, cons
   uint8_t* const spare = this_core().buffer(TileType::Vec) + kTopOfBuffer;
   const int blocks = std::min(to.valid_rows, 256);
   const TileView top = {spare, blocks, 32, blocks, 32, TileType::Vec, Type::UInt8, Order::ND};
-  const bool widens = (a_expands ? a : b).order == Order::DN;
+  Instruction widening = instruction;
+  if (widening.tmp == nullptr) widening.tmp = &top;
+  if ((a_expands ? a : b).order != Order::DN) widening.tmp = nullptr;
   const Domain domain(to);
-  begin(instruction, PIPE_V,
-        {domain.access_of(first), domain.access_of(second),
-         widens ? destroys(instruction, tmp != nullptr ? *tmp : top) : TileAccess{}, writes(to)});
+  begin(widening, {domain.access_of(first), domain.access_of(second), writes(to)});
   compute(domain, op, first, second);
 }
 
@@ -259,9 +252,8 @@ void partial(const Instruction& instruction, const TileView& to, Op op, const Ti
   const Domain all(to);
   const Domain some(to, to.type, all.work, std::min(part.valid_rows, all.rows),
                     std::min(part.valid_cols, all.cols));
-  begin(instruction, PIPE_V,
-        {reads(full, all.rows, all.cols), is_empty(part) ? TileAccess{} : reads(part, some.rows, some.cols),
-         writes(to)});
+  begin(instruction, {reads(full, all.rows, all.cols),
+                      is_empty(part) ? TileAccess{} : reads(part, some.rows, some.cols), writes(to)});
 
   const Plane result = all.dense(Area::Result);
   convert(result, all.work, plane_of(full), to.type, all.rows, all.cols);
@@ -279,9 +271,8 @@ void compare(const Instruction& instruction, const TileView& mask, const TileVie
   }
   const Domain domain = source_domain(mask, a);
   const int mask_bits = 8 * bytes_of(mask.type);
-  begin(
-      instruction, PIPE_V,
-      {reads(a), domain.access_of(b), writes(mask, domain.rows, (domain.cols + mask_bits - 1) / mask_bits)});
+  begin(instruction, {reads(a), domain.access_of(b),
+                      writes(mask, domain.rows, (domain.cols + mask_bits - 1) / mask_bits)});
   const Source x = domain.stage(whole(a), Area::First);
   const Source y = domain.stage(b, Area::Second);
   const Plane bits = plane_of(mask);
@@ -304,7 +295,7 @@ void select(const Instruction& instruction, const TileView& to, const TileView& 
   const Domain domain(to, to.type, to.type, to.valid_rows, to.valid_cols);
   const int mask_bits = 8 * bytes_of(mask.type);
   const TileAccess mask_use = reads(mask, domain.rows, (domain.cols + mask_bits - 1) / mask_bits);
-  begin(instruction, PIPE_V, {mask_use, domain.access_of(whole(a)), domain.access_of(b), writes(to)});
+  begin(instruction, {mask_use, domain.access_of(whole(a)), domain.access_of(b), writes(to)});
   const Source x = domain.stage(whole(a), Area::First);
   const Source y = domain.stage(b, Area::Second);
   const Plane bits = detached(matrix_of(mask), mask_use.rows, mask_use.cols, to, Area::Third).plane();
@@ -319,36 +310,10 @@ void select(const Instruction& instruction, const TileView& to, const TileView& 
   }
 }
 
-void convert(const Instruction& instruction, const TileView& to, const TileView& from, pto::RoundMode round,
-             pto::SaturationMode saturation) {
-  using enum Element;
-  using pto::RoundMode;
-  if (is_empty(to)) return;
-  begin(instruction, PIPE_V, {reads(from, to.valid_rows, to.valid_cols), writes(to)});
-
-  const bool may_wrap =
-      (from.type == Float16 && (to.type == Int8 || to.type == UInt8)) ||
-      (to.type == Int16 && (from.type == Float16 || from.type == Float32 || from.type == Int32)) ||
-      (from.type == Int64 && to.type == Int32);
-  if (from.type == Int32 && to.type == Float16) round = RoundMode::CAST_RINT;
-
-  const TileView target = as_row_major(to);
-  const int rows = target.valid_rows;
-  const int cols = target.valid_cols;
-  const Plane source = detached(matrix_of(as_row_major(from)), rows, cols, to, Area::First).plane();
-  if (from.type == Float32 && to.type == Float32) {  // Rounds to whole numbers.
-    round = round == RoundMode::CAST_NONE ? RoundMode::CAST_RINT : round;
-    return simd().convert(plane_of(target), Float32, source, Float32, round, rows, cols);
-  }
-  convert(plane_of(target), to.type, source, from.type, rows, cols,
-          {round, !may_wrap || saturation == pto::SaturationMode::ON});
-}
-
-void reduce_rows(const Instruction& instruction, const TileView& to, Op op, const TileView& from,
-                 const TileView& tmp) {
+void reduce_rows(const Instruction& instruction, const TileView& to, Op op, const TileView& from) {
   if (is_empty(from)) return;
   const Domain domain = source_domain(to, from);
-  begin(instruction, PIPE_V, {reads(from), destroys(instruction, tmp), writes(to, domain.rows, 1)});
+  begin(instruction, {reads(from), writes(to, domain.rows, 1)});
   const Source source = domain.stage(whole(from), Area::First);
   const int size = bytes_of(domain.work);
   const Plane results = {scratch(Area::Result), size};
@@ -369,7 +334,7 @@ void reduce_columns(const Instruction& instruction, const TileView& to, Op op, c
   if (is_empty(from)) return;
   const Domain domain = source_domain(to, from);
   const int cols = domain.cols;
-  begin(instruction, PIPE_V, {reads(from), writes(to, 1, cols)});
+  begin(instruction, {reads(from), writes(to, 1, cols)});
   Plane source = domain.stage(whole(from), Area::First);
   const Plane results = domain.dense(Area::Result);
   if (pairwise && domain.rows > 1) {

@@ -4,8 +4,11 @@
 // as words of two or four elements where the CPU has a dot product for them.
 #include <algorithm>
 
+#include <pto/cpu/cube.hpp>
+
 #include "tiles/instructions/element.h"
-#include "tiles/instructions/transfer.h"
+#include "tiles/instructions/monitor.h"
+#include "tiles/instructions/packing.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -188,9 +191,8 @@ Product prepare(const Instruction& instruction, const TileView& c, const TileVie
     fail(instruction, "is given valid sizes M, K, N = {}, {}, {}. Keep each below 4096", m, k, n);
   const bool biased = start != nullptr && start->location == TileType::Bias;
   if (start != nullptr && !biased && instruction.chip().isa.accumulates_in_place) start = &c;
-  begin(instruction, PIPE_M,
-        {reads(a), reads(b, k, n), a_scale, b_scale,
-         start != nullptr ? reads(*start, biased ? 1 : m, n) : TileAccess{}, writes(c, m, n)});
+  begin(instruction, {reads(a), reads(b, k, n), a_scale, b_scale,
+                      start != nullptr ? reads(*start, biased ? 1 : m, n) : TileAccess{}, writes(c, m, n)});
   if (start != nullptr && !biased && start->data != c.data) {
     copy(matrix_of(c), detached(matrix_of(*start), m, n, c, Area::First), m, n);
   }

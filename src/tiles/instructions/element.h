@@ -23,7 +23,7 @@ void put(void* to, T value) {
 }
 
 constexpr bool is_floating(Type type) {
-  return type <= Type::BFloat16 || type >= Type::Float64;
+  return type <= Type::BFloat16 || type == Type::Float64 || is_small_float(type);
 }
 
 Integer get_integer(const void* from, Type type);

@@ -1,9 +1,13 @@
 // Loads and stores.
 #include <algorithm>
 
+#include <pto/cpu/transfer.hpp>
+
 #include "tiles/instructions/atomic.h"
+#include "tiles/instructions/drain.h"
 #include "tiles/instructions/element.h"
-#include "tiles/instructions/transfer.h"
+#include "tiles/instructions/fill.h"
+#include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -14,7 +18,7 @@ using pto::Layout;
 class Slabs {
  public:
   Slabs(const Instruction& instruction, const GlobalView& view) : view_(view) {
-    if (view.type == kE2M1) halve();
+    if (has_four_bits(view.type)) halve();
     const int size = bytes_of(view.type);
     const int64_t* const shape = view_.shape;
     int64_t stride[5];
@@ -126,36 +130,6 @@ TileAccess none_of(const TileView& tile) {
   return {&tile, TileAccess::Write, 0, 0, tile.valid_rows, tile.valid_cols};
 }
 
-// Where an index lands among `count` places, or -1 if it is dropped.
-int64_t place(const Instruction& instruction, Integer index, int64_t count, pto::ScatterOOB mode) {
-  const auto position = static_cast<uint32_t>(index);
-  if (position < count) return position;
-  if (mode == pto::ScatterOOB::Skip || count == 0) return -1;
-  if (mode == pto::ScatterOOB::Clamp) return count - 1;
-  if (mode == pto::ScatterOOB::Wrap) return position % count;
-  fail(instruction, "is given index {}, but the tensor has only {} places", static_cast<int64_t>(index),
-       count);
-}
-
-GlobalUse use_of(pto::ScatterAtomicOp atomic) {
-  if (atomic == pto::ScatterAtomicOp::None) return GlobalUse::Store;
-  return atomic == pto::ScatterAtomicOp::Add ? GlobalUse::Add : GlobalUse::Extreme;
-}
-
-void scatter_run(const Matrix& to, const Matrix& from, Type type, int count, pto::ScatterAtomicOp atomic) {
-  if (atomic == pto::ScatterAtomicOp::None) return copy(to, from, 1, count);
-  if (atomic == pto::ScatterAtomicOp::Add) return add_atomically(to, from, type, 1, count);
-  AddressLock lock;
-  for (int col = 0; col < count; ++col) {
-    uint8_t* const target = to.at(0, col);
-    lock.cover(target, target);
-    const double value = get_real(from.at(0, col), type);
-    const double old = get_real(target, type);
-    if (atomic == pto::ScatterAtomicOp::Max ? value > old : value < old)
-      std::memcpy(target, from.at(0, col), to.size);
-  }
-}
-
 }  // namespace
 
 // Where the tensor's size and the tile's valid size differ, loads and stores move what lies within both.
@@ -190,7 +164,7 @@ void store(const Instruction& instruction, const GlobalView& to, const TileView&
   if (crossed && ((tile.cols == 1 && slabs.rows == 1) || (tile.rows == 1 && slabs.cols == 1)))
     slabs.transpose();
 
-  const Matrix source = tile.location == TileType::Acc ? drained(tile, to.type, mode.relu) : matrix_of(tile);
+  const Matrix source = tile.location == TileType::Acc ? drained(tile, to.type, mode.drain) : matrix_of(tile);
   slabs.for_each(
       tile.valid_rows, tile.valid_cols, [&](const Matrix& slab, int row, int col, int rows, int cols) {
         if (monitor != nullptr) {
@@ -201,70 +175,6 @@ void store(const Instruction& instruction, const GlobalView& to, const TileView&
         copy(slab, source.from(row, col), rows, cols);
       });
   if (monitor != nullptr && mode.handshake) monitor->wait(PIPE_M, monitor->after(PIPE_FIX));
-}
-
-void scatter(const Instruction& instruction, const GlobalView& to, const TileView& from,
-             const TileView& indices, ScatterMode mode) {
-  if (is_empty(from)) return;
-  const bool by_rows = mode.coalesce == pto::Coalesce::Row;
-  const bool index_row = by_rows && indices.valid_rows == 1;  // One index for each row, as a row or a column.
-  const int runs = by_rows ? 1 : from.valid_cols;
-  const int length = by_rows ? from.valid_cols : 1;
-  const TileAccess index_use =
-      index_row ? reads(indices, 1, from.valid_rows) : reads(indices, from.valid_rows, runs);
-  if (instruction.chip().isa.scatter_drains_pipes) drain_pipe(PIPE_ALL);
-  CoreMonitor* const monitor = begin(instruction, PIPE_V, {reads(from), index_use});
-
-  const int size = bytes_of(to.type);
-  const int64_t rows = to.shape[0] * to.shape[1] * to.shape[2] * to.shape[3];
-  const Matrix places =
-      row_major({static_cast<uint8_t*>(to.data), by_rows ? to.stride[3] * size : size}, size);
-  const Matrix index = index_row ? matrix_of(indices).transposed() : matrix_of(indices);
-  for (int row = 0; row < from.valid_rows; ++row) {
-    for (int run = 0; run < runs; ++run) {
-      const int64_t at = place(instruction, get_integer(index.at(row, run), indices.type),
-                               by_rows ? rows : rows * to.shape[4], mode.out_of_bounds);
-      if (at < 0) continue;
-      if (monitor != nullptr)
-        monitor->access_global(places.from(at, 0), to.type, 1, length, use_of(mode.atomic));
-      scatter_run(places.from(at, 0), matrix_of(from).from(row, run), to.type, length, mode.atomic);
-    }
-  }
-  if (instruction.chip().isa.scatter_drains_pipes) drain_pipe(PIPE_ALL);
-}
-
-void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from, bool atomic) {
-  for (int axis = 0; axis < 5; ++axis) {
-    if (from.shape[axis] > to.shape[axis])
-      fail(instruction, "is given a destination that is smaller than the source");
-  }
-  if (CoreMonitor* monitor = this_core().monitor) monitor->write_unchecked(to);
-  const int64_t* const shape = from.shape;
-  const int size = bytes_of(to.type);
-  for (int64_t slab = 0; slab < shape[0] * shape[1] * shape[2]; ++slab) {
-    const int64_t index[] = {slab / shape[2] / shape[1], slab / shape[2] % shape[1], slab % shape[2]};
-    const auto matrix = [&](const GlobalView& view) {
-      const int64_t offset =
-          index[0] * view.stride[0] + index[1] * view.stride[1] + index[2] * view.stride[2];
-      return Matrix{static_cast<uint8_t*>(view.data) + offset * size,
-                    size,
-                    {view.stride[3] * size},
-                    {view.stride[4] * size}};
-    };
-    // Pieces no larger than a tile, as on the device.
-    constexpr int64_t kPiece = 1 << 15;
-    for (int64_t row = 0; row < shape[3]; row += kPiece) {
-      for (int64_t col = 0; col < shape[4]; col += kPiece) {
-        const auto rows = static_cast<int>(std::min(kPiece, shape[3] - row));
-        const auto cols = static_cast<int>(std::min(kPiece, shape[4] - col));
-        if (atomic) {
-          add_atomically(matrix(to).from(row, col), matrix(from).from(row, col), to.type, rows, cols);
-        } else {
-          copy(matrix(to).from(row, col), matrix(from).from(row, col), rows, cols);
-        }
-      }
-    }
-  }
 }
 
 }  // namespace tilestitch::tiles

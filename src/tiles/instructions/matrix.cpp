@@ -85,7 +85,7 @@ Matrix matrix_of(const TileView& tile) {
 }
 
 TileView in_bytes(const TileView& tile) {
-  if (tile.type != kE2M1) return tile;
+  if (!has_four_bits(tile.type)) return tile;
   TileView bytes = tile;
   bytes.type = Type::UInt8;
   const bool by_rows = tile.order == Order::ND || tile.order == Order::NZ || tile.order == Order::ZZ;

@@ -1,17 +1,19 @@
 // Where the elements of a tile, or of a view of global memory, lie.
 #pragma once
 
+#include <utility>
+
 #include "tiles/cores/core.h"
 #include "tiles/simd/simd.h"
 
 namespace tilestitch::tiles {
 
 constexpr bool is_small_float(Type type) {
-  return type >= kE4M3;
+  return type >= kE4M3 && type != Type::Int4x2;
 }
 
 constexpr int bytes_of(Type type) {
-  return is_small_float(type) ? 1 : detail::element_bytes(type);
+  return type >= kE4M3 ? 1 : detail::element_bytes(type);
 }
 
 constexpr int round_up(int value, int multiple) {
@@ -61,6 +63,15 @@ inline Plane plane_of(const TileView& tile) {
 // The first `count` elements of storage from a tile's address, as one row.
 inline TileView as_one_row(const TileView& tile, int count) {
   return {tile.data, 1, count, 1, count, tile.location, tile.type, Order::ND};
+}
+
+// A row-major tile over the same bytes: of a column-major one, its transpose.
+inline TileView as_row_major(TileView tile) {
+  if (tile.order == Order::ND) return tile;
+  std::swap(tile.rows, tile.cols);
+  std::swap(tile.valid_rows, tile.valid_cols);
+  tile.order = Order::ND;
+  return tile;
 }
 
 // The same bytes as a tile of UInt8, if the elements have 4 bits.

@@ -36,12 +36,6 @@ inline TileAccess writes(const TileView& tile, int rows, int cols) {
   return {&tile, TileAccess::Write, rows, cols};
 }
 
-// A `tmp` operand, which not every chip uses.
-inline TileAccess destroys(const Instruction& instruction, const TileView& tmp) {
-  return {instruction.chip().isa.uses_tmp && tmp.data != nullptr ? &tmp : nullptr, TileAccess::Destroy,
-          tmp.valid_rows, tmp.valid_cols};
-}
-
 enum class GlobalUse : uint8_t {
   Load,
   Store,
@@ -90,6 +84,22 @@ class CoreMonitor {
 
 [[noreturn]] void reject(const Instruction& instruction, const TileAccess& access);
 
+// Tells the monitor that the work tile holds nothing useful afterwards, if the instruction's row says so.
+void spoil_tmp(const Instruction& instruction, CoreMonitor& monitor);
+
+// Reports what runs here but is wrong on the chip: an error if checked, and otherwise one warning for each
+// place.
+void vobject(const Instruction& instruction, fmt::string_view problem, fmt::format_args values);
+
+template <class... Values>
+[[gnu::cold, gnu::noinline]] void object(const Instruction& instruction,
+                                         fmt::format_string<Values...> problem, Values... values) {
+  vobject(instruction, problem, fmt::make_format_args(values...));
+}
+
+// That of the instruction's row.
+constexpr pipe_t kUsualPipe = PIPE_ALL;
+
 // Every instruction begins with this. It refuses what would leave the core's memory, checked or not.
 inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
                           std::initializer_list<TileAccess> accesses) {
@@ -102,12 +112,20 @@ inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
   }
   CoreMonitor* const monitor = this_core().monitor;
   if (monitor != nullptr) [[unlikely]] {
-    monitor->issue(instruction, pipe);
+    monitor->issue(instruction, pipe != kUsualPipe ? pipe : instruction.row().pipe);
     for (const TileAccess& access : accesses) {
-      if (access.tile != nullptr) monitor->access_tile(access);
+      if (access.tile != nullptr && access.use == TileAccess::Read) monitor->access_tile(access);
+    }
+    spoil_tmp(instruction, *monitor);
+    for (const TileAccess& access : accesses) {
+      if (access.tile != nullptr && access.use != TileAccess::Read) monitor->access_tile(access);
     }
   }
   return monitor;
+}
+
+inline CoreMonitor* begin(const Instruction& instruction, std::initializer_list<TileAccess> accesses) {
+  return begin(instruction, kUsualPipe, accesses);
 }
 
 // An instruction does nothing on a tile like this. Idle lanes rely on that.

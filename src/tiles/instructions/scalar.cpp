@@ -1,6 +1,8 @@
 // What the scalar unit does: addresses, single elements, flags between pipes and the core's position.
+#include <algorithm>
 #include <ctime>
 
+#include "tiles/cores/warnings.h"
 #include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
@@ -15,6 +17,23 @@ void reject(const Instruction& instruction, const TileAccess& access) {
        "uses {} x {} elements from ({}, {}) of a {} tile that has only {} x {}. Check the valid "
        "sizes of its operands",
        access.rows, access.cols, access.row, access.col, location_name(tile.location), tile.rows, tile.cols);
+}
+
+// The chip takes only the address of tmp, so its valid size may be anything.
+void spoil_tmp(const Instruction& instruction, CoreMonitor& monitor) {
+  const TileView* const tmp = instruction.tmp;
+  if (tmp == nullptr || tmp->data == nullptr || !instruction.row().spoils_tmp[instruction.site.chip]) return;
+  monitor.access_tile({tmp, TileAccess::Destroy, std::clamp(tmp->valid_rows, 0, tmp->rows),
+                       std::clamp(tmp->valid_cols, 0, tmp->cols)});
+}
+
+void vobject(const Instruction& instruction, fmt::string_view problem, fmt::format_args values) {
+  if (this_core().monitor != nullptr) vfail(instruction, problem, values);
+  warn_once(instruction, problem, values);
+}
+
+void refused_by_chip(const Instruction& instruction, const char* fault) {
+  object(instruction, "{}, so it would not compile for {}", fault, instruction.chip().name);
 }
 
 uint8_t* tile_address(const Instruction& instruction, TileType location, uint64_t address) {

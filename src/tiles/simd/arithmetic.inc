@@ -276,3 +276,12 @@ void select_words(Plane to, Plane mask, Source a, Source b, int rows, int cols) 
     }
   }
 }
+
+ArithmeticLoops arithmetic_loops() {
+  return {.apply = apply<false>,
+          .apply_backwards = apply<true>,
+          .reduce_rows = reduce_rows,
+          .compare = compare,
+          .select_words = select_words,
+          .reduce_float_columns = reduce_float_columns};
+}

@@ -143,3 +143,7 @@ auto conversion(Type to, Type from) {
 void convert(Plane to, Type to_type, Plane from, Type from_type, RoundMode round, int rows, int cols) {
   conversion(to_type, from_type)(to, from, round, rows, cols);
 }
+
+ConvertLoops convert_loops() {
+  return {.convert = convert};
+}

@@ -236,3 +236,12 @@ bool contains(const uint8_t* data, int64_t bytes, uint64_t pattern, int width) {
   if (width == 4) return contains_lane<uint32_t>(data, bytes, pattern);
   return contains_lane<uint64_t>(data, bytes, pattern);
 }
+
+CopyLoops copy_loops() {
+  return {.copy = copy,
+          .add = add,
+          .fill = fill,
+          .transpose_boxes = transpose_boxes,
+          .interleave = interleave,
+          .contains = contains};
+}

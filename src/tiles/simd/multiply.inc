@@ -112,3 +112,13 @@ void multiply(const Product& product) {
 #endif
   multiply_as<FloatWords>(product);
 }
+
+MultiplyLoops multiply_loops() {
+#if HWY_TARGET == HWY_AVX3
+  return {.bfloat16_words = __builtin_cpu_supports("avx512bf16") != 0,
+          .int8_words = __builtin_cpu_supports("avx512vnni") != 0,
+          .multiply = multiply};
+#else
+  return {.multiply = multiply};
+#endif
+}

@@ -52,29 +52,11 @@ HWY_INLINE void store(D d, uint8_t* to, hn::Vec<D> value) {
 #include "tiles/simd/convert.inc"
 #include "tiles/simd/copy.inc"
 #include "tiles/simd/multiply.inc"
+#include "tiles/simd/reorder.inc"
 
 const Simd* table() {
-  static const Simd kTable = {
-    .name = hwy::TargetName(HWY_TARGET),
-#if HWY_TARGET == HWY_AVX3
-    .bfloat16_words = __builtin_cpu_supports("avx512bf16") != 0,
-    .int8_words = __builtin_cpu_supports("avx512vnni") != 0,
-#endif
-    .multiply = multiply,
-    .copy = copy,
-    .add = add,
-    .fill = fill,
-    .transpose_boxes = transpose_boxes,
-    .interleave = interleave,
-    .apply = apply<false>,
-    .apply_backwards = apply<true>,
-    .reduce_rows = reduce_rows,
-    .compare = compare,
-    .select_words = select_words,
-    .reduce_float_columns = reduce_float_columns,
-    .convert = convert,
-    .contains = contains,
-  };
+  static const Simd kTable = {arithmetic_loops(), convert_loops(), copy_loops(),
+                              multiply_loops(),   reorder_loops(), hwy::TargetName(HWY_TARGET)};
   return &kTable;
 }
 

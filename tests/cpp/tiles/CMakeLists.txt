@@ -5,10 +5,13 @@ if(TILESTITCH_SANITIZE STREQUAL thread)
 endif()
 
 # The instructions against scalar references. They use no GoogleTest, so that they can be built for Arm too.
-set(conformance conformance.cpp vector_cases.cpp movement_cases.cpp)
-tilestitch_test(tiles_conformance_test SOURCES ${conformance} LIBRARIES tilestitch_tiles hwy::hwy)
-# It is the library that the sanitizers should watch, and the cases take a minute to compile with them.
-target_compile_options(tiles_conformance_test PRIVATE -O0 -fno-sanitize=all)
+foreach(chip a2a3 a5)
+  file(GLOB cases CONFIGURE_DEPENDS ${chip}/*.cpp)
+  tilestitch_test(tiles_${chip}_test SOURCES conformance.cpp ${cases} LIBRARIES tilestitch_tiles hwy::hwy)
+  # It is the library that the sanitizers should watch, and the cases take a minute to compile with them.
+  target_compile_options(tiles_${chip}_test PRIVATE -O0 -fno-sanitize=all)
+endforeach()
+target_compile_definitions(tiles_a5_test PRIVATE PTO_NPU_ARCH_A5)
 
 if(TILESTITCH_SANITIZE OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   return()
@@ -20,18 +23,21 @@ find_path(HIGHWAY_HEADERS hwy/highway.h REQUIRED)
 
 # Everything but the checker and the fibres, which have no vector code.
 get_target_property(library tilestitch_tiles SOURCES)
-list(FILTER library INCLUDE REGEX "/(instructions/[^/]*|simd|core)\\.cpp$")
-list(TRANSFORM conformance PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+list(FILTER library INCLUDE REGEX "/(instructions/[^/]*|simd|core|warnings)\\.cpp$")
+file(GLOB conformance CONFIGURE_DEPENDS conformance.cpp a5/*.cpp)
 
 set(objects)
 foreach(source ${library} ${conformance})
   cmake_path(GET source STEM object)
+  if(source IN_LIST conformance)
+    string(APPEND object _cases)
+  endif()
   string(APPEND object .arm.o)
   add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d COMMAND_EXPAND_LISTS
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${ARM_COMPILER} -std=c++20 $<IF:$<STREQUAL:${object},simd.arm.o>,-O2,-O0>
-            -DNDEBUG $<$<STREQUAL:${object},core.arm.o>:-DFMT_HEADER_ONLY> # One file holds fmt's code.
+            -DNDEBUG -DPTO_NPU_ARCH_A5 $<$<STREQUAL:${object},core.arm.o>:-DFMT_HEADER_ONLY> # One file holds fmt's code.
             -I${PROJECT_BINARY_DIR}/include -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/tiles/include
-            -idirafter ${HIGHWAY_HEADERS} -MD -MF ${object}.d -c ${source} -o ${object})
+            -I${PROJECT_SOURCE_DIR}/tests/cpp -idirafter ${HIGHWAY_HEADERS} -MD -MF ${object}.d -c ${source} -o ${object})
   list(APPEND objects ${object})
 endforeach()
 

@@ -17,14 +17,22 @@ namespace {
 int comparisons = 0;
 int failures = 0;
 
+std::vector<void (*)()>& all_cases() {
+  static std::vector<void (*)()> cases;
+  return cases;
+}
+
 void run_cases() {
   comparisons = 0;
-  vector_cases();
-  movement_cases();
+  for (const auto run : all_cases()) run();
   std::printf("%s: %d comparisons, %d failures\n", ts::tiles::instruction_set(), comparisons, failures);
 }
 
 }  // namespace
+
+Cases::Cases(void (*run)()) {
+  all_cases().push_back(run);
+}
 
 Grid::Grid(int rows, int cols, const std::function<double(int, int)>& value) : rows(rows), cols(cols) {
   values.resize(static_cast<size_t>(rows) * cols);

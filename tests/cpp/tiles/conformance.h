@@ -1,8 +1,6 @@
 // What the comparisons of instructions with scalar references share.
 #pragma once
 
-// a5 takes every type that a2a3 does. Where the two behave differently, a case passes kOnA2A3.
-#define PTO_NPU_ARCH_A5
 #include <pto/pto-inst.hpp>
 
 #include <cmath>
@@ -13,6 +11,8 @@ namespace conformance {
 
 using namespace pto;
 
+// The cases in a5/ and in a2a3/ are compiled for that chip. One in a5/ may also pass kOnA2A3 to an
+// instruction.
 inline constexpr ts::tiles::CallSite kOnA2A3 = {__FILE__, __LINE__, ts::ChipId::A2A3};
 
 // A matrix of values, in no layout.
@@ -31,6 +31,14 @@ Grid random_grid(int rows, int cols, int low, int high, double scale = 1);
 void expect(const char* what, const Grid& actual, const std::function<double(int, int)>& expected,
             double relative = 0);
 void expect_failure(const char* message, const std::function<void()>& action);
+
+// What a value becomes in a tile of T.
+template <class T>
+double as(double value) {
+  if constexpr (std::is_integral_v<T>)
+    return static_cast<double>(static_cast<T>(static_cast<int64_t>(value)));
+  return static_cast<double>(static_cast<T>(value));
+}
 
 // The offset of an element, by the layouts' definitions.
 int offset_of(const ts::tiles::TileView& tile, int r, int c);
@@ -85,7 +93,9 @@ struct Extent {
 // Valid regions of a 32 x 64 tile: whole, ragged either way, and less than any vector.
 inline constexpr Extent kExtents[] = {{32, 64}, {7, 37}, {9, 64}, {3, 1}};
 
-void vector_cases();
-void movement_cases();
+// Each file of cases defines one of these, which has them run on every instruction set.
+struct Cases {
+  explicit Cases(void (*run)());
+};
 
 }  // namespace conformance

@@ -4,14 +4,21 @@
 
 #include <pto/cpu/arithmetic.hpp>
 #include <pto/cpu/comm.hpp>
+#include <pto/cpu/convert.hpp>
 #include <pto/cpu/cube.hpp>
+#include <pto/cpu/helpers.hpp>
 #include <pto/cpu/intrinsics.hpp>
+#include <pto/cpu/layouts.hpp>
+#include <pto/cpu/move.hpp>
 #include <pto/cpu/pipe.hpp>
 #include <pto/cpu/reduce.hpp>
 #include <pto/cpu/reorder.hpp>
 #include <pto/cpu/transfer.hpp>
 #include <pto/cpu/unsupported.hpp>
 
+#undef TILESTITCH_CALL
+#undef TILESTITCH_CALL_WITH
+#undef TILESTITCH_CHIP_NEEDS
 #undef TILESTITCH_EVENTS
 #undef TILESTITCH_HERE
 #undef TILESTITCH_TAKES

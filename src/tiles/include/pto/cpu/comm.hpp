@@ -42,20 +42,20 @@ RecordEvent TGET(const To& to, const From& from, const Stage& ping, const Stage&
 
 template <class Global>
 void TNOTIFY(const Global& signal, int32_t value, NotifyOp op, TILESTITCH_EVENTS) {
-  TILESTITCH_TAKES(TNOTIFY, ts::tiles::kInt32, Global);
-  ts::tiles::notify({"TNOTIFY", site}, signal.view_, value, op);
+  TILESTITCH_TAKES(TNOTIFY, Global);
+  ts::tiles::notify(TILESTITCH_CALL(TNOTIFY), signal.view_, value, op);
 }
 
 template <class Global>
 void TWAIT(const Global& signal, int32_t value, WaitCmp test, TILESTITCH_EVENTS) {
-  TILESTITCH_TAKES(TWAIT, ts::tiles::kInt32, Global);
-  ts::tiles::blocking::await_signal({"TWAIT", site}, signal.view_, value, test);
+  TILESTITCH_TAKES(TWAIT, Global);
+  ts::tiles::blocking::await_signal(TILESTITCH_CALL(TWAIT), signal.view_, value, test);
 }
 
 template <class Global>
 bool TTEST(const Global& signal, int32_t value, WaitCmp test, TILESTITCH_EVENTS) {
-  TILESTITCH_TAKES(TTEST, ts::tiles::kInt32, Global);
-  return ts::tiles::blocking::test_signal({"TTEST", site}, signal.view_, value, test);
+  TILESTITCH_TAKES(TTEST, Global);
+  return ts::tiles::blocking::test_signal(TILESTITCH_CALL(TTEST), signal.view_, value, test);
 }
 
 }  // namespace pto::comm

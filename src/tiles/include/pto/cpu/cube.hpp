@@ -6,6 +6,16 @@
 
 namespace tilestitch::tiles {
 
+#pragma GCC visibility push(default)
+
+// `start` is what the product is added to: an Acc tile, a Bias tile or nothing.
+void matmul(const Instruction& instruction, const TileView& c, const TileView* start, const TileView& a,
+            const TileView& b);
+void matmul_scaled(const Instruction& instruction, const TileView& c, const TileView* start,
+                   const TileView& a, const TileView& a_scale, const TileView& b, const TileView& b_scale);
+
+#pragma GCC visibility pop
+
 template <class C, class A, class B, bool kScaled = false>
 constexpr void check_product() {
   using pto::TileType;
@@ -46,32 +56,32 @@ inline TileView as_vector(TileView a, const TileView& b) {
 
 namespace pto {
 
-#define TILESTITCH_PRODUCTS(name, left)                                                               \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                              \
-  RecordEvent name(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                           \
-    ts::tiles::check_product<C, A, B>();                                                              \
-    ts::tiles::matmul({#name, site}, c.view_, nullptr, ts::tiles::left(a.view_, b.view_), b.view_);   \
-    return {};                                                                                        \
-  }                                                                                                   \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                              \
-  RecordEvent name##_ACC(const C& c, const C& start, const A& a, const B& b, TILESTITCH_EVENTS) {     \
-    ts::tiles::check_product<C, A, B>();                                                              \
-    ts::tiles::matmul({#name "_ACC", site}, c.view_, &start.view_, ts::tiles::left(a.view_, b.view_), \
-                      b.view_);                                                                       \
-    return {};                                                                                        \
-  }                                                                                                   \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                              \
-  RecordEvent name##_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                     \
-    return name##_ACC(c, c, a, b, site);                                                              \
-  }                                                                                                   \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B, class Bias>                  \
-  RecordEvent name##_BIAS(const C& c, const A& a, const B& b, const Bias& bias, TILESTITCH_EVENTS) {  \
-    ts::tiles::check_product<C, A, B>();                                                              \
-    static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && Bias::kType == C::kType,          \
-                  #name "_BIAS takes a Bias tile of one row, of the result's element type");          \
-    ts::tiles::matmul({#name "_BIAS", site}, c.view_, &bias.view_, ts::tiles::left(a.view_, b.view_), \
-                      b.view_);                                                                       \
-    return {};                                                                                        \
+#define TILESTITCH_PRODUCTS(name, left)                                                                      \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                                     \
+  RecordEvent name(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                                  \
+    ts::tiles::check_product<C, A, B>();                                                                     \
+    ts::tiles::matmul(TILESTITCH_CALL(name), c.view_, nullptr, ts::tiles::left(a.view_, b.view_), b.view_);  \
+    return {};                                                                                               \
+  }                                                                                                          \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                                     \
+  RecordEvent name##_ACC(const C& c, const C& start, const A& a, const B& b, TILESTITCH_EVENTS) {            \
+    ts::tiles::check_product<C, A, B>();                                                                     \
+    ts::tiles::matmul(TILESTITCH_CALL(name##_ACC), c.view_, &start.view_, ts::tiles::left(a.view_, b.view_), \
+                      b.view_);                                                                              \
+    return {};                                                                                               \
+  }                                                                                                          \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                                     \
+  RecordEvent name##_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                            \
+    return name##_ACC(c, c, a, b, site);                                                                     \
+  }                                                                                                          \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B, class Bias>                         \
+  RecordEvent name##_BIAS(const C& c, const A& a, const B& b, const Bias& bias, TILESTITCH_EVENTS) {         \
+    ts::tiles::check_product<C, A, B>();                                                                     \
+    static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && Bias::kType == C::kType,                 \
+                  #name "_BIAS takes a Bias tile of one row, of the result's element type");                 \
+    ts::tiles::matmul(TILESTITCH_CALL(name##_BIAS), c.view_, &bias.view_, ts::tiles::left(a.view_, b.view_), \
+                      b.view_);                                                                              \
+    return {};                                                                                               \
   }
 
 TILESTITCH_PRODUCTS(TMATMUL, as_matrix)
@@ -83,7 +93,7 @@ template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, clas
 RecordEvent TMATMUL_MX(const C& c, const A& a, const AScale& a_scale, const B& b, const BScale& b_scale,
                        TILESTITCH_EVENTS) {
   ts::tiles::check_product<C, A, B, true>();
-  ts::tiles::matmul_scaled({"TMATMUL_MX", site}, c.view_, nullptr, a.view_, a_scale.view_, b.view_,
+  ts::tiles::matmul_scaled(TILESTITCH_CALL(TMATMUL_MX), c.view_, nullptr, a.view_, a_scale.view_, b.view_,
                            b_scale.view_);
   return {};
 }
@@ -92,8 +102,8 @@ template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, clas
 RecordEvent TMATMUL_MX(const C& c, const C& start, const A& a, const AScale& a_scale, const B& b,
                        const BScale& b_scale, TILESTITCH_EVENTS) {
   ts::tiles::check_product<C, A, B, true>();
-  ts::tiles::matmul_scaled({"TMATMUL_MX", site}, c.view_, &start.view_, a.view_, a_scale.view_, b.view_,
-                           b_scale.view_);
+  ts::tiles::matmul_scaled(TILESTITCH_CALL(TMATMUL_MX), c.view_, &start.view_, a.view_, a_scale.view_,
+                           b.view_, b_scale.view_);
   return {};
 }
 

@@ -3,39 +3,42 @@
 
 #include <pto/cpu/rules.hpp>
 
+// The ways of the instructions whose pipe depends on their buffers, and the pipes that have no instruction.
+// clang-format off
+#define TILESTITCH_WAYS(WAY) \
+  WAY(SCALAR, PIPE_S) WAY(VECTOR, PIPE_V) \
+  WAY(TMOV_V2V, PIPE_V) WAY(TFILLPAD_VEC, PIPE_V) WAY(MGATHER_VEC, PIPE_V) \
+  WAY(TMOV_M2L, PIPE_MTE1) WAY(TMOV_M2R, PIPE_MTE1) WAY(TMOV_M2B, PIPE_MTE1) WAY(TEXTRACT_M2LR, PIPE_MTE1) \
+  WAY(TEXPANDS_MAT, PIPE_MTE2) WAY(TFILLPAD_MAT, PIPE_MTE2) WAY(MGATHER_MAT, PIPE_MTE2) \
+  WAY(TSTORE_VEC, PIPE_MTE3) WAY(TSTORE_MAT, PIPE_MTE3) \
+  WAY(TSTORE_ACC, PIPE_FIX) WAY(TMOV_A2M, PIPE_FIX) WAY(TMOV_A2V, PIPE_FIX) WAY(TMOV_M2S, PIPE_FIX) \
+  WAY(TMOV_V2M, PIPE_FIX) WAY(TEXTRACT_A2M, PIPE_FIX) WAY(TEXTRACT_V2M, PIPE_FIX) WAY(TINSERT_A2M, PIPE_FIX)
+// clang-format on
+
 namespace pto {
 
-// Grouped by pipe, in the order of pipe_t.
-// clang-format off
+// Those of Opcode, and then the ways.
 enum class Op : uint8_t {
-  SCALAR, TRESHAPE, TCI,
-  VECTOR, MSCATTER, TABS, TADD, TADDS, TAND, TANDS, TAXPY, TCMP, TCMPS, TCOLARGMAX, TCOLARGMIN, TCOLEXPAND,
-  TCOLEXPANDADD, TCOLEXPANDDIV, TCOLEXPANDEXPDIF, TCOLEXPANDMAX, TCOLEXPANDMIN, TCOLEXPANDMUL, TCOLEXPANDSUB,
-  TCOLMAX, TCOLMIN, TCOLPROD, TCOLSUM, TCONCAT, TCVT, TDIV, TDIVS, TEXP, TEXPANDS, TFILLPAD_VEC, TFMOD,
-  TFMODS, TFUSEDMULADD, TGATHER, TLOG, TLRELU, TMAX, TMAXS, TMIN, TMINS, TMOV_V2V, TMRGSORT, TMUL, TMULADDDST,
-  TMULS, TNEG, TNOT, TOR, TORS, TPARTADD, TPARTMAX, TPARTMIN, TPARTMUL, TPRELU, TRECIP, TRELU, TROWARGMAX,
-  TROWARGMIN, TROWEXPAND, TROWEXPANDADD, TROWEXPANDDIV, TROWEXPANDEXPDIF, TROWEXPANDMAX, TROWEXPANDMIN,
-  TROWEXPANDMUL, TROWEXPANDSUB, TROWMAX, TROWMIN, TROWPROD, TROWSUM, TRSQRT, TSEL, TSELS, TSHL, TSHLS, TSHR,
-  TSHRS, TSORT32, TSQRT, TSUB, TSUBRELU, TSUBS, TTRANS, TTRI, TXOR, TXORS,
-  TMATMUL, TGEMV,
-  TMOV_M2L, TMOV_M2R, TMOV_M2B, TEXTRACT_M2LR,
-  TLOAD, TEXPANDS_MAT, TFILLPAD_MAT,
-  TSTORE_VEC, TSTORE_MAT,
-  TSTORE_ACC, TMOV_A2M, TMOV_M2S, TEXTRACT_A2M, TINSERT_A2M,
+  None,
+#define TILESTITCH_FAMILY(title)
+#define TILESTITCH_ROW(name, ...) name,
+#include <pto/cpu/table/all.inc>
+  TILESTITCH_WAYS(TILESTITCH_ROW)
+#undef TILESTITCH_ROW
+#undef TILESTITCH_FAMILY
 };
-// clang-format on
 
 }  // namespace pto
 
 namespace tilestitch::tiles {
 
 constexpr pipe_t pipe_of(pto::Op op) {
-  if (op < pto::Op::VECTOR) return PIPE_S;
-  if (op < pto::Op::TMATMUL) return PIPE_V;
-  if (op < pto::Op::TMOV_M2L) return PIPE_M;
-  if (op < pto::Op::TLOAD) return PIPE_MTE1;
-  if (op < pto::Op::TSTORE_VEC) return PIPE_MTE2;
-  return op < pto::Op::TSTORE_ACC ? PIPE_MTE3 : PIPE_FIX;
+#define TILESTITCH_WAY(name, pipe) \
+  if (op == pto::Op::name) return pipe;
+  TILESTITCH_WAYS(TILESTITCH_WAY)
+#undef TILESTITCH_WAY
+#undef TILESTITCH_WAYS
+  return row_of(static_cast<Opcode>(op)).pipe;
 }
 
 // An Event that chooses its own id takes one below this, from its address, so that no other flag has it.

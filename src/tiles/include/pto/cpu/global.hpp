@@ -31,6 +31,10 @@ constexpr int64_t multiplied(int64_t a, int64_t b) {
   return a == -1 || b == -1 ? -1 : a * b;
 }
 
+constexpr int dense_form(pto::Layout layout) {
+  return layout == pto::Layout::MX_A_ZZ ? 3 : layout == pto::Layout::MX_B_NN ? 4 : static_cast<int>(layout);
+}
+
 // Entry `axis` of the shape, and of the strides, of a dense matrix.
 constexpr int64_t matrix_shape(int axis, int64_t rows, int64_t cols, pto::Layout layout, int c0) {
   const int64_t shapes[][5] = {{1, 1, 1, rows, cols},
@@ -38,7 +42,7 @@ constexpr int64_t matrix_shape(int axis, int64_t rows, int64_t cols, pto::Layout
                                {1, divided(cols, c0), divided(rows, 16), 16, c0},
                                {1, divided(rows, 16), divided(cols, 2), 16, 2},
                                {1, divided(cols, 16), divided(rows, 2), 16, 2}};
-  return shapes[static_cast<int>(layout)][axis];
+  return shapes[dense_form(layout)][axis];
 }
 
 constexpr int64_t matrix_stride(int axis, int64_t rows, int64_t cols, pto::Layout layout, int c0) {
@@ -48,12 +52,12 @@ constexpr int64_t matrix_stride(int axis, int64_t rows, int64_t cols, pto::Layou
                                 {all, multiplied(rows, c0), 16 * c0, c0, 1},
                                 {all, multiplied(cols, 16), 32, 2, 1},
                                 {all, multiplied(rows, 16), 32, 2, 1}};
-  return strides[static_cast<int>(layout)][axis];
+  return strides[dense_form(layout)][axis];
 }
 
 // The elements in 32 bytes.
 template <class T>
-inline constexpr int kC0 = kTypeOf<T> == kE2M1 ? 64 : 32 / sizeof(T);
+inline constexpr int kC0 = has_four_bits(kTypeOf<T>) ? 64 : 32 / sizeof(T);
 
 // `__gm__` is a real address space when clang checks device code, and only this form of cast leaves one.
 template <class T>

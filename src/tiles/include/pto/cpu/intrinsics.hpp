@@ -55,6 +55,20 @@ inline int64_t get_block_num() {
   return ts::tiles::block_count();
 }
 
+namespace tilestitch::tiles::built_in {
+
+template <int (&kRead)() noexcept>
+struct Register {
+  operator int64_t() const { return kRead(); }
+};
+
+inline constexpr Register<block_index> block_idx;
+inline constexpr Register<block_count> block_num;
+
+}  // namespace tilestitch::tiles::built_in
+
+using namespace ts::tiles::built_in;
+
 inline int64_t get_subblockid() {
   return ts::tiles::vector_lane();
 }
@@ -90,6 +104,12 @@ inline void wait_intra_block(pipe_t pipe, int id, TILESTITCH_HERE) {
 }
 
 namespace pto {
+
+template <pipe_t kFrom, pipe_t kTo>
+void PtoSetWaitFlag(event_t set_id = EVENT_ID0, event_t wait_id = EVENT_ID0, TILESTITCH_HERE) {
+  set_flag(kFrom, kTo, set_id, site);
+  wait_flag(kFrom, kTo, wait_id, site);
+}
 
 template <SyncCoreType kCores = SyncCoreType::AIVOnly>
 void SYNCALL(TILESTITCH_HERE) {

@@ -1,8 +1,48 @@
 // Queues of tiles between a cube core and its two vector cores.
 #pragma once
 
-#include <pto/cpu/intrinsics.hpp>
+#include <pto/cpu/event.hpp>
 #include <pto/cpu/tile.hpp>
+
+namespace tilestitch::tiles {
+
+// One core's end of a queue between the cube and the vector cores.
+struct PipeEnd {
+  int32_t transfers = 0;
+  int32_t entry_offset = 0;
+  bool waits = true;
+  bool signals = true;
+};
+
+struct PipeView {
+  uint8_t* ring;
+  uint32_t vector_base, cube_base;
+  uint32_t slot_bytes, slots, local_slots;
+  uint8_t flag;
+  uint8_t direction;
+  pto::TileSplitAxis split = pto::TILE_NO_SPLIT;  // Of the last push.
+  int32_t credits_taken = 0;
+};
+
+#pragma GCC visibility push(default)
+
+void open_pipe(const PipeView& pipe, PipeEnd& producer, PipeEnd& consumer, ChipId chip) noexcept;
+void free_slot(const Instruction& instruction, const PipeView& pipe, const PipeEnd& consumer,
+               pto::TileSplitAxis split);
+
+namespace blocking {
+
+void push(const Instruction& instruction, PipeView& pipe, PipeEnd& producer, const TileView& tile,
+          pto::TileSplitAxis split, int lane);
+void pop(const Instruction& instruction, const PipeView& pipe, PipeEnd& consumer, TileView& tile,
+         pto::TileSplitAxis split, int lane);
+void close_pipe(const Instruction& instruction, PipeView& pipe, const PipeEnd& producer);
+
+}  // namespace blocking
+
+#pragma GCC visibility pop
+
+}  // namespace tilestitch::tiles
 
 namespace pto {
 
@@ -56,7 +96,7 @@ struct TPipe {
 };
 
 template <class Pipe, class S, TileSplitAxis kSplit>
-RecordEvent TPUSH(Pipe& pipe, const S& s, int lane = get_subblockid(), TILESTITCH_HERE) {
+RecordEvent TPUSH(Pipe& pipe, const S& s, int lane = ts::tiles::vector_lane(), TILESTITCH_HERE) {
   static_assert(S::Loc == TileType::Acc || S::Loc == TileType::Vec, "TPUSH takes an Acc or a Vec tile");
   ts::tiles::blocking::push({"TPUSH", site}, pipe.view_, pipe.prod, s.view_, kSplit, lane);
   return {};
@@ -64,7 +104,7 @@ RecordEvent TPUSH(Pipe& pipe, const S& s, int lane = get_subblockid(), TILESTITC
 
 // Gives the tile its address too.
 template <class Pipe, class D, TileSplitAxis kSplit>
-RecordEvent TPOP(Pipe& pipe, D& d, int lane = get_subblockid(), TILESTITCH_HERE) {
+RecordEvent TPOP(Pipe& pipe, D& d, int lane = ts::tiles::vector_lane(), TILESTITCH_HERE) {
   static_assert(D::Loc == TileType::Vec || D::Loc == TileType::Mat, "TPOP fills a Vec or a Mat tile");
   ts::tiles::blocking::pop({"TPOP", site}, pipe.view_, pipe.cons, d.view_, kSplit, lane);
   return {};

@@ -25,13 +25,18 @@ struct Tile {
   static constexpr CompactMode Compact = kCompact;
   static constexpr bool isRowMajor = kBoxOrder == BLayout::RowMajor;
   static constexpr bool isBoxedLayout = kInBoxOrder != SLayout::NoneBox;
+  static constexpr bool isInnerRowMajor = kInBoxOrder == SLayout::RowMajor;
+  static constexpr bool isInnerColMajor = kInBoxOrder == SLayout::ColMajor;
   static constexpr int RowStride = isRowMajor ? kCols : 1, ColStride = isRowMajor ? 1 : kRows;
 
  private:
   using Order = ts::tiles::Order;
-  static constexpr int kC0 = ts::tiles::kC0<Element>;
+  static constexpr int kC0 = 32 / sizeof(Element);
   static constexpr bool kBoxHasRows = kInBoxOrder == SLayout::RowMajor;
   static constexpr int kBoxDepth = kBoxBytes == 1024 ? 16 : kBoxBytes == 32 ? 2 : kC0;
+
+  // PTO's constants give a box of 4-bit values half of its depth.
+  static constexpr int kPerByte = ts::tiles::has_four_bits(ts::tiles::kTypeOf<Element>) ? 2 : 1;
 
  public:
   static constexpr int InnerRows = !isBoxedLayout ? 1 : kBoxHasRows ? 16 : kBoxDepth;
@@ -40,7 +45,7 @@ struct Tile {
 
   static_assert(kRows > 0 && kCols > 0, "a tile has at least one row and one column");
   static_assert(kValidRows <= kRows && kValidCols <= kCols, "a tile's valid size cannot exceed its shape");
-  static_assert(int64_t{kRows} * kCols * 32 / kC0 <= ts::tiles::address_limit(kLocation),
+  static_assert(int64_t{kRows} * kCols * sizeof(Element) / kPerByte <= ts::tiles::address_limit(kLocation),
                 "this tile is larger than any on-chip buffer");
   static_assert(isBoxedLayout || (isRowMajor ? kCols : kRows) % kC0 == 0,
                 "a row of a row-major tile, or a column of a column-major tile, is a multiple of 32 bytes");
@@ -121,9 +126,10 @@ struct Tile {
                                kLocation,
                                kType,
                                kOrder,
-                               kPad,
-                               InnerRows,
-                               InnerCols};
+                               isInnerColMajor ? kPerByte* InnerRows : InnerRows,
+                               isInnerRowMajor ? kPerByte* InnerCols : InnerCols,
+                               kCompact,
+                               kPad};
 };
 
 #define TILESTITCH_TILE(Name, location, box_order, in_box_order, box_bytes)                          \
@@ -143,6 +149,16 @@ TILESTITCH_TILE(TileRightScale, ScaleRight, BLayout::ColMajor, ColMajor, 32);
 
 #undef TILESTITCH_TILE
 // NOLINTEND(bugprone-branch-clone, bugprone-macro-parentheses)
+
+template <class T, class = void>
+inline constexpr bool is_tile_data_v = false;
+template <class T>
+inline constexpr bool is_tile_data_v<T, std::void_t<decltype(T::kOrder)>> = true;
+
+template <class T, class = void>
+inline constexpr bool is_global_data_v = false;
+template <class T>
+inline constexpr bool is_global_data_v<T, std::void_t<typename T::RawDType>> = true;
 
 // `address` is a byte offset into the tile's buffer, or is computed from some tile's data().
 template <class D, class Address, TileType kLocation = D::Loc>

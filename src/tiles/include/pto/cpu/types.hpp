@@ -1,4 +1,4 @@
-// The qualifiers, scalar types and enumerations of the PTO interface.
+// The scalar types and enumerations of the PTO interface.
 #pragma once
 
 #include <cstddef>
@@ -6,44 +6,16 @@
 #include <type_traits>
 
 #include <tilestitch/element.h>
-
-// Kernels test these two to learn that they run on a CPU.
-#ifndef __CPU_SIM
-#define __CPU_SIM
-#endif
-#define PTO_CPUSTUB_HPP
-
-#if !defined(__DAV_VEC__) && !defined(__DAV_CUBE__)
-#define __DAV_VEC__
-#define __DAV_CUBE__
-#endif
-
-// Some kernels define these two for the device first.
-#undef __gm__
-#undef __aicore__
-#define __gm__
-#define __aicore__
-#define AICORE
-#define __global__
-#define __ubuf__
-#define __cbuf__
-#define __ca__
-#define __cb__
-#define __cc__
-#define __fbuf__
-#define __biasbuf__
-#define __tf__
-#define __in__
-#define __out__
-#define PTO_INLINE inline __attribute__((always_inline))
-#define PTO_INTERNAL PTO_INLINE
-#define PTO_INST PTO_INLINE
+#include <pto/cpu/qualifiers.hpp>
 
 using float16_t = half;
-using aclFloat16 = half;
 using float32_t = float;
 
-// Storage only: the cube multiplies them, and nothing else computes with them.
+#ifndef INC_EXTERNAL_ACL_ACL_BASE_H_  // CANN's own header makes it uint16_t.
+using aclFloat16 = half;
+#endif
+
+// Storage only: instructions convert and multiply them, and scalar code does not compute with them.
 struct float8_e4m3_t {
   uint8_t bits;
 };
@@ -53,7 +25,13 @@ struct float8_e5m2_t {
 struct float8_e8m0_t {
   uint8_t bits;
 };
-struct float4_e2m1x2_t {  // Shapes and strides count the 4-bit values.
+struct hifloat8_t {
+  uint8_t bits;
+};
+struct float4_e2m1x2_t {
+  uint8_t bits;
+};
+struct float4_e1m2x2_t {
   uint8_t bits;
 };
 
@@ -65,24 +43,28 @@ inline constexpr event_t EVENT_ID0 = 0, EVENT_ID1 = 1, EVENT_ID2 = 2, EVENT_ID3 
 
 namespace pto {
 
-inline constexpr int DYNAMIC = -1;
-inline constexpr int BLOCK_BYTE_SIZE = 32;
-inline constexpr int C0_SIZE_BYTE = 32;
-inline constexpr int REPEAT_BYTE = 256;
-inline constexpr int FRACTAL_NZ_ROW = 16;
+struct int4b_t {
+  int4b_t() = default;
+  explicit int4b_t(int32_t value) : storage(value & 15) {}
+  operator int8_t() const { return static_cast<int8_t>(((storage & 15) ^ 8) - 8); }
 
-struct TileConfig {
-  static constexpr int alignedSize = 32;
-  static constexpr int fractalABSize = 512;
-  static constexpr int fractalCSize = 1024;
-  static constexpr int fractalMxSize = 32;
+  uint8_t storage;
 };
 
 enum class TileType : uint8_t { Vec, Mat, Left, Right, Acc, Bias, Scaling, ScaleLeft, ScaleRight };
 enum class BLayout : uint8_t { RowMajor, ColMajor };
 enum class SLayout : uint8_t { NoneBox, RowMajor, ColMajor };
-enum class Layout : uint8_t { ND, DN, NZ, MX_A_ZZ, MX_B_NN };
-enum class PadValue : uint8_t { Null, Zero, Max, Min };
+// clang-format off
+enum class Layout : uint8_t {
+  ND, DN, NZ, SCALE,
+  MX_A_ND, MX_A_DN, MX_A_ZZ, MX_B_ND, MX_B_DN, MX_B_NN, HIF4_A_ZZ, HIF4_B_NN,
+  NC1HWC0, GNC1HWC0, NCHW, GNCHW, NHWC, NDC1HWC0, NCDHW, FRACTAL_Z, FRACTAL_Z_S16S8, FRACTAL_Z_3D,
+  MAX,
+};
+// clang-format on
+enum class TileLayoutCustom : uint8_t { ND, DN, NZ, ZN, ZZ, NONE };
+// From CustomBase on, the low 32 bits are the element.
+enum class PadValue : uint64_t { Null, Zero, Max, Min, CustomBase = uint64_t{1} << 32 };
 enum class CompactMode : uint8_t { Null, Normal, RowPlusOne, RowAlignedPadding };
 enum GlobalTensorDim { DIM_0, DIM_1, DIM_2, DIM_3, DIM_4, TOTAL_DIM };
 
@@ -104,6 +86,20 @@ enum class TFillPadMode : uint8_t { Normal, InPlace, Expand };
 enum class AccPhase : uint8_t { Unspecified = 0, Unknown = 0, Partial = 2, Final = 3 };
 enum class STPhase : uint8_t { Unspecified = 0, Partial = 2, Final = 3 };
 
+enum class AccToVecMode : uint8_t { SingleModeVec0, SingleModeVec1, DualModeSplitM, DualModeSplitN };
+enum class TInsertMode : uint8_t { SPLIT2 = 2, SPLIT4 };
+enum class TCopyMode : uint8_t { SHALLOW_COPY, DEEP_COPY };
+enum class SetFmatrixMode : uint8_t { FMATRIX_A_AUTO, FMATRIX_B_AUTO, FMATRIX_A_MANUAL, FMATRIX_B_MANUAL };
+enum class HistByte : uint8_t { BYTE_0, BYTE_1, BYTE_2, BYTE_3 };
+
+enum class QuantType : uint8_t { MXFP8, MXFP4_E2M1, INT8_SYM, INT8_ASYM };
+enum class QuantScaleAlg : uint8_t { OCP, NV };
+enum class MxQuantAlg : uint8_t { OcpMxFp8E4M3, NvMxFp8E4M3, OcpMxFp4E2M1, NvMxFp4E2M1, Hif4 };
+enum class VecStoreMode : uint8_t { ND, NZ };
+
+enum class GatherAxis : uint8_t { GATHER_ROW, GATHER_COL };
+enum class GatherOOB : uint8_t { Undefined, Clamp, Wrap, Zero };
+enum class ScatterAxis : uint8_t { SCATTER_ROW, SCATTER_COL };
 enum class Coalesce : uint8_t { Row, Elem };
 enum class ScatterAtomicOp : uint8_t { None, Add, Max, Min };
 enum class ScatterOOB : uint8_t { Undefined, Skip, Clamp, Wrap };
@@ -116,6 +112,19 @@ enum class LogAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
 enum class SqrtAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
 enum class RsqrtAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
 enum class RecipAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
+enum class PowAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
+enum class FmodAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
+enum class FmodSAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
+enum class RemAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
+enum class RemSAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
+
+enum VFImplKind : uint8_t {
+  VFIMPL_DEFAULT,
+  VFIMPL_1D_NO_POST_UPDATE,
+  VFIMPL_2D_NO_POST_UPDATE,
+  VFIMPL_1D_POST_UPDATE,
+  VFIMPL_2D_POST_UPDATE
+};
 
 enum Direction : uint8_t {
   DIR_C2V = 1,
@@ -133,6 +142,7 @@ enum TileSplitAxis : uint8_t {
   TILE_UP_DOWN_ODD,
   TILE_LEFT_RIGHT_ODD
 };
+enum class SyncAllMode : uint8_t { Hard, Soft };
 enum class SyncCoreType : uint8_t { AIVOnly, AICOnly, Mix };
 
 struct RecordEvent {};

@@ -1,19 +1,11 @@
-// Elementwise instructions, reductions and conversions.
+// Elementwise instructions and reductions.
 #include <algorithm>
 #include <limits>
 
-#include "conformance.h"
+#include "tiles/conformance.h"
 
 namespace conformance {
 namespace {
-
-// What a value becomes in a tile of T.
-template <class T>
-double as(double value) {
-  if constexpr (std::is_integral_v<T>)
-    return static_cast<double>(static_cast<T>(static_cast<int64_t>(value)));
-  return static_cast<double>(static_cast<T>(value));
-}
 
 // Runs the instruction, then compares d with the formula in x = a(r, c) and y = b(r, c).
 #define CASE(instruction, formula)                          \
@@ -219,109 +211,7 @@ void functions(double precision) {
       "TRECIP", positive, [&](auto s) { TRECIP(d, s); }, [](double x) { return 1 / x; }, 1);
 }
 
-double round_whole(double x, RoundMode mode) {
-  const double below = std::floor(x);
-  if (x == below || mode == RoundMode::CAST_FLOOR) return below;
-  if (mode == RoundMode::CAST_CEIL) return below + 1;
-  if (mode == RoundMode::CAST_TRUNC) return std::trunc(x);
-  if (mode == RoundMode::CAST_ODD) return std::fmod(below, 2) != 0 ? below : below + 1;
-  return mode == RoundMode::CAST_ROUND ? std::round(x) : std::nearbyint(x);
-}
-
-template <class T>
-double converted(double x, RoundMode mode, bool saturates) {
-  if constexpr (std::is_integral_v<T>) {
-    if (std::isnan(x)) return 0;
-    const double whole = round_whole(x, mode == RoundMode::CAST_NONE ? RoundMode::CAST_TRUNC : mode);
-    if (!saturates) return as<T>(std::clamp<double>(whole, INT32_MIN, INT32_MAX));
-    return std::clamp<double>(whole, std::numeric_limits<T>::min(),
-                              static_cast<double>(std::numeric_limits<T>::max()));
-  } else {
-    if (!std::isfinite(x) || x == 0) return x;
-    constexpr bool kHalf = std::is_same_v<T, half>;
-    constexpr int kFraction = kHalf ? 10 : sizeof(T) == 2 ? 7 : 23;
-    const double step = std::ldexp(1, std::max(std::ilogb(x), kHalf ? -14 : -126) - kFraction);
-    const double result = round_whole(x / step, mode) * step;
-    if (!kHalf || std::fabs(result) <= 65504) return result;
-    const bool inward = mode == RoundMode::CAST_TRUNC || mode == RoundMode::CAST_ODD ||
-                        mode == (x > 0 ? RoundMode::CAST_FLOOR : RoundMode::CAST_CEIL);
-    return std::copysign(inward ? 65504 : INFINITY, x);
-  }
-}
-
-// Few significant bits make ties common.
-Grid awkward_values(bool whole, double limit) {
-  const Grid digits = random_grid(9, 45, -4200, 4200), shifts = random_grid(9, 45, whole ? 0 : -28, 24);
-  const double specials[] = {0,    INFINITY,   -INFINITY, NAN,       65520, 0.5,
-                             -2.5, 0.49999997, 16777217,  -33554434, 257};
-  return {9, 45, [&](int r, int c) {
-            const double value =
-                r == 0 && c < 11 ? specials[c] : std::ldexp(digits(r, c), int(shifts(r, c)) / (1 + r % 3));
-            if (!whole) return value;
-            return std::isfinite(value) ? std::fmod(std::trunc(value) + (r == 8 ? 1 : 0), limit) : 1;
-          }};
-}
-
-template <class To, class From>
-void conversion(bool may_wrap = false) {
-  using enum RoundMode;
-  Grid inputs = awkward_values(std::is_integral_v<From>, std::exp2(std::min<int>(8 * sizeof(From) - 1, 40)));
-  if (std::is_unsigned_v<From>)
-    inputs = Grid(9, 45, [old = inputs](int r, int c) { return 2 * std::fabs(old(r, c)); });
-  const auto s = make<Vec<From>>(0, inputs);
-  const auto d = make<Vec<To>>(1, 9, 45);
-  const Grid values = get(s);
-  for (const RoundMode mode :
-       {CAST_NONE, CAST_RINT, CAST_ROUND, CAST_FLOOR, CAST_CEIL, CAST_TRUNC, CAST_ODD}) {
-    if (mode == CAST_ODD && !(std::is_same_v<To, half> && std::is_same_v<From, float>)) continue;
-    const RoundMode honoured = std::is_same_v<To, half> && std::is_same_v<From, int32_t> ? CAST_RINT : mode;
-    TCVT(d, s, mode, SaturationMode::ON);
-    expect(__PRETTY_FUNCTION__, get(d),
-           [&](int r, int c) { return converted<To>(values(r, c), honoured, true); });
-    TCVT(d, s, mode);
-    expect(__PRETTY_FUNCTION__, get(d), [&](int r, int c) {
-      return may_wrap && std::is_integral_v<From> ? as<To>(values(r, c))
-                                                  : converted<To>(values(r, c), honoured, !may_wrap);
-    });
-  }
-}
-
-void conversions() {
-  conversion<half, float>();
-  conversion<bfloat16_t, float>();
-  conversion<int16_t, float>(true);
-  conversion<int32_t, float>();
-  conversion<int64_t, float>();
-  conversion<float, half>();
-  conversion<int8_t, half>(true);
-  conversion<uint8_t, half>(true);
-  conversion<int16_t, half>(true);
-  conversion<int32_t, half>();
-  conversion<float, bfloat16_t>();
-  conversion<int32_t, bfloat16_t>();
-  conversion<half, int8_t>();
-  conversion<half, uint8_t>();
-  conversion<half, int16_t>();
-  conversion<float, int16_t>();
-  conversion<float, int32_t>();
-  conversion<half, int32_t>();
-  conversion<int16_t, int32_t>(true);
-  conversion<int64_t, int32_t>();
-  conversion<float, int64_t>();
-  conversion<int32_t, int64_t>(true);
-
-  const Grid values = random_grid(32, 64, -1000, 1000, 0.25);
-  const auto wide = make<Vec<float>>(0, 32, 64);
-  const auto narrow = make<Vec<half>>(0, values);
-  TCVT(wide, narrow, RoundMode::CAST_NONE);
-  expect("TCVT that widens in place", get(wide), values);
-  TCVT(wide, wide, RoundMode::CAST_FLOOR);
-  expect("TCVT from float to float", get(wide), [&](int r, int c) { return std::floor(values(r, c)); });
-}
-
-}  // namespace
-
-void vector_cases() {
+const Cases kCases([] {
   for (const Extent extent : kExtents) {
     arithmetic<float>(extent);
     variations(extent);
@@ -337,7 +227,7 @@ void vector_cases() {
   }
   functions<float>(0x1p-24);
   functions<half>(0x1.01p-11);
-  conversions();
-}
+});
 
+}  // namespace
 }  // namespace conformance

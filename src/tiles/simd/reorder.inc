@@ -1,0 +1,5 @@
+// Loops that gather, scatter and generate elements. Part of simd.cpp.
+
+ReorderLoops reorder_loops() {
+  return {};
+}

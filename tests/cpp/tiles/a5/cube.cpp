@@ -1,0 +1,162 @@
+// Matrix products.
+#include <algorithm>
+
+#include "tiles/memory.h"
+
+namespace conformance {
+namespace {
+
+template <class T, class Sum, bool kLeftZN, bool kRightZN>
+void product(int m, int k, int n) {
+  const int most = sizeof(T) == 1 ? 127 : 15;
+  const Grid A = random_grid(m, k + 32, -most - 1, most), B = random_grid(k, n + 16, -most - 1, most);
+  const auto mat_a = make<std::conditional_t<kLeftZN, MatZN<T, 32, 96>, MatNZ<T, 32, 96>>>(0, A);
+  const auto mat_b = make<std::conditional_t<kRightZN, MatZN<T, 64, 160>, MatNZ<T, 64, 160>>>(2, B);
+  const auto a = make<TileLeft<T, 32, 64, DYNAMIC, DYNAMIC>>(0, m, k);
+  const auto b = make<TileRight<T, 64, 128, DYNAMIC, DYNAMIC>>(0, k, n);
+  const auto c = make<TileAcc<Sum, 32, 128, DYNAMIC, DYNAMIC>>(0, m, n);
+  const Grid C(m, n, [&](int r, int col) {
+    double sum = 0;
+    const double* const left = &A.values[r * A.cols + 32];
+    const double* const right = &B.values[col + 16];
+    for (int i = 0; i < k; ++i) sum += left[i] * right[i * B.cols];
+    return sum;
+  });
+
+  TEXTRACT(a, mat_a, 0, 32);
+  TEXTRACT(b, mat_b, 0, 16);
+  TMATMUL(c, a, b);
+  expect(__PRETTY_FUNCTION__, get(c), C);
+  TMATMUL_ACC(c, a, b);
+  Memory<Sum> out(C);
+  TSTORE<std::decay_t<decltype(c)>, Global<Sum>, AtomicType::AtomicAdd>(out.view(), c);
+  expect("TMATMUL_ACC, then an atomic TSTORE", out.grid(), [&](int r, int col) { return 3 * C(r, col); });
+
+  const Grid Bias = random_grid(1, n, -9, 9);
+  const auto bias = make<Tile<TileType::Bias, Sum, 1, 128, BLayout::RowMajor, DYNAMIC, DYNAMIC>>(0, 1, n);
+  TMOV(bias, make<Tile<TileType::Mat, Sum, 1, 128, BLayout::RowMajor, DYNAMIC, DYNAMIC>>(5, Bias));
+  TMATMUL_BIAS(c, a, b, bias);
+  expect("a product with a bias", get(c), [&](int r, int col) { return C(r, col) + Bias(0, col); });
+  auto any_depth = a;
+  any_depth.SetValidCol(64);
+  TGEMV(c, any_depth, b);
+  expect("TGEMV computes one row, as deep as b", get(c),
+         [&](int r, int col) { return C(r, col) + (r == 0 ? 0 : Bias(0, col)); });
+}
+
+template <class T, class Sum>
+void products() {
+  product<T, Sum, false, false>(32, 64, 128);
+  product<T, Sum, false, true>(13, 37, 113);
+  product<T, Sum, true, false>(9, 11, 47);
+  product<T, Sum, false, false>(1, 1, 1);
+}
+
+void accumulators() {
+  using Acc = TileAcc<float, 32, 32, DYNAMIC, DYNAMIC>;
+  const Grid C = random_grid(32, 32, -3000, 3000), Other = random_grid(32, 32, 1, 9);
+  const auto c = make<Acc>(0, C), other = make<Acc>(1, Other);
+  Acc window(16, 32);
+  TASSIGN(window, 1024);
+  Memory<float> lower(zeros(16, 32));
+  TSTORE(lower.view(), window);
+  expect("an Acc window", lower.grid(), [&](int r, int col) { return C(16 + r, col); });
+
+  Memory<bfloat16_t> narrow(zeros(32, 32));
+  TSTORE<Acc, Global<bfloat16_t>, AtomicType::AtomicNone, ReluPreMode::NormalRelu>(narrow.view(), c);
+  expect("TSTORE with ReLU and narrowing", narrow.grid(),
+         [&](int r, int col) { return bfloat16_t(std::max(C(r, col), 0.0)); });
+  const auto mat = make<MatNZ<half, 32, 32>>(0, 32, 32);
+  TMOV(mat, c);
+  expect("TMOV from Acc", get(mat), [&](int r, int col) { return half(C(r, col)); });
+  TINSERT(mat, window, 0, 0);
+  expect("TINSERT", get(mat), [&](int r, int col) { return half(C(16 + r % 16, col)); });
+
+  const auto a = make<TileLeft<half, 32, 32, DYNAMIC, DYNAMIC>>(0, 32, 32);
+  const auto b = make<TileRight<half, 32, 32, DYNAMIC, DYNAMIC>>(0, 32, 32);
+  TEXPANDS(mat, 1);
+  TMOV(a, mat);
+  TMOV(b, mat);
+  TMATMUL_ACC(c, other, a, b, kOnA2A3);
+  expect("a2a3 adds to c", get(c), [&](int r, int col) { return C(r, col) + 32; });
+  TMATMUL_ACC(c, other, a, b);
+  expect("a5 adds to cIn", get(c), [&](int r, int col) { return Other(r, col) + 32; });
+}
+
+// Sums that no float holds.
+void long_int8_product() {
+  const auto mat = make<MatNZ<int8_t, 16, 2048>>(0, 16, 2048);
+  MatZN<int8_t, 2048, 16> transposed(2048, 16);
+  TRESHAPE(transposed, mat);
+  TEXPANDS(mat, -127);
+  const auto a = make<TileLeft<int8_t, 16, 2048, DYNAMIC, DYNAMIC>>(0, 2, 2047);
+  const auto b = make<TileRight<int8_t, 2048, 16, DYNAMIC, DYNAMIC>>(0, 2047, 16);
+  const auto c = make<TileAcc<int32_t, 16, 16, DYNAMIC, DYNAMIC>>(0, 2, 16);
+  TMOV(a, mat);
+  TMOV(b, transposed);
+  TMATMUL(c, a, b);
+  expect("a long int8 product", get(c), [](int, int) { return 2047 * 127 * 127; });
+}
+
+// `values` are those of the codes 0, 1, 2... times `code_step`.
+template <class T>
+void scaled_product(const std::vector<double>& values, int code_step) {
+  constexpr int kPerByte = std::is_same_v<T, float4_e2m1x2_t> ? 2 : 1;
+  const int last = static_cast<int>(values.size()) - 1;
+  const Grid A = random_grid(16, 64, 0, last), B = random_grid(64, 64, 0, last);
+  const Grid SA = random_grid(16, 2, 126, 128), SB = random_grid(2, 64, 126, 128);
+  const auto load = [&](const auto& tile, const Grid& codes) {
+    std::vector<T> bytes(codes.values.size() / kPerByte);
+    for (size_t i = 0; i < codes.values.size(); ++i)
+      bytes[i / kPerByte].bits |= int(codes.values[i]) * code_step << i % kPerByte * 4;
+    TLOAD(tile, Global<T>(bytes.data(), {1, 1, 1, codes.rows, 64}, {0, 0, 0, 64, 1}));
+  };
+  MatNZ<T, 16, 64> mat_a(16, 64);
+  MatNZ<T, 64, 64> mat_b(64, 64);
+  Tile<TileType::Mat, float8_e8m0_t, 16, 2, BLayout::RowMajor, 16, 2, SLayout::RowMajor, 32> mat_sa;
+  Tile<TileType::Mat, float8_e8m0_t, 2, 64, BLayout::ColMajor, 2, 64, SLayout::ColMajor, 32> mat_sb;
+  TileLeft<T, 16, 64> a;
+  TileRight<T, 64, 64> b;
+  TileLeftScale<float8_e8m0_t, 16, 2> sa;
+  TileRightScale<float8_e8m0_t, 2, 64> sb;
+  const auto c = make<TileAcc<float, 16, 64, DYNAMIC, DYNAMIC>>(0, 16, 64);
+  TASSIGN(mat_a, 0), TASSIGN(mat_b, 4096), TASSIGN(mat_sa, 8192), TASSIGN(mat_sb, 9216), TASSIGN(a, 512),
+      TASSIGN(b, 0);
+  TASSIGN(sa, GetScaleAddr(a.data())), TASSIGN(sb, GetScaleAddr(b.data()));
+
+  float8_e8m0_t scales[32 + 128];
+  for (int i = 0; i < 32; ++i) scales[i].bits = SA(i / 2, i % 2);
+  for (int i = 0; i < 128; ++i) scales[32 + i].bits = SB(i % 2, i / 2);
+  using Scale = float8_e8m0_t;
+  load(mat_a, A);
+  load(mat_b, B);
+  TLOAD(mat_sa, GlobalTensor<Scale, TileShape2D<Scale, 16, 2, Layout::MX_A_ZZ>,
+                             BaseShape2D<Scale, 16, 2, Layout::MX_A_ZZ>, Layout::MX_A_ZZ>(scales));
+  TLOAD(mat_sb, GlobalTensor<Scale, TileShape2D<Scale, 2, 64, Layout::MX_B_NN>,
+                             BaseShape2D<Scale, 2, 64, Layout::MX_B_NN>, Layout::MX_B_NN>(scales + 32));
+  TMOV(a, mat_a), TMOV(b, mat_b), TMOV(sa, mat_sa), TMOV(sb, mat_sb);
+  TMATMUL_MX(c, a, sa, b, sb);
+  expect(
+      "TMATMUL_MX", get(c),
+      [&](int r, int col) {
+        double sum = 0;
+        for (int k = 0; k < 64; ++k)
+          sum += std::ldexp(values[A(r, k)] * values[B(k, col)], SA(r, k / 32) + SB(k / 32, col) - 254);
+        return sum;
+      },
+      1e-6);
+}
+
+const Cases kCases([] {
+  products<float, float>();
+  products<half, float>();
+  products<bfloat16_t, float>();
+  products<int8_t, int32_t>();
+  accumulators();
+  long_int8_product();
+  scaled_product<float4_e2m1x2_t>({0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6}, 1);
+  scaled_product<float8_e4m3_t>({0, 0x1.4p-6, 0x1.8p-5, 0x1.cp-4, 0x1p-2, 0x1.4p-1, 0x1.8p0, 0x1.cp1}, 10);
+});
+
+}  // namespace
+}  // namespace conformance

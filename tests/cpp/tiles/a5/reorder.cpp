@@ -1,0 +1,113 @@
+// Gathers, scatters and sorting.
+#include <algorithm>
+#include <numeric>
+
+#include "tiles/memory.h"
+
+namespace conformance {
+namespace {
+
+void gathers() {
+  const Grid A = random_grid(4, 64, -99, 99, 0.5), Where = random_grid(3, 64, 0, 255);
+  const auto a = make<Vec<float>>(0, A), d = make<Vec<float>>(1, 3, 64);
+  const auto where = make<Vec<int32_t>>(2, Where);
+  TGATHER(d, a, where, d);
+  expect("TGATHER", get(d), [&](int r, int c) { return A.values[Where(r, c)]; });
+
+  const auto bits = make<Vec<int32_t, 4, 32>>(1, 4, 32);
+  TGATHER<Vec<int32_t, 4, 32>, Vec<float>, MaskPattern::P1010>(bits, a);
+  expect("TGATHER by a mask copies bits", get(bits),
+         [&](int r, int c) { return __builtin_bit_cast(int32_t, float(A(r, 2 * c + 1))); });
+  const auto fourths = make<Vec<float, 1, 64>>(1, 1, 64);
+  TGATHER<Vec<float, 1, 64>, Vec<float>, MaskPattern::P0100>(fourths, a);
+  expect("TGATHER packs rows", get(fourths), [&](int, int c) { return A.values[4 * c + 2]; });
+
+  auto left = a, right = a;
+  left.SetValidShape(3, 5);
+  TSUBVIEW(right, a, 1, 8);
+  right.SetValidShape(3, 9);
+  TCONCAT(d, left, right);
+  expect("TCONCAT", get(d, 3, 14), [&](int r, int c) { return c < 5 ? A(r, c) : A(r + 1, c + 3); });
+  TEXTRACT(right, a, 0, 1);
+  expect("TEXTRACT from a Vec tile that it overlaps", get(right), [&](int r, int c) { return A(r, c + 1); });
+  TCI<Vec<int32_t>, int32_t, 1>(where, 7);
+  expect("TCI", get(where, 1, 64), [](int, int c) { return 7 - c; });
+}
+
+void scatters() {
+  const Grid A = random_grid(3, 8, 1, 50);
+  const auto a = make<Vec<float>>(0, A);
+  const auto rows = make<Vec<int32_t>>(1, Grid(1, 3, [](int, int c) { return 2 - c; }));
+  Memory<float> out(zeros(3, 8));
+  MSCATTER(out.view(), a, rows);
+  expect("MSCATTER moves rows by default", out.grid(), [&](int r, int c) { return A(2 - r, c); });
+
+  const auto places = make<Vec<int32_t>>(1, Grid(3, 8, [](int r, int c) { return r * 8 + c; }));
+  Memory<float> flat(zeros(1, 8));
+  MSCATTER<Coalesce::Elem, ScatterAtomicOp::None, ScatterOOB::Skip>(flat.view(), a, places);
+  expect("MSCATTER that skips", flat.grid(), A);
+  MSCATTER<Coalesce::Elem, ScatterAtomicOp::Max, ScatterOOB::Wrap>(flat.view(), a, places);
+  const auto largest = [&](int, int c) { return std::max({A(0, c), A(1, c), A(2, c)}); };
+  expect("MSCATTER that wraps", flat.grid(), largest);
+  MSCATTER<Coalesce::Elem, ScatterAtomicOp::Add, ScatterOOB::Clamp>(flat.view(), a, places);
+  expect("MSCATTER that clamps", flat.grid(), [&](int r, int c) {
+    return largest(r, c) + (c < 7 ? A(0, c) : std::accumulate(A.values.begin() + 7, A.values.end(), 0.0));
+  });
+  expect_failure("index 8, but the tensor has only 8",
+                 [&] { MSCATTER<Coalesce::Elem>(flat.view(), a, places); });
+
+  Memory<float> from(A);
+  comm::TPUT(out.view(), from.view(), a);
+  comm::TPUT<AtomicType::AtomicAdd>(out.view(), from.view(), a, a);
+  expect("TPUT", out.grid(), [&](int r, int c) { return 2 * A(r, c); });
+}
+
+template <class T>
+void sorting() {
+  constexpr int kWidth = 8 / sizeof(T);
+  using Row = Vec<T, 1, 1024>;
+  const Grid A = random_grid(1, 128, -20, 20);
+  const auto records = make<Row>(1, 1, 128 * kWidth), merged = make<Row>(3, 1, 128 * kWidth);
+  // The records of each run, as value * 1000 + index.
+  const auto expect_runs = [&](const char* what, const Row& tile, int count, int run) {
+    std::vector<int> order(128);
+    std::iota(order.begin(), order.end(), 0);
+    for (int first = 0; first < 128; first += run) {
+      std::stable_sort(&order[first], &order[first] + run, [&](int x, int y) { return A(0, x) > A(0, y); });
+    }
+    const Grid actual(1, count, [&](int, int i) {
+      return tile.data()[i * kWidth] * 1000.0 + reinterpret_cast<uint32_t*>(tile.data())[2 * i + 1];
+    });
+    expect(what, actual, [&](int, int i) { return A(0, order[i]) * 1000 + order[i]; });
+  };
+  TSORT32(records, make<Row>(0, A),
+          make<Vec<uint32_t, 1, 128>>(2, Grid(1, 128, [](int, int c) { return c; })));
+  expect_runs("TSORT32", records, 128, 32);
+  TMRGSORT(merged, records, 32 * kWidth);
+  expect_runs("TMRGSORT", merged, 128, 128);
+
+  Row first(1, 32 * kWidth), second(1, 32 * kWidth);
+  TSUBVIEW(first, records, 0, 0);
+  TSUBVIEW(second, records, 0, 32 * kWidth);
+  const auto top = make<Row>(4, 1, 40 * kWidth);
+  MrgSortExecutedNumList counts{};
+  TMRGSORT<Row, Row, Row, Row, false>(top, counts, merged, first, second);
+  expect_runs("TMRGSORT of two lists", top, 40, 64);
+  TMRGSORT<Row, Row, Row, Row, true>(top, counts, merged, first, first);
+  const Grid run = get(first);
+  int ties = 0;
+  for (int i = 0; i < 32; ++i) ties += run(0, i * kWidth) == run(0, 31 * kWidth) ? 1 : 0;
+  expect("TMRGSORT stops at the end of a list",
+         Grid(1, 2, [&](int, int c) { return c == 0 ? counts.mrgSortList0 : counts.mrgSortList1; }),
+         [&](int, int c) { return c == 0 ? 32 : 32 - ties; });
+}
+
+const Cases kCases([] {
+  gathers();
+  scatters();
+  sorting<float>();
+  sorting<half>();
+});
+
+}  // namespace
+}  // namespace conformance
