@@ -4,45 +4,20 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <cstdio>
 #include <cstring>
-#include <functional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
-#include <pto/pto-inst.hpp>
+#include "timing.h"
 
 namespace {
 
-using namespace pto;
-using Work = std::function<void()>;
+using namespace timing;
 using WideSgemm = void(int, int, int, int64_t, int64_t, int64_t, float, const float*, int64_t, const float*,
                        int64_t, float, float*, int64_t);
 
 std::vector<WideSgemm*> bundled;
-
-// The rivals take turns, so that a slow spell of the machine hits all of them. The first is ours.
-void report(const std::string& name, const std::vector<Work>& rivals) {
-  constexpr int kCalls = 20;
-  std::vector<double> best(rivals.size(), INFINITY);
-  for (int round = 0; round < 100; ++round) {
-    for (size_t rival = 0; rival < rivals.size(); ++rival) {
-      const auto start = std::chrono::steady_clock::now();
-      for (int call = 0; call < kCalls; ++call) rivals[rival]();
-      const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
-      best[rival] = std::min(best[rival], time.count() / kCalls);
-    }
-  }
-  std::printf("%s,%g,%g\n", name.c_str(), best[0],
-              best.size() > 1 ? *std::min_element(best.begin() + 1, best.end()) : 0);
-}
-
-void require(bool right, const std::string& name) {
-  if (!right) throw std::runtime_error(name + " gave a wrong result");
-}
 
 template <class T, int kRows, int kCols, int kStride = kCols>
 using Global = GlobalTensor<T, Shape<1, 1, 1, kRows, kCols>, Stride<1, 1, 1, kStride, 1>>;
@@ -119,11 +94,6 @@ void vectors() {
   require(x[128 + 5] == (261 * 7919 % 31) - 15 && dense.at[128 + 5] == x[128 + 5], "TLOAD and TSTORE");
   TMULS(b, a, 0.5F);
 
-  const auto measure = [](const char* name, const auto& result, int index, double expected,
-                          const Work& work) {
-    report(name, {work});
-    require(std::fabs(result.data()[index] - expected) <= 1e-6 * std::fabs(expected), name);
-  };
   double row_sum = 0, column_sum = 0;
   for (int i = 0; i < 128; ++i) row_sum += x[128 + i];
   for (int i = 0; i < 64; ++i) column_sum += x[128 * i + 1];
@@ -152,4 +122,5 @@ int main(int count, char** arguments) {
   product<int8_t, int32_t, 128>("TMATMUL 128 x 128 x 128 int8");
   product<float, float, 16>("TMATMUL 16 x 128 x 128 float");
   vectors();
+  time_families();
 }
