@@ -43,6 +43,14 @@ class Core {
   uint8_t* buffer(TileType location) { return memory_.data() + static_cast<int>(location) * kBufferBytes; }
   int64_t offset(const TileView& tile) { return tile.data - buffer(tile.location); }
 
+  // The core of the cluster that has this buffer: `lane` for Vec, and otherwise the cube. A core that is no
+  // fibre stands in for the others.
+  Core& owner(TileType location, int lane) {
+    Core* const other = neighbours[location == TileType::Vec ? 1 + lane : 0];
+    return other != nullptr ? *other : *this;
+  }
+  uint8_t* buffer_of(TileType location, int lane) { return owner(location, lane).buffer(location); }
+
   // The offset into its buffer of an address that was computed from a tile's data(). Others are unchanged.
   uint64_t as_offset(uint64_t address);
 
@@ -60,10 +68,11 @@ class Core {
   CoreKind kind = CoreKind::Vector;
   uint8_t lane = 0;
   uint8_t lanes = 1;
-  uint32_t polls = 0;              // Calls of dcci and TTEST, with which a kernel polls global memory.
-  Cluster* cluster = nullptr;      // Null unless the core is a fibre.
-  CoreMonitor* monitor = nullptr;  // Null unless the task is checked.
-  bool ended_at_start = false;     // The last pass over a large tile went backwards.
+  uint32_t polls = 0;                // Calls of dcci and TTEST, with which a kernel polls global memory.
+  Cluster* cluster = nullptr;        // Null unless the core is a fibre.
+  Core* neighbours[kSubcores] = {};  // By subcore. Null unless the core is a fibre.
+  CoreMonitor* monitor = nullptr;    // Null unless the task is checked.
+  bool ended_at_start = false;       // The last pass over a large tile went backwards.
 
  private:
   // The last tile may begin at the address limit and be as large again, and loops read a little past its end.
