@@ -1,6 +1,7 @@
 // What kernels pass to libtilestitch_tiles. Private.
 #pragma once
 
+#include <pto/cpu/operation.hpp>
 #include <pto/cpu/row.hpp>
 
 namespace tilestitch::tiles {
@@ -54,33 +55,6 @@ struct Instruction {
 
   const Row& row() const;  // Only the library has this.
   const Chip& chip() const { return chip_of(site.chip); }
-};
-
-enum class Op : uint8_t {
-  Add,
-  Sub,
-  Mul,
-  Div,
-  Max,
-  Min,
-  ExpDif,
-  Leaky,  // a > 0 ? a : a * b
-  Fmod,
-  And,
-  Or,
-  Xor,
-  Shl,
-  Shr,
-  // The rest ignore their second operand.
-  Exp,
-  Log,
-  Sqrt,
-  Rsqrt,
-  Recip,
-  Neg,
-  Abs,
-  Relu,
-  Not,
 };
 
 // An operand of an elementwise instruction.
