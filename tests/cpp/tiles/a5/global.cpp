@@ -84,7 +84,8 @@ void global_layouts() {
   TSTORE(row.view(), make<Column<float>>(0, V));
   expect("TSTORE of a column as a row", row.grid(), [&](int, int c) { return V(c, 0); });
   TSTORE(column.view(), make<Column<float>>(0, V));
-  expect("TSTORE of a column to ND", column.grid(), V);
+  expect("TSTORE of a column to ND ignores the stride",
+         Grid(9, 1, [&](int r, int) { return double(column.elements[r]); }), V);
 
   // Rows loaded one at a time through windows, then read as the transpose.
   const Grid A = random_grid(16, 32, -50, 50);

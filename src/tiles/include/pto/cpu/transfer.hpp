@@ -22,7 +22,9 @@ struct StoreMode {
 #pragma GCC visibility push(default)
 
 void load(const Instruction& instruction, const TileView& to, const GlobalView& from);
-void store(const Instruction& instruction, const GlobalView& to, const TileView& from, StoreMode mode);
+void store(const Instruction& instruction, const GlobalView& to, const TileView& from, bool atomic);
+void store_acc(const Instruction& instruction, const GlobalView& to, const TileView& from,
+               const StoreMode& mode);
 
 #pragma GCC visibility pop
 
@@ -75,8 +77,12 @@ RecordEvent TSTORE(const Global& g, const S& s, TILESTITCH_EVENTS) {
   constexpr bool kAdds = kAtomic == AtomicType::AtomicAdd;
   static_assert(!kAdds || (Global::kTypeBit & (kFloating | kBFloat | kInt8 | kInt16 | kInt32)),
                 "an atomic TSTORE does not take this element type");
-  store(TILESTITCH_CALL(TSTORE), g.view_, s.view_,
-        {kAdds, {kRelu != ReluPreMode::NoRelu}, kPhase != STPhase::Unspecified});
+  if constexpr (S::Loc == TileType::Acc) {
+    store_acc(TILESTITCH_CALL(TSTORE), g.view_, s.view_,
+              {kAdds, {kRelu != ReluPreMode::NoRelu}, kPhase != STPhase::Unspecified});
+  } else {
+    store(TILESTITCH_CALL(TSTORE), g.view_, s.view_, kAdds);
+  }
   return {};
 }
 

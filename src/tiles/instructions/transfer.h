@@ -1,0 +1,28 @@
+// The steps that every load and store is made of.
+#pragma once
+
+#include <optional>
+
+#include "tiles/instructions/monitor.h"
+
+namespace tilestitch::tiles {
+
+// An access to no element, which still has `begin` check the tile's address and valid size.
+inline TileAccess none_of(const TileView& tile) {
+  return {&tile, TileAccess::Write, 0, 0, tile.valid_rows, tile.valid_cols};
+}
+
+// Loads the valid region of a row-major or NZ tile. A pad element fills each row up to a 32-byte block.
+void load_part(CoreMonitor* monitor, const TileView& to, const Matrix& from, Type type,
+               std::optional<uint64_t> pad = {});
+
+void store_part(CoreMonitor* monitor, const Matrix& to, Type type, const Matrix& from, int rows, int cols,
+                bool atomic);
+
+void check_extents(const Instruction& instruction, const GlobalView& tensor);
+
+// How many elements, `stride` apart, the axes of a tensor make up. They are given from the innermost on, and
+// the count ends at the first that does not continue the series.
+int64_t even_run(const GlobalView& tensor, std::initializer_list<int> axes, int64_t stride);
+
+}  // namespace tilestitch::tiles
