@@ -2,23 +2,33 @@
 
 #include <cmath>
 
+#include "tiles/instructions/small_types.h"
+
 namespace tilestitch::tiles {
 namespace {
 
 using pto::RoundMode;
 
 bool is_signed(Type type) {
-  return type >= Type::Int8 && type <= Type::Int64;
+  return (type >= Type::Int8 && type <= Type::Int64) || type == Type::Int4x2;
 }
 
-double decode_small(int bits, int exponent_bits, int fraction_bits) {
-  const int fraction = bits & ((1 << fraction_bits) - 1);
-  const int exponent = bits >> fraction_bits & ((1 << exponent_bits) - 1);
-  const int bias = (1 << (exponent_bits - 1)) - 1;
-  const double magnitude = exponent == 0
-                               ? std::ldexp(fraction, 1 - bias - fraction_bits)
-                               : std::ldexp(fraction + (1 << fraction_bits), exponent - bias - fraction_bits);
-  return (bits >> (exponent_bits + fraction_bits) & 1) != 0 ? -magnitude : magnitude;
+int bits_of(Type type) {
+  return has_four_bits(type) ? 4 : 8 * bytes_of(type);
+}
+
+Encoding encoding_of(Type type, Rounding rounding) {
+  // hifloat8_t is defined with ties away from zero.
+  const RoundMode nearest = type == Type::HiFloat8 ? RoundMode::CAST_ROUND : RoundMode::CAST_RINT;
+  return {&format_of(type), rounding.mode <= RoundMode::CAST_RINT ? nearest : rounding.mode,
+          rounding.saturates};
+}
+
+int32_t code_of(double value, Type type) {
+  float lanes[16] = {static_cast<float>(value)};
+  const Plane plane = {reinterpret_cast<uint8_t*>(lanes), 0};
+  simd().encode(plane, plane, encoding_of(type, {}), 1, 1);
+  return get<int32_t>(lanes);
 }
 
 double round_to_whole(double x, RoundMode mode) {
@@ -59,7 +69,7 @@ void convert_one(uint8_t* to, Type to_type, const uint8_t* from, Type from_type,
 
 // The type of four bytes that holds every value of this one, if the vector loops know both.
 Type widened(Type type) {
-  if (type <= Type::BFloat16) return Type::Float32;
+  if (type <= Type::BFloat16 || is_small_float(type)) return Type::Float32;
   const bool fits = type == Type::Int32 || (bytes_of(type) < 4 && !is_floating(type) && type != Type::Bool);
   return fits ? Type::Int32 : type;
 }
@@ -86,7 +96,13 @@ void convert_by_vectors(Plane to, Type to_type, Plane from, Type from_type, int 
   const auto step = [&](Type type) {
     if (type == from_type) return;
     const Plane next = type == to_type ? to : between;
-    loops.convert(next, type, from, from_type, rounding.mode, rows, cols);
+    if (is_small(from_type)) {
+      decode(next, from, from_type, rows, cols);
+    } else if (has_four_bits(type)) {
+      pack_nibbles(next, from, rows, cols);
+    } else {
+      loops.convert(next, type, from, from_type, rounding.mode, rows, cols);
+    }
     from = next;
     from_type = type;
   };
@@ -95,9 +111,14 @@ void convert_by_vectors(Plane to, Type to_type, Plane from, Type from_type, int 
     from = between;
   };
 
-  step(widened(from_type));
+  step(is_small(from_type) ? Type::Float32 : widened(from_type));
   step(widened(to_type));
-  if (rounding.saturates && !is_floating(to_type) && to_type != Type::Int32) {
+  if (is_small_float(to_type)) {
+    loops.encode(between, from, encoding_of(to_type, rounding), rows, cols);
+    from = between;
+    from_type = Type::Int32;
+    to_type = has_four_bits(to_type) ? Type::Int4x2 : Type::UInt8;
+  } else if (rounding.saturates && !is_floating(to_type) && to_type != Type::Int32) {
     bound(Op::Max, static_cast<int32_t>(lowest(to_type)));
     bound(Op::Min, static_cast<int32_t>(highest(to_type)));
   }
@@ -107,6 +128,7 @@ void convert_by_vectors(Plane to, Type to_type, Plane from, Type from_type, int 
 }  // namespace
 
 Integer get_integer(const void* from, Type type) {
+  if (type == Type::Int4x2) return static_cast<int8_t>(get<pto::int4b_t>(from));
   switch (bytes_of(type)) {
     case 1:
       return is_signed(type) ? Integer{get<int8_t>(from)} : get<uint8_t>(from);
@@ -124,10 +146,11 @@ Integer lowest(Type type) {
 }
 
 Integer highest(Type type) {
-  return (Integer{1} << (8 * bytes_of(type) - (is_signed(type) ? 1 : 0))) - 1;
+  return (Integer{1} << (bits_of(type) - (is_signed(type) ? 1 : 0))) - 1;
 }
 
 void put_integer(void* to, Type type, Integer value) {
+  if (has_four_bits(type)) return put(to, static_cast<uint8_t>((get<uint8_t>(to) & 0xf0) | (value & 15)));
   switch (bytes_of(type)) {
     case 1:
       return put(to, static_cast<uint8_t>(value));
@@ -141,15 +164,11 @@ void put_integer(void* to, Type type, Integer value) {
 }
 
 double get_real(const void* from, Type type) {
-  const int byte = get<uint8_t>(from);
   if (type == Type::Float32) return get<float>(from);
   if (type == Type::Float16) return get<half>(from);
   if (type == Type::BFloat16) return get<bfloat16_t>(from);
   if (type == Type::Float64) return get<double>(from);
-  if (type == kE4M3) return (byte & 0x7f) == 0x7f ? NAN : decode_small(byte, 4, 3);
-  if (type == kE5M2) return half::from_bits(byte << 8);
-  if (type == kE8M0) return byte == 0xff ? NAN : std::ldexp(1.0, byte - 127);
-  if (type == kE2M1) return decode_small(byte, 2, 1);
+  if (is_small(type)) return format_of(type).values[get<uint8_t>(from)];
   return static_cast<double>(get_integer(from, type));
 }
 
@@ -158,14 +177,18 @@ void put_real(void* to, Type type, double value) {
   if (type == Type::Float16) return put<half>(to, value);
   if (type == Type::BFloat16) return put<bfloat16_t>(to, value);
   if (type == Type::Float64) return put(to, value);
-  put_integer(to, type, static_cast<Integer>(value));
+  put_integer(to, type, is_small_float(type) ? code_of(value, type) : static_cast<Integer>(value));
 }
 
 void convert(Plane to, Type to_type, Plane from, Type from_type, int rows, int cols, Rounding rounding) {
   const int to_size = bytes_of(to_type);
   const int from_size = bytes_of(from_type);
-  if (to_type == from_type) return copy(row_major(to, to_size), row_major(from, from_size), rows, cols);
-  if (to.pitch == int64_t{cols} * to_size && from.pitch == int64_t{cols} * from_size) {
+  if (to_type == from_type) {
+    const int count = has_four_bits(to_type) ? (cols + 1) / 2 : cols;
+    return copy(row_major(to, to_size), row_major(from, from_size), rows, count);
+  }
+  if (8 * to.pitch == int64_t{cols} * bits_of(to_type) &&
+      8 * from.pitch == int64_t{cols} * bits_of(from_type)) {
     cols *= rows;
     rows = 1;
   }

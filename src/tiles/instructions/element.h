@@ -10,6 +10,8 @@ namespace tilestitch::tiles {
 // Holds every value of every integer type.
 __extension__ using Integer = __int128;
 
+constexpr float kLargestHalf = 65504;
+
 template <class T>
 T get(const void* from) {
   T value;
@@ -33,16 +35,17 @@ Integer highest(Type type);
 // Keeps the low bits.
 void put_integer(void* to, Type type, Integer value);
 
-// Of kE2M1, the low four bits.
+// All of these take a 4-bit value from the low bits of a byte, and leave the high bits alone.
 double get_real(const void* from, Type type);
 void put_real(void* to, Type type, double value);
 
 struct Rounding {
   pto::RoundMode mode = pto::RoundMode::CAST_RINT;
-  bool saturates = false;
+  bool saturates = false;  // To an integer or an 8-bit float. The 4-bit floats always do.
 };
 
 // Planes in a core's buffers or in scratch, which do not overlap. Uses Area::Conversion.
+// Two 4-bit values share a byte, the first in its low bits, and `cols` counts values.
 void convert(Plane to, Type to_type, Plane from, Type from_type, int rows, int cols, Rounding rounding = {});
 
 }  // namespace tilestitch::tiles

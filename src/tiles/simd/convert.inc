@@ -105,9 +105,28 @@ HWY_INLINE hn::Vec<hn::Rebind<T, Words>> wrap(hn::Vec<Words> x, RoundMode /*roun
   return hn::TruncateTo(hn::Rebind<T, Words>(), x);
 }
 
+HWY_INLINE hn::Vec<Floats> limited(hn::Vec<Floats> x, float largest) {
+  const auto limit = hn::Set(Floats(), largest);
+  return hn::IfThenElse(hn::Gt(hn::Abs(x), limit), hn::CopySign(limit, x), x);
+}
+
+HWY_INLINE hn::Vec<Ints> code_of(hn::Vec<Floats> x, Encoding encoding) {
+  const Floats d;
+  const Ints ints;
+  const SmallFormat& format = *encoding.format;
+  const auto spacing = hn::GatherIndex(d, format.spacings, hn::ShiftRight<23>(hn::BitCast(ints, hn::Abs(x))));
+  auto magnitude = hn::Abs(hn::Mul(round_to_whole(hn::Div(x, spacing), encoding.round), spacing));
+  if (encoding.saturates) magnitude = limited(magnitude, format.largest);
+  const auto key = hn::ShiftRight<SmallFormat::kKeyShift>(hn::BitCast(ints, magnitude));
+  const auto code = hn::GatherIndex(ints, format.codes, key);
+  const auto sign = hn::And(hn::BroadcastSignBit(hn::BitCast(ints, x)), hn::Set(ints, format.sign_bit));
+  if (format.has_negative_zero) return hn::Or(code, sign);
+  return hn::IfThenZeroElse(hn::Eq(code, hn::Zero(ints)), hn::Or(code, sign));
+}
+
 // `kStep` converts one vector with lanes of From to one with lanes of To.
-template <class From, class To, auto& kStep>
-void convert_with(Plane to, Plane from, RoundMode round, int rows, int cols) {
+template <class From, class To, auto& kStep, class Setting = RoundMode>
+void convert_with(Plane to, Plane from, Setting setting, int rows, int cols) {
   const hn::Rebind<From, Floats> input;
   const hn::Rebind<To, Floats> output;
   for (int row = 0; row < rows; ++row) {
@@ -115,11 +134,11 @@ void convert_with(Plane to, Plane from, RoundMode round, int rows, int cols) {
     uint8_t* target = to.row(row);
     int left = cols;
     for (; left >= kLanes; left -= kLanes, source += kLanes * sizeof(From), target += kLanes * sizeof(To)) {
-      store(output, target, kStep(load(input, source), round));
+      store(output, target, kStep(load(input, source), setting));
     }
     if (left <= 0) continue;
     HWY_ALIGN uint8_t last[4 * kLanes];
-    store(output, last, kStep(load(input, source), round));
+    store(output, last, kStep(load(input, source), setting));
     std::memcpy(target, last, left * sizeof(To));
   }
 }
@@ -145,5 +164,5 @@ void convert(Plane to, Type to_type, Plane from, Type from_type, RoundMode round
 }
 
 ConvertLoops convert_loops() {
-  return {.convert = convert};
+  return {.convert = convert, .encode = convert_with<float, int32_t, code_of, Encoding>, .limit = convert_with<float, float, limited, float>};
 }
