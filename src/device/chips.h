@@ -22,20 +22,20 @@ inline constexpr int kSubcores = 3;
 struct Chip {
   // Where the tile instructions differ.
   struct Isa {
-    bool extra_conversions;     // TCVT between the integers, and between half and bfloat16_t.
-    bool gathers_all_types;     // And by 16-bit indices.
-    bool small_float_products;  // Of 8-bit floats, and TMATMUL_MX.
-    bool orders_int32;          // Else TCMP tests it only for equality.
-    bool left_is_nz;            // The layout of TileLeft; else ZZ.
+    bool extra_conversions;  // TCVT between the integers, and between half and bfloat16_t.
+    bool gathers_all_types;  // And by 16-bit indices.
+    bool orders_int32;       // Else TCMP tests it only for equality.
+    bool left_is_nz;         // The layout of TileLeft; else ZZ.
     bool loads_dn_as_nz;
     bool stores_mat;
-    bool cube_vector_paths;     // Vec to Mat and Acc to Vec, so a TPipe need not go through global memory.
-    bool flags_per_lane;        // The cube signals each vector core apart, and a wait holds up only one pipe.
-    bool accumulates_in_place;  // TMATMUL_ACC adds to c, whichever tile is named.
-    bool moves_whole_blocks;    // A TMOV between Vec tiles rounds each row up to 32 bytes.
-    bool scatter_drains_pipes;  // Before and after.
-    int32_t most_load_rows;     // Of a row-major Vec tile; 0 for no limit.
-    int32_t most_boxed_stride;  // Of a load that makes boxes; 0 for no limit.
+    bool cube_vector_paths;  // Vec to Mat and Acc to Vec, so a TPipe need not go through global memory.
+    bool flags_per_lane;     // The cube signals each vector core apart, and a wait holds up only one pipe.
+    bool reshapes_in_moves;  // The vector unit moves elements, so TMOV can change a shape or make boxes.
+    uint8_t short_fraction_bits;  // Of the inputs of a float product, after SetMadTF32Mode.
+    bool moves_whole_blocks;      // A TMOV between Vec tiles rounds each row up to 32 bytes.
+    bool scatter_drains_pipes;    // Before and after.
+    int32_t most_load_rows;       // Of a row-major Vec tile; 0 for no limit.
+    int32_t most_boxed_stride;    // Of a load that makes boxes; 0 for no limit.
   };
 
   // What the Ascend back end needs. Core counts are not here: they differ from part to part.
@@ -73,14 +73,14 @@ __extension__ inline constexpr Chip kChips[] = {
      .buffer_kib = {192, 512, 64, 64, 128, 1, 2, 0, 0},
      .isa = {.extra_conversions = false,
              .gathers_all_types = false,
-             .small_float_products = false,
              .orders_int32 = false,
              .left_is_nz = false,
              .loads_dn_as_nz = false,
              .stores_mat = true,
              .cube_vector_paths = false,
              .flags_per_lane = false,
-             .accumulates_in_place = true,
+             .reshapes_in_moves = false,
+             .short_fraction_bits = 11,
              .moves_whole_blocks = true,
              .scatter_drains_pipes = true,
              .most_load_rows = 4095,
@@ -103,14 +103,14 @@ __extension__ inline constexpr Chip kChips[] = {
      .buffer_kib = {256, 512, 64, 64, 256, 4, 4, 4, 4},
      .isa = {.extra_conversions = true,
              .gathers_all_types = true,
-             .small_float_products = true,
              .orders_int32 = true,
              .left_is_nz = true,
              .loads_dn_as_nz = true,
              .stores_mat = false,
              .cube_vector_paths = true,
              .flags_per_lane = true,
-             .accumulates_in_place = false,
+             .reshapes_in_moves = true,
+             .short_fraction_bits = 10,
              .moves_whole_blocks = false,
              .scatter_drains_pipes = false,
              .most_load_rows = 0,

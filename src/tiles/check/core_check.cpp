@@ -216,43 +216,51 @@ void CoreCheck::assign(const Instruction& instruction, TileType location, int64_
   assignments_[assignment_key(location, offset)] = instruction.site;
 }
 
-void CoreCheck::check_placement(const TileView& tile, const Span& span) const {
+void CoreCheck::check_placement(Core& owner, const TileView& tile, const Span& span) const {
   const char* const name = location_name(tile.location);
-  if ((tile.location == TileType::Vec) != (core_->kind == CoreKind::Vector)) {
+  if ((tile.location == TileType::Vec) != (owner.kind == CoreKind::Vector)) {
     fail(instruction_, "uses a {} tile on a {} core, which has no such buffer", name,
          core_->kind == CoreKind::Vector ? "vector" : "cube");
   }
   const int room = capacity(tile.location, task_->chip);
   if (span.end() <= room) return;
-  const auto assignment = assignments_.find(assignment_key(tile.location, core_->offset(tile)));
+  const auto assignment = assignments_.find(assignment_key(tile.location, owner.offset(tile)));
   const std::string assigned =
       assignment == assignments_.end() ? "" : ", assigned at " + position(assignment->second) + ",";
   fail(instruction_, "uses a tile{} that reaches byte {}, beyond the {} buffer's capacity of {} KiB on {}",
        assigned, span.end(), name, room / 1024, chip_of(task_->chip).name);
 }
 
+// Other cores may write the Vec and Mat buffers, even before their own core has begun.
+ByteSet& CoreCheck::written(const Core& owner, TileType location) {
+  const bool shared = location == (owner.kind == CoreKind::Cube ? TileType::Mat : TileType::Vec);
+  return shared && neighbours_ != nullptr ? neighbours_->written(owner.subcore())
+                                          : written_[static_cast<int>(location)];
+}
+
 void CoreCheck::access_tile(const TileAccess& access) {
   const auto inside = enter_runtime();
   if (access.rows == 0 || access.cols == 0) return;
   const TileView tile = in_bytes(*access.tile);
+  Core& owner = core_->holder(tile);
   // Of 4-bit elements, two share a row or a column of bytes.
   const int row_shift = access.tile->rows != tile.rows ? 1 : 0;
   const int col_shift = access.tile->cols != tile.cols ? 1 : 0;
   spans_.clear();
   add_spans(spans_, matrix_of(tile).from(access.row >> row_shift, access.col >> col_shift),
             (access.rows + row_shift) >> row_shift, (access.cols + col_shift) >> col_shift,
-            core_->buffer(tile.location));
+            owner.buffer(tile.location));
 
   const int memory = static_cast<int>(tile.location);
   for (const Span& span : spans_) {
-    check_placement(tile, span);
+    check_placement(owner, tile, span);
     if (access.use != TileAccess::Read) {
-      written_[memory].assign(span, access.use != TileAccess::Destroy);
-    } else if (const int64_t missing = written_[memory].first_missing(span); missing >= 0) {
+      written(owner, tile.location).assign(span, access.use != TileAccess::Destroy);
+    } else if (const int64_t missing = written(owner, tile.location).first_missing(span); missing >= 0) {
       fail(instruction_,
            "reads a {} tile before it was written: byte 0x{:x} is undefined in the tile at 0x{:x}. "
            "Check the valid sizes, and that the bytes did not serve as a tmp since",
-           location_name(tile.location), missing, core_->offset(tile));
+           location_name(tile.location), missing, owner.offset(tile));
     }
     if (access.use != TileAccess::Arrive) record(memory, span, access.use != TileAccess::Read);
   }
@@ -294,8 +302,8 @@ void CoreCheck::sync_with_outside() {
 void CoreCheck::expose(const TileView& tile) {
   const auto inside = enter_runtime();
   const TileView bytes = in_bytes(tile);
-  written_[static_cast<int>(tile.location)].assign(
-      {core_->offset(tile), int64_t{bytes.rows} * bytes.cols * bytes_of(bytes.type)}, true);
+  written(*core_, tile.location)
+      .assign({core_->offset(tile), int64_t{bytes.rows} * bytes.cols * bytes_of(bytes.type)}, true);
 }
 
 void CoreCheck::write_unchecked(const GlobalView& view) {

@@ -71,7 +71,8 @@ class CoreCheck final : public CoreMonitor {
   void begin(const TaskCheck& task, CoreRaces* neighbours);
   void finish();
   void record(int memory, const Span& span, bool writes);
-  void check_placement(const TileView& tile, const Span& span) const;
+  ByteSet& written(const Core& owner, TileType location);
+  void check_placement(Core& owner, const TileView& tile, const Span& span) const;
   [[noreturn]] void report_race(int memory, const Span& span, bool writes, int pipe,
                                 const PastAccess& earlier, bool earlier_writes) const;
 

@@ -34,7 +34,11 @@ class CoreRaces {
   // The core has synchronised without a clock, so all that the others have done may be ordered before it.
   void sync_with_outside(int subcore);
 
+  // The bytes that hold values, of the Mat buffer of the cube or of the Vec buffer of a vector core.
+  ByteSet& written(int subcore) { return written_[subcore]; }
+
  private:
+  ByteSet written_[kSubcores];
   AccessHistory histories_[kSubcores];
 };
 

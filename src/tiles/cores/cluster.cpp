@@ -38,7 +38,10 @@ void Cluster::start(const KernelCall& call, GlobalFlags& global_flags, int32_t b
     core.lanes = index > 0 && call.vector[0] != nullptr && call.vector[1] != nullptr ? 2 : 1;
     core.polls = 0;
     core.cluster = this;
-    for (int other = 0; other < kSubcores; ++other) core.neighbours[other] = &members_[other].core;
+    for (int other = 0; other < kSubcores; ++other) {
+      const bool takes_part = (other == 0 ? call.cube : call.vector[other - 1]) != nullptr;
+      core.neighbours[other] = takes_part ? &members_[other].core : nullptr;
+    }
     core.monitor = nullptr;
     member.wait = {};
     member.flags = {};

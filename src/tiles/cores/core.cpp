@@ -48,6 +48,13 @@ uint8_t* Reservation::reserve() {
   return data_ = static_cast<uint8_t*>(data);
 }
 
+Core& Core::holder(const TileView& tile) {
+  for (Core* const other : neighbours) {
+    if (other != nullptr && static_cast<uint64_t>(other->offset(tile)) < kBufferBytes) return *other;
+  }
+  return *this;
+}
+
 uint64_t Core::as_offset(uint64_t address) {
   if (address < address_limit(TileType::Vec)) return address;
   const uint64_t base = reinterpret_cast<uintptr_t>(memory_.data());

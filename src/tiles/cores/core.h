@@ -43,13 +43,16 @@ class Core {
   uint8_t* buffer(TileType location) { return memory_.data() + static_cast<int>(location) * kBufferBytes; }
   int64_t offset(const TileView& tile) { return tile.data - buffer(tile.location); }
 
-  // The core of the cluster that has this buffer: `lane` for Vec, and otherwise the cube. A core that is no
-  // fibre stands in for the others.
+  // The core of the cluster that has this buffer: `lane` for Vec, and otherwise the cube. If that core takes
+  // no part, this one stands in.
   Core& owner(TileType location, int lane) {
     Core* const other = neighbours[location == TileType::Vec ? 1 + lane : 0];
     return other != nullptr ? *other : *this;
   }
   uint8_t* buffer_of(TileType location, int lane) { return owner(location, lane).buffer(location); }
+
+  // The core in whose buffer a tile lies.
+  Core& holder(const TileView& tile);
 
   // The offset into its buffer of an address that was computed from a tile's data(). Others are unchanged.
   uint64_t as_offset(uint64_t address);
@@ -73,6 +76,14 @@ class Core {
   Core* neighbours[kSubcores] = {};  // By subcore. Null unless the core is a fibre.
   CoreMonitor* monitor = nullptr;    // Null unless the task is checked.
   bool ended_at_start = false;       // The last pass over a large tile went backwards.
+
+  // The cube's settings, which a kernel finds as the last one left them.
+  uint64_t quant_scalar = 0;
+  int32_t quant_columns = 0;  // An offset into the Scaling buffer.
+  pto::RoundMode short_products =
+      pto::RoundMode::CAST_NONE;  // How the inputs of a float product are shortened.
+  uint16_t product_rows[2 * address_limit(TileType::Acc) >> 10] =
+      {};  // For each KiB of Acc, the last product's pitch.
 
  private:
   // The last tile may begin at the address limit and be as large again, and loops read a little past its end.

@@ -4,6 +4,9 @@
 #include <pto/cpu/pipe.hpp>
 
 #include "tiles/cores/cluster.h"
+#include "tiles/instructions/accumulator.h"
+#include "tiles/instructions/atomic.h"
+#include "tiles/instructions/drain.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -17,12 +20,15 @@ bool is_cube() {
 // One direction of a TPipe, as the running core sees it.
 class Queue {
  public:
-  Queue(const Instruction& instruction, const PipeView& pipe, bool produces, TileSplitAxis split)
+  Queue(const Instruction& instruction, const PipeEnd& end, bool produces, TileSplitAxis split)
       : instruction_(instruction),
-        pipe_(pipe),
+        end_(end),
+        pipe_(end.pipe_),
         cluster_(this_cluster(instruction)),
         produces_(produces),
         split_(split) {
+    const PipeView& pipe = end.pipe_;
+    if (pipe.slots == 0) fail(instruction, "is called on an end that belongs to no TPipe");
     const int direction = pipe.direction & 3;
     const bool from_cube = is_cube() == produces;
     if ((direction & (from_cube ? pto::DIR_C2V : pto::DIR_V2C)) == 0) {
@@ -30,40 +36,71 @@ class Queue {
            is_cube() ? "cube" : "vector");
     }
     ready_flag = pipe.flag + (direction == pto::DIR_BOTH && !from_cube ? 2 : 0);
-    credit_flag = ready_flag + 1;
     on_chip = instruction.chip().isa.cube_vector_paths && pipe.direction <= pto::DIR_BOTH;
   }
 
-  // Credits travel in batches of this many slots.
-  uint32_t period() const { return pipe_.slots <= 2 ? pipe_.slots : pipe_.slots / 2; }
-
-  void send(int flag) const {
+  void send() const {
+    const int flag = produces_ ? ready_flag : ready_flag + 1;
     for_each_scope([&](FlagScope scope) { cluster_.send(scope, flag, pipe()); });
   }
 
   // A wait on PIPE_S holds up every pipe.
-  void receive(int flag) const {
+  void receive() const {
+    const int flag = produces_ ? ready_flag + 1 : ready_flag;
     for_each_scope([&](FlagScope scope) {
       cluster_.receive(instruction_, {scope}, flag, instruction_.chip().isa.flags_per_lane ? pipe() : PIPE_S);
     });
   }
 
-  // Copies the tile into its slot, or out of it.
-  void transfer(const PipeEnd& end, const TileView& tile, int lane) const {
+  void fill_slot(const TileView& whole, int lane, const PushedResult& result) const {
+    if (is_empty(whole)) return;
+    const bool from_acc = whole.location == TileType::Acc;
+    const bool packed = on_chip ? result.has_dynamic_rows : whole.compact == pto::CompactMode::Normal;
+    const TileView tile = from_acc ? with_box_rows(whole, packed) : whole;
+    const int rows = tile.valid_rows;
+    const int cols = tile.valid_cols;
+    if (from_acc) check_pitch(instruction_, tile, cols);
+    if (!from_acc && on_chip && tile.order != Order::NZ)
+      object(instruction_,
+             "on {} does not change the layout on the way to Mat. First TMOV the tile to an NZ one",
+             instruction_.chip().name);
+
+    CoreMonitor* const monitor = this_core().monitor;
+    const bool handshake = monitor != nullptr && from_acc && (result.handshake || pipe_.unit_flag);
+    if (handshake) monitor->wait(PIPE_FIX, monitor->after(PIPE_M));
+    TileView scales{};
+    const Drain drain = chosen_drain(result.scale, result.relu, scales);
+    begin(instruction_, pipe(),
+          {reads(tile), result.scale == Drain::PerColumn ? reads(scales, 1, cols) : TileAccess{}});
+    const Matrix part = slot(tile, result.type, lane);
+    if (monitor != nullptr && uses_ring())
+      monitor->access_global(part, result.type, rows, cols, GlobalUse::Queue);
+
+    const Matrix source = from_acc ? drained(tile, result.type, drain) : matrix_of(tile);
+    if (result.atomic && uses_ring()) {
+      add_atomically(part, source, result.type, rows, cols);
+    } else {
+      copy(part, source, rows, cols);
+    }
+    if (handshake) monitor->wait(PIPE_M, monitor->after(PIPE_FIX));
+  }
+
+  void copy_slot(const TileView& tile, int lane) const {
     if (is_empty(tile)) return;
     const int rows = tile.valid_rows;
     const int cols = tile.valid_cols;
-    const TileAccess::Use use = produces_ ? TileAccess::Read
-                                : on_chip ? TileAccess::Arrive
-                                          : TileAccess::Write;
-    CoreMonitor* const monitor = begin(instruction_, pipe(), {{&tile, use, rows, cols}});
-    const Matrix part = slot(end, tile, lane);
+    CoreMonitor* const monitor =
+        begin(instruction_, pipe(), {{&tile, on_chip ? TileAccess::Arrive : TileAccess::Write, rows, cols}});
+    const Matrix part = slot(tile, tile.type, lane);
     if (monitor != nullptr && uses_ring())
       monitor->access_global(part, tile.type, rows, cols, GlobalUse::Queue);
-    copy(produces_ ? part : matrix_of(tile), produces_ ? matrix_of(tile) : part, rows, cols);
+    copy(matrix_of(tile), part, rows, cols);
   }
 
-  int ready_flag, credit_flag;
+  // Whether the consumer has just finished a batch of slots.
+  bool owes_credit() const { return end_.signals_ && end_.tileIndex % credit_period(pipe_.slots) == 0; }
+
+  int ready_flag;  // That of the credits follows it.
   bool on_chip;
 
  private:
@@ -76,8 +113,8 @@ class Queue {
   }
 
   // Where this core's part of a transfer lies.
-  Matrix slot(const PipeEnd& end, const TileView& tile, int lane) const {
-    const int size = bytes_of(tile.type);
+  Matrix slot(const TileView& tile, Type type, int lane) const {
+    const int size = bytes_of(type);
     const bool halves_rows = split_ == pto::TILE_UP_DOWN || split_ == pto::TILE_UP_DOWN_ODD;
     const bool halves_cols = split_ == pto::TILE_LEFT_RIGHT || split_ == pto::TILE_LEFT_RIGHT_ODD;
     const int odd = split_ >= pto::TILE_UP_DOWN_ODD ? 1 : 0;  // Lane 0 has one more than lane 1.
@@ -89,9 +126,9 @@ class Queue {
     int64_t cols = whole(tile.valid_cols, halves_cols);
 
     uint8_t* data = nullptr;
-    const uint32_t index = end.transfers % pipe_.slots;
+    const uint32_t index = end_.tileIndex % pipe_.slots;
     if (uses_ring()) {
-      data = pipe_.ring + int64_t{index} * pipe_.slot_bytes + end.entry_offset;
+      data = pipe_.ring + int64_t{index} * pipe_.slot_bytes + end_.entryOffset;
     } else {
       QueueSlot& held = cluster_.queue_slot(ready_flag, index);
       if (produces_) {
@@ -118,6 +155,7 @@ class Queue {
   }
 
   const Instruction& instruction_;
+  const PipeEnd& end_;
   const PipeView& pipe_;
   Cluster& cluster_;
   bool produces_;
@@ -128,54 +166,80 @@ class Queue {
 
 // With both directions, the ring towards the cube follows the other.
 void open_pipe(const PipeView& pipe, PipeEnd& producer, PipeEnd& consumer, ChipId chip) noexcept {
+  producer.pipe_ = consumer.pipe_ = pipe;
   if (pipe.direction != (chip_of(chip).isa.cube_vector_paths ? pto::DIR_BOTH_GM : pto::DIR_BOTH)) return;
-  (is_cube() ? consumer : producer).entry_offset = static_cast<int32_t>(pipe.slots * pipe.slot_bytes);
+  (is_cube() ? consumer : producer).entryOffset = static_cast<int32_t>(pipe.slots * pipe.slot_bytes);
 }
 
-void blocking::push(const Instruction& instruction, PipeView& pipe, PipeEnd& producer, const TileView& tile,
-                    TileSplitAxis split, int lane) {
-  const Queue queue(instruction, pipe, true, split);
-  pipe.split = split;
-  const uint32_t transfer = producer.transfers;
-  if (transfer >= pipe.slots && transfer % queue.period() == 0) {
-    if (producer.waits) queue.receive(queue.credit_flag);
-    ++pipe.credits_taken;
-  }
-  queue.transfer(producer, tile, lane);
-  if (producer.signals) queue.send(queue.ready_flag);
-  ++producer.transfers;
+void signal_other_end(const Instruction& instruction, const PipeEnd& end, bool produces,
+                      TileSplitAxis split) {
+  Queue(instruction, end, produces, split).send();
 }
 
-void blocking::pop(const Instruction& instruction, const PipeView& pipe, PipeEnd& consumer, TileView& tile,
-                   TileSplitAxis split, int lane) {
-  const Queue queue(instruction, pipe, false, split);
-  if (consumer.waits) queue.receive(queue.ready_flag);
+void blocking::await_other_end(const Instruction& instruction, const PipeEnd& end, bool produces,
+                               TileSplitAxis split) {
+  Queue(instruction, end, produces, split).receive();
+}
 
+void blocking::push(const Instruction& instruction, PipeEnd& producer, const TileView& tile,
+                    TileSplitAxis split, int lane, const PushedResult& result) {
+  const Queue queue(instruction, producer, true, split);
+  if (result.lane != 0 || (result.order != Order::ND && !queue.on_chip))
+    fail(instruction,
+         "is given FixpipeParams with a SubBlockId, or a layout in global memory, that the CPU device lacks");
+  producer.split_ = split;
+  if (producer.waits_ && needs_credit(producer.pipe_.slots, producer.tileIndex)) queue.receive();
+  queue.fill_slot(tile, lane, result);
+  if (producer.signals_) queue.send();
+  ++producer.tileIndex;
+}
+
+void blocking::pop(const Instruction& instruction, PipeEnd& consumer, TileView& tile, TileSplitAxis split,
+                   int lane) {
+  const Queue queue(instruction, consumer, false, split);
+  if (consumer.waits_) queue.receive();
+
+  // A chip with paths between its cores packs the copies of slots in global memory by the tile's size.
+  const PipeView& pipe = consumer.pipe_;
+  const bool packs = instruction.chip().isa.cube_vector_paths && !queue.on_chip;
+  const uint64_t pitch = packs ? tile.rows * tile.cols * bytes_of(tile.type) : pipe.slot_bytes;
+  const uint64_t local = consumer.tileIndex % (queue.on_chip ? pipe.slots : pipe.local_slots);
   const uint64_t base = is_cube() ? pipe.cube_base : pipe.vector_base;
-  const uint64_t local = consumer.transfers % (queue.on_chip ? pipe.slots : pipe.local_slots);
   tile.data = tile_address(instruction, tile.location,
-                           base + local * pipe.slot_bytes + (queue.on_chip ? consumer.entry_offset : 0));
-  queue.transfer(consumer, tile, lane);
-  ++consumer.transfers;
-  if (!queue.on_chip && consumer.signals && consumer.transfers % queue.period() == 0)
-    queue.send(queue.credit_flag);
+                           base + local * pitch + (queue.on_chip ? consumer.entryOffset : 0));
+  queue.copy_slot(tile, lane);
+  ++consumer.tileIndex;
+  if (!queue.on_chip && queue.owes_credit()) queue.send();
 }
 
-// A tile that came through global memory was copied out of its slot, which TPOP then freed.
-void free_slot(const Instruction& instruction, const PipeView& pipe, const PipeEnd& consumer,
-               TileSplitAxis split) {
-  if (!instruction.chip().isa.cube_vector_paths) return;
-  const Queue queue(instruction, pipe, false, split);
-  if (queue.on_chip && consumer.signals && consumer.transfers % queue.period() == 0)
-    queue.send(queue.credit_flag);
+void blocking::take_slot(const Instruction& instruction, PipeEnd& end, bool produces, GlobalView& tensor,
+                         TileSplitAxis split) {
+  const Queue queue(instruction, end, produces, split);
+  const PipeView& pipe = end.pipe_;
+  if (queue.on_chip || pipe.ring == nullptr)
+    fail(instruction, "is given a global tensor, but the slots of its TPipe are not in global memory");
+  if (produces) end.split_ = split;
+  if (!produces || (end.waits_ && needs_credit(pipe.slots, end.tileIndex))) queue.receive();
+
+  const int64_t part =
+      split == pto::TILE_NO_SPLIT ? 0 : tensor.shape[4] * (split == pto::TILE_UP_DOWN ? tensor.shape[3] : 1);
+  const int64_t slot = end.tileIndex++ % pipe.slots;
+  tensor.data = pipe.ring + slot * pipe.slot_bytes + this_core().lane * part * bytes_of(tensor.type);
+}
+
+// TPOP has already freed a slot that it copied out of global memory.
+void free_slot(const Instruction& instruction, const PipeEnd& consumer, TileSplitAxis split, bool of_tile) {
+  if (of_tile && !instruction.chip().isa.cube_vector_paths) return;
+  const Queue queue(instruction, consumer, false, split);
+  if ((queue.on_chip || !of_tile) && queue.owes_credit()) queue.send();
 }
 
 // Takes the credits that are still due, so that the next user of these flags finds them clear.
-void blocking::close_pipe(const Instruction& instruction, PipeView& pipe, const PipeEnd& producer) {
-  if (producer.transfers == 0 || std::uncaught_exceptions() > 0) return;
-  const Queue queue(instruction, pipe, true, pipe.split);
-  const auto due = static_cast<int32_t>(producer.transfers / queue.period());
-  for (; pipe.credits_taken < due; ++pipe.credits_taken) queue.receive(queue.credit_flag);
+void blocking::close_pipe(const Instruction& instruction, const PipeEnd& producer) {
+  if (producer.tileIndex == 0 || std::uncaught_exceptions() > 0) return;
+  const Queue queue(instruction, producer, true, producer.split_);
+  for (uint32_t due = unclaimed_credits(producer.pipe_.slots, producer.tileIndex); due > 0; --due)
+    queue.receive();
 }
 
 }  // namespace tilestitch::tiles

@@ -1,121 +1,15 @@
-// Matrix products, and the moves into Left and Right that pack their operands.
-//
-// No kernel reads Left or Right through another shape, so both are kept in the form of Product: as floats, or
-// as words of two or four elements where the CPU has a dot product for them.
+// Matrix products.
 #include <algorithm>
 
 #include <pto/cpu/cube.hpp>
 
+#include "tiles/instructions/accumulator.h"
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/monitor.h"
 #include "tiles/instructions/packing.h"
 
 namespace tilestitch::tiles {
 namespace {
-
-// The packed form of a Left or Right tile.
-struct Packed {
-  explicit Packed(const TileView& tile) {
-    const bool dot = (tile.type == Type::BFloat16 && simd().bfloat16_words) ||
-                     (tile.type == Type::Int8 && simd().int8_words);
-    word = dot ? tile.type : Type::Float32;
-    per_word = 4 / bytes_of(word);
-    const int64_t pitch =
-        tile.location == TileType::Left ? 4 * tile.cols / per_word : 64 * tile.rows / per_word;
-    plane = {this_core().packed(tile), pitch};
-  }
-
-  // Only when a word is one float.
-  Matrix floats(TileType location) const {
-    if (location == TileType::Left) return row_major(plane, 4);
-    return {plane.data, 4, {64}, boxed_axis(4, plane.pitch, 16)};
-  }
-
-  Type word;
-  int per_word;
-  Plane plane{};
-};
-
-// The 8-bit and 4-bit floats, one at a time.
-void pack_small_floats(const TileView& to, const TileView& source, int row, int col) {
-  const Matrix target = Packed(to).floats(to.location);
-  const TileView bytes = in_bytes(source);
-  const Matrix from = matrix_of(bytes);
-  const bool nibbles = source.type == kE2M1;
-  const bool along_rows = bytes.cols != source.cols;
-  float values[256];
-  for (int bits = 0; bits < 256; ++bits) {
-    const auto byte = static_cast<uint8_t>(bits);
-    values[bits] = static_cast<float>(get_real(&byte, source.type));
-  }
-  const auto bits_at = [&](int r, int c) -> int {
-    if (!nibbles) return *from.at(r, c);
-    return along_rows ? *from.at(r, c / 2) >> (c % 2 * 4) : *from.at(r / 2, c) >> (r % 2 * 4);
-  };
-  for (int r = row; r < row + to.valid_rows; ++r) {
-    for (int c = col; c < col + to.valid_cols; ++c) {
-      put(target.at(r - row, c - col), values[bits_at(r, c)]);
-    }
-  }
-}
-
-bool is_nz(const Matrix& matrix) {
-  return !matrix.row.boxed() && matrix.row.inner == 32 && matrix.col.inner == matrix.size &&
-         matrix.col.start == 0;
-}
-
-// `from` itself if it is NZ, or else an NZ copy.
-Matrix as_nz(const Matrix& from, int rows, int cols) {
-  if (is_nz(from)) return from;
-  const Matrix copied = {
-      scratch(Area::First), from.size, {32}, boxed_axis(from.size, 32 * rows, 32 / from.size)};
-  copy(copied, from, rows, cols);
-  return copied;
-}
-
-void pack_left(const Packed& to, const Matrix& from, Type type, int rows, int cols) {
-  if (type == to.word) return copy(row_major(to.plane, from.size), from, rows, cols);
-  const Plane dense = {scratch(Area::First), to.plane.pitch / 4 * from.size};
-  copy(row_major(dense, from.size), from, rows, cols);
-  convert(to.plane, Type::Float32, dense, type, rows, cols);
-}
-
-// Each strip of a ZN source is 32 bytes deep, and holds the columns one after another.
-void pack_right_from_zn(const Packed& to, const Matrix& from, Type type, int rows, int cols) {
-  const Simd& loops = simd();
-  const int depth = 32 / from.size;
-  const int boxes = (cols + 15) / 16;
-  for (int row = 0; row < rows; row += depth) {
-    const Plane target = {to.plane.data + 64 * row / to.per_word, 64};
-    if (type == to.word) {
-      loops.transpose_boxes(target, to.plane.pitch, from.at(row, 0), boxes);
-      continue;
-    }
-    // Widen the strip, and break it into strips of 8 floats.
-    const Plane wide = {scratch(Area::First), 4 * depth};
-    const Lines strips = {{scratch(Area::Second), 32}, 32, 512 * int64_t{boxes}};
-    convert(wide, Type::Float32, {from.at(row, 0), 32}, type, cols, depth);
-    loops.copy(strips, {wide}, cols, wide.pitch);
-    for (int strip = 0; strip < depth / 8; ++strip) {
-      loops.transpose_boxes({target.row(8 * strip), 64}, to.plane.pitch, strips.data + strip * strips.step,
-                            boxes);
-    }
-  }
-}
-
-void pack_right(const Packed& to, const Matrix& source, Type type, int rows, int cols) {
-  if (is_nz(source.transposed())) return pack_right_from_zn(to, source, type, rows, cols);
-  if (type == Type::Float32) return copy(to.floats(TileType::Right), source, rows, cols);
-  const Matrix from = as_nz(source, rows, cols);
-  for (int col = 0; col < cols; col += 16) {
-    uint8_t* const block = to.plane.row(col / 16);
-    if (type == to.word) {
-      simd().interleave(block, from.at(0, col), from.size, (rows + to.per_word - 1) / to.per_word);
-    } else {
-      convert({block, 64}, Type::Float32, {from.at(0, col), 32}, type, rows, 16);
-    }
-  }
-}
 
 // Int8 words count each element of a as 128 more than it is. This takes that out again, through the bias.
 void multiply_words(Product product) {
@@ -181,21 +75,53 @@ void multiply_int8_as_floats(const Product& product) {
   loops.apply(Op::Add, Type::Int32, product.c, {product.c}, bias, blocks, length);
 }
 
+// The chip lays an operand out by its shape, unless it is compact, and the product reads it by the valid
+// sizes.
+void check_layout(const Instruction& instruction, const TileView& operand, int rows, int cols) {
+  const bool rows_matter = operand.order == Order::NZ;  // Else the columns set the pitch.
+  const int used = rows_matter ? rows : cols;
+  const int box = rows_matter ? operand.box_rows : operand.box_cols;
+  const bool compact = operand.compact == pto::CompactMode::Normal;
+  const int laid_out = compact       ? (rows_matter ? operand.valid_rows : operand.valid_cols)
+                       : rows_matter ? operand.rows
+                                     : operand.cols;
+  const bool one_strip = rows_matter ? cols <= operand.box_cols : rows <= operand.box_rows;
+  // A float tile may be padded to 16 columns, which SetKAligned tells the product.
+  if (one_strip || operand.rows == 1 ||
+      round_up(used, std::max(box, 16)) == round_up(laid_out, std::max(box, 16)))
+    return;
+  object(instruction,
+         "reads a {0} tile of {1} {2} as if it had {3}, so the result is wrong on {4}. Use Tile{0}Compact",
+         location_name(operand.location), laid_out, rows_matter ? "rows" : "columns", round_up(used, box),
+         instruction.chip().name);
+}
+
 // Checks the operands, and gives the product with k still in elements.
-Product prepare(const Instruction& instruction, const TileView& c, const TileView* start, const TileView& a,
-                const TileView& b, TileAccess a_scale = {}, TileAccess b_scale = {}) {
+Product prepare(const Instruction& instruction, const TileView& tile, const TileView* start,
+                const TileView& a, const TileView& b, TileAccess a_scale = {}, TileAccess b_scale = {}) {
   const int m = a.valid_rows;
   const int k = a.valid_cols;
   const int n = b.valid_cols;
   if (std::max({m, k, n}) > 4095)
     fail(instruction, "is given valid sizes M, K, N = {}, {}, {}. Keep each below 4096", m, k, n);
+  TileView c = tile;
+  c.valid_rows = m;
+  c = with_box_rows(c, true);
+
   const bool biased = start != nullptr && start->location == TileType::Bias;
-  if (start != nullptr && !biased && instruction.chip().isa.accumulates_in_place) start = &c;
+  const bool accumulates = start != nullptr && !biased;
+  if (accumulates && start->data != c.data)
+    object(instruction, "adds to its destination, and ignores the other Acc tile. Give the same tile twice");
+  if (accumulates) check_pitch(instruction, c, n);
+  check_layout(instruction, a, m, k);
+  check_layout(instruction, b, k, n);
   begin(instruction, {reads(a), reads(b, k, n), a_scale, b_scale,
-                      start != nullptr ? reads(*start, biased ? 1 : m, n) : TileAccess{}, writes(c, m, n)});
-  if (start != nullptr && !biased && start->data != c.data) {
-    copy(matrix_of(c), detached(matrix_of(*start), m, n, c, Area::First), m, n);
-  }
+                      biased        ? reads(*start, 1, n)
+                      : accumulates ? reads(c, m, n)
+                                    : TileAccess{},
+                      writes(c, m, n)});
+  note_pitch(c, n);
+
   const Packed left(a);
   return {.c = {c.data, 64 * int64_t{c.rows}},
           .a = left.plane,
@@ -205,22 +131,51 @@ Product prepare(const Instruction& instruction, const TileView& c, const TileVie
           .k = k,
           .n = n,
           .word = left.word,
-          .accumulates = start != nullptr && !biased};
+          .accumulates = accumulates};
+}
+
+// A copy of packed floats with fewer bits of fraction.
+uint8_t* shortened(const uint8_t* from, int64_t bytes, int fraction_bits, pto::RoundMode mode, Area area) {
+  constexpr uint32_t kExponent = 0x7f800000;
+  const int dropped = 23 - fraction_bits;
+  const uint32_t away = mode == pto::RoundMode::CAST_ROUND ? 1 : 0;
+  uint8_t* const to = scratch(area);
+  for (int64_t byte = 0; byte < bytes; byte += 4) {
+    const auto bits = get<uint32_t>(from + byte);
+    const uint32_t rounded =
+        (bits + (1U << (dropped - 1)) - 1 + (away | (bits >> dropped & 1))) >> dropped << dropped;
+    put(to + byte, (bits & kExponent) == kExponent ? bits : rounded);
+  }
+  return to;
+}
+
+// The chip finds an operand's scales from the operand's address, and never looks at the scale tile's.
+void check_scale_address(const Instruction& instruction, const TileView& scales, const TileView& operand) {
+  Core& core = this_core();
+  if (scales.data == nullptr || operand.data == nullptr || core.offset(scales) == core.offset(operand) / 16)
+    return;
+  object(instruction,
+         "takes the scales of a {} tile from the address that GetScaleAddr gives. Assign them there",
+         location_name(operand.location));
 }
 
 }  // namespace
 
-void pack(const TileView& to, const TileView& source, int row, int col) {
-  if (is_small_float(source.type)) return pack_small_floats(to, source, row, col);
-  const Matrix from = matrix_of(source).from(row, col);
-  (to.location == TileType::Left ? pack_left : pack_right)(Packed(to), from, source.type, to.valid_rows,
-                                                           to.valid_cols);
+void shorten_products(pto::RoundMode mode) {
+  this_core().short_products = mode;
 }
 
 void matmul(const Instruction& instruction, const TileView& c, const TileView* start, const TileView& a,
             const TileView& b) {
   if (is_empty(a) || b.valid_cols == 0) return;
   Product product = prepare(instruction, c, start, a, b);
+  if (const pto::RoundMode mode = this_core().short_products;
+      mode != pto::RoundMode::CAST_NONE && a.type == Type::Float32) {
+    const int bits = instruction.chip().isa.short_fraction_bits;
+    product.a.data = shortened(product.a.data, product.m * product.a.pitch, bits, mode, Area::First);
+    product.b.data =
+        shortened(product.b.data, (product.n + 15) / 16 * product.b.pitch, bits, mode, Area::Second);
+  }
   if (a.type == Type::Int8 && product.word != Type::Int8) return multiply_int8_as_floats(product);
   const int per_word = 4 / bytes_of(product.word);
   const int left_over = product.k % per_word;
@@ -232,6 +187,8 @@ void matmul(const Instruction& instruction, const TileView& c, const TileView* s
 void matmul_scaled(const Instruction& instruction, const TileView& c, const TileView* start,
                    const TileView& a, const TileView& a_scale, const TileView& b, const TileView& b_scale) {
   if (is_empty(a) || b.valid_cols == 0) return;
+  check_scale_address(instruction, a_scale, a);
+  check_scale_address(instruction, b_scale, b);
   constexpr int kGroup = 32;
   const int groups = (a.valid_cols + kGroup - 1) / kGroup;
   Product product = prepare(instruction, c, start, a, b, reads(a_scale, a.valid_rows, groups),

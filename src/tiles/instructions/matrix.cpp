@@ -66,7 +66,8 @@ Matrix matrix_of(const TileView& tile) {
   const int size = bytes_of(tile.type);
   const int64_t h = tile.box_rows;
   const int64_t w = tile.box_cols;
-  const int64_t rows = tile.rows;
+  const int64_t rows =
+      stored_rows(tile, tile.location == TileType::Acc && tile.compact == pto::CompactMode::Normal);
   const int64_t cols = tile.cols;
   switch (tile.order) {
     case Order::ND:
@@ -78,10 +79,12 @@ Matrix matrix_of(const TileView& tile) {
     case Order::ZN:
       return {tile.data, size, boxed_axis(size, cols * h * size, h), {h * size}};
     case Order::ZZ:
+      if (rows == 1) return {tile.data, size, {cols * size}, {size}};  // A vector has no boxes.
       return {tile.data, size, boxed_axis(w * size, cols * h * size, h), boxed_axis(size, h * w * size, w)};
-    default:
-      return {tile.data, size, boxed_axis(size, h * w * size, h), boxed_axis(h * size, rows * w * size, w)};
+    case Order::NN:
+      break;
   }
+  return {tile.data, size, boxed_axis(size, h * w * size, h), boxed_axis(h * size, rows * w * size, w)};
 }
 
 TileView in_bytes(const TileView& tile) {

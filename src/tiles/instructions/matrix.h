@@ -1,6 +1,7 @@
 // Where the elements of a tile, or of a view of global memory, lie.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "tiles/cores/core.h"
@@ -49,6 +50,11 @@ struct Matrix {
   Matrix from(int64_t r, int64_t c) const;
   Plane plane() const { return {data, row.inner}; }
 };
+
+// The height of a tile's boxes: that of its shape, or if `packed` only as much as its valid rows need.
+inline int stored_rows(const TileView& tile, bool packed) {
+  return packed && tile.valid_rows > 0 ? std::min(tile.rows, round_up(tile.valid_rows, 16)) : tile.rows;
+}
 
 Matrix matrix_of(const TileView& tile);
 

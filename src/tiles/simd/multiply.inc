@@ -53,6 +53,11 @@ HWY_NOINLINE void multiply_block(const Product& product, int first_row, int firs
     const auto start = product.bias != nullptr ? load(d, product.bias + 4 * col) : hn::Zero(d);
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+    // The chip's sum begins with the accumulator, so each product is rounded against it.
+    if (product.accumulates) {
+#pragma GCC unroll 6
+      for (int r = 0; r < kRows; ++r) sums[r][v] = hn::Add(start, load(d, c[v] + 64 * r));
+    }
   }
 
   for (int64_t k = 0, end = product.k; k < end; ++k) {
@@ -69,14 +74,10 @@ HWY_NOINLINE void multiply_block(const Product& product, int first_row, int firs
     }
   }
 
-  const bool accumulates = product.accumulates;
 #pragma GCC unroll 4
   for (int v = 0; v < kVectors; ++v) {
 #pragma GCC unroll 6
-    for (int r = 0; r < kRows; ++r) {
-      uint8_t* const target = c[v] + 64 * r;
-      store(d, target, accumulates ? hn::Add(sums[r][v], load(d, target)) : sums[r][v]);
-    }
+    for (int r = 0; r < kRows; ++r) store(d, c[v] + 64 * r, sums[r][v]);
   }
 }
 

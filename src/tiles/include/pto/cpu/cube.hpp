@@ -16,29 +16,22 @@ void matmul_scaled(const Instruction& instruction, const TileView& c, const Tile
 
 #pragma GCC visibility pop
 
-template <class C, class A, class B, bool kScaled = false>
-constexpr void check_product() {
+template <class C, class A, class B>
+void check_product(const Instruction& call) {
   using pto::TileType;
   static_assert(C::Loc == TileType::Acc && A::Loc == TileType::Left && B::Loc == TileType::Right,
                 "a matrix product takes an Acc, a Left and a Right tile");
   static_assert(C::kOrder == Order::NZ && C::InnerCols == 16 && B::kOrder == Order::ZN &&
                     (A::kOrder == Order::ZZ || A::kOrder == Order::NZ || A::Rows == 1),
                 "a matrix product takes the layouts of TileAcc, TileLeft and TileRight");
-  static_assert(A::Rows <= C::Rows && A::Cols == B::Rows && B::Cols == C::Cols,
-                "a matrix product takes shapes M x N, M x K and K x N");
   constexpr TypeSet kInputs = A::kTypeBit | B::kTypeBit;
-  constexpr bool kEightBit = kKernelIsa.small_float_products && (kInputs & ~kFloat8) == 0;
-  if constexpr (kScaled) {
-    static_assert(
-        C::kTypeBit == kFloat && (kEightBit || (kKernelIsa.small_float_products && kInputs == only(kE2M1))),
-        "TMATMUL_MX gives float from 8-bit or 4-bit floats, on a5 only");
-  } else {
-    static_assert(
-        C::kTypeBit == kFloat ? kInputs == kFloat || kInputs == kHalf || kInputs == kBFloat || kEightBit
-                              : C::kTypeBit == kInt32 && kInputs == kInt8,
-        "a matrix product gives float from two tiles of float, half or bfloat16_t (on a5 also 8-bit "
-        "floats), or int32_t from two of int8_t");
-  }
+  static_assert(
+      (A::kType == B::kType || (kInputs & ~kFloat8) == 0 || (kInputs & ~kFloat4) == 0) &&
+          C::kTypeBit == (kInputs == kInt8 ? kInt32 : kFloat),
+      "a matrix product gives float from two tiles of one floating type (or two of 8 or 4 bits), or "
+      "int32_t from two of int8_t");
+  if constexpr (kKernelIsa.left_is_nz && A::kOrder != Order::NZ)
+    refused_by_chip(call, "takes only a Left tile with the layout of TileLeft");
 }
 
 // What each product takes of its Left tile. TGEMV takes one row, as long as b is deep.
@@ -52,58 +45,105 @@ inline TileView as_vector(TileView a, const TileView& b) {
   return a;
 }
 
+// TGEMV_MX takes one row, as long as it is valid.
+inline TileView as_row(const TileView& a, const TileView& /*b*/) {
+  return as_vector(a, {nullptr, a.valid_cols});
+}
+
 }  // namespace tilestitch::tiles
 
 namespace pto {
 
-#define TILESTITCH_PRODUCTS(name, left)                                                                      \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                                     \
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define TILESTITCH_CHECK_PRODUCT(name) \
+  TILESTITCH_TAKES(name, A);           \
+  ts::tiles::check_product<C, A, B>(TILESTITCH_CALL(name))
+
+#define TILESTITCH_CHECK_BIAS(name)                                                        \
+  static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && Bias::kType == C::kType, \
+                #name " takes a Bias tile of one row, of the result's element type")
+
+// `...` stands before the operands' types among the template parameters: each form exists with a phase and
+// without.
+#define TILESTITCH_PRODUCTS(name, left, ...)                                                                 \
+  template <__VA_ARGS__ C, class A, class B>                                                                 \
   RecordEvent name(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                                  \
-    ts::tiles::check_product<C, A, B>();                                                                     \
+    TILESTITCH_CHECK_PRODUCT(name);                                                                          \
     ts::tiles::matmul(TILESTITCH_CALL(name), c.view_, nullptr, ts::tiles::left(a.view_, b.view_), b.view_);  \
     return {};                                                                                               \
   }                                                                                                          \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                                     \
+  template <__VA_ARGS__ C, class A, class B>                                                                 \
   RecordEvent name##_ACC(const C& c, const C& start, const A& a, const B& b, TILESTITCH_EVENTS) {            \
-    ts::tiles::check_product<C, A, B>();                                                                     \
+    TILESTITCH_CHECK_PRODUCT(name##_ACC);                                                                    \
     ts::tiles::matmul(TILESTITCH_CALL(name##_ACC), c.view_, &start.view_, ts::tiles::left(a.view_, b.view_), \
                       b.view_);                                                                              \
     return {};                                                                                               \
   }                                                                                                          \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                                     \
-  RecordEvent name##_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                            \
-    return name##_ACC(c, c, a, b, site);                                                                     \
-  }                                                                                                          \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B, class Bias>                         \
+  template <__VA_ARGS__ C, class A, class B, class Bias>                                                     \
   RecordEvent name##_BIAS(const C& c, const A& a, const B& b, const Bias& bias, TILESTITCH_EVENTS) {         \
-    ts::tiles::check_product<C, A, B>();                                                                     \
-    static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && Bias::kType == C::kType,                 \
-                  #name "_BIAS takes a Bias tile of one row, of the result's element type");                 \
+    TILESTITCH_CHECK_PRODUCT(name##_BIAS);                                                                   \
+    TILESTITCH_CHECK_BIAS(name##_BIAS);                                                                      \
     ts::tiles::matmul(TILESTITCH_CALL(name##_BIAS), c.view_, &bias.view_, ts::tiles::left(a.view_, b.view_), \
                       b.view_);                                                                              \
     return {};                                                                                               \
   }
 
-TILESTITCH_PRODUCTS(TMATMUL, as_matrix)
-TILESTITCH_PRODUCTS(TGEMV, as_vector)
+#define TILESTITCH_SCALED_PRODUCT(name, left, start)                                                      \
+  TILESTITCH_CHECK_PRODUCT(name);                                                                         \
+  TILESTITCH_CHIP_NEEDS(name, "takes a Left tile whose columns are a multiple of 64", A::Cols % 64 == 0); \
+  ts::tiles::matmul_scaled(TILESTITCH_CALL(name), c.view_, start, ts::tiles::left(a.view_, b.view_),      \
+                           a_scale.view_, b.view_, b_scale.view_);                                        \
+  return {}
 
+#define TILESTITCH_SCALED_PRODUCTS(name, left, ...)                                                     \
+  template <__VA_ARGS__ C, class A, class AScale, class B, class BScale>                                \
+  RecordEvent name(const C& c, const A& a, const AScale& a_scale, const B& b, const BScale& b_scale,    \
+                   TILESTITCH_EVENTS) {                                                                 \
+    TILESTITCH_SCALED_PRODUCT(name, left, nullptr);                                                     \
+  }                                                                                                     \
+  template <__VA_ARGS__ C, class A, class AScale, class B, class BScale>                                \
+  RecordEvent name(const C& c, const C& start, const A& a, const AScale& a_scale, const B& b,           \
+                   const BScale& b_scale, TILESTITCH_EVENTS) {                                          \
+    TILESTITCH_SCALED_PRODUCT(name, left, &start.view_);                                                \
+  }                                                                                                     \
+  template <__VA_ARGS__ C, class A, class AScale, class B, class BScale, class Bias,                    \
+            class = std::enable_if_t<Bias::Loc == TileType::Bias>>                                      \
+  RecordEvent name(C& c, A& a, AScale& a_scale, B& b, BScale& b_scale, Bias& bias, TILESTITCH_EVENTS) { \
+    TILESTITCH_CHECK_BIAS(name);                                                                        \
+    TILESTITCH_SCALED_PRODUCT(name, left, &bias.view_);                                                 \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+TILESTITCH_PRODUCTS(TMATMUL, as_matrix, class)
+TILESTITCH_PRODUCTS(TMATMUL, as_matrix, AccPhase, class)
+TILESTITCH_PRODUCTS(TGEMV, as_vector, class)
+TILESTITCH_PRODUCTS(TGEMV, as_vector, AccPhase, class)
+TILESTITCH_SCALED_PRODUCTS(TMATMUL_MX, as_matrix, class)
+TILESTITCH_SCALED_PRODUCTS(TMATMUL_MX, as_matrix, AccPhase, class)
+TILESTITCH_SCALED_PRODUCTS(TGEMV_MX, as_row, class)
+TILESTITCH_SCALED_PRODUCTS(TGEMV_MX, as_row, AccPhase, class)
+
+#undef TILESTITCH_CHECK_PRODUCT
+#undef TILESTITCH_CHECK_BIAS
 #undef TILESTITCH_PRODUCTS
+#undef TILESTITCH_SCALED_PRODUCT
+#undef TILESTITCH_SCALED_PRODUCTS
 
-template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale>
-RecordEvent TMATMUL_MX(const C& c, const A& a, const AScale& a_scale, const B& b, const BScale& b_scale,
-                       TILESTITCH_EVENTS) {
-  ts::tiles::check_product<C, A, B, true>();
-  ts::tiles::matmul_scaled(TILESTITCH_CALL(TMATMUL_MX), c.view_, nullptr, a.view_, a_scale.view_, b.view_,
-                           b_scale.view_);
-  return {};
+template <AccPhase = AccPhase::Unspecified, class C, class A, class B>
+RecordEvent TMATMUL_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {
+  return TMATMUL_ACC(c, c, a, b, site);
 }
 
-template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale>
-RecordEvent TMATMUL_MX(const C& c, const C& start, const A& a, const AScale& a_scale, const B& b,
-                       const BScale& b_scale, TILESTITCH_EVENTS) {
-  ts::tiles::check_product<C, A, B, true>();
-  ts::tiles::matmul_scaled(TILESTITCH_CALL(TMATMUL_MX), c.view_, &start.view_, a.view_, a_scale.view_,
-                           b.view_, b_scale.view_);
+template <AccPhase = AccPhase::Unspecified, class C, class A, class B>
+RecordEvent TGEMV_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {
+  TILESTITCH_CHIP_NEEDS(TGEMV_ACC, "takes the Acc tile twice", C::Rows < 0);
+  return TGEMV_ACC(c, c, a, b, site);
+}
+
+template <class Scales, class Operand>
+RecordEvent TGET_SCALE_ADDR(Scales& scales, Operand& operand, TILESTITCH_EVENTS) {
+  TILESTITCH_TAKES(TGET_SCALE_ADDR, Operand);
+  TASSIGN(scales, GetScaleAddr(operand.data()), site);
   return {};
 }
 

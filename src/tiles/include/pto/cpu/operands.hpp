@@ -28,6 +28,7 @@ struct TileView {
   Order order;
   uint8_t box_rows = 1, box_cols = 1;
   pto::CompactMode compact = pto::CompactMode::Null;
+  bool k_aligned = false;
   pto::PadValue pad = pto::PadValue::Null;
 };
 

@@ -3,6 +3,13 @@
 
 #include <pto/cpu/global.hpp>
 
+namespace tilestitch::tiles {
+
+// CAST_NONE leaves the inputs of float products whole.
+TILESTITCH_API void shorten_products(pto::RoundMode mode);
+
+}  // namespace tilestitch::tiles
+
 namespace pto {
 
 // Both arms of a condition are equal for some shapes, and macros take names here.
@@ -106,9 +113,13 @@ struct Tile {
     *static_cast<DType*>(ts::tiles::tile_element({"SetValue", site}, view_, offset, true)) = value;
   }
 
-  // Hints to the cube, which change no result here.
-  void SetKAligned(bool /*aligned*/) {}
-  void ResetMadMode() {}
+  // A hint to the cube, which changes no result here.
+  void SetKAligned(bool aligned) { view_.k_aligned = aligned; }
+  bool GetKAligned() const { return view_.k_aligned; }
+
+  // These two hold for the whole core.
+  void SetMadTF32Mode(RoundMode mode = RoundMode::CAST_ROUND) const { ts::tiles::shorten_products(mode); }
+  void ResetMadMode() const { ts::tiles::shorten_products(RoundMode::CAST_NONE); }
 
   // For the instructions only.
   static constexpr ts::tiles::Type kType = ts::tiles::kTypeOf<Element>;
@@ -129,6 +140,7 @@ struct Tile {
                                isInnerColMajor ? kPerByte* InnerRows : InnerRows,
                                isInnerRowMajor ? kPerByte* InnerCols : InnerCols,
                                kCompact,
+                               false,
                                kPad};
 };
 

@@ -11,7 +11,9 @@
 using float16_t = half;
 using float32_t = float;
 
-#ifndef INC_EXTERNAL_ACL_ACL_BASE_H_  // CANN's own header makes it uint16_t.
+#if __has_include(<acl/acl.h>) || defined(INC_EXTERNAL_ACL_ACL_BASE_H_)
+using aclFloat16 = uint16_t;  // As CANN's header has it.
+#else
 using aclFloat16 = half;
 #endif
 
