@@ -1,8 +1,7 @@
-// Reductions over the valid region of their source, and the expansions that undo them.
+// Reductions over the valid region of their source.
 #pragma once
 
-#include <pto/cpu/event.hpp>
-#include <pto/cpu/tile.hpp>
+#include <pto/cpu/vector_rules.hpp>
 
 namespace tilestitch::tiles {
 
@@ -14,9 +13,16 @@ void reduce_columns(const Instruction& instruction, const TileView& to, Op op, c
 // `values` may be null.
 void find_extreme(const Instruction& instruction, const TileView* values, const TileView& indices, Op op,
                   const TileView& from, bool per_row);
-void expand(const Instruction& instruction, const TileView& to, Term from);
+// If `packed`, each row's sums directly follow those of the row before.
+void add_pairs(const Instruction& instruction, const TileView& to, const TileView& from, bool packed);
 
 #pragma GCC visibility pop
+
+// Whether TCOLARGMAX and TCOLARGMIN hold their work tile to the source's element type.
+constexpr PerChip<bool> kSearchesColumnsInTmp = {true, false};
+
+// Whether TPAIRREDUCESUM takes tiles whose columns are all valid, statically, as one long row.
+constexpr PerChip<bool> kPacksPairs = {false, true};
 
 }  // namespace tilestitch::tiles
 
@@ -38,24 +44,33 @@ namespace pto {
     return {};                                                                                               \
   }
 
+#define TILESTITCH_SEARCHES(name, per_row)                           \
+  TILESTITCH_VECTORS(name, S, S, S);                                 \
+  TILESTITCH_CHIP_NEEDS(                                             \
+      name, "is given a tmp whose element type is not the source's", \
+      (per_row) || !ts::tiles::kSearchesColumnsInTmp[ts::kKernelChip] || Tmp::kType == S::kType)
+
 // The first of equal extremes wins.
 #define TILESTITCH_EXTREME(name, op, per_row)                                                                \
   template <class Indices, class S, class Tmp>                                                               \
-  RecordEvent name(const Indices& indices, const S& s, const Tmp& /*tmp*/, TILESTITCH_EVENTS) {              \
-    TILESTITCH_VECTORS(name, S, S, S);                                                                       \
+  RecordEvent name(const Indices& indices, const S& s, const Tmp& tmp, TILESTITCH_EVENTS) {                  \
+    TILESTITCH_SEARCHES(name, per_row);                                                                      \
     static_assert(Indices::kFlat && (Indices::kTypeBit & ts::tiles::kAny32), #name " gives 32-bit indices"); \
-    ts::tiles::find_extreme(TILESTITCH_CALL(name), nullptr, indices.view_, ts::tiles::Op::op, s.view_,       \
-                            per_row);                                                                        \
+    ts::tiles::find_extreme(TILESTITCH_CALL_WITH(name, tmp), nullptr, indices.view_, ts::tiles::Op::op,      \
+                            s.view_, per_row);                                                               \
     return {};                                                                                               \
   }                                                                                                          \
   template <class D, class Indices, class S, class Tmp, TileType = Tmp::Loc>                                 \
-  RecordEvent name(const D& d, const Indices& indices, const S& s, const Tmp& /*tmp*/, TILESTITCH_EVENTS) {  \
-    TILESTITCH_VECTORS(name, S, S, S);                                                                       \
+  RecordEvent name(const D& d, const Indices& indices, const S& s, const Tmp& tmp, TILESTITCH_EVENTS) {      \
+    TILESTITCH_SEARCHES(name, per_row);                                                                      \
     static_assert(D::kFlat && D::kType == S::kType, #name " gives values of the source's element type");     \
     static_assert(Indices::kTypeBit & (ts::tiles::kAny16 | ts::tiles::kAny32),                               \
                   #name " gives integer indices");                                                           \
-    ts::tiles::find_extreme(TILESTITCH_CALL(name), &d.view_, indices.view_, ts::tiles::Op::op, s.view_,      \
-                            per_row);                                                                        \
+    TILESTITCH_CHIP_NEEDS(name, "is given indices of a width that does not go with its values",              \
+                          sizeof(typename Indices::DType) == sizeof(typename S::DType) ||                    \
+                              ((per_row) && sizeof(typename S::DType) == 2));                                \
+    ts::tiles::find_extreme(TILESTITCH_CALL_WITH(name, tmp), &d.view_, indices.view_, ts::tiles::Op::op,     \
+                            s.view_, per_row);                                                               \
     return {};                                                                                               \
   }
 
@@ -69,27 +84,23 @@ TILESTITCH_EXTREME(TCOLARGMAX, Max, false)
 TILESTITCH_EXTREME(TCOLARGMIN, Min, false)
 
 #undef TILESTITCH_REDUCTIONS
+#undef TILESTITCH_SEARCHES
 #undef TILESTITCH_EXTREME
 
 template <class D, class S, class Tmp>
-RecordEvent TCOLSUM(const D& d, const S& s, const Tmp& /*tmp*/, bool pairwise, TILESTITCH_EVENTS) {
+RecordEvent TCOLSUM(const D& d, const S& s, const Tmp& tmp, bool pairwise, TILESTITCH_EVENTS) {
   TILESTITCH_VECTORS(TCOLSUM, D, S, S);
-  ts::tiles::reduce_columns(TILESTITCH_CALL(TCOLSUM), d.view_, ts::tiles::Op::Add, s.view_, pairwise);
+  ts::tiles::reduce_columns(pairwise ? TILESTITCH_CALL_WITH(TCOLSUM, tmp) : TILESTITCH_CALL(TCOLSUM), d.view_,
+                            ts::tiles::Op::Add, s.view_, pairwise);
   return {};
 }
 
 template <class D, class S>
-RecordEvent TROWEXPAND(const D& d, const S& s, TILESTITCH_EVENTS) {
-  TILESTITCH_VECTORS(TROWEXPAND, D, D, D);
-  static_assert(S::kFlat && S::kType == D::kType, "TROWEXPAND takes Vec tiles of one element type");
-  ts::tiles::expand(TILESTITCH_CALL(TROWEXPAND), d.view_, {ts::tiles::Term::PerRow, &s.view_});
-  return {};
-}
-
-template <class D, class S>
-RecordEvent TCOLEXPAND(const D& d, const S& s, TILESTITCH_EVENTS) {
-  TILESTITCH_VECTORS(TCOLEXPAND, D, S, S);
-  ts::tiles::expand(TILESTITCH_CALL(TCOLEXPAND), d.view_, {ts::tiles::Term::PerColumn, &s.view_});
+RecordEvent TPAIRREDUCESUM(const D& d, const S& s, TILESTITCH_EVENTS) {
+  TILESTITCH_VECTORS(TPAIRREDUCESUM, D, S, S);
+  constexpr bool kPacked =
+      ts::tiles::kPacksPairs[ts::kKernelChip] && D::ValidCol == D::Cols && S::ValidCol == S::Cols;
+  ts::tiles::add_pairs(TILESTITCH_CALL(TPAIRREDUCESUM), d.view_, s.view_, kPacked);
   return {};
 }
 
