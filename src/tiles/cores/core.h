@@ -5,6 +5,7 @@
 #include <string>
 
 #include <fmt/core.h>
+#include <pto/cpu/img2col_settings.hpp>
 #include <pto/cpu/library.hpp>
 
 #include "base/core_kind.h"
@@ -78,6 +79,7 @@ class Core {
   bool ended_at_start = false;       // The last pass over a large tile went backwards.
 
   // The cube's settings, which a kernel finds as the last one left them.
+  Img2colSettings img2col[2];  // Banks A and B.
   uint64_t quant_scalar = 0;
   int32_t quant_columns = 0;  // An offset into the Scaling buffer.
   pto::RoundMode short_products =
