@@ -108,6 +108,8 @@ void CoreCheck::finish() {
 void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
   const auto inside = enter_runtime();
   share_accesses();
+  // The device compiler then orders the pipes itself.
+  if (core_->state.in_auto_mode()) wait(PIPE_ALL, after(PIPE_ALL));
   instruction_ = instruction;
   pipe_ = pipe;
   ++clocks_.issued[pipe];
@@ -205,7 +207,7 @@ void CoreCheck::report_race(int memory, const Span& span, bool writes, int pipe,
 void CoreCheck::assign(const Instruction& instruction, TileType location, int64_t offset) {
   const auto inside = enter_runtime();
   const int room = capacity(location, task_->chip);
-  if (offset >= room) {
+  if (offset >= room && !core_->state.in_auto_mode()) {
     fail(instruction, "puts a tile at byte {}, beyond the {} buffer's capacity of {} KiB on {}", offset,
          location_name(location), room / 1024, chip_of(task_->chip).name);
   }
@@ -223,7 +225,8 @@ void CoreCheck::check_placement(Core& owner, const TileView& tile, const Span& s
          core_->kind == CoreKind::Vector ? "vector" : "cube");
   }
   const int room = capacity(tile.location, task_->chip);
-  if (span.end() <= room) return;
+  // In auto mode the device compiler packs tiles more tightly than they lie here.
+  if (span.end() <= room || core_->state.in_auto_mode()) return;
   const auto assignment = assignments_.find(assignment_key(tile.location, owner.offset(tile)));
   const std::string assigned =
       assignment == assignments_.end() ? "" : ", assigned at " + position(assignment->second) + ",";
@@ -304,6 +307,10 @@ void CoreCheck::expose(const TileView& tile) {
   const TileView bytes = in_bytes(tile);
   written(*core_, tile.location)
       .assign({core_->offset(tile), int64_t{bytes.rows} * bytes.cols * bytes_of(bytes.type)}, true);
+}
+
+void CoreCheck::discard(TileType location, int64_t offset, int64_t bytes) {
+  written(*core_, location).assign({offset, bytes}, false);
 }
 
 void CoreCheck::write_unchecked(const GlobalView& view) {

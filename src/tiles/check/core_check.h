@@ -26,6 +26,7 @@ class CoreCheck final : public CoreMonitor {
   void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) override;
   void assign(const Instruction& instruction, TileType location, int64_t offset) override;
   void expose(const TileView& tile) override;
+  void discard(TileType location, int64_t offset, int64_t bytes) override;
   void write_unchecked(const GlobalView& view) override;
   void flush(CallSite site, const volatile void* address) override;
   void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) override;

@@ -37,6 +37,7 @@ void Cluster::start(const KernelCall& call, GlobalFlags& global_flags, int32_t b
     core.lane = index == 2 ? 1 : 0;
     core.lanes = index > 0 && call.vector[0] != nullptr && call.vector[1] != nullptr ? 2 : 1;
     core.polls = 0;
+    core.state.reset();
     core.cluster = this;
     for (int other = 0; other < kSubcores; ++other) {
       const bool takes_part = (other == 0 ? call.cube : call.vector[other - 1]) != nullptr;

@@ -11,6 +11,7 @@
 #include "base/core_kind.h"
 
 #include "base/runtime_depth.h"
+#include "tiles/cores/kernel_state.h"
 
 namespace tilestitch::tiles {
 
@@ -77,6 +78,7 @@ class Core {
   Core* neighbours[kSubcores] = {};  // By subcore. Null unless the core is a fibre.
   CoreMonitor* monitor = nullptr;    // Null unless the task is checked.
   bool ended_at_start = false;       // The last pass over a large tile went backwards.
+  KernelState state;
 
   // The cube's settings, which a kernel finds as the last one left them.
   Img2colSettings img2col[2];  // Banks A and B.

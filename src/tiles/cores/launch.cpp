@@ -201,6 +201,7 @@ void run_block(const KernelCall& call, int32_t block) {
   Core& core = this_core();
   core.block = block;
   core.blocks = call.blocks;
+  core.state.reset();
   core.kind = call.cube != nullptr ? CoreKind::Cube : CoreKind::Vector;
   core.lane = call.cube == nullptr && call.vector[0] == nullptr ? 1 : 0;
   const detail::KernelEntry entry = call.cube != nullptr ? call.cube : call.vector[core.lane];

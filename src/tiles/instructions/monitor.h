@@ -69,6 +69,7 @@ class CoreMonitor {
 
   virtual void assign(const Instruction& instruction, TileType location, int64_t offset) = 0;
   virtual void expose(const TileView& tile) = 0;  // The kernel took data(), and may write through it.
+  virtual void discard(TileType location, int64_t offset, int64_t bytes) = 0;  // They are a new tile's.
   virtual void write_unchecked(const GlobalView& view) = 0;             // It may be another rank's memory.
   virtual void flush(CallSite site, const volatile void* address) = 0;  // Of one cache line.
 
@@ -100,6 +101,13 @@ template <class... Values>
 // That of the instruction's row.
 constexpr pipe_t kUsualPipe = PIPE_ALL;
 
+// The chip's vector instructions count on the mask's usual mode.
+[[gnu::cold]] inline void refuse_counting_mask(const Instruction& instruction, pipe_t pipe) {
+  if (instruction.opcode != Opcode{} && (pipe != kUsualPipe ? pipe : instruction.row().pipe) == PIPE_V) {
+    fail(instruction, "runs after set_mask_count, which would change its result. Call set_mask_norm first");
+  }
+}
+
 // Every instruction begins with this. It refuses what would leave the core's memory, checked or not.
 inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
                           std::initializer_list<TileAccess> accesses) {
@@ -110,7 +118,11 @@ inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
       reject(instruction, access);
     }
   }
-  CoreMonitor* const monitor = this_core().monitor;
+  const Core& core = this_core();
+  if (core.state.mask.counts) [[unlikely]] {
+    refuse_counting_mask(instruction, pipe);
+  }
+  CoreMonitor* const monitor = core.monitor;
   if (monitor != nullptr) [[unlikely]] {
     monitor->issue(instruction, pipe != kUsualPipe ? pipe : instruction.row().pipe);
     for (const TileAccess& access : accesses) {

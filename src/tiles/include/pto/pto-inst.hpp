@@ -6,7 +6,6 @@
 #include <pto/cpu/comm.hpp>
 #include <pto/cpu/convert.hpp>
 #include <pto/cpu/cube.hpp>
-#include <pto/cpu/helpers.hpp>
 #include <pto/cpu/intrinsics.hpp>
 #include <pto/cpu/layouts.hpp>
 #include <pto/cpu/move.hpp>
@@ -15,6 +14,9 @@
 #include <pto/cpu/reorder.hpp>
 #include <pto/cpu/transfer.hpp>
 #include <pto/cpu/unsupported.hpp>
+
+// Last, because its macros have names that the others may use.
+#include <pto/cpu/built_in.hpp>
 
 #undef TILESTITCH_CALL
 #undef TILESTITCH_CALL_WITH

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pto/cpu/global.hpp>
+#include <pto/cpu/storage.hpp>
 
 namespace tilestitch::tiles {
 
@@ -142,6 +143,12 @@ struct Tile {
                                kCompact,
                                false,
                                kPad};
+#ifdef __PTO_AUTO__
+  static_assert(int64_t{kRows} * kCols * sizeof(Element) / kPerByte <=
+                    ts::tiles::capacity(kLocation, ts::kKernelChip),
+                "this tile is larger than its buffer on this chip");
+  ts::tiles::Storage storage_{view_};
+#endif
 };
 
 #define TILESTITCH_TILE(Name, location, box_order, in_box_order, box_bytes)                          \
@@ -176,6 +183,7 @@ inline constexpr bool is_global_data_v<T, std::void_t<typename T::RawDType>> = t
 template <class D, class Address, TileType kLocation = D::Loc>
 void TASSIGN(D& tile, Address address, TILESTITCH_HERE) {
   static_assert(!std::is_pointer_v<Address>, "TASSIGN takes a tile's address as an integer");
+  if constexpr (ts::tiles::places_itself<D>) return;
   tile.view_.data = ts::tiles::tile_address({"TASSIGN", site}, kLocation, static_cast<uint64_t>(address));
 }
 
@@ -195,6 +203,7 @@ RecordEvent TRESHAPE(D& d, const S& s) {
                 "TRESHAPE takes tiles of the same size in bytes");
   static_assert(D::isBoxedLayout == S::isBoxedLayout, "TRESHAPE takes tiles that are both boxed or both not");
   d.view_.data = s.view_.data;
+  if constexpr (ts::tiles::places_itself<D>) d.storage_ = s.storage_;
   return {};
 }
 
@@ -202,6 +211,7 @@ template <class D, class S>
 RecordEvent TSUBVIEW(D& d, const S& s, uint16_t row, uint16_t col, TILESTITCH_HERE) {
   static_assert(D::Loc == S::Loc && D::kOrder == S::kOrder, "TSUBVIEW takes tiles of one buffer and layout");
   d.view_.data = ts::tiles::tile_window({"TSUBVIEW", site}, s.view_, row, col);
+  if constexpr (ts::tiles::places_itself<D>) d.storage_ = s.storage_;
   return {};
 }
 

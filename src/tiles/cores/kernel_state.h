@@ -1,0 +1,36 @@
+// What a kernel changes in a core, beyond its buffers. Each kernel starts with a new one.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace tilestitch::tiles {
+
+// Which elements of a repeat the raw vector intrinsics use. If it counts, `low` is their number in all.
+struct VectorMask {
+  bool counts = false;
+  uint64_t high = ~uint64_t{0}, low = ~uint64_t{0};
+};
+
+// The storage of a tile in auto mode.
+struct TileBlock {
+  uint8_t* data;
+  int64_t bytes;
+  int users;
+};
+
+struct KernelState {
+  VectorMask mask;
+  uint64_t flag_address = 0;      // From set_ffts_base_addr.
+  std::vector<TileBlock> blocks;  // By address.
+
+  void reset() {
+    mask = {};
+    flag_address = 0;
+    blocks.clear();
+  }
+
+  bool in_auto_mode() const { return !blocks.empty(); }
+};
+
+}  // namespace tilestitch::tiles
