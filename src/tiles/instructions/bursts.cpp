@@ -7,9 +7,6 @@ namespace {
 
 using pto::Layout;
 
-// Whether an engine is told the gap between two bursts, and not their pitch.
-constexpr PerChip<bool> kSkipsGaps = {true, false};
-
 // Whether a load that makes boxes takes the length of its bursts from the tensor.
 constexpr PerChip<bool> kBoxesWholeTensor = {true, false};
 
@@ -62,13 +59,7 @@ void Bursts::lay_lines(const TileView& tile) {
 
   const bool turns = tile.order == Order::NZ && tensor_.layout == Layout::DN;
   if (turns) global_ = {global_.data, size, {size}, {tensor_.stride[4] * size}};
-  const int adjacent = turns ? 3 : along;
-  if (tensor_.stride[adjacent] != 1 && tensor_.shape[adjacent] > 1 && (turns || tile_.valid_cols > 1)) {
-    object(instruction_,
-           "is given a tensor with a stride of {} on axis {}, but the chip takes it to be 1. "
-           "Move adjacent elements, and rearrange them in the tile",
-           tensor_.stride[adjacent], adjacent);
-  }
+  if (turns || tile_.valid_cols > 1) check_adjacent(instruction_, tensor_, turns ? 3 : along);
 
   const bool boxes = tile.location == TileType::Mat && (tile_.order != Order::ND || tile_.rows == 1);
   if (way_ == Store || !boxes || !kBoxesWholeTensor[instruction_.site.chip]) return;

@@ -4,7 +4,7 @@
 
 namespace tilestitch::tiles {
 
-// The bits of the pad value.
-uint64_t pad_element(pto::PadValue pad, Type type);
+// The bits of a tile's pad value. Objects if they are not what its name says.
+uint64_t pad_element(const Instruction& instruction, const TileView& tile);
 
 }  // namespace tilestitch::tiles

@@ -1,13 +1,12 @@
 // Stores of Acc tiles. The chip writes the tile's valid region, and takes one stride from the tensor.
 #include <pto/cpu/transfer.hpp>
 
+#include "tiles/instructions/accumulator.h"
 #include "tiles/instructions/drain.h"
 #include "tiles/instructions/transfer.h"
 
 namespace tilestitch::tiles {
 namespace {
-
-using pto::Layout;
 
 // Where the chip writes, and how many rows and columns of that are the tensor's own elements.
 struct Target {
@@ -71,6 +70,7 @@ void store_acc(const Instruction& instruction, const GlobalView& to, const TileV
   begin(instruction, PIPE_FIX,
         {reads(from), scales != nullptr ? reads(scale_row, 1, scale_count) : TileAccess{}});
 
+  check_pitch(instruction, from, cols);
   check_extents(instruction, to);
   const Target target = target_of(instruction, to);
   if (target.rows == 0 || target.cols == 0) return;

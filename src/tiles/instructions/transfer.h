@@ -7,6 +7,9 @@
 
 namespace tilestitch::tiles {
 
+// Whether an engine is told the gap between two bursts, and not their pitch.
+constexpr PerChip<bool> kSkipsGaps = {true, false};
+
 // An access to no element, which still has `begin` check the tile's address and valid size.
 inline TileAccess none_of(const TileView& tile) {
   return {&tile, TileAccess::Write, 0, 0, tile.valid_rows, tile.valid_cols};
@@ -19,7 +22,20 @@ void load_part(CoreMonitor* monitor, const TileView& to, const Matrix& from, Typ
 void store_part(CoreMonitor* monitor, const Matrix& to, Type type, const Matrix& from, int rows, int cols,
                 bool atomic);
 
-void check_extents(const Instruction& instruction, const GlobalView& tensor);
+inline void check_extents(const Instruction& instruction, const GlobalView& tensor) {
+  const int64_t* const shape = tensor.shape;
+  if ((shape[0] | shape[1] | shape[2] | shape[3] | shape[4]) < 0)
+    fail(instruction, "is given a global tensor with a negative extent");
+}
+
+// Objects unless the elements along this axis are adjacent, as the chip takes them to be.
+inline void check_adjacent(const Instruction& instruction, const GlobalView& tensor, int axis) {
+  if (tensor.stride[axis] == 1 || tensor.shape[axis] <= 1) return;
+  object(instruction,
+         "is given a tensor with a stride of {} on axis {}, but the chip takes it to be 1. "
+         "Move adjacent elements, and rearrange them in the tile",
+         tensor.stride[axis], axis);
+}
 
 // How many elements, `stride` apart, the axes of a tensor make up. They are given from the innermost on, and
 // the count ends at the first that does not continue the series.

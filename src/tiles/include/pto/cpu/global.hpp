@@ -31,18 +31,20 @@ constexpr int64_t multiplied(int64_t a, int64_t b) {
   return a == -1 || b == -1 ? -1 : a * b;
 }
 
-constexpr int dense_form(pto::Layout layout) {
-  return layout == pto::Layout::MX_A_ZZ ? 3 : layout == pto::Layout::MX_B_NN ? 4 : static_cast<int>(layout);
-}
-
-// Entry `axis` of the shape, and of the strides, of a dense matrix.
+// Entry `axis` of the shape, and of the strides, of a dense matrix. Scales come in pairs along k.
 constexpr int64_t matrix_shape(int axis, int64_t rows, int64_t cols, pto::Layout layout, int c0) {
-  const int64_t shapes[][5] = {{1, 1, 1, rows, cols},
-                               {1, 1, 1, rows, cols},
-                               {1, divided(cols, c0), divided(rows, 16), 16, c0},
-                               {1, divided(rows, 16), divided(cols, 2), 16, 2},
-                               {1, divided(cols, 16), divided(rows, 2), 16, 2}};
-  return shapes[dense_form(layout)][axis];
+  const int64_t row_pairs = divided(rows, 2), col_pairs = divided(cols, 2);
+  const int64_t shapes[][5] = {{1, 1, 1, rows, cols},                              // ND
+                               {1, 1, 1, rows, cols},                              // DN
+                               {1, divided(cols, c0), divided(rows, 16), 16, c0},  // NZ
+                               {},                                                 // SCALE
+                               {1, 1, rows, col_pairs, 2},                         // MX_A_ND
+                               {1, 1, col_pairs, rows, 2},                         // MX_A_DN
+                               {1, divided(rows, 16), col_pairs, 16, 2},           // MX_A_ZZ
+                               {1, 1, row_pairs, cols, 2},                         // MX_B_ND
+                               {1, 1, cols, row_pairs, 2},                         // MX_B_DN
+                               {1, divided(cols, 16), row_pairs, 16, 2}};          // MX_B_NN
+  return shapes[static_cast<int>(layout)][axis];
 }
 
 constexpr int64_t matrix_stride(int axis, int64_t rows, int64_t cols, pto::Layout layout, int c0) {
@@ -50,9 +52,14 @@ constexpr int64_t matrix_stride(int axis, int64_t rows, int64_t cols, pto::Layou
   const int64_t strides[][5] = {{all, all, all, cols, 1},
                                 {all, all, all, 1, rows},
                                 {all, multiplied(rows, c0), 16 * c0, c0, 1},
+                                {},
+                                {all, all, cols, 2, 1},
+                                {all, all, multiplied(rows, 2), 2, 1},
                                 {all, multiplied(cols, 16), 32, 2, 1},
+                                {all, all, multiplied(cols, 2), 2, 1},
+                                {all, all, rows, 2, 1},
                                 {all, multiplied(rows, 16), 32, 2, 1}};
-  return strides[dense_form(layout)][axis];
+  return strides[static_cast<int>(layout)][axis];
 }
 
 // The elements in 32 bytes.
@@ -89,13 +96,15 @@ namespace pto {
     }                                                                                                \
   }
 
-#define TILESTITCH_MATRIX(Name, Base, entry)                                                         \
-  template <class T, int64_t kRows = DYNAMIC, int64_t kCols = DYNAMIC, Layout kLayout = Layout::ND>  \
-  struct Name : Base<TILESTITCH_FIVE(entry, kRows, kCols)> {                                         \
-    Name() = default;                                                                                \
-    Name(int64_t rows, int64_t cols)                                                                 \
-        : Base<TILESTITCH_FIVE(entry, kRows, kCols)>(                                                \
-              TILESTITCH_FIVE(entry, (kRows == -1 ? rows : kRows), (kCols == -1 ? cols : kCols))) {} \
+#define TILESTITCH_MATRIX(Name, Base, entry)                                                                 \
+  template <class T, int64_t kRows = DYNAMIC, int64_t kCols = DYNAMIC, Layout kLayout = Layout::ND>          \
+  struct Name : Base<TILESTITCH_FIVE(entry, kRows, kCols)> {                                                 \
+    static_assert(kLayout <= Layout::MX_B_NN && kLayout != Layout::SCALE, #Name " takes a matrix's layout"); \
+    using Parent = Base<TILESTITCH_FIVE(entry, kRows, kCols)>;                                               \
+    using Parent::Parent;                                                                                    \
+    Name() = default;                                                                                        \
+    Name(int64_t rows, int64_t cols)                                                                         \
+        : Parent(TILESTITCH_FIVE(entry, (kRows == -1 ? rows : kRows), (kCols == -1 ? cols : kCols))) {}      \
   }
 
 #define TILESTITCH_FIVE(entry, rows, cols)                                                                \
@@ -113,15 +122,20 @@ TILESTITCH_MATRIX(BaseShape2D, Stride, ts::tiles::matrix_stride);
 #undef TILESTITCH_MATRIX
 #undef TILESTITCH_FIVE
 
+template <class T>
+using remove_gm_t = std::remove_pointer_t<decltype(ts::tiles::without_gm(static_cast<__gm__ T*>(nullptr)))>;
+
 template <class Element, class ShapeType, class StrideType, Layout kLayout = Layout::ND>
 struct GlobalTensor {
   using DType = __gm__ Element;
-  using RawDType = std::remove_pointer_t<decltype(ts::tiles::without_gm(static_cast<DType*>(nullptr)))>;
+  using RawDType = remove_gm_t<Element>;
   using Shape = ShapeType;
   using Stride = StrideType;
   static constexpr Layout layout = kLayout;
   static constexpr const int64_t (&staticShape)[5] = Shape::staticShape;
   static constexpr const int64_t (&staticStride)[5] = Stride::staticStride;
+  static inline const Shape defaultShape = {};
+  static inline const Stride defaultStride = {};
 
   GlobalTensor(DType* data = nullptr, const Shape& shape = {}, const Stride& stride = {})
       : view_{const_cast<std::remove_cv_t<RawDType>*>(ts::tiles::without_gm(data)),
