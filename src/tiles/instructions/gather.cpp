@@ -1,70 +1,152 @@
-// Instructions that rearrange the elements of Vec tiles.
-#include <pto/cpu/reorder.hpp>
+// Gathers and scatters between Vec tiles, by indices and by offsets.
+#include <algorithm>
+
+#include <pto/cpu/gather.hpp>
 
 #include "tiles/instructions/element.h"
-#include "tiles/instructions/monitor.h"
+#include "tiles/instructions/places.h"
+#include "tiles/instructions/storage.h"
 
 namespace tilestitch::tiles {
+namespace {
+
+constexpr PerChip<bool> kScatterIndicesKeepSign = {true, false};
+constexpr PerChip<bool> kGathersWholeRepeats = {true, false};
+
+constexpr int kBlock = pto::BLOCK_BYTE_SIZE;
+constexpr int kRepeat = pto::REPEAT_BYTE;
+
+// Copies blocks from a tile's address plus each of a list of offsets.
+class BlockSource {
+ public:
+  BlockSource(const Instruction& instruction, const TileView& tile)
+      : instruction_(instruction), bytes_(as_bytes(tile)), last_offset_(reach_of(bytes_) - kBlock) {}
+
+  void take(uint8_t* to, const uint8_t* offsets, int bytes) const {
+    const int64_t done =
+        checked_ ? 0 : simd().take_blocks(to, bytes_.data, offsets, bytes / kBlock, last_offset_);
+    for (int64_t block = done; block * kBlock < bytes; ++block) {
+      const auto offset = get<uint32_t>(offsets + 4 * block);
+      if (!is_usable(offset)) {
+        fail(instruction_, "is given offset {}. Use a multiple of 32 bytes, within the Vec buffer", offset);
+      }
+      const int64_t count = std::min<int64_t>(kBlock, bytes - block * kBlock);
+      std::memmove(to + block * kBlock, use_storage(instruction_, bytes_, TileAccess::Read, offset, count),
+                   count);
+    }
+  }
+
+  // Blocks that the kernel did not ask for, so that their offsets may be anything.
+  void take_surplus(uint8_t* to, const uint8_t* offsets, int blocks) const {
+    for (; blocks > 0; --blocks, to += kBlock, offsets += 4) {
+      const auto offset = get<uint32_t>(offsets);
+      if (is_usable(offset)) std::memmove(to, bytes_.data + offset, kBlock);
+    }
+  }
+
+ private:
+  static TileView as_bytes(TileView tile) {
+    tile.type = Type::UInt8;
+    return tile;
+  }
+
+  bool is_usable(uint32_t offset) const { return offset % kBlock == 0 && offset <= last_offset_; }
+
+  const Instruction& instruction_;
+  TileView bytes_;
+  int64_t last_offset_;
+  bool checked_ = this_core().monitor != nullptr;
+};
+
+// The last part of each row, from byte `head` on. One step takes it for up to 255 rows, with a whole repeat
+// for each, and with offsets that follow each other.
+void gather_tails(const Instruction& instruction, const TileView& to, const BlockSource& source,
+                  const TileView& offsets, int head) {
+  constexpr int kBlocks = kRepeat / kBlock;
+  if (to.valid_rows > 1 && offsets.cols != kBlocks) {
+    object(
+        instruction,
+        "takes the offsets for the end of each row as if their tile had 8 columns, not {}, on {}. Make each "
+        "row a multiple of 256 bytes",
+        offsets.cols, instruction.chip().name);
+  }
+  const int size = bytes_of(to.type);
+  const int bytes = to.valid_cols * size - head;
+  for (int64_t row = 0; row < to.valid_rows; ++row) {
+    const int64_t in_step = row % pto::REPEAT_MAX;
+    const uint8_t* const list =
+        plane_of(offsets).row(row - in_step) + 4 * (head / kBlock + in_step * kBlocks);
+    uint8_t* const target =
+        use_storage(instruction, to, TileAccess::Destroy, row * to.cols + head / size, kRepeat / size);
+    source.take_surplus(target, list, kBlocks);
+    source.take(target, list, bytes);
+  }
+}
+
+}  // namespace
 
 void gather(const Instruction& instruction, const TileView& to, const TileView& from,
             const TileView& indices) {
   if (is_empty(to)) return;
+  const TileView target = taken_as_row_major(instruction, to);
+  const TileView index = taken_as_row_major(instruction, indices);
   const int rows = to.valid_rows;
-  const int cols = to.valid_cols;
-  CoreMonitor* const monitor = begin(instruction, {reads(from, 0, 0), reads(indices, rows, cols)});
+  const int cols = columns_reached(instruction, to.type, to.valid_cols);
+  const int size = bytes_of(to.type);
+  const int index_size = bytes_of(index.type);
+  if ((size == 1 && index_size == 4) || (size == 4 && index_size == 2)) {
+    object(instruction, "misreads {}-bit indices for {}-bit elements on the chip. Use {}-bit indices",
+           8 * index_size, 8 * size, size == 1 ? 16 : 32);
+  }
+  const CoreMonitor* const monitor = begin(instruction, {reads(from, 0, 0), reads(index, rows, cols)});
 
   // An index counts elements of storage, and may run on into whatever follows the tile.
-  const int size = bytes_of(to.type);
-  const auto reach = static_cast<int>((2 * address_limit(TileType::Vec) - this_core().offset(from)) / size);
-  const TileView flat = as_one_row(from, reach);
-  const Matrix index = matrix_of(indices);
-  const Matrix gathered = row_major({scratch(Area::Result), int64_t{cols} * size}, size);
-  for (int row = 0; row < rows; ++row) {
-    for (int col = 0; col < cols; ++col) {
-      const auto at = static_cast<int64_t>(get_integer(index.at(row, col), indices.type));
-      if (at < 0 || at >= reach) {
-        fail(instruction, "is given index {}, which is outside the Vec buffer", at);
-      }
-      if (monitor != nullptr) monitor->access_tile({&flat, TileAccess::Read, 1, 1, 0, static_cast<int>(at)});
-      std::memcpy(gathered.at(row, col), from.data + at * size, size);
-    }
+  const Places places = places_of(matrix_of(index), rows, cols);
+  if (const uint32_t highest = highest_place(places); highest >= static_cast<uint32_t>(reach_of(from))) {
+    fail(instruction, "is given index {}, which is outside the Vec buffer", static_cast<int32_t>(highest));
   }
-  begin(instruction, {writes(to)});
-  copy(matrix_of(to), gathered, rows, cols);
+  if (monitor != nullptr) {
+    for (const uint32_t place : places) use_storage(instruction, from, TileAccess::Read, place, 1);
+  }
+  begin(instruction, {writes(target, rows, cols)});
+  take_elements(matrix_of(target), rows, cols, from.data, places, /*may_overlap=*/true);
 }
 
-void gather_columns(const Instruction& instruction, const TileView& to, const TileView& from,
-                    pto::MaskPattern pattern) {
-  if (is_empty(from) || is_empty(to)) return;
-  constexpr int kFirst[] = {0, 1, 0, 1, 2, 3, 0};
-  constexpr int kStep[] = {2, 2, 4, 4, 4, 4, 1};
-  const int first = kFirst[static_cast<int>(pattern) - 1];
-  const int step = kStep[static_cast<int>(pattern) - 1];
-  const int rows = from.valid_rows;
-  const int cols = (from.valid_cols - first + step - 1) / step;
-
-  // The results follow each other with no gap, whatever the destination's shape.
-  const TileView flat = as_one_row(to, to.rows * to.cols);
-  begin(instruction, {reads(from), writes(flat, 1, rows * cols)});
-  Matrix source = detached(matrix_of(from), rows, from.valid_cols, to, Area::First).from(0, first);
-  source.col.inner *= step;
-  copy(row_major({to.data, int64_t{cols} * source.size}, source.size), source, rows, cols);
-}
-
-void concatenate(const Instruction& instruction, const TileView& to, const TileView& left,
-                 const TileView& right) {
+void gather_blocks(const Instruction& instruction, const TileView& to, const TileView& from,
+                   const TileView& offsets) {
   if (is_empty(to)) return;
-  const int rows = to.valid_rows;
-  begin(instruction, {reads(left, rows, left.valid_cols), reads(right, rows, right.valid_cols),
-                      writes(to, rows, left.valid_cols + right.valid_cols)});
-  const auto source = [&](const TileView& tile, Area area) {
-    return tile.valid_cols == 0 ? matrix_of(tile)
-                                : detached(matrix_of(tile), rows, tile.valid_cols, to, area);
-  };
-  const Matrix first = source(left, Area::First);
-  const Matrix second = source(right, Area::Second);
-  copy(matrix_of(to), first, rows, left.valid_cols);
-  copy(matrix_of(to).from(0, left.valid_cols), second, rows, right.valid_cols);
+  begin(instruction, {reads(from, 0, 0), writes(to)});
+  const int bytes = to.valid_cols * bytes_of(to.type);
+  begin(instruction, {reads(offsets, to.valid_rows, round_up(bytes, kBlock) / kBlock)});
+
+  const BlockSource source(instruction, from);
+  const int head = kGathersWholeRepeats[instruction.site.chip] ? bytes / kRepeat * kRepeat : bytes;
+  for (int row = 0; row < to.valid_rows; ++row)
+    source.take(plane_of(to).row(row), plane_of(offsets).row(row), head);
+  if (head == bytes) return;
+  gather_tails(instruction, to, source, offsets, head);
+  begin(instruction, {writes(to)});
+}
+
+void scatter(const Instruction& instruction, const TileView& to, const TileView& from,
+             const TileView& indices) {
+  if (is_empty(to)) return;
+  const TileView source = taken_as_row_major(instruction, from);
+  const TileView index = taken_as_row_major(instruction, indices);
+  const int rows = index.valid_rows;
+  const int cols = columns_reached(instruction, to.type, index.valid_cols);
+  begin(instruction, {reads(source, rows, cols), reads(index, rows, cols), writes(to, to.rows, to.cols)});
+
+  const Places places = places_of(matrix_of(index), rows, cols);
+  const uint32_t highest = highest_place(places);
+  const bool is_short = index.type == Type::Int16 && kScatterIndicesKeepSign[instruction.site.chip];
+  const int64_t worst = is_short ? static_cast<int16_t>(highest) : static_cast<int32_t>(highest);
+  const int64_t count = int64_t{to.rows} * to.cols;
+  if (worst < 0 || worst >= count) {
+    fail(instruction, "is given index {}, but the destination has only {} elements", worst, count);
+  }
+  std::memset(to.data, 0, count * bytes_of(to.type));
+  put_elements(to.data, places, matrix_of(source), rows, cols);
 }
 
 }  // namespace tilestitch::tiles

@@ -1,10 +1,10 @@
 // Sorting.
 #include <algorithm>
 
-#include <pto/cpu/reorder.hpp>
+#include <pto/cpu/sort.hpp>
 
 #include "tiles/instructions/element.h"
-#include "tiles/instructions/monitor.h"
+#include "tiles/instructions/storage.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -51,32 +51,55 @@ int elements_per_record(Type type) {
   return sizeof(SortEntry) / bytes_of(type);
 }
 
+constexpr int kRun = 32;
+
+// Sorts `count` values, and fills the run up with values that come after all others.
+void sort_run(SortEntry* to, const uint8_t* values, const uint8_t* indices, int count, Type type) {
+  SortEntry entries[kRun];
+  int64_t keys[kRun];  // The low bits hold the position, so that equal values keep their order.
+  const bool halves = type == Type::Float16;
+  for (int64_t i = 0; i < kRun; ++i) {
+    entries[i] = {halves ? 0xffff : 0xffffffff, get<uint32_t>(indices + 4 * i)};
+    if (i < count) entries[i].value = halves ? get<uint16_t>(values + 2 * i) : get<uint32_t>(values + 4 * i);
+    keys[i] = -rank(entries[i], type) * kRun + i;
+  }
+  std::ranges::sort(keys);
+  for (const int64_t key : keys) *to++ = entries[key & (kRun - 1)];
+}
+
 }  // namespace
 
 void sort_runs(const Instruction& instruction, const TileView& to, const TileView& from,
                const TileView& indices) {
   if (is_empty(from) || is_empty(to)) return;
-  constexpr int kRun = 32;
-  const int rows = from.valid_rows;
-  const int cols = from.valid_cols;
-  const bool shared = indices.valid_rows == 1;
-  begin(instruction, {reads(from), reads(indices, shared ? 1 : rows, cols),
-                      writes(to, rows, cols * elements_per_record(to.type))});
-
-  auto* const records = reinterpret_cast<SortEntry*>(scratch(Area::Result));
-  const Matrix values = matrix_of(from);
-  const Matrix index = matrix_of(indices);
-  const auto order = [&](const SortEntry& entry) { return std::pair(-rank(entry, from.type), entry.index); };
-  for (int row = 0; row < rows; ++row) {
-    SortEntry* const line = records + row * cols;
-    for (int col = 0; col < cols; ++col) {
-      line[col] = {0, get<uint32_t>(index.at(shared ? 0 : row, col))};
-      std::memcpy(&line[col].value, values.at(row, col), values.size);
-    }
-    for (int first = 0; first < cols; first += kRun)
-      std::ranges::sort(line + first, line + std::min(first + kRun, cols), {}, order);
+  const int rows = to.valid_rows;
+  const int cols = instruction.tmp != nullptr ? from.valid_cols : from.valid_cols / kRun * kRun;
+  if (cols != from.valid_cols) {
+    object(instruction, "leaves out the last {} of {} columns, which are not a whole run of 32. Pass a tmp",
+           from.valid_cols - cols, from.valid_cols);
   }
-  copy(row_major(plane_of(to), 8), row_major({scratch(Area::Result), 8 * int64_t{cols}}, 8), rows, cols);
+  const bool shared = indices.valid_rows == 1;
+  const int64_t per_record = elements_per_record(to.type);
+  const TileAccess results = writes(to, rows, static_cast<int>(cols * per_record));
+  CoreMonitor* const monitor =
+      begin(instruction, {reads(from, rows, cols), reads(indices, shared ? 1 : rows, cols), results});
+
+  const int padded = round_up(cols, kRun);
+  const Matrix values = matrix_of(from);
+  auto* const records = reinterpret_cast<SortEntry*>(scratch(Area::Result));
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int first = 0; first < cols; first += kRun) {
+      sort_run(records + row * padded + first, values.at(row, first),
+               matrix_of(indices).at(shared ? 0 : row, first), std::min(kRun, cols - first), from.type);
+    }
+  }
+  // In a narrow destination, the filling of a last run spills into the next row.
+  const TileAccess::Use filling = padded * per_record <= to.cols ? TileAccess::Write : TileAccess::Destroy;
+  for (int64_t row = 0; row < rows; ++row) {
+    use_storage(instruction, to, filling, row * to.cols + cols * per_record, (padded - cols) * per_record);
+    std::memcpy(plane_of(to).row(row), records + row * padded, padded * sizeof(SortEntry));
+  }
+  if (monitor != nullptr) monitor->access_tile(results);
 }
 
 void merge_runs(const Instruction& instruction, const TileView& to, const TileView& from, int run_length) {
@@ -98,9 +121,9 @@ void merge_runs(const Instruction& instruction, const TileView& to, const TileVi
   }
 }
 
-pto::MrgSortExecutedNumList merge_lists(const Instruction& instruction, const TileView& to,
-                                        const TileView* const* sources, int count, bool stop_when_exhausted) {
-  if (is_empty(to)) return {};
+void merge_lists(const Instruction& instruction, const TileView& to, const TileView& tmp,
+                 const TileView* const* sources, int count, pto::MrgSortExecutedNumList* taken) {
+  if (is_empty(to)) return;
   const int per_record = elements_per_record(to.type);
   List lists[4] = {};
   int total = 0;
@@ -110,11 +133,23 @@ pto::MrgSortExecutedNumList merge_lists(const Instruction& instruction, const Ti
     total += lists[i].left;
   }
   uint8_t* const merged = scratch(Area::Result);
-  const int kept =
-      std::min(merge(merged, total, lists, count, to.type, stop_when_exhausted), to.valid_cols / per_record);
-  begin(instruction, {writes(to, 1, kept * per_record)});
-  std::memcpy(to.data, merged, kept * sizeof(SortEntry));
-  return {lists[0].taken, lists[1].taken, lists[2].taken, lists[3].taken};
+  const int made = per_record * merge(merged, total, lists, count, to.type, taken != nullptr);
+  if (taken != nullptr) *taken = {lists[0].taken, lists[1].taken, lists[2].taken, lists[3].taken};
+
+  // The chip merges into tmp, and then copies whole blocks from there, however many records it made.
+  const size_t size = bytes_of(to.type);
+  const int copied = round_up(to.valid_cols, pto::BLOCK_BYTE_SIZE / bytes_of(to.type));
+  TileView work =
+      as_one_row(tmp, tmp.data == nullptr ? 0 : tmp.rows * tmp.cols * bytes_of(tmp.type) / bytes_of(to.type));
+  work.type = to.type;
+  const int stale = std::max(std::min(copied, work.cols) - made, 0);
+  begin(instruction, {{&to, TileAccess::Destroy, 1, copied}, writes(to, 1, std::min(made, copied))});
+  if (work.cols > 0) {
+    const int kept = std::min(made, work.cols);
+    std::memcpy(use_storage(instruction, work, TileAccess::Write, 0, kept), merged, kept * size);
+    std::memcpy(merged + made * size, work.data + kept * size, stale * size);
+  }
+  std::memcpy(to.data, merged, std::min(made + stale, copied) * size);
 }
 
 }  // namespace tilestitch::tiles

@@ -30,31 +30,40 @@ void gathers() {
   expect("TCONCAT", get(d, 3, 14), [&](int r, int c) { return c < 5 ? A(r, c) : A(r + 1, c + 3); });
   TEXTRACT(right, a, 0, 1);
   expect("TEXTRACT from a Vec tile that it overlaps", get(right), [&](int r, int c) { return A(r, c + 1); });
-  TCI<Vec<int32_t>, int32_t, 1>(where, 7);
-  expect("TCI", get(where, 1, 64), [](int, int c) { return 7 - c; });
+  const auto line = make<Vec<int32_t, 1, 64>>(2, 1, 64);
+  TCI<Vec<int32_t, 1, 64>, int32_t, 1>(line, 7);
+  expect("TCI", get(line), [](int, int c) { return 7 - c; });
 }
 
 void scatters() {
   const Grid A = random_grid(3, 8, 1, 50);
   const auto a = make<Vec<float>>(0, A);
-  const auto rows = make<Vec<int32_t>>(1, Grid(1, 3, [](int, int c) { return 2 - c; }));
+  Tile<TileType::Vec, int32_t, 1, 8, BLayout::RowMajor, 1, DYNAMIC> rows(3);
+  TASSIGN(rows, 1 << 15);
+  put(rows, Grid(1, 3, [](int, int c) { return 2 - c; }));
   Memory<float> out(zeros(3, 8));
-  MSCATTER(out.view(), a, rows);
+  auto out_view = out.view();
+  MSCATTER(out_view, a, rows, kOnA2A3);
   expect("MSCATTER moves rows by default", out.grid(), [&](int r, int c) { return A(2 - r, c); });
+  MSCATTER(out_view, a, rows);
+  expect("MSCATTER on a5 ignores the stride",
+         Grid(3, 8, [&](int r, int c) { return out.elements[8 * r + c]; }),
+         [&](int r, int c) { return A(2 - r, c); });
 
   const auto places = make<Vec<int32_t>>(1, Grid(3, 8, [](int r, int c) { return r * 8 + c; }));
   Memory<float> flat(zeros(1, 8));
-  MSCATTER<Coalesce::Elem, ScatterAtomicOp::None, ScatterOOB::Skip>(flat.view(), a, places);
+  auto flat_view = flat.view();
+  MSCATTER<Coalesce::Elem, ScatterAtomicOp::None, ScatterOOB::Skip>(flat_view, a, places);
   expect("MSCATTER that skips", flat.grid(), A);
-  MSCATTER<Coalesce::Elem, ScatterAtomicOp::Max, ScatterOOB::Wrap>(flat.view(), a, places);
+  MSCATTER<Coalesce::Elem, ScatterAtomicOp::Max, ScatterOOB::Wrap>(flat_view, a, places);
   const auto largest = [&](int, int c) { return std::max({A(0, c), A(1, c), A(2, c)}); };
   expect("MSCATTER that wraps", flat.grid(), largest);
-  MSCATTER<Coalesce::Elem, ScatterAtomicOp::Add, ScatterOOB::Clamp>(flat.view(), a, places);
+  MSCATTER<Coalesce::Elem, ScatterAtomicOp::Add, ScatterOOB::Clamp>(flat_view, a, places);
   expect("MSCATTER that clamps", flat.grid(), [&](int r, int c) {
     return largest(r, c) + (c < 7 ? A(0, c) : std::accumulate(A.values.begin() + 7, A.values.end(), 0.0));
   });
   expect_failure("index 8, but the tensor has only 8",
-                 [&] { MSCATTER<Coalesce::Elem>(flat.view(), a, places); });
+                 [&] { MSCATTER<Coalesce::Elem>(flat_view, a, places); });
 
   Memory<float> from(A);
   comm::TPUT(out.view(), from.view(), a);
@@ -93,6 +102,9 @@ void sorting() {
   MrgSortExecutedNumList counts{};
   TMRGSORT<Row, Row, Row, Row, false>(top, counts, merged, first, second);
   expect_runs("TMRGSORT of two lists", top, 40, 64);
+  expect_runs("TMRGSORT leaves all records in tmp", merged, 64, 64);
+  expect("TMRGSORT counts only if it may stop", Grid(1, 1, [&](int, int) { return counts.mrgSortList0; }),
+         zeros(1, 1));
   TMRGSORT<Row, Row, Row, Row, true>(top, counts, merged, first, first);
   const Grid run = get(first);
   int ties = 0;
@@ -102,7 +114,24 @@ void sorting() {
          [&](int, int c) { return c == 0 ? 32 : 32 - ties; });
 }
 
+void sorting_edges() {
+  using Row = Vec<float, 1, 1024>;
+  const auto equal = make<Row>(0, zeros(1, 40)), records = make<Row>(1, 1, 80);
+  const auto indices = make<Vec<uint32_t, 1, 128>>(2, Grid(1, 40, [](int, int c) { return 99 - c; }));
+  const auto* const words = reinterpret_cast<uint32_t*>(records.data());
+  const auto sorted = [&] { return Grid(1, 40, [&](int, int i) { return words[2 * i + 1]; }); };
+  TSORT32(records, equal, indices);
+  expect("TSORT32 keeps the order of equal values, and leaves a short run", sorted(),
+         [](int, int i) { return i < 32 ? 99 - i : UINT32_MAX; });
+  put(records, zeros(1, 130));
+  TSORT32(records, equal, indices, make<Row>(3, 1, 64));
+  expect("TSORT32 with tmp sorts a short run", sorted(), [](int, int i) { return 99 - i; });
+  expect("TSORT32 fills a short run up", Grid(1, 65, [&](int, int i) { return records.data()[2 * i]; }),
+         [](int, int i) { return i >= 40 && i < 64 ? NAN : 0; });
+}
+
 const Cases kCases([] {
+  sorting_edges();
   gathers();
   scatters();
   sorting<float>();
