@@ -77,7 +77,6 @@ struct Stream {
     if (target == Type::Int16) return shift();
     become(Type::Float32);
     apply_field(Op::Mul, scale_of);
-    if (target == Type::Float16) simd().limit(plane, plane, kLargestHalf, 1, rows * cols);
     if (is_floating(target)) return;
 
     // The word's sign bit sets the range, whichever of the two types the bytes are called.
@@ -104,7 +103,8 @@ Matrix drained(const TileView& from, Type type, const Drain& drain, int first_co
   if (scaled) stream.scale_for(type);
   if (drain.relu) simd().apply(Op::Relu, stream.type, dense, {dense}, {dense}, 1, rows * cols);
   const Plane result = {scratch(Area::Result), int64_t{cols} * bytes_of(type)};
-  convert(result, type, dense, stream.type, rows, cols, {.saturates = is_small_float(type)});
+  const bool saturates = scaled && (type == Type::Float16 || is_small_float(type));
+  convert(result, type, dense, stream.type, rows, cols, {.saturates = saturates});
   return row_major(result, bytes_of(type));
 }
 

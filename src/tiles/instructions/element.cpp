@@ -78,17 +78,6 @@ bool is_word(Type type) {
   return type == Type::Float32 || type == Type::Int32;
 }
 
-// Whether every Int32 is a float exactly, so that the rounding mode does not matter.
-bool all_exact(Plane from, int rows, int cols) {
-  int32_t* const extremes = reinterpret_cast<int32_t*>(scratch(Area::Conversion));
-  simd().reduce_rows(Op::Max, Type::Int32, extremes, from, rows, cols);
-  simd().reduce_rows(Op::Min, Type::Int32, extremes + rows, from, rows, cols);
-  for (int i = 0; i < 2 * rows; ++i) {
-    if (extremes[i] > 1 << 24 || extremes[i] < -(1 << 24)) return false;
-  }
-  return true;
-}
-
 void convert_by_vectors(Plane to, Type to_type, Plane from, Type from_type, int rows, int cols,
                         Rounding rounding) {
   const Simd& loops = simd();
@@ -100,6 +89,8 @@ void convert_by_vectors(Plane to, Type to_type, Plane from, Type from_type, int 
       decode(next, from, from_type, rows, cols);
     } else if (has_four_bits(type)) {
       pack_nibbles(next, from, rows, cols);
+    } else if (rounding.saturates && (type == Type::Float16 || type == Type::BFloat16)) {
+      loops.saturate(next, type, from, rounding.mode, rows, cols);
     } else {
       loops.convert(next, type, from, from_type, rounding.mode, rows, cols);
     }
@@ -180,6 +171,16 @@ void put_real(void* to, Type type, double value) {
   put_integer(to, type, is_small_float(type) ? code_of(value, type) : static_cast<Integer>(value));
 }
 
+bool all_within(Plane from, int rows, int cols, int32_t limit) {
+  int32_t* const extremes = reinterpret_cast<int32_t*>(scratch(Area::Conversion));
+  simd().reduce_rows(Op::Max, Type::Int32, extremes, from, rows, cols);
+  simd().reduce_rows(Op::Min, Type::Int32, extremes + rows, from, rows, cols);
+  for (int i = 0; i < 2 * rows; ++i) {
+    if (extremes[i] > limit || extremes[i] < -limit) return false;
+  }
+  return true;
+}
+
 void convert(Plane to, Type to_type, Plane from, Type from_type, int rows, int cols, Rounding rounding) {
   const int to_size = bytes_of(to_type);
   const int from_size = bytes_of(from_type);
@@ -193,10 +194,11 @@ void convert(Plane to, Type to_type, Plane from, Type from_type, int rows, int c
     rows = 1;
   }
 
+  // The mode does not matter to an Int32 that is a float exactly.
   const bool directed =
       from_type == Type::Int32 && to_type == Type::Float32 && rounding.mode > RoundMode::CAST_RINT;
   if (is_word(widened(to_type)) && is_word(widened(from_type)) &&
-      (!directed || all_exact(from, rows, cols))) {
+      (!directed || all_within(from, rows, cols, 1 << 24))) {
     return convert_by_vectors(to, to_type, from, from_type, rows, cols, rounding);
   }
   for (int row = 0; row < rows; ++row) {

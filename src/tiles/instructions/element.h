@@ -10,8 +10,6 @@ namespace tilestitch::tiles {
 // Holds every value of every integer type.
 __extension__ using Integer = __int128;
 
-constexpr float kLargestHalf = 65504;
-
 template <class T>
 T get(const void* from) {
   T value;
@@ -41,8 +39,15 @@ void put_real(void* to, Type type, double value);
 
 struct Rounding {
   pto::RoundMode mode = pto::RoundMode::CAST_RINT;
-  bool saturates = false;  // To an integer or an 8-bit float. The 4-bit floats always do.
+  // Then NaN becomes zero. A float always saturates to 4 bits, and to Int32 on its way to a narrower integer.
+  bool saturates = false;
 };
+
+// Whether the vector unit saturates what it narrows to half or bfloat16_t, unless told not to.
+constexpr PerChip<bool> kFloatsSaturate = {false, true};
+
+// Whether no Int32 of the plane has a larger magnitude. Uses Area::Conversion.
+bool all_within(Plane from, int rows, int cols, int32_t limit);
 
 // Planes in a core's buffers or in scratch, which do not overlap. Uses Area::Conversion.
 // Two 4-bit values share a byte, the first in its low bits, and `cols` counts values.

@@ -21,7 +21,8 @@ struct SmallFormat {
 struct Encoding {
   const SmallFormat* format;
   pto::RoundMode round;
-  bool saturates;  // Also infinities. NaN stays.
+  bool saturates;   // Also infinities.
+  int32_t nan = 0;  // The code that NaN then becomes.
 };
 
 struct ConvertLoops {
@@ -33,8 +34,8 @@ struct ConvertLoops {
   // Floats to the codes of a small float, each in 32 bits.
   void (*encode)(Plane to, Plane from, Encoding encoding, int rows, int cols);
 
-  // Brings floats within plus or minus `largest`. NaN stays.
-  void (*limit)(Plane to, Plane from, float largest, int rows, int cols);
+  // Floats to Float16 or BFloat16. Infinities saturate too, and NaN becomes zero.
+  void (*saturate)(Plane to, Type to_type, Plane from, pto::RoundMode round, int rows, int cols);
 };
 
 }  // namespace tilestitch::tiles

@@ -4,6 +4,8 @@ using pto::RoundMode;
 using Shorts = hn::Rebind<uint16_t, Floats>;
 
 struct HalfFormat {
+  static constexpr float kLargest = 65504;
+
   static HWY_INLINE hn::Vec<Floats> widen(hn::Vec<Shorts> bits) {
 #if HWY_TARGET == HWY_SCALAR  // Highway's own scalar version knows no infinity and does not round.
     return hn::Set(Floats(), half::from_bits(hn::GetLane(bits)));
@@ -22,6 +24,8 @@ struct HalfFormat {
 };
 
 struct BFloatFormat {
+  static constexpr float kLargest = 0x1.fep127F;
+
   static HWY_INLINE hn::Vec<Floats> widen(hn::Vec<Shorts> bits) {
     return hn::BitCast(Floats(), hn::ShiftLeft<16>(hn::PromoteTo(Words(), bits)));
   }
@@ -105,9 +109,11 @@ HWY_INLINE hn::Vec<hn::Rebind<T, Words>> wrap(hn::Vec<Words> x, RoundMode /*roun
   return hn::TruncateTo(hn::Rebind<T, Words>(), x);
 }
 
-HWY_INLINE hn::Vec<Floats> limited(hn::Vec<Floats> x, float largest) {
-  const auto limit = hn::Set(Floats(), largest);
-  return hn::IfThenElse(hn::Gt(hn::Abs(x), limit), hn::CopySign(limit, x), x);
+template <class Format>
+HWY_INLINE hn::Vec<Shorts> saturated(hn::Vec<Floats> x, RoundMode round) {
+  const Floats d;
+  const auto inside = hn::Clamp(x, hn::Set(d, -Format::kLargest), hn::Set(d, Format::kLargest));
+  return narrow<Format>(hn::IfThenZeroElse(hn::IsNaN(x), inside), round);
 }
 
 HWY_INLINE hn::Vec<Ints> code_of(hn::Vec<Floats> x, Encoding encoding) {
@@ -116,12 +122,14 @@ HWY_INLINE hn::Vec<Ints> code_of(hn::Vec<Floats> x, Encoding encoding) {
   const SmallFormat& format = *encoding.format;
   const auto spacing = hn::GatherIndex(d, format.spacings, hn::ShiftRight<23>(hn::BitCast(ints, hn::Abs(x))));
   auto magnitude = hn::Abs(hn::Mul(round_to_whole(hn::Div(x, spacing), encoding.round), spacing));
-  if (encoding.saturates) magnitude = limited(magnitude, format.largest);
+  if (encoding.saturates) magnitude = hn::Min(magnitude, hn::Set(d, format.largest));
   const auto key = hn::ShiftRight<SmallFormat::kKeyShift>(hn::BitCast(ints, magnitude));
   const auto code = hn::GatherIndex(ints, format.codes, key);
   const auto sign = hn::And(hn::BroadcastSignBit(hn::BitCast(ints, x)), hn::Set(ints, format.sign_bit));
-  if (format.has_negative_zero) return hn::Or(code, sign);
-  return hn::IfThenZeroElse(hn::Eq(code, hn::Zero(ints)), hn::Or(code, sign));
+  auto result = hn::Or(code, sign);
+  if (!format.has_negative_zero) result = hn::IfThenZeroElse(hn::Eq(code, hn::Zero(ints)), result);
+  if (!encoding.saturates) return result;
+  return hn::IfThenElse(hn::RebindMask(ints, hn::IsNaN(x)), hn::Set(ints, encoding.nan), result);
 }
 
 // `kStep` converts one vector with lanes of From to one with lanes of To.
@@ -163,6 +171,12 @@ void convert(Plane to, Type to_type, Plane from, Type from_type, RoundMode round
   conversion(to_type, from_type)(to, from, round, rows, cols);
 }
 
+void saturate(Plane to, Type to_type, Plane from, RoundMode round, int rows, int cols) {
+  const auto loop = to_type == Type::Float16 ? convert_with<float, uint16_t, saturated<HalfFormat>>
+                                             : convert_with<float, uint16_t, saturated<BFloatFormat>>;
+  loop(to, from, round, rows, cols);
+}
+
 ConvertLoops convert_loops() {
-  return {.convert = convert, .encode = convert_with<float, int32_t, code_of, Encoding>, .limit = convert_with<float, float, limited, float>};
+  return {.convert = convert, .encode = convert_with<float, int32_t, code_of, Encoding>, .saturate = saturate};
 }
