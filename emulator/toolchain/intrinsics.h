@@ -35,10 +35,15 @@ TILESTITCH_API void store_atomically(void* address, const void* bits, int size);
 #define set_cond tilestitch::emulator::write_state_register
 #define get_coreid tilestitch::emulator::core_id
 #define get_subblockid tilestitch::emulator::subblock_id
-#define set_ffts_base_addr tilestitch::emulator::set_sync_base
-#define set_mask_norm tilestitch::emulator::reset_mask_mode
+#define set_mask_norm() (set_mask_norm(), tilestitch::emulator::reset_mask_mode())
 #define set_atomic_none tilestitch::emulator::reset_atomic_mode
 #define set_ctrl tilestitch::emulator::set_control
+
+static inline void tilestitch_set_sync_base(uint64_t address) {
+  set_ffts_base_addr(address);
+  tilestitch::emulator::set_sync_base(address);
+}
+#define set_ffts_base_addr tilestitch_set_sync_base
 
 static inline void pipe_barrier(pipe_t pipe) {
   tilestitch::emulator::check_barrier(pipe == PIPE_V);
@@ -46,10 +51,6 @@ static inline void pipe_barrier(pipe_t pipe) {
 }
 
 // The tile instructions here depend on none of these registers.
-static inline uint64_t get_ctrl() {
-  return 0;
-}
-static inline void set_padding(uint64_t /*value*/) {}
 #if __NPU_ARCH__ == 2201
 static inline void set_l1_3d_size(uint64_t /*size*/) {}
 #else

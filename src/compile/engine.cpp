@@ -241,6 +241,18 @@ class Engine {
     const fs::path scratch =
         step.kind == ToolKind::Compile ? recipe.folder / fmt::format("step-{}", index) : "";
     CompilerRun run = run_in_slot(recipe, command_for(recipe, step), pins_, scratch);
+    for (const Retry& retry : step.retries) {
+      if (run.finished.succeeded() || !retry.applies(run)) continue;
+      Command command = command_for(recipe, step);
+      command.arguments += retry.flags;
+      CompilerRun again = run_in_slot(recipe, command, pins_, scratch);
+      if (!again.finished.succeeded() || (retry.accepts && !retry.accepts(step.arguments.back()))) continue;
+      if (!retry.warning.empty()) {
+        warn(fmt::format("{}: {}:\n{}", step.label, retry.warning, with_original_paths(recipe, run.finished.output)));
+      }
+      if (!again.read.empty()) again.read += run.read;  // A change to one of those may end the failure.
+      run = std::move(again);
+    }
     if (!run.finished.succeeded()) {
       constants_.refuse_blamed(run.finished.output, step.label);
       throw StepFailed(step.kind, with_pins(describe_failure(recipe, step, run), pins_), run.read);

@@ -28,6 +28,7 @@ Recipe recipe_for(const Job& job) {
     recipe.sources.push_back(looks_like_flag ? "." / compile.source : compile.source);
     const Words arguments = compile.command + Words{recipe.sources.back()} + compile.libraries;
     recipe.products.push_back(add_step(ToolKind::Compile, arguments, {}));
+    recipe.steps.back().retries = compile.retries;
   }
   Words inputs(recipe.products.begin(), recipe.products.end());
   for (const Words& link : job.links) {

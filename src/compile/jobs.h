@@ -19,6 +19,7 @@ struct Compile {
   Words command;
   fs::path source;
   Words libraries;  // After the source, where a linker needs them.
+  std::vector<Retry> retries = {};
 };
 
 struct Job {

@@ -16,11 +16,20 @@ namespace tilestitch::compile {
 // Only a compile gets pins and constants.
 enum class ToolKind { Compile, Objcopy, Link };
 
+// Another try at a step that has failed, with more flags.
+struct Retry {
+  std::function<bool(const CompilerRun& failed)> applies;
+  Words flags;
+  std::function<bool(const fs::path& output)> accepts = {};  // May be empty.
+  std::string warning = {};                                  // For a success. May be empty.
+};
+
 struct ToolStep {
   ToolKind kind;
   std::string label;
   std::vector<std::string> arguments;
   std::vector<size_t> after;  // The earlier steps that must have ended.
+  std::vector<Retry> retries = {};  // Only for a step whose last argument is its output.
 };
 
 // What the engine lends to an inspection.

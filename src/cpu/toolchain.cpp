@@ -20,8 +20,9 @@ compile::Toolchain toolchain_for(ChipId chip) {
                                                         "-I" + (root / "include").native()};
   const Words linking = {"-Wl,-z,defs", "-Xlinker",
                          "--version-script=" + (root / "share/tilestitch/exports.map").native()};
-  const Words kernel = common + Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
-                                      std::string("-D") + chip_of(chip).pto_macro};
+  const Words kernel =
+      common + Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
+                     std::string("-D") + chip_of(chip).pto_macro, "-include", "pto/cpu/predefined.hpp"};
   const Words tiles = linking + Words{tiles_library()};
   // Line tables tell where a program crashed.
   return {.program = {common + Words{"-g1"}, linking},

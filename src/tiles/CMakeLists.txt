@@ -10,8 +10,22 @@ add_library(tilestitch::tiles ALIAS tilestitch_tiles)
 set_target_properties(tilestitch_tiles PROPERTIES EXPORT_NAME tiles)
 target_include_directories(tilestitch_tiles PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/share/tilestitch/cpu>
   $<INSTALL_INTERFACE:share/tilestitch/cpu> $<INSTALL_INTERFACE:include>)
+# A kernel may test the device compiler's macros before its first include.
+target_compile_options(tilestitch_tiles INTERFACE
+  "$<INSTALL_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include pto/cpu/predefined.hpp>>")
 target_compile_features(tilestitch_tiles INTERFACE cxx_std_17)
 tilestitch_public_library(tilestitch_tiles)
 
-tilestitch_resource(include share/tilestitch/cpu)
+# The folder that CPU kernels search: links to our headers, among the generated ones.
+set(cpu_headers ${PROJECT_BINARY_DIR}/share/tilestitch/cpu)
+if(IS_SYMLINK ${cpu_headers})
+  file(REMOVE ${cpu_headers})
+endif()
+foreach(entry pto/cpu pto/pto-inst.hpp tilestitch_launch.h tilestitch_target.h)
+  tilestitch_resource(include/${entry} share/tilestitch/cpu/${entry})
+endforeach()
+include(include_paths.cmake)
+install(DIRECTORY ${cpu_headers}/pto/comm ${cpu_headers}/pto/common ${cpu_headers}/pto/npu
+  DESTINATION share/tilestitch/cpu/pto)

@@ -107,7 +107,7 @@ SOUND = """
 
 # What the stand-in cannot follow, in a branch that only a chip takes.
 UNKNOWN = """
-#ifdef __CCE_AICORE__
+#ifndef __CPU_SIM
   vexp(local, 1);
   pto::TFUTURE(x.data());
   n += first_in_gm("text");
@@ -117,7 +117,7 @@ UNKNOWN = """
 """
 
 CCEC_DIALECT = """#include <tilestitch/kernel.h>
-#ifdef __CCE_AICORE__
+#ifndef __CPU_SIM
 [[block_local]] static int lane;
 __aicore__ inline int get_lane() { return lane; }
 #undef __aicore__
@@ -231,7 +231,7 @@ def test_only_a_real_toolkit_refuses(faulty, tmp_path, monkeypatch):
 def test_constants_pins_and_headers_decide_the_report(tmp_path):
     source = """#include <pto/pto-inst.hpp>
 #include <tilestitch/kernel.h>
-#ifdef __CCE_AICORE__
+#ifndef __CPU_SIM
 #include "chip.h"
 #endif
 #include <gain/gain.h>

@@ -11,6 +11,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "compile/constants.h"
+#include "compile/engine.h"
+#include "compile/folder/guards.h"
 
 namespace tilestitch::compile {
 namespace {
@@ -65,6 +67,15 @@ bool moves_tiles(std::string_view object) {
   return contains(object, "GlobalView") || contains(object, "GlobalTensor");
 }
 
+void warn_if_empty(const fs::path& source, const KernelBinaries& binary, const BuildOptions& options) {
+  const auto is_empty = [](const fs::path& object) { return object.empty() || does_nothing(object); };
+  if (has_guard(source) && is_empty(binary.cube_object) && is_empty(binary.vector_object)) {
+    warn_user(options, fmt::format("{} compiles to a kernel that does nothing. If a guard such as __DAV_VEC__ keeps its "
+                                   "body for another chip or kind of core, choose that device, or move it to cube/, vector/ or mixed/",
+                                   source.string()));
+  }
+}
+
 }  // namespace
 
 std::vector<KernelSource> list_kernels(const fs::path& folder) {
@@ -101,6 +112,7 @@ FolderBinaries build_folder(const fs::path& folder, const Toolchain& toolchain, 
     const Words flags = given == options.file_flags.end() ? Words{} : given->second;
     Job job{
         file.native() + note, fs::absolute(folder), {{commands.compile + flags, file, commands.libraries}}};
+    if (file != kProgramFile) job.compiles[0].retries = retries_for_kernel(job.directory, file);
     if (std::ranges::count(flags, "-c") == 0) job.links = commands.links;
     if (commands.inspect) job.inspection = commands.inspect(file, flags);
     jobs.push_back(std::move(job));
@@ -129,6 +141,7 @@ FolderBinaries build_folder(const fs::path& folder, const Toolchain& toolchain, 
     for (const fs::path& object : {binary.cube_object, binary.vector_object}) {
       binary.moves_tiles |= !object.empty() && moves_tiles(read_file(object));
     }
+    if (!binary.moves_tiles) warn_if_empty(folder / kernel.file, binary, options);
   }
   return binaries;
 }

@@ -1,6 +1,8 @@
 // Flags between cores, and signals through global memory.
 #include <sched.h>
 
+#include <cstring>
+
 #include "tiles/cores/cluster.h"
 #include "tiles/cores/resident.h"
 
@@ -36,6 +38,10 @@ FlagScope lane_scope(const Instruction& instruction, int id) {
   return (cube ? id >= kFlagIds : core.lane == 1) ? FlagScope::CubeAndLane1 : FlagScope::CubeAndLane0;
 }
 
+bool is_among(pto::SyncCoreType cores, const Core& core) {
+  return cores != (core.kind == CoreKind::Cube ? pto::SyncCoreType::AIVOnly : pto::SyncCoreType::AICOnly);
+}
+
 bool all_hold(const GlobalView& signal, int32_t value, pto::comm::WaitCmp test) {
   int64_t count = 1;
   for (const int64_t extent : signal.shape) count *= extent;
@@ -56,6 +62,7 @@ bool all_hold(const GlobalView& signal, int32_t value, pto::comm::WaitCmp test) 
 
 void reset_polls() {
   this_core().polls = 0;
+  this_core().state.reset();
 }
 
 void wait_until(bool (*ready)(const void*), const void* context) {
@@ -69,6 +76,31 @@ void signal_cores(const Instruction& instruction, pipe_t pipe, uint64_t message)
   // A kernel that runs with no cluster never waits, so nobody listens.
   if (Cluster* cluster = this_core().cluster)
     cluster->send(static_cast<FlagScope>(mode), static_cast<int>(message >> 8 & 15), pipe);
+}
+
+void set_flag_address(uint64_t address) noexcept {
+  this_core().state.flag_address = address;
+}
+
+// ffts_cross_core_sync is such a store to the flags' address.
+void store_uncached(const Instruction& instruction, uint64_t address, const void* value, int size) {
+  Core& core = this_core();
+  if (address == core.state.flag_address) {
+    uint64_t message = 0;
+    std::memcpy(&message, value, size);
+    return signal_cores(instruction, PIPE_S, message);
+  }
+  void* const target = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  if (core.monitor != nullptr)
+    core.monitor->write_unchecked({target, {1, 1, 1, 1, size}, {0, 0, 0, 0, 1}, Type::UInt8, {}});
+  std::memcpy(target, value, size);
+  __sync_synchronize();
+}
+
+void blocking::load_uncached(const Instruction& /*instruction*/, void* value, uint64_t address, int size) {
+  __sync_synchronize();
+  count_poll();
+  std::memcpy(value, reinterpret_cast<const void*>(address), size);  // NOLINT(performance-no-int-to-ptr)
 }
 
 void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
@@ -88,10 +120,10 @@ void notify(const Instruction& /*instruction*/, const GlobalView& signal, int32_
   drain_pipe(PIPE_ALL);
 }
 
-void blocking::await_cores(const Instruction& instruction, int id) {
+void blocking::await_cores(const Instruction& instruction, int id, pipe_t pipe) {
   this_cluster(instruction)
       .receive(instruction, {FlagScope::CubeAndLanes, FlagScope::BothLanes, FlagScope::AllOfKind},
-               checked_id(instruction, id, kFlagIds), PIPE_S);
+               checked_id(instruction, id, kFlagIds), pipe);
 }
 
 void blocking::await_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
@@ -101,13 +133,25 @@ void blocking::await_in_cluster(const Instruction& instruction, pipe_t pipe, int
 void blocking::synchronize_all(const Instruction& instruction, pto::SyncCoreType cores) {
   const Core& core = this_core();
   drain_pipe(PIPE_ALL);
-  const pto::SyncCoreType others =
-      core.kind == CoreKind::Cube ? pto::SyncCoreType::AIVOnly : pto::SyncCoreType::AICOnly;
-  if (cores == others || (core.cluster == nullptr && core.blocks == 1)) return;
+  if (!is_among(cores, core) || (core.cluster == nullptr && core.blocks == 1)) return;
   const FlagScope scope = cores == pto::SyncCoreType::Mix ? FlagScope::Everyone : FlagScope::AllOfKind;
   Cluster& cluster = this_cluster(instruction);
   cluster.send(scope, kBarrierId, PIPE_ALL);
   cluster.receive(instruction, {scope}, kBarrierId, PIPE_S);
+}
+
+// The counter only grows, so each round ends at the next multiple of the number of participants.
+void blocking::meet_at_counter(const Instruction& instruction, pto::SyncCoreType cores,
+                               const GlobalView& counter, int32_t participants) {
+  const Core& core = this_core();
+  drain_pipe(PIPE_ALL);
+  if (!is_among(cores, core)) return;
+  if (participants < 0) fail(instruction, "is given {} cores. Give their number, or 0 for all", participants);
+  if (participants == 0) participants = core.blocks * (cores == pto::SyncCoreType::Mix ? kSubcores : 1);
+  const GlobalView word = {counter.data, {1, 1, 1, 1, 1}, {}, Type::Int32, pto::Layout::ND};
+  if (core.monitor != nullptr) core.monitor->write_unchecked(word);
+  const int32_t before = std::atomic_ref(*static_cast<int32_t*>(word.data)).fetch_add(1);
+  await_signal(instruction, word, (before / participants + 1) * participants, pto::comm::WaitCmp::GE);
 }
 
 void blocking::await_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,

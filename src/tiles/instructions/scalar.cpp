@@ -10,7 +10,9 @@ namespace tilestitch::tiles {
 void reject(const Instruction& instruction, const TileAccess& access) {
   const TileView& tile = *access.tile;
   if (tile.data == nullptr) {
-    fail(instruction, "uses a {} tile that was never assigned an address. Call TASSIGN on it first",
+    fail(instruction,
+         "uses a {} tile that was never assigned an address. Call TASSIGN on it first, or define "
+         "__PTO_AUTO__ for auto mode",
          location_name(tile.location));
   }
   fail(instruction,
@@ -102,6 +104,20 @@ uint64_t clock_ticks(ChipId chip) noexcept {
   clock_gettime(CLOCK_MONOTONIC, &now);
   const uint64_t rate = chip_of(chip).clock_hz;
   return now.tv_sec * rate + now.tv_nsec * rate / 1'000'000'000;
+}
+
+void set_mask_mode(bool counts) noexcept {
+  this_core().state.mask.counts = counts;
+}
+
+void set_mask(uint64_t high, uint64_t low) noexcept {
+  VectorMask& mask = this_core().state.mask;
+  mask.high = high;
+  mask.low = low;
+}
+
+void stop(const Instruction& instruction, const char* problem) {
+  fail(instruction, "{}", problem);
 }
 
 // Instructions run one at a time here, so flags and barriers matter only to the checker.

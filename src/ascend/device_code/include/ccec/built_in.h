@@ -21,10 +21,8 @@ using bfloat16_t = char16_t;
 #define __CCE__ 1
 #define __CCE_IS_AICORE__ 1
 #if __NPU_ARCH__ == 2201
-#define __CCE_AICORE__ 220
 #define PTO_NPU_ARCH_A2A3
 #else
-#define __CCE_AICORE__ 310
 #define PTO_NPU_ARCH_A5
 #endif
 
@@ -46,10 +44,6 @@ enum atomic_op_t { ATOMIC_SUM };
 uint64_t get_para_base();
 uint64_t get_data_main_base();
 void set_cond(uint64_t value);
-uint64_t get_ctrl();
-void set_ctrl(uint64_t bits);
-void set_atomic_none();
-void set_padding(uint64_t value);
 void set_st_atomic_cfg(atomic_type_t type, atomic_op_t op);
 
 #ifdef PTO_NPU_ARCH_A2A3

@@ -2,20 +2,31 @@
 #pragma once
 
 #include <pto/cpu/event.hpp>
+#include <pto/cpu/prefetch.hpp>
 #include <pto/cpu/tile.hpp>
+
+namespace tilestitch::tiles {
+
+template <class To, class From, class Stage>
+pto::RecordEvent copy_between_ranks(const Instruction& instruction, const To& to, const From& from,
+                                    const Stage& /*stage*/,
+                                    pto::AtomicType atomic = pto::AtomicType::AtomicNone) {
+  static_assert(To::kType == From::kType && To::layout == From::layout,
+                "a copy between ranks takes tensors of one element type and layout");
+  static_assert(Stage::Loc == pto::TileType::Vec, "a copy between ranks is staged in a Vec tile");
+  copy_global(instruction, to.view_, from.view_, atomic == pto::AtomicType::AtomicAdd);
+  return {};
+}
+
+}  // namespace tilestitch::tiles
 
 namespace pto::comm {
 
 using Signal = GlobalTensor<int32_t, Shape<1, 1, 1, 1, 1>, Stride<1, 1, 1, 1, 1>>;
 
 template <class To, class From, class Stage>
-RecordEvent TPUT(const To& to, const From& from, const Stage& /*stage*/, AtomicType atomic,
-                 TILESTITCH_EVENTS) {
-  static_assert(To::kType == From::kType && To::layout == From::layout,
-                "a copy between ranks takes tensors of one element type and layout");
-  static_assert(Stage::Loc == TileType::Vec, "a copy between ranks is staged in a Vec tile");
-  ts::tiles::copy_global({"TPUT", site}, to.view_, from.view_, atomic == AtomicType::AtomicAdd);
-  return {};
+RecordEvent TPUT(const To& to, const From& from, const Stage& stage, AtomicType atomic, TILESTITCH_EVENTS) {
+  return ts::tiles::copy_between_ranks(TILESTITCH_CALL(TPUT), to, from, stage, atomic);
 }
 
 template <AtomicType kAtomic = AtomicType::AtomicNone, class To, class From, class Stage>
@@ -31,13 +42,13 @@ RecordEvent TPUT(const To& to, const From& from, const Stage& ping, const Stage&
 
 template <class To, class From, class Stage>
 RecordEvent TGET(const To& to, const From& from, const Stage& stage, TILESTITCH_EVENTS) {
-  return TPUT(to, from, stage, site);
+  return ts::tiles::copy_between_ranks(TILESTITCH_CALL(TGET), to, from, stage);
 }
 
 template <class To, class From, class Stage>
 RecordEvent TGET(const To& to, const From& from, const Stage& ping, const Stage& /*pong*/,
                  TILESTITCH_EVENTS) {
-  return TPUT(to, from, ping, site);
+  return TGET(to, from, ping, site);
 }
 
 template <class Global>

@@ -43,9 +43,14 @@ void dsb(Scope /*scope*/) {
   __sync_synchronize();
 }
 
-// Every instruction here sets its own lanes.
-inline void set_mask_norm() {}
-inline void set_vector_mask(uint64_t /*high*/, uint64_t /*low*/) {}
+// The mask of the raw vector intrinsics. A tile instruction sets its own lanes.
+inline void set_mask_norm() {
+  ts::tiles::set_mask_mode(false);
+}
+
+inline void set_vector_mask(uint64_t high, uint64_t low) {
+  ts::tiles::set_mask(high, low);
+}
 
 inline int64_t get_block_idx() {
   return ts::tiles::block_index();
@@ -54,20 +59,6 @@ inline int64_t get_block_idx() {
 inline int64_t get_block_num() {
   return ts::tiles::block_count();
 }
-
-namespace tilestitch::tiles::built_in {
-
-template <int (&kRead)() noexcept>
-struct Register {
-  operator int64_t() const { return kRead(); }
-};
-
-inline constexpr Register<block_index> block_idx;
-inline constexpr Register<block_count> block_num;
-
-}  // namespace tilestitch::tiles::built_in
-
-using namespace ts::tiles::built_in;
 
 inline int64_t get_subblockid() {
   return ts::tiles::vector_lane();
@@ -85,14 +76,20 @@ inline uint64_t get_sys_cnt() {
   return ts::tiles::clock_ticks(ts::kKernelChip);
 }
 
-inline void set_ffts_base_addr(uint64_t /*address*/) {}
+inline void set_ffts_base_addr(uint64_t address) {
+  ts::tiles::set_flag_address(address);
+}
 
 inline void ffts_cross_core_sync(pipe_t pipe, uint64_t message, TILESTITCH_HERE) {
   ts::tiles::signal_cores({"ffts_cross_core_sync", site}, pipe, message);
 }
 
 inline void wait_flag_dev(int id, TILESTITCH_HERE) {
-  ts::tiles::blocking::await_cores({"wait_flag_dev", site}, id);
+  ts::tiles::blocking::await_cores({"wait_flag_dev", site}, id, PIPE_S);
+}
+
+inline void wait_flag_dev(pipe_t pipe, int id, TILESTITCH_HERE) {
+  ts::tiles::blocking::await_cores({"wait_flag_dev", site}, id, pipe);
 }
 
 inline void set_intra_block(pipe_t pipe, int id, TILESTITCH_HERE) {
@@ -103,17 +100,28 @@ inline void wait_intra_block(pipe_t pipe, int id, TILESTITCH_HERE) {
   ts::tiles::blocking::await_in_cluster({"wait_intra_block", site}, pipe, id);
 }
 
-namespace pto {
+// Only the state in which a kernel starts is supported, so there is none to keep. These are imported
+// templates, so that a kernel may have its own.
+namespace tilestitch::tiles::control {
 
-template <pipe_t kFrom, pipe_t kTo>
-void PtoSetWaitFlag(event_t set_id = EVENT_ID0, event_t wait_id = EVENT_ID0, TILESTITCH_HERE) {
-  set_flag(kFrom, kTo, set_id, site);
-  wait_flag(kFrom, kTo, wait_id, site);
+template <class = void>
+uint64_t get_ctrl() {
+  return 0;
 }
 
-template <SyncCoreType kCores = SyncCoreType::AIVOnly>
-void SYNCALL(TILESTITCH_HERE) {
-  ts::tiles::blocking::synchronize_all({"SYNCALL", site}, kCores);
+template <class = void>
+void set_ctrl(uint64_t bits, TILESTITCH_HERE) {
+  if (bits != 0) stop({"set_ctrl", site}, "sets a mode, which is not supported on the CPU device");
 }
 
-}  // namespace pto
+template <class = void>
+void set_padding(uint64_t value, TILESTITCH_HERE) {
+  if (value != 0) stop({"set_padding", site}, "is supported only with 0. Use SET_IMG2COL_PADDING");
+}
+
+template <class = void>
+void set_atomic_none() {}
+
+}  // namespace tilestitch::tiles::control
+
+using namespace ts::tiles::control;

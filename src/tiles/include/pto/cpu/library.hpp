@@ -23,6 +23,11 @@ int vector_lane() noexcept;
 int lane_count() noexcept;
 int core_number() noexcept;
 uint64_t clock_ticks(ChipId chip) noexcept;
+void set_mask_mode(bool counts) noexcept;
+void set_mask(uint64_t high, uint64_t low) noexcept;
+
+// Stops the kernel. `problem` follows the instruction's name.
+[[noreturn]] void stop(const Instruction& instruction, const char* problem);
 
 // Pipes of one core.
 void raise_flag(CallSite site, pipe_t from, pipe_t to, int id);
@@ -32,19 +37,24 @@ void drain_pipe(pipe_t pipe);
 // Between cores.
 void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from, bool atomic);
 void notify(const Instruction& instruction, const GlobalView& signal, int32_t value, pto::comm::NotifyOp op);
+void store_uncached(const Instruction& instruction, uint64_t address, const void* value, int size);
+void set_flag_address(uint64_t address) noexcept;
 void signal_cores(const Instruction& instruction, pipe_t pipe, uint64_t message);
 void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id);
 
 // These may wait for another core. may_wait() looks for this namespace among a kernel's imports.
 namespace blocking {
 
-void await_cores(const Instruction& instruction, int id);
+void await_cores(const Instruction& instruction, int id, pipe_t pipe = PIPE_S);
 void await_in_cluster(const Instruction& instruction, pipe_t pipe, int id);
 void synchronize_all(const Instruction& instruction, pto::SyncCoreType cores);
+void meet_at_counter(const Instruction& instruction, pto::SyncCoreType cores, const GlobalView& counter,
+                     int32_t participants);
 void await_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,
                   pto::comm::WaitCmp test);
 bool test_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,
                  pto::comm::WaitCmp test);
+void load_uncached(const Instruction& instruction, void* value, uint64_t address, int size);
 void flush_cache(CallSite site, const volatile void* address, bool everything);
 
 }  // namespace blocking

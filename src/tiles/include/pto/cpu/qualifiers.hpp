@@ -12,6 +12,12 @@
 #define __DAV_CUBE__
 #endif
 
+#if !defined(PTO_NPU_ARCH_A5) && !defined(PTO_NPU_ARCH_A2A3) && !defined(TILESTITCH_NO_DEVICE_MACROS)
+#define PTO_NPU_ARCH_A2A3
+#endif
+
+#include <pto/cpu/predefined.hpp>
+
 // Some kernels define these two for the device first.
 #undef __gm__
 #undef __aicore__
