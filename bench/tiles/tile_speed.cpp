@@ -44,7 +44,8 @@ void product(const std::string& name) {
   TASSIGN(a, 0);
   TASSIGN(b, 0);
   TASSIGN(c, 0);
-  TLOAD(staged, Global<T, 128, 128>(values.at));
+  Global<T, 128, 128> source(values.at);
+  TLOAD(staged, source);
   TEXTRACT(a, staged);
   TMOV(b, staged);
 
@@ -57,7 +58,8 @@ void product(const std::string& name) {
   std::vector<Work> rivals = {[&] { TMATMUL(c, a, b); }, with(cblas_sgemm)};
   for (WideSgemm* sgemm : bundled) rivals.emplace_back(with(sgemm));
   report(name, rivals);
-  TSTORE(Global<Sum, kRows, 128>(ours.at), c);
+  Global<Sum, kRows, 128> target(ours.at);
+  TSTORE(target, c);
   require(std::equal(ours.at, ours.at + kRows * 128, theirs.at), name);
 }
 

@@ -38,7 +38,11 @@ CASES = {
     "order through a third pipe": (["TLOAD(a, X); order(PIPE_MTE2, PIPE_V); order(PIPE_V, PIPE_MTE3);",
                                     "TSTORE(Y, a); all();"], None),
     "order through the scalar unit": (["TLOAD(a, X); order(PIPE_MTE2, PIPE_S); TADD(b, a, a);"], None),
-    "interleaved but apart": (["TLOAD(half_a, X); TEXPANDS(other_half, 1);"], None),
+    "interleaved but apart": (["X.SetShape<4>(8); TLOAD(half_a, X); TEXPANDS(other_half, 1);"], None),
+    "a wider tensor": (["TLOAD(half_a, X);"], "TLOAD moves lines that are 8 elements apart on a2a3"),
+    "a wider row": (["X.SetShape<3>(1); TLOAD(half_a, X);"], None),
+    "a taller tensor": (["a.SetValidRow(3); TLOAD(a, X); all();", "TSTORE(Y, a);"], "{1}: TSTORE writes all 8"),
+    "a temporary tensor": (["TLOAD(a, whole(x));"], "TLOAD is given a temporary GlobalTensor"),
     "scalar write": (["for (int i = 0; i < 128; ++i) a.SetValue(i, 1);", "TADD(b, a, a);"],
                      r"{1}: TADD .* SetValue at \S*{0} .*set_flag\(PIPE_S, PIPE_V,"),
     "scalar read": (["TEXPANDS(a, 1);", "a.GetValue(3);"], r"{1}: GetValue .*set_flag\(PIPE_V, PIPE_S,"),
@@ -160,12 +164,13 @@ if (ts::block_index() == 0) return;
 Tile<TileType::Vec, float, 1, 32, BLayout::RowMajor, 1, DYNAMIC> ones(y.size());
 using Global = GlobalTensor<float, Shape<1, 1, 1, 1, DYNAMIC>, Stride<1, 1, 1, 1, 1>>;
 TASSIGN(ones, 0), TEXPANDS(ones, 1), pipe_barrier(PIPE_ALL);
+Global target(y.data(), {y.size()});
 float source[32];
 for (float& value : source) value = 1;
 if (way <= 1) for (int i = 0; i < y.size(); ++i) y.data()[i] = 1;
 #line 50
 if (way == 1) dcci(y.data(), SINGLE_CACHE_LINE);
-if (way == 2) TSTORE(Global(y.data(), {y.size()}), ones), dcci(y.data(), SINGLE_CACHE_LINE);
+if (way == 2) TSTORE(target, ones), dcci(y.data(), SINGLE_CACHE_LINE);
 dcci(y.data(), ENTIRE_DATA_CACHE);
 if (way == 3) comm::TPUT(Global(y.data(), {y.size()}), Global(source, {y.size()}), ones);
 pipe_barrier(PIPE_ALL);
@@ -209,7 +214,8 @@ TILESTITCH_KERNEL(ts::In<float> x, int start) {
   Tile<TileType::Mat, float, 32, 32, BLayout::ColMajor, 32, 32, SLayout::RowMajor> mat;
   TileLeft<float, 16, 32> left;
   TASSIGN(mat, 0), TASSIGN(left, 0);
-  TLOAD(mat, Global(x.data(), {}, {x.stride(0)})), pipe_barrier(PIPE_ALL);
+  Global source(x.data(), {}, {x.stride(0)});
+  TLOAD(mat, source), pipe_barrier(PIPE_ALL);
   TEXTRACT(left, mat, start, 0), pipe_barrier(PIPE_ALL);
 }"""
 
@@ -251,7 +257,8 @@ BLOCK_CASES = {
     "load of a store": ("if (block == 0) TSTORE(at(0), a); else TLOAD(b, at(15));",
                         "TLOAD in block 1 .* it loads bytes of global memory that the other stores"),
     "store to a load": ("TLOAD(b, at(0)), TLOAD(b, at(24)), TLOAD(b, at(12)); all();"
-                        "if (block == 2) TSTORE(Global(y.data() + 20, {1, 1}), a);",
+                        "Tile<TileType::Vec, float, 2, 16, BLayout::RowMajor, 1, 1> one; TASSIGN(one, 0);"
+                        "if (block == 2) TSTORE(place = Global(y.data() + 20, {1, 1}), one);",
                         "TSTORE in block 2 races with TLOAD .* block 0"),
     "clearing a sum": ("if (block == 0) TSTORE(at(0), a);"
                        "else TSTORE<Vec, Global, AtomicType::AtomicAdd>(at(0), a);",
@@ -262,7 +269,8 @@ BLOCKS = """(ts::InOut<float> y, ts::InOut<int32_t> flag, int which) {
 using namespace pto;
 using Global = GlobalTensor<float, Shape<1, 1, 1, DYNAMIC, DYNAMIC>, Stride<1, 1, 1, 64, 1>>;
 using Vec = Tile<TileType::Vec, float, 2, 16>;
-const auto at = [&](int column) { return Global(y.data() + column, {2, 16}); };
+Global place;
+const auto at = [&](int column) -> Global& { return place = Global(y.data() + column, {2, 16}); };
 const auto all = [] { pipe_barrier(PIPE_ALL); };
 const int block = ts::block_index();
 Vec a, b;

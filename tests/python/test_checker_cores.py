@@ -60,7 +60,8 @@ TileAcc<float, 16, 16> part;
 TASSIGN(loaded, 0), TASSIGN(left, 0), TASSIGN(right, 0), TASSIGN(part, 0);
 TEXPANDS(loaded, 1), all(), TMOV(left, loaded), TMOV(right, loaded), all(), TMATMUL(part, left, right), all();
 #else
-const auto rows = [&](int first) { return Global(y.data() + 16 * first, {8}); };
+Global place;
+const auto rows = [&](int first) -> Global& { return place = Global(y.data() + 16 * first, {8}); };
 const Global mine = rows(8 * get_subblockid());
 const int lanes[] = {0};
 Tile<TileType::Vec, float, 8, 16> part, loaded;

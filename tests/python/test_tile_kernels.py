@@ -28,7 +28,8 @@ TILESTITCH_KERNEL(ts::In<float> a, ts::In<float> b, ts::Out<float> ring, ts::Out
   TileRight<float, 16, 16> right;
   TileAcc<float, 16, 16> product;
   TASSIGN(first, 0), TASSIGN(second, 1024), TASSIGN(left, 0), TASSIGN(right, 0), TASSIGN(product, 0);
-  TLOAD(first, Global<16>(a.data() + 256 * ts::block_index())), TLOAD(second, Global<16>(b.data()));
+  Global<16> from_a(a.data() + 256 * ts::block_index()), from_b(b.data());
+  TLOAD(first, from_a), TLOAD(second, from_b);
   pipe_barrier(PIPE_ALL), TMOV(left, first), TMOV(right, second);
   pipe_barrier(PIPE_ALL), TMATMUL(product, left, right), pipe_barrier(PIPE_ALL);
   for (int i = 0; i < pushes; ++i) TPUSH<Pipe, decltype(product), TILE_UP_DOWN>(pipe, product);
@@ -37,7 +38,8 @@ TILESTITCH_KERNEL(ts::In<float> a, ts::In<float> b, ts::Out<float> ring, ts::Out
   for (int i = 0; i < 5; ++i) {
     TPOP<Pipe, decltype(part), TILE_UP_DOWN>(pipe, part);
     pipe_barrier(PIPE_ALL), TMULS(part, part, 2), pipe_barrier(PIPE_ALL);
-    TSTORE(Global<8>(y.data() + 256 * ts::block_index() + 128 * get_subblockid()), part);
+    Global<8> target(y.data() + 256 * ts::block_index() + 128 * get_subblockid());
+    TSTORE(target, part);
     pipe_barrier(PIPE_ALL), TFREE<Pipe, TILE_UP_DOWN>(pipe);
   }
 #endif
@@ -104,7 +106,7 @@ MISTAKES = {
     ),
     "Tile<TileType::Mat, half, 16400, 16, BLayout::ColMajor, 16, 16, SLayout::RowMajor> tall;"
     "TLOAD(tall, GlobalTensor<half, Shape<>, Stride<>>());": "at most 16384 rows",
-    "TIMG2COL(floats, floats);": "TIMG2COL is not supported",
+    "TIMG2COL(floats, floats);": "TIMG2COL fills a TileLeft",
     "Tile<TileType::Vec, float, 8, 5> ragged;": "is a multiple of 32 bytes",
     "TASSIGN<192 * 1024>(floats);": "ends beyond the chip's buffer",
 }

@@ -215,7 +215,8 @@ TEST(Atomics, StoresAndScalarAddsLoseNothing) {
     TASSIGN(ones, 0);
     TEXPANDS(ones, 1);
     pipe_barrier(PIPE_ALL);
-    TSTORE<Part, Global, AtomicType::AtomicAdd>(Global(total.data(), {16, 16}, {kStride}), ones);
+    Global sums(total.data(), {16, 16}, {kStride});
+    TSTORE<Part, Global, AtomicType::AtomicAdd>(sums, ones);
     for (int row = 0; row < 16; ++row)
       ts::target::atomic_add(&total[row * kStride + row], 1.0F, __FILE__, __LINE__);
     pipe_barrier(PIPE_ALL);
