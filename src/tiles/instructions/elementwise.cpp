@@ -1,5 +1,6 @@
 // Elementwise instructions. Narrow types are widened first, and rounded where the chip rounds.
 #include <algorithm>
+#include <cmath>
 
 #include <pto/cpu/arithmetic.hpp>
 
@@ -13,6 +14,9 @@ constexpr PerChip<bool> kSkipsUnequalSizes = {true, false};
 
 // Whether TSUBS negates its scalar as a float, and TDIVS in place multiplies by the reciprocal.
 constexpr PerChip<bool> kRewritesScalars = {true, false};
+
+// Whether a multiply-add of floats rounds only once, even where one of halves rounds each step.
+constexpr PerChip<bool> kFusesFloats = {false, true};
 
 bool is_skipped(const Instruction& instruction, const TileView& to, const TileView& from) {
   constexpr Opcode kStrict[] = {Opcode::TADDS, Opcode::TSUBS,  Opcode::TDIVS,
@@ -51,6 +55,16 @@ void run_on_bits(const Instruction& instruction, const TileView& to, Op op, Term
       .compute(instruction, op, whole(left), b);
 }
 
+// A float that is a few units off may round to the wrong 16-bit value, so these take C's slower power.
+void raise_narrow_floats(const Instruction& instruction, const TileView& to, Term a, Term b) {
+  const Domain domain(instruction, to);
+  begin(instruction, {domain.access_of(a), domain.access_of(b), domain.written()});
+  for_each_element<float>(domain.result(), domain.stage(a, Area::First), domain.stage(b, Area::Second),
+                          domain.rows, domain.cols,
+                          [](float base, float exponent) { return std::pow(base, exponent); });
+  domain.finish();
+}
+
 void subtract_through_float(const Instruction& instruction, const TileView& to, Term a, int32_t scalar) {
   const auto negated = static_cast<int32_t>(std::min<double>(-static_cast<float>(scalar), INT32_MAX));
   if (-int64_t{negated} != scalar) {
@@ -71,6 +85,8 @@ void multiply_by_reciprocal(const Instruction& instruction, const TileView& to, 
 void elementwise(const Instruction& instruction, const TileView& to, Op op, Term a, Term b) {
   if (is_empty(to) || is_skipped(instruction, to, tile_of(a.kind == Term::Scalar ? b : a))) return;
   if (is_bitwise(op)) return run_on_bits(instruction, to, op, a, b);
+  if (op == Op::Pow && (only(to.type) & (kHalf | kBFloat)) != 0)
+    return raise_narrow_floats(instruction, to, a, b);
   if (b.kind == Term::Scalar && kRewritesScalars[instruction.site.chip]) {
     if (op == Op::Sub && to.type == Type::Int32)
       return subtract_through_float(instruction, to, a, get<int32_t>(b.source));
@@ -97,7 +113,7 @@ void multiply_add(const Instruction& instruction, const TileView& to, Term a, Te
   begin(instruction, {domain.access_of(a), domain.access_of(b), domain.access_of(c), domain.written()});
   const Source x = domain.stage(a, Area::First), y = domain.stage(b, Area::Second);
   const Plane result = domain.result();
-  if (rounds_each_step(instruction)) {
+  if (rounds_each_step(instruction) && !(to.type == Type::Float32 && kFusesFloats[instruction.site.chip])) {
     const Plane product = domain.dense(Area::Third);
     domain.apply(Op::Mul, product, x, y);
     round_to(to.type, product, domain.rows, domain.cols);

@@ -95,7 +95,9 @@ void roundings() {
   B = random_grid(7, 37, 1, 2047, 0x1p-14);
   V = Grid(7, 1, B);
   a = tile_of(0, A), b = tile_of(1, B), d = tile_of(2, 7, 37);
-  CASE((TMUL(d, a, b), TNEG(d, d), TMULADDDST(d, a, b)), x * y - as<half>(x * y));
+  CASE((TMUL(d, a, b), TNEG(d, d), TMULADDDST(d, a, b)), 0);
+  const auto halves = tile_of<Vec<half>>(0, A), sums = tile_of<Vec<half>>(2, 7, 37);
+  CASE((TMULS(sums, halves, -47), TAXPY(sums, halves, 47)), 47 * x - as<half>(47 * x));
   TCOLEXPANDEXPDIF(d, a, b);
   expect_formula("TCOLEXPANDEXPDIF", d.view_, FORMULA(std::exp(as<half>(x - B(0, c)))), 0x1.01p-11);
   TROWEXPANDEXPDIF(d, a, tile_of<Column<float>>(3, V));

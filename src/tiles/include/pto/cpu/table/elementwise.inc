@@ -86,7 +86,7 @@ TILESTITCH_ROW(TPOW, .pipe = PIPE_V, .forms = "[<Algorithm>](dst, src0, src1, tm
   .result = "src0 to the power of src1",
   .types = {kFloat | kIntegersTo32, kNumbersTo32},
   .spoils_tmp = {true, false},
-  .notes = "Special values are as in C's `pow`, and a result that would be subnormal is zero. Integers wrap,"
+  .notes = "Special values are as in C's `pow`, and a `float` that would be subnormal is zero. Integers wrap,"
            " and with a negative exponent give zero, unless the base is 1 or −1.",
   .quirks = {"The chip differs from C for a base of −0 or −∞, and for 1 to the power of ∞ or NaN. That is not "
              "imitated.",
@@ -238,15 +238,18 @@ TILESTITCH_ROW(TAXPY, .pipe = PIPE_V, .forms = "(dst, src, scalar)",
 TILESTITCH_ROW(TMULADDDST, .pipe = PIPE_V, .forms = "(dst, src0, src1)",
   .result = "src0 × src1 + dst",
   .types = {kFloating, kFloating},
-  .rounds_each_step = {true, false})
+  .rounds_each_step = {true, true},
+  .quirks = {"", "Of `float` it rounds only the result."})
 TILESTITCH_ROW(TFUSEDMULADD, .pipe = PIPE_V, .forms = "(dst, src0, src1)",
   .result = "src0 × dst + src1",
   .types = {kFloating, kFloating},
-  .rounds_each_step = {true, false})
+  .rounds_each_step = {true, true},
+  .quirks = {"", "Of `float` it rounds only the result."})
 TILESTITCH_ROW(TFUSEDMULADDRELU, .pipe = PIPE_V, .forms = "(dst, src0, src1)",
   .result = "max(src0 × dst + src1, 0)",
   .types = {kFloating, kFloating},
-  .rounds_each_step = {true, false})
+  .rounds_each_step = {true, true},
+  .quirks = {"", "Of `float` it rounds only the result."})
 TILESTITCH_ROW(TSUBRELU, .pipe = PIPE_V, .forms = "(dst, src0, src1)",
   .result = "max(src0 − src1, 0)",
   .types = {kFloating, kFloating}, .tolerated = {kInt16 | kInt32, kNumbers & ~kFloating})
