@@ -83,9 +83,9 @@ void partial(const Instruction& instruction, const TileView& to, Op op, const Ti
         [&](const Domain& shared, Plane result, Source x, Source y) { shared.apply(op, result, x, y); });
 }
 
-void partial_extreme(const Instruction& instruction, Indexed to, Op op, Indexed a, Indexed b) {
+void partial_extreme(const Instruction& instruction, Candidates to, Op op, Candidates a, Candidates b) {
   if (is_empty(to.values)) return;
-  for (const Indexed& operand : {to, a, b}) {
+  for (const Candidates& operand : {to, a, b}) {
     if (same_valid_size(operand.values, operand.indices)) continue;
     fail(instruction, "has {} x {} valid values but {} x {} valid indices. Make them equal",
          operand.values.valid_rows, operand.values.valid_cols, operand.indices.valid_rows,

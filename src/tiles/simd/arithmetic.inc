@@ -13,7 +13,7 @@ HWY_INLINE V compute([[maybe_unused]] D d, V a, [[maybe_unused]] V b) {
   else if constexpr (kOp == Op::ExpDif) return exponential(hn::Sub(a, b));
   else if constexpr (kOp == Op::Leaky) return hn::IfThenElse(hn::Gt(a, hn::Zero(d)), a, hn::Mul(a, b));
   else if constexpr (kOp == Op::Pow) return power(a, b);
-  else if constexpr (kOp == Op::ToSignOf) return hn::IfThenElse(hn::Lt(hn::Mul(a, b), hn::Zero(d)), hn::Add(a, b), a);
+  else if constexpr (kOp == Op::ToSignOf) return to_sign_of(a, b);
   else if constexpr (kOp == Op::And) return hn::And(a, b);
   else if constexpr (kOp == Op::Or) return hn::Or(a, b);
   else if constexpr (kOp == Op::Xor) return hn::Xor(a, b);
@@ -142,7 +142,7 @@ bool apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols) {
   if (type == Type::Float32) return apply_to_floats(op, to, a, b, rows, cols, kBackwards);
   if (type != Type::Int32) return false;
   return apply_one_of<Words, Add, Sub, Mul, And, Or, Xor, Not>(op, to, a, b, rows, cols, kBackwards) ||
-         apply_one_of<Ints, Max, Min, Relu>(op, to, a, b, rows, cols, kBackwards);
+         apply_one_of<Ints, Max, Min, Relu, Pow, ToSignOf>(op, to, a, b, rows, cols, kBackwards);
 }
 
 void multiply_add(Plane to, Source a, Source b, Source c, int rows, int cols) {

@@ -1,4 +1,4 @@
-// Functions of vectors of floats. Part of arithmetic.inc.
+// Functions of vectors. Part of arithmetic.inc.
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
@@ -50,14 +50,15 @@ HWY_INLINE hn::Vec<Floats> subnormal_exponential(hn::Vec<Floats> x) {
 // The logarithm of a positive, finite x as the result plus `low`, to about 30 bits.
 HWY_INLINE hn::Vec<Floats> long_logarithm(hn::Vec<Floats> x, hn::Vec<Floats>& low) {
   const Floats d;
-  const Ints ints;
+  const Words words;
   const auto one = hn::Set(d, 1);
 
   // x = 2^n m, with m within a factor of √2 of 1.
   const auto subnormal = hn::Lt(x, hn::Set(d, 0x1p-126F));
-  const auto bits = hn::BitCast(ints, hn::Mul(x, hn::IfThenElse(subnormal, hn::Set(d, 0x1p23F), one)));
-  const auto exponent = hn::ShiftRight<23>(hn::Sub(bits, hn::BitCast(ints, hn::Set(d, 0.70710678F))));
-  const auto m = hn::BitCast(d, hn::Sub(hn::BitCast(Words(), bits), hn::ShiftLeft<23>(hn::BitCast(Words(), exponent))));
+  const auto bits = hn::BitCast(words, hn::Mul(x, hn::IfThenElse(subnormal, hn::Set(d, 0x1p23F), one)));
+  const auto offset = hn::Sub(bits, hn::BitCast(words, hn::Set(d, 0.70710678F)));
+  const auto exponent = hn::ShiftRight<23>(hn::BitCast(Ints(), offset));
+  const auto m = hn::BitCast(d, hn::Sub(bits, hn::ShiftLeft<23>(hn::BitCast(words, exponent))));
   const auto n = hn::Sub(hn::ConvertTo(d, exponent), hn::IfThenElseZero(subnormal, hn::Set(d, 23)));
 
   // ln m = 2 atanh s, where s = (m - 1) / (m + 1). What the division loses is made up for in `tail`.
@@ -67,32 +68,29 @@ HWY_INLINE hn::Vec<Floats> long_logarithm(hn::Vec<Floats> x, hn::Vec<Floats>& lo
   const auto square = hn::Mul(s, s);
   auto series = hn::Set(d, 2.0F / 11);
 #pragma GCC unroll 4
-  for (int power = 9; power >= 3; power -= 2) series = hn::MulAdd(series, square, hn::Set(d, 2.0F / power));
+  for (int odd = 9; odd >= 3; odd -= 2) series = hn::MulAdd(series, square, hn::Set(d, 2.0F / odd));
   const auto tail = hn::MulAdd(hn::Mul(s, square), series, hn::Mul(lost, hn::Sub(one, s)));
 
   // The first part of ln 2 is short enough for its product with n to be exact.
   const auto whole = hn::Mul(n, hn::Set(d, 0x1.62e4p-1F)), twice = hn::Add(s, s);
   const auto rough = hn::Add(whole, twice);
-  const auto rest = hn::Add(hn::Sub(twice, hn::Sub(rough, whole)), hn::MulAdd(n, hn::Set(d, 0x1.7f7d1cp-20F), tail));
+  const auto rest =
+      hn::Add(hn::Sub(twice, hn::Sub(rough, whole)), hn::MulAdd(n, hn::Set(d, 0x1.7f7d1cp-20F), tail));
   const auto high = hn::Add(rough, rest);
   low = hn::Sub(rest, hn::Sub(high, rough));
   return high;
 }
 
-HWY_INLINE hn::Vec<Floats> power(hn::Vec<Floats> base, hn::Vec<Floats> exponent) {
+// Makes `result` what C's pow gives for a base that is not positive and finite, or a result that is not
+// normal.
+HWY_NOINLINE hn::Vec<Floats> special_power(hn::Vec<Floats> base, hn::Vec<Floats> exponent,
+                                           hn::Vec<Floats> result) {
   const Floats d;
   const auto zero = hn::Zero(d), one = hn::Set(d, 1), infinity = hn::Set(d, kInfinity);
   const auto magnitude = hn::Abs(base);
   const auto regular = hn::And(hn::Gt(magnitude, zero), hn::Lt(magnitude, infinity));
-  auto low = zero;
-  const auto high = hn::IfThenElse(regular, long_logarithm(magnitude, low),
-                                   hn::IfThenElse(hn::Eq(base, zero), hn::Neg(infinity), magnitude));
-
-  // exp magnifies the rounding of the product, so that is put back.
-  const auto product = hn::Mul(exponent, high);
-  const auto error = hn::MulAdd(exponent, low, fused(exponent, high, hn::Neg(product)));
-  auto result = exponential(product);
-  result = hn::IfThenElse(hn::Le(hn::Abs(product), hn::Set(d, 88.72283F)), hn::MulAdd(result, error, result), result);
+  const auto infinite_logarithm = hn::IfThenElse(hn::Eq(base, zero), hn::Neg(infinity), magnitude);
+  result = hn::IfThenElse(regular, result, exponential(hn::Mul(exponent, infinite_logarithm)));
   result = hn::IfThenElse(hn::And(hn::Eq(magnitude, one), hn::Eq(hn::Abs(exponent), infinity)), one, result);
 
   const auto halved = hn::Mul(exponent, hn::Set(d, 0.5F));
@@ -102,6 +100,44 @@ HWY_INLINE hn::Vec<Floats> power(hn::Vec<Floats> base, hn::Vec<Floats> exponent)
   const auto imaginary = hn::AndNot(whole, hn::And(regular, hn::Lt(base, zero)));
   result = hn::IfThenElse(imaginary, hn::Set(d, std::numeric_limits<float>::quiet_NaN()), result);
   return hn::IfThenElse(hn::Or(hn::Eq(exponent, zero), hn::Eq(base, one)), one, result);
+}
+
+HWY_INLINE hn::Vec<Floats> power(hn::Vec<Floats> base, hn::Vec<Floats> exponent) {
+  const Floats d;
+  auto low = hn::Zero(d);
+  const auto high = long_logarithm(hn::Abs(base), low);
+
+  // exp magnifies the rounding of the product, so that is put back.
+  const auto product = hn::Mul(exponent, high);
+  const auto error = hn::MulAdd(exponent, low, fused(exponent, high, hn::Neg(product)));
+  const auto in_range = hn::Le(hn::Abs(product), hn::Set(d, 88.72283F));
+  const auto rough = exponential(product);
+  const auto result = hn::IfThenElse(in_range, hn::MulAdd(rough, error, rough), rough);
+  const auto positive = hn::And(hn::Gt(base, hn::Zero(d)), hn::Lt(base, hn::Set(d, kInfinity)));
+  return hn::AllTrue(d, hn::And(positive, in_range)) ? result : special_power(base, exponent, result);
+}
+
+// It wraps. A negative exponent gives zero, unless the base is 1 or -1.
+HWY_INLINE hn::Vec<Ints> power(hn::Vec<Ints> base, hn::Vec<Ints> exponent) {
+  const Ints ints;
+  const Words d;
+  const auto one = hn::Set(d, 1);
+  auto result = one, factor = hn::BitCast(d, base), bits = hn::BitCast(d, exponent);
+  for (; !hn::AllTrue(d, hn::Eq(bits, hn::Zero(d))); bits = hn::ShiftRight<1>(bits)) {
+    result = hn::Mul(result, hn::IfThenElse(hn::TestBit(bits, one), factor, one));
+    factor = hn::Mul(factor, factor);
+  }
+  const auto unit = hn::Or(hn::Eq(base, hn::Set(ints, 1)), hn::Eq(base, hn::Set(ints, -1)));
+  return hn::IfThenZeroElse(hn::AndNot(unit, hn::Lt(exponent, hn::Zero(ints))), hn::BitCast(ints, result));
+}
+
+HWY_INLINE hn::Vec<Floats> to_sign_of(hn::Vec<Floats> a, hn::Vec<Floats> b) {
+  return hn::IfThenElse(hn::Lt(hn::Mul(a, b), hn::Zero(Floats())), hn::Add(a, b), a);
+}
+
+HWY_INLINE hn::Vec<Ints> to_sign_of(hn::Vec<Ints> a, hn::Vec<Ints> b) {
+  const auto zero = hn::Zero(Ints());
+  return hn::Add(a, hn::IfThenElseZero(hn::AndNot(hn::Eq(a, zero), hn::Lt(hn::Xor(a, b), zero)), b));
 }
 
 // The nearest value of a floating type, still as a float.
@@ -118,7 +154,8 @@ HWY_INLINE hn::Vec<Floats> rounded(hn::Vec<Floats> x) {
     const Words words;
     const auto bits = hn::BitCast(words, x);
     const auto bias = hn::Add(hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1)), hn::Set(words, 0x7fff));
-    return hn::IfThenElse(hn::IsNaN(x), x, hn::BitCast(d, hn::And(hn::Add(bits, bias), hn::Set(words, 0xffff0000))));
+    return hn::IfThenElse(hn::IsNaN(x), x,
+                          hn::BitCast(d, hn::And(hn::Add(bits, bias), hn::Set(words, 0xffff0000))));
   } else {
     static_assert(kType == Type::Float32);
     return x;

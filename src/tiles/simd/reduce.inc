@@ -52,7 +52,8 @@ HWY_INLINE void fold_strip(bool by_pairs, uint8_t* results, Plane from, int rows
   for (; by_pairs && row + 1 < rows; row += 2) {
 #pragma GCC unroll 8
     for (int v = 0; v < kVectors; ++v) {
-      const auto pair = compute<kOp>(d, load(d, from.row(row) + kStep * v), load(d, from.row(row + 1) + kStep * v));
+      const auto pair =
+          compute<kOp>(d, load(d, from.row(row) + kStep * v), load(d, from.row(row + 1) + kStep * v));
       folded[v] = rounded<kRounding>(compute<kOp>(d, folded[v], rounded<kRounding>(pair)));
     }
   }
@@ -78,13 +79,17 @@ bool fold_columns(bool by_pairs, uint8_t* results, Plane from, int rows, int col
 
 template <Op kOp, Type... kRoundings>
 HWY_INLINE bool fold_rounding(Folding folding, uint8_t* results, Plane from, int rows, int cols) {
-  return ((folding.rounding == kRoundings && fold_columns<kOp, kRoundings>(folding.by_pairs, results, from, rows, cols)) || ...);
+  return ((folding.rounding == kRoundings &&
+           fold_columns<kOp, kRoundings>(folding.by_pairs, results, from, rows, cols)) ||
+          ...);
 }
 
 bool reduce_float_columns(Op op, Folding folding, uint8_t* results, Plane from, int rows, int cols) {
   constexpr Type kWhole = Type::Float32, kHalves = Type::Float16, kBFloats = Type::BFloat16;
-  if (op == Op::Add) return fold_rounding<Op::Add, kWhole, kHalves, kBFloats>(folding, results, from, rows, cols);
-  if (op == Op::Mul) return fold_rounding<Op::Mul, kWhole, kHalves, kBFloats>(folding, results, from, rows, cols);
+  if (op == Op::Add)
+    return fold_rounding<Op::Add, kWhole, kHalves, kBFloats>(folding, results, from, rows, cols);
+  if (op == Op::Mul)
+    return fold_rounding<Op::Mul, kWhole, kHalves, kBFloats>(folding, results, from, rows, cols);
   if (op == Op::Max) return fold_columns<Op::Max, kWhole>(false, results, from, rows, cols);
   if (op == Op::Min) return fold_columns<Op::Min, kWhole>(false, results, from, rows, cols);
   return false;

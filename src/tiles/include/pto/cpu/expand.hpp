@@ -79,17 +79,19 @@ TILESTITCH_EXPANDED(EXPDIF, ExpDif, class)
 
 template <class D, class S>
 RecordEvent TROWEXPAND(const D& d, const S& s, TILESTITCH_EVENTS) {
-  using namespace ts::tiles;
   TILESTITCH_VECTORS(TROWEXPAND, D, D, D);
   static_assert(S::kFlat && S::kType == D::kType, "TROWEXPAND takes Vec tiles of one element type");
-  TILESTITCH_CHIP_NEEDS(TROWEXPAND, "is given a source with several valid columns",
-                        !kExpandsOnlyColumns[ts::kKernelChip] || S::ValidCol == 1 || S::ValidCol == DYNAMIC);
+  TILESTITCH_CHIP_NEEDS(
+      TROWEXPAND, "is given a source with several valid columns",
+      !ts::tiles::kExpandsOnlyColumns[ts::kKernelChip] || S::ValidCol == 1 || S::ValidCol == DYNAMIC);
   constexpr int kSize = sizeof(typename D::DType);
-  constexpr bool kIsOneRow = kExpandsOneRow[ts::kKernelChip] && kIsAllValid<D> && kIsAllValid<S> &&
-                             kSize > 1 && S::Rows == 1 && S::Cols == D::Rows &&
+  constexpr bool kIsOneRow = ts::tiles::kExpandsOneRow[ts::kKernelChip] && ts::tiles::kIsAllValid<D> &&
+                             ts::tiles::kIsAllValid<S> && kSize > 1 && S::Rows == 1 && S::Cols == D::Rows &&
                              D::Cols * kSize == BLOCK_BYTE_SIZE;
-  const TileView column = {s.view_.data, S::Cols, 1, S::Cols, 1, S::Loc, S::kType, Order::DN};
-  ts::tiles::expand(TILESTITCH_CALL(TROWEXPAND), d.view_, {Term::PerRow, kIsOneRow ? &column : &s.view_});
+  const ts::tiles::TileView column = {s.view_.data,        S::Cols, 1, S::Cols, 1, S::Loc, S::kType,
+                                      ts::tiles::Order::DN};
+  ts::tiles::expand(TILESTITCH_CALL(TROWEXPAND), d.view_,
+                    {ts::tiles::Term::PerRow, kIsOneRow ? &column : &s.view_});
   return {};
 }
 

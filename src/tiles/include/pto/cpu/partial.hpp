@@ -5,7 +5,8 @@
 
 namespace tilestitch::tiles {
 
-struct Indexed {
+// Values, and where each of them came from.
+struct Candidates {
   const TileView& values;
   const TileView& indices;
 };
@@ -13,7 +14,7 @@ struct Indexed {
 #pragma GCC visibility push(default)
 
 void partial(const Instruction& instruction, const TileView& to, Op op, const TileView& a, const TileView& b);
-void partial_extreme(const Instruction& instruction, Indexed to, Op op, Indexed a, Indexed b);
+void partial_extreme(const Instruction& instruction, Candidates to, Op op, Candidates a, Candidates b);
 
 #pragma GCC visibility pop
 
