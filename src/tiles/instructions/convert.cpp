@@ -137,16 +137,14 @@ void convert(const Instruction& instruction, const TileView& to, const TileView&
   Instruction call = instruction;
   if (!uses_tmp(to.type, from.type, cast)) call.tmp = nullptr;
 
-  int rows = as_row_major(to).valid_rows;
-  int cols = as_row_major(to).valid_cols;
-  if (to.order == Order::DN && to.valid_rows > 1 && !kConvertsColumns[chip]) {
-    object(call,
-           "converts only the first {} of the elements of a column-major tile. TRESHAPE both tiles to "
-           "row-major",
-           to.valid_cols);
-    rows = 1;
-    cols = std::min(to.valid_cols, to.rows);
+  if (to.order == Order::DN && (to.valid_rows > 1 || to.valid_cols > 1) && !kConvertsColumns[chip]) {
+    object(call, "converts only the first {} of the elements of a column-major tile. TRESHAPE both tiles to "
+           "row-major", to.valid_cols);
+    const int count = std::min({to.valid_cols, to.cols, from.cols});
+    return convert(call, as_one_row(to, count), as_one_row(from, count), cast);
   }
+  const int rows = as_row_major(to).valid_rows;
+  const int cols = as_row_major(to).valid_cols;
   const TileView target = as_stepped(to, rows, cols);
   TileView source = as_stepped(from, rows, cols);
   if (cast.whole_rows && kJoinsWholeRows[chip] && to.order == Order::ND && rows > 1 && source.cols > cols) {

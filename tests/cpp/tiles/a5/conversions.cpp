@@ -25,8 +25,10 @@ double converted(double x, RoundMode mode, bool saturates) {
     return std::clamp<double>(whole, std::numeric_limits<T>::min(),
                               static_cast<double>(std::numeric_limits<T>::max()));
   } else {
-    if (!std::isfinite(x) || x == 0) return x;
     constexpr bool kHalf = std::is_same_v<T, half>;
+    constexpr double kLargest = kHalf ? 65504 : 0x1.fep127;
+    if (saturates && sizeof(T) == 2) x = std::isnan(x) ? 0 : std::clamp(x, -kLargest, kLargest);
+    if (!std::isfinite(x) || x == 0) return x;
     constexpr int kFraction = kHalf ? 10 : sizeof(T) == 2 ? 7 : 23;
     const double step = std::ldexp(1, std::max(std::ilogb(x), kHalf ? -14 : -126) - kFraction);
     const double result = round_whole(x / step, mode) * step;
@@ -62,15 +64,21 @@ void conversion(bool may_wrap = false) {
   for (const RoundMode mode :
        {CAST_NONE, CAST_RINT, CAST_ROUND, CAST_FLOOR, CAST_CEIL, CAST_TRUNC, CAST_ODD}) {
     if (mode == CAST_ODD && !(std::is_same_v<To, half> && std::is_same_v<From, float>)) continue;
-    const RoundMode honoured = std::is_same_v<To, half> && std::is_same_v<From, int32_t> ? CAST_RINT : mode;
+    const auto check = [&](bool saturates) {
+      expect(__PRETTY_FUNCTION__, get(d), [&](int r, int c) {
+        if (!saturates && std::is_integral_v<From> && std::is_integral_v<To>) return as<To>(values(r, c));
+        return converted<To>(values(r, c), mode, saturates);
+      });
+    };
     TCVT(d, s, mode, SaturationMode::ON);
-    expect(__PRETTY_FUNCTION__, get(d),
-           [&](int r, int c) { return converted<To>(values(r, c), honoured, true); });
+    check(true);
     TCVT(d, s, mode);
-    expect(__PRETTY_FUNCTION__, get(d), [&](int r, int c) {
-      return may_wrap && std::is_integral_v<From> ? as<To>(values(r, c))
-                                                  : converted<To>(values(r, c), honoured, !may_wrap);
-    });
+    check(!may_wrap);
+    if (std::is_integral_v<To>) continue;
+    TCVT(d, s, mode, SaturationMode::OFF);
+    check(false);
+    TCVT(d, s, mode, SaturationMode::ON, kOnA2A3);
+    check(false);
   }
 }
 
@@ -92,7 +100,7 @@ void conversions() {
   conversion<half, int16_t>();
   conversion<float, int16_t>();
   conversion<float, int32_t>();
-  conversion<half, int32_t>();
+  conversion<half, bfloat16_t>();
   conversion<int16_t, int32_t>(true);
   conversion<int64_t, int32_t>();
   conversion<float, int64_t>();
@@ -107,7 +115,45 @@ void conversions() {
   expect("TCVT from float to float", get(wide), [&](int r, int c) { return std::floor(values(r, c)); });
 }
 
-const Cases kCases([] { conversions(); });
+void modes() {
+  const double inputs[] = {3e9, -3e9, 70000.75, 1.00390625 + 0x1p-20, 1.001};
+  const Grid values(1, 5, [&](int /*r*/, int c) { return as<float>(inputs[c]); });
+  const auto s = make<Vec<float>>(0, values);
+  const auto ints = make<Vec<int32_t>>(1, 1, 5);
+  const auto low_bits = [&](int r, int c) { return as<int32_t>(values(r, c)); };
+  TCVT(ints, s, RoundMode::CAST_TRUNC, SaturationMode::OFF);
+  expect("TCVT that keeps 32 bits", get(ints), low_bits);
+  TCVT(ints, s, RoundMode::CAST_TRUNC, SaturationMode::OFF, kOnA2A3);
+  expect("TCVT that ignores OFF", get(ints),
+         [&](int r, int c) { return converted<int32_t>(values(r, c), RoundMode::CAST_TRUNC, true); });
+  TCVT(ints, s, make<Vec<float>>(2, 1, 64), RoundMode::CAST_TRUNC, SaturationMode::OFF, kOnA2A3);
+  expect("TCVT that takes OFF with tmp", get(ints), low_bits);
+
+  const auto shorts = make<Vec<int16_t>>(1, 1, 5);
+  TCVT<false>(shorts, s, RoundMode::CAST_RINT);
+  expect("TCVT that leaves the mode", get(shorts),
+         [&](int r, int c) { return converted<int16_t>(values(r, c), RoundMode::CAST_RINT, true); });
+
+  const auto brains = make<Vec<bfloat16_t>>(1, 1, 5);
+  TCVT(brains, s, RoundMode::CAST_ODD);
+  expect("CAST_ODD to bfloat16_t", get(brains), [&](int r, int c) { return as<bfloat16_t>(values(r, c)); });
+}
+
+void whole_rows_are_joined() {
+  Tile<TileType::Vec, float, 2, 32> wide;
+  Tile<TileType::Vec, half, 2, 16> narrow;
+  TASSIGN(wide, 0);
+  TASSIGN(narrow, 1024);
+  put(wide, Grid(2, 32, [](int r, int c) { return 32 * r + c; }));
+  TCVT(narrow, wide, RoundMode::CAST_RINT);
+  expect("TCVT from a wider tile", get(narrow), [](int r, int c) { return 16 * r + c; });
+}
+
+const Cases kCases([] {
+  conversions();
+  modes();
+  whole_rows_are_joined();
+});
 
 }  // namespace
 }  // namespace conformance
