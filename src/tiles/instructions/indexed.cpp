@@ -148,15 +148,16 @@ void gather_global(const Instruction& instruction, const TileView& to, const Glo
   }
   const Places places = read_indices(instruction, reader, to, indices, mode);
   const IndexedTable source(instruction, table, to, mode);
-  if (!by_rows(mode)) {
-    begin(instruction, reader, {writes(to)});
+  const pipe_t writer = by_scalar_unit && by_rows(mode) ? PIPE_MTE2 : reader;
+  if (by_rows(mode)) {
+    gather_rows(instruction, writer, to, source, places, mode);
+  } else {
+    begin(instruction, writer, {writes(to)});
     source.locate_elements(places, GlobalUse::Load);
-    return take_elements(matrix_of(to), to.valid_rows, to.valid_cols, source.data(), places);
+    take_elements(matrix_of(to), to.valid_rows, to.valid_cols, source.data(), places);
   }
-  gather_rows(instruction, by_scalar_unit ? PIPE_MTE2 : PIPE_V, to, source, places, mode);
   if (by_scalar_unit) {
-    hand_over(PIPE_MTE2, PIPE_V);
-    hand_over(PIPE_MTE2, PIPE_MTE3);
+    for (const pipe_t later : {PIPE_V, PIPE_MTE2, PIPE_MTE3}) hand_over(writer, later);
   }
 }
 
