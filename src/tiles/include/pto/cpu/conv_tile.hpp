@@ -119,6 +119,7 @@ struct ConvTile : Extents {
   // For the instructions only.
   static_assert(sizeof(Element) <= 4, "a ConvTile has elements of at most 32 bits");
   static constexpr int Numel = kBufferSize;
+  static constexpr bool isBoxedLayout = false;
   static constexpr ts::tiles::Type kType = ts::tiles::kTypeOf<Element>;
   static constexpr ts::tiles::TypeSet kTypeBit = ts::tiles::only(kType);
   ts::tiles::ConvView conv_view() const {
@@ -127,6 +128,9 @@ struct ConvTile : Extents {
   ts::tiles::TileView view_ = {nullptr, 1, Numel, 1, Numel, kLocation, kType, ts::tiles::Order::ND};
   ts::tiles::Img2colSettings settings_;
   ts::tiles::Filter filter_;
+#ifdef __PTO_AUTO__
+  ts::tiles::Storage storage_{view_};
+#endif
 };
 
 template <class T, class = void>
