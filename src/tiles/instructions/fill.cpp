@@ -91,24 +91,22 @@ void fill_tile(const Instruction& instruction, const TileView& to, const void* e
       object(instruction, "leaves a Mat tile of 64-bit elements as it was on the chip");
     return fill_blocks(instruction, to, int64_t{to.rows} * to.cols, element);
   }
-  if (to.order != Order::ND && to.order != Order::DN) {
-    if (to.valid_rows < to.rows || to.valid_cols < to.cols)
-      object(instruction, "fills part of a boxed Vec tile, which the chip takes to have no boxes");
-    begin(instruction, {writes(to)});
-    return fill(matrix_of(to), element, to.valid_rows, to.valid_cols);
-  }
+  if (to.order == Order::DN) return fill_tile(instruction, as_row_major(to), element, fixed_length);
 
-  TileView lines = as_row_major(to);
   const ChipId chip = instruction.site.chip;
-  if (fixed_length && kJoinsFixedLines[chip] && lines.valid_rows > 1 && lines.valid_cols < lines.cols) {
+  const int rows = to.valid_rows;
+  int cols = to.valid_cols;
+  if (to.order != Order::ND && (rows < to.rows || cols < to.cols)) {
+    object(instruction, "fills part of a boxed Vec tile, which the chip takes to have no boxes");
+  } else if (fixed_length && kJoinsFixedLines[chip] && rows > 1 && cols < to.cols) {
     object(instruction,
            "is given lines with a static valid length of {} in {}, which {} fills as if they were adjacent. "
            "Make the valid size DYNAMIC",
-           lines.valid_cols, lines.cols, instruction.chip().name);
+           cols, to.cols, instruction.chip().name);
   }
-  if (kFillsPairs[chip] && bytes_of(to.type) == 1) lines.valid_cols += lines.valid_cols & 1;
-  begin(instruction, {writes(lines)});
-  fill(matrix_of(lines), element, lines.valid_rows, lines.valid_cols);
+  if (kFillsPairs[chip] && bytes_of(to.type) == 1) cols += cols & 1;
+  begin(instruction, {writes(to, rows, cols)});
+  fill(matrix_of(to), element, rows, cols);
 }
 
 void fill_conv_tile(const Instruction& instruction, const ConvView& to, const void* element) {

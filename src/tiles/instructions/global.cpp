@@ -13,6 +13,21 @@ namespace {
 // Whether a load pads every unboxed Mat tile, and with the tile's pad value.
 constexpr PerChip<bool> kPadsMatLines = {false, true};
 
+// The common case, in which every chip moves the valid region as the call reads.
+bool is_plain(const TileView& tile, const GlobalView& tensor) {
+  constexpr int kFewRows = 4095;
+  const int64_t* const shape = tensor.shape;
+  return tile.location == TileType::Vec && tile.order == Order::ND && !has_four_bits(tile.type) &&
+         shape[0] == 1 && shape[1] == 1 && shape[2] == 1 && shape[3] == tile.valid_rows &&
+         shape[4] == tile.valid_cols && shape[3] <= kFewRows && tensor.stride[3] >= shape[4] &&
+         tensor.stride[4] == 1;
+}
+
+Matrix rows_of(const GlobalView& tensor) {
+  const int size = bytes_of(tensor.type);
+  return row_major({static_cast<uint8_t*>(tensor.data), tensor.stride[3] * size}, size);
+}
+
 // What a load writes between the end of a burst and the next 32-byte block.
 std::optional<uint64_t> block_pad(const Instruction& instruction, const TileView& tile) {
   const bool boxed = tile.order != Order::ND && tile.order != Order::DN;
@@ -62,13 +77,14 @@ void store_part(CoreMonitor* monitor, const Matrix& to, Type type, const Matrix&
 
 void load(const Instruction& instruction, const TileView& to, const GlobalView& from) {
   if (is_empty(to)) return;
-  const TileView tile = in_bytes(to);
-  CoreMonitor* const monitor = begin(instruction, PIPE_MTE2, {none_of(tile)});
+  CoreMonitor* const monitor = begin(instruction, PIPE_MTE2, {none_of(to)});
   this_core().ended_at_start = false;
   const std::optional<uint64_t> pad = block_pad(instruction, to);
-  Bursts(instruction, Bursts::Load, tile, from).for_each([&](const TileView& part, const Matrix& global) {
-    load_part(monitor, part, global, from.type, pad);
-  });
+  if (is_plain(to, from)) return load_part(monitor, to, rows_of(from), from.type, pad);
+  Bursts(instruction, Bursts::Load, in_bytes(to), from)
+      .for_each([&](const TileView& part, const Matrix& global) {
+        load_part(monitor, part, global, from.type, pad);
+      });
 }
 
 // A line of scales is a row of the left operand's or a column of the right one's. The engine takes each pair
@@ -131,12 +147,13 @@ void prefetch(const Instruction& instruction, const TileView& to, const GlobalVi
 
 void store(const Instruction& instruction, const GlobalView& to, const TileView& from, bool atomic) {
   if (is_empty(from)) return;
-  const TileView tile = in_bytes(from);
-  CoreMonitor* const monitor = begin(instruction, PIPE_MTE3, {none_of(tile)});
-  Bursts(instruction, Bursts::Store, tile, to).for_each([&](const TileView& part, const Matrix& global) {
+  CoreMonitor* const monitor = begin(instruction, PIPE_MTE3, {none_of(from)});
+  const auto store_rows = [&](const TileView& part, const Matrix& global) {
     if (monitor != nullptr) monitor->access_tile(reads(part));
     store_part(monitor, global, to.type, matrix_of(part), part.valid_rows, part.valid_cols, atomic);
-  });
+  };
+  if (is_plain(from, to)) return store_rows(from, rows_of(to));
+  Bursts(instruction, Bursts::Store, in_bytes(from), to).for_each(store_rows);
 }
 
 }  // namespace tilestitch::tiles

@@ -22,15 +22,15 @@ class Operands {
     from_ = detached(matrix_of(source), 1, source.cols, target, Area::First).data;
   }
 
-  // Each takes the first element and the strides of a matrix.
-  Matrix to(int64_t first, int64_t row, int64_t col) const { return matrix(to_, first, row, col); }
-  Matrix from(int64_t first, int64_t row, int64_t col) const { return matrix(from_, first, row, col); }
-
- private:
-  Matrix matrix(uint8_t* data, int64_t first, int64_t row, int64_t col) const {
-    return {data + first * size_, size_, {row * size_}, {col * size_}};
+  // Each takes the first element of a matrix and the elements between its rows.
+  Matrix to(int64_t first, int64_t pitch) const {
+    return row_major({to_ + first * size_, pitch * size_}, size_);
+  }
+  Matrix from(int64_t first, int64_t pitch) const {
+    return row_major({from_ + first * size_, pitch * size_}, size_);
   }
 
+ private:
   int size_;
   uint8_t* to_;
   uint8_t* from_ = nullptr;
@@ -38,13 +38,18 @@ class Operands {
 
 constexpr uint64_t kZero = 0;
 
+// Both are row-major, and `from` has this size.
+void copy_transposed(const Matrix& to, const Matrix& from, int rows, int cols) {
+  simd().transpose(to.plane(), from.plane(), to.size, rows, cols);
+}
+
 // Transposes each of `count` adjacent matrices.
 void transpose_each(const Instruction& instruction, const ConvView& to, const ConvView& from, int64_t count,
                     int rows, int cols) {
   const int64_t each = int64_t{rows} * cols;
   const Operands operands(instruction, to, count * each, from, count * each);
   for (int64_t i = 0; i < count; ++i)
-    copy(operands.to(i * each, 1, rows), operands.from(i * each, cols, 1), rows, cols);
+    copy_transposed(operands.to(i * each, rows), operands.from(i * each, cols), rows, cols);
 }
 
 // `channels` is the axis after those of the groups and the images.
@@ -91,9 +96,9 @@ void interleave_filters(const Instruction& instruction, const ConvView& to, cons
                           ((groups - 1) * room + filters) * filter);
   for (int64_t group = 0; group < groups; ++group) {
     for (int64_t n = 0; n < room; ++n) {
-      const Matrix target = operands.to(group * room * filter + n * block, room * block, 1);
+      const Matrix target = operands.to(group * room * filter + n * block, room * block);
       if (n < filters) {
-        copy(target, operands.from((group * room + n) * filter, block, 1), rows, block);
+        copy(target, operands.from((group * room + n) * filter, block), rows, block);
       } else if (from.layout == Layout::GNC1HWC0) {
         fill(target, &kZero, rows, block);
       }
@@ -114,13 +119,13 @@ void block_deep_filters(const Instruction& instruction, const ConvView& to, cons
   const int64_t planes = round_up(channels, block) / block;
   const int64_t written = depth * planes * pixels * pitch;
   const Operands operands(instruction, to, written, from, extent_of(from, 0, 5));
-  fill(operands.to(0, 0, 1), &kZero, 1, static_cast<int>(written));
+  fill(operands.to(0, 0), &kZero, 1, static_cast<int>(written));
   for (int64_t plane = 0; plane < depth * planes; ++plane) {
     const int first = static_cast<int>(plane % planes) * block;
     for (int64_t n = 0; n < filters; ++n) {
-      copy(operands.to(plane * pixels * pitch + n * block, pitch, 1),
-           operands.from(((n * channels + first) * depth + plane / planes) * pixels, 1, depth * pixels),
-           pixels, std::min(block, channels - first));
+      const int64_t source = ((n * channels + first) * depth + plane / planes) * pixels;
+      copy_transposed(operands.to(plane * pixels * pitch + n * block, pitch),
+                      operands.from(source, depth * pixels), std::min(block, channels - first), pixels);
     }
   }
 }
@@ -140,7 +145,9 @@ void transpose(const Instruction& instruction, const TileView& to, const TileVie
                          to.cols % std::max(block, pto::BLOCK_LEN) == 0;
   const TileAccess rest = {&to, TileAccess::Destroy, cols, by_blocks ? -rows & (block - 1) : 0, 0, rows};
   begin(instruction, {reads(from), writes(to, cols, rows), rest});
-  copy(matrix_of(to).transposed(), detached(matrix_of(from), rows, cols, to, Area::First), rows, cols);
+  const Matrix source = detached(matrix_of(from), rows, cols, to, Area::First);
+  if (to.order == Order::DN) return copy(matrix_of(to).transposed(), source, rows, cols);
+  copy_transposed(matrix_of(to), source, rows, cols);
 }
 
 void transpose_conv_tile(const Instruction& instruction, const ConvView& to, const ConvView& from) {

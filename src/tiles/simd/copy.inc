@@ -166,6 +166,60 @@ void fill(Plane to, uint64_t pattern, int rows, int64_t bytes) {
   }
 }
 
+#if HWY_TARGET == HWY_SCALAR
+template <class T>
+constexpr int kSquare = 1;
+#else
+template <class T>
+constexpr int kSquare = 16 / sizeof(T);
+#endif
+
+// Interleaving the two halves of the rows rotates each element's index by one bit.
+template <class T, int kSide>
+HWY_INLINE void transpose_square(Plane to, Plane from) {
+  const hn::CappedTag<T, kSide> d;
+  hn::Vec<decltype(d)> lines[kSide];
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide; ++i) lines[i] = load(d, from.row(i));
+#if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 4
+  for (int bit = 1; bit < kSide; bit *= 2) {
+    hn::Vec<decltype(d)> next[kSide];
+#pragma GCC unroll 8
+    for (int i = 0; i < kSide / 2; ++i) {
+      next[2 * i] = hn::InterleaveLower(d, lines[i], lines[i + kSide / 2]);
+      next[2 * i + 1] = hn::InterleaveUpper(d, lines[i], lines[i + kSide / 2]);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < kSide; ++i) lines[i] = next[i];
+  }
+#endif
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide; ++i) store(d, to.row(i), lines[i]);
+}
+
+template <class T>
+void transpose_elements(const Plane to, const Plane from, int rows, int cols) {
+  constexpr int kSide = kSquare<T>, kSize = sizeof(T);
+  const int whole_rows = rows / kSide * kSide;
+  const int whole_cols = cols / kSide * kSide;
+  for (int c = 0; c < whole_cols; c += kSide) {
+    for (int r = 0; r < whole_rows; r += kSide)
+      transpose_square<T, kSide>({to.row(c) + r * kSize, to.pitch}, {from.row(r) + c * kSize, from.pitch});
+  }
+  for (int r = whole_cols < cols ? 0 : whole_rows; r < rows; ++r) {
+    for (int c = r < whole_rows ? whole_cols : 0; c < cols; ++c)
+      std::memcpy(to.row(c) + r * kSize, from.row(r) + c * kSize, kSize);
+  }
+}
+
+void transpose_plane(Plane to, Plane from, int element_bytes, int rows, int cols) {
+  if (element_bytes == 1) return transpose_elements<uint8_t>(to, from, rows, cols);
+  if (element_bytes == 2) return transpose_elements<uint16_t>(to, from, rows, cols);
+  if (element_bytes == 4) return transpose_elements<uint32_t>(to, from, rows, cols);
+  transpose_elements<uint64_t>(to, from, rows, cols);
+}
+
 void transpose_boxes(Plane to, int64_t step, const uint8_t* from, int boxes) {
   constexpr int kVectors = 128 / kLanes;
   const Words d;
@@ -241,6 +295,7 @@ CopyLoops copy_loops() {
   return {.copy = copy,
           .add = add,
           .fill = fill,
+          .transpose = transpose_plane,
           .transpose_boxes = transpose_boxes,
           .interleave = interleave,
           .contains = contains};
