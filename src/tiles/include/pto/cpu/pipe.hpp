@@ -105,6 +105,10 @@ struct TPipe {
                 "a TPipe takes two flag ids for each direction, all below 16");
   static_assert(kSlots > 0 && kLocalSlots > 0, "a TPipe has at least one slot");
 
+  struct RingFiFo {
+    static constexpr uint32_t SLOT_SIZE = kSlotBytes, SLOT_NUM = kSlots, LOCAL_SLOT_NUM = kLocalSlots;
+  };
+
   static constexpr uint32_t SyncPeriod = ts::tiles::credit_period(kSlots);
   static constexpr bool shouldWaitFree(uint32_t transfer) {
     return ts::tiles::needs_credit(kSlots, transfer);

@@ -46,6 +46,13 @@ struct Tile {
   // PTO's constants give a box of 4-bit values half of its depth.
   static constexpr int kPerByte = ts::tiles::has_four_bits(ts::tiles::kTypeOf<Element>) ? 2 : 1;
 
+  // Kernels declare more rows than any buffer holds, and then make only some of them valid.
+  static constexpr int64_t kRowBytes = (int64_t{kCols} * sizeof(Element) + kPerByte - 1) / kPerByte;
+  static constexpr int kHeldRows = kValidRows == DYNAMIC && isRowMajor && !isBoxedLayout &&
+                                           kRows * kRowBytes > ts::tiles::address_limit(kLocation)
+                                       ? static_cast<int>(ts::tiles::address_limit(kLocation) / kRowBytes)
+                                       : kRows;
+
  public:
   static constexpr int InnerRows = !isBoxedLayout ? 1 : kBoxHasRows ? 16 : kBoxDepth;
   static constexpr int InnerCols = !isBoxedLayout ? 1 : kBoxHasRows ? kBoxDepth : 16;
@@ -53,7 +60,7 @@ struct Tile {
 
   static_assert(kRows > 0 && kCols > 0, "a tile has at least one row and one column");
   static_assert(kValidRows <= kRows && kValidCols <= kCols, "a tile's valid size cannot exceed its shape");
-  static_assert(int64_t{kRows} * kCols * sizeof(Element) / kPerByte <= ts::tiles::address_limit(kLocation),
+  static_assert(kHeldRows * kRowBytes <= ts::tiles::address_limit(kLocation) && kHeldRows > 0,
                 "this tile is larger than any on-chip buffer");
   static_assert(isBoxedLayout || (isRowMajor ? kCols : kRows) % kC0 == 0,
                 "a row of a row-major tile, or a column of a column-major tile, is a multiple of 32 bytes");
@@ -102,7 +109,11 @@ struct Tile {
     SetValidCol(cols);
   }
 
-  DType* data() const { return static_cast<DType*>(ts::tiles::tile_data(view_)); }
+  // Kernels bind it to a reference.
+  DType* const& data() const {
+    ts::tiles::tile_data(view_);
+    return pointer_;
+  }
 
   DType GetValue(int64_t offset, TILESTITCH_HERE) const {
     static_assert(kLocation == TileType::Vec, "GetValue reads only Vec tiles");
@@ -130,19 +141,27 @@ struct Tile {
                                                  : (isRowMajor ? Order::ZN : Order::NN);
   static constexpr bool kFlat = kLocation == TileType::Vec && !isBoxedLayout;
   static constexpr bool kPlain = kFlat && isRowMajor;
-  ts::tiles::TileView view_ = {nullptr,
-                               kValidRows == DYNAMIC ? kRows : kValidRows,
-                               kValidCols == DYNAMIC ? kCols : kValidCols,
-                               kRows,
-                               kCols,
-                               kLocation,
-                               kType,
-                               kOrder,
-                               isInnerColMajor ? kPerByte* InnerRows : InnerRows,
-                               isInnerRowMajor ? kPerByte* InnerCols : InnerCols,
-                               kCompact,
-                               false,
-                               kPad};
+  __extension__ union {
+    ts::tiles::TileView view_ = {nullptr,
+                                 kValidRows == DYNAMIC ? kRows : kValidRows,
+                                 kValidCols == DYNAMIC ? kCols : kValidCols,
+                                 kHeldRows,
+                                 kCols,
+                                 kLocation,
+                                 kType,
+                                 kOrder,
+                                 isInnerColMajor ? kPerByte* InnerRows : InnerRows,
+                                 isInnerRowMajor ? kPerByte* InnerCols : InnerCols,
+                                 kCompact,
+                                 false,
+                                 kPad};
+
+    // The view's first members, by the types and names that kernels use.
+    struct {
+      DType* pointer_;
+      int32_t RowMaskInternal, ColMaskInternal;
+    };
+  };
 #ifdef __PTO_AUTO__
   static_assert(int64_t{kRows} * kCols * sizeof(Element) / kPerByte <=
                     ts::tiles::capacity(kLocation, ts::kKernelChip),
