@@ -60,10 +60,11 @@ TILESTITCH_SETTER(SET_IMG2COL_PADDING, kPadding)
 template <class D, class S, SetFmatrixMode kMode = SetFmatrixMode::FMATRIX_A_MANUAL>
 RecordEvent TIMG2COL(D& d, const S& s, uint16_t row = 0, uint16_t col = 0, TILESTITCH_EVENTS) {
   using namespace ts::tiles;
-  static_assert(S::Loc == TileType::Mat && (S::layout == Layout::NC1HWC0 || S::layout == Layout::NDC1HWC0),
-                "TIMG2COL takes an NC1HWC0 or NDC1HWC0 ConvTile in Mat");
   static_assert(D::Loc == TileType::Left && D::kOrder == (kKernelIsa.left_is_nz ? Order::NZ : Order::ZZ),
                 "TIMG2COL fills a TileLeft");
+  static_assert(is_conv_tile_v<S>, "TIMG2COL takes a ConvTile");
+  static_assert(S::Loc == TileType::Mat && (S::layout == Layout::NC1HWC0 || S::layout == Layout::NDC1HWC0),
+                "TIMG2COL takes an NC1HWC0 or NDC1HWC0 ConvTile in Mat");
   static_assert(D::kType == S::kType, "TIMG2COL takes tiles of one element type");
   TILESTITCH_TAKES(TIMG2COL, D);
   if constexpr (!is_manual(kMode))

@@ -88,6 +88,8 @@ constexpr const char* load_fault() {
   constexpr bool kMakesBoxes = D::isBoxedLayout && Global::layout <= Layout::DN;
   if (kMakesBoxes && !kOneMatrix && (D::kOrder == Order::NZ || !kKernelIsa.loads_dn_as_nz))
     return "makes boxes from a tensor whose first three extents are not a static 1";
+  if (has_four_bits(D::kType) && D::kOrder == Order::NZ && Global::layout == Layout::DN)
+    return "makes NZ boxes from 4-bit elements in DN";
   if (kMovesWideBoxes[kKernelChip] && (D::kTypeBit & kAny64) && D::PadVal > pto::PadValue::Zero)
     return "pads 64-bit elements with something other than zero";
   if (kComparesStaticSizes[kKernelChip] && D::kPlain) {
