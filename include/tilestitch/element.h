@@ -1,13 +1,14 @@
-// The 16-bit element types, and the tag of each element type.
+// The element types that C++ lacks, and the tag of each element type.
 #pragma once
 
 #include <stdint.h>
 
 #include <tilestitch/detail/abi.h>
 
-#ifndef __CCE__  // The device compiler has both types built in.
+#ifndef __CCE__  // The device compiler has these types built in.
 
 #include <tilestitch/detail/float_bits.h>
+#include <tilestitch/detail/small_floats.h>
 
 namespace tilestitch::detail {
 
@@ -82,12 +83,46 @@ using bfloat16_t = tilestitch::detail::ShortFloat<7>;
 
 #endif
 
+namespace pto {
+struct int4b_t;
+}
+
 namespace tilestitch {
 
 using ::bfloat16_t;
 using ::half;
 
+// Two signed values of 4 bits, the first in the low half. A kernel may also call it pto::int4b_t.
+struct int4x2_t {
+  uint8_t bits;
+};
+
 namespace detail {
+
+// The tag of a type that only a tensor can hold, and Float32 for any other.
+template <class T>
+inline constexpr Element kStored = Element::Float32;
+template <class T>
+inline constexpr Element kStored<const T> = kStored<T>;
+template <>
+inline constexpr Element kStored<int4x2_t> = Element::Int4x2;
+template <>
+inline constexpr Element kStored<pto::int4b_t> = Element::Int4x2;
+
+#if !defined(__CCE__) || __NPU_ARCH__ != 2201
+template <>
+inline constexpr Element kStored<float8_e4m3_t> = Element::Float8E4M3;
+template <>
+inline constexpr Element kStored<float8_e5m2_t> = Element::Float8E5M2;
+template <>
+inline constexpr Element kStored<float8_e8m0_t> = Element::Float8E8M0;
+template <>
+inline constexpr Element kStored<hifloat8_t> = Element::HiFloat8;
+template <>
+inline constexpr Element kStored<float4_e2m1x2_t> = Element::Float4E2M1x2;
+template <>
+inline constexpr Element kStored<float4_e1m2x2_t> = Element::Float4E1M2x2;
+#endif
 
 template <class A, class B>
 inline constexpr bool kSame = false;
@@ -96,7 +131,9 @@ inline constexpr bool kSame<A, A> = true;
 
 template <class T>
 constexpr Element element_of() {
-  if constexpr (kSame<const T, const float>) {
+  if constexpr (is_storage_only(kStored<T>)) {
+    return kStored<T>;
+  } else if constexpr (kSame<const T, const float>) {
     return Element::Float32;
   } else if constexpr (kSame<const T, const double>) {
     return Element::Float64;
@@ -107,8 +144,9 @@ constexpr Element element_of() {
   } else if constexpr (kSame<const T, const bool>) {
     return Element::Bool;
   } else {
-    static_assert(sizeof(T) <= 8 && static_cast<T>(0.5) == static_cast<T>(0),
-                  "use float, double, half, bfloat16_t, bool or an integer of 8 to 64 bits");
+    static_assert(
+        sizeof(T) <= 8 && static_cast<T>(0.5) == static_cast<T>(0),
+        "use float, double, half, bfloat16_t, bool, an integer of 8 to 64 bits, or a type of 8 or 4 bits");
     constexpr Element kFirst = static_cast<T>(-1) < static_cast<T>(1) ? Element::Int8 : Element::UInt8;
     return static_cast<Element>(static_cast<int>(kFirst) + __builtin_ctz(sizeof(T)));
   }

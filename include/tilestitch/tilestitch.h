@@ -72,6 +72,9 @@ struct RunOptions {
   std::filesystem::path trace;   // JSON for Perfetto.
   std::filesystem::path report;  // One HTML page.
   Interrupter* interrupter = nullptr;
+  // Is told, once for each place, what a kernel did that would be wrong on a chip. It is called on the
+  // caller's thread as the run ends. Without it the warnings go to standard error.
+  std::function<void(const std::string& message)> warn;
 };
 
 struct Stats {

@@ -11,7 +11,19 @@ namespace nb = nanobind;
 namespace tilestitch::python {
 namespace {
 
-constexpr int kElementCount = static_cast<int>(Element::Float64) + 1;
+constexpr int kElementCount = static_cast<int>(Element::Int4x2) + 1;
+
+constexpr Element kMlDtypes[] = {Element::BFloat16,   Element::Float8E4M3,   Element::Float8E5M2,
+                                 Element::Float8E8M0, Element::Float4E2M1x2, Element::Int4x2};
+
+// The rest stand as their bytes.
+bool has_dtype(Element element) {
+  return element != Element::HiFloat8 && element != Element::Float4E1M2x2;
+}
+
+nb::object packing(const char* function) {
+  return nb::module_::import_("tilestitch._packing").attr(function);
+}
 
 // Not at import, so that commands that use no tensors start quickly.
 void import_numpy() {
@@ -45,12 +57,18 @@ std::optional<Element> element_of(PyArrayObject* array) {
   if (PyTypeNum_ISSIGNED(type)) return sized(Element::Int8, bytes);
   if (PyTypeNum_ISUNSIGNED(type)) return sized(Element::UInt8, bytes);
   if (PyTypeNum_ISBOOL(type)) return Element::Bool;
-  const nb::object bfloat16 = dtype_of(Element::BFloat16);
-  return type == reinterpret_cast<PyArray_Descr*>(bfloat16.ptr())->type_num ? std::optional(Element::BFloat16)
-                                                                            : std::nullopt;
+  for (const Element element : kMlDtypes) {
+    if (type == reinterpret_cast<PyArray_Descr*>(dtype_of(element).ptr())->type_num) return element;
+  }
+  return std::nullopt;
 }
 
 std::optional<Element> element_of(nb::dlpack::dtype dtype) {
+  if (dtype.bits == 4 && dtype.lanes == 2) {
+    if (dtype.code == static_cast<uint8_t>(nb::dlpack::dtype_code::Int)) return Element::Int4x2;
+    if (dtype.code == static_cast<uint8_t>(nb::dlpack::dtype_code::Float4_E2M1FN))
+      return Element::Float4E2M1x2;
+  }
   if (dtype.bits % 8 != 0) return std::nullopt;
   switch (static_cast<nb::dlpack::dtype_code>(dtype.code)) {
     case nb::dlpack::dtype_code::Float:
@@ -63,6 +81,12 @@ std::optional<Element> element_of(nb::dlpack::dtype dtype) {
       return dtype.bits == 8 ? std::optional(Element::Bool) : std::nullopt;
     case nb::dlpack::dtype_code::Bfloat:
       return dtype.bits == 16 ? std::optional(Element::BFloat16) : std::nullopt;
+    case nb::dlpack::dtype_code::Float8_E4M3FN:
+      return Element::Float8E4M3;
+    case nb::dlpack::dtype_code::Float8_E5M2:
+      return Element::Float8E5M2;
+    case nb::dlpack::dtype_code::Float8_E8M0FNU:
+      return Element::Float8E8M0;
     default:
       return std::nullopt;
   }
@@ -71,14 +95,22 @@ std::optional<Element> element_of(nb::dlpack::dtype dtype) {
 [[noreturn]] void refuse_type(const std::string& name, nb::handle tensor) {
   refuse(name, std::string("holds ") +
                    nb::str(nb::getattr(tensor, "dtype", nb::str("an unknown type"))).c_str() +
-                   ", which no kernel takes; use float32, float16, bfloat16, bool or an integer type");
+                   ", which no kernel takes; use float32, float16, bfloat16, bool, an integer type, "
+                   "float8_e4m3fn, float8_e5m2, float8_e8m0fnu or float4_e2m1fn");
 }
 
-Array from_numpy(const std::string& name, nb::handle object) {
+Array from_numpy(const std::string& name, nb::handle object, nb::object& keep) {
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
   const std::optional<Element> element = element_of(array);
   if (!element) refuse_type(name, object);
   check_rank(name, static_cast<size_t>(PyArray_NDIM(array)));
+  if (detail::is_packed(*element)) {
+    const int rank = PyArray_NDIM(array);
+    if (rank == 0 || PyArray_DIM(array, rank - 1) % 2 != 0)
+      refuse(name, "holds 4-bit values, two to a byte, so its last axis must have an even length; pad it");
+    keep = packing("pack")(object);
+    array = reinterpret_cast<PyArrayObject*>(keep.ptr());
+  }
   return Array::from_bytes(PyArray_DATA(array), *element, PyArray_NDIM(array), PyArray_DIMS(array),
                            PyArray_STRIDES(array), PyArray_ISWRITEABLE(array), PyArray_ISBYTESWAPPED(array));
 }
@@ -90,7 +122,7 @@ std::optional<Array> from_dlpack(const std::string& name, nb::handle object, nb:
   if (!nb::try_cast(object, tensor, /*convert=*/false)) return std::nullopt;
   if (tensor.device_type() != nb::device::cpu::value)
     refuse(name, "is not in the host's memory; move it there");
-  if (const int lanes = tensor.dtype().lanes; lanes != 1) {
+  if (const int lanes = tensor.dtype().lanes; lanes != (tensor.dtype().bits == 4 ? 2 : 1)) {
     refuse(name, "has elements of " + std::to_string(lanes) + " DLPack lanes; make the lanes an axis");
   }
   const std::optional<Element> element = element_of(tensor.dtype());
@@ -114,13 +146,13 @@ Argument from_integer(const std::string& name, nb::handle object) {
 
 Argument to_argument(const std::string& name, nb::handle object, nb::object& keep) {
   import_numpy();
-  if (PyArray_Check(object.ptr())) return {name, from_numpy(name, object)};
+  if (PyArray_Check(object.ptr())) return {name, from_numpy(name, object, keep)};
   if (PyFloat_Check(object.ptr())) return {name, PyFloat_AS_DOUBLE(object.ptr())};
   if (PyLong_Check(object.ptr())) return from_integer(name, object);
   if (nb::isinstance<DeviceTensor>(object)) return {name, nb::cast<DeviceTensor&>(object).array};
   if (PyArray_IsScalar(object.ptr(), Generic)) {
     keep = nb::steal(PyArray_FromScalar(object.ptr(), nullptr));
-    return {name, from_numpy(name, keep)};
+    return {name, from_numpy(name, keep, keep)};
   }
   if (nb::hasattr(object, "__dlpack__")) {
     // DLPack has no such flag, and PyTorch exports the memory as it is.
@@ -145,7 +177,8 @@ nb::object to_numpy(Array array) {
   npy_intp shape[kMaxRank];
   for (int axis = 0; axis < rank; ++axis) shape[axis] = array.shape(axis);
   void* const data = array.address();
-  auto* dtype = reinterpret_cast<PyArray_Descr*>(dtype_of(array.element()).release().ptr());
+  const Element element = array.element();
+  auto* dtype = reinterpret_cast<PyArray_Descr*>(dtype_of(element).release().ptr());
   nb::capsule owner(new Array(std::move(array)),
                     [](void* held) noexcept { delete static_cast<Array*>(held); });
   nb::object result = nb::steal(
@@ -154,15 +187,29 @@ nb::object to_numpy(Array array) {
       PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(result.ptr()), owner.release().ptr()) < 0) {
     throw nb::python_error();
   }
-  return result;
+  return detail::is_packed(element) && has_dtype(element) ? packing("unpack")(result, dtype_of(element))
+                                                          : result;
+}
+
+void write_back(nb::handle object, const nb::object& keep, Element element) {
+  if (detail::is_packed(element) && PyArray_Check(object.ptr()))
+    object[nb::ellipsis()] = packing("unpack")(keep, dtype_of(element));
+}
+
+int64_t extent_in_numpy(const Array& array, int axis) {
+  const bool doubles =
+      axis == array.rank() - 1 && detail::is_packed(array.element()) && has_dtype(array.element());
+  return array.shape(axis) * (doubles ? 2 : 1);
 }
 
 nb::object dtype_of(Element element) {
+  if (!has_dtype(element)) return dtype_of(Element::UInt8);
   static nb::handle dtypes[kElementCount];
   nb::handle& dtype = dtypes[static_cast<int>(element)];
   if (!dtype) {
     import_numpy();
-    if (element == Element::BFloat16) nb::module_::import_("ml_dtypes");  // It tells NumPy the name.
+    if (element == Element::BFloat16 || detail::is_storage_only(element))
+      nb::module_::import_("ml_dtypes");  // It tells NumPy the name.
     dtype = nb::module_::import_("numpy").attr("dtype")(detail::element_name(element)).release();
   }
   return nb::borrow(dtype);

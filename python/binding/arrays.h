@@ -20,4 +20,10 @@ nanobind::object to_numpy(Array array);
 
 nanobind::object dtype_of(Element element);
 
+// After an in-out's run. An array of 4-bit values was passed as a packed copy, which is in `keep`.
+void write_back(nanobind::handle object, const nanobind::object& keep, Element element);
+
+// NumPy counts 4-bit values, and an Array their bytes.
+int64_t extent_in_numpy(const Array& array, int axis);
+
 }  // namespace tilestitch::python

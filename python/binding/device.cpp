@@ -31,6 +31,13 @@ auto interruptibly(const Action& action) {
   }
 }
 
+void warn(const std::vector<std::string>& messages) {
+  for (const std::string& message : messages) {
+    const nb::object category = nb::module_::import_("tilestitch").attr("Warning");
+    if (PyErr_WarnFormat(category.ptr(), 1, "%s", message.c_str()) < 0) throw nb::python_error();
+  }
+}
+
 // One run's arguments, with the Python objects that they came from.
 class PythonArguments {
  public:
@@ -58,12 +65,20 @@ class PythonArguments {
   }
 
   nb::dict run(const Program& program, RunOptions options) {
-    Results results = interruptibly([&](Interrupter* interrupter) {
-      options.interrupter = interrupter;
-      return program(arguments_, options);
-    });
+    std::vector<std::string> warnings;
+    options.warn = [&](const std::string& message) { warnings.push_back(message); };
     nb::dict dict;
-    for (auto& [name, array] : results) dict[name.c_str()] = to_python(name, array);
+    try {
+      Results results = interruptibly([&](Interrupter* interrupter) {
+        options.interrupter = interrupter;
+        return program(arguments_, options);
+      });
+      for (auto& [name, array] : results) dict[name.c_str()] = to_python(name, array);
+    } catch (const RunError&) {
+      warn(warnings);
+      throw;
+    }
+    warn(warnings);
     return dict;
   }
 
@@ -78,7 +93,9 @@ class PythonArguments {
     for (size_t i = 0; i < arguments_.size(); ++i) {
       const std::optional<Array>& given = arguments_[i].tensor;
       const bool is_same = given && given->address() == array.address() && given->size() == array.size();
-      if (is_same && arguments_[i].name == name) return objects_[i].given;
+      if (!is_same || arguments_[i].name != name) continue;
+      write_back(objects_[i].given, objects_[i].keep, given->element());
+      return objects_[i].given;
     }
     return to_numpy(std::move(array));
   }
@@ -139,7 +156,7 @@ nb::object download(const DeviceTensor& tensor) {
 
 nb::tuple shape_of(const DeviceTensor& tensor) {
   nb::list extents;
-  for (int axis = 0; axis < tensor.array.rank(); ++axis) extents.append(tensor.array.shape(axis));
+  for (int axis = 0; axis < tensor.array.rank(); ++axis) extents.append(extent_in_numpy(tensor.array, axis));
   return nb::tuple(extents);
 }
 

@@ -12,6 +12,7 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _packing
 from ._native import ArgumentError, Error
 
 # One that NumPy cannot load stands as its error, which matters only if the program asks for it.
@@ -23,14 +24,26 @@ SUFFIXES = (".npy", *COLLECTIONS)
 
 _NPY_MAGIC = b"\x93NUMPY"
 _SAFETENSORS_TYPES = re.compile(r"BOOL|BF16|[FIU](16|32|64)|[IU]8")
+# Those that the package does not load for NumPy.
+_SMALL_SAFETENSORS_TYPES = {
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E5M2": "float8_e5m2",
+    "F8_E8M0": "float8_e8m0fnu",
+    "F4": "float4_e2m1fn",
+}
 _NPY_TYPES = re.compile(r"'.(b1|V2|f[248]|[iu][1248])'")
 _LONGEST_NPY_HEADER = 1 << 20
 
 
 def _unusable(kind: str) -> ArgumentError:
     return ArgumentError(
-        f"holds {kind}, which no kernel takes; use float32, float16, bfloat16, bool or an integer type"
+        f"holds {kind}, which no kernel takes; use float32, float16, bfloat16, bool, an integer type, "
+        "float8_e4m3fn, float8_e5m2, float8_e8m0fnu or float4_e2m1fn"
     )
+
+
+def _untyped(kind: str) -> ArgumentError:
+    return ArgumentError(f"holds {kind}, whose type NumPy's format does not keep; save it with safetensors")
 
 
 def _read_npy(file: IO[bytes]) -> Tensor:
@@ -43,8 +56,11 @@ def _read_npy(file: IO[bytes]) -> Tensor:
         )
         if stored is None or _NPY_TYPES.fullmatch(stored[1]):
             raise
-        known = {"'|O'": "pickled Python objects", "'<f1'": "float8_e5m2"}
-        return _unusable(known.get(stored[1], stored[1][:80]))
+        if stored[1] == "'<f1'":
+            return _untyped("float8_e5m2")
+        return _unusable("pickled Python objects" if stored[1] == "'|O'" else stored[1][:80])
+    if array.dtype == np.dtype("V1"):
+        return _untyped("|V1, an 8-bit or 4-bit type")
     if array.dtype != np.dtype("V2"):
         return array
     import ml_dtypes
@@ -69,15 +85,22 @@ def _read_npz(file: IO[bytes], path: Path) -> Tensors:
 
 
 def _read_safetensors(path: Path) -> Tensors:
-    import ml_dtypes  # noqa: F401  # It tells NumPy about bfloat16.
-    from safetensors import safe_open
+    import ml_dtypes  # noqa: F401  # It tells NumPy the names of its types.
+    from safetensors import deserialize, safe_open
 
     with safe_open(path, "numpy") as file:
         kinds = {name: file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
-        return {
+        tensors: Tensors = {
             name: file.get_tensor(name) if _SAFETENSORS_TYPES.fullmatch(kind) else _unusable(kind)
             for name, kind in kinds.items()
         }
+    if any(kind in _SMALL_SAFETENSORS_TYPES for kind in kinds.values()):
+        for name, stored in deserialize(path.read_bytes()):
+            if dtype := _SMALL_SAFETENSORS_TYPES.get(stored["dtype"]):
+                codes = np.frombuffer(stored["data"], np.uint8)
+                values = _packing.unpack(codes, dtype) if dtype in _packing.NAMES else codes.view(dtype)
+                tensors[name] = values.reshape(stored["shape"])
+    return tensors
 
 
 def read(path: Path) -> Tensor | Tensors:
@@ -119,8 +142,17 @@ def check_writable(path: Path) -> None:
         raise ArgumentError(f"cannot write {path}: the folder {folder} is read-only")
 
 
+def _storable(array: NDArray[Any], path: Path) -> NDArray[Any]:
+    """Its bytes as uint8, if the file's format lacks its type."""
+    if array.dtype.name in _packing.NAMES:
+        return _packing.pack(array)
+    is_lacking = array.dtype.name.startswith("float8") and path.suffix.lower() == ".npz"
+    return array.view(np.uint8) if is_lacking else array
+
+
 def write(path: Path, tensors: Mapping[str, NDArray[Any]]) -> None:
     """Whatever happens, the file is the old one or the whole new one."""
+    tensors = {name: _storable(array, path) for name, array in tensors.items()}
     target = path.resolve()
     draft = target.with_name(f".tilestitch-draft-{secrets.token_hex(8)}")
     try:

@@ -77,7 +77,7 @@ void BoundArguments::bind(size_t index, const device::Backend& backend) {
   binding.region = ArrayAccess::region(array);
   if (!binding.on_host) return;
   if (!ArrayAccess::is_region(array) || !suits_tiles(binding.region)) use_copy(index, array.copy());
-  if (array.rank() == 0) {
+  if (array.rank() == 0 && !detail::is_storage_only(array.element())) {
     binding.number = run::read_number(reinterpret_cast<void*>(binding.region.address), array.element());
   }
 }

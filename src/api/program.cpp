@@ -3,9 +3,18 @@
 #include "api/bound_arguments.h"
 #include "api/exports.h"
 #include "api/program_state.h"
+#include "compile/engine.h"
 #include "schedule/clock.h"
 
 namespace tilestitch {
+namespace {
+
+void pass_on_warnings(device::LoadedProgram& program, const RunOptions& options) {
+  for (const std::string& message : program.take_warnings())
+    compile::warn_user({.warn = options.warn}, message);
+}
+
+}  // namespace
 
 void Interrupter::interrupt() noexcept {
   ++callers_;
@@ -49,6 +58,7 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
     run = bound.run(*alive->loaded);
     nanos = schedule::now_nanos() - start;
   } catch (const RunError& failure) {
+    pass_on_warnings(*alive->loaded, options);
     if (exports) exports->write_after(failure);
     throw;
   } catch (const ArgumentError& failure) {
@@ -61,6 +71,7 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
     alive->stats = {run.tasks, run.edges, static_cast<double>(nanos) * 1e-9, run.replayed};
   }
   if (exports) exports->write();
+  pass_on_warnings(*alive->loaded, options);
   return results;
 }
 

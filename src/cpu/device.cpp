@@ -12,6 +12,7 @@
 #include "cpu/toolchain.h"
 #include "device/abi_check.h"
 #include "device/host_memory.h"
+#include "tiles/cores/warnings.h"
 #include "tiles/simd/instruction_set.h"
 
 namespace tilestitch::cpu {
@@ -47,7 +48,7 @@ class CpuDevice final : public device::Backend {
     runner_.ring_alarms();
   }
 
-  run::RunResult run(run::Program& program, const Library& library, UserCode& code,
+  run::RunResult run(run::Program& program, const Library& library, UserCode& code, tiles::Warnings& warnings,
                      const device::RunRequest& request) {
     GuardedThread& thread = GuardedThread::current();
     const GuardedRun guarded{&code, &runtime_.scheduler, request.interrupted};
@@ -60,7 +61,7 @@ class CpuDevice final : public device::Backend {
     if (checked) options.observers.push_back(checked.get());
 
     runtime_.scheduler.take_failure();  // An interrupt may have come just as the last run ended.
-    runner_.begin_run(thread, guarded, request.trace);
+    runner_.begin_run(thread, guarded, request.trace, warnings);
     if (guarded.is_interrupted()) runtime_.scheduler.interrupt();
     run::RunResult result;
     try {
@@ -104,8 +105,10 @@ class CpuProgram final : public device::LoadedProgram {
   }
 
   run::RunResult run(const device::RunRequest& request) override {
-    return device_.run(program_, library_, user_code_, request);
+    return device_.run(program_, library_, user_code_, warnings_, request);
   }
+
+  std::vector<std::string> take_warnings() override { return warnings_.take(); }
 
  private:
   uint64_t load_entry(const std::filesystem::path& file, schedule::Kernel& kernel) {
@@ -125,6 +128,7 @@ class CpuProgram final : public device::LoadedProgram {
   const Library library_;
   std::deque<Library> kernel_libraries_;
   UserCode user_code_;
+  tiles::Warnings warnings_;
   run::Program program_;
 };
 

@@ -38,7 +38,9 @@ void KernelRunner::start_thread(int thread) {
   threads_[static_cast<size_t>(thread)].guarded = &GuardedThread::current();
 }
 
-void KernelRunner::begin_run(GuardedThread& caller, GuardedRun run, run::RunTrace* trace) {
+void KernelRunner::begin_run(GuardedThread& caller, GuardedRun run, run::RunTrace* trace,
+                             tiles::Warnings& warnings) {
+  warnings_ = &warnings;
   run_ = run;
   trace_ = trace;
   threads_[0].guarded = &caller;
@@ -120,7 +122,8 @@ inline void KernelRunner::run_work(ThreadState& state) {
                                {entry_at(kernel.vector[0]), entry_at(kernel.vector[1])},
                                task.words,
                                task.blocks,
-                               CheckedRun::check_of(task)};
+                               CheckedRun::check_of(task),
+                               warnings_};
   const int cores = (kernel.cube != 0) + (kernel.vector[0] != 0) + (kernel.vector[1] != 0);
   if (cores > 1 || kernel.may_wait || task.together) {
     run_on_fibres(call, work);

@@ -30,6 +30,9 @@ class LoadedProgram {
   // from HostMemory.
   virtual run::RunResult run(const RunRequest& request) = 0;
 
+  // What its kernels have done since the last call that would be wrong on a chip. Any thread may call it.
+  virtual std::vector<std::string> take_warnings() { return {}; }
+
   // Sorted: all that the program can ask for, if its binary says.
   std::optional<std::vector<std::string>> argument_names;
 };

@@ -114,10 +114,13 @@ Buffer& Arguments::tensor(std::string_view name, Element element, Buffer::Kind k
     refuse(name, site,
            std::string("must be a tensor of ") + detail::element_name(element) + ", not a number");
   }
-  if (binding.element != element) {
+  // Few arrays can be of these types, so their bytes do as well.
+  const bool takes_bytes = element == Element::HiFloat8 || detail::is_packed(element);
+  if (binding.element != element && !(takes_bytes && binding.element == Element::UInt8)) {
     refuse(name, site,
            std::string("must hold ") + detail::element_name(element) + ", but it holds " +
-               detail::element_name(binding.element) + "; convert it first");
+               detail::element_name(binding.element) +
+               (takes_bytes ? "; convert it first, or pass its bytes as uint8" : "; convert it first"));
   }
   if (kind == Buffer::Kind::InOut && !binding.writable) {
     refuse(name, site, "is updated in place, but it is read-only; pass a writable copy");
@@ -139,6 +142,9 @@ Buffer& Arguments::tensor(std::string_view name, Element element, Buffer::Kind k
 
 uint64_t Arguments::scalar(std::string_view name, Element element, Site site) {
   const Binding& binding = *require(name, "scalar", element, site).binding;
+  if (detail::is_storage_only(element))
+    refuse(name, site,
+           std::string("cannot be a number of type ") + detail::element_name(element) + "; make it a tensor");
   if (binding.number.kind == detail::Number::Kind::None) refuse(name, site, "must be a number, not a tensor");
   const std::optional<uint64_t> word = to_word(binding.number, element);
   if (!word) refuse(name, site, "does not fit: " + describe_misfit(binding.number, element));

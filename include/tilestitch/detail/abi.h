@@ -7,7 +7,7 @@
 
 namespace tilestitch {
 
-// Float64 is for scalars only.
+// Float64 is for scalars only, and what follows it for tensors only.
 enum class Element : uint8_t {
   Float32,
   Float16,
@@ -60,7 +60,16 @@ struct Signature {
 //   a tensor: the address of its first element, its rank, then an extent and a stride for each axis.
 using KernelEntry = void (*)(const uint64_t* arguments);
 
+constexpr bool is_storage_only(Element element) {
+  return element > Element::Float64;
+}
+
+constexpr bool is_packed(Element element) {
+  return element >= Element::Float4E2M1x2;
+}
+
 constexpr int element_bytes(Element element) {
+  if (is_storage_only(element)) return 1;
   switch (element) {
     case Element::Bool:
     case Element::Int8:
@@ -80,10 +89,12 @@ constexpr int element_bytes(Element element) {
   }
 }
 
-// As NumPy spells it.
+// As NumPy or ml_dtypes spells it, if either has it.
 constexpr const char* element_name(Element element) {
-  constexpr const char* kNames[] = {"float32", "float16", "bfloat16", "bool",   "int8",   "int16",  "int32",
-                                    "int64",   "uint8",   "uint16",   "uint32", "uint64", "float64"};
+  constexpr const char* kNames[] = {
+      "float32",     "float16",        "bfloat16", "bool",          "int8",        "int16",   "int32",
+      "int64",       "uint8",          "uint16",   "uint32",        "uint64",      "float64", "float8_e4m3fn",
+      "float8_e5m2", "float8_e8m0fnu", "hifloat8", "float4_e2m1fn", "float4_e1m2", "int4"};
   return kNames[static_cast<int>(element)];
 }
 

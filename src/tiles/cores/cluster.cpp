@@ -44,6 +44,7 @@ void Cluster::start(const KernelCall& call, GlobalFlags& global_flags, int32_t b
       core.neighbours[other] = takes_part ? &members_[other].core : nullptr;
     }
     core.monitor = nullptr;
+    core.warnings = call.warnings;
     member.wait = {};
     member.flags = {};
     member.clocks.clear();

@@ -19,6 +19,7 @@ using pto::TileType;
 
 class Cluster;
 class CoreMonitor;
+class Warnings;
 
 inline constexpr int kLocations = 9;
 
@@ -77,6 +78,7 @@ class Core {
   Cluster* cluster = nullptr;        // Null unless the core is a fibre.
   Core* neighbours[kSubcores] = {};  // By subcore. Null unless the core is a fibre.
   CoreMonitor* monitor = nullptr;    // Null unless the task is checked.
+  Warnings* warnings = nullptr;      // If null, they go to standard error.
   bool ended_at_start = false;       // The last pass over a large tile went backwards.
   KernelState state;
 
@@ -124,6 +126,8 @@ std::string position(const CallSite& site);
 const char* location_name(TileType location);
 const char* pipe_name(int pipe);
 const char* subcore_name(int subcore);
+
+void warn_once(const Instruction& instruction, fmt::string_view problem, fmt::format_args values);
 
 [[noreturn]] void vfail(const Instruction& instruction, fmt::string_view problem, fmt::format_args values);
 

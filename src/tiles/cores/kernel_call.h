@@ -5,6 +5,7 @@
 namespace tilestitch::tiles {
 
 class TaskCheck;
+class Warnings;
 
 // One call of a kernel. A core that takes no part has a null entry.
 struct KernelCall {
@@ -12,7 +13,8 @@ struct KernelCall {
   detail::KernelEntry vector[2] = {};
   const uint64_t* arguments = nullptr;
   int32_t blocks = 1;
-  TaskCheck* check = nullptr;  // Null unless the run is checked.
+  TaskCheck* check = nullptr;    // Null unless the run is checked.
+  Warnings* warnings = nullptr;  // If null, they go to standard error.
 
   // The rest matters only to a Launch.
 

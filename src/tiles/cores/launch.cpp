@@ -204,6 +204,11 @@ void run_block(const KernelCall& call, int32_t block) {
   core.state.reset();
   core.kind = call.cube != nullptr ? CoreKind::Cube : CoreKind::Vector;
   core.lane = call.cube == nullptr && call.vector[0] == nullptr ? 1 : 0;
+  // The thread may later call a kernel as a plain function, when the program is gone.
+  struct Lent {
+    Warnings*& warnings;
+    ~Lent() { warnings = nullptr; }
+  } const lent{core.warnings = call.warnings};
   const detail::KernelEntry entry = call.cube != nullptr ? call.cube : call.vector[core.lane];
   if (call.check != nullptr) [[unlikely]] {
     return run_checked(call, entry);
@@ -226,6 +231,7 @@ void before_jump() {
 }
 
 void abandon_cores() {
+  thread_core().warnings = nullptr;
   thread_core().monitor = nullptr;
   AddressLock::release_abandoned();
   launch_thread.leave(true);

@@ -14,7 +14,7 @@ constexpr bool is_small_float(Type type) {
 }
 
 constexpr int bytes_of(Type type) {
-  return type >= kE4M3 ? 1 : detail::element_bytes(type);
+  return detail::element_bytes(type);
 }
 
 constexpr int round_up(int value, int multiple) {

@@ -13,7 +13,17 @@ foreach(chip a2a3 a5)
 endforeach()
 target_compile_definitions(tiles_a5_test PRIVATE PTO_NPU_ARCH_A5)
 
-if(TILESTITCH_SANITIZE OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+if(TILESTITCH_SANITIZE)
+  return()
+endif()
+
+add_executable(tiles_reference EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/scripts/tiles_reference.cpp)
+target_link_libraries(tiles_reference PRIVATE tilestitch_tiles)
+target_compile_options(tiles_reference PRIVATE -O0)
+add_dependencies(tests tiles_reference)
+add_test(NAME tiles_reference_test COMMAND tiles_reference --check ${PROJECT_SOURCE_DIR}/docs/reference/tiles.md)
+
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   return()
 endif()
 

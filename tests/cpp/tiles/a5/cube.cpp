@@ -6,15 +6,22 @@
 namespace conformance {
 namespace {
 
+// A compact tile's boxes are only as tall as its valid rows need.
+template <class Acc>
+Grid result(Acc c) {
+  c.view_.rows = (c.GetValidRow() + 15) / 16 * 16;
+  return get(c);
+}
+
 template <class T, class Sum, bool kLeftZN, bool kRightZN>
 void product(int m, int k, int n) {
   const int most = sizeof(T) == 1 ? 127 : 15;
   const Grid A = random_grid(m, k + 32, -most - 1, most), B = random_grid(k, n + 16, -most - 1, most);
   const auto mat_a = make<std::conditional_t<kLeftZN, MatZN<T, 32, 96>, MatNZ<T, 32, 96>>>(0, A);
   const auto mat_b = make<std::conditional_t<kRightZN, MatZN<T, 64, 160>, MatNZ<T, 64, 160>>>(2, B);
-  const auto a = make<TileLeft<T, 32, 64, DYNAMIC, DYNAMIC>>(0, m, k);
-  const auto b = make<TileRight<T, 64, 128, DYNAMIC, DYNAMIC>>(0, k, n);
-  const auto c = make<TileAcc<Sum, 32, 128, DYNAMIC, DYNAMIC>>(0, m, n);
+  const auto a = make<TileLeftCompact<T, 32, 64, DYNAMIC, DYNAMIC>>(0, m, k);
+  const auto b = make<TileRightCompact<T, 64, 128, DYNAMIC, DYNAMIC>>(0, k, n);
+  const auto c = make<TileAccCompact<Sum, 32, 128, DYNAMIC, DYNAMIC>>(0, m, n);
   const Grid C(m, n, [&](int r, int col) {
     double sum = 0;
     const double* const left = &A.values[r * A.cols + 32];
@@ -26,7 +33,7 @@ void product(int m, int k, int n) {
   TEXTRACT(a, mat_a, 0, 32);
   TEXTRACT(b, mat_b, 0, 16);
   TMATMUL(c, a, b);
-  expect(__PRETTY_FUNCTION__, get(c), C);
+  expect(__PRETTY_FUNCTION__, result(c), C);
   TMATMUL_ACC(c, a, b);
   Memory<Sum> out(C);
   TSTORE<std::decay_t<decltype(c)>, Global<Sum>, AtomicType::AtomicAdd>(out.view(), c);
@@ -36,12 +43,13 @@ void product(int m, int k, int n) {
   const auto bias = make<Tile<TileType::Bias, Sum, 1, 128, BLayout::RowMajor, DYNAMIC, DYNAMIC>>(0, 1, n);
   TMOV(bias, make<Tile<TileType::Mat, Sum, 1, 128, BLayout::RowMajor, DYNAMIC, DYNAMIC>>(5, Bias));
   TMATMUL_BIAS(c, a, b, bias);
-  expect("a product with a bias", get(c), [&](int r, int col) { return C(r, col) + Bias(0, col); });
+  expect("a product with a bias", result(c), [&](int r, int col) { return C(r, col) + Bias(0, col); });
   auto any_depth = a;
   any_depth.SetValidCol(64);
   TGEMV(c, any_depth, b);
-  expect("TGEMV computes one row, as deep as b", get(c),
-         [&](int r, int col) { return C(r, col) + (r == 0 ? 0 : Bias(0, col)); });
+  auto first_row = c;
+  first_row.SetValidRow(1);
+  expect("TGEMV computes one row, as deep as b", result(first_row), C);
 }
 
 template <class T, class Sum>
@@ -77,10 +85,38 @@ void accumulators() {
   TEXPANDS(mat, 1);
   TMOV(a, mat);
   TMOV(b, mat);
-  TMATMUL_ACC(c, other, a, b, kOnA2A3);
-  expect("a2a3 adds to c", get(c), [&](int r, int col) { return C(r, col) + 32; });
   TMATMUL_ACC(c, other, a, b);
-  expect("a5 adds to cIn", get(c), [&](int r, int col) { return Other(r, col) + 32; });
+  expect("the second Acc tile is ignored", get(c), [&](int r, int col) { return C(r, col) + 32; });
+
+  // Each product of 1 is lost against 2^24, though their sum would not be.
+  put(c, Grid(32, 32, [](int, int) { return 0x1p24; }));
+  TMATMUL_ACC(c, a, b);
+  expect("a sum begins with the accumulator", get(c), [](int, int) { return 0x1p24; });
+}
+
+// 1 + 2^-11 is a tie with 10 bits of fraction, and exact with a2a3's 11.
+void short_products() {
+  const auto left = make<MatNZ<float, 16, 16>>(0, Grid(16, 16, [](int, int) { return 1 + 0x1p-11; }));
+  const auto identity = make<MatNZ<float, 16, 16>>(1, Grid(16, 16, [](int r, int c) { return r == c; }));
+  const auto a = make<TileLeft<float, 16, 16, DYNAMIC, DYNAMIC>>(0, 16, 16);
+  const auto b = make<TileRight<float, 16, 16, DYNAMIC, DYNAMIC>>(0, 16, 16);
+  const auto c = make<TileAcc<float, 16, 16, DYNAMIC, DYNAMIC>>(0, 16, 16);
+  TMOV(a, left);
+  TMOV(b, identity);
+  const auto gives = [&](const char* what, double value) {
+    expect(what, get(c), [=](int, int) { return value; });
+  };
+  a.SetMadTF32Mode(RoundMode::CAST_ROUND);
+  TMATMUL(c, a, b);
+  gives("TF32, ties away from zero", 1 + 0x1p-10);
+  TMATMUL(c, a, b, kOnA2A3);
+  gives("HF32", 1 + 0x1p-11);
+  a.SetMadTF32Mode(RoundMode::CAST_RINT);
+  TMATMUL(c, a, b);
+  gives("TF32, ties to even", 1);
+  a.ResetMadMode();
+  TMATMUL(c, a, b);
+  gives("whole floats again", 1 + 0x1p-11);
 }
 
 // Sums that no float holds.
@@ -122,7 +158,7 @@ void scaled_product(const std::vector<double>& values, int code_step) {
   const auto c = make<TileAcc<float, 16, 64, DYNAMIC, DYNAMIC>>(0, 16, 64);
   TASSIGN(mat_a, 0), TASSIGN(mat_b, 4096), TASSIGN(mat_sa, 8192), TASSIGN(mat_sb, 9216), TASSIGN(a, 512),
       TASSIGN(b, 0);
-  TASSIGN(sa, GetScaleAddr(a.data())), TASSIGN(sb, GetScaleAddr(b.data()));
+  TGET_SCALE_ADDR(sa, a), TASSIGN(sb, GetScaleAddr(b.data()));
 
   float8_e8m0_t scales[32 + 128];
   for (int i = 0; i < 32; ++i) scales[i].bits = SA(i / 2, i % 2);
@@ -135,16 +171,19 @@ void scaled_product(const std::vector<double>& values, int code_step) {
   TLOAD(mat_sb, GlobalTensor<Scale, TileShape2D<Scale, 2, 64, Layout::MX_B_NN>,
                              BaseShape2D<Scale, 2, 64, Layout::MX_B_NN>, Layout::MX_B_NN>(scales + 32));
   TMOV(a, mat_a), TMOV(b, mat_b), TMOV(sa, mat_sa), TMOV(sb, mat_sb);
+  const Grid C(16, 64, [&](int r, int col) {
+    double sum = 0;
+    for (int k = 0; k < 64; ++k)
+      sum += std::ldexp(values[A(r, k)] * values[B(k, col)], SA(r, k / 32) + SB(k / 32, col) - 254);
+    return sum;
+  });
   TMATMUL_MX(c, a, sa, b, sb);
+  expect("TMATMUL_MX", get(c), C, 1e-6);
+  const auto bias = make<Tile<TileType::Bias, float, 1, 64, BLayout::RowMajor, DYNAMIC, DYNAMIC>>(
+      0, random_grid(1, 64, 1, 1));
+  TGEMV_MX(c, a, sa, b, sb, bias);
   expect(
-      "TMATMUL_MX", get(c),
-      [&](int r, int col) {
-        double sum = 0;
-        for (int k = 0; k < 64; ++k)
-          sum += std::ldexp(values[A(r, k)] * values[B(k, col)], SA(r, k / 32) + SB(k / 32, col) - 254);
-        return sum;
-      },
-      1e-6);
+      "TGEMV_MX with a bias", get(c), [&](int r, int col) { return C(r, col) + (r == 0 ? 1 : 0); }, 1e-6);
 }
 
 const Cases kCases([] {
@@ -153,6 +192,7 @@ const Cases kCases([] {
   products<bfloat16_t, float>();
   products<int8_t, int32_t>();
   accumulators();
+  short_products();
   long_int8_product();
   scaled_product<float4_e2m1x2_t>({0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6}, 1);
   scaled_product<float8_e4m3_t>({0, 0x1.4p-6, 0x1.8p-5, 0x1.cp-4, 0x1p-2, 0x1.4p-1, 0x1.8p0, 0x1.cp1}, 10);

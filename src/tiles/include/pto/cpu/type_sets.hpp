@@ -12,24 +12,10 @@ constexpr Type kE2M1 = Type::Float4E2M1x2, kE1M2 = Type::Float4E1M2x2;
 
 template <class T>
 inline constexpr Type kTypeOf = detail::element_of<T>();
-template <>
-inline constexpr Type kTypeOf<float8_e4m3_t> = kE4M3;
-template <>
-inline constexpr Type kTypeOf<float8_e5m2_t> = kE5M2;
-template <>
-inline constexpr Type kTypeOf<float8_e8m0_t> = kE8M0;
-template <>
-inline constexpr Type kTypeOf<hifloat8_t> = Type::HiFloat8;
-template <>
-inline constexpr Type kTypeOf<float4_e2m1x2_t> = kE2M1;
-template <>
-inline constexpr Type kTypeOf<float4_e1m2x2_t> = kE1M2;
-template <>
-inline constexpr Type kTypeOf<pto::int4b_t> = Type::Int4x2;
 
 // The shapes and strides of these count the 4-bit values, not the bytes.
 constexpr bool has_four_bits(Type type) {
-  return type >= kE2M1;
+  return detail::is_packed(type);
 }
 
 using TypeSet = uint32_t;

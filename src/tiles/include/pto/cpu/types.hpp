@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <tilestitch/detail/small_floats.h>
 #include <tilestitch/element.h>
 #include <pto/cpu/qualifiers.hpp>
 
@@ -16,26 +17,6 @@ using aclFloat16 = uint16_t;  // As CANN's header has it.
 #else
 using aclFloat16 = half;
 #endif
-
-// Storage only: instructions convert and multiply them, and scalar code does not compute with them.
-struct float8_e4m3_t {
-  uint8_t bits;
-};
-struct float8_e5m2_t {
-  uint8_t bits;
-};
-struct float8_e8m0_t {
-  uint8_t bits;
-};
-struct hifloat8_t {
-  uint8_t bits;
-};
-struct float4_e2m1x2_t {
-  uint8_t bits;
-};
-struct float4_e1m2x2_t {
-  uint8_t bits;
-};
 
 enum pipe_t : uint8_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };
 
