@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h' '*.hpp' '*.c')
 
-.PHONY: build demo test bench format lint sanitize clean
+.PHONY: build demo test bench docs format lint sanitize clean
 
 # The library and the Python package, installed into .venv.
 build: .venv/build.group
@@ -40,6 +40,12 @@ bench: build .venv/bench.group
 	$(CONFIGURE) -DTILESTITCH_BENCHMARKS=ON
 	cmake --build build/release --target benchmarks
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/run.py $(ONLY)
+
+# Writes the tables of the reference page from the table of instructions.
+docs: build .venv/test.group
+	$(CONFIGURE) -DTILESTITCH_TESTS=ON
+	cmake --build build/release --target tiles_reference
+	build/release/bin/tiles_reference docs/reference/tiles.md
 
 format: .venv/lint.group
 	clang-format -i $(CXX_FILES)

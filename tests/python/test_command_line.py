@@ -79,8 +79,8 @@ def assert_matters_only_when_asked_for(file, kind, capsys):
 @pytest.mark.parametrize(
     ("kind", "size"),
     [
-        *((f"F8_{name}", 4) for name in ("E4M3", "E5M2", "E8M0", "E4M3FNUZ", "E5M2FNUZ")),
-        *(("F6_E2M3", 3), ("F6_E3M2", 3), ("F4", 2), ("C64", 32)),
+        *((f"F8_{name}", 4) for name in ("E4M3FNUZ", "E5M2FNUZ")),
+        *(("F6_E2M3", 3), ("F6_E3M2", 3), ("C64", 32)),
     ],
 )
 def test_safetensors_may_hold_types_that_no_kernel_takes(kind, size, capsys):

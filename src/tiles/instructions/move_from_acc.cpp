@@ -24,11 +24,8 @@ Size moved_size(const TileView& to, const TileView& from, Placement place, Size 
 void drain_window(const Instruction& instruction, const Window& to, const Window& from, Size valid,
                   Size moved, const Drain& drain) {
   const TileView* const scales = drain.scale == Drain::PerColumn ? drain.columns : nullptr;
-  begin(instruction, PIPE_FIX,
-        {from.access(TileAccess::Read, valid),
-         to.access(TileAccess::Write, valid),
-         {scales, TileAccess::Read, 1, valid.cols, 0, from.col}});
-  const auto [rows, cols] = to.clip(from.clip(moved));
+  const auto [rows, cols] = begin_move(instruction, PIPE_FIX, to, from, valid, moved,
+                                       {scales, TileAccess::Read, 1, valid.cols, 0, from.col});
   TileView needed = from.tile;
   needed.valid_rows = from.row + rows;
   needed.valid_cols = from.col + cols;

@@ -23,10 +23,20 @@ TileView in_owner(const TileView& tile, int lane) {
   return moved;
 }
 
+Size begin_move(const Instruction& instruction, pipe_t pipe, const Window& to, const Window& from, Size valid,
+                Size moved, TileAccess also) {
+  const Size all = to.clip(from.clip(moved));
+  const bool spills =
+      all.rows >= valid.rows && all.cols >= valid.cols && all.rows + all.cols > valid.rows + valid.cols;
+  begin(instruction, pipe,
+        {from.access(TileAccess::Read, valid), also,
+         spills ? to.access(TileAccess::Destroy, all) : TileAccess{}, to.access(TileAccess::Write, valid)});
+  return all;
+}
+
 void copy_window(const Instruction& instruction, pipe_t pipe, const Window& to, const Window& from,
                  Size valid, Size moved) {
-  begin(instruction, pipe, {from.access(TileAccess::Read, valid), to.access(TileAccess::Write, valid)});
-  const auto [rows, cols] = to.clip(from.clip(moved));
+  const auto [rows, cols] = begin_move(instruction, pipe, to, from, valid, moved);
   if (rows == 0 || cols == 0) return;
   copy(to.matrix(), detached(from.matrix(), rows, cols, to.tile, Area::First), rows, cols);
 }

@@ -36,8 +36,11 @@ Window target_of(const TileView& to, Placement place);
 // The same tile in the core that has its buffer.
 TileView in_owner(const TileView& tile, int lane = 0);
 
-// Copies `moved`, as far as both tiles reach. The checker hears only of `valid`: the rest counts as never
-// written.
+// Begins a move of `moved`, and returns how much of that both tiles have. What lies beyond `valid` is
+// overwritten, but counts as undefined.
+Size begin_move(const Instruction& instruction, pipe_t pipe, const Window& to, const Window& from, Size valid,
+                Size moved, TileAccess also = {});
+
 void copy_window(const Instruction& instruction, pipe_t pipe, const Window& to, const Window& from,
                  Size valid, Size moved);
 

@@ -78,7 +78,7 @@ void accumulators() {
   TMOV(mat, c);
   expect("TMOV from Acc", get(mat), [&](int r, int col) { return half(C(r, col)); });
   TINSERT(mat, window, 0, 0);
-  expect("TINSERT", get(mat), [&](int r, int col) { return half(C(16 + r % 16, col)); });
+  expect("TINSERT", get(mat, 16, 32), [&](int r, int col) { return half(C(16 + r, col)); });
 
   const auto a = make<TileLeft<half, 32, 32, DYNAMIC, DYNAMIC>>(0, 32, 32);
   const auto b = make<TileRight<half, 32, 32, DYNAMIC, DYNAMIC>>(0, 32, 32);
