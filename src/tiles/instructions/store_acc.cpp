@@ -2,6 +2,7 @@
 #include <pto/cpu/transfer.hpp>
 
 #include "tiles/instructions/accumulator.h"
+#include "tiles/instructions/accumulator.h"
 #include "tiles/instructions/drain.h"
 #include "tiles/instructions/transfer.h"
 
@@ -70,6 +71,7 @@ void store_acc(const Instruction& instruction, const GlobalView& to, const TileV
   begin(instruction, PIPE_FIX,
         {reads(from), scales != nullptr ? reads(scale_row, 1, scale_count) : TileAccess{}});
 
+  check_pitch(instruction, from, cols);
   check_pitch(instruction, from, cols);
   check_extents(instruction, to);
   const Target target = target_of(instruction, to);

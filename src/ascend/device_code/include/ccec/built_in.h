@@ -12,6 +12,7 @@
 // An object of a class could not be read from global memory, so two built-in types of that size stand in.
 using half = __fp16;
 using bfloat16_t = char16_t;
+#include <tilestitch/detail/small_floats.h>
 #else
 #define TILESTITCH_DEVICE_BEGIN
 #define TILESTITCH_DEVICE_END

@@ -46,8 +46,9 @@ inline TileView as_vector(TileView a, const TileView& b) {
 }
 
 // TGEMV_MX takes one row, as long as it is valid.
-inline TileView as_row(const TileView& a, const TileView& /*b*/) {
-  return as_vector(a, {nullptr, a.valid_cols});
+inline TileView as_row(TileView a, const TileView& /*b*/) {
+  a.valid_rows = a.valid_rows == 0 ? 0 : 1;
+  return a;
 }
 
 }  // namespace tilestitch::tiles
