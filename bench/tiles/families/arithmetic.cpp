@@ -13,11 +13,11 @@ const Family kFamily([] {
   const auto integers = tile_of<int32_t>(5, [](int) { return 0; });
   const auto zeros = tile_of<float>(6, [](int) { return 0; });
 
-  // Element 8000 of a is 11.5, and that of b is 3.5.
-  measure("TPOW", d, 8000, std::pow(11.5, 3.5), [&] { TPOW(d, a, b, d); });
-  measure("TPOWS", d, 8000, std::pow(11.5, 1.5), [&] { TPOWS(d, a, 1.5F, d); });
-  measure("TREM", d, 8000, 1, [&] { TREM(d, a, b, d); });
-  measure("TREMS", d, 8000, 2.5, [&] { TREMS(d, a, 3, d); });
+  // Element 8000 of a is 11.75, and that of b is 3.5.
+  measure("TPOW", d, 8000, std::pow(11.75, 3.5), [&] { TPOW(d, a, b, d); });
+  measure("TPOWS", d, 8000, std::pow(11.75, 1.5), [&] { TPOWS(d, a, 1.5F, d); });
+  measure("TREM", d, 8000, 1.25, [&] { TREM(d, a, b, d); });
+  measure("TREMS", d, 8000, 2.75, [&] { TREMS(d, a, 3, d); });
   measure("TREM int32", integers, 8000, 8000 % 7, [&] { TREM(integers, first, second, d); });
   measure("TFUSEDMULADDRELU", d, 8000, 3.5, [&] { TFUSEDMULADDRELU(d, zeros, b); });
   measure("TPARTARGMAX", integers, 8000, 8000, [&] { TPARTARGMAX(d, a, b, integers, first, second); });

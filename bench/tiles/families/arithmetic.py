@@ -9,7 +9,8 @@ def in_numpy(rows: int) -> dict[str, Callable[[], object]]:
     first = np.arange(rows * 128, dtype=np.int32).reshape(rows, 128)
     second = 1 + first % 7
     a, b = (0.25 * (1 + first % 97)).astype(np.float32), (0.5 * second).astype(np.float32)
-    d, zeros, integers, wins = np.zeros_like(a), np.zeros_like(a), np.zeros_like(first), np.zeros_like(a, bool)
+    d, zeros = np.zeros_like(a), np.zeros_like(a)
+    integers, wins = np.zeros_like(first), np.zeros_like(a, bool)
 
     def multiply_add_relu() -> None:
         np.multiply(zeros, d, out=d)

@@ -85,7 +85,7 @@ void multiply_by_reciprocal(const Instruction& instruction, const TileView& to, 
 void elementwise(const Instruction& instruction, const TileView& to, Op op, Term a, Term b) {
   if (is_empty(to) || is_skipped(instruction, to, tile_of(a.kind == Term::Scalar ? b : a))) return;
   if (is_bitwise(op)) return run_on_bits(instruction, to, op, a, b);
-  if (op == Op::Pow && (only(to.type) & (kHalf | kBFloat)) != 0)
+  if ((op == Op::Pow || op == Op::PrecisePow) && (only(to.type) & (kHalf | kBFloat)) != 0)
     return raise_narrow_floats(instruction, to, a, b);
   if (b.kind == Term::Scalar && kRewritesScalars[instruction.site.chip]) {
     if (op == Op::Sub && to.type == Type::Int32)

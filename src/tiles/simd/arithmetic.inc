@@ -13,6 +13,7 @@ HWY_INLINE V compute([[maybe_unused]] D d, V a, [[maybe_unused]] V b) {
   else if constexpr (kOp == Op::ExpDif) return exponential(hn::Sub(a, b));
   else if constexpr (kOp == Op::Leaky) return hn::IfThenElse(hn::Gt(a, hn::Zero(d)), a, hn::Mul(a, b));
   else if constexpr (kOp == Op::Pow) return power(a, b);
+  else if constexpr (kOp == Op::PrecisePow) return precise_power(a, b);
   else if constexpr (kOp == Op::ToSignOf) return to_sign_of(a, b);
   else if constexpr (kOp == Op::And) return hn::And(a, b);
   else if constexpr (kOp == Op::Or) return hn::Or(a, b);

@@ -102,7 +102,19 @@ HWY_NOINLINE hn::Vec<Floats> special_power(hn::Vec<Floats> base, hn::Vec<Floats>
   return hn::IfThenElse(hn::Or(hn::Eq(exponent, zero), hn::Eq(base, one)), one, result);
 }
 
+HWY_INLINE hn::Vec<Floats> finish_power(hn::Vec<Floats> base, hn::Vec<Floats> exponent,
+                                        hn::Vec<Floats> result) {
+  const Floats d;
+  const auto positive = hn::And(hn::Gt(base, hn::Zero(d)), hn::Lt(base, hn::Set(d, kInfinity)));
+  const auto ordinary = hn::And(positive, hn::Eq(result, result));
+  return hn::AllTrue(d, ordinary) ? result : special_power(base, exponent, result);
+}
+
 HWY_INLINE hn::Vec<Floats> power(hn::Vec<Floats> base, hn::Vec<Floats> exponent) {
+  return finish_power(base, exponent, exponential(hn::Mul(exponent, logarithm(hn::Abs(base)))));
+}
+
+HWY_INLINE hn::Vec<Floats> precise_power(hn::Vec<Floats> base, hn::Vec<Floats> exponent) {
   const Floats d;
   auto low = hn::Zero(d);
   const auto high = long_logarithm(hn::Abs(base), low);
@@ -112,9 +124,7 @@ HWY_INLINE hn::Vec<Floats> power(hn::Vec<Floats> base, hn::Vec<Floats> exponent)
   const auto error = hn::MulAdd(exponent, low, fused(exponent, high, hn::Neg(product)));
   const auto in_range = hn::Le(hn::Abs(product), hn::Set(d, 88.72283F));
   const auto rough = exponential(product);
-  const auto result = hn::IfThenElse(in_range, hn::MulAdd(rough, error, rough), rough);
-  const auto positive = hn::And(hn::Gt(base, hn::Zero(d)), hn::Lt(base, hn::Set(d, kInfinity)));
-  return hn::AllTrue(d, hn::And(positive, in_range)) ? result : special_power(base, exponent, result);
+  return finish_power(base, exponent, hn::IfThenElse(in_range, hn::MulAdd(rough, error, rough), rough));
 }
 
 // It wraps. A negative exponent gives zero, unless the base is 1 or -1.

@@ -45,6 +45,8 @@ void functions(const Number& type, double precision) {
     return r == 0 || A(r, c) == 1 ? 1 : number.nearest(logarithms(r, c) / std::log(A(r, c)));
   });
   TPOW(d, s, tile_of(2, B), d);
+  check("TPOW", FORMULA(std::pow(x, y)), 86 * 5 + 2);  // The errors of ln and the product, magnified.
+  TPOW<PowAlgorithm::HIGH_PRECISION>(d, s, tile_of(2, B), d);
   check("TPOW", FORMULA(std::pow(x, y)), 8);
 }
 
@@ -53,11 +55,13 @@ void special_powers() {
   A = Grid(kSpecialCount, kSpecialCount, [](int r, int) { return kSpecials[r]; });
   B = Grid(kSpecialCount, kSpecialCount, [](int, int c) { return kSpecials[c]; });
   const auto d = tile_of(2, A.rows, A.cols);
+  TPOW(d, tile_of(0, A), tile_of(1, B), d);
+  expect_formula("TPOW of special values", d.view_, FORMULA(static_cast<float>(std::pow(x, y))), 0x1p-17);
   TPOW<PowAlgorithm::HIGH_PRECISION>(d, tile_of(0, A), tile_of(1, B), d);
   expect_formula("TPOW of special values", d.view_, FORMULA(static_cast<float>(std::pow(x, y))), 0x1p-21);
 
   A = random_grid(A.rows, A.cols, 1, 999, 0x1p-149);
-  TPOWS(d, tile_of(0, A), 0.5, d);
+  TPOWS<PowAlgorithm::HIGH_PRECISION>(d, tile_of(0, A), 0.5, d);
   expect_formula("TPOWS of subnormals", d.view_, FORMULA(std::sqrt(x)), 0x1p-21);
   A = random_grid(A.rows, A.cols, -92, -88);
   TEXP<ExpAlgorithm::HIGH_PRECISION>(d, tile_of(0, A));

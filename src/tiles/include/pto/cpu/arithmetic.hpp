@@ -26,6 +26,9 @@ constexpr PerChip<bool> kHasHighPrecision = {false, true};
 template <auto kAlgorithm>
 constexpr bool kIsPrecise = static_cast<int>(kAlgorithm) != 0 && kHasHighPrecision[kKernelChip];
 
+template <auto kAlgorithm>
+constexpr Op kPower = kIsPrecise<kAlgorithm> ? Op::PrecisePow : Op::Pow;
+
 // TXOR and TPRELU are made of other instructions, which hold their work tile to a type.
 constexpr PerChip<bool> kComposesWithTmp = {true, false};
 
@@ -230,7 +233,7 @@ RecordEvent TPOW(const D& d, const A& a, const B& b, const Tmp& tmp, TILESTITCH_
   TILESTITCH_POWER_TAKES(TPOW, D);
   ts::tiles::elementwise(
       D::kTypeBit == ts::tiles::kFloat ? TILESTITCH_CALL_WITH(TPOW, tmp) : TILESTITCH_CALL(TPOW), d.view_,
-      ts::tiles::Op::Pow, TILESTITCH_TILE(a), TILESTITCH_TILE(b));
+      ts::tiles::kPower<kAlgorithm>, TILESTITCH_TILE(a), TILESTITCH_TILE(b));
   return {};
 }
 
@@ -240,7 +243,7 @@ RecordEvent TPOWS(const D& d, const S& s, typename D::DType x, const Tmp& tmp, T
   TILESTITCH_POWER_TAKES(TPOWS, D);
   ts::tiles::elementwise(
       D::kTypeBit == ts::tiles::kFloat ? TILESTITCH_CALL_WITH(TPOWS, tmp) : TILESTITCH_CALL(TPOWS), d.view_,
-      ts::tiles::Op::Pow, TILESTITCH_TILE(s), TILESTITCH_SCALAR(x));
+      ts::tiles::kPower<kAlgorithm>, TILESTITCH_TILE(s), TILESTITCH_SCALAR(x));
   return {};
 }
 

@@ -14,7 +14,8 @@ enum class Op : uint8_t {
   Min,
   ExpDif,
   Leaky,  // a > 0 ? a : a * b
-  Pow,
+  Pow,    // Of floats, exp(b ln a) with each step rounded.
+  PrecisePow,
   Fmod,      // Has the sign of a.
   ToSignOf,  // a + b if their signs differ, else a.
   And,
@@ -63,6 +64,7 @@ constexpr TypeSet types_of(Op op) {
       return kNumbers;
     case Op::ExpDif:
     case Op::Leaky:
+    case Op::PrecisePow:
     case Op::Exp:
     case Op::SubnormalExp:
     case Op::Log:

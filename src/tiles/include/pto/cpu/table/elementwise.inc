@@ -86,7 +86,9 @@ TILESTITCH_ROW(TPOW, .pipe = PIPE_V, .forms = "[<Algorithm>](dst, src0, src1, tm
   .result = "src0 to the power of src1",
   .types = {kFloat | kIntegersTo32, kNumbersTo32},
   .spoils_tmp = {true, false},
-  .notes = "Special values are as in C's `pow`, and a `float` that would be subnormal is zero. Integers wrap,"
+  .notes = "`float` is computed as exp(src1 × ln(src0)), whose error grows with that product unless a5 is "
+           "asked for `HIGH_PRECISION`. "
+           "Special values are as in C's `pow`, and a `float` that would be subnormal is zero. Integers wrap,"
            " and with a negative exponent give zero, unless the base is 1 or −1.",
   .quirks = {"The chip differs from C for a base of −0 or −∞, and for 1 to the power of ∞ or NaN. That is not "
              "imitated.",
