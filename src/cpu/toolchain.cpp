@@ -22,7 +22,7 @@ compile::Toolchain toolchain_for(ChipId chip) {
                          "--version-script=" + (root / "share/tilestitch/exports.map").native()};
   const Words kernel =
       common + Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
-                     std::string("-D") + chip_of(chip).pto_macro, "-include", "pto/cpu/predefined.hpp"};
+                     std::string("-D") + chip_of(chip).pto_macro, "-include", "tilestitch_predefined.h"};
   const Words tiles = linking + Words{tiles_library()};
   // Line tables tell where a program crashed.
   return {.program = {common + Words{"-g1"}, linking},

@@ -14,7 +14,7 @@ target_include_directories(tilestitch_tiles PUBLIC
   $<INSTALL_INTERFACE:share/tilestitch/cpu> $<INSTALL_INTERFACE:include>)
 # A kernel may test the device compiler's macros before its first include.
 target_compile_options(tilestitch_tiles INTERFACE
-  "$<INSTALL_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include pto/cpu/predefined.hpp>>")
+  "$<INSTALL_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include tilestitch_predefined.h>>")
 target_compile_features(tilestitch_tiles INTERFACE cxx_std_17)
 tilestitch_public_library(tilestitch_tiles)
 
@@ -23,7 +23,7 @@ set(cpu_headers ${PROJECT_BINARY_DIR}/share/tilestitch/cpu)
 if(IS_SYMLINK ${cpu_headers})
   file(REMOVE ${cpu_headers})
 endif()
-foreach(entry pto/cpu pto/pto-inst.hpp tilestitch_launch.h tilestitch_target.h)
+foreach(entry pto/cpu pto/pto-inst.hpp tilestitch_launch.h tilestitch_predefined.h tilestitch_target.h)
   tilestitch_resource(include/${entry} share/tilestitch/cpu/${entry})
 endforeach()
 include(include_paths.cmake)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/elf.h"
+#include "base/installation.h"
 #include "base/text.h"
 
 namespace tilestitch::compile {
@@ -21,17 +22,20 @@ std::vector<Retry> retries_for_kernel(const fs::path& folder, const fs::path& fi
   };
   const auto has_device_branch = [folder, file](const CompilerRun& failed) {
     return std::ranges::any_of(failed.read + Words{file}, [&](const fs::path& source) {
-      return source.is_relative() &&
-             contains_any(try_read_file(folder / source).value_or(""), {"__CCE_AICORE__", "__DAV_C220", "__DAV_C310", "__NPU_ARCH__"});
+      return !is_within(normal_path(folder / source).native(),
+                        normal_path(installation_root() / "share").native()) &&
+             contains_any(try_read_file(folder / source).value_or(""),
+                          {"__CCE_AICORE__", "__DAV_C220", "__DAV_C310", "__NPU_ARCH__"});
     });
   };
-  return {{.applies = clashes, .flags = {"-DTILESTITCH_NO_BUILT_INS"}},
-          {.applies = has_device_branch,
-           .flags = {"-DTILESTITCH_NO_BUILT_INS", "-DTILESTITCH_NO_DEVICE_MACROS"},
-           .accepts = [](const fs::path& binary) { return !does_nothing(binary); },
-           .warning = "the code for the device compiler does not compile for a CPU, so the kernel was compiled "
-                      "without __CCE_AICORE__ and the like, and may differ from what a chip runs. Put code "
-                      "that only a chip can run under #ifndef __CPU_SIM"}};
+  return {
+      {.applies = clashes, .flags = {"-DTILESTITCH_NO_BUILT_INS"}},
+      {.applies = has_device_branch,
+       .flags = {"-DTILESTITCH_NO_BUILT_INS", "-DTILESTITCH_NO_DEVICE_MACROS"},
+       .accepts = [](const fs::path& binary) { return !does_nothing(binary); },
+       .warning = "the code for the device compiler does not compile for a CPU, so the kernel was compiled "
+                  "without __CCE_AICORE__ and the like, and may differ from what a chip runs. Put code "
+                  "that only a chip can run under #ifndef __CPU_SIM"}};
 }
 
 bool has_guard(const fs::path& source) {
@@ -45,7 +49,8 @@ bool does_nothing(const fs::path& binary) {
   const std::string bytes = try_read_file(binary).value_or("");
   const std::optional<Elf> elf = Elf::parse(bytes);
   return elf && std::ranges::any_of(elf->defined(), [&](const Elf::Symbol& symbol) {
-           return symbol.name == "tilestitch_kernel" && std::ranges::count(kReturns, elf->bytes_of(symbol)) != 0;
+           return symbol.name == "tilestitch_kernel" &&
+                  std::ranges::count(kReturns, elf->bytes_of(symbol)) != 0;
          });
 }
 

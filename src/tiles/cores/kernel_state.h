@@ -23,14 +23,16 @@ struct KernelState {
   VectorMask mask;
   uint64_t flag_address = 0;      // From set_ffts_base_addr.
   std::vector<TileBlock> blocks;  // By address.
+  bool has_placed_tiles = false;
 
   void reset() {
     mask = {};
     flag_address = 0;
     blocks.clear();
+    has_placed_tiles = false;
   }
 
-  bool in_auto_mode() const { return !blocks.empty(); }
+  bool in_auto_mode() const { return has_placed_tiles; }
 };
 
 }  // namespace tilestitch::tiles

@@ -28,6 +28,7 @@ uint8_t* allocate_tile(const TileView& tile) {
                     "Declare fewer of them, or each in a smaller scope",
                     location_name(tile.location), address_limit(tile.location) / 1024));
   }
+  core.state.has_placed_tiles = true;
   blocks.insert(next, {gap, bytes, 1});
   if (core.monitor != nullptr) core.monitor->discard(tile.location, gap - buffer, bytes);
   return gap;

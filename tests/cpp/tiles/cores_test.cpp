@@ -292,4 +292,54 @@ TEST(CheckedLanes, RaceExactlyWhenTheyConflictBetweenMeetings) {
   EXPECT_LT(racy, kPrograms * 4 / 5);
 }
 
+using Counter = GlobalTensor<int32_t, Shape<1, 1, 1, 1, 1>, Stride<1, 1, 1, 1, 1>>;
+
+TEST(Cores, ASoftBarrierHoldsEveryCoreInEachRound) {
+  constexpr int kBlocks = 5, kRounds = 4;
+  int32_t word = 0;
+  std::atomic<int> arrivals = 0;
+  run_on_threads(mixed(kBlocks), 2, [&] {
+    Counter counter(&word);
+    for (int round = 1; round <= kRounds; ++round) {
+      ++arrivals;
+      SYNCALL<SyncAllMode::Soft, SyncCoreType::Mix>(counter);
+      EXPECT_GE(arrivals, 3 * kBlocks * round);
+    }
+  });
+  EXPECT_EQ(word, 3 * kBlocks * kRounds);
+}
+
+TEST(Cores, AnEventFromTheVectorCoresHoldsTheCube) {
+  using Moved = Event<Op::TMOV_V2M, Op::TMOV_M2L, false>;
+  int moves = 0, seen = 0;
+  const auto cube = [&] {
+    Moved().Wait<3>();
+    seen = moves;
+  };
+  ts::launch(1, cube, [&] {
+    ++moves;
+    Moved().Record<3>();
+  });
+  EXPECT_EQ(seen, 2);
+}
+
+TEST(Cores, AStoreToTheAddressOfTheFlagsSendsOne) {
+  uint16_t flags = 0;
+  const auto vector = [&] {
+    set_ffts_base_addr(reinterpret_cast<uintptr_t>(&flags));
+    st_dev(getFFTSMsg(2, 4), &flags, 0);
+  };
+  ts::launch(
+      1, [] { wait_flag_dev(4); }, vector);
+  EXPECT_EQ(flags, 0);
+}
+
+TEST(Cores, TgetFailsUnderItsOwnName) {
+  float values[16] = {};
+  Global small(values, {1, 8}, {8}), large(values, {2, 8}, {8});
+  Part stage(1, 8);
+  EXPECT_THAT([&] { comm::TGET(small, large, stage); },
+              ThrowsMessage<ts::RunError>(HasSubstr("TGET is given")));
+}
+
 }  // namespace

@@ -16,7 +16,7 @@
 #define PTO_NPU_ARCH_A2A3
 #endif
 
-#include <pto/cpu/predefined.hpp>
+#include <tilestitch_predefined.h>
 
 // Some kernels define these two for the device first.
 #undef __gm__
