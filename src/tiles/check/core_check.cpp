@@ -92,6 +92,7 @@ void CoreCheck::finish() {
          "its wait too early. Add a wait_flag for it",
          flag_name(flag.from, flag.to, flag.id));
   }
+  if (core_->state.in_auto_mode()) wait(PIPE_ALL, after(PIPE_ALL));
   for (const pipe_t pipe : {PIPE_MTE3, PIPE_FIX}) {
     const std::vector<PastAccess>& stores = histories_[kGlobal][pipe][1].accesses;
     if (stores.empty() || stores.back().number <= own(clocks_.known[PIPE_S], pipe)) continue;

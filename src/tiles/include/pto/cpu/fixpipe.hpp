@@ -68,7 +68,7 @@ struct FixpipeParams {
 template <class Result>
 RecordEvent SET_QUANT_SCALAR(float scale, [[maybe_unused]] TILESTITCH_EVENTS) {
   constexpr uint64_t kSigned = uint64_t{std::is_same_v<Result, int8_t>} << 46;
-  ts::tiles::set_quant_scalar(ts::detail::bits_of(scale) | kSigned);
+  ts::tiles::set_quant_scalar(__builtin_bit_cast(uint32_t, scale) | kSigned);
   return {};
 }
 
