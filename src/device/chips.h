@@ -22,7 +22,6 @@ inline constexpr int kSubcores = 3;
 struct Chip {
   // Where the tile instructions differ.
   struct Isa {
-    bool extra_conversions;  // TCVT between the integers, and between half and bfloat16_t.
     bool gathers_all_types;  // And by 16-bit indices.
     bool orders_int32;       // Else TCMP tests it only for equality.
     bool left_is_nz;         // The layout of TileLeft; else ZZ.
@@ -71,8 +70,7 @@ __extension__ inline constexpr Chip kChips[] = {
      .pto_macro = "PTO_NPU_ARCH_A2A3",
      .clock_hz = 50'000'000,
      .buffer_kib = {192, 512, 64, 64, 128, 1, 2, 0, 0},
-     .isa = {.extra_conversions = false,
-             .gathers_all_types = false,
+     .isa = {.gathers_all_types = false,
              .orders_int32 = false,
              .left_is_nz = false,
              .loads_dn_as_nz = false,
@@ -101,8 +99,7 @@ __extension__ inline constexpr Chip kChips[] = {
      .pto_macro = "PTO_NPU_ARCH_A5",
      .clock_hz = 1'000'000'000,
      .buffer_kib = {256, 512, 64, 64, 256, 4, 4, 4, 4},
-     .isa = {.extra_conversions = true,
-             .gathers_all_types = true,
+     .isa = {.gathers_all_types = true,
              .orders_int32 = true,
              .left_is_nz = true,
              .loads_dn_as_nz = true,

@@ -66,7 +66,8 @@ void convert_masked(const Instruction& instruction, const Repeats& to, const Rep
     const TileView target = run.in(instruction, to);
     begin(instruction, PIPE_V, {reads(source), writes(target)});
     const Plane result = {scratch(Area::Result), 0};
-    convert(result, to.type, plane_of(source), from.type, 1, run.count, {.mode = mode, .saturates = true});
+    const bool saturates = !is_floating(to.type) || kFloatsSaturate[instruction.site.chip];
+    convert(result, to.type, plane_of(source), from.type, 1, run.count, {mode, saturates});
     std::memcpy(target.data, result.data, target.cols);
   });
 }
