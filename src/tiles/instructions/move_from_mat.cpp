@@ -42,6 +42,8 @@ void move_from_mat(const Instruction& instruction, const TileView& to, const Til
       object(instruction, "starts at ({}, {}), inside a box of the Mat tile. Start at a multiple of ({}, {})",
              named.row, named.col, from.box_rows, from.box_cols);
     }
+    const bool transposes = (from.order == Order::ZN) != (to.order == Order::ZN);
+    if (transposes && bytes_of(to.type) == 1) to.compact = pto::CompactMode::Normal;
     return pack(with_whole_depth(to, source), from, named.row, named.col);
   }
   const auto [rows, cols] = source.clip({to.rows, to.cols});

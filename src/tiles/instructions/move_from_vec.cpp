@@ -250,6 +250,11 @@ void box_scales(const Instruction& instruction, const TileView& to, const TileVi
       count > address_limit(TileType::Vec))
     reject(instruction, writes(to, whole.rows, whole.cols));
 
+  if (from.rows > 1 && size.rows > 1 && from.cols != size.cols)
+    object(instruction,
+           "takes the rows of scales to be {} apart, not the tile's {}. Give it a tile of one row", size.cols,
+           from.cols);
+
   const TileView source = reshaped(from, Order::ND, whole.rows, axis == 0 ? size.cols : whole.cols);
   TileView target = reshaped(to, axis == 0 ? Order::NN : Order::ZZ, whole.rows, whole.cols);
   target.box_rows = axis == 0 ? 2 : 16;

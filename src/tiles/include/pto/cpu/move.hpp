@@ -278,18 +278,6 @@ RecordEvent TINSERT(D& d, S& s, uint16_t row = 0, uint16_t col = 0, TILESTITCH_E
   return ts::tiles::move_tile<ts::tiles::Placement::InsertBoxes>(TILESTITCH_CALL(TINSERT), d, s, row, col);
 }
 
-// The inner step of a TMOV from ND to NZ, which kernels call too.
-template <class T, class D, class S>
-void TMovToVecNd2Nz(T* to, T* from, int rows, int cols, int source_rows, TILESTITCH_HERE) {
-  ts::tiles::TileView boxed = D().view_, plain = S().view_;
-  boxed.data = reinterpret_cast<uint8_t*>(to);
-  boxed.valid_rows = rows;
-  boxed.valid_cols = cols;
-  plain.data = reinterpret_cast<uint8_t*>(from);
-  plain.valid_rows = source_rows;
-  ts::tiles::move_from_vec(TILESTITCH_CALL(TMOV), boxed, plain, {ts::tiles::Placement::Whole});
-}
-
 #undef TILESTITCH_MOVE
 #undef TILESTITCH_WINDOWS
 #undef TILESTITCH_WHOLES

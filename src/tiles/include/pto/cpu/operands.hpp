@@ -27,7 +27,7 @@ struct TileView {
   Type type;
   Order order;
   uint8_t box_rows = 1, box_cols = 1;
-  pto::CompactMode compact = pto::CompactMode::Null;
+  mutable pto::CompactMode compact = pto::CompactMode::Null;  // Some moves lay any Left or Right tile out so.
   bool k_aligned = false;
   pto::PadValue pad = pto::PadValue::Null;
 };
