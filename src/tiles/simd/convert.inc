@@ -172,6 +172,11 @@ void convert(Plane to, Type to_type, Plane from, Type from_type, RoundMode round
 }
 
 void saturate(Plane to, Type to_type, Plane from, RoundMode round, int rows, int cols) {
+  // The usual case has a loop that does not test the mode, which pays for the saturation.
+  using Nearest = std::integral_constant<RoundMode, RoundMode::CAST_RINT>;
+  if (to_type == Type::Float16 && round == Nearest::value) {
+    return convert_with<float, uint16_t, saturated<HalfFormat>, Nearest>(to, from, {}, rows, cols);
+  }
   const auto loop = to_type == Type::Float16 ? convert_with<float, uint16_t, saturated<HalfFormat>>
                                              : convert_with<float, uint16_t, saturated<BFloatFormat>>;
   loop(to, from, round, rows, cols);
