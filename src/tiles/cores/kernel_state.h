@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include <pto/cpu/operands.hpp>
+
 namespace tilestitch::tiles {
 
 // Which elements of a repeat the raw vector intrinsics use. If it counts, `low` is their number in all.
@@ -24,11 +26,13 @@ struct KernelState {
   uint64_t flag_address = 0;      // From set_ffts_base_addr.
   std::vector<TileBlock> blocks;  // By address.
   bool has_placed_tiles = false;
+  std::vector<TileView> packed;  // The Left and Right tiles whose packed form is current.
 
   void reset() {
     mask = {};
     flag_address = 0;
     blocks.clear();
+    packed.clear();
     has_placed_tiles = false;
   }
 

@@ -122,6 +122,8 @@ Product prepare(const Instruction& instruction, const TileView& tile, const Tile
                       writes(c, m, n)});
   note_pitch(c, n);
 
+  refresh_packed(a);
+  refresh_packed(b);
   const Packed left(a);
   return {.c = {c.data, 64 * int64_t{c.rows}},
           .a = left.plane,

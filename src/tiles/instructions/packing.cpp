@@ -1,5 +1,7 @@
 #include "tiles/instructions/packing.h"
 
+#include <algorithm>
+
 #include "tiles/instructions/element.h"
 
 namespace tilestitch::tiles {
@@ -86,13 +88,40 @@ void pack_right(const Packed& to, const Matrix& source, Type type, int rows, int
   }
 }
 
+const uint8_t* end_of(const TileView& tile) {
+  return tile.data + int64_t{tile.rows} * tile.cols * bytes_of(tile.type);
+}
+
+// Makes the packed form of `to`, which replaces that of every tile that shares bytes with it.
+void pack_matrix(const TileView& to, const Matrix& from, Type type) {
+  (to.location == TileType::Left ? pack_left : pack_right)(Packed(to), from, type, to.valid_rows,
+                                                           to.valid_cols);
+  std::vector<TileView>& packed = this_core().state.packed;
+  std::erase_if(packed,
+                [&](const TileView& other) { return other.data < end_of(to) && to.data < end_of(other); });
+  packed.push_back(to);
+}
+
 }  // namespace
 
 void pack(const TileView& to, const TileView& source, int row, int col) {
   if (is_small_float(source.type)) return pack_small_floats(to, source, row, col);
   const Matrix from = matrix_of(source).from(row, col);
-  (to.location == TileType::Left ? pack_left : pack_right)(Packed(to), from, source.type, to.valid_rows,
-                                                           to.valid_cols);
+  copy(matrix_of(to), from, to.valid_rows, to.valid_cols);
+  pack_matrix(to, from, source.type);
+}
+
+void refresh_packed(const TileView& tile) {
+  const auto serves = [&](const TileView& packed) {
+    if (packed.data != tile.data || packed.type != tile.type) return false;
+    return tile.location == TileType::Left ? packed.cols == tile.cols && packed.rows >= tile.valid_rows
+                                           : packed.rows == tile.rows && packed.cols >= tile.valid_cols;
+  };
+  if (is_small_float(tile.type) || std::ranges::any_of(this_core().state.packed, serves)) return;
+  TileView whole = tile;
+  whole.valid_rows = tile.rows;
+  whole.valid_cols = tile.cols;
+  pack_matrix(whole, matrix_of(tile), tile.type);
 }
 
 }  // namespace tilestitch::tiles

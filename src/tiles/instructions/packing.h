@@ -1,7 +1,7 @@
 // The form in which the Left and Right buffers hold their tiles.
 //
-// No kernel reads Left or Right through another shape, so both are kept in the form of Product: as floats, or
-// as words of two or four elements where the CPU has a dot product for them.
+// Beside its bytes, each is kept in the form of Product: as floats, or as words of two or four elements where
+// the CPU has a dot product for them. The 8-bit and 4-bit floats have only that form.
 #pragma once
 
 #include "tiles/instructions/matrix.h"
@@ -33,5 +33,8 @@ struct Packed {
 
 // Gives the valid region of a Left or Right tile that form, from (row, col) of the source on.
 void pack(const TileView& to, const TileView& source, int row, int col);
+
+// Packs the tile again from its bytes, if they were written through tiles of another shape.
+void refresh_packed(const TileView& tile);
 
 }  // namespace tilestitch::tiles
