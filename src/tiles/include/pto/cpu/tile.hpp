@@ -69,7 +69,7 @@ struct Tile {
                     (kRows % InnerRows == 0 || kLocation == TileType::Vec || kRows == 1 || kBoxBytes == 32),
                 "a boxed tile's shape is a multiple of its box");
 
-  Tile() = default;
+  Tile() {}  // NOLINT(*-use-equals-default): with a union in it, a const tile needs this.
 
   Tile(int64_t valid_rows, int64_t valid_cols) { SetValidShape(valid_rows, valid_cols); }
 
