@@ -6,6 +6,21 @@
 
 namespace tilestitch::cpu {
 
+namespace {
+
+// A third of GCC's time for a kernel would go into tracing the tile header's macros, and into the many stores
+// that set up calls of the tile library. Clang knows none of these flags.
+Words time_savers(const Words& compiler) {
+  std::error_code ignored;
+  const std::string name = std::filesystem::canonical(compiler[0], ignored).filename();
+  const bool is_gcc = name.find("g++") != std::string::npos && name.find("clang") == std::string::npos;
+  if (!is_gcc) return {};
+  return {"-ftrack-macro-expansion=0", "-fno-schedule-insns2",
+          "--param=sccvn-max-alias-queries-per-access=20", "--param=dse-max-alias-queries-per-store=20"};
+}
+
+}  // namespace
+
 compile::Toolchain toolchain_for(ChipId chip) {
   const std::filesystem::path& root = installation_root();
   // With -fstack-clash-protection a large frame meets the guard page instead of jumping over it.
@@ -21,8 +36,9 @@ compile::Toolchain toolchain_for(ChipId chip) {
   const Words linking = {"-Wl,-z,defs", "-Xlinker",
                          "--version-script=" + (root / "share/tilestitch/exports.map").native()};
   const Words kernel =
-      common + Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
-                     std::string("-D") + chip_of(chip).pto_macro, "-include", "tilestitch_predefined.h"};
+      common + time_savers(common) +
+      Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
+            std::string("-D") + chip_of(chip).pto_macro, "-include", "tilestitch_predefined.h"};
   const Words tiles = linking + Words{tiles_library()};
   // Line tables tell where a program crashed.
   return {.program = {common + Words{"-g1"}, linking},

@@ -64,23 +64,21 @@ namespace pto {
   static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && Bias::kType == C::kType, \
                 #name " takes a Bias tile of one row, of the result's element type")
 
-// `...` stands before the operands' types among the template parameters: each form exists with a phase and
-// without.
-#define TILESTITCH_PRODUCTS(name, left, ...)                                                                 \
-  template <__VA_ARGS__ C, class A, class B>                                                                 \
+#define TILESTITCH_PRODUCTS(name, left)                                                                      \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                                     \
   RecordEvent name(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                                  \
     TILESTITCH_CHECK_PRODUCT(name);                                                                          \
     ts::tiles::matmul(TILESTITCH_CALL(name), c.view_, nullptr, ts::tiles::left(a.view_, b.view_), b.view_);  \
     return {};                                                                                               \
   }                                                                                                          \
-  template <__VA_ARGS__ C, class A, class B>                                                                 \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                                     \
   RecordEvent name##_ACC(const C& c, const C& start, const A& a, const B& b, TILESTITCH_EVENTS) {            \
     TILESTITCH_CHECK_PRODUCT(name##_ACC);                                                                    \
     ts::tiles::matmul(TILESTITCH_CALL(name##_ACC), c.view_, &start.view_, ts::tiles::left(a.view_, b.view_), \
                       b.view_);                                                                              \
     return {};                                                                                               \
   }                                                                                                          \
-  template <__VA_ARGS__ C, class A, class B, class Bias>                                                     \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class B, class Bias>                         \
   RecordEvent name##_BIAS(const C& c, const A& a, const B& b, const Bias& bias, TILESTITCH_EVENTS) {         \
     TILESTITCH_CHECK_PRODUCT(name##_BIAS);                                                                   \
     TILESTITCH_CHECK_BIAS(name##_BIAS);                                                                      \
@@ -96,33 +94,29 @@ namespace pto {
                            a_scale.view_, b.view_, b_scale.view_);                                        \
   return {}
 
-#define TILESTITCH_SCALED_PRODUCTS(name, left, ...)                                                     \
-  template <__VA_ARGS__ C, class A, class AScale, class B, class BScale>                                \
+#define TILESTITCH_SCALED_PRODUCTS(name, left)                                                          \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale>    \
   RecordEvent name(const C& c, const A& a, const AScale& a_scale, const B& b, const BScale& b_scale,    \
                    TILESTITCH_EVENTS) {                                                                 \
     TILESTITCH_SCALED_PRODUCT(name, left, nullptr);                                                     \
   }                                                                                                     \
-  template <__VA_ARGS__ C, class A, class AScale, class B, class BScale>                                \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale>    \
   RecordEvent name(const C& c, const C& start, const A& a, const AScale& a_scale, const B& b,           \
                    const BScale& b_scale, TILESTITCH_EVENTS) {                                          \
     TILESTITCH_SCALED_PRODUCT(name, left, &start.view_);                                                \
   }                                                                                                     \
-  template <__VA_ARGS__ C, class A, class AScale, class B, class BScale, class Bias,                    \
-            class = std::enable_if_t<Bias::Loc == TileType::Bias>>                                      \
+  template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale,    \
+            class Bias, class = std::enable_if_t<Bias::Loc == TileType::Bias>>                          \
   RecordEvent name(C& c, A& a, AScale& a_scale, B& b, BScale& b_scale, Bias& bias, TILESTITCH_EVENTS) { \
     TILESTITCH_CHECK_BIAS(name);                                                                        \
     TILESTITCH_SCALED_PRODUCT(name, left, &bias.view_);                                                 \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-TILESTITCH_PRODUCTS(TMATMUL, as_matrix, class)
-TILESTITCH_PRODUCTS(TMATMUL, as_matrix, AccPhase, class)
-TILESTITCH_PRODUCTS(TGEMV, as_vector, class)
-TILESTITCH_PRODUCTS(TGEMV, as_vector, AccPhase, class)
-TILESTITCH_SCALED_PRODUCTS(TMATMUL_MX, as_matrix, class)
-TILESTITCH_SCALED_PRODUCTS(TMATMUL_MX, as_matrix, AccPhase, class)
-TILESTITCH_SCALED_PRODUCTS(TGEMV_MX, as_row, class)
-TILESTITCH_SCALED_PRODUCTS(TGEMV_MX, as_row, AccPhase, class)
+TILESTITCH_PRODUCTS(TMATMUL, as_matrix)
+TILESTITCH_PRODUCTS(TGEMV, as_vector)
+TILESTITCH_SCALED_PRODUCTS(TMATMUL_MX, as_matrix)
+TILESTITCH_SCALED_PRODUCTS(TGEMV_MX, as_row)
 
 #undef TILESTITCH_CHECK_PRODUCT
 #undef TILESTITCH_CHECK_BIAS
@@ -139,6 +133,18 @@ template <AccPhase = AccPhase::Unspecified, class C, class A, class B>
 RecordEvent TGEMV_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {
   TILESTITCH_CHIP_NEEDS(TGEMV_ACC, "takes the Acc tile twice", C::Rows < 0);
   return TGEMV_ACC(c, c, a, b, site);
+}
+
+// For a call that names the operands' types and no phase.
+template <class C, class A, class B>
+RecordEvent TMATMUL(std::common_type_t<C>& c, const A& a, const B& b, TILESTITCH_EVENTS) {
+  return TMATMUL(c, a, b, site);
+}
+
+template <class C, class A, class B>
+RecordEvent TMATMUL_ACC(std::common_type_t<C>& c, std::common_type_t<C>& start, const A& a, const B& b,
+                        TILESTITCH_EVENTS) {
+  return TMATMUL_ACC(c, start, a, b, site);
 }
 
 template <class Scales, class Operand>

@@ -13,6 +13,36 @@ constexpr TypeSet compiles_with(Opcode opcode) {
   return row_of(opcode).types[kKernelChip] | row_of(opcode).tolerated[kKernelChip];
 }
 
+// Every kernel parses the macros below once for each instruction, so what they can leave to a template is
+// here.
+
+template <Opcode kOpcode>
+struct ToleratedType {
+  static void report(const CallSite& site) {
+    constexpr const char* kName = row_of(kOpcode).name;
+    refused_by_chip({kName, site}, "is given an element type that it does not take");
+  }
+};
+
+struct TakenType {
+  static void report(const CallSite& /*site*/) {}
+};
+
+template <Opcode kOpcode, class Operand>
+struct TypeRule : std::conditional_t<(Operand::kTypeBit & row_of(kOpcode).types[kKernelChip]) != 0, TakenType,
+                                     ToleratedType<kOpcode>> {
+  static_assert(compiles_with(kOpcode) != 0, "this chip lacks this instruction");
+  static constexpr bool kCompiles = (Operand::kTypeBit & compiles_with(kOpcode)) != 0;
+};
+
+template <class... Tiles>
+constexpr bool kAllPlain = (Tiles::kPlain && ...);
+template <class First, class... Others>
+constexpr bool kOneType = ((First::kType == Others::kType) && ...);
+template <class First, class... Others>
+constexpr bool kAlikeAndFlat =
+    First::kFlat && ((Others::kFlat && First::kOrder == Others::kOrder) && ...) && kOneType<First, Others...>;
+
 }  // namespace tilestitch::tiles
 
 // The last parameter of every instruction, which takes the position of the call.
@@ -28,18 +58,13 @@ constexpr TypeSet compiles_with(Opcode opcode) {
   if constexpr (!(__VA_ARGS__)) ts::tiles::refused_by_chip(TILESTITCH_CALL(name), fault)
 
 // Holds the main operand to the element types of the instruction's row.
-#define TILESTITCH_TAKES(name, Operand)                                                           \
-  static_assert(Operand::kTypeBit != 0 && ts::tiles::compiles_with(ts::tiles::Opcode::name) != 0, \
-                #name " is not an instruction of this chip");                                     \
-  static_assert((Operand::kTypeBit & ts::tiles::compiles_with(ts::tiles::Opcode::name)) != 0,     \
-                #name " does not take this element type on this chip");                           \
-  TILESTITCH_CHIP_NEEDS(                                                                          \
-      name, "is given an element type that it does not take",                                     \
-      (Operand::kTypeBit & ts::tiles::row_of(ts::tiles::Opcode::name).types[ts::kKernelChip]) != 0)
+#define TILESTITCH_TAKES(name, Operand)                                           \
+  static_assert(ts::tiles::TypeRule<ts::tiles::Opcode::name, Operand>::kCompiles, \
+                #name " does not take this element type on this chip");           \
+  ts::tiles::TypeRule<ts::tiles::Opcode::name, Operand>::report(site)
 
 // The common case: row-major Vec tiles of one element type.
-#define TILESTITCH_VECTORS(name, D, A, B)                                                            \
-  static_assert(D::kPlain && A::kPlain && B::kPlain, #name " takes row-major Vec tiles, not boxed"); \
-  static_assert(D::kTypeBit == A::kTypeBit && D::kTypeBit == B::kTypeBit,                            \
-                #name " takes tiles of one element type");                                           \
+#define TILESTITCH_VECTORS(name, D, A, B)                                                      \
+  static_assert(ts::tiles::kAllPlain<D, A, B>, #name " takes row-major Vec tiles, not boxed"); \
+  static_assert(ts::tiles::kOneType<D, A, B>, #name " takes tiles of one element type");       \
   TILESTITCH_TAKES(name, D)
