@@ -7,7 +7,7 @@
 #include <fmt/ranges.h>
 #include <tilestitch/error.h>
 
-#include "tiles/instructions/atomic.h"
+#include "tiles/instructions/moves/atomic.h"
 
 namespace tilestitch::tiles {
 namespace {

@@ -11,7 +11,7 @@
 #include <tilestitch_launch.h>
 
 #include "tiles/cores/cluster.h"
-#include "tiles/instructions/atomic.h"
+#include "tiles/instructions/moves/atomic.h"
 
 namespace tilestitch::tiles {
 namespace {

@@ -4,9 +4,9 @@
 #include <pto/cpu/pipe.hpp>
 
 #include "tiles/cores/cluster.h"
-#include "tiles/instructions/accumulator.h"
-#include "tiles/instructions/atomic.h"
-#include "tiles/instructions/drain.h"
+#include "tiles/instructions/cube/accumulator.h"
+#include "tiles/instructions/moves/atomic.h"
+#include "tiles/instructions/moves/drain.h"
 
 namespace tilestitch::tiles {
 namespace {

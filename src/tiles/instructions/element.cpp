@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "tiles/instructions/small_types.h"
+#include "tiles/instructions/convert/small_types.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -11,10 +11,6 @@ using pto::RoundMode;
 
 bool is_signed(Type type) {
   return (type >= Type::Int8 && type <= Type::Int64) || type == Type::Int4x2;
-}
-
-int bits_of(Type type) {
-  return has_four_bits(type) ? 4 : 8 * bytes_of(type);
 }
 
 Encoding encoding_of(Type type, Rounding rounding) {

@@ -7,6 +7,10 @@
 
 namespace tilestitch::tiles {
 
+inline int bits_of(Type type) {
+  return has_four_bits(type) ? 4 : 8 * bytes_of(type);
+}
+
 // Holds every value of every integer type.
 __extension__ using Integer = __int128;
 

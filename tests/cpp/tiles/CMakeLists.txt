@@ -9,7 +9,8 @@ foreach(chip a2a3 a5)
   file(GLOB cases CONFIGURE_DEPENDS ${chip}/*.cpp)
   tilestitch_test(tiles_${chip}_test SOURCES conformance.cpp ${cases} LIBRARIES tilestitch_tiles hwy::hwy)
   # It is the library that the sanitizers should watch, and the cases take a minute to compile with them.
-  target_compile_options(tiles_${chip}_test PRIVATE -O0 -fno-sanitize=all)
+  target_compile_options(tiles_${chip}_test PRIVATE -O0 -g0 -fno-sanitize=all)
+  set_target_properties(tiles_${chip}_test PROPERTIES UNITY_BUILD ON)
 endforeach()
 target_compile_definitions(tiles_a5_test PRIVATE PTO_NPU_ARCH_A5)
 
@@ -31,21 +32,22 @@ find_program(ARM_COMPILER aarch64-linux-gnu-g++ REQUIRED)
 find_program(ARM_EMULATOR qemu-aarch64 REQUIRED)
 find_path(HIGHWAY_HEADERS hwy/highway.h REQUIRED)
 
-# Everything but the checker and the fibres, which have no vector code.
+# Everything but the checker and the fibres, which have no vector code, as three units.
 get_target_property(library tilestitch_tiles SOURCES)
-list(FILTER library INCLUDE REGEX "/(instructions/[^/]*|simd|core|warnings)\\.cpp$")
-file(GLOB conformance CONFIGURE_DEPENDS conformance.cpp a5/*.cpp)
+set(simd ${PROJECT_SOURCE_DIR}/src/tiles/simd/simd.cpp)
+list(FILTER library INCLUDE REGEX "/tiles/(instructions/.*|cores/(core|storage|warnings))\\.cpp$")
+file(GLOB cases CONFIGURE_DEPENDS conformance.cpp a5/*.cpp)
 
 set(objects)
-foreach(source ${library} ${conformance})
-  cmake_path(GET source STEM object)
-  if(source IN_LIST conformance)
-    string(APPEND object _cases)
-  endif()
-  string(APPEND object .arm.o)
+foreach(unit simd library cases)
+  list(TRANSFORM ${unit} REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE lines)
+  list(JOIN lines "" text)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${unit}.arm.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT ${text})
+  set(object ${unit}.arm.o)
   add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d COMMAND_EXPAND_LISTS
-    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${ARM_COMPILER} -std=c++20 $<IF:$<STREQUAL:${object},simd.arm.o>,-O2,-O0>
-            -DNDEBUG -DPTO_NPU_ARCH_A5 $<$<STREQUAL:${object},core.arm.o>:-DFMT_HEADER_ONLY> # One file holds fmt's code.
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${ARM_COMPILER} -std=c++20 $<IF:$<STREQUAL:${unit},simd>,-O2,-O0>
+            -DNDEBUG -DPTO_NPU_ARCH_A5 -DFMT_HEADER_ONLY
             -I${PROJECT_BINARY_DIR}/include -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/tiles/include
             -I${PROJECT_SOURCE_DIR}/tests/cpp -idirafter ${HIGHWAY_HEADERS} -MD -MF ${object}.d -c ${source} -o ${object})
   list(APPEND objects ${object})

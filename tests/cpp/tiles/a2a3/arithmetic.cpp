@@ -124,7 +124,7 @@ void row_as_column() {
   CASE(TROWEXPANDADD(d, d, a, tile_of(2, 8, 64)), 2 * A(0, r));
 }
 
-const Cases kCases([] {
+const Cases kArithmeticCases([] {
   roundings();
   reductions();
   integers();

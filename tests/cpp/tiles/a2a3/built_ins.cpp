@@ -88,7 +88,7 @@ void modes() {
   expect_failure("set_padding is supported only with 0", [] { set_padding(1); });
 }
 
-const Cases kCases([] {
+const Cases kBuiltInsCases([] {
   moves();
   masks();
   modes();

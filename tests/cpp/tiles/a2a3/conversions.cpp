@@ -31,11 +31,12 @@ void int4(int cols) {
 
 void columns() {
   const auto ints = make<Column<int32_t>>(1, 8, 1);
-  TCVT(ints, make<Column<float>>(0, Grid(8, 1, [](int r, int /*c*/) { return r + 5; })), RoundMode::CAST_RINT);
+  TCVT(ints, make<Column<float>>(0, Grid(8, 1, [](int r, int /*c*/) { return r + 5; })),
+       RoundMode::CAST_RINT);
   expect("TCVT of a column", get(ints), [](int r, int /*c*/) { return r == 0 ? 5 : -1; });
 }
 
-const Cases kCases([] {
+const Cases kConversionsCases([] {
   int32_to_half();
   for (const int cols : {37, 150, 256}) int4(cols);
   columns();

@@ -46,7 +46,7 @@ void fields() {
   });
 }
 
-const Cases kCases(fields);
+const Cases kDrainCases(fields);
 
 }  // namespace
 }  // namespace conformance

@@ -73,7 +73,7 @@ void sequences() {
   expect("TCI of floats", get(floats), [](int, int c) { return 0.5 + c; });
 }
 
-const Cases kCases([] {
+const Cases kIndexingCases([] {
   boxed_tables();
   whole_blocks_and_repeats();
   search();

@@ -60,7 +60,7 @@ void transpositions() {
   });
 }
 
-const Cases kCases([] {
+const Cases kLayoutsCases([] {
   transfers();
   padding();
   transpositions();

@@ -11,7 +11,7 @@ void work_tile_of_any_valid_size() {
   expect("TROWEXPANDADD", get(tile), [&](int r, int c) { return values(r, c) + column(r, 0); });
 }
 
-const Cases kCases(work_tile_of_any_valid_size);
+const Cases kMisuseCases(work_tile_of_any_valid_size);
 
 }  // namespace
 }  // namespace conformance

@@ -25,7 +25,7 @@ void boxes_within_an_operand() {
   });
 }
 
-const Cases kCases(boxes_within_an_operand);
+const Cases kSharedOperandsCases(boxes_within_an_operand);
 
 }  // namespace
 }  // namespace conformance

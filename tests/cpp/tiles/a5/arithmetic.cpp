@@ -180,7 +180,7 @@ void quirks() {
   CASE(TROWEXPANDMUL(d, a, blocks), x * V(r, c % 8));
 }
 
-const Cases kCases([] {
+const Cases kArithmeticCases([] {
   for (const Extent extent : kExtents) {
     of_type<float>(extent);
     variations(extent);

@@ -66,7 +66,7 @@ void blocks() {
   expect_failure("vlds takes two registers", [&] { vlds(values, source.data(), 0, DINTLV_B16); });
 }
 
-const Cases kCases([] {
+const Cases kBuiltInsCases([] {
   butterflies();
   blocks();
 });

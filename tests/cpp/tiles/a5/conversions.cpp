@@ -215,7 +215,7 @@ void ragged_rows_of_four_bits() {
   });
 }
 
-const Cases kCases([] {
+const Cases kConversionsCases([] {
   conversions();
   modes();
   whole_rows_are_joined();

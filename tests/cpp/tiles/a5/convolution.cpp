@@ -104,7 +104,7 @@ void convolution() {
   expect_failure("no position", [&] { TIMG2COL(a, image); });
 }
 
-const Cases kCases([] {
+const Cases kConvolutionCases([] {
   loads();
   transpositions();
   convolution();

@@ -186,7 +186,7 @@ void scaled_product(const std::vector<double>& values, int code_step) {
       "TGEMV_MX with a bias", get(c), [&](int r, int col) { return C(r, col) + (r == 0 ? 1 : 0); }, 1e-6);
 }
 
-const Cases kCases([] {
+const Cases kCubeCases([] {
   products<float, float>();
   products<half, float>();
   products<bfloat16_t, float>();

@@ -112,7 +112,7 @@ void roundings() {
        x - y < 4 ? std::floor((x - y) * 512) / 512 : std::floor((x - y) * 256) / 256);
 }
 
-const Cases kCases([] {
+const Cases kFunctionsCases([] {
   functions(kNumber<float>, 0x1p-24);
   functions(kNumber<half>, 0x1.01p-11);
   special_powers();

@@ -202,7 +202,7 @@ void stores_of_acc() {
   expect("an atomic TSTORE_FP", scaled.grid(), [&](int r, int c) { return C(r, c) * (c + 0.5); });
 }
 
-const Cases kCases([] {
+const Cases kGlobalCases([] {
   for (const Extent extent : kExtents) {
     loads_and_stores<float>(extent);
     loads_and_stores<half>(extent);

@@ -204,7 +204,7 @@ void random_numbers() {
   });
 }
 
-const Cases kCases([] {
+const Cases kIndexingCases([] {
   gather_out_of_bounds<GatherOOB::Clamp>([](int i) { return std::min(i, 49); });
   gather_out_of_bounds<GatherOOB::Wrap>([](int i) { return i % 50; });
   gather_out_of_bounds<GatherOOB::Zero>([](int i) { return i < 50 ? i : -1; });

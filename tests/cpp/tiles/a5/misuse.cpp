@@ -22,7 +22,7 @@ void misuse() {
   expect_failure("element 2048", [&] { a.GetValue(2048); });
 }
 
-const Cases kCases([] { misuse(); });
+const Cases kMisuseCases([] { misuse(); });
 
 }  // namespace
 }  // namespace conformance

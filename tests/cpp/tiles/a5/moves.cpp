@@ -117,7 +117,7 @@ void four_bits() {
   expect("TMOV of 4-bit elements", get(bytes), X);
 }
 
-const Cases kCases([] {
+const Cases kMovesCases([] {
   results();
   boxes();
   scales_in_boxes();

@@ -13,14 +13,18 @@ void to_integers(ts::tiles::CallSite chip, Extent size) {
   const auto tmp = make<Vec<float>>(4, size.rows, size.cols);
   const auto bytes = make<Vec<int8_t>>(0, size.rows, size.cols);
   TQUANT<QuantType::INT8_SYM>(bytes, make<Vec<float>>(0, values), scale, tmp, decltype(&scale){}, chip);
-  expect("TQUANT in place", get(bytes),
-         [&](int r, int c) { return std::clamp(std::nearbyint(values(r, c) * scales(r, 0)), -128.0, 127.0); });
+  expect("TQUANT in place", get(bytes), [&](int r, int c) {
+    return std::clamp(std::nearbyint(values(r, c) * scales(r, 0)), -128.0, 127.0);
+  });
 
   const auto source = make<Vec<float>>(0, values);
   const auto unsigned_bytes = make<Vec<uint8_t>>(1, size.rows, size.cols);
-  const auto whole = [&](int r, int c) { return std::nearbyint(values(r, c) * scales(r, 0) + offsets(r, 0)); };
+  const auto whole = [&](int r, int c) {
+    return std::nearbyint(values(r, c) * scales(r, 0) + offsets(r, 0));
+  };
   TQUANT<QuantType::INT8_ASYM>(unsigned_bytes, source, scale, tmp, &offset, chip);
-  expect("TQUANT with an offset", get(unsigned_bytes), [&](int r, int c) { return std::clamp(whole(r, c), 0.0, 255.0); });
+  expect("TQUANT with an offset", get(unsigned_bytes),
+         [&](int r, int c) { return std::clamp(whole(r, c), 0.0, 255.0); });
   Vec<half> halves(size.rows, size.cols);
   TASSIGN(halves, 0);
   if (chip.chip == ts::ChipId::A5) expect("what TQUANT leaves in src", get(source), values);
@@ -28,7 +32,8 @@ void to_integers(ts::tiles::CallSite chip, Extent size) {
 
   const Grid quantized = random_grid(size.rows, size.cols, -128, 127);
   TDEQUANT(source, make<Vec<int8_t>>(1, quantized), scale, offset, chip);
-  expect("TDEQUANT", get(source), [&](int r, int c) { return (quantized(r, c) - offsets(r, 0)) * scales(r, 0); });
+  expect("TDEQUANT", get(source),
+         [&](int r, int c) { return (quantized(r, c) - offsets(r, 0)) * scales(r, 0); });
 }
 
 void dequantized_past_the_valid_columns() {
@@ -36,7 +41,8 @@ void dequantized_past_the_valid_columns() {
   const Grid values = random_grid(2, 192, -999, 999);
   const auto wide = make<Vec<float, 2, 192>>(0, 2, 65);
   TDEQUANT(wide, make<Vec<int16_t, 2, 192>>(1, values), ones, ones);
-  expect("TDEQUANT of 65 columns", get(wide, 2, 192), [&](int r, int c) { return c < 128 ? values(r, c) - 1 : NAN; });
+  expect("TDEQUANT of 65 columns", get(wide, 2, 192),
+         [&](int r, int c) { return c < 128 ? values(r, c) - 1 : NAN; });
 }
 
 void narrowed_sums(ts::tiles::CallSite chip, Extent size) {
@@ -56,7 +62,9 @@ void narrowed_sums(ts::tiles::CallSite chip, Extent size) {
   Vec<float> reused(size.rows, size.cols);
   TASSIGN(reused, 0);
   if (on_a5) expect("what TADDDEQRELU leaves in a", get(first), x);
-  if (!on_a5) expect("what TADDDEQRELU leaves in a", get(reused), [&](int r, int c) { return (x(r, c) + y(r, c)) * 2.5; });
+  if (!on_a5)
+    expect("what TADDDEQRELU leaves in a", get(reused),
+           [&](int r, int c) { return (x(r, c) + y(r, c)) * 2.5; });
 
   TSUBRELUCONV(halves, make<Vec<float>>(0, times(x, 3)), make<Vec<float>>(1, y), chip);
   expect("TSUBRELUCONV of floats", get(halves), [&](int r, int c) {
@@ -103,13 +111,16 @@ struct Groups {
     return 127 + power + (rounds_up && std::ldexp(largest, -power) > (four_bits ? 6 : 448) ? 1 : 0);
   }
 
-  double scale(int r, int c) const { return exponent(r, c) == 255 ? NAN : std::ldexp(1, 127 - exponent(r, c)); }
+  double scale(int r, int c) const {
+    return exponent(r, c) == 255 ? NAN : std::ldexp(1, 127 - exponent(r, c));
+  }
 
   void expect_codes(const void* data, int pitch) const {
-    expect("TQUANT's codes", codes_at(data, four_bits ? 4 : 8, values.rows, values.cols, pitch), [&](int r, int c) {
-      const double scaled = values(r, c) * (down_columns ? scale(r / 32, c) : scale(r, c / 32));
-      return std::isnan(scaled) ? int(magnitudes.size()) - 1 : nearest_code(magnitudes, scaled);
-    });
+    expect("TQUANT's codes", codes_at(data, four_bits ? 4 : 8, values.rows, values.cols, pitch),
+           [&](int r, int c) {
+             const double scaled = values(r, c) * (down_columns ? scale(r / 32, c) : scale(r, c / 32));
+             return std::isnan(scaled) ? int(magnitudes.size()) - 1 : nearest_code(magnitudes, scaled);
+           });
   }
 };
 
@@ -140,12 +151,15 @@ void groups_in_one_long_row() {
   const auto source = make<Vec<float>>(0, groups.values);
   TQUANT<QuantType::MXFP8>(codes, source, &exp, &max, &scaling);
   groups.expect_codes(codes.data(), 64);
-  expect("TQUANT's exp", stored_at<uint8_t>(2, 12, 2, 2), [&](int r, int c) { return groups.exponent(r, c); });
+  expect("TQUANT's exp", stored_at<uint8_t>(2, 12, 2, 2),
+         [&](int r, int c) { return groups.exponent(r, c); });
   expect("TQUANT's max", stored_at<float>(3, 12, 2, 2), [&](int r, int c) { return groups.maximum(r, c); });
-  expect("TQUANT's doubled scaling", stored_at<float>(4, 12, 4, 4), [&](int r, int c) { return groups.scale(r, c / 2); });
+  expect("TQUANT's doubled scaling", stored_at<float>(4, 12, 4, 4),
+         [&](int r, int c) { return groups.scale(r, c / 2); });
 
   auto few = make<Vec<float, 1, 8>>(3, 1, 8);
-  expect_failure("bytes of its max tile", [&] { TQUANT<QuantType::MXFP8>(codes, source, &exp, &few, &scaling); });
+  expect_failure("bytes of its max tile",
+                 [&] { TQUANT<QuantType::MXFP8>(codes, source, &exp, &few, &scaling); });
 }
 
 void groups_in_ragged_rows() {
@@ -157,11 +171,13 @@ void groups_in_ragged_rows() {
   TQUANT<1, MxQuantAlg::NvMxFp4E2M1>(codes, source, &exp, &max, &scaling);
   groups.expect_codes(codes.data(), 128);
   expect("TQUANT's exp", get(exp), [&](int r, int c) { return groups.exponent(r, c); });
-  expect("TQUANT's scaling", stored_at<bfloat16_t>(4, 9, 2, 2), [&](int r, int c) { return groups.scale(r, c); });
+  expect("TQUANT's scaling", stored_at<bfloat16_t>(4, 9, 2, 2),
+         [&](int r, int c) { return groups.scale(r, c); });
   expect("TQUANT's max", stored_at<half>(3, 9, 2, 2), [&, scales = get(scaling)](int r, int c) {
     return r == 0 ? scales(0, 16 + c) : groups.maximum(r, c);
   });
-  expect("TQUANT's padding", get(source, 9, 128), [&](int r, int c) { return c < 50 ? groups.values(r, c) : 0; });
+  expect("TQUANT's padding", get(source, 9, 128),
+         [&](int r, int c) { return c < 50 ? groups.values(r, c) : 0; });
 }
 
 void groups_down_columns() {
@@ -172,7 +188,8 @@ void groups_down_columns() {
   auto max = make<Vec<bfloat16_t, 2, 32>>(3, 2, 22), scaling = make<Vec<bfloat16_t, 2, 32>>(4, 2, 22);
   TQUANT<0, MxQuantAlg::NvMxFp8E4M3, true>(codes, source, &pairs, &max, &scaling);
   groups.expect_codes(codes.data(), 64);
-  expect("TQUANT's interleaved exp", get(pairs), [&](int /*r*/, int c) { return groups.exponent(c % 2, c / 2); });
+  expect("TQUANT's interleaved exp", get(pairs),
+         [&](int /*r*/, int c) { return groups.exponent(c % 2, c / 2); });
   expect("TQUANT's max", get(max), [&](int r, int c) { return groups.maximum(r, c); });
   expect("TQUANT's scaling", get(scaling), [&](int r, int c) { return groups.scale(r, c); });
 
@@ -180,10 +197,11 @@ void groups_down_columns() {
   const auto nibbles = make<Vec<float4_e2m1x2_t, 64, 32>>(1, 64, 22);
   TQUANT<0, MxQuantAlg::OcpMxFp4E2M1>(nibbles, source, &pairs, &max, &scaling);
   groups.expect_codes(nibbles.data(), 32);
-  expect("TQUANT's exp", stored_at<uint8_t>(2, 2, 22, 32), [&](int r, int c) { return groups.exponent(r, c); });
+  expect("TQUANT's exp", stored_at<uint8_t>(2, 2, 22, 32),
+         [&](int r, int c) { return groups.exponent(r, c); });
 }
 
-const Cases kCases([] {
+const Cases kQuantizationCases([] {
   for (const Extent size : kExtents) {
     for (const ts::tiles::CallSite chip : {kOnA2A3, kOnA5}) {
       to_integers(chip, size);

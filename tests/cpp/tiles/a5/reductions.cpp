@@ -51,7 +51,7 @@ double product_of(int r, int first, int step) {
   return product;
 }
 
-void every_type(Extent extent) {
+void reduce_every_type(Extent extent) {
   const auto [rows, cols] = extent;
   A = random_grid(rows, cols, number.is_signed ? -40 : 20, 40, number.is_integer ? 1 : 0.25);
   const auto a = tile_of(0, A), d = tile_of(1, rows, 1), row = tile_of(2, 1, cols),
@@ -124,11 +124,11 @@ void partial_extremes(const Number& values, const Number& positions) {
   expect_failure("valid indices", [&] { TPARTARGMAX(d, a, b, k, i, i); });
 }
 
-const Cases kCases([] {
+const Cases kReductionsCases([] {
   for (const Number& type : {kNumber<float>, kNumber<half>, kNumber<bfloat16_t>, kNumber<int32_t>,
                              kNumber<int16_t>, kNumber<uint8_t>, kNumber<uint32_t>, kNumber<int64_t>}) {
     number = type;
-    for (const Extent extent : kExtents) every_type(extent);
+    for (const Extent extent : kExtents) reduce_every_type(extent);
   }
   for (const Extent extent : {Extent{7, 37}, {14, 421}, {1, 128}, {3, 1}}) {
     orders(kNumber<float>, extent);

@@ -35,7 +35,7 @@ void gathers() {
   expect("TCI", get(line), [](int, int c) { return 7 - c; });
 }
 
-void scatters() {
+void scatters_of_tiles() {
   const Grid A = random_grid(3, 8, 1, 50);
   const auto a = make<Vec<float>>(0, A);
   Tile<TileType::Vec, int32_t, 1, 8, BLayout::RowMajor, 1, DYNAMIC> rows(3);
@@ -130,10 +130,10 @@ void sorting_edges() {
          [](int, int i) { return i >= 40 && i < 64 ? NAN : 0; });
 }
 
-const Cases kCases([] {
+const Cases kReorderCases([] {
   sorting_edges();
   gathers();
-  scatters();
+  scatters_of_tiles();
   sorting<float>();
   sorting<half>();
 });

@@ -14,8 +14,7 @@ struct Address {
   uint64_t value;
 };
 
-// One end of a move.
-struct Bursts {
+struct MoveEnd {
   static constexpr int kOwnLane = -1;
 
   Address first;
@@ -26,9 +25,9 @@ struct Bursts {
 };
 
 #pragma GCC visibility push(default)
-void move_bursts(const Instruction& instruction, pipe_t pipe, const Bursts& to, const Bursts& from,
+void move_bursts(const Instruction& instruction, pipe_t pipe, const MoveEnd& to, const MoveEnd& from,
                  int64_t count, int64_t bytes);
-void fill_bursts(const Instruction& instruction, const Bursts& to, const void* element, int size,
+void fill_bursts(const Instruction& instruction, const MoveEnd& to, const void* element, int size,
                  int64_t count, int64_t bytes);
 #pragma GCC visibility pop
 

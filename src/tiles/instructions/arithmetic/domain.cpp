@@ -1,0 +1,95 @@
+#include "tiles/instructions/arithmetic/domain.h"
+
+#include <algorithm>
+
+#include <pto/cpu/table.hpp>
+
+namespace tilestitch::tiles {
+namespace {
+
+// A row-major tile gives each row a block, which repeats along the row.
+int row_period(const TileView& tile) {
+  return tile.order == Order::ND ? kBlockBytes / bytes_of(tile.type) : 1;
+}
+
+// The operands of a large tile do not fit the first-level cache together. An instruction that begins where
+// the last one ended finds a third of them there, where it would otherwise find none.
+bool goes_backwards(const Domain& domain) {
+  if (domain.rows * domain.cols < 2048) return false;
+  bool& ended_at_start = this_core().ended_at_start;
+  return ended_at_start = !ended_at_start;
+}
+
+}  // namespace
+
+int columns_reached(const Instruction& instruction, const TileView& tile) {
+  // 64-bit elements are computed in a pair of registers. Only these instructions go on to a second pair.
+  constexpr int kInPair = 64;
+  using enum Opcode;
+  constexpr Opcode kLooping[] = {TADD, TSUB, TMUL, TMAX, TMIN, TSHL, TSHR};
+  if (bytes_of(tile.type) < 8 || tile.valid_cols <= kInPair || tile.valid_cols > tile.cols ||
+      !chip_takes(instruction, tile.type) || std::ranges::count(kLooping, instruction.opcode) != 0) {
+    return tile.valid_cols;
+  }
+  object(instruction, "computes only the first {} of {} columns of 64-bit integers on {}. Split the tile",
+         kInPair, tile.valid_cols, instruction.chip().name);
+  return kInPair;
+}
+
+void copy_tails(Plane to, Plane from, int size, int rows, int first, int end) {
+  for (int row = 0; row < rows && first < end; ++row)
+    std::memmove(to.row(row) + first * size, from.row(row) + first * size,
+                 static_cast<size_t>(end - first) * size);
+}
+
+TileAccess Domain::access_of(Term term) const {
+  if (term.kind == Term::Scalar) return {};
+  const TileView& tile = tile_of(term);
+  if (transposed_) return reads(tile, cols, rows);
+  return reads(tile, term.kind == Term::PerColumn ? 1 : rows,
+               term.kind == Term::PerRow ? std::min(row_period(tile), cols) : cols);
+}
+
+Source Domain::stage(Term term, Area area) const {
+  if (term.kind == Term::Scalar) {
+    const Plane value = {static_cast<uint8_t*>(const_cast<void*>(term.source)), 0};
+    if (type == work) return {value, 1};
+    const Plane widened = {scratch(area), 0};
+    put_real(widened.data, work, get_real(value.data, type));
+    return {widened, 1};
+  }
+
+  const TileView& tile = tile_of(term);
+  const int period = term.kind == Term::PerRow ? row_period(tile) : 0;
+  const int used_rows = term.kind == Term::PerColumn ? 1 : rows;
+  const int used_cols = period != 0 ? period : cols;
+  const int size = bytes_of(tile.type);
+  Plane plane = period == 1 ? Plane{tile.data, size} : lines_of(tile);
+  if (tile.type != work) {
+    const Plane widened = {scratch(area), int64_t{used_cols} * bytes_of(work)};
+    convert(widened, work, plane, tile.type, used_rows, used_cols);
+    plane = widened;
+  } else if (term.kind != Term::Whole || plane.data != to_.data || plane.pitch != lines_of(to_).pitch) {
+    plane = detached(row_major(plane, size), used_rows, used_cols, to_, area).plane();
+  }
+  if (term.kind == Term::PerColumn) plane.pitch = 0;
+  return {plane, period};
+}
+
+void Domain::compute(const Instruction& instruction, Op op, Term a, Term b) const {
+  Source first = stage(a, Area::First);
+  const Source second = is_unary(op) ? first : stage(b, Area::Second);
+
+  // The loops for these two keep their intermediate as a float. With tmp, every chip divides by a root.
+  const bool has_steps = type != work && (op == Op::ExpDif || op == Op::Rsqrt);
+  if (has_steps && (rounds_each_step(instruction) || instruction.tmp != nullptr)) {
+    apply(op == Op::ExpDif ? Op::Sub : Op::Sqrt, result(), first, second);
+    round_to(type, result(), rows, cols);
+    first = {result()};
+    op = op == Op::ExpDif ? Op::Exp : Op::Recip;
+  }
+  tiles::apply(op, work, result(), first, second, rows, cols, goes_backwards(*this));
+  finish();
+}
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,156 @@
+// Gathers and scatters between Vec tiles, by indices and by offsets.
+#include <algorithm>
+
+#include <pto/cpu/gather.hpp>
+
+#include "tiles/instructions/element.h"
+#include "tiles/instructions/reorder/places.h"
+#include "tiles/instructions/storage.h"
+
+namespace tilestitch::tiles {
+namespace {
+
+constexpr PerChip<bool> kScatterIndicesKeepSign = {true, false};
+constexpr PerChip<bool> kGathersWholeRepeats = {true, false};
+
+// Copies blocks from a tile's address plus each of a list of offsets.
+class BlockSource {
+ public:
+  BlockSource(const Instruction& instruction, const TileView& tile)
+      : instruction_(instruction),
+        bytes_(as_bytes(tile)),
+        last_offset_(reach_of(bytes_) - pto::BLOCK_BYTE_SIZE) {}
+
+  void take(uint8_t* to, const uint8_t* offsets, int bytes) const {
+    const int64_t done =
+        checked_ ? 0
+                 : simd().take_blocks(to, bytes_.data, offsets, bytes / pto::BLOCK_BYTE_SIZE, last_offset_);
+    for (int64_t block = done; block * pto::BLOCK_BYTE_SIZE < bytes; ++block) {
+      const auto offset = get<uint32_t>(offsets + 4 * block);
+      if (!is_usable(offset)) {
+        fail(instruction_, "is given offset {}. Use a multiple of 32 bytes, within the Vec buffer", offset);
+      }
+      const int64_t count = std::min<int64_t>(pto::BLOCK_BYTE_SIZE, bytes - block * pto::BLOCK_BYTE_SIZE);
+      std::memmove(to + block * pto::BLOCK_BYTE_SIZE,
+                   use_storage(instruction_, bytes_, TileAccess::Read, offset, count), count);
+    }
+  }
+
+  // Blocks that the kernel did not ask for, so that their offsets may be anything.
+  void take_surplus(uint8_t* to, const uint8_t* offsets, int blocks) const {
+    for (; blocks > 0; --blocks, to += pto::BLOCK_BYTE_SIZE, offsets += 4) {
+      const auto offset = get<uint32_t>(offsets);
+      if (is_usable(offset)) std::memmove(to, bytes_.data + offset, pto::BLOCK_BYTE_SIZE);
+    }
+  }
+
+ private:
+  static TileView as_bytes(TileView tile) {
+    tile.type = Type::UInt8;
+    return tile;
+  }
+
+  bool is_usable(uint32_t offset) const {
+    return offset % pto::BLOCK_BYTE_SIZE == 0 && offset <= last_offset_;
+  }
+
+  const Instruction& instruction_;
+  TileView bytes_;
+  int64_t last_offset_;
+  bool checked_ = this_core().monitor != nullptr;
+};
+
+// The last part of each row, from byte `head` on. One step takes it for up to 255 rows, with a whole repeat
+// for each, and with offsets that follow each other.
+void gather_tails(const Instruction& instruction, const TileView& to, const BlockSource& source,
+                  const TileView& offsets, int head) {
+  constexpr int kBlocks = pto::REPEAT_BYTE / pto::BLOCK_BYTE_SIZE;
+  if (to.valid_rows > 1 && offsets.cols != kBlocks) {
+    object(
+        instruction,
+        "takes the offsets for the end of each row as if their tile had 8 columns, not {}, on {}. Make each "
+        "row a multiple of 256 bytes",
+        offsets.cols, instruction.chip().name);
+  }
+  const int size = bytes_of(to.type);
+  const int bytes = to.valid_cols * size - head;
+  for (int64_t row = 0; row < to.valid_rows; ++row) {
+    const int64_t in_step = row % pto::REPEAT_MAX;
+    const uint8_t* const list =
+        plane_of(offsets).row(row - in_step) + 4 * (head / pto::BLOCK_BYTE_SIZE + in_step * kBlocks);
+    uint8_t* const target = use_storage(instruction, to, TileAccess::Destroy, row * to.cols + head / size,
+                                        pto::REPEAT_BYTE / size);
+    source.take_surplus(target, list, kBlocks);
+    source.take(target, list, bytes);
+  }
+}
+
+}  // namespace
+
+void gather(const Instruction& instruction, const TileView& to, const TileView& from,
+            const TileView& indices) {
+  if (is_empty(to)) return;
+  const TileView target = taken_as_row_major(instruction, to);
+  const TileView index = taken_as_row_major(instruction, indices);
+  const int rows = to.valid_rows;
+  const int cols = columns_reached(instruction, to.type, to.valid_cols);
+  const int size = bytes_of(to.type);
+  const int index_size = bytes_of(index.type);
+  if ((size == 1 && index_size == 4) || (size == 4 && index_size == 2)) {
+    object(instruction, "misreads {}-bit indices for {}-bit elements on the chip. Use {}-bit indices",
+           8 * index_size, 8 * size, size == 1 ? 16 : 32);
+  }
+  const CoreMonitor* const monitor = begin(instruction, {reads(from, 0, 0), reads(index, rows, cols)});
+
+  // An index counts elements of storage, and may run on into whatever follows the tile.
+  const Places places = places_of(matrix_of(index), rows, cols);
+  if (const uint32_t highest = highest_place(places); highest >= static_cast<uint32_t>(reach_of(from))) {
+    fail(instruction, "is given index {}, which is outside the Vec buffer", static_cast<int32_t>(highest));
+  }
+  if (monitor != nullptr) {
+    for (const uint32_t place : places) use_storage(instruction, from, TileAccess::Read, place, 1);
+  }
+  begin(instruction, {writes(target, rows, cols)});
+  take_elements(matrix_of(target), rows, cols, from.data, places, /*may_overlap=*/true);
+}
+
+void gather_blocks(const Instruction& instruction, const TileView& to, const TileView& from,
+                   const TileView& offsets) {
+  if (is_empty(to)) return;
+  begin(instruction, {reads(from, 0, 0), writes(to)});
+  const int bytes = to.valid_cols * bytes_of(to.type);
+  begin(instruction,
+        {reads(offsets, to.valid_rows, round_up(bytes, pto::BLOCK_BYTE_SIZE) / pto::BLOCK_BYTE_SIZE)});
+
+  const BlockSource source(instruction, from);
+  const int head =
+      kGathersWholeRepeats[instruction.site.chip] ? bytes / pto::REPEAT_BYTE * pto::REPEAT_BYTE : bytes;
+  for (int row = 0; row < to.valid_rows; ++row)
+    source.take(plane_of(to).row(row), plane_of(offsets).row(row), head);
+  if (head == bytes) return;
+  gather_tails(instruction, to, source, offsets, head);
+  begin(instruction, {writes(to)});
+}
+
+void scatter(const Instruction& instruction, const TileView& to, const TileView& from,
+             const TileView& indices) {
+  if (is_empty(to)) return;
+  const TileView source = taken_as_row_major(instruction, from);
+  const TileView index = taken_as_row_major(instruction, indices);
+  const int rows = index.valid_rows;
+  const int cols = columns_reached(instruction, to.type, index.valid_cols);
+  begin(instruction, {reads(source, rows, cols), reads(index, rows, cols), writes(to, to.rows, to.cols)});
+
+  const Places places = places_of(matrix_of(index), rows, cols);
+  const uint32_t highest = highest_place(places);
+  const bool is_short = index.type == Type::Int16 && kScatterIndicesKeepSign[instruction.site.chip];
+  const int64_t worst = is_short ? static_cast<int16_t>(highest) : static_cast<int32_t>(highest);
+  const int64_t count = int64_t{to.rows} * to.cols;
+  if (worst < 0 || worst >= count) {
+    fail(instruction, "is given index {}, but the destination has only {} elements", worst, count);
+  }
+  std::memset(to.data, 0, count * bytes_of(to.type));
+  put_elements(to.data, places, matrix_of(source), rows, cols);
+}
+
+}  // namespace tilestitch::tiles
