@@ -1,5 +1,7 @@
 """Single tile instructions on one thread, beside OpenBLAS, NumPy and memcpy."""
 
+import functools
+import importlib
 import os
 import subprocess
 import timeit
@@ -37,9 +39,18 @@ def in_numpy(rows: int) -> dict[str, Callable[[], object]]:
     }
 
 
+@functools.cache
+def all_in_numpy(rows: int) -> dict[str, Callable[[], object]]:
+    peers = in_numpy(rows)
+    for family in Path(__file__).parent.glob("families/*.py"):
+        peers |= importlib.import_module(f"tiles.families.{family.stem}").in_numpy(rows)
+    return peers
+
+
 def numpy_nanoseconds(name: str) -> float:
     """For 64 more rows, which leaves out what the call itself costs."""
-    few, many = (min(timeit.repeat(in_numpy(rows)[name], number=20, repeat=50)) / 20 for rows in (128, 384))
+    works = (all_in_numpy(rows)[name] for rows in (128, 384))
+    few, many = (min(timeit.repeat(work, number=5, repeat=40)) / 5 for work in works)
     return (many - few) / 4 * 1e9
 
 
@@ -74,7 +85,7 @@ def instructions() -> Iterable[Figure]:
             peer, goals = "memcpy", (0.7, 0.9)
         else:
             peer, goals = "NumPy", (1.0, 2.0)
-        work = name if name.startswith("TMATMUL") else f"{name} 64 x 128 float"
+        work = name if name.startswith("TMATMUL") else f"{name}, 64 x 128"
         yield Figure(work, f"{ours:.0f} ns", f"{peer} {nanoseconds:.0f} ns", nanoseconds / ours, *goals)
 
 

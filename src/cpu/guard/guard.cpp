@@ -24,6 +24,10 @@ constexpr int kAlarmsUntilBlocked = 50;
 constexpr size_t kHandlerStackBytes = 256 << 10;
 // A fault this close to the stack pointer is the stack's guard page.
 constexpr intptr_t kStackReach = 128 << 10;
+// Nothing is mapped this low, where the offsets in a chip's buffers lie.
+constexpr uintptr_t kLowestPointer = 2 << 20;
+constexpr char kBareOffsetText[] =
+    ". A bare offset in an on-chip buffer is no pointer on the CPU device: use a tile's data()";
 
 // Not a thread_local: the first access to one may allocate, which a signal handler must not.
 const pthread_key_t kThreadKey = [] {
@@ -181,9 +185,9 @@ std::string Guard::describe_crash() const {
   switch (crash_.signal) {
     case SIGSEGV:
     case SIGBUS:
-      return fmt::format("crashed with a {} at address {:#x}; check its indices and strides",
+      return fmt::format("crashed with a {} at address {:#x}; check its indices and strides{}",
                          crash_.signal == SIGSEGV ? "segmentation fault (SIGSEGV)" : "bus error (SIGBUS)",
-                         crash_.address);
+                         crash_.address, crash_.address < kLowestPointer ? kBareOffsetText : "");
     case SIGFPE:
       return "crashed with an arithmetic fault (SIGFPE); look for an integer division by zero";
     case SIGABRT:

@@ -84,7 +84,7 @@ void make_boxes(const Instruction& instruction, Window to, const Window& from, S
 
 // From ND into ZN, with the valid columns for both pitches.
 void make_column_boxes(const Instruction& instruction, const TileView& to, const TileView& from) {
-  const Size size = {to.valid_rows / elements_in_block(to) * block_of(to), to.valid_cols / 16 * 16};
+  const Size size = {to.valid_rows / elements_in_block(to) * elements_in_block(to), to.valid_cols / 16 * 16};
   if (size.rows != to.valid_rows || to.valid_cols != from.cols ||
       (to.valid_cols != to.cols && size.rows > elements_in_block(to))) {
     object(instruction, "makes only whole ZN boxes, and takes the valid columns for the width of both tiles");
