@@ -39,7 +39,7 @@ CASES = {
                                     "TSTORE(Y, a); all();"], None),
     "order through the scalar unit": (["TLOAD(a, X); order(PIPE_MTE2, PIPE_S); TADD(b, a, a);"], None),
     "interleaved but apart": (["X.SetShape<4>(8); TLOAD(half_a, X); TEXPANDS(other_half, 1);"], None),
-    "a wider tensor": (["TLOAD(half_a, X);"], "TLOAD moves lines that are 8 elements apart on a2a3"),
+    "a wider tensor": (["TLOAD(half_a, X);"], "TLOAD moves lines that are 24 elements apart on a2a3"),
     "a wider row": (["X.SetShape<3>(1); TLOAD(half_a, X);"], None),
     "a taller tensor": (["a.SetValidRow(3); TLOAD(a, X); all();", "TSTORE(Y, a);"], "{1}: TSTORE writes all 8"),
     "a temporary tensor": (["TLOAD(a, whole(x));"], "TLOAD is given a temporary GlobalTensor"),

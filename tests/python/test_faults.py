@@ -17,7 +17,6 @@ import tilestitch as ts
 
 FAULTS = {
     "*reinterpret_cast<volatile int*>(16) = 1;": "segmentation fault (SIGSEGV) at address 0x10",
-    "*reinterpret_cast<volatile int*>(0x8000) = 1;": "bare offset in an on-chip buffer",
     "struct R { static int f(volatile int* p) { volatile int a[99]; a[0] = *p; return f(a) + a[0]; } };"
     "volatile int n = 0; n = R::f(&n);": "overflowed its stack",
     "abort();": "aborted",
@@ -26,6 +25,7 @@ FAULTS = {
     "std::vector<int>().at(3);": "threw an exception: vector::_M_range_check",
     "throw 7;": "threw something other than a std::exception",
     "pthread_exit(nullptr);": "aborted",
+    "*reinterpret_cast<volatile int*>(0x8000) = 1;": "bare offset in an on-chip buffer",
 }
 SPIN, SLEEP, SLEEP_ONCE, DEADLOCK, ALLOCATE, PRINT, EXIT = range(20, 27)
 

@@ -108,7 +108,7 @@ def test_an_in_out_of_4_bit_values_is_updated_in_place(program):
         (0, VALUES.astype(ml_dtypes.float8_e4m3fnuz), "holds float8_e4m3fnuz, which no kernel takes"),
         (1, np.zeros((2, 63), ml_dtypes.float4_e2m1fn), "last axis must have an even length"),
         (3, VALUES, "or pass its bytes as uint8"),
-        (np.array(1, ml_dtypes.float8_e4m3fn), VALUES, "'kind' must be a number"),
+        (np.array(1, ml_dtypes.float8_e4m3fn), VALUES, "'kind' .* must be a number"),
     ],
 )
 def test_other_types_are_refused(program, kind, x, message):

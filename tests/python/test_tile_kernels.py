@@ -61,7 +61,7 @@ def test_mixed_kernel_on_24_clusters(tmp_path, name, check):
     program = ts.Device(name, threads=2, check=check).load(tmp_path)
     a = np.random.default_rng(0).integers(-9, 9, (24, 16, 16)).astype(np.float32)
     with pytest.raises(
-        ts.RunError, match=r"(?s)kernel 'product'.*deadlock.*waits in TPOP at \S*product\.cpp:23"
+        ts.RunError, match=r"(?s)kernel 'product'.*deadlock.*waits in TPOP at \S*product\.cpp:24"
     ):
         program(a=a, b=a[3], pushes=4)
     np.testing.assert_array_equal(program(a=a, b=a[3], pushes=5)["y"], 2 * a @ a[3])

@@ -1,8 +1,6 @@
 // Elements whose type is known only at run time, one at a time and by the plane.
 #pragma once
 
-#include <cstring>
-
 #include "tiles/instructions/matrix.h"
 
 namespace tilestitch::tiles {
@@ -13,18 +11,6 @@ inline int bits_of(Type type) {
 
 // Holds every value of every integer type.
 __extension__ using Integer = __int128;
-
-template <class T>
-T get(const void* from) {
-  T value;
-  std::memcpy(static_cast<void*>(&value), from, sizeof value);
-  return value;
-}
-
-template <class T>
-void put(void* to, T value) {
-  std::memcpy(to, &value, sizeof value);
-}
 
 constexpr bool is_floating(Type type) {
   return type <= Type::BFloat16 || type == Type::Float64 || is_small_float(type);

@@ -2,12 +2,25 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "tiles/cores/core.h"
 #include "tiles/simd/simd.h"
 
 namespace tilestitch::tiles {
+
+template <class T>
+T get(const void* from) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), from, sizeof value);
+  return value;
+}
+
+template <class T>
+void put(void* to, T value) {
+  std::memcpy(to, &value, sizeof value);
+}
 
 constexpr bool is_small_float(Type type) {
   return type >= kE4M3 && type != Type::Int4x2;

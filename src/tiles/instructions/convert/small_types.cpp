@@ -4,8 +4,6 @@
 #include <bit>
 #include <limits>
 
-#include "tiles/instructions/element.h"
-
 namespace tilestitch::tiles {
 namespace {
 

@@ -34,8 +34,7 @@ void check_pitch(const Instruction& instruction, const TileView& tile, int cols)
   if (written == 0 || written == rows) return;
   object(instruction,
          "takes an Acc tile to have {} rows, but the product laid it out with {}, so all but its first 16 "
-         "columns are "
-         "wrong. Use TileAccCompact with the product's valid rows, or a tile of {} rows",
+         "columns are wrong. Use TileAccCompact with the product's valid rows, or a tile of {} rows",
          rows, written, written);
 }
 

@@ -2,31 +2,50 @@
 
 #include <algorithm>
 
+#include "tiles/instructions/convert/small_types.h"
 #include "tiles/instructions/element.h"
 
 namespace tilestitch::tiles {
 namespace {
 
-// The 8-bit and 4-bit floats, one at a time.
-void pack_small_floats(const TileView& to, const TileView& source, int row, int col) {
-  const Matrix target = Packed(to).floats(to.location);
-  const TileView bytes = in_bytes(source);
-  const Matrix from = matrix_of(bytes);
-  const bool nibbles = has_four_bits(source.type);
-  const bool along_rows = bytes.cols != source.cols;
-  float values[256];
-  for (int bits = 0; bits < 256; ++bits) {
-    const auto byte = static_cast<uint8_t>(bits);
-    values[bits] = static_cast<float>(get_real(&byte, source.type));
+// The 8-bit or 4-bit floats of a tile, one at a time.
+class SmallFloats {
+ public:
+  explicit SmallFloats(const TileView& tile)
+      : bytes_(matrix_of(in_bytes(tile))),
+        row_shift_(in_bytes(tile).rows != tile.rows ? 1 : 0),
+        col_shift_(in_bytes(tile).cols != tile.cols ? 1 : 0),
+        mask_(has_four_bits(tile.type) ? 0xf : 0xff) {}
+
+  int bits(int row, int col) const { return *byte(row, col) >> first_bit(row, col) & mask_; }
+
+  void set_bits(int row, int col, int bits) const {
+    uint8_t* const target = byte(row, col);
+    *target = (*target & ~(mask_ << first_bit(row, col))) | bits << first_bit(row, col);
   }
-  const auto bits_at = [&](int r, int c) -> int {
-    if (!nibbles) return *from.at(r, c);
-    return along_rows ? *from.at(r, c / 2) >> (c % 2 * 4) : *from.at(r / 2, c) >> (r % 2 * 4);
-  };
-  for (int r = row; r < row + to.valid_rows; ++r) {
-    for (int c = col; c < col + to.valid_cols; ++c) {
-      put(target.at(r - row, c - col), values[bits_at(r, c)]);
-    }
+
+ private:
+  uint8_t* byte(int row, int col) const { return bytes_.at(row >> row_shift_, col >> col_shift_); }
+  int first_bit(int row, int col) const { return 4 * ((row & row_shift_) | (col & col_shift_)); }
+
+  Matrix bytes_;
+  int row_shift_, col_shift_;  // 1 for the axis along which two values share a byte.
+  int mask_;
+};
+
+void copy_nibbles(const TileView& to, const TileView& source, int row, int col) {
+  const SmallFloats target(to), from(source);
+  for (int r = 0; r < to.valid_rows; ++r) {
+    for (int c = 0; c < to.valid_cols; ++c) target.set_bits(r, c, from.bits(row + r, col + c));
+  }
+}
+
+void pack_small_floats(const TileView& tile) {
+  const Matrix target = Packed(tile).floats(tile.location);
+  const SmallFloats from(tile);
+  const float* const values = format_of(tile.type).values;
+  for (int r = 0; r < tile.valid_rows; ++r) {
+    for (int c = 0; c < tile.valid_cols; ++c) put(target.at(r, c), values[from.bits(r, c)]);
   }
 }
 
@@ -89,13 +108,18 @@ void pack_right(const Packed& to, const Matrix& source, Type type, int rows, int
 }
 
 const uint8_t* end_of(const TileView& tile) {
-  return tile.data + int64_t{tile.rows} * tile.cols * bytes_of(tile.type);
+  return tile.data + int64_t{tile.rows} * tile.cols * bits_of(tile.type) / 8;
 }
 
-// Makes the packed form of `to`, which replaces that of every tile that shares bytes with it.
+// Makes the packed form of `to`, which replaces that of every tile that shares bytes with it. `from` has the
+// same values, and may be quicker to read.
 void pack_matrix(const TileView& to, const Matrix& from, Type type) {
-  (to.location == TileType::Left ? pack_left : pack_right)(Packed(to), from, type, to.valid_rows,
-                                                           to.valid_cols);
+  if (is_small_float(type)) {
+    pack_small_floats(to);
+  } else {
+    const auto pack_side = to.location == TileType::Left ? pack_left : pack_right;
+    pack_side(Packed(to), from, type, to.valid_rows, to.valid_cols);
+  }
   std::vector<TileView>& packed = this_core().state.packed;
   std::erase_if(packed,
                 [&](const TileView& other) { return other.data < end_of(to) && to.data < end_of(other); });
@@ -105,9 +129,12 @@ void pack_matrix(const TileView& to, const Matrix& from, Type type) {
 }  // namespace
 
 void pack(const TileView& to, const TileView& source, int row, int col) {
-  if (is_small_float(source.type)) return pack_small_floats(to, source, row, col);
   const Matrix from = matrix_of(source).from(row, col);
-  copy(matrix_of(to), from, to.valid_rows, to.valid_cols);
+  if (has_four_bits(source.type)) {
+    copy_nibbles(to, source, row, col);
+  } else {
+    copy(matrix_of(to), from, to.valid_rows, to.valid_cols);
+  }
   pack_matrix(to, from, source.type);
 }
 
@@ -117,7 +144,7 @@ void refresh_packed(const TileView& tile) {
     return tile.location == TileType::Left ? packed.cols == tile.cols && packed.rows >= tile.valid_rows
                                            : packed.rows == tile.rows && packed.cols >= tile.valid_cols;
   };
-  if (is_small_float(tile.type) || std::ranges::any_of(this_core().state.packed, serves)) return;
+  if (std::ranges::any_of(this_core().state.packed, serves)) return;
   TileView whole = tile;
   whole.valid_rows = tile.rows;
   whole.valid_cols = tile.cols;

@@ -1,7 +1,7 @@
 // The form in which the Left and Right buffers hold their tiles.
 //
 // Beside its bytes, each is kept in the form of Product: as floats, or as words of two or four elements where
-// the CPU has a dot product for them. The 8-bit and 4-bit floats have only that form.
+// the CPU has a dot product for them.
 #pragma once
 
 #include "tiles/instructions/matrix.h"

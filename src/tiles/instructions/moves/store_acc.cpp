@@ -67,11 +67,10 @@ void store_acc(const Instruction& instruction, const GlobalView& to, const TileV
   const TileView scale_row =
       scales != nullptr ? as_one_row(*scales, scales->rows * scales->cols) : TileView{};
   const int scale_count = scales != nullptr ? cols * 8 / bytes_of(scales->type) : 0;
+  check_pitch(instruction, from, cols);
   begin(instruction, PIPE_FIX,
         {reads(from), scales != nullptr ? reads(scale_row, 1, scale_count) : TileAccess{}});
 
-  check_pitch(instruction, from, cols);
-  check_pitch(instruction, from, cols);
   check_extents(instruction, to);
   const Target target = target_of(instruction, to);
   if (target.rows == 0 || target.cols == 0) return;

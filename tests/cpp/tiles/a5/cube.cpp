@@ -186,7 +186,28 @@ void scaled_product(const std::vector<double>& values, int code_step) {
       "TGEMV_MX with a bias", get(c), [&](int r, int col) { return C(r, col) + (r == 0 ? 1 : 0); }, 1e-6);
 }
 
+// The left half of an operand is written through a narrower tile at the same address.
+void small_floats_within_an_operand() {
+  using Mat = Tile<TileType::Mat, float8_e4m3_t, 32, 64, BLayout::ColMajor, 32, 64, SLayout::RowMajor>;
+  using Tall = Tile<TileType::Mat, float8_e4m3_t, 64, 32, BLayout::ColMajor, 64, 32, SLayout::RowMajor>;
+  constexpr uint8_t kOne = 0x38, kTwo = 0x40;
+  Mat ones, twos;
+  Tall more_ones;
+  TileLeft<float8_e4m3_t, 32, 64> left;
+  TileLeft<float8_e4m3_t, 32, 32> left_half;
+  TileRight<float8_e4m3_t, 64, 32> right;
+  TileAcc<float, 32, 32> product;
+  TASSIGN(ones, 0), TASSIGN(more_ones, 0), TASSIGN(twos, 2048);
+  TASSIGN(left, 0), TASSIGN(left_half, 0), TASSIGN(right, 0), TASSIGN(product, 0);
+  for (int i = 0; i < 2048; ++i) ones.data()[i] = {kOne}, twos.data()[i] = {kTwo};
+  TMOV(left, ones), TMOV(right, more_ones);
+  TEXTRACT(left_half, twos, 0, 0);
+  TMATMUL(product, left, right);
+  expect("TMATMUL of small floats in two parts", get(product), [](int, int) { return 96; });
+}
+
 const Cases kCubeCases([] {
+  small_floats_within_an_operand();
   products<float, float>();
   products<half, float>();
   products<bfloat16_t, float>();
