@@ -60,10 +60,10 @@ class Core {
   // The offset into its buffer of an address that was computed from a tile's data(). Others are unchanged.
   uint64_t as_offset(uint64_t address);
 
-  // Where a Left or Right tile's elements really are, in the form that the product wants.
-  uint8_t* packed(const TileView& tile) {
-    return memory_.data() + kLocations * kBufferBytes +
-           (tile.location == TileType::Right ? kPackedBytes : 0) + offset(tile) * kWidening;
+  // Room for Left or Right tiles in the form that the product wants, in which 4 bits widen to a float.
+  static constexpr int64_t kPackedRoom = 2 * address_limit(TileType::Left) * 8;
+  uint8_t* packed(TileType location) {
+    return memory_.data() + kLocations * kBufferBytes + (location == TileType::Right ? kPackedBytes : 0);
   }
 
   // Its index in the cluster: 0 for the cube, then the lanes.
@@ -95,8 +95,7 @@ class Core {
   // The last tile may begin at the address limit and be as large again, and loops read a little past its end.
   static constexpr int64_t kSlack = 64 << 10;
   static constexpr int64_t kBufferBytes = 2 * address_limit(TileType::Vec) + kSlack;
-  static constexpr int64_t kWidening = 8;  // From 4 bits to a float.
-  static constexpr int64_t kPackedBytes = 2 * address_limit(TileType::Left) * kWidening + kSlack;
+  static constexpr int64_t kPackedBytes = kPackedRoom + kSlack;
 
   Reservation memory_{kLocations * kBufferBytes + 2 * kPackedBytes};
 };

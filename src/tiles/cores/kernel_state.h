@@ -21,18 +21,24 @@ struct TileBlock {
   int users;
 };
 
+// A move to Left or Right that only its packed form holds yet, at these offsets in Core::packed.
+struct PackedMove {
+  TileView tile;
+  int64_t begin, end;
+};
+
 struct KernelState {
   VectorMask mask;
   uint64_t flag_address = 0;      // From set_ffts_base_addr.
   std::vector<TileBlock> blocks;  // By address.
   bool has_placed_tiles = false;
-  std::vector<TileView> packed;  // The Left and Right tiles whose packed form is current.
+  std::vector<PackedMove> packed_moves[2];  // To Left and to Right, the oldest first.
 
   void reset() {
     mask = {};
     flag_address = 0;
     blocks.clear();
-    packed.clear();
+    for (auto& moves : packed_moves) moves.clear();
     has_placed_tiles = false;
   }
 

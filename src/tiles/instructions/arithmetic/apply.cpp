@@ -21,6 +21,13 @@ T power(T base, T exponent) {
   return result;
 }
 
+// A division of doubles is faster, and up to 32 bits its whole part is exact.
+template <class T>
+T quotient(T a, T b) {
+  if constexpr (sizeof(T) <= 4) return static_cast<T>(static_cast<double>(a) / b);
+  return a / b;
+}
+
 // Results wrap. Division by zero gives zero, and a shift counts modulo 64.
 template <Op kOp, class T>
 T compute(T a, [[maybe_unused]] T b) {
@@ -31,11 +38,11 @@ T compute(T a, [[maybe_unused]] T b) {
   if constexpr (kOp == Op::Add) return x + y;
   else if constexpr (kOp == Op::Sub) return x - y;
   else if constexpr (kOp == Op::Mul) return x * y;
-  else if constexpr (kOp == Op::Div) return b == 0 ? 0 : is_minus_one(b) ? -x : a / b;
+  else if constexpr (kOp == Op::Div) return b == 0 ? 0 : is_minus_one(b) ? -x : quotient(a, b);
   else if constexpr (kOp == Op::Max) return std::max(a, b);
   else if constexpr (kOp == Op::Min) return std::min(a, b);
   else if constexpr (kOp == Op::Pow) return power(a, b);
-  else if constexpr (kOp == Op::Fmod) return b == 0 || is_minus_one(b) ? 0 : a % b;
+  else if constexpr (kOp == Op::Fmod) return b == 0 || is_minus_one(b) ? 0 : a - quotient(a, b) * b;
   else if constexpr (kOp == Op::ToSignOf) return x + y * (a != 0 && negative != std::cmp_less(b, 0));
   else if constexpr (kOp == Op::And) return a & b;
   else if constexpr (kOp == Op::Or) return a | b;

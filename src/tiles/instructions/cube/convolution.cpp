@@ -5,7 +5,7 @@
 #include <pto/cpu/convolution.hpp>
 
 #include "tiles/instructions/cube/conv_view.h"
-#include "tiles/instructions/cube/packing.h"
+#include "tiles/instructions/cube/operand_buffers.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -128,7 +128,7 @@ void img2col(const Instruction& instruction, TileView& to, const ConvView& from,
     }
   }
   to.compact = pto::CompactMode::Normal;
-  pack(to, gathered, 0, 0);
+  write_operand(to, gathered, 0, 0);
 }
 
 // FRACTAL_Z is the ZN layout of a matrix with a column for each filter.
@@ -153,7 +153,7 @@ void extract_filter(const Instruction& instruction, TileView& to, const ConvView
   begin(instruction, PIPE_MTE1,
         {{&boxes, TileAccess::Read, to.valid_rows, to.valid_cols, row, col}, writes(to)});
   to.compact = pto::CompactMode::Normal;
-  pack(to, boxes, row, col);
+  write_operand(to, boxes, row, col);
 }
 
 }  // namespace tilestitch::tiles

@@ -4,7 +4,7 @@
 #include <pto/cpu/cube.hpp>
 
 #include "tiles/instructions/cube/accumulator.h"
-#include "tiles/instructions/cube/packing.h"
+#include "tiles/instructions/cube/operand_buffers.h"
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/monitor.h"
 
@@ -122,12 +122,10 @@ Product prepare(const Instruction& instruction, const TileView& tile, const Tile
                       writes(c, m, n)});
   note_pitch(c, n);
 
-  refresh_packed(a);
-  refresh_packed(b);
-  const Packed left(a);
+  const Packed left = read_operand(a, m, k);
   return {.c = {c.data, 64 * int64_t{c.rows}},
           .a = left.plane,
-          .b = Packed(b).plane,
+          .b = read_operand(b, k, n).plane,
           .bias = biased ? start->data : nullptr,
           .m = m,
           .k = k,
@@ -210,8 +208,8 @@ void matmul_scaled(const Instruction& instruction, const TileView& c, const Tile
     }
     return scaled.data;
   };
-  product.a.data = scale(Packed(a).floats(TileType::Left), matrix_of(a_scale), product.m, Area::First);
-  product.b.data = scale(Packed(b).floats(TileType::Right).transposed(), matrix_of(b_scale).transposed(),
+  product.a.data = scale(Packed(a, product.a.data).matrix(), matrix_of(a_scale), product.m, Area::First);
+  product.b.data = scale(Packed(b, product.b.data).matrix().transposed(), matrix_of(b_scale).transposed(),
                          product.n, Area::Second);
   simd().multiply(product);
 }

@@ -1,7 +1,5 @@
 #include "tiles/instructions/cube/packing.h"
 
-#include <algorithm>
-
 #include "tiles/instructions/convert/small_types.h"
 #include "tiles/instructions/element.h"
 
@@ -33,19 +31,23 @@ class SmallFloats {
   int mask_;
 };
 
-void copy_nibbles(const TileView& to, const TileView& source, int row, int col) {
-  const SmallFloats target(to), from(source);
-  for (int r = 0; r < to.valid_rows; ++r) {
-    for (int c = 0; c < to.valid_cols; ++c) target.set_bits(r, c, from.bits(row + r, col + c));
+void pack_small_floats(const Packed& to, const TileView& source, int row, int col, int rows, int cols) {
+  const Matrix target = to.matrix();
+  const SmallFloats from(source);
+  const float* const values = format_of(source.type).values;
+  for (int r = 0; r < rows; ++r) {
+    for (int c = 0; c < cols; ++c) put(target.at(r, c), values[from.bits(row + r, col + c)]);
   }
 }
 
-void pack_small_floats(const TileView& tile) {
-  const Matrix target = Packed(tile).floats(tile.location);
-  const SmallFloats from(tile);
-  const float* const values = format_of(tile.type).values;
-  for (int r = 0; r < tile.valid_rows; ++r) {
-    for (int c = 0; c < tile.valid_cols; ++c) put(target.at(r, c), values[from.bits(r, c)]);
+void unpack_small_floats(const TileView& tile, const Matrix& from) {
+  const SmallFloats target(tile);
+  for (int row = 0; row < tile.valid_rows; ++row) {
+    for (int col = 0; col < tile.valid_cols; ++col) {
+      uint8_t bits = 0;
+      put_real(&bits, tile.type, get<float>(from.at(row, col)));
+      target.set_bits(row, col, bits);
+    }
   }
 }
 
@@ -95,7 +97,7 @@ void pack_right_from_zn(const Packed& to, const Matrix& from, Type type, int row
 
 void pack_right(const Packed& to, const Matrix& source, Type type, int rows, int cols) {
   if (is_nz(source.transposed())) return pack_right_from_zn(to, source, type, rows, cols);
-  if (type == Type::Float32) return copy(to.floats(TileType::Right), source, rows, cols);
+  if (type == Type::Float32) return copy(to.matrix(), source, rows, cols);
   const Matrix from = as_nz(source, rows, cols);
   for (int col = 0; col < cols; col += 16) {
     uint8_t* const block = to.plane.row(col / 16);
@@ -107,48 +109,39 @@ void pack_right(const Packed& to, const Matrix& source, Type type, int rows, int
   }
 }
 
-const uint8_t* end_of(const TileView& tile) {
-  return tile.data + int64_t{tile.rows} * tile.cols * bits_of(tile.type) / 8;
-}
-
-// Makes the packed form of `to`, which replaces that of every tile that shares bytes with it. `from` has the
-// same values, and may be quicker to read.
-void pack_matrix(const TileView& to, const Matrix& from, Type type) {
-  if (is_small_float(type)) {
-    pack_small_floats(to);
-  } else {
-    const auto pack_side = to.location == TileType::Left ? pack_left : pack_right;
-    pack_side(Packed(to), from, type, to.valid_rows, to.valid_cols);
-  }
-  std::vector<TileView>& packed = this_core().state.packed;
-  std::erase_if(packed,
-                [&](const TileView& other) { return other.data < end_of(to) && to.data < end_of(other); });
-  packed.push_back(to);
-}
-
 }  // namespace
 
-void pack(const TileView& to, const TileView& source, int row, int col) {
-  const Matrix from = matrix_of(source).from(row, col);
-  if (has_four_bits(source.type)) {
-    copy_nibbles(to, source, row, col);
-  } else {
-    copy(matrix_of(to), from, to.valid_rows, to.valid_cols);
-  }
-  pack_matrix(to, from, source.type);
+Packed::Packed(const TileView& tile, uint8_t* data) : is_left(tile.location == TileType::Left) {
+  const bool dot = (tile.type == Type::BFloat16 && simd().bfloat16_words) ||
+                   (tile.type == Type::Int8 && simd().int8_words);
+  word = dot ? tile.type : Type::Float32;
+  per_word = 4 / bytes_of(word);
+  plane = {data, int64_t{is_left ? 4 * tile.cols : 64 * tile.rows} / per_word};
+  bytes = plane.pitch * (is_left ? tile.valid_rows : (tile.valid_cols + 15) / 16);
 }
 
-void refresh_packed(const TileView& tile) {
-  const auto serves = [&](const TileView& packed) {
-    if (packed.data != tile.data || packed.type != tile.type) return false;
-    return tile.location == TileType::Left ? packed.cols == tile.cols && packed.rows >= tile.valid_rows
-                                           : packed.rows == tile.rows && packed.cols >= tile.valid_cols;
-  };
-  if (std::ranges::any_of(this_core().state.packed, serves)) return;
-  TileView whole = tile;
-  whole.valid_rows = tile.rows;
-  whole.valid_cols = tile.cols;
-  pack_matrix(whole, matrix_of(tile), tile.type);
+Matrix Packed::matrix() const {
+  const int size = bytes_of(word);
+  if (is_left) return row_major(plane, size);
+  return {plane.data, size, per_word == 1 ? Axis{64} : boxed_axis(size, 64, per_word),
+          boxed_axis(4, plane.pitch, 16)};
+}
+
+void pack(const Packed& to, const TileView& source, int row, int col, int rows, int cols) {
+  if (is_small_float(source.type)) return pack_small_floats(to, source, row, col, rows, cols);
+  (to.is_left ? pack_left : pack_right)(to, matrix_of(source).from(row, col), source.type, rows, cols);
+}
+
+void unpack(const TileView& tile, const Packed& from) {
+  const int rows = tile.valid_rows, cols = tile.valid_cols;
+  if (is_small_float(tile.type)) return unpack_small_floats(tile, from.matrix());
+  if (tile.type == from.word) return copy(matrix_of(tile), from.matrix(), rows, cols);
+  const int size = bytes_of(tile.type);
+  const Plane floats = {scratch(Area::Second), 4 * int64_t{cols}};
+  const Plane narrow = {scratch(Area::Result), size * int64_t{cols}};
+  copy(row_major(floats, 4), from.matrix(), rows, cols);
+  convert(narrow, tile.type, floats, Type::Float32, rows, cols);
+  copy(matrix_of(tile), row_major(narrow, size), rows, cols);
 }
 
 }  // namespace tilestitch::tiles

@@ -1,7 +1,7 @@
 // Moves from a Mat tile into the buffers that the cube reads.
 #include <algorithm>
 
-#include "tiles/instructions/cube/packing.h"
+#include "tiles/instructions/cube/operand_buffers.h"
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/moves/window.h"
 
@@ -44,7 +44,7 @@ void move_from_mat(const Instruction& instruction, const TileView& to, const Til
     }
     const bool transposes = (from.order == Order::ZN) != (to.order == Order::ZN);
     if (transposes && bytes_of(to.type) == 1) to.compact = pto::CompactMode::Normal;
-    return pack(with_whole_depth(to, source), from, named.row, named.col);
+    return write_operand(with_whole_depth(to, source), from, named.row, named.col);
   }
   const auto [rows, cols] = source.clip({to.rows, to.cols});
   if (to.type == from.type) return copy(matrix_of(to), source.matrix(), rows, cols);

@@ -25,7 +25,35 @@ void boxes_within_an_operand() {
   });
 }
 
-const Cases kSharedOperandsCases(boxes_within_an_operand);
+// More moves than the buffer keeps notes of, of which the first is then read.
+template <class T, class Sum>
+void many_operands_at_once() {
+  using Mat = Tile<TileType::Mat, T, 32, 32, BLayout::ColMajor, DYNAMIC, DYNAMIC, SLayout::RowMajor>;
+  const Grid x = random_grid(32, 32, -4, 4), y = random_grid(32, 32, -4, 4);
+  auto first = make<Mat>(0, x), second = make<Mat>(1, y);
+  TileLeft<T, 32, 32> left;
+  TileRight<T, 32, 32> right;
+  TileAcc<Sum, 32, 32> product;
+  for (int index = 0; index < 40; ++index) {
+    TASSIGN(left, index * 4096), TASSIGN(right, index * 4096);
+    TMOV(left, index == 0 ? first : second), TMOV(right, index == 0 ? second : first);
+  }
+  TASSIGN(left, 0), TASSIGN(right, 0), TASSIGN(product, 0);
+  TMATMUL(product, left, right);
+  expect("TMATMUL of the first of many", get(product), [&](int r, int c) {
+    double sum = 0;
+    for (int k = 0; k < 32; ++k) sum += x(r, k) * y(k, c);
+    return sum;
+  });
+}
+
+const Cases kSharedOperandsCases([] {
+  boxes_within_an_operand();
+  many_operands_at_once<float, float>();
+  many_operands_at_once<half, float>();
+  many_operands_at_once<bfloat16_t, float>();
+  many_operands_at_once<int8_t, int32_t>();
+});
 
 }  // namespace
 }  // namespace conformance

@@ -1,0 +1,18 @@
+// The Left and Right buffers.
+//
+// Nearly always a product reads just what one move wrote. So a move only packs its tile and notes that. The
+// buffer's own bytes are written from the notes, in order, if a product reads through a tile of another
+// shape.
+#pragma once
+
+#include "tiles/instructions/cube/packing.h"
+
+namespace tilestitch::tiles {
+
+// Fills the valid region of a Left or Right tile, from (row, col) of the source on.
+void write_operand(const TileView& to, const TileView& source, int row, int col);
+
+// The first rows and columns of such a tile. They stay in place until the next use of its buffer.
+Packed read_operand(TileView tile, int rows, int cols);
+
+}  // namespace tilestitch::tiles
