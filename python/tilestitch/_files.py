@@ -95,7 +95,7 @@ def _read_safetensors(path: Path) -> Tensors:
             for name, kind in kinds.items()
         }
     if any(kind in _SMALL_SAFETENSORS_TYPES for kind in kinds.values()):
-        for name, stored in deserialize(path.read_bytes()):
+        for name, stored in deserialize(path.read_bytes()):  # type: ignore[no-untyped-call]
             if dtype := _SMALL_SAFETENSORS_TYPES.get(stored["dtype"]):
                 codes = np.frombuffer(stored["data"], np.uint8)
                 values = _packing.unpack(codes, dtype) if dtype in _packing.NAMES else codes.view(dtype)

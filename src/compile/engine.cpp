@@ -248,7 +248,8 @@ class Engine {
       CompilerRun again = run_in_slot(recipe, command, pins_, scratch);
       if (!again.finished.succeeded() || (retry.accepts && !retry.accepts(step.arguments.back()))) continue;
       if (!retry.warning.empty()) {
-        warn(fmt::format("{}: {}:\n{}", step.label, retry.warning, with_original_paths(recipe, run.finished.output)));
+        warn(fmt::format("{}: {}:\n{}", step.label, retry.warning,
+                         with_original_paths(recipe, run.finished.output)));
       }
       if (!again.read.empty()) again.read += run.read;  // A change to one of those may end the failure.
       run = std::move(again);

@@ -28,7 +28,7 @@ struct ToolStep {
   ToolKind kind;
   std::string label;
   std::vector<std::string> arguments;
-  std::vector<size_t> after;  // The earlier steps that must have ended.
+  std::vector<size_t> after;        // The earlier steps that must have ended.
   std::vector<Retry> retries = {};  // Only for a step whose last argument is its output.
 };
 

@@ -1,4 +1,4 @@
-"""What runs here but is wrong on the chip: an error with the checker, and otherwise one warning for each place."""
+"""What runs here but is wrong on the chip: an error if checked, else one warning for each place."""
 
 import warnings
 
@@ -12,8 +12,16 @@ import tilestitch as ts
 VECTOR = {
     "a temporary tensor": ("cpu cpu-a5", "TLOAD(a, Global(x.data()));", "TLOAD is given a temporary"),
     "a shape that TMOV cannot change": ("cpu", "TMOV(wide, a);", "TMOV takes tiles of one shape"),
-    "a type that the chip cannot move": ("cpu-a5", "TEXTRACT(shorts, shorts);", "TEXTRACT is given an element type"),
-    "a window inside a block": ("cpu", "a.SetValidShape(16, 8); TEXTRACT(a, wide, 0, 3);", "starts at column 3"),
+    "a type that the chip cannot move": (
+        "cpu-a5",
+        "TEXTRACT(shorts, shorts);",
+        "TEXTRACT is given an element type",
+    ),
+    "a window inside a block": (
+        "cpu",
+        "a.SetValidShape(16, 8); TEXTRACT(a, wide, 0, 3);",
+        "starts at column 3",
+    ),
     "boxes without a layout": ("cpu", "TMOV(boxes, a);", "whatever its layout"),
     "boxes of another height": ("cpu-a5", "TEXTRACT(tall, tall, a);", "of 32 rows as if it had 16"),
 }
@@ -50,7 +58,8 @@ TileLeft<half, 16, 32> a;
 TileRight<half, 32, 32, -1, -1> b(32, 32);
 TileAcc<float, 16, 32> c, other;
 TileAcc<float, 32, 32, 16, 32> tall;
-TASSIGN(ones, 0), TASSIGN(floats, 4096), TASSIGN(a, 0), TASSIGN(b, 0), TASSIGN(c, 0), TASSIGN(other, 4096), TASSIGN(tall, 0);
+TASSIGN(ones, 0), TASSIGN(floats, 4096), TASSIGN(a, 0), TASSIGN(b, 0), TASSIGN(c, 0);
+TASSIGN(other, 4096), TASSIGN(tall, 0);
 Global to(x.data());
 TEXPANDS(ones, 1), all();
 TEXTRACT(a, ones), TMOV(b, ones), all();
@@ -134,7 +143,9 @@ def folder_with(path, program, **kernels):
     make_tile_folder(path, program)
     for kind, text in kernels.items():
         (path / kind).mkdir(exist_ok=True)
-        includes = "#include <tilestitch/kernel.h>\n#include <initializer_list>\n#include <pto/pto-inst.hpp>\n"
+        includes = (
+            "#include <tilestitch/kernel.h>\n#include <initializer_list>\n#include <pto/pto-inst.hpp>\n"
+        )
         (path / kind / f"{kind}.cpp").write_text(f"{includes}{SHARED}TILESTITCH_KERNEL{text}\n")
     return path
 
@@ -179,7 +190,9 @@ def test_the_cores_of_an_a5_write_each_others_buffers(tmp_path, check):
     program = 'g.kernel("mixed")(g.inout<float>("x"));'
     folder_with(tmp_path, program, mixed=f"(ts::InOut<float> x) {{{ROUND_TRIP}}}")
     x = np.random.default_rng(0).integers(-3, 4, (32, 32)).astype(np.float32)
-    assert ts.Device("cpu-a5", check=check).load(tmp_path)(x=x.copy())["x"].tolist() == (2 * x @ x @ x).tolist()
+    assert (
+        ts.Device("cpu-a5", check=check).load(tmp_path)(x=x.copy())["x"].tolist() == (2 * x @ x @ x).tolist()
+    )
 
 
 def test_a_queue_scales_results_and_lends_its_slots(tmp_path):

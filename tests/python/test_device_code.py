@@ -309,7 +309,8 @@ def test_the_executor_the_readme_and_our_headers_pass_strictly(chip, tmp_path, c
     parameters = ", ".join(f"ts::Accum<{name}> a_{name}, {name} v_{name}" for name in types)
     sums = "".join(f"a_{name}.add(ts::vector_lane(), v_{name});" for name in types)
     files = {
-        "mixed/executor.cpp": executor + 'extern "C" __global__ void tilestitch_kernel() { pipe_barrier(PIPE_ALL); }\n',
+        "mixed/executor.cpp": executor
+        + 'extern "C" __global__ void tilestitch_kernel() { pipe_barrier(PIPE_ALL); }\n',
         "vector/readme.cpp": readme,
         "vector/sums.cpp": f"#include <tilestitch/kernel.h>\nTILESTITCH_KERNEL({parameters}) {{ {sums} }}\n",
     }

@@ -40,7 +40,8 @@ WIDEN = """(ts::In<TYPE> x, ts::Out<TYPE> copy, ts::Out<float> y) {
 }"""
 
 SWAP = """(ts::InOut<pto::int4b_t> x) {
-  for (int64_t i = 0; i < x.size(); ++i) x.data()[i].storage = x.data()[i].storage << 4 | x.data()[i].storage >> 4;
+  for (int64_t i = 0; i < x.size(); ++i)
+    x.data()[i].storage = x.data()[i].storage << 4 | x.data()[i].storage >> 4;
 }"""
 
 # Whole numbers, since TCVT from float to float rounds to them. Both types hold these.

@@ -4,7 +4,7 @@
 namespace timing {
 namespace {
 
-const Family kFamily([] {
+const Family kArithmetic([] {
   const auto a = tile_of<float>(0, [](int i) { return 0.25F * static_cast<float>(1 + i % 97); });
   const auto b = tile_of<float>(1, [](int i) { return 0.5F * static_cast<float>(1 + i % 7); });
   const auto d = tile_of<float>(2, [](int) { return 0; });

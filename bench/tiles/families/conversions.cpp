@@ -13,7 +13,7 @@ Column column_of(int address, float value) {
   return column;
 }
 
-const Family kFamily([] {
+const Family kConversions([] {
   const auto ramp = [](int i) { return i % 32; };
   const auto floats = tile_of<float>(0, ramp), results = tile_of<float>(1, ramp);
   const auto ints = tile_of<int32_t>(2, ramp);
@@ -34,7 +34,8 @@ const Family kFamily([] {
   auto exp = tile_of<uint8_t, 1, 256>(5, ramp);
   auto max = tile_of<float, 1, 256>(1, ramp);
   auto scaling = tile_of<float, 1, 512>(2, ramp);
-  measure("TQUANT to MXFP8", exp, 0, 123, [&] { TQUANT<QuantType::MXFP8>(small, floats, &exp, &max, &scaling); });
+  measure("TQUANT to MXFP8", exp, 0, 123,
+          [&] { TQUANT<QuantType::MXFP8>(small, floats, &exp, &max, &scaling); });
 });
 
 }  // namespace

@@ -31,7 +31,9 @@ def in_numpy(rows: int) -> dict[str, Callable[[], object]]:
     return {
         "TCVT to float8": lambda: narrow(small, a),
         "TCVT from float8": lambda: values.take(small.view(np.uint8), out=d, mode="wrap"),
-        "TQUANT": lambda: narrow(octets, np.rint(np.multiply(a, column, out=d), out=d).clip(-128, 127, out=d)),
+        "TQUANT": lambda: narrow(
+            octets, np.rint(np.multiply(a, column, out=d), out=d).clip(-128, 127, out=d)
+        ),
         "TQUANT to MXFP8": to_groups,
         "TDEQUANT": lambda: np.multiply(np.subtract(octets, column, out=d), column, out=d),
         "TADDDEQRELU": dequantize_sum,

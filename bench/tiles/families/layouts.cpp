@@ -4,7 +4,7 @@
 namespace timing {
 namespace {
 
-const Family kFamily([] {
+const Family kLayouts([] {
   const auto source = tile_of<float>(0, [](int i) { return i; });
   const auto result = tile_of<float>(1, [](int) { return 0; });
   ConvTile<TileType::Vec, float, 8192, Layout::NCHW, ConvTileShape<1, 64, 8, 16>> planes;

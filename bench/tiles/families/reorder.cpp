@@ -49,7 +49,7 @@ void time_words() {
   measure("THISTOGRAM", bins, 255, 128, [&] { THISTOGRAM<HistByte::BYTE_3>(bins, words, prefix); });
 }
 
-const Family kFamily([] {
+const Family kReorder([] {
   time_gathers();
   time_interleaving();
   time_words();

@@ -70,9 +70,12 @@ bool moves_tiles(std::string_view object) {
 void warn_if_empty(const fs::path& source, const KernelBinaries& binary, const BuildOptions& options) {
   const auto is_empty = [](const fs::path& object) { return object.empty() || does_nothing(object); };
   if (has_guard(source) && is_empty(binary.cube_object) && is_empty(binary.vector_object)) {
-    warn_user(options, fmt::format("{} compiles to a kernel that does nothing. If a guard such as __DAV_VEC__ keeps its "
-                                   "body for another chip or kind of core, choose that device, or move it to cube/, vector/ or mixed/",
-                                   source.string()));
+    warn_user(
+        options,
+        fmt::format("{} compiles to a kernel that does nothing. If a guard such as __DAV_VEC__ keeps its "
+                    "body for another chip or kind of core, choose that device, or move it to cube/, vector/ "
+                    "or mixed/",
+                    source.string()));
   }
 }
 

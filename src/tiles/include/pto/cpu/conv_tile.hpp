@@ -34,7 +34,7 @@ struct ConvTileShape {
   static_assert(totalDimCount >= 1 && totalDimCount <= ts::tiles::kConvAxes, "a ConvTile has 1 to 6 axes");
   static constexpr int64_t staticShape[ts::tiles::kConvAxes] = {kExtents...};
 
-  int64_t shape[ts::tiles::kConvAxes] = {(kExtents == DYNAMIC ? 1 : kExtents)...};
+  int64_t shape[ts::tiles::kConvAxes] = {(kExtents == DYNAMIC ? int64_t{1} : kExtents)...};
 };
 
 template <TileType kLocation, class Element, int kBufferSize, Layout kLayout, class Extents>

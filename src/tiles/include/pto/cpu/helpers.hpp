@@ -104,9 +104,9 @@ constexpr int GetTimesByMask() {
 
 // Kernels test the sizes of the buffers with the preprocessor.
 #ifdef PTO_NPU_ARCH_A5
-#define TILESTITCH_KIB(a2a3, a5) ((a5) * 1024u)
+#define TILESTITCH_KIB(a2a3, a5) ((a5)*1024u)
 #else
-#define TILESTITCH_KIB(a2a3, a5) ((a2a3) * 1024u)
+#define TILESTITCH_KIB(a2a3, a5) ((a2a3)*1024u)
 #endif
 #ifndef PTO_UBUF_SIZE_BYTES
 #define PTO_UBUF_SIZE_BYTES TILESTITCH_KIB(192, 256)

@@ -4,7 +4,8 @@
 
 #if defined(__x86_64__) && !defined(__CCE__)
 
-// The GNU assembler ignores case, so the last branch passes on its own mov. The stack is used below the red zone.
+// The GNU assembler ignores case, so the last branch passes on its own mov. The stack is used below the red
+// zone.
 __asm__(R"(
 .ifndef .Ltilestitch_has_mov
 .set .Ltilestitch_has_mov, 1
