@@ -114,6 +114,20 @@ def test_a_kernel_may_take_the_built_in_names_for_its_own(tmp_path):
     assert gives_seven(folder_of(tmp_path, OWN_NAMES))
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "name"),
+    [
+        ("", "constexpr int NUM_128 = 7;", "NUM_128"),
+        ("", "enum QuantMode_t { NoQuant = 7 };", "NoQuant"),
+        ("#define BLOCK_LEN 7", "", "BLOCK_LEN"),
+    ],
+)
+def test_a_kernel_may_take_the_name_of_a_constant(tmp_path, before, after, name):
+    body = f"for (int i = 0; i < 8; ++i) y.data()[i] = {name};"
+    kernel = f"{before}{HEADERS}{after}\nTILESTITCH_KERNEL(ts::Out<float> y) {{ {body} }}"
+    assert gives_seven(folder_of(tmp_path, kernel))
+
+
 def test_a_device_branch_that_does_not_compile_gives_way_with_a_warning(tmp_path):
     with pytest.warns(ts.Warning, match="(?s)without __CCE_AICORE__.*no_such_intrinsic"):
         assert gives_seven(folder_of(tmp_path, DEVICE_BRANCH, FALLS_BACK=1))

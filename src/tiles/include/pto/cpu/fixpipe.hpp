@@ -43,20 +43,23 @@ void set_quant_columns(const Instruction& instruction, const TileView& columns);
 
 }  // namespace tilestitch::tiles
 
+#ifndef TILESTITCH_NO_BUILT_INS
 using namespace ts::tiles::quant_modes;
+#endif
 
 namespace pto {
 
 enum ClipReluMode_t : uint8_t { NOCLIP_RELU, CLIP_RELU };
 enum class LayoutMode_t : uint8_t { NZ2NZ, NZ2ND, NZ2DN };
 
-template <LayoutMode_t kLayout = LayoutMode_t::NZ2ND, QuantMode_t kQuant = QuantMode_t::NoQuant,
+template <LayoutMode_t kLayout = LayoutMode_t::NZ2ND,
+          ts::tiles::quant_modes::QuantMode_t kQuant = ts::tiles::quant_modes::NoQuant,
           ReluPreMode kRelu = ReluPreMode::NoRelu, STPhase kPhase = STPhase::Unspecified, uint8_t kLane = 0,
           AtomicType kAtomic = AtomicType::AtomicNone, ClipReluMode_t kClip = NOCLIP_RELU,
           bool kSplitsChannels = false>
 struct FixpipeParams {
   static constexpr LayoutMode_t LayoutMode = kLayout;
-  static constexpr QuantMode_t QuantPre = kQuant;
+  static constexpr auto QuantPre = kQuant;
   static constexpr ReluPreMode ReluMode = kRelu;
   static constexpr STPhase Phase = kPhase;
   static constexpr uint8_t SubBlockId = kLane;
