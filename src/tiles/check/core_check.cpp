@@ -213,8 +213,8 @@ void CoreCheck::assign(const Instruction& instruction, TileType location, int64_
          location_name(location), room / 1024, chip_of(task_->chip).name);
   }
   if (offset % 32 != 0) {
-    fail(instruction, "puts a {} tile at byte {}, which is misaligned. Use a multiple of 32",
-         location_name(location), offset);
+    fail(instruction, "puts {} at byte {}, which is misaligned. Use a multiple of 32", a_tile(location),
+         offset);
   }
   assignments_[assignment_key(location, offset)] = instruction.site;
 }
@@ -222,7 +222,7 @@ void CoreCheck::assign(const Instruction& instruction, TileType location, int64_
 void CoreCheck::check_placement(Core& owner, const TileView& tile, const Span& span) const {
   const char* const name = location_name(tile.location);
   if ((tile.location == TileType::Vec) != (owner.kind == CoreKind::Vector)) {
-    fail(instruction_, "uses a {} tile on a {} core, which has no such buffer", name,
+    fail(instruction_, "uses {} on a {} core, which has no such buffer", a_tile(tile.location),
          core_->kind == CoreKind::Vector ? "vector" : "cube");
   }
   const int room = capacity(tile.location, task_->chip);
@@ -262,9 +262,9 @@ void CoreCheck::access_tile(const TileAccess& access) {
       written(owner, tile.location).assign(span, access.use != TileAccess::Destroy);
     } else if (const int64_t missing = written(owner, tile.location).first_missing(span); missing >= 0) {
       fail(instruction_,
-           "reads a {} tile before it was written: byte 0x{:x} is undefined in the tile at 0x{:x}. "
+           "reads {} before it was written: byte 0x{:x} is undefined in the tile at 0x{:x}. "
            "Check the valid sizes, and that the bytes did not serve as a tmp since",
-           location_name(tile.location), missing, owner.offset(tile));
+           a_tile(tile.location), missing, owner.offset(tile));
     }
     if (access.use != TileAccess::Arrive) record(memory, span, access.use != TileAccess::Read);
   }

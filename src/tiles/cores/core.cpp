@@ -82,6 +82,10 @@ const char* location_name(TileType location) {
   return kNames[static_cast<int>(location)];
 }
 
+std::string a_tile(TileType location) {
+  return fmt::format("{} {} tile", location == TileType::Acc ? "an" : "a", location_name(location));
+}
+
 const char* pipe_name(int pipe) {
   constexpr const char* kNames[] = {"PIPE_S",    "PIPE_V",    "PIPE_M",   "PIPE_MTE1",
                                     "PIPE_MTE2", "PIPE_MTE3", "PIPE_FIX", "PIPE_ALL"};

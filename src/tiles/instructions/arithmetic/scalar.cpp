@@ -11,14 +11,14 @@ void reject(const Instruction& instruction, const TileAccess& access) {
   const TileView& tile = *access.tile;
   if (tile.data == nullptr) {
     fail(instruction,
-         "uses a {} tile that was never assigned an address. Call TASSIGN on it first, or define "
+         "uses {} that was never assigned an address. Call TASSIGN on it first, or define "
          "__PTO_AUTO__ for auto mode",
-         location_name(tile.location));
+         a_tile(tile.location));
   }
   fail(instruction,
-       "uses {} x {} elements from ({}, {}) of a {} tile that has only {} x {}. Check the valid "
+       "uses {} x {} elements from ({}, {}) of {} that has only {} x {}. Check the valid "
        "sizes of its operands",
-       access.rows, access.cols, access.row, access.col, location_name(tile.location), tile.rows, tile.cols);
+       access.rows, access.cols, access.row, access.col, a_tile(tile.location), tile.rows, tile.cols);
 }
 
 // The chip takes only the address of tmp, so its valid size may be anything.
