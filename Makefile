@@ -64,14 +64,17 @@ lint: build .venv/lint.group
 
 sanitize: sanitize-address sanitize-thread
 
-sanitize-address: SANITIZERS := address,undefined
-sanitize-thread: SANITIZERS := thread
-sanitize-%:
+sanitize-address sanitize-thread: sanitize-%: sanitized-%
+	ctest --test-dir build/$* --parallel $(JOBS) --output-on-failure
+
+# The programs that `sanitize` runs.
+sanitized-address: SANITIZERS := address,undefined
+sanitized-thread: SANITIZERS := thread
+sanitized-%:
 	scripts/install-packages build test
 	cmake -S . -B build/$* -G Ninja -DCMAKE_BUILD_TYPE=None -DTILESTITCH_WERROR=ON \
 	  -DTILESTITCH_TESTS=ON -DTILESTITCH_SANITIZE=$(SANITIZERS)
 	cmake --build build/$* --target tests
-	ctest --test-dir build/$* --parallel $(JOBS) --output-on-failure
 
 clean:
 	rm -rf build .venv
