@@ -67,13 +67,14 @@ sanitize: sanitize-address sanitize-thread
 sanitize-address sanitize-thread: sanitize-%: sanitized-%
 	ctest --test-dir build/$* --parallel $(JOBS) --output-on-failure
 
-# The programs that `sanitize` runs.
+# The programs that `sanitize` runs. Headers take most of the time to compile, so each target is one unit.
 sanitized-address: SANITIZERS := address,undefined
 sanitized-thread: SANITIZERS := thread
 sanitized-%:
 	scripts/install-packages build test
 	cmake -S . -B build/$* -G Ninja -DCMAKE_BUILD_TYPE=None -DTILESTITCH_WERROR=ON \
-	  -DTILESTITCH_TESTS=ON -DTILESTITCH_SANITIZE=$(SANITIZERS)
+	  -DTILESTITCH_TESTS=ON -DTILESTITCH_SANITIZE=$(SANITIZERS) \
+	  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 	cmake --build build/$* --target tests
 
 clean:
