@@ -7,7 +7,7 @@
 namespace tilestitch::tiles {
 
 // Built into the device compiler. One that begins with V takes a scale for each column.
-namespace quant_modes {
+namespace built_in {
 // clang-format off
 enum QuantMode_t : uint8_t {
   NoQuant, F322F16, F322BF16,
@@ -17,20 +17,20 @@ enum QuantMode_t : uint8_t {
   VQF322FP8_PRE, VQF322HIF8_PRE,
 };
 // clang-format on
-}  // namespace quant_modes
+}  // namespace built_in
 
-constexpr Drain::Scale scale_of(quant_modes::QuantMode_t mode) {
-  return mode < quant_modes::DEQF16    ? Drain::Unscaled
-         : mode < quant_modes::VDEQF16 ? Drain::Scalar
-                                       : Drain::PerColumn;
+constexpr Drain::Scale scale_of(built_in::QuantMode_t mode) {
+  return mode < built_in::DEQF16    ? Drain::Unscaled
+         : mode < built_in::VDEQF16 ? Drain::Scalar
+                                    : Drain::PerColumn;
 }
 
 // What a mode makes of elements of type `from`.
-constexpr Type result_of(quant_modes::QuantMode_t mode, Type from) {
+constexpr Type result_of(built_in::QuantMode_t mode, Type from) {
   constexpr Type kScaled[] = {Type::Float16, Type::Int8,     Type::Int16,   Type::BFloat16, Type::Int8,
                               Type::Float16, Type::BFloat16, Type::Float32, kE4M3,          Type::HiFloat8};
   const Type unscaled[] = {from, Type::Float16, Type::BFloat16};
-  return mode < quant_modes::DEQF16 ? unscaled[mode] : kScaled[(mode - quant_modes::DEQF16) % 10];
+  return mode < built_in::DEQF16 ? unscaled[mode] : kScaled[(mode - built_in::DEQF16) % 10];
 }
 
 #pragma GCC visibility push(default)
@@ -43,17 +43,13 @@ void set_quant_columns(const Instruction& instruction, const TileView& columns);
 
 }  // namespace tilestitch::tiles
 
-#ifndef TILESTITCH_NO_BUILT_INS
-using namespace ts::tiles::quant_modes;
-#endif
-
 namespace pto {
 
 enum ClipReluMode_t : uint8_t { NOCLIP_RELU, CLIP_RELU };
 enum class LayoutMode_t : uint8_t { NZ2NZ, NZ2ND, NZ2DN };
 
 template <LayoutMode_t kLayout = LayoutMode_t::NZ2ND,
-          ts::tiles::quant_modes::QuantMode_t kQuant = ts::tiles::quant_modes::NoQuant,
+          ts::tiles::built_in::QuantMode_t kQuant = ts::tiles::built_in::NoQuant,
           ReluPreMode kRelu = ReluPreMode::NoRelu, STPhase kPhase = STPhase::Unspecified, uint8_t kLane = 0,
           AtomicType kAtomic = AtomicType::AtomicNone, ClipReluMode_t kClip = NOCLIP_RELU,
           bool kSplitsChannels = false>
