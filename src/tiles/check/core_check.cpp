@@ -220,7 +220,6 @@ void CoreCheck::assign(const Instruction& instruction, TileType location, int64_
 }
 
 void CoreCheck::check_placement(Core& owner, const TileView& tile, const Span& span) const {
-  const char* const name = location_name(tile.location);
   if ((tile.location == TileType::Vec) != (owner.kind == CoreKind::Vector)) {
     fail(instruction_, "uses {} on a {} core, which has no such buffer", a_tile(tile.location),
          core_->kind == CoreKind::Vector ? "vector" : "cube");
@@ -232,7 +231,7 @@ void CoreCheck::check_placement(Core& owner, const TileView& tile, const Span& s
   const std::string assigned =
       assignment == assignments_.end() ? "" : ", assigned at " + position(assignment->second) + ",";
   fail(instruction_, "uses a tile{} that reaches byte {}, beyond the {} buffer's capacity of {} KiB on {}",
-       assigned, span.end(), name, room / 1024, chip_of(task_->chip).name);
+       assigned, span.end(), location_name(tile.location), room / 1024, chip_of(task_->chip).name);
 }
 
 // Other cores may write the Vec and Mat buffers, even before their own core has begun.

@@ -123,7 +123,7 @@ uint8_t* scratch(Area area);
 // "add.cpp:12"
 std::string position(const CallSite& site);
 const char* location_name(TileType location);
-std::string a_tile(pto::TileType location);  // Such as "an Acc tile".
+std::string a_tile(TileType location);  // Such as "an Acc tile".
 const char* pipe_name(int pipe);
 const char* subcore_name(int subcore);
 

@@ -154,9 +154,8 @@ void check_scale_address(const Instruction& instruction, const TileView& scales,
   Core& core = this_core();
   if (scales.data == nullptr || operand.data == nullptr || core.offset(scales) == core.offset(operand) / 16)
     return;
-  object(instruction,
-         "takes the scales of a {} tile from the address that GetScaleAddr gives. Assign them there",
-         location_name(operand.location));
+  object(instruction, "takes the scales of {} from the address that GetScaleAddr gives. Assign them there",
+         a_tile(operand.location));
 }
 
 }  // namespace
