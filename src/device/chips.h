@@ -33,6 +33,7 @@ struct Chip {
     uint8_t short_fraction_bits;  // Of the inputs of a float product, after SetMadTF32Mode.
     bool moves_whole_blocks;      // A TMOV between Vec tiles rounds each row up to 32 bytes.
     bool scatter_drains_pipes;    // Before and after.
+    bool has_vector_barrier;      // Else its vector instructions keep their order without one.
     int32_t most_load_rows;       // Of a row-major Vec tile; 0 for no limit.
     int32_t most_boxed_stride;    // Of a load that makes boxes; 0 for no limit.
   };
@@ -81,6 +82,7 @@ __extension__ inline constexpr Chip kChips[] = {
              .short_fraction_bits = 11,
              .moves_whole_blocks = true,
              .scatter_drains_pipes = true,
+             .has_vector_barrier = true,
              .most_load_rows = 4095,
              .most_boxed_stride = 65535},
      .hardware = {.npu_arch = "2201",
@@ -110,6 +112,7 @@ __extension__ inline constexpr Chip kChips[] = {
              .short_fraction_bits = 10,
              .moves_whole_blocks = false,
              .scatter_drains_pipes = false,
+             .has_vector_barrier = false,
              .most_load_rows = 0,
              .most_boxed_stride = 0},
      .hardware = {.npu_arch = "3510",

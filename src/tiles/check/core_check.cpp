@@ -74,6 +74,7 @@ void CoreCheck::begin(const TaskCheck& task, CoreRaces* neighbours) {
   }
   for (ByteSet& bytes : written_) bytes.clear();
   assignments_.clear();
+  inner_syncs_.clear();
   unshared_.clear();
   task_->lines.begin_core();
   task_->copy_inputs(inputs_);
@@ -115,6 +116,24 @@ void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
   pipe_ = pipe;
   ++clocks_.issued[pipe];
   clocks_.known[pipe].merge(clocks_.known[PIPE_S]);
+}
+
+void CoreCheck::sync_within(pipe_t from, pipe_t to, SyncPlace place) {
+  const auto inside = enter_runtime();
+  if (place == SyncPlace::First) return apply({from, to, place});
+  inner_syncs_.push_back({from, to, place});
+}
+
+void CoreCheck::apply(const InnerSync& sync) {
+  VectorClock& known = clocks_.known[sync.to < PIPE_ALL ? sync.to : PIPE_S];
+  for (int each = 0; each < kPipes; ++each) {
+    if (each != sync.from && sync.from < PIPE_ALL) continue;
+    known.merge(clocks_.known[each]);
+    const uint32_t ended = clocks_.issued[each] - (each == pipe_ && sync.place != SyncPlace::Last ? 1 : 0);
+    own(known, each) = std::max(own(known, each), ended);
+    if (each == PIPE_S) clocks_.scalar_published = clocks_.issued[each];
+  }
+  clocks_.known[pipe_].merge(clocks_.known[PIPE_S]);
 }
 
 VectorClock CoreCheck::after(pipe_t pipe) {
@@ -293,6 +312,8 @@ void CoreCheck::share_accesses() {
     if (neighbours_ != nullptr && access.pipe != PIPE_S) neighbours_->add(access, clocks_.known[access.pipe]);
   }
   unshared_.clear();
+  for (const InnerSync& sync : inner_syncs_) apply(sync);
+  inner_syncs_.clear();
 }
 
 void CoreCheck::sync_with_outside() {

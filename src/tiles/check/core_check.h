@@ -22,6 +22,7 @@ class CoreCheck final : public CoreMonitor {
   void share_accesses();
 
   void issue(const Instruction& instruction, pipe_t pipe) override;
+  void sync_within(pipe_t from, pipe_t to, SyncPlace place) override;
   void access_tile(const TileAccess& access) override;
   void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) override;
   void assign(const Instruction& instruction, TileType location, int64_t offset) override;
@@ -60,6 +61,8 @@ class CoreCheck final : public CoreMonitor {
     VectorClock clock;
   };
 
+  struct InnerSync;
+
   struct Clocks {
     VectorClock known[kPipes];
     uint32_t issued[kPipes] = {};
@@ -71,6 +74,7 @@ class CoreCheck final : public CoreMonitor {
   }
   void begin(const TaskCheck& task, CoreRaces* neighbours);
   void finish();
+  void apply(const InnerSync& sync);
   void record(int memory, const Span& span, bool writes);
   ByteSet& written(const Core& owner, TileType location);
   void check_placement(Core& owner, const TileView& tile, const Span& span) const;
@@ -84,6 +88,11 @@ class CoreCheck final : public CoreMonitor {
   pipe_t pipe_ = PIPE_S;
 
   Clocks clocks_;
+  struct InnerSync {
+    pipe_t from, to;
+    SyncPlace place;
+  };
+  std::vector<InnerSync> inner_syncs_;  // Of the last instruction, and not yet in the clocks.
   std::vector<Flag> flags_;  // Set and not yet waited for.
   PipeHistory histories_[kGlobal + 1][kPipes][2];
   ByteSet written_[kLocations];

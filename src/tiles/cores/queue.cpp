@@ -205,7 +205,7 @@ void blocking::pop(const Instruction& instruction, PipeEnd& consumer, TileView& 
   const uint64_t pitch = packs ? tile.rows * tile.cols * bytes_of(tile.type) : pipe.slot_bytes;
   const uint64_t local = consumer.tileIndex % (queue.on_chip ? pipe.slots : pipe.local_slots);
   const uint64_t base = is_cube() ? pipe.cube_base : pipe.vector_base;
-  tile.data = tile_address(instruction, tile.location,
+  tile.data = tile_address(instruction, tile,
                            base + local * pitch + (queue.on_chip ? consumer.entryOffset : 0));
   queue.copy_slot(tile, lane);
   ++consumer.tileIndex;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tiles/instructions/matrix.h"
+#include "tiles/instructions/report.h"
 
 namespace tilestitch::tiles {
 
@@ -57,6 +58,13 @@ struct VectorClock {
   }
 };
 
+// Where a flag or a barrier stands within the chip's code for an instruction.
+enum class SyncPlace : uint8_t {
+  First,   // Before all its accesses, which it so orders after earlier instructions.
+  Within,  // It orders earlier instructions only before later ones.
+  Last,    // After all its accesses, which it so orders before later instructions.
+};
+
 // Is told of everything that one core does. Any call may throw RunError.
 class CoreMonitor {
  public:
@@ -64,6 +72,8 @@ class CoreMonitor {
 
   // The accesses that follow belong to this instruction.
   virtual void issue(const Instruction& instruction, pipe_t pipe) = 0;
+  // `to` waits for `from`: a barrier if they are one pipe. Call it for First before any access.
+  virtual void sync_within(pipe_t from, pipe_t to, SyncPlace place) = 0;
   virtual void access_tile(const TileAccess& access) = 0;
   virtual void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) = 0;
 
@@ -85,18 +95,12 @@ class CoreMonitor {
 
 [[noreturn]] void reject(const Instruction& instruction, const TileAccess& access);
 
-// Tells the monitor that the work tile holds nothing useful afterwards, if the instruction's row says so.
-void spoil_tmp(const Instruction& instruction, CoreMonitor& monitor);
-
-// Reports what runs here but is wrong on the chip: an error if checked, and otherwise one warning for each
-// place.
-void vobject(const Instruction& instruction, fmt::string_view problem, fmt::format_args values);
-
-template <class... Values>
-[[gnu::cold, gnu::noinline]] void object(const Instruction& instruction,
-                                         fmt::format_string<Values...> problem, Values... values) {
-  vobject(instruction, problem, fmt::make_format_args(values...));
-}
+// What the instruction's row says beyond its accesses. The first runs unchecked too.
+void check_operands(const Instruction& instruction, std::initializer_list<TileAccess> accesses);
+void describe_syncs(const Instruction& instruction, std::initializer_list<TileAccess> accesses,
+                    CoreMonitor& monitor);
+void spoil_tmp(const Instruction& instruction, std::initializer_list<TileAccess> accesses,
+               CoreMonitor& monitor);
 
 // That of the instruction's row.
 constexpr pipe_t kUsualPipe = PIPE_ALL;
@@ -122,13 +126,15 @@ inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
   if (core.state.mask.counts) [[unlikely]] {
     refuse_counting_mask(instruction, pipe);
   }
+  check_operands(instruction, accesses);
   CoreMonitor* const monitor = core.monitor;
   if (monitor != nullptr) [[unlikely]] {
     monitor->issue(instruction, pipe != kUsualPipe ? pipe : instruction.row().pipe);
+    describe_syncs(instruction, accesses, *monitor);
     for (const TileAccess& access : accesses) {
       if (access.tile != nullptr && access.use == TileAccess::Read) monitor->access_tile(access);
     }
-    spoil_tmp(instruction, *monitor);
+    spoil_tmp(instruction, accesses, *monitor);
     for (const TileAccess& access : accesses) {
       if (access.tile != nullptr && access.use != TileAccess::Read) monitor->access_tile(access);
     }

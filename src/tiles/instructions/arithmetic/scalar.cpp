@@ -21,16 +21,9 @@ void reject(const Instruction& instruction, const TileAccess& access) {
        access.rows, access.cols, access.row, access.col, a_tile(tile.location), tile.rows, tile.cols);
 }
 
-// The chip takes only the address of tmp, so its valid size may be anything.
-void spoil_tmp(const Instruction& instruction, CoreMonitor& monitor) {
-  const TileView* const tmp = instruction.tmp;
-  if (tmp == nullptr || tmp->data == nullptr || !instruction.row().spoils_tmp[instruction.site.chip]) return;
-  monitor.access_tile({tmp, TileAccess::Destroy, std::clamp(tmp->valid_rows, 0, tmp->rows),
-                       std::clamp(tmp->valid_cols, 0, tmp->cols)});
-}
-
-void vobject(const Instruction& instruction, fmt::string_view problem, fmt::format_args values) {
-  if (this_core().monitor != nullptr) vfail(instruction, problem, values);
+void vreport(Rule /*rule*/, Severity severity, const Instruction& instruction, fmt::string_view problem,
+             fmt::format_args values) {
+  if (this_core().monitor != nullptr && severity == Severity::Error) vfail(instruction, problem, values);
   warn_once(instruction, problem, values);
 }
 
@@ -38,7 +31,8 @@ void refused_by_chip(const Instruction& instruction, const char* fault) {
   object(instruction, "{}, so it would not compile for {}", fault, instruction.chip().name);
 }
 
-uint8_t* tile_address(const Instruction& instruction, TileType location, uint64_t address) {
+uint8_t* tile_address(const Instruction& instruction, const TileView& tile, uint64_t address) {
+  const TileType location = tile.location;
   Core& core = this_core();
   const uint64_t offset = core.as_offset(address);
   if (offset >= static_cast<uint64_t>(address_limit(location))) {
@@ -70,11 +64,11 @@ void* tile_element(const Instruction& instruction, const TileView& tile, int64_t
   return tile.data + offset * bytes_of(tile.type);
 }
 
-uint8_t* tile_window(const Instruction& instruction, const TileView& tile, int row, int col) {
+uint8_t* tile_window(const Instruction& instruction, const TileView& window, const TileView& tile, int row, int col) {
   if (tile.data == nullptr || row >= tile.rows || col >= tile.cols) {
     reject(instruction, {&tile, TileAccess::Read, 1, 1, row, col});
   }
-  return tile_address(instruction, tile.location,
+  return tile_address(instruction, window,
                       matrix_of(tile).at(row, col) - this_core().buffer(tile.location));
 }
 
@@ -127,6 +121,10 @@ void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
 
 void await_flag(CallSite site, pipe_t from, pipe_t to, int id) {
   if (CoreMonitor* monitor = this_core().monitor) monitor->await_flag(site, from, to, id);
+}
+
+void barrier(CallSite /*site*/, pipe_t pipe) {
+  drain_pipe(pipe);
 }
 
 void drain_pipe(pipe_t pipe) {

@@ -125,8 +125,11 @@ class Event {
   template <uint8_t kFlag = kNoFlag>
   Event& Wait(TILESTITCH_HERE) {
     if constexpr (ts::tiles::kAutoMode) return *this;
-    if constexpr (!IsCrossCore || kFlag == kNoFlag) {
-      if (!isSamePipe) ts::tiles::await_flag(site, srcPipe, dstPipe, id_);
+    if constexpr (isSamePipe && (!IsCrossCore || kFlag == kNoFlag)) {
+      // A chip that keeps its vector instructions in order has no barrier for them.
+      if (srcPipe != PIPE_V || ts::tiles::kKernelIsa.has_vector_barrier) ts::tiles::barrier(site, srcPipe);
+    } else if constexpr (!IsCrossCore || kFlag == kNoFlag) {
+      ts::tiles::await_flag(site, srcPipe, dstPipe, id_);
     } else if constexpr (kFlagsPerLane) {
       // As on the chip, it is the source's pipe that waits.
       ts::tiles::blocking::await_in_cluster({"Event", site}, srcPipe, kFlag);
@@ -149,7 +152,7 @@ void TSYNC(TILESTITCH_HERE) {
   TILESTITCH_CHIP_NEEDS(TSYNC, "names an instruction of another pipe than MTE2 or MTE3",
                         ts::tiles::kAutoMode || ts::tiles::kSyncsEveryPipe[ts::kKernelChip] ||
                             kPipe == PIPE_MTE2 || kPipe == PIPE_MTE3 || kPipe == PIPE_ALL);
-  ts::tiles::drain_pipe(kPipe);
+  ts::tiles::barrier(site, kPipe);
 }
 
 // Passing the events is what waits for them.

@@ -11,8 +11,8 @@ inline void wait_flag(pipe_t from, pipe_t to, int id, TILESTITCH_HERE) {
   ts::tiles::await_flag(site, from, to, id);
 }
 
-inline void pipe_barrier(pipe_t pipe) {
-  ts::tiles::drain_pipe(pipe);
+inline void pipe_barrier(pipe_t pipe, TILESTITCH_HERE) {
+  ts::tiles::barrier(site, pipe);
 }
 
 // Generated kernels declare their own cache_line_t constants, mem_dsb_t and dsb(int). They may, because here

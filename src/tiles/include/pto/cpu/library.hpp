@@ -12,11 +12,11 @@ namespace tilestitch::tiles {
 void refused_by_chip(const Instruction& instruction, const char* fault);
 
 // Tiles and the scalar unit.
-uint8_t* tile_address(const Instruction& instruction, pto::TileType location, uint64_t address);
+uint8_t* tile_address(const Instruction& instruction, const TileView& tile, uint64_t address);
 uint64_t tile_offset(const void* data);
 void* tile_data(const TileView& tile);
 void* tile_element(const Instruction& instruction, const TileView& tile, int64_t offset, bool writes);
-uint8_t* tile_window(const Instruction& instruction, const TileView& tile, int row, int col);
+uint8_t* tile_window(const Instruction& instruction, const TileView& window, const TileView& tile, int row, int col);
 int block_index() noexcept;
 int block_count() noexcept;
 int vector_lane() noexcept;
@@ -32,7 +32,8 @@ void set_mask(uint64_t high, uint64_t low) noexcept;
 // Pipes of one core.
 void raise_flag(CallSite site, pipe_t from, pipe_t to, int id);
 void await_flag(CallSite site, pipe_t from, pipe_t to, int id);
-void drain_pipe(pipe_t pipe);
+void barrier(CallSite site, pipe_t pipe);
+void drain_pipe(pipe_t pipe);  // A barrier that the kernel did not write.
 
 // Between cores.
 void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from, bool atomic);

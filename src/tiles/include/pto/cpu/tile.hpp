@@ -203,7 +203,7 @@ template <class D, class Address, TileType kLocation = D::Loc>
 void TASSIGN(D& tile, Address address, TILESTITCH_HERE) {
   static_assert(!std::is_pointer_v<Address>, "TASSIGN takes a tile's address as an integer");
   if constexpr (ts::tiles::places_itself<D>) return;
-  tile.view_.data = ts::tiles::tile_address({"TASSIGN", site}, kLocation, static_cast<uint64_t>(address));
+  tile.view_.data = ts::tiles::tile_address({"TASSIGN", site}, tile.view_, static_cast<uint64_t>(address));
 }
 
 template <size_t kAddress, class D>
@@ -229,7 +229,7 @@ RecordEvent TRESHAPE(D& d, const S& s) {
 template <class D, class S>
 RecordEvent TSUBVIEW(D& d, const S& s, uint16_t row, uint16_t col, TILESTITCH_HERE) {
   static_assert(D::Loc == S::Loc && D::kOrder == S::kOrder, "TSUBVIEW takes tiles of one buffer and layout");
-  d.view_.data = ts::tiles::tile_window({"TSUBVIEW", site}, s.view_, row, col);
+  d.view_.data = ts::tiles::tile_window({"TSUBVIEW", site}, d.view_, s.view_, row, col);
   if constexpr (ts::tiles::places_itself<D>) d.storage_ = s.storage_;
   return {};
 }

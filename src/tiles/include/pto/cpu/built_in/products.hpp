@@ -15,9 +15,9 @@ void mad_mx(float* c, A* a, B* b, int m, int k, int n, uint8_t /*phase*/, bool /
     stop(instruction, "is supported on the CPU device only for whole boxes, without a bias. Use TMATMUL_MX");
   }
   const auto place = [&](TileView tile, uint64_t address, int rows, int cols) {
-    tile.data = tile_address(instruction, tile.location, address);
     tile.rows = tile.valid_rows = rows;
     tile.cols = tile.valid_cols = cols;
+    tile.data = tile_address(instruction, tile, address);
     return tile;
   };
   using Scale = std::conditional_t<sizeof(A) == 1, float8_e8m0_t, void>;  // Which puts off making its tiles.
