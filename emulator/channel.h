@@ -28,6 +28,7 @@ enum class Request : int32_t {
   Read,          // address, size -> bytes
   MapRegisters,  // -> the address of the first cluster's window
   SetOpTimeout,  // seconds
+  TakeWarnings,  // -> bytes: those of the cores since the last time
   OpenStream,    // The stream's socket follows.
   LaunchAicpu,   // kernel type, blocks, head offset, Watchdogs; library, NUL, function, NUL, arguments
   LaunchAicore,  // binary's handle, blocks, size of arguments, size of image; arguments, image, entry's stem

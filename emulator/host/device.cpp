@@ -260,6 +260,11 @@ uint64_t DeviceProcess::register_window() {
   return ask(Request::MapRegisters).values[0];
 }
 
+const std::string& DeviceProcess::take_warnings() {
+  const std::lock_guard lock(mutex_);
+  return warnings_ = ask(Request::TakeWarnings).bytes;
+}
+
 std::shared_ptr<StreamChannel> DeviceProcess::open_stream() {
   require_healthy();
   const auto [ours, theirs] = socket_pair();

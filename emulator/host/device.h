@@ -80,6 +80,7 @@ class DeviceProcess : public std::enable_shared_from_this<DeviceProcess> {
   void write(uint64_t address, std::string_view bytes);
   void read(uint64_t address, char* bytes, uint64_t size);
   uint64_t register_window();
+  const std::string& take_warnings();
 
   std::shared_ptr<StreamChannel> open_stream();
   std::shared_ptr<StreamChannel> default_stream();
@@ -94,6 +95,7 @@ class DeviceProcess : public std::enable_shared_from_this<DeviceProcess> {
   std::recursive_mutex mutex_;  // Guards what follows.
   std::optional<Channel> control_;
   std::map<uint64_t, uint64_t> allocations_;  // Address to size.
+  std::string warnings_;
 
   // A lock of its own: opening a stream locks the tables, which must never be done under mutex_.
   std::mutex default_stream_mutex_;

@@ -184,6 +184,13 @@ void enabled_clusters(uint32_t id, int32_t module, int32_t info, uint64_t* bitma
 
 }  // namespace
 
+// CANN has no such call. The text lasts until the next one on any thread for the same device.
+extern "C" TILESTITCH_API const char* tilestitch_take_warnings() try {
+  return DeviceProcess::current()->take_warnings().c_str();
+} catch (const Refusal&) {
+  return "";  // The device is gone, which its other calls report.
+}
+
 TILESTITCH_EXPORT(rtGetDeviceCount, count_devices)
 TILESTITCH_EXPORT(rtSetDevice, DeviceProcess::set)
 TILESTITCH_EXPORT(rtGetDevice, current_device)

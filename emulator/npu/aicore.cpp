@@ -11,7 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "device/warning_text.h"
 #include "npu/npu.h"
+#include "tiles/cores/hazards.h"
 #include "tiles/cores/launch.h"
 #include "tiles/cores/resident.h"
 
@@ -53,6 +55,7 @@ class Doorbell {
 Part part;
 char* window = nullptr;
 std::atomic<uint64_t> host_copies = 0;
+tiles::Hazards hazards;
 
 // Registers are plain memory, so each side rings when it has nothing more to do.
 Doorbell for_cores;
@@ -166,6 +169,7 @@ void run_cores(ActiveLaunch& state) {
                                  .vector = {enter_core, enter_core},
                                  .arguments = state.arguments,
                                  .blocks = static_cast<int32_t>(state.cores.size() / 3),
+                                 .hazards = &hazards,
                                  .outside_signals = true,
                                  .idle = idle};
     tiles::Launch(call).work();
@@ -217,9 +221,14 @@ void run_on_aicores(const Message& launch, uint64_t stream) {
   launch.bytes.copy(reinterpret_cast<char*>(state.arguments), argument_bytes);
   find_entries(launch, state);
   running = &state;
+  hazards.begin_run(/*keeps_going=*/false);
   run_cores(state);
   running = nullptr;
   for_aicpu.ring();
+}
+
+std::string take_warnings() {
+  return device::encode_warnings(hazards.take());
 }
 
 void notice_host_copy() {

@@ -63,6 +63,8 @@ ScalarUnit& this_scalar_unit();
 
 // Returns when every core has left the kernel. Throws Refusal.
 void run_on_aicores(const Message& launch, uint64_t stream);
+// What kernels have done since the last call that would be wrong on a chip.
+std::string take_warnings();
 // Whoever is waiting may be waiting for this.
 void notice_host_copy();
 

@@ -52,6 +52,8 @@ void answer(const Channel& control, const Message& message) {
       return control.send(0);
     case Request::MapRegisters:
       return control.send(0, {register_window()});
+    case Request::TakeWarnings:
+      return control.send(0, {}, take_warnings());
     default:
       std::thread(serve_stream, control.receive_socket(), number_stream()).detach();
   }

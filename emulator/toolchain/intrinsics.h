@@ -45,7 +45,8 @@ static inline void tilestitch_set_sync_base(uint64_t address) {
 }
 #define set_ffts_base_addr tilestitch_set_sync_base
 
-static inline void pipe_barrier(pipe_t pipe, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+static inline void pipe_barrier(pipe_t pipe, const char* file = __builtin_FILE(),
+                                int line = __builtin_LINE()) {
   tilestitch::emulator::check_barrier(pipe == PIPE_V);
   tilestitch_cpu_pipe_barrier(pipe, {file, line, tilestitch::kKernelChip});
 }

@@ -28,6 +28,7 @@ struct DeviceOptions {
   bool emulate = false;        // Run the Ascend back end on the emulated toolkit.
   // The library that installs the runtime on an NPU's AICPU. Empty: ours.
   std::filesystem::path dispatcher = {};
+  bool keep_going = false;  // With `check`: go on after a finding, and fail at the end with them all.
 };
 
 struct LoadOptions : BuildOptions {
@@ -75,6 +76,8 @@ struct RunOptions {
   // Is told, once for each place, what a kernel did that would be wrong on a chip. It is called on the
   // caller's thread as the run ends. Without it the warnings go to standard error.
   std::function<void(const std::string& message)> warn;
+  // JSON: all that `check` finds. Such a run keeps going.
+  std::filesystem::path findings = {};
 };
 
 struct Stats {

@@ -130,7 +130,8 @@ nb::dict as_dict(const std::string& parameter, nb::handle mapping) {
 }
 
 nb::dict call_with_files(const Program& program, const nb::object& arguments, const nb::object& spare,
-                         const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report) {
+                         const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report,
+                         const OptionalPath& findings) {
   const nb::dict named = as_dict("arguments", arguments);
   const nb::dict rest = spare.is_none() ? nb::dict() : as_dict("spare", spare);
   for (const auto [name, value] : named) {
@@ -139,7 +140,10 @@ nb::dict call_with_files(const Program& program, const nb::object& arguments, co
   PythonArguments given(named.size() + rest.size());
   given.add(named, /*optional=*/false);
   given.add(rest, /*optional=*/true);
-  return given.run(program, {graph.value_or(""), trace.value_or(""), report.value_or("")});
+  return given.run(program, {.graph = graph.value_or(""),
+                             .trace = trace.value_or(""),
+                             .report = report.value_or(""),
+                             .findings = findings.value_or("")});
 }
 
 DeviceTensor upload(const Device& device, nb::handle object) {
@@ -203,14 +207,15 @@ void bind_device(nb::module_& module) {
   nb::class_<Program>(module, "Program", nb::type_slots(slots),
                       "A loaded program folder. Any thread may call it, for its outputs and in-outs by name.")
       .def("run", call_with_files, "arguments"_a.none(), nb::kw_only(), "spare"_a = nb::none(),
-           "graph"_a = nb::none(), "trace"_a = nb::none(), "report"_a = nb::none(),
+           "graph"_a = nb::none(), "trace"_a = nb::none(), "report"_a = nb::none(), "findings"_a = nb::none(),
            "As a call, and writes the files that are named, even if the run fails. `spare` holds further "
            "arguments, which the program need not use.")
       .def_prop_ro("stats", &Program::stats, "Of the last run that succeeded.");
 
   nb::class_<DeviceOptions>(module, "DeviceOptions")
       .def(nb::init<int, double, bool, bool, bool, bool>())
-      .def_rw("dispatcher", &DeviceOptions::dispatcher);
+      .def_rw("dispatcher", &DeviceOptions::dispatcher)
+      .def_rw("keep_going", &DeviceOptions::keep_going);
 
   nb::class_<Device>(module, "Device")
       .def(nb::init<std::string_view, const DeviceOptions&>(), CallUnlocked())

@@ -14,6 +14,7 @@ class Device:
         threads: All threads, the caller's included. By default, the CPUs that this process may use.
         timeout: Seconds for one task.
         check: Report the hazards that hardware would hide.
+        keep_going: With `check`, go on after a finding, and fail at the end with them all.
         serial: Run one task at a time, in written order.
         deterministic: Accumulate in written order, for the same bits on every run.
         emulate: Run the Ascend back end on the emulated toolkit.
@@ -26,6 +27,7 @@ class Device:
         threads: int | None = None,
         timeout: float | None = None,
         check: bool = False,
+        keep_going: bool = False,
         serial: bool = False,
         deterministic: bool = False,
         emulate: bool = False,
@@ -34,6 +36,7 @@ class Device:
             raise ArgumentError(f"the device's name must be text such as 'cpu', not {name!r}")
         flags = bool(check), bool(serial), bool(deterministic), bool(emulate)
         options = _native.DeviceOptions(checked_count(threads, "threads"), checked_timeout(timeout), *flags)
+        options.keep_going = bool(keep_going)
         self._device = _native.Device(name, options)
 
     def load(

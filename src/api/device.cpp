@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "api/program_state.h"
+#include "api/rehearsed_program.h"
 #include "ascend/host/device.h"
 #include "ascend/host/diagnosis.h"
 #include "base/files.h"
@@ -23,6 +24,8 @@ void check_options(const device::DeviceName& name, const DeviceOptions& options)
   if (std::isnan(options.timeout) || options.timeout < 0) {
     throw ArgumentError(fmt::format("timeout must be a positive number of seconds, not {}", options.timeout));
   }
+  if (options.keep_going && !options.check)
+    throw ArgumentError("keep_going is for the findings of check; set check too (--check)");
   if (name.is_cpu && options.emulate) {
     throw ArgumentError("emulate stands in for an NPU's toolkit; use it with the device " +
                         device::list_chips(&Chip::name, " or "));
@@ -30,8 +33,12 @@ void check_options(const device::DeviceName& name, const DeviceOptions& options)
 }
 
 std::unique_ptr<device::Backend> open_backend(const device::DeviceName& name, const DeviceOptions& options) {
-  if (name.is_cpu) return cpu::open_device(name.chip, options);
-  return ascend::open_device(name.chip, name.id, options);
+  std::unique_ptr<device::Backend> backend =
+      name.is_cpu ? cpu::open_device(name.chip, options) : ascend::open_device(name.chip, name.id, options);
+  backend->checks = options.check;
+  backend->keeps_going = options.keep_going;
+  if (options.check && !name.is_cpu) backend->rehearsal = cpu::open_device(name.chip, options);
+  return backend;
 }
 
 }  // namespace
@@ -68,7 +75,8 @@ Program Device::load(const std::filesystem::path& folder, const LoadOptions& opt
   auto state = std::make_shared<Program::State>();
   state->backend = backend_;
   state->name = normal_path(folder).filename();
-  state->loaded = backend_->load(folder, options);
+  state->loaded = backend_->rehearsal ? std::make_unique<api::RehearsedProgram>(*backend_, folder, options)
+                                      : backend_->load(folder, options);
   return Program(std::move(state));
 }
 

@@ -45,9 +45,9 @@ void write_whole(const fs::path& file, const std::string& text) {
 
 }  // namespace
 
-Exports::Exports(const RunOptions& options, std::string program)
-    : options_(options), program_(std::move(program)) {
-  for (const fs::path& file : {options.graph, options.trace, options.report}) {
+Exports::Exports(const RunOptions& options, std::string program, const std::vector<device::Hazard>& hazards)
+    : options_(options), program_(std::move(program)), hazards_(hazards) {
+  for (const fs::path& file : {options.graph, options.trace, options.report, options.findings}) {
     if (!file.empty()) check_writable(file);
   }
 }
@@ -57,6 +57,7 @@ void Exports::write(const std::string& failure) const {
   if (!options_.graph.empty()) write_whole(options_.graph, show::graph_json(run));
   if (!options_.trace.empty()) write_whole(options_.trace, show::trace_json(run));
   if (!options_.report.empty()) write_whole(options_.report, show::report_html(run));
+  if (!options_.findings.empty()) write_whole(options_.findings, show::findings_json(hazards_, failure));
 }
 
 void Exports::write_after(const Error& failure) const {

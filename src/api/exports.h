@@ -1,10 +1,11 @@
-// The files that show a run: its graph, its trace and its report.
+// The files that show a run: its graph, its trace, its report and its findings.
 #pragma once
 
 #include <string>
 
 #include <tilestitch/tilestitch.h>
 
+#include "device/hazard.h"
 #include "run/trace.h"
 
 namespace tilestitch::api {
@@ -12,7 +13,7 @@ namespace tilestitch::api {
 class Exports {
  public:
   // Throws ArgumentError now for a file that could not be written after the run.
-  Exports(const RunOptions& options, std::string program);
+  Exports(const RunOptions& options, std::string program, const std::vector<device::Hazard>& hazards);
 
   void write(const std::string& failure = "") const;
   // If writing fails too, throws one RunError with both causes.
@@ -23,6 +24,7 @@ class Exports {
  private:
   const RunOptions& options_;
   std::string program_;
+  const std::vector<device::Hazard>& hazards_;
 };
 
 }  // namespace tilestitch::api

@@ -1,5 +1,7 @@
 #include <thread>
 
+#include <fmt/core.h>
+
 #include "api/bound_arguments.h"
 #include "api/exports.h"
 #include "api/program_state.h"
@@ -9,9 +11,25 @@
 namespace tilestitch {
 namespace {
 
-void pass_on_warnings(device::LoadedProgram& program, const RunOptions& options) {
-  for (const std::string& message : program.take_warnings())
-    compile::warn_user({.warn = options.warn}, message);
+using Hazards = std::vector<device::Hazard>;
+
+void pass_on_warnings(const Hazards& hazards, const RunOptions& options) {
+  for (const device::Hazard& hazard : hazards) {
+    if (hazard.warns()) compile::warn_user({.warn = options.warn}, hazard.text());
+  }
+}
+
+// A line for each error that the run went past. `failure` is what stopped it, if anything did.
+std::string list_errors(const Hazards& hazards, std::string_view failure = "") {
+  std::string lines;
+  size_t count = 0;
+  for (const device::Hazard& hazard : hazards) {
+    if (!hazard.fails_run() || failure.ends_with(hazard.cause())) continue;
+    lines += "\n" + hazard.text();
+    ++count;
+  }
+  if (count == 0) return "";
+  return fmt::format("the check found {} {}:{}", count, count == 1 ? "error" : "errors", lines);
 }
 
 }  // namespace
@@ -36,14 +54,24 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
 
   const std::shared_ptr<State> alive = state_;  // exit() may destroy a static Program during its run.
   device::Backend& backend = *alive->backend;
+  if (!options.findings.empty() && !backend.checks)
+    throw ArgumentError("findings lists what check finds; open the device with check (--check)");
+  Hazards hazards;
   std::unique_ptr<api::Exports> exports;
-  if (!options.graph.empty() || !options.trace.empty() || !options.report.empty()) {
-    exports = std::make_unique<api::Exports>(options, alive->name);
-  }
+  const bool is_traced = !options.graph.empty() || !options.trace.empty() || !options.report.empty();
+  if (is_traced || !options.findings.empty())
+    exports = std::make_unique<api::Exports>(options, alive->name, hazards);
+  const auto report = [&](const RunError& failure) {
+    if (exports) exports->write_after(failure);
+    pass_on_warnings(hazards, options);
+  };
+
   // Before any argument is copied: an earlier run may still be writing it.
   device::Turn turn = backend.take_turn(options.interrupter);
   api::BoundArguments bound(arguments, backend, *alive->loaded);
-  if (exports) bound.request.trace = &exports->trace;
+  if (is_traced) bound.request.trace = &exports->trace;
+  bound.request.hazards = &hazards;
+  bound.request.keeps_going = backend.keeps_going || !options.findings.empty();
 
   run::RunResult run;
   int64_t nanos = 0;
@@ -58,20 +86,30 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
     run = bound.run(*alive->loaded);
     nanos = schedule::now_nanos() - start;
   } catch (const RunError& failure) {
-    pass_on_warnings(*alive->loaded, options);
-    if (exports) exports->write_after(failure);
+    const std::string errors = bound.request.keeps_going ? list_errors(hazards, failure.what()) : "";
+    if (!errors.empty()) {
+      const RunError both(fmt::format("{}\nBefore that, {}", failure.what(), errors), failure.code());
+      report(both);
+      throw RunError(both);
+    }
+    report(failure);
     throw;
   } catch (const ArgumentError& failure) {
-    if (exports && !exports->trace.nodes.empty()) exports->write_after(failure);
+    if (exports && (!exports->trace.nodes.empty() || !options.findings.empty()))
+      exports->write_after(failure);
     throw;
   }
   Results results = bound.collect(run);
+  if (const std::string errors = list_errors(hazards); !errors.empty()) {
+    report(RunError(errors));
+    throw RunError(errors);
+  }
   {
     const std::lock_guard lock(alive->stats_mutex);
     alive->stats = {run.tasks, run.edges, static_cast<double>(nanos) * 1e-9, run.replayed};
   }
   if (exports) exports->write();
-  pass_on_warnings(*alive->loaded, options);
+  pass_on_warnings(hazards, options);
   return results;
 }
 

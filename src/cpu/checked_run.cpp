@@ -1,7 +1,6 @@
 #include "cpu/checked_run.h"
 
 #include <algorithm>
-#include <set>
 
 namespace tilestitch::cpu {
 namespace {
@@ -24,7 +23,9 @@ std::vector<tiles::CheckedView> views_of(const run::NodeNote& note) {
     view.role = operand.role;
     view.element_bytes = region.element_bytes;
     view.data = reinterpret_cast<const void*>(region.address);
-    view.origin = reinterpret_cast<const void*>(detail::byte_range(buffer.whole).begin);
+    const detail::ByteRange whole = detail::byte_range(buffer.whole);
+    view.origin = reinterpret_cast<const void*>(whole.begin);
+    view.tensor_bytes = whole.end - whole.begin;
     view.needs_dcci = operand.needs_dcci;
     view.rank = region.rank;
     std::copy_n(region.shape, region.rank, view.shape);
@@ -35,8 +36,10 @@ std::vector<tiles::CheckedView> views_of(const run::NodeNote& note) {
 
 }  // namespace
 
-CheckedRun::CheckedRun(ChipId chip)
-    : chip_(chip), run_([this](uint64_t earlier, uint64_t later) { return ordered(earlier, later); }) {}
+CheckedRun::CheckedRun(ChipId chip, bool is_watched)
+    : chip_(chip),
+      is_watched_(is_watched),
+      run_([this](uint64_t earlier, uint64_t later) { return ordered(earlier, later); }) {}
 
 void CheckedRun::on_buffer(const run::Buffer& buffer, bool has_values) {
   const detail::ByteRange range = detail::byte_range(buffer.whole);
@@ -48,14 +51,21 @@ void* CheckedRun::on_node(const run::NodeNote& note) {
   const schedule::Task& task = *note.task;
   {
     const std::lock_guard lock(mutex_);
-    for (size_t index = 0; index < note.edge_count; ++index)
-      edges_.emplace_back(note.node, note.edges[index].from);
+    const schedule::Node first = first_node_.value_or(note.node);
+    first_node_ = first;
+    while (graph_.size() < note.node - first) graph_.add({});  // Those that only return scratch.
+    predecessors_.clear();
+    for (size_t index = 0; index < note.edge_count; ++index) {
+      const schedule::Node from = note.edges[index].from;
+      if (from >= first) predecessors_.push_back(static_cast<Reachability::Node>(from - first));
+    }
+    const Reachability::Node node = graph_.add(predecessors_);
     if (task.kernel == nullptr) return nullptr;
     node_of_task_.resize(task.number + 1);
-    node_of_task_[task.number] = note.node;
+    node_of_task_[task.number] = node;
   }
   Attachment& attachment = attachments_.emplace_back();
-  attachment.check.emplace(run_, chip_, task.kernel->name, task.number, views_of(note));
+  attachment.check.emplace(run_, chip_, views_of(note), is_watched_);
   attachment.blocks_left = task.blocks;
   return &attachment;
 }
@@ -67,19 +77,7 @@ void CheckedRun::end_blocks(const schedule::Task& task, int32_t blocks) {
 
 bool CheckedRun::ordered(uint64_t earlier, uint64_t later) {
   const std::lock_guard lock(mutex_);
-  const schedule::Node goal = node_of_task_[earlier];
-  // Edges lead to earlier nodes, so taking the latest first visits each node once.
-  std::set<schedule::Node> frontier = {node_of_task_[later]};
-  while (!frontier.empty()) {
-    const schedule::Node node = frontier.extract(std::prev(frontier.end())).value();
-    auto edge = std::partition_point(edges_.begin(), edges_.end(),
-                                     [&](const auto& each) { return each.first < node; });
-    for (; edge != edges_.end() && edge->first == node; ++edge) {
-      if (edge->second == goal) return true;
-      if (edge->second > goal) frontier.insert(edge->second);
-    }
-  }
-  return false;
+  return graph_.leads(node_of_task_[earlier], node_of_task_[later]);
 }
 
 }  // namespace tilestitch::cpu

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "cpu/reachability.h"
 #include "run/observer.h"
 #include "schedule/task.h"
 #include "tiles/check/check.h"
@@ -16,7 +17,8 @@ namespace tilestitch::cpu {
 // It must outlive the run's tasks.
 class CheckedRun final : public run::Observer {
  public:
-  explicit CheckedRun(ChipId chip);
+  // `is_watched` says whether the kernels report their plain loads and stores.
+  CheckedRun(ChipId chip, bool is_watched);
 
   void on_buffer(const run::Buffer& buffer, bool has_values) override;
   void* on_node(const run::NodeNote& note) override;
@@ -37,13 +39,16 @@ class CheckedRun final : public run::Observer {
   bool ordered(uint64_t earlier, uint64_t later);
 
   const ChipId chip_;
+  const bool is_watched_;
   tiles::RunCheck run_;
   std::deque<Attachment> attachments_;
 
   // The graph so far, which any thread may search.
   std::mutex mutex_;
-  std::vector<schedule::Node> node_of_task_;
-  std::vector<std::pair<schedule::Node, schedule::Node>> edges_;  // To and from, sorted by the first.
+  Reachability graph_;
+  std::optional<schedule::Node> first_node_;  // The graph's node 0.
+  std::vector<Reachability::Node> node_of_task_;
+  std::vector<Reachability::Node> predecessors_;
 };
 
 }  // namespace tilestitch::cpu

@@ -9,10 +9,12 @@
 #include "cpu/checked_run.h"
 #include "cpu/guard/program_guard.h"
 #include "cpu/kernel_runner.h"
+#include "cpu/source_lines.h"
 #include "cpu/toolchain.h"
+#include "cpu/watch/flags.h"
 #include "device/abi_check.h"
 #include "device/host_memory.h"
-#include "tiles/cores/warnings.h"
+#include "tiles/cores/hazards.h"
 #include "tiles/simd/instruction_set.h"
 
 namespace tilestitch::cpu {
@@ -48,8 +50,8 @@ class CpuDevice final : public device::Backend {
     runner_.ring_alarms();
   }
 
-  run::RunResult run(run::Program& program, const Library& library, UserCode& code, tiles::Warnings& warnings,
-                     const device::RunRequest& request) {
+  run::RunResult run(run::Program& program, const Library& library, UserCode& code, tiles::Hazards& hazards,
+                     bool is_watched, const device::RunRequest& request) {
     GuardedThread& thread = GuardedThread::current();
     const GuardedRun guarded{&code, &runtime_.scheduler, request.interrupted};
     ProgramGuard guard(thread, guarded, library);
@@ -57,11 +59,11 @@ class CpuDevice final : public device::Backend {
     const auto trace =
         request.trace != nullptr ? std::make_unique<run::TraceWriter>(*request.trace) : nullptr;
     if (trace) options.observers.push_back(trace.get());
-    const auto checked = options_.check ? std::make_unique<CheckedRun>(chip_) : nullptr;
+    const auto checked = options_.check ? std::make_unique<CheckedRun>(chip_, is_watched) : nullptr;
     if (checked) options.observers.push_back(checked.get());
 
     runtime_.scheduler.take_failure();  // An interrupt may have come just as the last run ended.
-    runner_.begin_run(thread, guarded, request.trace, warnings);
+    runner_.begin_run(thread, guarded, request.trace, hazards);
     if (guarded.is_interrupted()) runtime_.scheduler.interrupt();
     run::RunResult result;
     try {
@@ -84,10 +86,14 @@ class CpuDevice final : public device::Backend {
 
 class CpuProgram final : public device::LoadedProgram {
  public:
-  CpuProgram(CpuDevice& device, compile::FolderBinaries binaries, bool replay)
+  CpuProgram(CpuDevice& device, const std::filesystem::path& folder, compile::FolderBinaries binaries,
+             bool replay, bool is_watched)
       : device_(device),
+        is_watched_(is_watched),
         binaries_(std::move(binaries)),
-        library_(binaries_.program, "program.cpp", "tilestitch_program", "TILESTITCH_PROGRAM") {
+        library_(binaries_.program, "program.cpp", "tilestitch_program", "TILESTITCH_PROGRAM"),
+        lines_(absolute(folder), kernel_libraries_),
+        hazards_(absolute(folder), [this](const void* code) { return lines_.find(code); }) {
     const auto* version = static_cast<const uint32_t*>(library_.find("tilestitch_program_abi"));
     device::check_abi(version == nullptr ? device::kFirstAbiVersion : *version, "program.cpp");
     user_code_.add(library_.code());
@@ -105,10 +111,9 @@ class CpuProgram final : public device::LoadedProgram {
   }
 
   run::RunResult run(const device::RunRequest& request) override {
-    return device_.run(program_, library_, user_code_, warnings_, request);
+    const tiles::Hazards::Run hazards(hazards_, request.keeps_going, *request.hazards);
+    return device_.run(program_, library_, user_code_, hazards_, is_watched_, request);
   }
-
-  std::vector<std::string> take_warnings() override { return warnings_.take(); }
 
  private:
   uint64_t load_entry(const std::filesystem::path& file, schedule::Kernel& kernel) {
@@ -119,22 +124,27 @@ class CpuProgram final : public device::LoadedProgram {
     device::check_abi(signature->abi_version, label);
     kernel.signature = *signature;
     kernel.may_wait |= tiles::may_wait(library.handle());
+    kernel.may_poll |= tiles::may_poll(library.handle());
     user_code_.add(library.code());
     return reinterpret_cast<uint64_t>(library.entry());
   }
 
   CpuDevice& device_;
+  const bool is_watched_;
   const compile::FolderBinaries binaries_;
   const Library library_;
   std::deque<Library> kernel_libraries_;
   UserCode user_code_;
-  tiles::Warnings warnings_;
+  KernelLines lines_;
+  tiles::Hazards hazards_;
   run::Program program_;
 };
 
 std::unique_ptr<device::LoadedProgram> CpuDevice::load(const std::filesystem::path& folder,
                                                        const LoadOptions& options) {
-  return std::make_unique<CpuProgram>(*this, build(folder, chip_, options), options.replay);
+  const bool is_watched = options_.check && can_watch(options);
+  return std::make_unique<CpuProgram>(*this, folder, build(folder, chip_, options, is_watched),
+                                      options.replay, is_watched);
 }
 
 }  // namespace

@@ -39,8 +39,8 @@ void KernelRunner::start_thread(int thread) {
 }
 
 void KernelRunner::begin_run(GuardedThread& caller, GuardedRun run, run::RunTrace* trace,
-                             tiles::Warnings& warnings) {
-  warnings_ = &warnings;
+                             tiles::Hazards& hazards) {
+  hazards_ = &hazards;
   run_ = run;
   trace_ = trace;
   threads_[0].guarded = &caller;
@@ -123,9 +123,10 @@ inline void KernelRunner::run_work(ThreadState& state) {
                                task.words,
                                task.blocks,
                                CheckedRun::check_of(task),
-                               warnings_};
-  const int cores = (kernel.cube != 0) + (kernel.vector[0] != 0) + (kernel.vector[1] != 0);
-  if (cores > 1 || kernel.may_wait || task.together) {
+                               hazards_,
+                               {kernel.name.c_str(), task.number, task.file, task.line},
+                               kernel.may_poll};
+  if (call.cores() > 1 || kernel.may_wait || task.together) {
     run_on_fibres(call, work);
   } else {
     DepthScope::call_user_code(state.guarded.load(std::memory_order_relaxed)->depth, [&] {

@@ -22,7 +22,7 @@ class KernelRunner final : public BatchRunner {
   ThreadPool& pool() { return pool_; }
 
   // Around each run, on the submitting thread. The trace may be null.
-  void begin_run(GuardedThread& caller, GuardedRun run, run::RunTrace* trace, tiles::Warnings& warnings);
+  void begin_run(GuardedThread& caller, GuardedRun run, run::RunTrace* trace, tiles::Hazards& hazards);
   void end_run();
 
   // Makes every thread look at its guard. Safe in a signal handler.
@@ -57,7 +57,7 @@ class KernelRunner final : public BatchRunner {
   std::vector<ThreadState> threads_;
   GuardedRun run_;
   run::RunTrace* trace_ = nullptr;
-  tiles::Warnings* warnings_ = nullptr;
+  tiles::Hazards* hazards_ = nullptr;
 
   std::mutex launches_mutex_;
   std::map<const schedule::Task*, SharedLaunch> launches_;

@@ -3,6 +3,7 @@
 #include "base/installation.h"
 #include "base/words.h"
 #include "compile/toolchain/compiler.h"
+#include "cpu/watch/flags.h"
 
 namespace tilestitch::cpu {
 
@@ -46,9 +47,12 @@ compile::Toolchain toolchain_for(ChipId chip) {
           .vector = {kernel + Words{"-D__DAV_VEC__"}, tiles}};
 }
 
-compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options) {
+compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options,
+                              bool watched) {
   compile::list_kernels(folder);  // The likelier mistake is reported before an absent compiler.
-  return compile::build_folder(folder, toolchain_for(chip), options);
+  compile::Toolchain toolchain = toolchain_for(chip);
+  if (watched) add_watching(toolchain);
+  return compile::build_folder(folder, toolchain, options);
 }
 
 }  // namespace tilestitch::cpu

@@ -8,7 +8,8 @@ namespace tilestitch::cpu {
 
 compile::Toolchain toolchain_for(ChipId chip);
 
-// Throws ArgumentError or CompileError.
-compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options);
+// A `watched` kernel reports its plain loads and stores to the checker. Throws ArgumentError or CompileError.
+compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options,
+                              bool watched = false);
 
 }  // namespace tilestitch::cpu

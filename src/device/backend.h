@@ -11,6 +11,7 @@
 
 #include "base/fork.h"
 #include "device/chips.h"
+#include "device/hazard.h"
 #include "run/run.h"
 #include "run/trace.h"
 
@@ -20,6 +21,8 @@ struct RunRequest {
   std::vector<run::Binding> bindings;
   run::RunTrace* trace = nullptr;  // If set, it is filled, even when the run fails.
   const std::atomic<bool>* interrupted = nullptr;
+  std::vector<Hazard>* hazards = nullptr;  // Gets the run's, even when it fails.
+  bool keeps_going = false;                // Past the errors that a check finds.
 };
 
 class LoadedProgram {
@@ -29,9 +32,6 @@ class LoadedProgram {
   // Called with the device's turn held. In-outs are updated where they are, and outputs come back in memory
   // from HostMemory.
   virtual run::RunResult run(const RunRequest& request) = 0;
-
-  // What its kernels have done since the last call that would be wrong on a chip. Any thread may call it.
-  virtual std::vector<std::string> take_warnings() { return {}; }
 
   // Sorted: all that the program can ask for, if its binary says.
   std::optional<std::vector<std::string>> argument_names;
@@ -88,7 +88,9 @@ class Backend {
   virtual void download(const void* address, void* data, size_t bytes) = 0;
 
   // RunRequest::interrupted has just been set. Called from any thread or a signal handler.
-  virtual void interrupt() noexcept {}
+  virtual void interrupt() noexcept {
+    if (rehearsal) rehearsal->interrupt();
+  }
 
   // Throws RunError in a forked child, where the device's threads are gone and its locks may be held.
   void check_process() const {
@@ -102,6 +104,11 @@ class Backend {
     check_process();
     return device::wait_for_turn(turn_, [=] { return interrupter != nullptr && interrupter->interrupted(); });
   }
+
+  // Set as the device is opened.
+  bool checks = false;
+  bool keeps_going = false;
+  std::unique_ptr<Backend> rehearsal;  // Of a checked NPU: the CPU device that checks for it, in its turn.
 
  private:
   std::timed_mutex turn_;

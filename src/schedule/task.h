@@ -16,6 +16,7 @@ struct KernelHandle {
   uint64_t cube = 0;
   uint64_t vector[2] = {};
   bool may_wait = false;     // For another core.
+  bool may_poll = false;     // Global memory, for what another core writes.
   bool moves_tiles = false;  // To or from a tensor, whose rows must then be contiguous.
 };
 

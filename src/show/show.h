@@ -1,10 +1,11 @@
-// Turns a trace into files for people and their tools.
+// Turns a run's trace and findings into files for people and their tools.
 #pragma once
 
 #include <span>
 #include <string>
 #include <vector>
 
+#include "device/hazard.h"
 #include "run/trace.h"
 
 namespace tilestitch::show {
@@ -41,5 +42,8 @@ class RunView {
 std::string graph_json(const RunView& run);
 std::string trace_json(const RunView& run);
 std::string report_html(const RunView& run);
+
+// `failure` is empty if the run succeeded.
+std::string findings_json(const std::vector<device::Hazard>& hazards, const std::string& failure);
 
 }  // namespace tilestitch::show

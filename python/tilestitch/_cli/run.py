@@ -34,6 +34,8 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     add("--threads", type=int, metavar="N", help="all threads (default: the CPUs this process may use)")
     add("--timeout", type=float, metavar="SECONDS", help="fail if one task takes longer")
     add("--check", action="store_true", help="report hazards that hardware would hide")
+    add("--keep-going", action="store_true", help="with --check: list all findings, not just the first")
+    add("--findings", metavar="FILE.json", help="with --check: write all findings")
     add("--serial", action="store_true", help="run one task at a time, in written order")
     add("--deterministic", action="store_true", help="accumulate in written order")
     add("--graph", metavar="FILE.json", help="write the tasks, and each edge with its cause")
@@ -50,7 +52,7 @@ def _run(args: argparse.Namespace) -> int:
 
     if args.out is not None:
         _files.check_writable(args.out)
-    for flag in ("graph", "trace", "report"):
+    for flag in ("graph", "trace", "report", "findings"):
         # Taken for a switch, the flag would swallow the argument after it, and write over that file.
         if (file := getattr(args, flag)) and Path(file).suffix.lower() in _files.SUFFIXES:
             raise ArgumentError(f"--{flag} takes the file to write, and '{file}' is a name for tensors")
@@ -60,6 +62,7 @@ def _run(args: argparse.Namespace) -> int:
         threads=args.threads,
         timeout=args.timeout,
         check=args.check,
+        keep_going=args.keep_going,
         serial=args.serial,
         deterministic=args.deterministic,
         emulate=args.emulate,
@@ -70,7 +73,9 @@ def _run(args: argparse.Namespace) -> int:
             args.folder, constants(args), pins, verbose=args.verbose, progress=status.compiled
         )
         status.text = "Running"
-        results = program.run(named, spare=spare, graph=args.graph, trace=args.trace, report=args.report)
+        results = program.run(
+            named, spare=spare, graph=args.graph, trace=args.trace, report=args.report, findings=args.findings
+        )
 
     if args.out is not None:
         _files.write(args.out, results)

@@ -147,4 +147,10 @@ std::string Toolkit::recent_error() const {
   return text != nullptr ? text : "";
 }
 
+std::string Toolkit::take_emulated_warnings() const {
+  const auto take =
+      reinterpret_cast<const char* (*)()>(dlsym(libraries_[Runtime], "tilestitch_take_warnings"));
+  return take != nullptr ? take() : "";
+}
+
 }  // namespace tilestitch::cann

@@ -108,6 +108,9 @@ class Toolkit {
   // What CANN has to add about this thread's last failure, if anything.
   std::string recent_error() const;
 
+  // What the cores of this thread's device have reported since the last call. Only the stand-in's do.
+  std::string take_emulated_warnings() const;
+
  private:
   explicit Toolkit(const std::filesystem::path& home);
 

@@ -11,16 +11,21 @@ namespace {
 
 class AscendProgram final : public device::LoadedProgram {
  public:
-  AscendProgram(AscendDevice& device, const compile::FolderBinaries& binaries, bool replay)
-      : device_(device), program_(device.npu(), binaries, replay) {
+  AscendProgram(AscendDevice& device, const std::filesystem::path& folder,
+                const compile::FolderBinaries& binaries, bool replay)
+      : device_(device), program_(device.npu(), binaries, replay), hazards_(absolute(folder)) {
     argument_names = binaries.argument_names;
   }
 
-  run::RunResult run(const device::RunRequest& request) override { return device_.run(program_, request); }
+  run::RunResult run(const device::RunRequest& request) override {
+    const tiles::Hazards::Run hazards(hazards_, request.keeps_going, *request.hazards);
+    return device_.run(program_, request, &hazards_);
+  }
 
  private:
   AscendDevice& device_;
   DeviceProgram program_;
+  tiles::Hazards hazards_;
 };
 
 }  // namespace
@@ -43,9 +48,6 @@ compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, 
 }
 
 std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOptions& options) {
-  if (options.check)
-    throw ArgumentError("check needs a CPU device: run it on " +
-                        device::list_chips(&Chip::cpu_device, " or "));
   Npu& npu = Npu::open(toolkit_folder(chip, options.emulate), chip, id);
   const auto visit = npu.enter();
   const LaunchPath path = choose_launch_path(npu.cann());
@@ -66,7 +68,7 @@ std::unique_ptr<device::LoadedProgram> AscendDevice::load(const std::filesystem:
   const compile::FolderBinaries binaries =
       CannToolchain(npu_.cann().home(), npu_.chip()).build_folder(folder, options);
   const auto visit = npu_.enter();
-  return std::make_unique<AscendProgram>(*this, binaries, options.replay);
+  return std::make_unique<AscendProgram>(*this, folder, binaries, options.replay);
 }
 
 std::shared_ptr<void> AscendDevice::allocate(size_t bytes) {
@@ -84,7 +86,8 @@ void AscendDevice::upload(void* address, const void* data, size_t bytes) {
   copy_to_device(npu_, reinterpret_cast<uint64_t>(address), {static_cast<const char*>(data), bytes});
 }
 
-run::RunResult AscendDevice::run(const DeviceProgram& program, const device::RunRequest& request) {
+run::RunResult AscendDevice::run(const DeviceProgram& program, const device::RunRequest& request,
+                                 tiles::Hazards* hazards) {
   constexpr double kLongestTimeoutNanos = 1e18;
   const RunSettings settings{
       .timeout_nanos = std::llround(std::min(std::ceil(options_.timeout * 1e9), kLongestTimeoutNanos)),
@@ -92,7 +95,7 @@ run::RunResult AscendDevice::run(const DeviceProgram& program, const device::Run
       .deterministic = options_.deterministic};
   const auto visit = npu_.enter();
   run::RunResult result =
-      runner_.run(program, settings, staging_.upload(request), request.interrupted, request.trace);
+      runner_.run(program, settings, staging_.upload(request), request.interrupted, request.trace, hazards);
   staging_.download(request, result);
   return result;
 }

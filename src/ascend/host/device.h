@@ -26,7 +26,9 @@ class AscendDevice final : public device::Backend {
   void download(const void* address, void* data, size_t bytes) override;
   void upload(void* address, const void* data, size_t bytes) override;
 
-  run::RunResult run(const DeviceProgram& program, const device::RunRequest& request);
+  // `hazards` gets what the emulator's cores report.
+  run::RunResult run(const DeviceProgram& program, const device::RunRequest& request,
+                     tiles::Hazards* hazards = nullptr);
 
   Npu& npu() const { return npu_; }
   LaunchPath launch_path() const { return path_; }

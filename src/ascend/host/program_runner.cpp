@@ -8,6 +8,7 @@
 #include "base/elf.h"
 #include "device/abi_check.h"
 #include "device/backend.h"
+#include "device/warning_text.h"
 
 namespace tilestitch::ascend {
 namespace {
@@ -96,7 +97,7 @@ ProgramRunner::ProgramRunner(Npu& npu, LaunchPath path, const DeviceRuntime& bui
 
 run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings settings,
                                   std::vector<run::Binding> bindings, const std::atomic<bool>* interrupted,
-                                  run::RunTrace* trace) {
+                                  run::RunTrace* trace, tiles::Hazards* hazards) {
   const device::Turn turn =
       device::wait_for_turn(npu_.running, [=] { return interrupted != nullptr && *interrupted; });
   npu_.require_usable();  // Throws the fault of the run that we waited for.
@@ -129,6 +130,9 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
     reply.outcome = AicpuReply::Outcome::Failed;
     reply.error = error.what() + reply.unfinished;
     reply.code = code_of(error);
+  }
+  for (device::Hazard& hazard : device::decode_warnings(npu_.cann().take_emulated_warnings())) {
+    if (hazards != nullptr) hazards->add(std::move(hazard));
   }
   if (trace != nullptr && !reply.trace.empty()) *trace = run::RunTrace::from_bytes(reply.trace);
   if (reply.outcome == AicpuReply::Outcome::Done) return std::move(reply.result);

@@ -10,6 +10,7 @@
 #include "ascend/host/toolchain.h"
 #include "ascend/messages.h"
 #include "run/trace.h"
+#include "tiles/cores/hazards.h"
 
 namespace tilestitch::ascend {
 
@@ -54,7 +55,7 @@ class ProgramRunner {
   // pointers may be null; the trace is filled even if the run fails. Outputs stay in place until the next
   // run.
   run::RunResult run(const DeviceProgram& program, RunSettings settings, std::vector<run::Binding> bindings,
-                     const std::atomic<bool>* interrupted, run::RunTrace* trace);
+                     const std::atomic<bool>* interrupted, run::RunTrace* trace, tiles::Hazards* hazards);
 
  private:
   void renew_aicore_stream();

@@ -8,9 +8,8 @@
 
 #include <tilestitch/error.h>
 
-#include "base/process.h"
-#include "base/text.h"
 #include "cpu/guard/signals.h"
+#include "cpu/source_lines.h"
 
 namespace tilestitch::cpu {
 namespace {
@@ -95,24 +94,10 @@ std::exception_ptr ProgramGuard::call(void (*code)(void*), void* argument) {
   return std::make_exception_ptr(RunError(message, ErrorCode::Crash));
 }
 
-// The innermost line that is not in a library's header.
 std::string ProgramGuard::line_at(uintptr_t instruction) const {
-  constexpr const char* kUnknown = "program.cpp";
-  if (!program_.code().contains(instruction)) return kUnknown;
-  std::string lines;
-  try {
-    const std::string offset = fmt::format("{:#x}", instruction - program_.code().base);
-    lines = run_command({{"addr2line", "--inlines", "-e", program_.file(), offset}}).output;
-  } catch (const Error&) {
-    return kUnknown;
-  }
-  for (const std::string_view line : split(lines, '\n')) {
-    const auto has = [line](const char* part) { return contains(line, part); };
-    if (!has("/") || has(":?") || has("/include/c++/") || has("/include/tilestitch/")) continue;
-    const size_t begin = line.rfind('/') + 1;
-    return std::string(line.substr(begin, line.find(" (discriminator") - begin));
-  }
-  return kUnknown;
+  const std::optional<device::SourceLine> line = find_source_line(program_, instruction);
+  if (!line) return "program.cpp";
+  return fmt::format("{}:{}", std::filesystem::path(line->file).filename().string(), line->number);
 }
 
 }  // namespace tilestitch::cpu

@@ -5,81 +5,103 @@
 namespace tilestitch::tiles {
 namespace {
 
-// For each use. Later accesses are still compared with these.
-constexpr size_t kMostIntervals = 1 << 16;
+// About 100 MB.
+constexpr size_t kMostIntervals = 1 << 20;
+
+// Whether global memory now holds, from `begin` to `end`, what the earlier store wrote within one of its
+// runs.
+bool holds_same_values(const AccessHistory::Record& store, int64_t begin, int64_t end) {
+  const Span& span = store.span;
+  const int64_t run = span.count == 1 ? 0 : (begin - span.begin) / span.pitch;
+  const std::string_view now = bytes_at(begin, end - begin);
+  return store.stored.compare(run * span.bytes + begin - span.run(run), now.size(), now) == 0;
+}
 
 }  // namespace
 
-const GlobalAccess* AccessHistory::find_race(const GlobalAccess& access, const Filter& unordered) const {
-  for (const GlobalUse use : {GlobalUse::Store, GlobalUse::Add, GlobalUse::Load}) {
-    if (use == access.use && use != GlobalUse::Store) continue;
-    for (int64_t index = 0; index < access.span.count; ++index) {
-      if (const GlobalAccess* earlier = find_in_run(access, access.span.run(index), use, unordered))
-        return earlier;
-    }
-  }
-  return nullptr;
-}
-
-void AccessHistory::keep_first(const GlobalAccess& access) {
-  for (int64_t index = 0; index < access.span.count; ++index) fill_gaps(access, access.span.run(index));
-}
-
-void AccessHistory::keep_last(const GlobalAccess& access) {
-  Intervals& intervals = intervals_[static_cast<int>(access.use)];
+void AccessHistory::find_conflicts(const GlobalAccess& access, const Filter& matters,
+                                   std::vector<GlobalAccess>& found) const {
+  const auto note = [&](const Record& earlier) {
+    const CallSite& site = earlier.issue.instruction.site;
+    const auto is_same_line = [&](const GlobalAccess& each) {
+      return each.issue.instruction.site.file == site.file && each.issue.instruction.site.line == site.line;
+    };
+    if (std::ranges::none_of(found, is_same_line)) found.push_back(earlier);
+  };
+  const bool stores = access.use == GlobalUse::Store;
   for (int64_t index = 0; index < access.span.count; ++index) {
     const int64_t begin = access.span.run(index);
-    const auto first = cut(intervals, begin);
-    intervals.erase(first, cut(intervals, begin + access.span.bytes));
-    fill_gaps(access, begin);
-  }
-}
-
-// The first interval that ends after the address.
-AccessHistory::Intervals::const_iterator AccessHistory::first_after(const Intervals& intervals,
-                                                                    int64_t address) {
-  const auto next = intervals.upper_bound(address);
-  return next != intervals.begin() && std::prev(next)->second.end > address ? std::prev(next) : next;
-}
-
-// Splits the interval that spans the address. Returns the first interval from there on.
-AccessHistory::Intervals::iterator AccessHistory::cut(Intervals& intervals, int64_t address) {
-  const auto next = intervals.lower_bound(address);
-  if (next == intervals.begin() || std::prev(next)->second.end <= address) return next;
-  auto& [begin, head] = *std::prev(next);
-  const size_t kept = std::min<size_t>(address - begin, head.stored.size());
-  Interval tail = {head.end, head.access, head.stored.substr(kept)};
-  head = {address, head.access, head.stored.substr(0, kept)};
-  return intervals.emplace_hint(next, address, std::move(tail));
-}
-
-const GlobalAccess* AccessHistory::find_in_run(const GlobalAccess& access, int64_t begin,
-                                               GlobalUse earlier_use, const Filter& unordered) const {
-  const int64_t end = begin + access.span.bytes;
-  const bool both_store = access.use == earlier_use;
-  const Intervals& intervals = intervals_[static_cast<int>(earlier_use)];
-  for (auto each = first_after(intervals, begin); each != intervals.end() && each->first < end; ++each) {
-    const auto& [first, interval] = *each;
-    if (!unordered(interval.access)) continue;
-    const int64_t shared = std::max(first, begin);
-    const std::string_view now = bytes_at(shared, std::min(interval.end, end) - shared);
-    if (!both_store || interval.stored.compare(shared - first, now.size(), now) != 0) return &interval.access;
-  }
-  return nullptr;
-}
-
-void AccessHistory::fill_gaps(const GlobalAccess& access, int64_t begin) {
-  const int64_t end = begin + access.span.bytes;
-  Intervals& intervals = intervals_[static_cast<int>(access.use)];
-  for (auto next = first_after(intervals, begin); begin < end && intervals.size() < kMostIntervals; ++next) {
-    const int64_t gap_end = next == intervals.end() ? end : std::min(next->first, end);
-    if (begin < gap_end) {
-      const std::string_view stored = access.use == GlobalUse::Store ? bytes_at(begin, gap_end - begin) : "";
-      intervals.emplace_hint(next, begin, Interval{gap_end, access, std::string(stored)});
+    const int64_t end = begin + access.span.bytes;
+    auto each = intervals_.upper_bound(begin);
+    if (each != intervals_.begin() && std::prev(each)->second.end > begin) --each;
+    for (; each != intervals_.end() && each->first < end; ++each) {
+      const auto& [first, interval] = *each;
+      if (interval.store && matters(*interval.store) &&
+          !(stores &&
+            holds_same_values(*interval.store, std::max(first, begin), std::min(interval.end, end)))) {
+        note(*interval.store);
+      }
+      for (const SharedRecord& user : interval.users) {
+        if (user->use != access.use && matters(*user)) note(*user);
+      }
     }
-    if (next == intervals.end()) return;
-    begin = next->second.end;
   }
+}
+
+bool AccessHistory::add(const GlobalAccess& access) {
+  if (intervals_.size() >= kMostIntervals) return false;
+  const Span& span = access.span;
+  const auto record = std::make_shared<Record>(Record{access, added_++, {}});
+  if (access.use == GlobalUse::Store) {
+    record->stored.reserve(span.count * span.bytes);
+    for (int64_t index = 0; index < span.count; ++index)
+      record->stored += bytes_at(span.run(index), span.bytes);
+  }
+  const SharedRecord shared = record;
+  for (int64_t index = 0; index < span.count; ++index)
+    add_run(shared, span.run(index), span.run(index) + span.bytes);
+  return true;
+}
+
+// `next` is the first interval from the address on. If the one before spans the address, its tail now is.
+AccessHistory::Intervals::iterator AccessHistory::cut(Intervals::iterator next, int64_t address) {
+  if (next == intervals_.begin() || std::prev(next)->second.end <= address) return next;
+  Interval& head = std::prev(next)->second;
+  const auto tail = intervals_.emplace_hint(next, address, head);
+  head.end = address;
+  return tail;
+}
+
+void AccessHistory::add_run(const SharedRecord& record, int64_t begin, int64_t end) {
+  auto each = cut(intervals_.lower_bound(begin), begin);
+  if (record->use == GlobalUse::Store) {
+    auto after = each;
+    while (after != intervals_.end() && after->first < end) ++after;
+    intervals_.emplace_hint(intervals_.erase(each, cut(after, end)), begin, Interval{end, record, {}});
+    return;
+  }
+  for (; begin < end; begin = each++->second.end) {
+    if (each == intervals_.end() || each->first > begin) {
+      const int64_t gap_end = each == intervals_.end() ? end : std::min(each->first, end);
+      each = intervals_.emplace_hint(each, begin, Interval{gap_end, {}, {}});
+    }
+    if (each->second.end > end) cut(std::next(each), end);
+    add_user(each->second, record);
+  }
+}
+
+// A later use by the same pipe ends no sooner, so it stands for both.
+void AccessHistory::add_user(Interval& interval, const SharedRecord& record) const {
+  size_t alike = 0;
+  for (SharedRecord& user : interval.users) {
+    if (user->use != record->use) continue;
+    const bool is_same_pipe = user->issue.is_of_core(record->issue) && user->issue.pipe == record->issue.pipe;
+    if (is_same_pipe || ++alike == most_users_) {
+      user = record;
+      return;
+    }
+  }
+  interval.users.push_back(record);
 }
 
 }  // namespace tilestitch::tiles

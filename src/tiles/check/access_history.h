@@ -1,52 +1,61 @@
-// The bytes of global memory that instructions have used, kept to find races between cores.
+// The bytes of global memory that the cores of one task have used, kept to find races between them.
 #pragma once
 
 #include <functional>
 #include <map>
+#include <memory>
 
+#include "tiles/check/pipe_clocks.h"
 #include "tiles/check/span.h"
-#include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
 
 // An access to global memory. It must have been made, since what a store wrote is read from memory.
 struct GlobalAccess {
   Span span;
-  GlobalUse use;  // Load, Store or Add.
-  int32_t block;
-  int subcore;
-  pipe_t pipe;
-  uint32_t number;  // Of the instruction, on its pipe.
-  Instruction instruction;
+  GlobalUse use;
+  Issue issue;
 };
 
-// For each byte, one load, one store and one addition.
+// For each byte, its last store, and the loads and additions since.
 class AccessHistory {
  public:
-  using Filter = std::function<bool(const GlobalAccess& earlier)>;
+  struct Record : GlobalAccess {
+    uint64_t stamp;      // How many came before it.
+    std::string stored;  // Run after run.
+  };
+  using Filter = std::function<bool(const Record& earlier)>;
 
-  // An access that is `unordered` with this one and conflicts with it, or null. Accesses to the same bytes
-  // conflict unless both load, both add, or both store the same values.
-  const GlobalAccess* find_race(const GlobalAccess& access, const Filter& unordered) const;
+  // Loads, or additions, by more cores than this are not all kept.
+  explicit AccessHistory(size_t most_users) : most_users_(most_users) {}
 
-  void keep_first(const GlobalAccess& access);
-  void keep_last(const GlobalAccess& access);
+  // Appends the accesses that conflict with this one and that `matters` accepts, one for each line of source.
+  // Accesses to the same bytes conflict unless both load, both add, or both store the same values.
+  void find_conflicts(const GlobalAccess& access, const Filter& matters,
+                      std::vector<GlobalAccess>& found) const;
+
+  // False if there was no room for it.
+  bool add(const GlobalAccess& access);
+
+  uint64_t size() const { return added_; }
 
  private:
+  using SharedRecord = std::shared_ptr<const Record>;
+
   struct Interval {
     int64_t end;
-    GlobalAccess access;
-    std::string stored;
+    SharedRecord store;
+    std::vector<SharedRecord> users;
   };
   using Intervals = std::map<int64_t, Interval>;  // By first byte. They do not overlap.
 
-  static Intervals::const_iterator first_after(const Intervals& intervals, int64_t address);
-  static Intervals::iterator cut(Intervals& intervals, int64_t address);
-  const GlobalAccess* find_in_run(const GlobalAccess& access, int64_t begin, GlobalUse earlier_use,
-                                  const Filter& unordered) const;
-  void fill_gaps(const GlobalAccess& access, int64_t begin);
+  Intervals::iterator cut(Intervals::iterator next, int64_t address);
+  void add_run(const SharedRecord& record, int64_t begin, int64_t end);
+  void add_user(Interval& interval, const SharedRecord& record) const;
 
-  Intervals intervals_[3];  // For each use.
+  const size_t most_users_;
+  Intervals intervals_;
+  uint64_t added_ = 0;
 };
 
 }  // namespace tilestitch::tiles

@@ -1,76 +1,64 @@
-// Cache lines that unordered tasks share.
+// Cache lines that unordered cores share, in one task or in two.
 //
 // A core writes plain C++ stores back in whole lines, at a dcci or when the task ends, and so may undo what
-// another task has written to the rest of a line. Tile stores and atomic additions write only their own
+// another core has written to the rest of a line. Tile stores and atomic additions write only their own
 // bytes.
 #pragma once
 
-#include <map>
+#include <functional>
 #include <mutex>
-#include <optional>
+#include <unordered_map>
 
-#include "tiles/check/view_bytes.h"
+#include "tiles/check/check.h"
+#include "tiles/check/pipe_clocks.h"
+#include "tiles/check/span.h"
 
 namespace tilestitch::tiles {
 
-// The bytes that a task may write, in a line that is not all its own.
+inline constexpr int64_t kLineBytes = 64;
+inline constexpr uint64_t kWholeLine = ~uint64_t{0};
+
+// Some bytes of one line.
 struct LinePart {
-  const CheckedView* view;
-  int64_t begin, end;
+  int64_t line;    // Its address.
+  uint64_t bytes;  // A bit for each.
 };
 
-// Which tasks of a run write parts of which lines. Any thread may use it.
+// The part of a run that lies in the line of `address`. Lines are counted from the start of the view's
+// tensor.
+inline LinePart line_part(const CheckedView& view, int64_t address, int64_t begin, int64_t end) {
+  const int64_t line = address - ((address - address_of(view.origin)) & (kLineBytes - 1));
+  const int64_t first = std::max(begin, line) - line;
+  const int64_t count = std::min(end, line + kLineBytes) - line - first;
+  return {line, kWholeLine >> (kLineBytes - count) << first};
+}
+
+// Which cores of a run write parts of which lines. Any thread may use it.
 class SharedLines {
  public:
-  struct Writer {
-    uint64_t task;
-    std::string kernel;
-    std::string write_back = {};  // What writes the whole line back, if anything does.
-    uint64_t bytes = 0;           // A bit for each byte of the line.
-  };
-
   explicit SharedLines(std::function<bool(uint64_t, uint64_t)> ordered) : ordered_(std::move(ordered)) {}
 
-  // Fails if this writer could undo an unordered one's write, or the reverse.
-  void claim(const LinePart& part, const Writer& writer);
+  // Reports a write of the running core that could undo an unordered one, or be undone by it.
+  void claim(const CheckedView& view, const LinePart& part, const Issue& issue, bool writes_back,
+             const PipeClocks& clocks);
 
   // Drops the tensors that began in this range.
   void forget(int64_t begin, int64_t end);
 
  private:
-  std::function<bool(uint64_t, uint64_t)> ordered_;
-  std::mutex mutex_;
-  std::map<std::pair<int64_t, int64_t>, std::vector<Writer>> writers_;  // By origin and line.
-};
-
-// The line parts of one task. Plain stores cannot be watched, so they are inferred: bytes have changed, and
-// no instruction wrote them. The task's cores may use it at once.
-class TaskLines {
- public:
-  TaskLines(SharedLines& run, uint64_t task, std::string kernel)
-      : run_(run), self_{task, std::move(kernel)} {}
-
-  // Only before the first core begins. The view must outlive this.
-  void add(const CheckedView& view, const ViewBytes& bytes);
-
-  void begin_core();
-  void end_core();
-  void written_by_instruction(const Span& span);
-  void flush(const CallSite& site, int64_t address);
-
- private:
-  struct WatchedPart : LinePart {
-    bool accounted_for;                  // A change would tell nothing new.
-    std::string before = {};             // The bytes when the first core began.
-    std::optional<CallSite> flush = {};  // The last dcci on them.
+  struct Writer {
+    uint64_t task;
+    const char* kernel;
+    Issue issue;
+    uint64_t bytes;
+    bool writes_back;
   };
 
-  SharedLines& run_;
-  const SharedLines::Writer self_;
+  static void report_loss(const CheckedView& view, int64_t line, const Writer& culprit, const Writer& victim);
+
+  std::function<bool(uint64_t, uint64_t)> ordered_;
   std::mutex mutex_;
-  std::vector<WatchedPart> parts_;  // By address, once a core has begun.
-  bool begun_ = false;
-  int running_cores_ = 0;
+  std::map<int64_t, std::unordered_map<int64_t, std::vector<Writer>>> writers_;  // By origin and line.
 };
 
 }  // namespace tilestitch::tiles

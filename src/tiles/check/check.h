@@ -1,7 +1,6 @@
 // What a device tells the checker, which reports what is silent on hardware.
 //
-// A fault is a RunError from run_block or Launch::work. It gives the file and line of the instruction; the
-// device adds the kernel and the task, as it does for every error.
+// What it finds goes to the call's Hazards, which may make it a RunError from run_block or Launch::work.
 #pragma once
 
 #include <functional>
@@ -23,14 +22,15 @@ struct CheckedView {
   const void* data;
 
   // The start of the tensor that it is a view of, which on a device begins a cache line. If null, cache lines
-  // are not checked.
+  // and scratch are not checked.
   const void* origin;
 
   int rank;
   int64_t shape[kMaxRank];
   int64_t stride[kMaxRank];  // In elements.
 
-  bool needs_dcci = false;  // A shared cache line counts only if the kernel calls dcci on it.
+  int64_t tensor_bytes = 0;  // From `origin`.
+  bool needs_dcci = false;   // A shared cache line counts only if the kernel calls dcci on it.
 };
 
 // What the tasks of one run share. Any thread may use it.
@@ -42,7 +42,7 @@ class TILESTITCH_API RunCheck {
   ~RunCheck();
 
   // Call it for each tensor before any task can use it. Bytes without values are filled with a NaN that no
-  // computation gives, so that a load can tell whether anything has written them, even plain C++.
+  // computation gives, so that a load can tell whether anything has written them, even the program.
   void allocated(void* data, size_t bytes, bool has_values);
 
   struct State;
@@ -55,7 +55,8 @@ class TILESTITCH_API RunCheck {
 // One task. Make it after the tensors that it uses. Its blocks share it.
 class TILESTITCH_API TaskCheck {
  public:
-  TaskCheck(RunCheck& run, ChipId chip, std::string kernel, uint64_t task, std::vector<CheckedView> views);
+  // `sees_plain_code` says whether the kernel was compiled to report its own loads and stores.
+  TaskCheck(RunCheck& run, ChipId chip, std::vector<CheckedView> views, bool sees_plain_code = false);
   ~TaskCheck();
 
   class State;

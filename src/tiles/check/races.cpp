@@ -3,15 +3,31 @@
 namespace tilestitch::tiles {
 namespace {
 
+// As many cores as can wait for each other. Among cores that never do, any two stand for all.
+constexpr size_t kMostWaitingCores = 128;
+
 const char* verb(GlobalUse use) {
   return use == GlobalUse::Load ? "loads" : use == GlobalUse::Store ? "stores" : "adds to";
 }
 
-std::string describe_conflict(const GlobalAccess& later, const GlobalAccess& earlier) {
-  return fmt::format("it {} bytes of global memory that the other {}", verb(later.use), verb(earlier.use));
+std::string describe_core(const Issue& issue, const Issue& other) {
+  if (issue.block != other.block) return fmt::format("in block {}", issue.block);
+  return fmt::format("on {} of {}", pipe_name(issue.pipe), subcore_name(issue.subcore));
 }
 
-std::string remedy(const GlobalAccess& later, const GlobalAccess& earlier) {
+void report_cached(const GlobalAccess& later, const Issue& store) {
+  report({Rule::CacheLine, later.issue.instruction, store.instruction.site},
+         "{} {} bytes of global memory that {} at {} {} has left in that core's cache. Call dcci on them "
+         "after the store, before that core signals",
+         describe_core(later.issue, store), verb(later.use), store.instruction.name,
+         position(store.instruction.site), describe_core(store, later.issue));
+}
+
+}  // namespace
+
+std::string remedy_between_cores(const Issue& later, const Issue& earlier) {
+  if (later.block != earlier.block)
+    return "Give each block its own part, add atomically, or put SYNCALL or a signal between them";
   if (later.subcore != 0 && earlier.subcore != 0)
     return "Give each vector core its own part, chosen by get_subblockid(), or put a flag between them";
   const bool per_lane = later.instruction.chip().isa.flags_per_lane;
@@ -20,50 +36,68 @@ std::string remedy(const GlobalAccess& later, const GlobalAccess& earlier) {
                      per_lane ? "wait_intra_block" : "wait_flag_dev");
 }
 
-[[noreturn]] void report(const GlobalAccess& later, const GlobalAccess& earlier) {
-  fail(later.instruction, "on {} of {} races with {} at {} on {} of {}: {}. {}", pipe_name(later.pipe),
-       subcore_name(later.subcore), earlier.instruction.name, position(earlier.instruction.site),
-       pipe_name(earlier.pipe), subcore_name(earlier.subcore), describe_conflict(later, earlier),
-       remedy(later, earlier));
-}
-
-}  // namespace
-
-void BlockRaces::add(const GlobalAccess& access) {
-  const std::lock_guard lock(mutex_);
-  if (stopped_) return;
-  const auto in_other_block = [&](const GlobalAccess& earlier) { return earlier.block != access.block; };
-  if (const GlobalAccess* earlier = history_.find_race(access, in_other_block)) {
-    fail(access.instruction,
-         "in block {} races with {} at {} in block {}: {}. "
-         "Give each block its own part, add atomically, or put SYNCALL between them",
-         access.block, earlier->instruction.name, position(earlier->instruction.site), earlier->block,
-         describe_conflict(access, *earlier));
+void CoreRaces::report_race(const GlobalAccess& later, const GlobalAccess& earlier) const {
+  const Issue& first = earlier.issue;
+  if (first.number == Issue::kNeverEnds) return report_cached(later, first);
+  const std::string race =
+      fmt::format("{} races with {} at {} {}: it {} bytes of global memory that the other {}",
+                  describe_core(later.issue, first), first.instruction.name, position(first.instruction.site),
+                  describe_core(first, later.issue), verb(later.use), verb(earlier.use));
+  if (const std::optional<Instruction> signal = signals_.overtaker_of(first)) {
+    return report({Rule::Signal, later.issue.instruction, first.instruction.site},
+                  "{}, and {} at {} can overtake that {}. {}", race, signal->name, position(signal->site),
+                  first.instruction.name, remedy_for_overtaking(*signal, first.pipe));
   }
-  history_.keep_first(access);
+  report({Rule::Race, later.issue.instruction, first.instruction.site}, "{}. {}", race,
+         remedy_between_cores(later.issue, first));
 }
 
-void BlockRaces::stop() {
-  const std::lock_guard lock(mutex_);
-  stopped_ = true;
-}
-
-void CoreRaces::add(const GlobalAccess& access, const VectorClock& known) {
+void CoreRaces::add(const GlobalAccess& access, const PipeClocks& clocks) {
+  if (gave_up_) return;
   const auto may_be_running = [&](const GlobalAccess& earlier) {
-    return earlier.number > known.ended[VectorClock::index(earlier.subcore, earlier.pipe)];
+    return !earlier.issue.is_of_core(access.issue) && !clocks.has_ended(earlier.issue, access.issue.pipe);
   };
-  for (int other = 0; other < kSubcores; ++other) {
-    if (other == access.subcore) continue;
-    if (const GlobalAccess* earlier = histories_[other].find_race(access, may_be_running))
-      report(access, *earlier);
-  }
-  histories_[access.subcore].keep_last(access);
+  std::vector<GlobalAccess> races;
+  std::unique_lock lock(mutex_);
+  if (!history_) history_.emplace(this_core().cluster != nullptr ? kMostWaitingCores : 2);
+  history_->find_conflicts(access, may_be_running, races);
+  const bool had_room = history_->add(access);
+  stamp_ = history_->size();
+  lock.unlock();
+
+  for (const GlobalAccess& earlier : races) report_race(access, earlier);
+  if (!had_room) give_up(access.issue.instruction, "cuts global memory into too many pieces");
 }
 
-void CoreRaces::sync_with_outside(int subcore) {
-  for (int other = 0; other < kSubcores; ++other) {
-    if (other != subcore) histories_[other] = {};
+void CoreRaces::check_fresh(const GlobalAccess& load, uint64_t cached_at) {
+  const auto is_unseen = [&](const AccessHistory::Record& store) {
+    return !store.issue.is_of_core(load.issue) &&
+           (store.stamp >= cached_at || store.issue.number == Issue::kNeverEnds);
+  };
+  std::vector<GlobalAccess> stores;
+  std::unique_lock lock(mutex_);
+  if (history_) history_->find_conflicts(load, is_unseen, stores);
+  lock.unlock();
+
+  for (const GlobalAccess& each : stores) {
+    const Issue& store = each.issue;
+    if (store.number == Issue::kNeverEnds) {
+      report_cached(load, store);
+      continue;
+    }
+    report({Rule::CacheLine, load.issue.instruction, store.instruction.site},
+           "{} may get old bytes from its core's cache, which held their line before {} at {} {} wrote them. "
+           "Call dcci on them before the load",
+           describe_core(load.issue, store), store.instruction.name, position(store.instruction.site),
+           describe_core(store, load.issue));
   }
+}
+
+void CoreRaces::give_up(const Instruction& instruction, const char* reason) {
+  if (gave_up_.exchange(true)) return;
+  caution(Rule::Limit, instruction,
+          "{}, so from here on races between this task's cores are not checked. Check it at a smaller size",
+          reason);
 }
 
 }  // namespace tilestitch::tiles

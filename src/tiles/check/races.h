@@ -1,45 +1,43 @@
-// Races between cores through global memory.
+// Races through global memory between the cores of one task: those of one block, and those of different ones.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "tiles/check/access_history.h"
+#include "tiles/check/signals.h"
 
 namespace tilestitch::tiles {
 
-// Between the blocks of one task, whose cores may use it at once. Blocks run in any order, or at once, unless
-// they wait for each other. So until one has waited, any conflict between two is a race.
-class BlockRaces {
- public:
-  // Fails if the access races with another block's.
-  void add(const GlobalAccess& access);
-
-  // A block has waited for something beyond its cluster, which may have ordered anything.
-  void stop();
-
- private:
-  std::mutex mutex_;
-  AccessHistory history_;
-  bool stopped_ = false;
-};
-
-// Between the cube core and the vector cores of one block. It belongs to the thread that runs the block.
-// Flags between cores carry clocks, as those between pipes do. So a conflict is a race if the later
-// instruction's pipe does not know that the earlier has ended.
+// The task's cores may use it at once.
 class CoreRaces {
  public:
-  // Fails if the access races with another core's. `known` is the clock of its pipe.
-  void add(const GlobalAccess& access, const VectorClock& known);
+  explicit CoreRaces(const Signals& signals) : signals_(signals) {}
 
-  // The core has synchronised without a clock, so all that the others have done may be ordered before it.
-  void sync_with_outside(int subcore);
+  // Reports the accesses of other cores that this one races with. `clocks` are its core's.
+  void add(const GlobalAccess& access, const PipeClocks& clocks);
 
-  // The bytes that hold values, of the Mat buffer of the cube or of the Vec buffer of a vector core.
-  ByteSet& written(int subcore) { return written_[subcore]; }
+  // Grows with each access.
+  uint64_t stamp() const { return stamp_; }
+
+  // Reports what other cores have stored that a plain load does not see, since its core has had these bytes
+  // in its cache since `cached_at`, or since they are still in the other's.
+  void check_fresh(const GlobalAccess& load, uint64_t cached_at);
+
+  // From now on nothing is reported, since the order of the cores is no longer known.
+  void give_up(const Instruction& instruction, const char* reason);
+  bool gave_up() const { return gave_up_; }
 
  private:
-  ByteSet written_[kSubcores];
-  AccessHistory histories_[kSubcores];
+  void report_race(const GlobalAccess& later, const GlobalAccess& earlier) const;
+
+  const Signals& signals_;
+  std::atomic<uint64_t> stamp_ = 0;
+  std::atomic<bool> gave_up_ = false;
+  std::mutex mutex_;
+  std::optional<AccessHistory> history_;
 };
+
+std::string remedy_between_cores(const Issue& later, const Issue& earlier);
 
 }  // namespace tilestitch::tiles

@@ -1,6 +1,7 @@
 #include "tiles/check/span.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace tilestitch::tiles {
@@ -81,6 +82,12 @@ void ByteSet::assign(const Span& span, bool member) {
       words_[word] = member ? words_[word] | mask : words_[word] & ~mask;
     }
   }
+}
+
+int64_t ByteSet::count() const {
+  int64_t members = 0;
+  for (const uint64_t word : words_) members += std::popcount(word);
+  return members;
 }
 
 int64_t ByteSet::first_missing(const Span& span) const {

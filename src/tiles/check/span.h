@@ -43,6 +43,8 @@ class ByteSet {
   // The first byte of the span that is not in the set, or -1.
   int64_t first_missing(const Span& span) const;
 
+  int64_t count() const;
+
  private:
   std::vector<uint64_t> words_;
 };

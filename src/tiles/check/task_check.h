@@ -1,44 +1,63 @@
-// The checks on global memory: a task's views, undefined scratch, and cache lines shared between tasks.
+// What a task may do to global memory: its views, their roles, and scratch that nothing has written.
 #pragma once
 
 #include "tiles/check/cache_lines.h"
 #include "tiles/check/races.h"
+#include "tiles/check/view_bytes.h"
+#include "tiles/check/written_bytes.h"
 
 namespace tilestitch::tiles {
 
-// Only `lines` and `blocks` change, each under a lock, so the cores of a task may use it at once.
+// What changes has a lock, so the cores of a task may use it at once.
 class TaskCheck::State {
  public:
-  State(RunCheck::State& run, ChipId chip, std::string kernel, uint64_t task, std::vector<CheckedView> views);
+  struct View : CheckedView {
+    ViewBytes bytes;
+    bool read_only = false;                      // An In that no writable view could overlap.
+    bool adds_only = false;                      // An Accum that no other kind of view could overlap.
+    std::shared_ptr<WrittenBytes> scratch = {};  // Of its whole tensor, if that began undefined.
+    std::unique_ptr<WrittenBytes> out = {};      // Of an Out: what the task has written, run after run.
 
-  // Fails unless the task may do this. Returns whether the task could also write these bytes.
-  bool check_access(const Instruction& instruction, const Span& span, Type type, GlobalUse use) const;
+    bool may_be_undefined() const { return (scratch && !scratch->is_full()) || (out && !out->is_full()); }
+  };
+
+  State(RunCheck::State& run, ChipId chip, std::vector<CheckedView> views, bool sees_plain_code);
+
+  // The view that the access goes through. Reports an access that the task may not make, and gives null if
+  // that is in no view. A signal may be read through any view.
+  const View* admit(const Instruction& instruction, const Span& span, GlobalUse use,
+                    bool is_signal = false) const;
+
+  // Reports a load or an addition that reads what nothing has written.
+  void check_defined(const Instruction& instruction, const View& view, const Span& span, GlobalUse use) const;
+  void mark_written(const Span& span) const;
+
+  // A view of the tensor that holds the address, or null.
+  const View* view_of_tensor_at(int64_t address) const;
+
+  // The addresses around one that is in no such tensor, of which the same holds.
+  std::pair<int64_t, int64_t> gap_around(int64_t address) const;
 
   // Faults now if a view's memory is gone, as when a mapped file was cut short. Later that would be fatal.
   void touch_views() const;
 
-  // A copy of the small In views, and the check that plain C++ has not written to them since.
-  void copy_inputs(std::string& copy) const;
-  void compare_inputs(std::string_view copy) const;
+  // Each core calls it when its kernel has returned. The last one checks what the task has left undone.
+  void end_core() const;
 
   const ChipId chip;
-  mutable TaskLines lines;
-  mutable BlockRaces blocks;
+  const bool sees_plain_code;
+  SharedLines& lines;
+  mutable Signals signals;
+  mutable CoreRaces races{signals};
 
  private:
-  struct View : CheckedView {
-    ViewBytes bytes;
-    bool undefined = false;   // It lies in scratch that began undefined.
-    bool read_only = false;   // An In that no writable view could overlap.
-    int64_t runs_copied = 0;  // All or none.
-  };
-
   // The first byte of the span in no view with one of these roles, or -1.
   int64_t first_outside(const Span& span, unsigned roles) const;
-  [[noreturn]] void reject_access(const Instruction& instruction, int64_t address, GlobalUse use) const;
-  static void check_defined(const Instruction& instruction, const View& view, const Span& span, Type type);
+  void reject_access(const Instruction& instruction, int64_t address, GlobalUse use) const;
+  void check_outs_written() const;
 
   std::vector<View> views_;
+  mutable std::atomic<int64_t> ended_cores_ = 0;
 };
 
 }  // namespace tilestitch::tiles

@@ -36,6 +36,23 @@ int64_t ViewBytes::locate(int64_t address, int64_t* index) const {
   return offset;
 }
 
+int64_t ViewBytes::packed(int64_t address) const {
+  int64_t index[kMaxRank];
+  const int64_t offset = locate(address, index);
+  int64_t run = 0;
+  for (int axis = 0; axis < rank_; ++axis) run = run * extent_[axis] + index[axis];
+  return run * run_bytes + offset;
+}
+
+bool ViewBytes::has_separate_runs() const {
+  int64_t reach = run_bytes;
+  for (int axis = rank_ - 1; axis >= 0; --axis) {
+    if (stride_[axis] < reach) return false;
+    reach += stride_[axis] * (extent_[axis] - 1);
+  }
+  return true;
+}
+
 int64_t ViewBytes::room(int64_t address) const {
   if (address < begin || address >= end) return 0;
   int64_t index[kMaxRank];

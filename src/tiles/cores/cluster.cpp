@@ -44,15 +44,14 @@ void Cluster::start(const KernelCall& call, GlobalFlags& global_flags, int32_t b
       core.neighbours[other] = takes_part ? &members_[other].core : nullptr;
     }
     core.monitor = nullptr;
-    core.warnings = call.warnings;
+    core.call = &call;
     member.wait = {};
     member.flags = {};
-    member.clocks.clear();
+    member.sent_flags.clear();
     member.fibre.start(run, &member);
   }
-  races_.reset();
-  const auto takes_part = [](const Member& member) { return member.entry != nullptr; };
-  if (call.check != nullptr && std::ranges::count_if(members_, takes_part) > 1) races_.emplace();
+  running_cores_ = call.cores();
+  if (call.check != nullptr) check_.clear();
 }
 
 void Cluster::run(void* argument) noexcept {
@@ -62,8 +61,8 @@ void Cluster::run(void* argument) noexcept {
   try {
     DepthScope::call_user_code(runtime_depth, [&] {
       if (call.check == nullptr) return member.entry(call.arguments);
-      member.check.run(*call.check, member.entry, call.arguments,
-                       cluster.races_ ? &*cluster.races_ : nullptr);
+      member.check.run(member.entry, &cluster.check_);
+      if (--cluster.running_cores_ == 0) cluster.check_flags_taken();
     });
   } catch (...) {
     cluster.error_ = std::current_exception();
@@ -114,18 +113,63 @@ std::string Cluster::describe_waits() const {
 void Cluster::suspend(const Wait& wait) {
   const auto inside = enter_runtime();
   Member& member = members_[this_core().subcore()];
-  if (member.core.monitor != nullptr) member.check.share_accesses();
+  if (member.core.monitor != nullptr) member.check.settle();
   member.wait = wait;
   member.fibre.suspend();
 }
 
-void Cluster::send(FlagScope scope, int id, pipe_t pipe) {
+void Cluster::send(const Instruction& instruction, FlagScope scope, int id, pipe_t pipe) {
   const auto inside = enter_runtime();
   const int index = this_core().subcore();
-  Member& member = members_[index];
-  const uint32_t round = member.flags.sent[static_cast<int>(scope)][id]++;
-  if (member.core.monitor != nullptr) member.clocks[{scope, id}].push_back(member.core.monitor->after(pipe));
+  const uint32_t round = members_[index].flags.sent[static_cast<int>(scope)][id]++;
+  if (members_[index].core.monitor != nullptr) check_send(instruction, scope, id, pipe, round);
   if (leaves_cluster(scope)) global_flags_->arrive(group_of(scope, index), id, round);
+}
+
+void Cluster::check_send(const Instruction& instruction, FlagScope scope, int id, pipe_t pipe,
+                         uint32_t round) {
+  const int index = this_core().subcore();
+  Member& member = members_[index];
+  SentFlag& flag = member.sent_flags[{scope, id}];
+  flag.last_sender = instruction;
+  BlockClocks clocks = member.core.monitor->publish(pipe);
+  if (leaves_cluster(scope)) {
+    call_->check->state().signals.arrive({group_of(scope, index), id, round % kRoundsKept}, clocks);
+  } else {
+    flag.clocks[round % kRoundsKept] = std::move(clocks);
+  }
+  if (pending(index, scope, id) > kMostPending) {
+    caution(Rule::Flag, instruction,
+            "can set flag {} more than {} times before the other core waits for it, which overflows the "
+            "chip's count. Make this core wait for an answer sooner",
+            id, kMostPending);
+  }
+}
+
+// The most times that a core has yet to wait for the sender's flag.
+uint32_t Cluster::pending(int sender, FlagScope scope, int id) const {
+  const uint32_t sent = members_[sender].flags.sent[static_cast<int>(scope)][id];
+  uint32_t most = 0;
+  for (int receiver = 0; receiver < kSubcores; ++receiver) {
+    if (members_[receiver].entry == nullptr || !sends_to(sender, receiver, scope)) continue;
+    most = std::max(most, sent - members_[receiver].flags.taken[static_cast<int>(scope)][id]);
+  }
+  return most;
+}
+
+void Cluster::check_flags_taken() const {
+  const auto inside = enter_runtime();
+  for (int sender = 0; sender < kSubcores; ++sender) {
+    if (members_[sender].entry == nullptr) continue;
+    for (const auto& [name, flag] : members_[sender].sent_flags) {
+      const auto [scope, id] = name;
+      if (pending(sender, scope, id) == 0) continue;
+      object(Rule::Flag, flag.last_sender,
+             "on {} leaves flag {} set for another core when the kernel ends, so a later kernel would pass "
+             "its wait too early. Wait for it as often as it is set: here {} more",
+             subcore_name(sender), id, pending(sender, scope, id));
+    }
+  }
 }
 
 bool Cluster::sends_to(int sender, int receiver, FlagScope scope) const {
@@ -170,11 +214,13 @@ void Cluster::receive(const Instruction& instruction, std::initializer_list<Flag
   const uint32_t round = members_[index].flags.taken[static_cast<int>(scope)][id]++;
   CoreMonitor* const monitor = members_[index].core.monitor;
   if (monitor == nullptr) return;
-  if (leaves_cluster(scope)) monitor->sync_with_outside();
+  if (leaves_cluster(scope)) {
+    const Signals& signals = call_->check->state().signals;
+    return monitor->learn(pipe, signals.arrived({group_of(scope, index), id, round % kRoundsKept}));
+  }
   for (int sender = 0; sender < kSubcores; ++sender) {
-    if (!sends_to(sender, index, scope)) continue;
-    const std::vector<VectorClock>& clocks = members_[sender].clocks[{scope, id}];
-    if (round < clocks.size()) monitor->wait(pipe, clocks[round]);
+    if (sends_to(sender, index, scope))
+      monitor->learn(pipe, members_[sender].sent_flags[{scope, id}].clocks[round % kRoundsKept]);
   }
 }
 

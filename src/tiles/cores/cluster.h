@@ -4,7 +4,6 @@
 #include <atomic>
 #include <exception>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "tiles/check/core_check.h"
@@ -89,7 +88,7 @@ class Cluster {
   void suspend(const Wait& wait);
 
   // Once the work on `pipe` so far has ended.
-  void send(FlagScope scope, int id, pipe_t pipe);
+  void send(const Instruction& instruction, FlagScope scope, int id, pipe_t pipe);
 
   // Holds up `pipe` until the flag comes on one of the scopes.
   void receive(const Instruction& instruction, std::initializer_list<FlagScope> scopes, int id, pipe_t pipe);
@@ -104,6 +103,15 @@ class Cluster {
     uint32_t taken[kScopes][kFlagIds + 1];
   };
 
+  // The chip counts no further, so the clocks of older rounds are not needed.
+  static constexpr uint32_t kMostPending = 15;
+  static constexpr uint32_t kRoundsKept = 32;
+
+  struct SentFlag {
+    Instruction last_sender{};
+    std::map<uint32_t, BlockClocks> clocks;  // By round, modulo kRoundsKept.
+  };
+
   struct Member {
     detail::KernelEntry entry = nullptr;
     Core core;
@@ -111,17 +119,21 @@ class Cluster {
     CoreCheck check;
     Wait wait{};
     Flags flags{};
-    std::map<std::pair<FlagScope, int>, std::vector<VectorClock>> clocks;  // Of each flag sent, if checked.
+    std::map<std::pair<FlagScope, int>, SentFlag> sent_flags;  // If checked.
   };
 
   static void run(void* argument) noexcept;
   bool sends_to(int sender, int receiver, FlagScope scope) const;
   bool has_arrived(int receiver, FlagScope scope, int id) const;
+  uint32_t pending(int sender, FlagScope scope, int id) const;
+  void check_send(const Instruction& instruction, FlagScope scope, int id, pipe_t pipe, uint32_t round);
+  void check_flags_taken() const;
 
   const KernelCall* call_ = nullptr;
   GlobalFlags* global_flags_ = nullptr;
   Member members_[kSubcores];
-  std::optional<CoreRaces> races_;  // If the block is checked and has several cores.
+  ClusterCheck check_;
+  int running_cores_ = 0;
   std::exception_ptr error_;
   std::map<std::pair<int, uint32_t>, QueueSlot> queue_slots_;
 };

@@ -72,10 +72,6 @@ uint8_t* scratch(Area area) {
   return areas.data() + static_cast<size_t>(area) * kAreaBytes;
 }
 
-std::string position(const CallSite& site) {
-  return fmt::format("{}:{}", site.file, site.line);
-}
-
 const char* location_name(TileType location) {
   constexpr const char* kNames[kLocations] = {"Vec",  "Mat",     "Left",      "Right",     "Acc",
                                               "Bias", "Scaling", "ScaleLeft", "ScaleRight"};

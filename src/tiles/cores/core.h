@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 
 #include <fmt/core.h>
@@ -19,7 +20,7 @@ using pto::TileType;
 
 class Cluster;
 class CoreMonitor;
-class Warnings;
+struct KernelCall;
 
 inline constexpr int kLocations = 9;
 
@@ -60,6 +61,13 @@ class Core {
   // The offset into its buffer of an address that was computed from a tile's data(). Others are unchanged.
   uint64_t as_offset(uint64_t address);
 
+  // The buffer that holds an address, if any does.
+  std::optional<TileType> location_of(int64_t address) {
+    const uint64_t distance = static_cast<uint64_t>(address) - reinterpret_cast<uintptr_t>(memory_.data());
+    if (distance >= kLocations * kBufferBytes) return std::nullopt;
+    return static_cast<TileType>(distance / kBufferBytes);
+  }
+
   // Room for Left or Right tiles in the form that the product wants, in which 4 bits widen to a float.
   static constexpr int64_t kPackedRoom = 2 * address_limit(TileType::Left) * 8;
   uint8_t* packed(TileType location) {
@@ -78,7 +86,7 @@ class Core {
   Cluster* cluster = nullptr;        // Null unless the core is a fibre.
   Core* neighbours[kSubcores] = {};  // By subcore. Null unless the core is a fibre.
   CoreMonitor* monitor = nullptr;    // Null unless the task is checked.
-  Warnings* warnings = nullptr;      // If null, they go to standard error.
+  const KernelCall* call = nullptr;  // Null for a kernel that is called as a plain function.
   bool ended_at_start = false;       // The last pass over a large tile went backwards.
   KernelState state;
 
@@ -126,8 +134,6 @@ const char* location_name(TileType location);
 std::string a_tile(TileType location);  // Such as "an Acc tile".
 const char* pipe_name(int pipe);
 const char* subcore_name(int subcore);
-
-void warn_once(const Instruction& instruction, fmt::string_view problem, fmt::format_args values);
 
 [[noreturn]] void vfail(const Instruction& instruction, fmt::string_view problem, fmt::format_args values);
 

@@ -4,8 +4,16 @@
 
 namespace tilestitch::tiles {
 
+class Hazards;
 class TaskCheck;
-class Warnings;
+
+// What a report says of a task.
+struct TaskName {
+  const char* kernel = nullptr;  // Null if the device does not know the task.
+  uint64_t number = 0;
+  const char* file = nullptr;  // Of the call.
+  int32_t line = 0;
+};
 
 // One call of a kernel. A core that takes no part has a null entry.
 struct KernelCall {
@@ -13,10 +21,16 @@ struct KernelCall {
   detail::KernelEntry vector[2] = {};
   const uint64_t* arguments = nullptr;
   int32_t blocks = 1;
-  TaskCheck* check = nullptr;    // Null unless the run is checked.
-  Warnings* warnings = nullptr;  // If null, they go to standard error.
+  TaskCheck* check = nullptr;  // Null unless the run is checked.
+  Hazards* hazards = nullptr;  // If null, warnings go to standard error.
+  TaskName task = {};
+
+  int cores() const { return (cube != nullptr) + (vector[0] != nullptr) + (vector[1] != nullptr); }
 
   // The rest matters only to a Launch.
+
+  // The kernel may take any small store for a signal. The checker then needs its blocks on one thread.
+  bool may_poll = false;
 
   // Something outside this call may set a signal, so a TWAIT is never part of a deadlock.
   bool outside_signals = false;

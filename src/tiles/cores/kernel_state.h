@@ -1,6 +1,7 @@
 // What a kernel changes in a core, beyond its buffers. Each kernel starts with a new one.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -27,15 +28,52 @@ struct PackedMove {
   int64_t begin, end;
 };
 
+inline constexpr int kEventIds = 8;
+
+// How often each flag between two pipes has been set and not yet waited for.
+class FlagCounts {
+ public:
+  void raise(pipe_t from, pipe_t to, int id) {
+    ++count(from, to, id);
+    ++total_;
+  }
+
+  // False if it is not set.
+  bool take(pipe_t from, pipe_t to, int id) {
+    uint32_t& pending = count(from, to, id);
+    if (pending == 0) return false;
+    --pending;
+    --total_;
+    return true;
+  }
+
+  void clear() {
+    if (total_ != 0) *this = {};
+  }
+
+ private:
+  // The ids that an Event chooses itself share the last count.
+  uint32_t& count(pipe_t from, pipe_t to, int id) {
+    return counts_[from][to][std::min<unsigned>(id, kEventIds)];
+  }
+
+  uint64_t total_ = 0;
+  uint32_t counts_[PIPE_ALL][PIPE_ALL][kEventIds + 1] = {};
+};
+
 struct KernelState {
+  bool has_overhang = false;  // The shape of some tile reaches beyond the chip's buffer.
   VectorMask mask;
   uint64_t flag_address = 0;      // From set_ffts_base_addr.
   std::vector<TileBlock> blocks;  // By address.
   bool has_placed_tiles = false;
   std::vector<PackedMove> packed_moves[2];  // To Left and to Right, the oldest first.
+  FlagCounts flags;                         // Unless the checker follows them.
 
   void reset() {
+    has_overhang = false;
     mask = {};
+    flags.clear();
     flag_address = 0;
     blocks.clear();
     for (auto& moves : packed_moves) moves.clear();

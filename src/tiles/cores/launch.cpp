@@ -68,6 +68,7 @@ struct Launch::State {
   KernelCall call;
   std::atomic<int64_t> next_block = 0;
   std::atomic<bool> failed = false;
+  std::atomic<bool> has_thread = false;
   DeadlockDetector detector;
   GlobalFlags global_flags;
 };
@@ -173,8 +174,8 @@ class LaunchThread {
 thread_local LaunchThread launch_thread;
 thread_local CoreCheck core_check;
 
-[[gnu::noinline]] void run_checked(const KernelCall& call, detail::KernelEntry entry) {
-  core_check.run(*call.check, entry, call.arguments, /*neighbours=*/nullptr);
+[[gnu::noinline]] void run_checked(detail::KernelEntry entry) {
+  core_check.run(entry, /*cluster=*/nullptr);
 }
 
 }  // namespace
@@ -185,7 +186,10 @@ RuntimeDepth& prepare_thread() {
   return runtime_depth;
 }
 
-bool may_wait(void* library) {
+namespace {
+
+// Whether any of these begins the name of a symbol that the library imports. True if that cannot be told.
+bool imports(void* library, std::initializer_list<std::string_view> prefixes) {
   link_map* map = nullptr;
   if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return true;
   const char* names = nullptr;
@@ -194,7 +198,22 @@ bool may_wait(void* library) {
     if (entry->d_tag == DT_STRTAB) names = reinterpret_cast<const char*>(entry->d_un.d_ptr);
     if (entry->d_tag == DT_STRSZ) bytes = entry->d_un.d_val;
   }
-  return std::string_view(names, bytes).find("_ZN10tilestitch5tiles8blocking") != std::string_view::npos;
+  const std::string_view table(names, bytes);
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return table.find(prefix) != table.npos; });
+}
+
+}  // namespace
+
+bool may_wait(void* library) {
+  return imports(library, {"_ZN10tilestitch5tiles8blocking"});
+}
+
+bool may_poll(void* library) {
+  return imports(
+      library,
+      {"_ZN10tilestitch5tiles8blocking11flush_cache", "_ZN10tilestitch5tiles8blocking13load_uncached",
+       "_ZN10tilestitch5tiles8blocking12await_signal", "_ZN10tilestitch5tiles8blocking11test_signal"});
 }
 
 void run_block(const KernelCall& call, int32_t block) {
@@ -206,12 +225,12 @@ void run_block(const KernelCall& call, int32_t block) {
   core.lane = call.cube == nullptr && call.vector[0] == nullptr ? 1 : 0;
   // The thread may later call a kernel as a plain function, when the program is gone.
   struct Lent {
-    Warnings*& warnings;
-    ~Lent() { warnings = nullptr; }
-  } const lent{core.warnings = call.warnings};
+    const KernelCall*& call;
+    ~Lent() { call = nullptr; }
+  } const lent{core.call = &call};
   const detail::KernelEntry entry = call.cube != nullptr ? call.cube : call.vector[core.lane];
   if (call.check != nullptr) [[unlikely]] {
-    return run_checked(call, entry);
+    return run_checked(entry);
   }
   entry(call.arguments);
 }
@@ -223,6 +242,8 @@ Launch::Launch(const KernelCall& call) : state_(std::make_unique<State>()) {
 Launch::~Launch() = default;
 
 void Launch::work() {
+  const KernelCall& call = state_->call;
+  if (call.check != nullptr && call.may_poll && state_->has_thread.exchange(true)) return;
   launch_thread.work(*state_);
 }
 
@@ -231,7 +252,7 @@ void before_jump() {
 }
 
 void abandon_cores() {
-  thread_core().warnings = nullptr;
+  thread_core().call = nullptr;
   thread_core().monitor = nullptr;
   AddressLock::release_abandoned();
   launch_thread.leave(true);

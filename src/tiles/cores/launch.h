@@ -15,6 +15,9 @@ TILESTITCH_API RuntimeDepth& prepare_thread();
 // Whether the kernel in this dlopen handle has an instruction that waits for another core.
 TILESTITCH_API bool may_wait(void* library);
 
+// Whether it has one that may be polling global memory.
+TILESTITCH_API bool may_poll(void* library);
+
 // Runs one block of a call that has one core and never waits, on the caller's stack. It is on the path of
 // every task, so it costs a few nanoseconds. Throws RunError.
 TILESTITCH_API void run_block(const KernelCall& call, int32_t block);

@@ -41,7 +41,7 @@ class Queue {
 
   void send() const {
     const int flag = produces_ ? ready_flag : ready_flag + 1;
-    for_each_scope([&](FlagScope scope) { cluster_.send(scope, flag, pipe()); });
+    for_each_scope([&](FlagScope scope) { cluster_.send(instruction_, scope, flag, pipe()); });
   }
 
   // A wait on PIPE_S holds up every pipe.
@@ -74,7 +74,8 @@ class Queue {
           {reads(tile), result.scale == Drain::PerColumn ? reads(scales, 1, cols) : TileAccess{}});
     const Matrix part = slot(tile, result.type, lane);
     if (monitor != nullptr && uses_ring())
-      monitor->access_global(part, result.type, rows, cols, GlobalUse::Queue);
+      monitor->access_global(part, result.type, rows, cols,
+                             result.atomic ? GlobalUse::Add : GlobalUse::Store);
 
     const Matrix source = from_acc ? drained(tile, result.type, drain) : matrix_of(tile);
     if (result.atomic && uses_ring()) {
@@ -93,7 +94,7 @@ class Queue {
         begin(instruction_, pipe(), {{&tile, on_chip ? TileAccess::Arrive : TileAccess::Write, rows, cols}});
     const Matrix part = slot(tile, tile.type, lane);
     if (monitor != nullptr && uses_ring())
-      monitor->access_global(part, tile.type, rows, cols, GlobalUse::Queue);
+      monitor->access_global(part, tile.type, rows, cols, GlobalUse::Load);
     copy(matrix_of(tile), part, rows, cols);
   }
 
@@ -205,8 +206,8 @@ void blocking::pop(const Instruction& instruction, PipeEnd& consumer, TileView& 
   const uint64_t pitch = packs ? tile.rows * tile.cols * bytes_of(tile.type) : pipe.slot_bytes;
   const uint64_t local = consumer.tileIndex % (queue.on_chip ? pipe.slots : pipe.local_slots);
   const uint64_t base = is_cube() ? pipe.cube_base : pipe.vector_base;
-  tile.data = tile_address(instruction, tile,
-                           base + local * pitch + (queue.on_chip ? consumer.entryOffset : 0));
+  tile.data =
+      tile_address(instruction, tile, base + local * pitch + (queue.on_chip ? consumer.entryOffset : 0));
   queue.copy_slot(tile, lane);
   ++consumer.tileIndex;
   if (!queue.on_chip && queue.owes_credit()) queue.send();

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "tiles/cores/cluster.h"
+#include "tiles/cores/flags.h"
 #include "tiles/cores/resident.h"
 
 namespace tilestitch::tiles {
@@ -21,7 +22,6 @@ void count_poll() {
       sched_yield();
     }
   }
-  if (core.monitor != nullptr) core.monitor->sync_with_outside();
 }
 
 int checked_id(const Instruction& instruction, int id, int limit) {
@@ -42,7 +42,9 @@ bool is_among(pto::SyncCoreType cores, const Core& core) {
   return cores != (core.kind == CoreKind::Cube ? pto::SyncCoreType::AIVOnly : pto::SyncCoreType::AICOnly);
 }
 
-bool all_hold(const GlobalView& signal, int32_t value, pto::comm::WaitCmp test) {
+// Whether `test` is true of every word of the signal.
+template <class Test>
+bool all_words(const GlobalView& signal, const Test& test) {
   int64_t count = 1;
   for (const int64_t extent : signal.shape) count *= extent;
   for (int64_t element = 0; element < count; ++element) {
@@ -50,12 +52,36 @@ bool all_hold(const GlobalView& signal, int32_t value, pto::comm::WaitCmp test) 
     for (int64_t axis = 4, rest = element; rest > 0; rest /= signal.shape[axis--]) {
       offset += rest % signal.shape[axis] * signal.stride[axis];
     }
-    const int32_t seen = std::atomic_ref(static_cast<int32_t*>(signal.data)[offset]).load();
-    const bool answers[] = {seen == value, seen != value, seen > value,
-                            seen >= value, seen < value,  seen <= value};
-    if (!answers[static_cast<int>(test)]) return false;
+    if (!test(static_cast<int32_t*>(signal.data)[offset])) return false;
   }
   return true;
+}
+
+bool all_hold(const GlobalView& signal, int32_t value, pto::comm::WaitCmp test) {
+  return all_words(signal, [&](int32_t& word) {
+    const int32_t seen = std::atomic_ref(word).load();
+    const bool answers[] = {seen == value, seen != value, seen > value,
+                            seen >= value, seen < value,  seen <= value};
+    return answers[static_cast<int>(test)];
+  });
+}
+
+void read_signal(const Instruction& instruction, const GlobalView& signal) {
+  CoreMonitor* const monitor = this_core().monitor;
+  if (monitor == nullptr) return;
+  all_words(signal, [&](const int32_t& word) {
+    monitor->read_signal(instruction, &word, sizeof word);
+    return true;
+  });
+}
+
+void take_signal(const Instruction& instruction, const GlobalView& signal) {
+  CoreMonitor* const monitor = this_core().monitor;
+  if (monitor == nullptr) return;
+  all_words(signal, [&](const int32_t& word) {
+    monitor->take_signal(instruction, &word, sizeof word);
+    return true;
+  });
 }
 
 }  // namespace
@@ -73,9 +99,10 @@ void wait_until(bool (*ready)(const void*), const void* context) {
 void signal_cores(const Instruction& instruction, pipe_t pipe, uint64_t message) {
   const int mode = static_cast<int>(message >> 4 & 3);
   if (mode == 3) fail(instruction, "is given mode 3, but the modes are 0, 1 and 2");
+  check_pipe(instruction, pipe);
   // A kernel that runs with no cluster never waits, so nobody listens.
   if (Cluster* cluster = this_core().cluster)
-    cluster->send(static_cast<FlagScope>(mode), static_cast<int>(message >> 8 & 15), pipe);
+    cluster->send(instruction, static_cast<FlagScope>(mode), static_cast<int>(message >> 8 & 15), pipe);
 }
 
 void set_flag_address(uint64_t address) noexcept {
@@ -91,26 +118,32 @@ void store_uncached(const Instruction& instruction, uint64_t address, const void
     return signal_cores(instruction, PIPE_S, message);
   }
   void* const target = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-  if (core.monitor != nullptr)
-    core.monitor->write_unchecked({target, {1, 1, 1, 1, size}, {0, 0, 0, 0, 1}, Type::UInt8, {}});
+  if (core.monitor != nullptr) core.monitor->send_signal(instruction, target, size, SignalUse::SetUncached);
   std::memcpy(target, value, size);
   __sync_synchronize();
 }
 
-void blocking::load_uncached(const Instruction& /*instruction*/, void* value, uint64_t address, int size) {
+void blocking::load_uncached(const Instruction& instruction, void* value, uint64_t address, int size) {
+  const auto* const source = reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  CoreMonitor* const monitor = this_core().monitor;
+  if (monitor != nullptr) monitor->read_signal(instruction, source, size);
   __sync_synchronize();
   count_poll();
-  std::memcpy(value, reinterpret_cast<const void*>(address), size);  // NOLINT(performance-no-int-to-ptr)
+  std::memcpy(value, source, size);
+  if (monitor != nullptr) monitor->take_signal(instruction, source, size);
 }
 
 void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
   const FlagScope scope = lane_scope(instruction, id);
-  if (Cluster* cluster = this_core().cluster) cluster->send(scope, id % kFlagIds, pipe);
+  check_pipe(instruction, pipe);
+  if (Cluster* cluster = this_core().cluster) cluster->send(instruction, scope, id % kFlagIds, pipe);
 }
 
-void notify(const Instruction& /*instruction*/, const GlobalView& signal, int32_t value,
-            pto::comm::NotifyOp op) {
-  if (CoreMonitor* monitor = this_core().monitor) monitor->write_unchecked(signal);
+void notify(const Instruction& instruction, const GlobalView& signal, int32_t value, pto::comm::NotifyOp op) {
+  if (CoreMonitor* monitor = this_core().monitor) {
+    monitor->send_signal(instruction, signal.data, sizeof value,
+                         op == pto::comm::NotifyOp::Set ? SignalUse::Set : SignalUse::Add);
+  }
   const std::atomic_ref word(*static_cast<int32_t*>(signal.data));
   if (op == pto::comm::NotifyOp::Set) {
     word.store(value);
@@ -121,12 +154,14 @@ void notify(const Instruction& /*instruction*/, const GlobalView& signal, int32_
 }
 
 void blocking::await_cores(const Instruction& instruction, int id, pipe_t pipe) {
+  check_pipe(instruction, pipe);
   this_cluster(instruction)
       .receive(instruction, {FlagScope::CubeAndLanes, FlagScope::BothLanes, FlagScope::AllOfKind},
                checked_id(instruction, id, kFlagIds), pipe);
 }
 
 void blocking::await_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
+  check_pipe(instruction, pipe);
   this_cluster(instruction).receive(instruction, {lane_scope(instruction, id)}, id % kFlagIds, pipe);
 }
 
@@ -136,7 +171,7 @@ void blocking::synchronize_all(const Instruction& instruction, pto::SyncCoreType
   if (!is_among(cores, core) || (core.cluster == nullptr && core.blocks == 1)) return;
   const FlagScope scope = cores == pto::SyncCoreType::Mix ? FlagScope::Everyone : FlagScope::AllOfKind;
   Cluster& cluster = this_cluster(instruction);
-  cluster.send(scope, kBarrierId, PIPE_ALL);
+  cluster.send(instruction, scope, kBarrierId, PIPE_ALL);
   cluster.receive(instruction, {scope}, kBarrierId, PIPE_S);
 }
 
@@ -149,31 +184,35 @@ void blocking::meet_at_counter(const Instruction& instruction, pto::SyncCoreType
   if (participants < 0) fail(instruction, "is given {} cores. Give their number, or 0 for all", participants);
   if (participants == 0) participants = core.blocks * (cores == pto::SyncCoreType::Mix ? kSubcores : 1);
   const GlobalView word = {counter.data, {1, 1, 1, 1, 1}, {}, Type::Int32, pto::Layout::ND};
-  if (core.monitor != nullptr) core.monitor->write_unchecked(word);
+  if (core.monitor != nullptr)
+    core.monitor->send_signal(instruction, word.data, sizeof(int32_t), SignalUse::Add);
   const int32_t before = std::atomic_ref(*static_cast<int32_t*>(word.data)).fetch_add(1);
   await_signal(instruction, word, (before / participants + 1) * participants, pto::comm::WaitCmp::GE);
 }
 
 void blocking::await_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,
                             pto::comm::WaitCmp test) {
+  read_signal(instruction, signal);
   const auto ready = [&] { return all_hold(signal, value, test); };
   if (Cluster* cluster = this_core().cluster) {
     cluster->wait(instruction, cluster->call().outside_signals ? Wait::Outside : Wait::Inside, ready);
   } else {
     for (Backoff backoff; !ready();) backoff.pause();
   }
-  if (CoreMonitor* monitor = this_core().monitor) monitor->sync_with_outside();
+  take_signal(instruction, signal);
 }
 
-bool blocking::test_signal(const Instruction& /*instruction*/, const GlobalView& signal, int32_t value,
+bool blocking::test_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,
                            pto::comm::WaitCmp test) {
+  read_signal(instruction, signal);
   count_poll();
-  return all_hold(signal, value, test);
+  const bool holds = all_hold(signal, value, test);
+  if (holds) take_signal(instruction, signal);
+  return holds;
 }
 
 void blocking::flush_cache(CallSite site, const volatile void* address, bool everything) {
-  CoreMonitor* const monitor = this_core().monitor;
-  if (monitor != nullptr && !everything) monitor->flush(site, address);
+  if (CoreMonitor* monitor = this_core().monitor) monitor->flush(site, address, everything);
   __sync_synchronize();
   count_poll();
 }

@@ -1,8 +1,11 @@
 // How instructions tell the checker what they do. Without a checker that costs one test of a null pointer.
 #pragma once
 
+#include <map>
+
+#include "tiles/check/watch.h"
+#include "tiles/cores/report.h"
 #include "tiles/instructions/matrix.h"
-#include "tiles/instructions/report.h"
 
 namespace tilestitch::tiles {
 
@@ -42,7 +45,6 @@ enum class GlobalUse : uint8_t {
   Store,
   Add,
   Extreme,  // An atomic maximum or minimum.
-  Queue,    // A TPipe's ring, which the queue's own flags order.
 };
 
 // What one core knows to have ended on each pipe of each core of its cluster.
@@ -56,6 +58,15 @@ struct VectorClock {
     for (int i = 0; i < kSubcores * kPipes; ++i)
       ended[i] = ended[i] < other.ended[i] ? other.ended[i] : ended[i];
   }
+};
+
+// What a flag or a signal tells another core: for each block, what has ended there.
+using BlockClocks = std::map<int32_t, VectorClock>;
+
+enum class SignalUse : uint8_t {
+  Set,          // Through the cache, so the whole line is written back.
+  SetUncached,  // Only its own bytes.
+  Add,
 };
 
 // Where a flag or a barrier stands within the chip's code for an instruction.
@@ -78,19 +89,36 @@ class CoreMonitor {
   virtual void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) = 0;
 
   virtual void assign(const Instruction& instruction, TileType location, int64_t offset) = 0;
-  virtual void expose(const TileView& tile) = 0;  // The kernel took data(), and may write through it.
+  virtual void expose(const TileView& tile) = 0;  // From now on its bytes count as written.
   virtual void discard(TileType location, int64_t offset, int64_t bytes) = 0;  // They are a new tile's.
-  virtual void write_unchecked(const GlobalView& view) = 0;             // It may be another rank's memory.
-  virtual void flush(CallSite site, const volatile void* address) = 0;  // Of one cache line.
+
+  // Whether the address is in a tensor of which the task has a view. Others may be another rank's.
+  virtual bool is_local(const void* address) const = 0;
+
+  // Whether the kernel was compiled to call access_plainly. If that must stop it, it jumps, and does not
+  // throw.
+  virtual bool sees_plain_code() const = 0;
+  virtual void access_plainly(const volatile void* address, int64_t bytes, PlainUse use,
+                              const void* code) noexcept = 0;
+  virtual void flush(CallSite site, const volatile void* address, bool everything) = 0;
 
   virtual void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) = 0;
   virtual void await_flag(CallSite site, pipe_t from, pipe_t to, int id) = 0;
-
-  virtual void sync_with_outside() = 0;  // The core has waited for, or polled for, another block.
+  virtual void drain(pipe_t pipe) = 0;
 
   // What has ended once the pipe's work so far has; and that the pipe's later work waits for that.
   virtual VectorClock after(pipe_t pipe) = 0;
   virtual void wait(pipe_t pipe, const VectorClock& clock) = 0;
+
+  // The same between cores.
+  virtual BlockClocks publish(pipe_t pipe) = 0;
+  virtual void learn(pipe_t pipe, const BlockClocks& clocks) = 0;
+
+  // Signals in global memory: before the core changes one, before it reads one, and once it has seen what it
+  // waited for.
+  virtual void send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use) = 0;
+  virtual void read_signal(const Instruction& instruction, const void* word, int bytes) = 0;
+  virtual void take_signal(const Instruction& instruction, const void* word, int bytes) = 0;
 };
 
 [[noreturn]] void reject(const Instruction& instruction, const TileAccess& access);
@@ -101,6 +129,9 @@ void describe_syncs(const Instruction& instruction, std::initializer_list<TileAc
                     CoreMonitor& monitor);
 void spoil_tmp(const Instruction& instruction, std::initializer_list<TileAccess> accesses,
                CoreMonitor& monitor);
+
+// For an unchecked kernel: reports the valid regions that reach beyond the chip's buffers.
+[[gnu::cold]] void check_overhang(const Instruction& instruction, std::initializer_list<TileAccess> accesses);
 
 // That of the instruction's row.
 constexpr pipe_t kUsualPipe = PIPE_ALL;
@@ -138,6 +169,8 @@ inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
     for (const TileAccess& access : accesses) {
       if (access.tile != nullptr && access.use != TileAccess::Read) monitor->access_tile(access);
     }
+  } else if (core.state.has_overhang) [[unlikely]] {
+    check_overhang(instruction, accesses);
   }
   return monitor;
 }

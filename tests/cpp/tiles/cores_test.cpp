@@ -208,7 +208,7 @@ TEST(Atomics, StoresAndScalarAddsLoseNothing) {
   std::vector<float> total(16 * kStride);
   ts::tiles::RunCheck run([](uint64_t, uint64_t) { return false; });
   ts::tiles::TaskCheck task(
-      run, ts::ChipId::A2A3, "add", 0,
+      run, ts::ChipId::A2A3,
       {{"total", ts::detail::Role::Accum, 4, total.data(), total.data(), 2, {16, 16}, {kStride, 1}}});
   run_on_threads({.blocks = 2000, .check = &task}, 3, [&] {
     Part ones(16, 16);
@@ -240,7 +240,7 @@ struct LaneStep {
 bool checker_reports(const std::vector<LaneStep>& steps, int phases) {
   std::vector<float> y(16 * 16);
   ts::tiles::RunCheck run([](uint64_t, uint64_t) { return false; });
-  ts::tiles::TaskCheck task(run, ts::ChipId::A2A3, "lanes", 0,
+  ts::tiles::TaskCheck task(run, ts::ChipId::A2A3,
                             {{"y", ts::detail::Role::InOut, 4, y.data(), nullptr, 2, {16, 16}, {16, 1}}});
   const auto body = [&] {
     if (ts::tiles::core_number() % 3 == 0) return;

@@ -72,6 +72,7 @@ class ChipWorker:
         options = DeviceOptions(
             settings.threads or 0, timeout, settings.check, settings.serial, deterministic, settings.emulate
         )
+        options.keep_going = settings.keep_going
         if bins.dispatcher_path is not None and not is_sim(platform):
             options.dispatcher = bins.dispatcher_path
         self._opened = ChipDevice(native_platform(platform), device_id, options)

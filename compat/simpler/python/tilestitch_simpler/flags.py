@@ -43,6 +43,8 @@ SHORT = {"--platform": ["-p"], "--device": ["-d"]}
 
 OURS: Flags = {
     "--check": {"action": "store_true", "help": "report hazards, and pairs that simpler leaves unordered"},
+    "--keep-going": {"action": "store_true", "help": "with --check: list all findings, not just the first"},
+    "--findings": {"type": Path, "metavar": "FILE.json", "help": "with --check: write all findings"},
     "--serial": {"action": "store_true", "help": "run one task at a time, in written order"},
     "--emulate": {"action": "store_true", "help": "run a2a3 or a5 on the emulated toolkit"},
     "--threads": {"type": _count, "metavar": "N", "help": "all threads (default: the usable CPUs)"},

@@ -20,6 +20,7 @@ _NPU_TIMEOUT = 45  # Seconds, as simpler gives one operation.
 class Settings:
     platform: str | None = None
     check: bool = False
+    keep_going: bool = False
     serial: bool = False
     emulate: bool = False
     verbose: bool = False
@@ -37,11 +38,16 @@ class Settings:
             raise ArgumentError("--emulate stands in for an NPU; use it with the platform a2a3 or a5")
         if args.check and args.platform is not None and not on_cpu:
             raise ArgumentError(f"--check needs the CPU device; use the platform {args.platform}sim")
+        if (args.keep_going or args.findings) and not args.check:
+            raise ArgumentError("--keep-going and --findings are for the findings of --check; add it")
+        self.keep_going = args.keep_going
         self.platform, self.threads = args.platform, args.threads
         self.check, self.serial, self.emulate = args.check, args.serial, args.emulate
         # Absolute, since a script may change the current folder.
         self.pins = {prefix: os.path.abspath(folder) for prefix, folder in parse_pins(args.pin).items()}
-        self.files = {key: path.absolute() for key in ("graph", "report") if (path := getattr(args, key))}
+        self.files = {
+            key: path.absolute() for key in ("graph", "report", "findings") if (path := getattr(args, key))
+        }
 
     def build_options(self) -> BuildOptions:
         return build_options(pins=self.pins, verbose=self.verbose)

@@ -1,8 +1,7 @@
-// What the scalar unit does: addresses, single elements, flags between pipes and the core's position.
+// What the scalar unit does: addresses, single elements and the core's position.
 #include <algorithm>
 #include <ctime>
 
-#include "tiles/cores/warnings.h"
 #include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
@@ -21,26 +20,8 @@ void reject(const Instruction& instruction, const TileAccess& access) {
        access.rows, access.cols, access.row, access.col, a_tile(tile.location), tile.rows, tile.cols);
 }
 
-void vreport(Rule /*rule*/, Severity severity, const Instruction& instruction, fmt::string_view problem,
-             fmt::format_args values) {
-  if (this_core().monitor != nullptr && severity == Severity::Error) vfail(instruction, problem, values);
-  warn_once(instruction, problem, values);
-}
-
 void refused_by_chip(const Instruction& instruction, const char* fault) {
   object(instruction, "{}, so it would not compile for {}", fault, instruction.chip().name);
-}
-
-uint8_t* tile_address(const Instruction& instruction, const TileView& tile, uint64_t address) {
-  const TileType location = tile.location;
-  Core& core = this_core();
-  const uint64_t offset = core.as_offset(address);
-  if (offset >= static_cast<uint64_t>(address_limit(location))) {
-    fail(instruction, "puts a tile at byte {}, beyond the {} buffer's capacity of {} KiB", offset,
-         location_name(location), capacity(location, instruction.site.chip) / 1024);
-  }
-  if (core.monitor != nullptr) core.monitor->assign(instruction, location, static_cast<int64_t>(offset));
-  return core.buffer(location) + offset;
 }
 
 uint64_t tile_offset(const void* data) {
@@ -49,7 +30,7 @@ uint64_t tile_offset(const void* data) {
 
 void* tile_data(const TileView& tile) {
   CoreMonitor* const monitor = this_core().monitor;
-  if (monitor != nullptr && tile.data != nullptr) monitor->expose(tile);
+  if (monitor != nullptr && tile.data != nullptr && !monitor->sees_plain_code()) monitor->expose(tile);
   return tile.data;
 }
 
@@ -64,12 +45,12 @@ void* tile_element(const Instruction& instruction, const TileView& tile, int64_t
   return tile.data + offset * bytes_of(tile.type);
 }
 
-uint8_t* tile_window(const Instruction& instruction, const TileView& window, const TileView& tile, int row, int col) {
+uint8_t* tile_window(const Instruction& instruction, const TileView& window, const TileView& tile, int row,
+                     int col) {
   if (tile.data == nullptr || row >= tile.rows || col >= tile.cols) {
     reject(instruction, {&tile, TileAccess::Read, 1, 1, row, col});
   }
-  return tile_address(instruction, window,
-                      matrix_of(tile).at(row, col) - this_core().buffer(tile.location));
+  return tile_address(instruction, window, matrix_of(tile).at(row, col) - this_core().buffer(tile.location));
 }
 
 int block_index() noexcept {
@@ -112,23 +93,6 @@ void set_mask(uint64_t high, uint64_t low) noexcept {
 
 void stop(const Instruction& instruction, const char* problem) {
   fail(instruction, "{}", problem);
-}
-
-// Instructions run one at a time here, so flags and barriers matter only to the checker.
-void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
-  if (CoreMonitor* monitor = this_core().monitor) monitor->raise_flag(site, from, to, id);
-}
-
-void await_flag(CallSite site, pipe_t from, pipe_t to, int id) {
-  if (CoreMonitor* monitor = this_core().monitor) monitor->await_flag(site, from, to, id);
-}
-
-void barrier(CallSite /*site*/, pipe_t pipe) {
-  drain_pipe(pipe);
-}
-
-void drain_pipe(pipe_t pipe) {
-  if (CoreMonitor* monitor = this_core().monitor) monitor->wait(pipe, monitor->after(pipe));
 }
 
 }  // namespace tilestitch::tiles

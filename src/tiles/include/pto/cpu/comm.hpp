@@ -9,12 +9,12 @@ namespace tilestitch::tiles {
 
 template <class To, class From, class Stage>
 pto::RecordEvent copy_between_ranks(const Instruction& instruction, const To& to, const From& from,
-                                    const Stage& /*stage*/,
+                                    const Stage& stage, const TileView* pong,
                                     pto::AtomicType atomic = pto::AtomicType::AtomicNone) {
   static_assert(To::kType == From::kType && To::layout == From::layout,
                 "a copy between ranks takes tensors of one element type and layout");
   static_assert(Stage::Loc == pto::TileType::Vec, "a copy between ranks is staged in a Vec tile");
-  copy_global(instruction, to.view_, from.view_, atomic == pto::AtomicType::AtomicAdd);
+  copy_global(instruction, to.view_, from.view_, stage.view_, pong, atomic == pto::AtomicType::AtomicAdd);
   return {};
 }
 
@@ -26,7 +26,7 @@ using Signal = GlobalTensor<int32_t, Shape<1, 1, 1, 1, 1>, Stride<1, 1, 1, 1, 1>
 
 template <class To, class From, class Stage>
 RecordEvent TPUT(const To& to, const From& from, const Stage& stage, AtomicType atomic, TILESTITCH_EVENTS) {
-  return ts::tiles::copy_between_ranks(TILESTITCH_CALL(TPUT), to, from, stage, atomic);
+  return ts::tiles::copy_between_ranks(TILESTITCH_CALL(TPUT), to, from, stage, nullptr, atomic);
 }
 
 template <AtomicType kAtomic = AtomicType::AtomicNone, class To, class From, class Stage>
@@ -35,20 +35,18 @@ RecordEvent TPUT(const To& to, const From& from, const Stage& stage, TILESTITCH_
 }
 
 template <AtomicType kAtomic = AtomicType::AtomicNone, class To, class From, class Stage>
-RecordEvent TPUT(const To& to, const From& from, const Stage& ping, const Stage& /*pong*/,
-                 TILESTITCH_EVENTS) {
-  return TPUT(to, from, ping, kAtomic, site);
+RecordEvent TPUT(const To& to, const From& from, const Stage& ping, const Stage& pong, TILESTITCH_EVENTS) {
+  return ts::tiles::copy_between_ranks(TILESTITCH_CALL(TPUT), to, from, ping, &pong.view_, kAtomic);
 }
 
 template <class To, class From, class Stage>
 RecordEvent TGET(const To& to, const From& from, const Stage& stage, TILESTITCH_EVENTS) {
-  return ts::tiles::copy_between_ranks(TILESTITCH_CALL(TGET), to, from, stage);
+  return ts::tiles::copy_between_ranks(TILESTITCH_CALL(TGET), to, from, stage, nullptr);
 }
 
 template <class To, class From, class Stage>
-RecordEvent TGET(const To& to, const From& from, const Stage& ping, const Stage& /*pong*/,
-                 TILESTITCH_EVENTS) {
-  return TGET(to, from, ping, site);
+RecordEvent TGET(const To& to, const From& from, const Stage& ping, const Stage& pong, TILESTITCH_EVENTS) {
+  return ts::tiles::copy_between_ranks(TILESTITCH_CALL(TGET), to, from, ping, &pong.view_);
 }
 
 template <class Global>

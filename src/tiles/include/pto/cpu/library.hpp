@@ -16,7 +16,8 @@ uint8_t* tile_address(const Instruction& instruction, const TileView& tile, uint
 uint64_t tile_offset(const void* data);
 void* tile_data(const TileView& tile);
 void* tile_element(const Instruction& instruction, const TileView& tile, int64_t offset, bool writes);
-uint8_t* tile_window(const Instruction& instruction, const TileView& window, const TileView& tile, int row, int col);
+uint8_t* tile_window(const Instruction& instruction, const TileView& window, const TileView& tile, int row,
+                     int col);
 int block_index() noexcept;
 int block_count() noexcept;
 int vector_lane() noexcept;
@@ -36,7 +37,8 @@ void barrier(CallSite site, pipe_t pipe);
 void drain_pipe(pipe_t pipe);  // A barrier that the kernel did not write.
 
 // Between cores.
-void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from, bool atomic);
+void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from,
+                 const TileView& stage, const TileView* pong, bool atomic);
 void notify(const Instruction& instruction, const GlobalView& signal, int32_t value, pto::comm::NotifyOp op);
 void store_uncached(const Instruction& instruction, uint64_t address, const void* value, int size);
 void set_flag_address(uint64_t address) noexcept;

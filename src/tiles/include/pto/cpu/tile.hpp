@@ -115,12 +115,13 @@ struct Tile {
     return pointer_;
   }
 
-  DType GetValue(int64_t offset, TILESTITCH_HERE) const {
+  // The library tells the checker of these two, so a checked build must not.
+  [[gnu::no_sanitize_thread]] DType GetValue(int64_t offset, TILESTITCH_HERE) const {
     static_assert(kLocation == TileType::Vec, "GetValue reads only Vec tiles");
     return *static_cast<DType*>(ts::tiles::tile_element({"GetValue", site}, view_, offset, false));
   }
 
-  void SetValue(int64_t offset, DType value, TILESTITCH_HERE) const {
+  [[gnu::no_sanitize_thread]] void SetValue(int64_t offset, DType value, TILESTITCH_HERE) const {
     static_assert(kLocation == TileType::Vec, "SetValue writes only Vec tiles");
     *static_cast<DType*>(ts::tiles::tile_element({"SetValue", site}, view_, offset, true)) = value;
   }

@@ -1,0 +1,119 @@
+#include "tiles/check/buffer_check.h"
+
+#include "tiles/check/barriers.h"
+#include "tiles/instructions/placement.h"
+
+namespace tilestitch::tiles {
+namespace {
+
+constexpr size_t kAssignmentsKept = 256;
+
+}  // namespace
+
+void BufferState::clear() {
+  written.clear();
+  history.clear();
+  tiles.clear();
+}
+
+void ClusterCheck::clear() {
+  for (BufferState& buffer : buffers) buffer.clear();
+}
+
+BufferCheck::BufferCheck(const PipeClocks& clocks) : clocks_(clocks) {}
+
+void BufferCheck::reset(Core& core, ClusterCheck* cluster) {
+  core_ = &core;
+  cluster_ = cluster;
+  while (buffers_.size() < kLocations) buffers_.emplace_back(static_cast<TileType>(buffers_.size()));
+  for (BufferState& buffer : buffers_) buffer.clear();
+  assignments_.resize(kAssignmentsKept);
+  assigned_ = 0;
+}
+
+BufferState& BufferCheck::state_of(const Core& owner, TileType location) {
+  const bool is_shared = location == (owner.kind == CoreKind::Cube ? TileType::Mat : TileType::Vec);
+  return is_shared && cluster_ != nullptr ? cluster_->buffers[owner.subcore()]
+                                          : buffers_[static_cast<int>(location)];
+}
+
+void BufferCheck::assign(const Instruction& instruction, TileType location, int64_t offset) {
+  assignments_[assigned_++ % kAssignmentsKept] = {location, offset, instruction.site};
+}
+
+void BufferCheck::check_placement(const Issue& issue, Core& owner, const TileView& tile,
+                                  const Span& span) const {
+  if ((tile.location == TileType::Vec) != (owner.kind == CoreKind::Vector)) {
+    const bool is_cube = core_->kind == CoreKind::Cube;
+    object(Rule::Placement, issue.instruction,
+           "uses {} on a {} core, which has no such buffer. Move the kernel to {}/, or in a mixed kernel put "
+           "this under #ifdef {}",
+           a_tile(tile.location), is_cube ? "cube" : "vector", is_cube ? "vector" : "cube",
+           is_cube ? "__DAV_VEC__" : "__DAV_CUBE__");
+  }
+  if (span.end() <= capacity(tile.location, issue.instruction.site.chip)) return;
+  const int64_t offset = owner.offset(tile);
+  CallSite assigned = {};
+  for (size_t index = assigned_ - std::min(assigned_, kAssignmentsKept); index < assigned_; ++index) {
+    const Assignment& each = assignments_[index % kAssignmentsKept];
+    if (each.location == tile.location && each.offset == offset) assigned = each.site;
+  }
+  check_reach(issue.instruction, tile.location, offset, span.end(), assigned);
+}
+
+void BufferCheck::check_order(BufferState& buffer, const PipeHistory::Access& access, const TileView& tile,
+                              TileAccess::Use use) const {
+  const VectorClock& known = clocks_.known(access.issue.pipe);
+  if (use == TileAccess::Arrive) {
+    buffer.history.check_arrival(access, clocks_.known_to_others());
+  } else {
+    buffer.history.check_other_pipes(access, known);
+    check_barrier(buffer.history, access, tile, known);
+  }
+  buffer.history.add(access, clocks_.scalar_published());
+}
+
+void BufferCheck::access(const Issue& issue, const TileAccess& access) {
+  if (access.rows == 0 || access.cols == 0) return;
+  const TileView tile = in_bytes(*access.tile);
+  Core& owner = core_->holder(tile);
+  // Of 4-bit elements, two share a row or a column of bytes.
+  const int row_shift = access.tile->rows != tile.rows ? 1 : 0;
+  const int col_shift = access.tile->cols != tile.cols ? 1 : 0;
+  spans_.clear();
+  add_spans(spans_, matrix_of(tile).from(access.row >> row_shift, access.col >> col_shift),
+            (access.rows + row_shift) >> row_shift, (access.cols + col_shift) >> col_shift,
+            owner.buffer(tile.location));
+
+  BufferState& buffer = state_of(owner, tile.location);
+  const int64_t address = owner.offset(tile);
+  const bool writes = access.use != TileAccess::Read;
+  for (const Span& span : spans_) {
+    check_placement(issue, owner, tile, span);
+    if (writes) {
+      buffer.written.assign(span, access.use != TileAccess::Destroy);
+    } else if (const int64_t missing = buffer.written.first_missing(span); missing >= 0) {
+      object(Rule::Undefined, issue.instruction,
+             "reads {} before it was written: byte 0x{:x} is undefined in the tile at 0x{:x}. "
+             "Check the valid sizes, and that the bytes did not serve as a tmp since",
+             a_tile(tile.location), missing, address);
+    }
+    const PipeHistory::Access made = {span, issue, writes};
+    check_order(buffer, made, tile, access.use);
+    if (core_->state.in_auto_mode() || issue.pipe == PIPE_S) continue;
+    if (!writes) buffer.tiles.read(tile.location, address, made);
+    if (writes && access.use != TileAccess::Destroy) buffer.tiles.write(address, made);
+  }
+}
+
+void BufferCheck::expose(const TileView& tile) {
+  const TileView bytes = in_bytes(tile);
+  state_of(*core_, tile.location)
+      .written.assign({core_->offset(tile), int64_t{bytes.rows} * bytes.cols * bytes_of(bytes.type)}, true);
+}
+
+void BufferCheck::discard(TileType location, int64_t offset, int64_t bytes) {
+  state_of(*core_, location).written.assign({offset, bytes}, false);
+}
+
+}  // namespace tilestitch::tiles

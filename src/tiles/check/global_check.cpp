@@ -1,0 +1,229 @@
+#include "tiles/check/global_check.h"
+
+#include "tiles/check/barriers.h"
+#include "tiles/cores/flags.h"
+#include "tiles/cores/kernel_call.h"
+
+namespace tilestitch::tiles {
+namespace {
+
+// Each wait copies a clock for each block that it hears of. No chip runs this many at once.
+constexpr int64_t kMostBlocksKnown = 512;
+
+// False if the access does not follow the pattern.
+bool extend(Span& pattern, const Span& access) {
+  if (pattern.count == 1 && access.begin >= pattern.begin && access.begin <= pattern.end()) {
+    pattern.bytes = std::max(pattern.bytes, access.end() - pattern.begin);
+    return true;
+  }
+  if (access.bytes != pattern.bytes || access.begin < pattern.end()) return false;
+  if (pattern.count == 1) pattern.pitch = access.begin - pattern.begin;
+  if (access.begin != pattern.run(pattern.count)) return false;
+  ++pattern.count;
+  return true;
+}
+
+}  // namespace
+
+void GlobalCheck::reset(const TaskCheck::State& task, const Core& core) {
+  task_ = &task;
+  is_shared_ = core.blocks > 1 || core.call->cores() > 1;
+  may_poll_ = is_shared_ && core.call->may_poll;
+  history_.clear();
+  cache_.reset(task, is_shared_);
+  unshared_.clear();
+  if (std::exchange(has_runs_, false)) {
+    for (PlainRun& run : runs_) run.code = nullptr, run.is_open = false;
+  }
+  has_open_runs_ = has_flushed_ = false;
+  last_flushed_ = 0;
+  poll_.reset();
+}
+
+void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
+  const View* const view = task_->admit(issue.instruction, span, use);
+  if (view == nullptr) return;
+  if (use != GlobalUse::Store && view->may_be_undefined())
+    task_->check_defined(issue.instruction, *view, span, use);
+  if (use == GlobalUse::Load && view->read_only && span.end() <= view->bytes.end) return;
+  if (use != GlobalUse::Load) task_->mark_written(span);
+
+  const GlobalAccess access = {span, use, issue};
+  // Accum::add empties its line of the cache, and is complete when it returns.
+  if (issue.pipe == PIPE_S) {
+    cache_.flush_line(span.begin, issue.instruction);
+  } else {
+    cache_.pass_by(access);
+    const PipeHistory::Access made = {span, issue, use != GlobalUse::Load};
+    history_.check_other_pipes(made, clocks_.known(issue.pipe));
+    if (use == GlobalUse::Store) check_store_barrier(history_, made, clocks_.known(issue.pipe));
+    history_.add(made, 0);
+  }
+  const bool polls = may_poll_ && use == GlobalUse::Load && last_flushed_ >= span.begin &&
+                     last_flushed_ < span.end() && span.count * span.bytes <= kMostBlocksKnown * kLineBytes;
+  if (polls) {
+    poll_ = access;
+  } else if (is_shared_ || use != GlobalUse::Load) {
+    unshared_.push_back({access, view});
+  }
+}
+
+void GlobalCheck::claim_ragged_lines(const GlobalAccess& access, const View& view) const {
+  const Span& span = access.span;
+  const int64_t pitch = span.count == 1 ? 0 : span.pitch;
+  if (((span.begin - address_of(view.origin)) | span.bytes | pitch) % kLineBytes == 0) return;
+  for (int64_t index = 0; index < span.count; ++index) {
+    const int64_t begin = span.run(index);
+    const int64_t end = begin + span.bytes;
+    const LinePart head = line_part(view, begin, begin, end);
+    const LinePart tail = line_part(view, end - 1, begin, end);
+    cache_.claim(view, head, access.issue, /*writes_back=*/false);
+    if (tail.line != head.line) cache_.claim(view, tail, access.issue, /*writes_back=*/false);
+  }
+}
+
+void GlobalCheck::share(const GlobalAccess& access, const View& view) {
+  if (is_shared_ && !view.adds_only) task_->races.add(access, clocks_);
+  const int64_t reach = access.span.end() - access.span.begin;
+  if (may_poll_ && access.use != GlobalUse::Load && reach <= Signals::kMostBytes)
+    task_->signals.send(access.span.begin, reach, clocks_.publish(access.issue.pipe));
+}
+
+void GlobalCheck::end_instruction() {
+  if (poll_) {
+    const GlobalAccess poll = *std::exchange(poll_, std::nullopt);
+    take_signal(poll.issue.instruction, {poll.span.begin, poll.span.end() - poll.span.begin});
+  }
+  for (const Unshared& access : unshared_) {
+    if (access.use != GlobalUse::Load) claim_ragged_lines(access, *access.view);
+    share(access, *access.view);
+  }
+  unshared_.clear();
+}
+
+// Memory that is no tensor's is the kernel's own, unless a loop has just run off the end of a view into it.
+void GlobalCheck::admit_plainly(PlainRun& run, const Instruction& instruction, const Span& span,
+                                GlobalUse use, const void* code) {
+  const bool runs_off =
+      run.code == code && run.view != nullptr && span.begin <= run.end && span.end() > run.end;
+  const bool is_tensor = runs_off || task_->view_of_tensor_at(span.begin) != nullptr;
+  const View* const view = is_tensor ? task_->admit(instruction, span, use) : nullptr;
+  if (run.code != code || run.view != view) close(run);
+  has_runs_ = true;
+  run.code = code;
+  run.view = view;
+  run.begin = span.begin;
+  run.end = view != nullptr ? span.begin + view->bytes.room(span.begin) : span.end();
+  if (view != nullptr && view->bytes.end - view->bytes.begin == view->bytes.run_bytes)
+    run.begin = view->bytes.begin;
+  if (!is_tensor) std::tie(run.begin, run.end) = task_->gap_around(span.begin);
+  run.is_exempt = view == nullptr || (use == GlobalUse::Load && view->read_only && !view->may_be_undefined());
+}
+
+void GlobalCheck::access_plainly(const Span& span, PlainUse how, const void* code) {
+  const bool loads = how == PlainUse::Load || how == PlainUse::VolatileLoad;
+  const GlobalUse use = loads ? GlobalUse::Load : how == PlainUse::Atomic ? GlobalUse::Add : GlobalUse::Store;
+  const Instruction instruction = {"plain C++", site_of_code(code, task_->chip)};
+  PlainRun& run = runs_[slot_of(code)];
+  if (run.code != code || span.begin < run.begin || span.end() > run.end)
+    admit_plainly(run, instruction, span, use, code);
+  if (run.is_exempt) return;
+
+  const View& view = *run.view;
+  if (view.may_be_undefined()) {
+    if (use != GlobalUse::Store) task_->check_defined(instruction, view, span, use);
+    if (!loads) task_->mark_written(span);
+  }
+  if (loads && view.read_only) return;
+
+  // Other threads can see a volatile store at once, and so must find all that came before it.
+  const bool signals = is_shared_ && how != PlainUse::Load && how != PlainUse::Store;
+  if (signals) end_plain_runs();
+  if (!run.is_open || !extend(run.access.span, span)) {
+    close(run);
+    run.access = {span, use, clocks_.issue(instruction, PIPE_S)};
+    run.is_open = has_open_runs_ = true;
+    run.polls = loads && (signals || (may_poll_ && has_flushed_));
+  }
+  if (signals && !loads) task_->signals.send(span.begin, span.bytes, clocks_.publish(PIPE_S));
+  if (run.polls || (signals && use == GlobalUse::Add)) poll_ = {span, use, run.access.issue};
+}
+
+void GlobalCheck::close(PlainRun& run) {
+  if (!std::exchange(run.is_open, false)) return;
+  const GlobalAccess& access = run.access;
+  history_.check_other_pipes({access.span, access.issue, access.use != GlobalUse::Load},
+                             clocks_.known(PIPE_S));
+  if (!run.polls) share(access, *run.view);
+  if (access.use == GlobalUse::Load) cache_.load(*run.view, access);
+  if (access.use == GlobalUse::Store) cache_.store(*run.view, access);
+}
+
+void GlobalCheck::end_plain_runs() {
+  if (!std::exchange(has_open_runs_, false)) return;
+  for (PlainRun& run : runs_) close(run);
+}
+
+void GlobalCheck::flush(const Instruction& dcci, int64_t address, bool everything) {
+  has_flushed_ = true;
+  last_flushed_ = address;
+  if (everything) return cache_.flush_all();
+  cache_.flush_line(address, dcci);
+}
+
+void GlobalCheck::send_signal(const Instruction& instruction, const Span& word, SignalUse use) {
+  const Issue issue = clocks_.issue(instruction, PIPE_S);
+  if (task_->view_of_tensor_at(word.begin) != nullptr) {
+    const GlobalUse kind = use == SignalUse::Add ? GlobalUse::Add : GlobalUse::Store;
+    if (const View* const view = task_->admit(instruction, word, kind)) {
+      if (use == SignalUse::Add) task_->check_defined(instruction, *view, word, kind);
+      task_->mark_written(word);
+      if (use != SignalUse::SetUncached) cache_.flush_line(word.begin, instruction);
+      cache_.claim(*view, line_part(*view, word.begin, word.begin, word.end()), issue, use == SignalUse::Set);
+    }
+  }
+  cache_.publish();
+  task_->signals.send(word.begin, word.bytes, clocks_.publish(PIPE_S));
+
+  Signals::Early early = {issue, word.begin, clocks_.known(PIPE_S), clocks_.issued()};
+  bool is_early = false;
+  for (const pipe_t pipe : {PIPE_MTE2, PIPE_MTE3, PIPE_FIX}) {
+    const bool stores = pipe != PIPE_MTE2;
+    const auto* const move = history_.in_flight(VectorClock::index(issue.subcore, pipe), stores, early.ended);
+    is_early |= move != nullptr;
+    if (move != nullptr && stores) early.store = move->issue;
+  }
+  if (is_early) task_->signals.add_early(early);
+}
+
+void GlobalCheck::read_signal(const Instruction& instruction, const Span& word) {
+  if (task_->view_of_tensor_at(word.begin) == nullptr) return;
+  const View* const view = task_->admit(instruction, word, GlobalUse::Load, /*is_signal=*/true);
+  if (view != nullptr) task_->check_defined(instruction, *view, word, GlobalUse::Load);
+  cache_.flush_line(word.begin, instruction);
+}
+
+void GlobalCheck::take_signal(const Instruction& instruction, const Span& word) {
+  if (task_->races.gave_up()) return;
+  const BlockClocks clocks = task_->signals.take(word.begin, word.bytes);
+  if (std::ssize(clocks) > kMostBlocksKnown)
+    return task_->races.give_up(instruction, "waits for too many blocks");
+  clocks_.learn(PIPE_S, clocks);
+}
+
+void GlobalCheck::finish() {
+  const int subcore = this_core().subcore();
+  for (const pipe_t pipe : {PIPE_MTE3, PIPE_FIX}) {
+    const auto* const store =
+        history_.in_flight(VectorClock::index(subcore, pipe), /*writes=*/true, clocks_.known(PIPE_S));
+    if (store == nullptr) continue;
+    const std::string flag = flag_name(pipe, PIPE_S, 0);
+    object(Rule::Unfinished, store->issue.instruction,
+           "is still in flight when the kernel ends, so the next task may read old data. End the kernel with "
+           "set_flag{} and wait_flag{}, or with pipe_barrier(PIPE_ALL)",
+           flag, flag);
+  }
+  cache_.flush_all();
+}
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,67 @@
+// The accesses to one memory by the pipes of one cluster, and the races among them.
+#pragma once
+
+#include <optional>
+
+#include "tiles/check/pipe_clocks.h"
+#include "tiles/check/span.h"
+
+namespace tilestitch::tiles {
+
+class PipeHistory {
+ public:
+  struct Access {
+    Span span;
+    Issue issue;
+    bool writes;
+  };
+
+  // Global memory has no location.
+  explicit PipeHistory(std::optional<TileType> location = {}) : location_(location) {}
+
+  void clear();
+
+  // Reports the accesses of other pipes that this one races with. `known` is its pipe's clock.
+  void check_other_pipes(const Access& access, const VectorClock& known) const;
+
+  // Reports the accesses of its own core that an access by another core races with.
+  void check_arrival(const Access& access, const VectorClock& known_to_sender) const;
+
+  // The latest read, or write, of the same bytes on the same pipe that may not have ended, or null.
+  const Access* find_on_pipe(const Access& access, bool earlier_writes, const VectorClock& known) const;
+
+  // The last read, or write, on a pipe if it may not have ended, or null.
+  const Access* in_flight(int index, bool writes, const VectorClock& known) const;
+
+  void add(const Access& access, uint32_t scalar_published);
+
+  // "the Vec buffer near 0x100"
+  std::string describe_place(const Access& a, const Access& b) const;
+
+ private:
+  static constexpr int kIndices = kSubcores * VectorClock::kPipes;
+
+  // The reads, or the writes, of one pipe, oldest first. Of equal spans only the last counts.
+  struct List {
+    std::vector<Access> accesses;
+    int64_t begin = INT64_MAX, end = 0;  // Around them all.
+    size_t compacted = 0;
+
+    const Access* find(const Access& access, uint32_t ended, size_t depth) const;
+    void compact();
+  };
+
+  template <class Visit>
+  void for_each_race(const Access& access, uint32_t indices, const VectorClock& known,
+                     const Visit& visit) const;
+
+  std::optional<TileType> location_;
+  uint32_t used_ = 0;  // A bit for each index.
+  List lists_[kIndices][2];
+};
+
+// "reads" or "writes", and "reading" or "writing".
+const char* verb_of(const PipeHistory::Access& access);
+const char* participle_of(const PipeHistory::Access& access);
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,68 @@
+#include "tiles/check/signals.h"
+
+#include "tiles/cores/flags.h"
+
+namespace tilestitch::tiles {
+
+std::string remedy_for_overtaking(const Instruction& signal, pipe_t pipe) {
+  return fmt::format("Before {0}, put pipe_barrier(PIPE_ALL), or set_flag{1} and wait_flag{1}", signal.name,
+                     flag_name(pipe, PIPE_S, 0));
+}
+
+void Signals::send(int64_t begin, int64_t bytes, const BlockClocks& clocks) {
+  const std::lock_guard lock(mutex_);
+  Word& word = words_[begin];
+  word.end = std::max(word.end, begin + bytes);
+  merge(word.clocks, clocks);
+}
+
+BlockClocks Signals::take(int64_t begin, int64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  BlockClocks clocks;
+  for (auto each = words_.upper_bound(begin - kMostBytes);
+       each != words_.end() && each->first < begin + bytes; ++each) {
+    Word& word = each->second;
+    if (word.end <= begin) continue;
+    word.was_taken = true;
+    merge(clocks, word.clocks);
+  }
+  return clocks;
+}
+
+void Signals::arrive(const Meeting& meeting, const BlockClocks& clocks) {
+  const std::lock_guard lock(mutex_);
+  merge(meetings_[meeting], clocks);
+}
+
+BlockClocks Signals::arrived(const Meeting& meeting) const {
+  const std::lock_guard lock(mutex_);
+  return meetings_.at(meeting);
+}
+
+void Signals::add_early(const Early& early) {
+  const std::lock_guard lock(mutex_);
+  early_.insert_or_assign({early.signal.block, early.signal.subcore}, early);
+}
+
+std::optional<Instruction> Signals::overtaker_of(const Issue& move) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = early_.find({move.block, move.subcore});
+  if (found == early_.end() || move.pipe == PIPE_S) return std::nullopt;
+  const Early& early = found->second;
+  if (move.number <= early.ended.ended[move.index()] || move.number > early.issued.ended[move.index()])
+    return std::nullopt;
+  return early.signal.instruction;
+}
+
+void Signals::check_untaken() const {
+  for (const auto& [core, early] : early_) {
+    if (!early.store || words_.at(early.word).was_taken) continue;
+    const Instruction& store = early.store->instruction;
+    report({Rule::Signal, early.signal.instruction, store.site},
+           "can overtake {} at {}, which is still in flight, so whoever waits for it may read old data. {}",
+           store.name, position(store.site),
+           remedy_for_overtaking(early.signal.instruction, early.store->pipe));
+  }
+}
+
+}  // namespace tilestitch::tiles

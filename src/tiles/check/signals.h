@@ -1,0 +1,57 @@
+// What the cores of one task tell each other through global memory, and through flags that reach all blocks.
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "tiles/check/pipe_clocks.h"
+
+namespace tilestitch::tiles {
+
+// The task's cores may use it at once.
+class Signals {
+ public:
+  // The most bytes of a store that another core may be polling.
+  static constexpr int64_t kMostBytes = 256;
+
+  // Whoever later reads these bytes learns the clocks.
+  void send(int64_t begin, int64_t bytes, const BlockClocks& clocks);
+  BlockClocks take(int64_t begin, int64_t bytes);
+
+  // A group of cores, a flag's id and a round.
+  using Meeting = std::tuple<int, int, uint32_t>;
+  void arrive(const Meeting& meeting, const BlockClocks& clocks);
+  BlockClocks arrived(const Meeting& meeting) const;
+
+  // A signal that was sent while its core's moves were in flight.
+  struct Early {
+    Issue signal;
+    int64_t word;
+    VectorClock ended, issued;
+    std::optional<Issue> store;  // The last of them.
+  };
+  void add_early(const Early& early);
+
+  // The signal that can overtake this move, if any.
+  std::optional<Instruction> overtaker_of(const Issue& move) const;
+
+  // When the task has ended: reports the early signals that none of its cores took. They are for someone
+  // else, whose accesses are not seen.
+  void check_untaken() const;
+
+ private:
+  struct Word {
+    int64_t end;
+    BlockClocks clocks;
+    bool was_taken = false;
+  };
+
+  mutable std::mutex mutex_;
+  std::map<int64_t, Word> words_;  // By first byte.
+  std::map<Meeting, BlockClocks> meetings_;
+  std::map<std::pair<int32_t, int>, Early> early_;  // The last of each block and subcore.
+};
+
+std::string remedy_for_overtaking(const Instruction& signal, pipe_t pipe);
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,17 @@
+// Where a kernel that was compiled for checking reports its own loads and stores.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <tilestitch/detail/abi.h>
+
+namespace tilestitch::tiles {
+
+enum class PlainUse : uint8_t { Load, Store, VolatileLoad, VolatileStore, Atomic };
+
+// Call it before the access. `code` lies in the kernel's instruction that asks.
+TILESTITCH_API void watch(const volatile void* address, size_t bytes, PlainUse use,
+                          const void* code) noexcept;
+
+}  // namespace tilestitch::tiles

@@ -1,0 +1,83 @@
+#include "tiles/cores/report.h"
+
+#include "tiles/cores/hazards.h"
+#include "tiles/cores/kernel_call.h"
+
+namespace tilestitch::tiles {
+namespace {
+
+// In place of a line: the site's `file` is an address of code.
+constexpr int32_t kCodeAddress = -1;
+
+// A kernel can pass a place millions of times, so each thread remembers some that let it go on.
+struct Passed {
+  uint64_t run;
+  Rule rule;
+  const char *file, *other_file;
+  int32_t line, other_line;
+
+  bool operator==(const Passed&) const = default;
+};
+
+constexpr size_t kRemembered = 61;
+constinit thread_local Passed passed[kRemembered] = {};
+
+// For kernels that run without the runtime.
+Hazards& unclaimed() {
+  static Hazards hazards;
+  return hazards;
+}
+
+Hazards& hazards_of(const KernelCall* call) {
+  return call != nullptr && call->hazards != nullptr ? *call->hazards : unclaimed();
+}
+
+device::SourceLine line_of(const CallSite& site) {
+  if (site.file == nullptr) return {};
+  if (site.line == kCodeAddress) return hazards_of(this_core().call).locate(site.file);
+  return {site.file, site.line};
+}
+
+}  // namespace
+
+CallSite site_of_code(const void* code, ChipId chip) {
+  return {static_cast<const char*>(code), kCodeAddress, chip};
+}
+
+std::string position(const CallSite& site) {
+  return line_of(site).text();
+}
+
+void vreport(const Breach& breach, fmt::string_view problem, fmt::format_args values) {
+  const DepthScope inside = enter_runtime();
+  const KernelCall* const call = this_core().call;
+  Hazards& hazards = hazards_of(call);
+  const CallSite& site = breach.instruction.site;
+  const Passed place = {hazards.run(),     breach.rule, site.file,
+                        breach.other.file, site.line,   breach.other.line};
+  const size_t hash = reinterpret_cast<uintptr_t>(site.file) + static_cast<size_t>(site.line) * 7 +
+                      static_cast<size_t>(breach.other.line);
+  Passed& remembered = passed[hash % kRemembered];
+  if (remembered == place && breach.severity != Severity::Fatal) return;
+
+  const bool is_checked = call != nullptr && call->check != nullptr;
+  device::Hazard hazard = {
+      .rule = breach.rule,
+      .is_error = is_checked && breach.severity != Severity::Warning,
+      .at = line_of(site),
+      .other = line_of(breach.other),
+      .message = fmt::format("{} {}", breach.instruction.name, fmt::vformat(problem, values))};
+  if (call != nullptr && call->task.kernel != nullptr) {
+    hazard.kernel = call->task.kernel;
+    hazard.task = call->task.number;
+    hazard.call = {call->task.file, call->task.line};
+  }
+  hazards.add(std::move(hazard), breach.severity == Severity::Fatal);
+  remembered = place;
+
+  for (const device::Hazard& each : unclaimed().take()) {
+    if (each.warns()) fmt::print(stderr, "tilestitch: warning: {}\n", each.text());
+  }
+}
+
+}  // namespace tilestitch::tiles
