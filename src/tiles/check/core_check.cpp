@@ -260,11 +260,8 @@ ByteSet& CoreCheck::written(const Core& owner, TileType location) {
                                           : written_[static_cast<int>(location)];
 }
 
-void CoreCheck::access_tile(const TileAccess& access) {
-  const auto inside = enter_runtime();
-  if (access.rows == 0 || access.cols == 0) return;
+void CoreCheck::find_spans(const TileAccess& access, Core& owner) {
   const TileView tile = in_bytes(*access.tile);
-  Core& owner = core_->holder(tile);
   // Of 4-bit elements, two share a row or a column of bytes.
   const int row_shift = access.tile->rows != tile.rows ? 1 : 0;
   const int col_shift = access.tile->cols != tile.cols ? 1 : 0;
@@ -272,6 +269,23 @@ void CoreCheck::access_tile(const TileAccess& access) {
   add_spans(spans_, matrix_of(tile).from(access.row >> row_shift, access.col >> col_shift),
             (access.rows + row_shift) >> row_shift, (access.cols + col_shift) >> col_shift,
             owner.buffer(tile.location));
+}
+
+bool CoreCheck::is_written(const TileAccess& access) {
+  const auto inside = enter_runtime();
+  if (access.rows == 0 || access.cols == 0) return true;
+  Core& owner = core_->holder(*access.tile);
+  find_spans(access, owner);
+  const ByteSet& bytes = written(owner, access.tile->location);
+  return std::ranges::all_of(spans_, [&](const Span& span) { return bytes.first_missing(span) < 0; });
+}
+
+void CoreCheck::access_tile(const TileAccess& access) {
+  const auto inside = enter_runtime();
+  if (access.rows == 0 || access.cols == 0) return;
+  const TileView& tile = *access.tile;
+  Core& owner = core_->holder(tile);
+  find_spans(access, owner);
 
   const int memory = static_cast<int>(tile.location);
   for (const Span& span : spans_) {

@@ -24,6 +24,7 @@ class CoreCheck final : public CoreMonitor {
   void issue(const Instruction& instruction, pipe_t pipe) override;
   void sync_within(pipe_t from, pipe_t to, SyncPlace place) override;
   void access_tile(const TileAccess& access) override;
+  bool is_written(const TileAccess& access) override;
   void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) override;
   void assign(const Instruction& instruction, TileType location, int64_t offset) override;
   void expose(const TileView& tile) override;
@@ -75,6 +76,7 @@ class CoreCheck final : public CoreMonitor {
   void begin(const TaskCheck& task, CoreRaces* neighbours);
   void finish();
   void apply(const InnerSync& sync);
+  void find_spans(const TileAccess& access, Core& owner);
   void record(int memory, const Span& span, bool writes);
   ByteSet& written(const Core& owner, TileType location);
   void check_placement(Core& owner, const TileView& tile, const Span& span) const;

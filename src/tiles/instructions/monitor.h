@@ -75,6 +75,7 @@ class CoreMonitor {
   // `to` waits for `from`: a barrier if they are one pipe. Call it for First before any access.
   virtual void sync_within(pipe_t from, pipe_t to, SyncPlace place) = 0;
   virtual void access_tile(const TileAccess& access) = 0;
+  virtual bool is_written(const TileAccess& access) = 0;  // Only asks: it is no access.
   virtual void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) = 0;
 
   virtual void assign(const Instruction& instruction, TileType location, int64_t offset) = 0;
