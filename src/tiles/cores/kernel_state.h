@@ -21,10 +21,26 @@ struct TileBlock {
   int users;
 };
 
+// How the chip lays out what a move to Left or Right brings.
+struct OperandLayout {
+  const char* move = nullptr;  // The instruction's name, or null if nothing is known.
+  CallSite site = {};
+  int pitch = 0;                  // The rows of an NZ tile, or else the columns. 0 for one row without boxes.
+  int defined_depth = INT32_MAX;  // From there on, it brings bytes that nothing has written.
+};
+
 // A move to Left or Right that only its packed form holds yet, at these offsets in Core::packed.
 struct PackedMove {
   TileView tile;
   int64_t begin, end;
+  OperandLayout layout;
+};
+
+// The product that last wrote a KiB of the Acc buffer, or that set its unit flag.
+struct AccBox {
+  const char* product = nullptr;  // Its name, or null for none.
+  CallSite site = {};
+  int rows = 0;  // Its pitch.
 };
 
 struct KernelState {
@@ -32,13 +48,16 @@ struct KernelState {
   uint64_t flag_address = 0;      // From set_ffts_base_addr.
   std::vector<TileBlock> blocks;  // By address.
   bool has_placed_tiles = false;
-  std::vector<PackedMove> packed_moves[2];  // To Left and to Right, the oldest first.
+  std::vector<PackedMove> packed_moves[2];   // To Left and to Right, the oldest first.
+  std::vector<AccBox> products, unit_flags;  // By address, as far as the kernel has used the buffer.
 
   void reset() {
     mask = {};
     flag_address = 0;
     blocks.clear();
     for (auto& moves : packed_moves) moves.clear();
+    products.clear();
+    unit_flags.clear();
     has_placed_tiles = false;
   }
 
