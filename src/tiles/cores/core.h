@@ -88,8 +88,6 @@ class Core {
   int32_t quant_columns = 0;  // An offset into the Scaling buffer.
   pto::RoundMode short_products =
       pto::RoundMode::CAST_NONE;  // How the inputs of a float product are shortened.
-  uint16_t product_rows[2 * address_limit(TileType::Acc) >> 10] =
-      {};  // For each KiB of Acc, the last product's pitch.
 
  private:
   // The last tile may begin at the address limit and be as large again, and loops read a little past its end.

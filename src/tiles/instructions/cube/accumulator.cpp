@@ -5,16 +5,6 @@
 #include <pto/cpu/fixpipe.hpp>
 
 namespace tilestitch::tiles {
-namespace {
-
-constexpr int kBoxBytes = 1024;
-
-uint16_t* pitch_at(const TileView& tile) {
-  Core& core = this_core();
-  return core.product_rows + core.offset(tile) / kBoxBytes;
-}
-
-}  // namespace
 
 TileView with_box_rows(const TileView& tile, bool packed) {
   TileView laid_out = tile;
@@ -23,19 +13,46 @@ TileView with_box_rows(const TileView& tile, bool packed) {
   return laid_out;
 }
 
-void note_pitch(const TileView& tile, int cols) {
-  std::fill_n(pitch_at(tile), (tile.rows + 15) / 16 * ((cols + 15) / 16), tile.rows);
+void note_boxes(std::vector<AccBox>& boxes, int first, int count, const AccBox& note) {
+  const size_t end = static_cast<size_t>(first) + count;
+  if (boxes.size() < end) {
+    const auto inside = enter_runtime();
+    boxes.resize(end);
+  }
+  std::fill_n(boxes.begin() + first, count, note);
+}
+
+void note_pitch(const Instruction& product, const TileView& tile, int cols) {
+  note_boxes(this_core().state.products, first_box(tile), boxes_in(tile.rows) * boxes_in(cols),
+             {product.name, product.site, tile.rows});
 }
 
 void check_pitch(const Instruction& instruction, const TileView& tile, int cols) {
   if (cols <= 16 || tile.data == nullptr) return;
-  const int written = *pitch_at(tile);
+  const std::vector<AccBox>& products = this_core().state.products;
   const int rows = stored_rows(tile, tile.compact == pto::CompactMode::Normal);
-  if (written == 0 || written == rows) return;
+  const int first = first_box(tile);
+  // A later product may have written only some of the strips.
+  for (int strip = 0; strip < boxes_in(std::min(cols, tile.cols)); ++strip) {
+    const AccBox box = box_at(products, first + strip * boxes_in(rows));
+    if (box.product == nullptr || box.rows == rows) continue;
+    return object(
+        instruction,
+        "takes an Acc tile to have {} rows, but {} at {} laid it out with {}, so all but the first 16 "
+        "columns of that product are wrong. Use TileAccCompact with the product's valid rows, or a "
+        "tile of {} rows",
+        rows, box.product, position(box.site), box.rows, box.rows);
+  }
+}
+
+void check_scales(const Instruction& instruction, const TileView& scales) {
+  constexpr int kAddressUnit = 128;
+  const int64_t address = this_core().offset(scales);
+  if (address % kAddressUnit == 0) return;
   object(instruction,
-         "takes an Acc tile to have {} rows, but the product laid it out with {}, so all but its first 16 "
-         "columns are wrong. Use TileAccCompact with the product's valid rows, or a tile of {} rows",
-         rows, written, written);
+         "is given scales at byte {}, but the chip takes them from byte {}. Put the Scaling tile at a "
+         "multiple of {}",
+         address, address - address % kAddressUnit, kAddressUnit);
 }
 
 void set_quant_scalar(uint64_t word) {
@@ -44,6 +61,7 @@ void set_quant_scalar(uint64_t word) {
 
 void set_quant_columns(const Instruction& instruction, const TileView& columns) {
   if (columns.data == nullptr) reject(instruction, reads(columns));
+  check_scales(instruction, columns);
   this_core().quant_columns = static_cast<int32_t>(this_core().offset(columns));
 }
 

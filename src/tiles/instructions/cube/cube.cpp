@@ -5,6 +5,7 @@
 
 #include "tiles/instructions/cube/accumulator.h"
 #include "tiles/instructions/cube/operand_buffers.h"
+#include "tiles/instructions/cube/product_rules.h"
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/monitor.h"
 
@@ -75,27 +76,6 @@ void multiply_int8_as_floats(const Product& product) {
   loops.apply(Op::Add, Type::Int32, product.c, {product.c}, bias, blocks, length);
 }
 
-// The chip lays an operand out by its shape, unless it is compact, and the product reads it by the valid
-// sizes.
-void check_layout(const Instruction& instruction, const TileView& operand, int rows, int cols) {
-  const bool rows_matter = operand.order == Order::NZ;  // Else the columns set the pitch.
-  const int used = rows_matter ? rows : cols;
-  const int box = rows_matter ? operand.box_rows : operand.box_cols;
-  const bool compact = operand.compact == pto::CompactMode::Normal;
-  const int laid_out = compact       ? (rows_matter ? operand.valid_rows : operand.valid_cols)
-                       : rows_matter ? operand.rows
-                                     : operand.cols;
-  const bool one_strip = rows_matter ? cols <= operand.box_cols : rows <= operand.box_rows;
-  // A float tile may be padded to 16 columns, which SetKAligned tells the product.
-  if (one_strip || operand.rows == 1 ||
-      round_up(used, std::max(box, 16)) == round_up(laid_out, std::max(box, 16)))
-    return;
-  object(instruction,
-         "reads a {0} tile of {1} {2} as if it had {3}, so the result is wrong on {4}. Use Tile{0}Compact",
-         location_name(operand.location), laid_out, rows_matter ? "rows" : "columns", round_up(used, box),
-         instruction.chip().name);
-}
-
 // Checks the operands, and gives the product with k still in elements.
 Product prepare(const Instruction& instruction, const TileView& tile, const TileView* start,
                 const TileView& a, const TileView& b, TileAccess a_scale = {}, TileAccess b_scale = {}) {
@@ -113,14 +93,13 @@ Product prepare(const Instruction& instruction, const TileView& tile, const Tile
   if (accumulates && start->data != c.data)
     object(instruction, "adds to its destination, and ignores the other Acc tile. Give the same tile twice");
   if (accumulates) check_pitch(instruction, c, n);
-  check_layout(instruction, a, m, k);
-  check_layout(instruction, b, k, n);
   begin(instruction, {reads(a), reads(b, k, n), a_scale, b_scale,
                       biased        ? reads(*start, 1, n)
                       : accumulates ? reads(c, m, n)
                                     : TileAccess{},
                       writes(c, m, n)});
-  note_pitch(c, n);
+  check_product_operands(instruction, c, a, b, biased ? start : nullptr);
+  note_pitch(instruction, c, n);
 
   const Packed left = read_operand(a, m, k);
   return {.c = {c.data, 64 * int64_t{c.rows}},

@@ -59,7 +59,8 @@ int64_t first_free(const Moves& moves, int64_t bytes) {
 
 }  // namespace
 
-void write_operand(const TileView& to, const TileView& source, int row, int col) {
+void write_operand(const TileView& to, const TileView& source, int row, int col,
+                   const OperandLayout& layout) {
   Moves& moves = moves_to(to);
   std::erase_if(moves, [&](const PackedMove& move) { return overwrites(to, move.tile); });
   const int64_t bytes = (Packed(to, nullptr).bytes / kGap + 2) * kGap;
@@ -67,8 +68,18 @@ void write_operand(const TileView& to, const TileView& source, int row, int col)
          (!moves.empty() && first_free(moves, bytes) + bytes > Core::kPackedRoom))
     settle(moves, moves.begin() + 1);
   const int64_t begin = first_free(moves, bytes);
-  moves.push_back({to, begin, begin + bytes});
+  moves.push_back({to, begin, begin + bytes, layout});
   pack(packed_form(moves.back()), source, row, col, to.valid_rows, to.valid_cols);
+}
+
+const OperandLayout* layout_of(const TileView& tile) {
+  const Moves& moves = moves_to(tile);
+  const auto latest = std::find_if(moves.rbegin(), moves.rend(),
+                                   [&](const PackedMove& move) { return move.tile.data == tile.data; });
+  if (latest == moves.rend() || latest->layout.move == nullptr) return nullptr;
+  const TileView& moved = latest->tile;
+  const bool same = moved.type == tile.type && moved.rows == tile.rows && moved.cols == tile.cols;
+  return same ? &latest->layout : nullptr;
 }
 
 Packed read_operand(TileView tile, int rows, int cols) {

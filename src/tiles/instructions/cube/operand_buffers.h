@@ -10,7 +10,11 @@
 namespace tilestitch::tiles {
 
 // Fills the valid region of a Left or Right tile, from (row, col) of the source on.
-void write_operand(const TileView& to, const TileView& source, int row, int col);
+void write_operand(const TileView& to, const TileView& source, int row, int col,
+                   const OperandLayout& layout = {});
+
+// Of the last move to this tile's address. Null if that was to a tile of another type or shape.
+const OperandLayout* layout_of(const TileView& tile);
 
 // The first rows and columns of such a tile. They stay in place until the next use of its buffer.
 Packed read_operand(TileView tile, int rows, int cols);

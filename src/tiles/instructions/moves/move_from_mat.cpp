@@ -1,12 +1,78 @@
 // Moves from a Mat tile into the buffers that the cube reads.
 #include <algorithm>
+#include <optional>
+#include <ranges>
 
 #include "tiles/instructions/cube/operand_buffers.h"
+#include "tiles/instructions/cube/product_rules.h"
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/moves/window.h"
 
 namespace tilestitch::tiles {
 namespace {
+
+// Whether a move that transposes starts only at a square of boxes.
+constexpr PerChip<bool> kTransposesSquares = {true, false};
+
+// Whether a TEXTRACT that transposes bytes into Left goes by the valid size, as every other such move does.
+constexpr PerChip<bool> kPacksExtractedBytes = {false, true};
+
+bool is_vector(const TileView& mat) {
+  return mat.rows == 1 && mat.order == Order::ND;
+}
+
+bool transposes(const TileView& to, const TileView& from) {
+  return !is_vector(from) && (from.order == Order::ZN) != (to.order == Order::ZN);
+}
+
+// What the row and the column at which a move starts are multiples of.
+Size start_unit(const Instruction& instruction, const TileView& to, const TileView& from) {
+  if (is_vector(from)) return {1, pto::CUBE_BLOCK_SIZE * 8 / bits_of(from.type)};
+  if (!transposes(to, from) || !kTransposesSquares[instruction.site.chip])
+    return {from.box_rows, from.box_cols};
+  const int side = std::max(from.box_rows, from.box_cols);
+  return {side, side};
+}
+
+void check_source(const Instruction& instruction, const TileView& to, const Window& source) {
+  const TileView& from = source.tile;
+  if (from.order != Order::NZ && from.order != Order::ZN &&
+      !(is_vector(from) && to.location == TileType::Left)) {
+    return object(
+        instruction,
+        "is given a Mat tile that is neither NZ nor ZN, but the chip takes it to be one of them. Load it as "
+        "NZ, or for TGEMV's Left tile as one row");
+  }
+  if (source.row == 0 && source.col == 0) return;
+  const Size unit = start_unit(instruction, to, from);
+  if (source.row % unit.rows != 0 || source.col % unit.cols != 0) {
+    object(instruction, "starts at ({}, {}), inside a box of the Mat tile. Start at a multiple of ({}, {})",
+           source.row, source.col, unit.rows, unit.cols);
+  }
+}
+
+int pitch_of(const Instruction& instruction, const TileView& to, const TileView& from) {
+  if (is_vector(from)) return 0;
+  const bool in_rows = has_pitch_in_rows(instruction, to);
+  if (to.compact != pto::CompactMode::Normal) return in_rows ? to.rows : to.cols;
+  if (in_rows) return round_up(to.valid_rows, 16);
+  const bool pairs_floats = to.k_aligned || transposes(to, from);
+  return round_up(to.valid_cols, pairs_floats ? std::max<int>(to.box_cols, 16) : to.box_cols);
+}
+
+// How deep the source has been written, if a move of `moved` goes deeper. It is known to be for `used`.
+std::optional<int> defined_depth(CoreMonitor& monitor, const TileView& moved, const Window& source,
+                                 Size used) {
+  const bool left = moved.location == TileType::Left;
+  const auto is_written = [&](int depth) {
+    return monitor.is_written(
+        source.access(TileAccess::Read, left ? Size{used.rows, depth} : Size{depth, used.cols}));
+  };
+  const int known = left ? used.cols : used.rows;
+  const int whole = left ? moved.valid_cols : moved.valid_rows;
+  if (whole <= known || is_written(whole)) return {};
+  return *std::ranges::partition_point(std::views::iota(known + 1, whole + 1), is_written) - 1;
+}
 
 // The product goes as deep as its Left tile is valid, so all the depth that the chip moves may count.
 TileView with_whole_depth(TileView operand, const Window& from) {
@@ -20,6 +86,21 @@ TileView with_whole_depth(TileView operand, const Window& from) {
         compact ? std::min(round_up(operand.valid_rows, operand.box_rows), all.rows) : all.rows;
   }
   return operand;
+}
+
+void move_operand(const Instruction& instruction, const TileView& to, const Window& source, Size used,
+                  bool extracts) {
+  const TileView& from = source.tile;
+  check_source(instruction, to, source);
+  const bool keeps_shape =
+      extracts && to.location == TileType::Left && !kPacksExtractedBytes[instruction.site.chip];
+  if (transposes(to, from) && bytes_of(to.type) == 1 && !keeps_shape) to.compact = pto::CompactMode::Normal;
+
+  const TileView moved = with_whole_depth(to, source);
+  OperandLayout layout = {instruction.name, instruction.site, pitch_of(instruction, to, from)};
+  if (CoreMonitor* const monitor = this_core().monitor)
+    layout.defined_depth = defined_depth(*monitor, moved, source, used).value_or(layout.defined_depth);
+  write_operand(moved, from, source.row, source.col, layout);
 }
 
 }  // namespace
@@ -37,15 +118,12 @@ void move_from_mat(const Instruction& instruction, const TileView& to, const Til
   begin(instruction, to.location == TileType::Scaling ? PIPE_FIX : PIPE_MTE1,
         {source.access(TileAccess::Read, used), writes(to)});
 
-  if (to.location == TileType::Left || to.location == TileType::Right) {
-    if (named.row % from.box_rows != 0 || named.col % from.box_cols != 0) {
-      object(instruction, "starts at ({}, {}), inside a box of the Mat tile. Start at a multiple of ({}, {})",
-             named.row, named.col, from.box_rows, from.box_cols);
-    }
-    const bool transposes = (from.order == Order::ZN) != (to.order == Order::ZN);
-    if (transposes && bytes_of(to.type) == 1) to.compact = pto::CompactMode::Normal;
-    return write_operand(with_whole_depth(to, source), from, named.row, named.col);
-  }
+  const bool extracts = place.kind == Placement::Extract;
+  if (to.location == TileType::Left || to.location == TileType::Right)
+    return move_operand(instruction, to, source, used, extracts);
+  if (extracts && (to.location == TileType::Bias || to.location == TileType::Scaling))
+    object(instruction, "leaves {} as it was on the chip. Use TMOV, from a Mat tile of its shape",
+           a_tile(to.location));
   const auto [rows, cols] = source.clip({to.rows, to.cols});
   if (to.type == from.type) return copy(matrix_of(to), source.matrix(), rows, cols);
   const Plane row = {scratch(Area::First), 0};
