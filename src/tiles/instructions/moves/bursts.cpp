@@ -41,6 +41,12 @@ Bursts::Bursts(const Instruction& instruction, Way way, const TileView& tile, co
   if (count_ == 0 || width_ == 0) steps_ = 0;
   if (steps_ == 0) return;
 
+  check_strides(instruction, tensor);
+  if (count_ > 1 && global_.row.inner >= kBurstPitchLimit) {
+    object(instruction,
+           "is given lines that are {} bytes apart, which the chip takes modulo 4 GiB. Move each by itself",
+           global_.row.inner);
+  }
   check_extent();
   if (kSkipsGaps[instruction.site.chip] && tile_.order == Order::ND) skip_gaps(tile);
 }

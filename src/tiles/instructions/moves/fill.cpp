@@ -27,6 +27,9 @@ constexpr PerChip<bool> kFillsByLayout = {false, true};
 // Whether TFILLPAD trusts a source with the same pad value to have its last blocks padded.
 constexpr PerChip<bool> kTrustsSourcePad = {true, false};
 
+// Whether TFILLPAD is made of vector repeats, one for each row, and runs them even with nothing to pad.
+constexpr PerChip<bool> kPadsByRepeats = {true, false};
+
 void fill_blocks(const Instruction& instruction, const TileView& to, int64_t elements, const void* element) {
   const TileView blocks = as_one_row(to, static_cast<int>(elements / block_of(to.type) * block_of(to.type)));
   begin(instruction, PIPE_MTE2, {writes(blocks)});
@@ -62,6 +65,28 @@ Padding padding_of(const Instruction& instruction, const TileView& to, const Til
   if (to.order != Order::ND && (from.valid_rows < to.rows || from.valid_cols < to.cols))
     object(instruction, "is given Vec tiles that are not row-major, as the chip takes them to be");
   return {from.valid_rows, from.valid_cols, std::max(to.valid_rows, from.valid_rows), to.cols};
+}
+
+void check_repeats(const Instruction& instruction, const TileView& to, const TileView& from) {
+  constexpr int kMostRows =
+      2 * UINT8_MAX;  // Of last blocks: the chip's header has two instructions for them.
+  const int block = block_of(to.type);
+  if (from.valid_rows > kMostRows && from.valid_cols % block != 0 && to.pad != from.pad &&
+      bytes_of(to.type) > 1) {
+    object(
+        instruction,
+        "is given {} rows that end inside a 32-byte block, but {} pads that block in at most {}. Pad fewer "
+        "rows at a time",
+        from.valid_rows, instruction.chip().name, kMostRows);
+  }
+  const int64_t first_pad =
+      this_core().offset(to) + int64_t{round_up(from.valid_cols, block)} * bytes_of(to.type);
+  if (first_pad == capacity(TileType::Vec, instruction.site.chip) && !this_core().state.in_auto_mode()) {
+    object(Rule::Placement, instruction,
+           "names the byte just past the end of the Vec buffer, even with nothing to pad, and {} faults on "
+           "that. Put the tile at least 32 bytes lower",
+           instruction.chip().name);
+  }
 }
 
 }  // namespace
@@ -143,6 +168,7 @@ void fill_pad(const Instruction& instruction, const TileView& padded, const Tile
   begin(instruction, mat ? PIPE_MTE2 : PIPE_V,
         {copies ? reads(from, rows, kept) : TileAccess{}, copies ? writes(to, rows, kept) : TileAccess{},
          beside, below});
+  if (!mat && kPadsByRepeats[instruction.site.chip]) check_repeats(instruction, to, from);
 
   const Matrix target = matrix_of(to);
   if (copies) copy(target, detached(matrix_of(from), rows, kept, to, Area::First), rows, kept);

@@ -20,7 +20,7 @@ bool is_plain(const TileView& tile, const GlobalView& tensor) {
   return tile.location == TileType::Vec && tile.order == Order::ND && !has_four_bits(tile.type) &&
          shape[0] == 1 && shape[1] == 1 && shape[2] == 1 && shape[3] == tile.valid_rows &&
          shape[4] == tile.valid_cols && shape[3] <= kFewRows && tensor.stride[3] >= shape[4] &&
-         tensor.stride[4] == 1;
+         tensor.stride[3] < kBurstPitchLimit / 8 && tensor.stride[4] == 1;
 }
 
 Matrix rows_of(const GlobalView& tensor) {
@@ -41,6 +41,17 @@ std::optional<uint64_t> block_pad(const Instruction& instruction, const TileView
 }
 
 }  // namespace
+
+void check_strides(const Instruction& instruction, const GlobalView& tensor) {
+  for (int axis = 0; axis < 5; ++axis) {
+    const int64_t stride = tensor.stride[axis];
+    if (tensor.shape[axis] <= 1 || (stride >= 0 && stride <= INT32_MAX)) continue;
+    return object(instruction,
+                  "is given a tensor with a stride of {} on axis {}, but the chip takes only 0 to {}. "
+                  "Move each index of that axis by itself",
+                  stride, axis, INT32_MAX);
+  }
+}
 
 int64_t even_run(const GlobalView& tensor, std::initializer_list<int> axes, int64_t stride) {
   int64_t run = 1;

@@ -26,10 +26,20 @@ void drain_window(const Instruction& instruction, const Window& to, const Window
   const TileView* const scales = drain.scale == Drain::PerColumn ? drain.columns : nullptr;
   const auto [rows, cols] = begin_move(instruction, PIPE_FIX, to, from, valid, moved,
                                        {scales, TileAccess::Read, 1, valid.cols, 0, from.col});
+  if (scales != nullptr) check_scales(instruction, *scales);
   TileView needed = from.tile;
   needed.valid_rows = from.row + rows;
   needed.valid_cols = from.col + cols;
   copy(to.matrix(), drained(needed, to.tile.type, drain).from(from.row, from.col), rows, cols);
+}
+
+// What does not fit below the window wraps round to the top of the next strip of boxes.
+void check_room(const Instruction& instruction, const Window& to, Size moved) {
+  if (to.tile.order != Order::NZ || to.row + moved.rows <= to.tile.rows) return;
+  object(instruction,
+         "writes all {} rows of the Acc tile, valid or not, from row {} of a tile that has {}, so the chip "
+         "would overwrite what follows. Use an Acc tile of fewer rows",
+         moved.rows, to.row, to.tile.rows);
 }
 
 }  // namespace
@@ -44,11 +54,14 @@ void move_from_acc(const Instruction& instruction, const TileView& to, const Til
 
   Window source = source_of(with_box_rows(from, outlet.packed), place);
   check_pitch(instruction, source.tile, source.col + valid.cols);
+  check_starts_box(instruction, source);
+  check_starts_box(instruction, target_of(to, place));
   Size moved = moved_size(to, source.tile, place, valid, outlet.lanes);
   if (!splits) {
     const Window target =
         target_of(in_owner(to, outlet.lanes == AccToVecMode::SingleModeVec1 ? 1 : 0), place);
     if (place.kind == Placement::Whole) valid = target.clip(valid);
+    if (place.kind == Placement::Insert) check_room(instruction, target, moved);
     drain_window(instruction, target, source, valid, moved, outlet.drain);
   } else {
     // Each vector core gets one half, at the same address.

@@ -138,6 +138,11 @@ void move_window_within(const Instruction& instruction, const TileView& whole_to
     object(instruction, "starts at column {}, but {} needs a multiple of 32 bytes there", place.col,
            instruction.chip().name);
   }
+  if (!by_elements && bytes_of(to.tile.type) == 1 && size.cols % 2 != 0) {
+    object(instruction,
+           "moves bytes in pairs on {}, and so leaves out the last of {} columns. Move an even number",
+           instruction.chip().name, size.cols);
+  }
   copy_window(instruction, PIPE_V, to, from, size,
               {size.rows, boxed && by_elements ? round_up(size.cols, block) : size.cols});
 }
@@ -160,6 +165,8 @@ void extract_to_mat(const Instruction& instruction, const TileView& to, Window f
                     static_cast<int>(std::min<int64_t>(first, 1 << 30)), count / block * block);
   }
   if (from.tile.order != Order::NZ) return copy_unlike_chip(instruction, PIPE_MTE3, {to}, from, size);
+
+  check_starts_box(instruction, from);
 
   // Both pitches shrink by the destination's rows that are not valid, in whole boxes.
   const int rows = round_up(size.rows, 16);
@@ -218,6 +225,7 @@ void insert_in_mat(const Instruction& instruction, const Window& whole_to, const
                        transposes ? to.tile.rows : to.tile.cols);
     to.tile.box_cols = block;
   }
+  check_starts_box(instruction, to);
   copy_window(instruction, PIPE_MTE3, to, from, size,
               {by_boxes ? round_up(size.rows, 16) : size.rows, round_up(size.cols, block)});
 }

@@ -8,6 +8,9 @@
 namespace tilestitch::tiles {
 namespace {
 
+// Whether a store as NZ needs whole boxes of the Acc tile's columns.
+constexpr PerChip<bool> kStoresWholeBoxes = {true, false};
+
 // Where the chip writes, and how many rows and columns of that are the tensor's own elements.
 struct Target {
   Matrix matrix;
@@ -70,8 +73,10 @@ void store_acc(const Instruction& instruction, const GlobalView& to, const TileV
   check_pitch(instruction, from, cols);
   begin(instruction, PIPE_FIX,
         {reads(from), scales != nullptr ? reads(scale_row, 1, scale_count) : TileAccess{}});
+  if (scales != nullptr) check_scales(instruction, *scales);
 
   check_extents(instruction, to);
+  check_strides(instruction, to);
   const Target target = target_of(instruction, to);
   if (target.rows == 0 || target.cols == 0) return;
   if (rows > target.rows || cols > target.cols) {
@@ -85,6 +90,10 @@ void store_acc(const Instruction& instruction, const GlobalView& to, const TileV
            "is given an Acc tile of {} valid columns and a tensor of {}, which the chip counts as no matrix "
            "to store. Give the tensor the tile's valid size",
            cols, to.shape[4]);
+  } else if (to.layout == Layout::NZ && cols % from.box_cols != 0 &&
+             kStoresWholeBoxes[instruction.site.chip]) {
+    object(instruction, "is given an Acc tile of {} valid columns, but {} stores only multiples of {} as NZ",
+           cols, instruction.chip().name, from.box_cols);
   }
   store_part(monitor, target.matrix, to.type, drained(from, to.type, mode.drain), rows, cols, mode.atomic);
   if (monitor != nullptr && mode.handshake) monitor->wait(PIPE_M, monitor->after(PIPE_FIX));

@@ -28,6 +28,12 @@ inline void check_extents(const Instruction& instruction, const GlobalView& tens
     fail(instruction, "is given a global tensor with a negative extent");
 }
 
+// The chip's headers compute the distance between two bursts in 32 bits.
+constexpr int64_t kBurstPitchLimit = int64_t{1} << 32;
+
+// Objects to strides that the chip's headers, which take each as an int and then as unsigned, would change.
+void check_strides(const Instruction& instruction, const GlobalView& tensor);
+
 // Objects unless the elements along this axis are adjacent, as the chip takes them to be.
 inline void check_adjacent(const Instruction& instruction, const GlobalView& tensor, int axis) {
   if (tensor.stride[axis] == 1 || tensor.shape[axis] <= 1) return;

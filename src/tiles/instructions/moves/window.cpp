@@ -23,6 +23,16 @@ TileView in_owner(const TileView& tile, int lane) {
   return moved;
 }
 
+void check_starts_box(const Instruction& instruction, const Window& window) {
+  const TileView& tile = window.tile;
+  if (tile.order != Order::NZ || window.col % tile.box_cols == 0) return;
+  object(
+      instruction,
+      "starts at column {}, inside a box of the {} tile, so the chip would run on into the box's next row. "
+      "Start at a multiple of {}",
+      window.col, location_name(tile.location), tile.box_cols);
+}
+
 Size begin_move(const Instruction& instruction, pipe_t pipe, const Window& to, const Window& from, Size valid,
                 Size moved, TileAccess also) {
   const Size all = to.clip(from.clip(moved));

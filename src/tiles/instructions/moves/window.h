@@ -36,6 +36,9 @@ Window target_of(const TileView& to, Placement place);
 // The same tile in the core that has its buffer.
 TileView in_owner(const TileView& tile, int lane = 0);
 
+// Reports a window of an NZ tile that starts between the columns of a box, which the chip cannot shift.
+void check_starts_box(const Instruction& instruction, const Window& window);
+
 // Begins a move of `moved`, and returns how much of that both tiles have. What lies beyond `valid` is
 // overwritten, but counts as undefined.
 Size begin_move(const Instruction& instruction, pipe_t pipe, const Window& to, const Window& from, Size valid,
