@@ -3,6 +3,7 @@
 
 #include <pto/cpu/event.hpp>
 #include <pto/cpu/tile.hpp>
+#include <pto/cpu/unit_flags.hpp>
 
 namespace tilestitch::tiles {
 
@@ -32,6 +33,13 @@ void check_product(const Instruction& call) {
       "int32_t from two of int8_t");
   if constexpr (kKernelIsa.left_is_nz && A::kOrder != Order::NZ)
     refused_by_chip(call, "takes only a Left tile with the layout of TileLeft");
+}
+
+template <pto::AccPhase kPhase>
+void run_product(const Instruction& call, const TileView& c, const TileView* start, const TileView& a,
+                 const TileView& b) {
+  matmul(call, c, start, a, b);
+  use_unit_flags<kPhase>(call, c, a, b);
 }
 
 // What each product takes of its Left tile. TGEMV takes one row, as long as b is deep.
@@ -64,27 +72,28 @@ namespace pto {
   static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && Bias::kType == C::kType, \
                 #name " takes a Bias tile of one row, of the result's element type")
 
-#define TILESTITCH_PRODUCTS(name, left)                                                                      \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                                     \
-  RecordEvent name(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                                  \
-    TILESTITCH_CHECK_PRODUCT(name);                                                                          \
-    ts::tiles::matmul(TILESTITCH_CALL(name), c.view_, nullptr, ts::tiles::left(a.view_, b.view_), b.view_);  \
-    return {};                                                                                               \
-  }                                                                                                          \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B>                                     \
-  RecordEvent name##_ACC(const C& c, const C& start, const A& a, const B& b, TILESTITCH_EVENTS) {            \
-    TILESTITCH_CHECK_PRODUCT(name##_ACC);                                                                    \
-    ts::tiles::matmul(TILESTITCH_CALL(name##_ACC), c.view_, &start.view_, ts::tiles::left(a.view_, b.view_), \
-                      b.view_);                                                                              \
-    return {};                                                                                               \
-  }                                                                                                          \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class B, class Bias>                         \
-  RecordEvent name##_BIAS(const C& c, const A& a, const B& b, const Bias& bias, TILESTITCH_EVENTS) {         \
-    TILESTITCH_CHECK_PRODUCT(name##_BIAS);                                                                   \
-    TILESTITCH_CHECK_BIAS(name##_BIAS);                                                                      \
-    ts::tiles::matmul(TILESTITCH_CALL(name##_BIAS), c.view_, &bias.view_, ts::tiles::left(a.view_, b.view_), \
-                      b.view_);                                                                              \
-    return {};                                                                                               \
+#define TILESTITCH_PRODUCTS(name, left)                                                              \
+  template <AccPhase kPhase = AccPhase::Unspecified, class C, class A, class B>                      \
+  RecordEvent name(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {                          \
+    TILESTITCH_CHECK_PRODUCT(name);                                                                  \
+    ts::tiles::run_product<kPhase>(TILESTITCH_CALL(name), c.view_, nullptr,                          \
+                                   ts::tiles::left(a.view_, b.view_), b.view_);                      \
+    return {};                                                                                       \
+  }                                                                                                  \
+  template <AccPhase kPhase = AccPhase::Unspecified, class C, class A, class B>                      \
+  RecordEvent name##_ACC(const C& c, const C& start, const A& a, const B& b, TILESTITCH_EVENTS) {    \
+    TILESTITCH_CHECK_PRODUCT(name##_ACC);                                                            \
+    ts::tiles::run_product<kPhase>(TILESTITCH_CALL(name##_ACC), c.view_, &start.view_,               \
+                                   ts::tiles::left(a.view_, b.view_), b.view_);                      \
+    return {};                                                                                       \
+  }                                                                                                  \
+  template <AccPhase kPhase = AccPhase::Unspecified, class C, class A, class B, class Bias>          \
+  RecordEvent name##_BIAS(const C& c, const A& a, const B& b, const Bias& bias, TILESTITCH_EVENTS) { \
+    TILESTITCH_CHECK_PRODUCT(name##_BIAS);                                                           \
+    TILESTITCH_CHECK_BIAS(name##_BIAS);                                                              \
+    ts::tiles::run_product<kPhase>(TILESTITCH_CALL(name##_BIAS), c.view_, &bias.view_,               \
+                                   ts::tiles::left(a.view_, b.view_), b.view_);                      \
+    return {};                                                                                       \
   }
 
 #define TILESTITCH_SCALED_PRODUCT(name, left, start)                                                      \
@@ -92,24 +101,26 @@ namespace pto {
   TILESTITCH_CHIP_NEEDS(name, "takes a Left tile whose columns are a multiple of 64", A::Cols % 64 == 0); \
   ts::tiles::matmul_scaled(TILESTITCH_CALL(name), c.view_, start, ts::tiles::left(a.view_, b.view_),      \
                            a_scale.view_, b.view_, b_scale.view_);                                        \
+  ts::tiles::use_unit_flags<kPhase>(TILESTITCH_CALL(name), c.view_, ts::tiles::left(a.view_, b.view_),    \
+                                    b.view_);                                                             \
   return {}
 
-#define TILESTITCH_SCALED_PRODUCTS(name, left)                                                          \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale>    \
-  RecordEvent name(const C& c, const A& a, const AScale& a_scale, const B& b, const BScale& b_scale,    \
-                   TILESTITCH_EVENTS) {                                                                 \
-    TILESTITCH_SCALED_PRODUCT(name, left, nullptr);                                                     \
-  }                                                                                                     \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale>    \
-  RecordEvent name(const C& c, const C& start, const A& a, const AScale& a_scale, const B& b,           \
-                   const BScale& b_scale, TILESTITCH_EVENTS) {                                          \
-    TILESTITCH_SCALED_PRODUCT(name, left, &start.view_);                                                \
-  }                                                                                                     \
-  template <AccPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale,    \
-            class Bias, class = std::enable_if_t<Bias::Loc == TileType::Bias>>                          \
-  RecordEvent name(C& c, A& a, AScale& a_scale, B& b, BScale& b_scale, Bias& bias, TILESTITCH_EVENTS) { \
-    TILESTITCH_CHECK_BIAS(name);                                                                        \
-    TILESTITCH_SCALED_PRODUCT(name, left, &bias.view_);                                                 \
+#define TILESTITCH_SCALED_PRODUCTS(name, left)                                                              \
+  template <AccPhase kPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale> \
+  RecordEvent name(const C& c, const A& a, const AScale& a_scale, const B& b, const BScale& b_scale,        \
+                   TILESTITCH_EVENTS) {                                                                     \
+    TILESTITCH_SCALED_PRODUCT(name, left, nullptr);                                                         \
+  }                                                                                                         \
+  template <AccPhase kPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale> \
+  RecordEvent name(const C& c, const C& start, const A& a, const AScale& a_scale, const B& b,               \
+                   const BScale& b_scale, TILESTITCH_EVENTS) {                                              \
+    TILESTITCH_SCALED_PRODUCT(name, left, &start.view_);                                                    \
+  }                                                                                                         \
+  template <AccPhase kPhase = AccPhase::Unspecified, class C, class A, class AScale, class B, class BScale, \
+            class Bias, class = std::enable_if_t<Bias::Loc == TileType::Bias>>                              \
+  RecordEvent name(C& c, A& a, AScale& a_scale, B& b, BScale& b_scale, Bias& bias, TILESTITCH_EVENTS) {     \
+    TILESTITCH_CHECK_BIAS(name);                                                                            \
+    TILESTITCH_SCALED_PRODUCT(name, left, &bias.view_);                                                     \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -124,15 +135,15 @@ TILESTITCH_SCALED_PRODUCTS(TGEMV_MX, as_row)
 #undef TILESTITCH_SCALED_PRODUCT
 #undef TILESTITCH_SCALED_PRODUCTS
 
-template <AccPhase = AccPhase::Unspecified, class C, class A, class B>
+template <AccPhase kPhase = AccPhase::Unspecified, class C, class A, class B>
 RecordEvent TMATMUL_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {
-  return TMATMUL_ACC(c, c, a, b, site);
+  return TMATMUL_ACC<kPhase>(c, c, a, b, site);
 }
 
-template <AccPhase = AccPhase::Unspecified, class C, class A, class B>
+template <AccPhase kPhase = AccPhase::Unspecified, class C, class A, class B>
 RecordEvent TGEMV_ACC(const C& c, const A& a, const B& b, TILESTITCH_EVENTS) {
   TILESTITCH_CHIP_NEEDS(TGEMV_ACC, "takes the Acc tile twice", C::Rows < 0);
-  return TGEMV_ACC(c, c, a, b, site);
+  return TGEMV_ACC<kPhase>(c, c, a, b, site);
 }
 
 // For a call that names the operands' types and no phase.

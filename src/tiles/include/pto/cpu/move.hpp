@@ -3,6 +3,7 @@
 
 #include <pto/cpu/drain.hpp>
 #include <pto/cpu/fixpipe.hpp>
+#include <pto/cpu/unit_flags.hpp>
 
 namespace tilestitch::tiles {
 
@@ -115,6 +116,11 @@ constexpr Outlet outlet_with() {
   return outlet;
 }
 
+template <auto kOption>
+void use_unit_flags_if_phase(const Instruction& call, const TileView& result) {
+  if constexpr (std::is_same_v<decltype(kOption), pto::STPhase>) use_unit_flags<kOption>(call, result);
+}
+
 // What TMOV, TEXTRACT and TINSERT share. `scale` is absent, a word, or a Scaling tile's view.
 template <Placement::Kind kKind, auto... kOptions, class D, class S, class... Scale>
 pto::RecordEvent move_tile(const Instruction& call, const D& d, const S& s, int row, int col,
@@ -148,6 +154,11 @@ pto::RecordEvent move_tile(const Instruction& call, const D& d, const S& s, int 
     if (kKind == Placement::Extract)
       outlet.packed = D::Loc == TileType::Vec && S::Compact == pto::CompactMode::Normal;
     move_from_acc(call, d.view_, s.view_, {kKind, row, col}, outlet);
+    if constexpr (D::Loc == TileType::Vec) {
+      (use_unit_flags_if_phase<kOptions>(call, s.view_), ...);
+    } else if constexpr (kOutlet.handshake) {
+      differs_on_chip(call, "ignores the STPhase of a move to Mat. Order it after the product with a flag");
+    }
   } else {
     static_assert(!kScaled && !kOutlet.drain.relu, "a move applies a scale or ReLU only to an Acc tile");
     static_assert(

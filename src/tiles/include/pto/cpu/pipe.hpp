@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pto/cpu/fixpipe.hpp>
+#include <pto/cpu/unit_flags.hpp>
 
 namespace tilestitch::tiles {
 
@@ -105,6 +106,10 @@ struct TPipe {
                 "a TPipe takes two flag ids for each direction, all below 16");
   static_assert(kSlots > 0 && kLocalSlots > 0, "a TPipe has at least one slot");
 
+  // A push straight into a vector core's buffer ignores kUnitFlag.
+  static constexpr bool kUsesUnitFlag =
+      kUnitFlag && (!ts::tiles::kKernelIsa.cube_vector_paths || kDirection > DIR_BOTH);
+
   struct RingFiFo {
     static constexpr uint32_t SLOT_SIZE = kSlotBytes, SLOT_NUM = kSlots, LOCAL_SLOT_NUM = kLocalSlots;
   };
@@ -153,8 +158,8 @@ struct TPipe {
   TPipe(__gm__ void* ring, uint32_t vector_base, uint32_t cube_base, TILESTITCH_HERE) : site_(site) {
     auto* const bytes = static_cast<uint8_t*>(ts::tiles::without_gm(ring));
     ts::tiles::open_pipe(
-        {bytes, vector_base, cube_base, kSlotBytes, kSlots, kLocalSlots, kFlag, kDirection, kUnitFlag}, prod,
-        cons, site.chip);
+        {bytes, vector_base, cube_base, kSlotBytes, kSlots, kLocalSlots, kFlag, kDirection, kUsesUnitFlag},
+        prod, cons, site.chip);
   }
 
   ~TPipe() noexcept(false) { ts::tiles::blocking::close_pipe({"the end of the TPipe", site_}, prod); }
@@ -171,6 +176,8 @@ RecordEvent TPUSH(Pipe& pipe, const S& s, int lane, TILESTITCH_EVENTS) {
   static_assert(S::Loc == TileType::Acc || S::Loc == TileType::Vec, "TPUSH takes an Acc or a Vec tile");
   ts::tiles::blocking::push(TILESTITCH_CALL(TPUSH), pipe.prod, s.view_, kSplit, lane,
                             {S::kType, S::ValidRow == DYNAMIC});
+  if constexpr (S::Loc == TileType::Acc && Pipe::kUsesUnitFlag)
+    ts::tiles::use_unit_flags<STPhase::Final>(TILESTITCH_CALL(TPUSH), s.view_);
   return {};
 }
 
@@ -189,6 +196,7 @@ RecordEvent TPUSH(Pipe& pipe, S& s, TILESTITCH_EVENTS) {
                   Params::ReluMode != ReluPreMode::NoRelu, Params::AtomicT == AtomicType::AtomicAdd,
                   Params::Phase != STPhase::Unspecified, Params::SubBlockId,
                   kOrders[static_cast<int>(Params::LayoutMode)]});
+  use_unit_flags<Params::Phase>(TILESTITCH_CALL(TPUSH), s.view_);
   return {};
 }
 

@@ -3,6 +3,7 @@
 
 #include <pto/cpu/event.hpp>
 #include <pto/cpu/transfer_rules.hpp>
+#include <pto/cpu/unit_flags.hpp>
 
 namespace tilestitch::tiles {
 
@@ -44,6 +45,7 @@ pto::RecordEvent store_tile(const Instruction& instruction, const Global& g, con
                           fits_acc_boxes<Global>());
     store_acc(instruction, g.view_, s.view_,
               {kAdds, {kRectifies, kScale, scalar, scales}, kPhase != pto::STPhase::Unspecified});
+    use_unit_flags<kPhase>(instruction, s.view_);
   } else {
     static_assert(S::Loc == TileType::Vec || (S::Loc == TileType::Mat && kKernelIsa.stores_mat),
                   "TSTORE takes a Vec or an Acc tile, and on a2a3 a Mat tile");

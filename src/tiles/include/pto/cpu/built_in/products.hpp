@@ -8,7 +8,7 @@ namespace tilestitch::tiles::built_in {
 
 // The operands lie as tiles of just these sizes would, and their scales at a sixteenth of their addresses.
 template <class A, class B>
-void mad_mx(float* c, A* a, B* b, int m, int k, int n, uint8_t /*phase*/, bool /*never_as_vector*/,
+void mad_mx(float* c, A* a, B* b, int m, int k, int n, uint8_t phase, bool /*never_as_vector*/,
             bool adds_bias, bool starts_at_zero, TILESTITCH_HERE) {
   const Instruction instruction = {"mad_mx", site};
   if (adds_bias || m <= 0 || k <= 0 || n <= 0 || m % 16 != 0 || k % 64 != 0 || n % 16 != 0) {
@@ -28,6 +28,8 @@ void mad_mx(float* c, A* a, B* b, int m, int k, int n, uint8_t /*phase*/, bool /
                 place(pto::TileLeftScale<Scale, 16, 2>().view_, tile_offset(a) / 16, m, k / 32),
                 place(pto::TileRight<B, 64, 16>().view_, tile_offset(b), k, n),
                 place(pto::TileRightScale<Scale, 2, 16>().view_, tile_offset(b) / 16, k / 32, n));
+  if (phase != 0)
+    product_with_phase(instruction, sums, m, n, phase == static_cast<uint8_t>(pto::AccPhase::Final));
 }
 
 }  // namespace tilestitch::tiles::built_in
