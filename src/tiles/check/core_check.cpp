@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <pto/cpu/event.hpp>
 
+#include "tiles/instructions/cube/unit_flags.h"
+
 namespace tilestitch::tiles {
 namespace {
 
@@ -49,6 +51,7 @@ void CoreCheck::run(const TaskCheck& task, detail::KernelEntry entry, const uint
   core_->monitor = this;
   try {
     entry(arguments);
+    check_unit_flags_clear();
   } catch (...) {
     core_->monitor = nullptr;
     throw;
