@@ -26,6 +26,7 @@ bool leaves_cluster(FlagScope scope) {
 void Cluster::start(const KernelCall& call, GlobalFlags& global_flags, int32_t block) {
   call_ = &call;
   global_flags_ = &global_flags;
+  for (auto& [place, slot] : queue_slots_) slot.uses.forget();
   for (int index = 0; index < kSubcores; ++index) {
     Member& member = members_[index];
     member.entry = index == 0 ? call.cube : call.vector[index - 1];

@@ -10,6 +10,7 @@
 #include "tiles/check/core_check.h"
 #include "tiles/cores/fibre.h"
 #include "tiles/cores/kernel_call.h"
+#include "tiles/instructions/moves/slots.h"
 
 namespace tilestitch::tiles {
 
@@ -56,10 +57,11 @@ struct Wait {
   const Instruction* instruction;
 };
 
-// A slot of a TPipe that has no ring in global memory.
+// A slot of a TPipe. It has bytes only if there is no ring in global memory.
 struct QueueSlot {
   std::vector<uint8_t> bytes;
   int rows = 0, cols = 0;
+  SlotUses uses;
 };
 
 // Belongs to one thread, which uses it for one block after another.

@@ -53,7 +53,7 @@ class Queue {
   }
 
   void fill_slot(const TileView& whole, int lane, const PushedResult& result) const {
-    if (is_empty(whole)) return;
+    if (is_empty(whole)) return forget_uses();
     const bool from_acc = whole.location == TileType::Acc;
     const bool packed = on_chip ? result.has_dynamic_rows : whole.compact == pto::CompactMode::Normal;
     const TileView tile = from_acc ? with_box_rows(whole, packed) : whole;
@@ -72,7 +72,13 @@ class Queue {
     const Drain drain = chosen_drain(result.scale, result.relu, scales);
     begin(instruction_, pipe(),
           {reads(tile), result.scale == Drain::PerColumn ? reads(scales, 1, cols) : TileAccess{}});
-    const Matrix part = slot(tile, result.type, lane);
+    TileView pushed = tile;
+    pushed.type = result.type;
+    pushed.order = from_acc ? result.order : Order::NZ;
+    const SlotUse use = use_of(pushed, lane);
+    check_push(use, pipe_);
+    if (SlotUses* const uses = compared_uses()) uses->push(use);
+    const Matrix part = slot(use, lane);
     if (monitor != nullptr && uses_ring())
       monitor->access_global(part, result.type, rows, cols, GlobalUse::Queue);
 
@@ -86,15 +92,22 @@ class Queue {
   }
 
   void copy_slot(const TileView& tile, int lane) const {
-    if (is_empty(tile)) return;
+    if (is_empty(tile)) return forget_uses();
     const int rows = tile.valid_rows;
     const int cols = tile.valid_cols;
     CoreMonitor* const monitor =
         begin(instruction_, pipe(), {{&tile, on_chip ? TileAccess::Arrive : TileAccess::Write, rows, cols}});
-    const Matrix part = slot(tile, tile.type, lane);
+    const SlotUse use = use_of(tile, lane);
+    if (SlotUses* const uses = compared_uses()) uses->pop(use);
+    const Matrix part = slot(use, lane);
     if (monitor != nullptr && uses_ring())
       monitor->access_global(part, tile.type, rows, cols, GlobalUse::Queue);
     copy(matrix_of(tile), part, rows, cols);
+  }
+
+  // For a transfer whose ends cannot be compared.
+  void forget_uses() const {
+    if (keeps_uses()) held_slot().uses.forget();
   }
 
   // Whether the consumer has just finished a batch of slots.
@@ -106,31 +119,52 @@ class Queue {
  private:
   bool uses_ring() const { return !on_chip && pipe_.ring != nullptr; }
 
+  QueueSlot& held_slot() const {
+    const auto inside = enter_runtime();
+    return cluster_.queue_slot(ready_flag, end_.tileIndex % pipe_.slots);
+  }
+
+  // A ring gives the chip's values anyway, so only the checker pays for this there.
+  bool keeps_uses() const { return !uses_ring() || this_core().monitor != nullptr; }
+
+  // Null too if the kernel handles the flags itself, as it does to use a slot in parts.
+  SlotUses* compared_uses() const {
+    if (keeps_uses() && end_.waits_ && end_.signals_) return &held_slot().uses;
+    forget_uses();
+    return nullptr;
+  }
+
+  bool halves_rows() const { return split_ == pto::TILE_UP_DOWN || split_ == pto::TILE_UP_DOWN_ODD; }
+  bool halves_cols() const { return split_ == pto::TILE_LEFT_RIGHT || split_ == pto::TILE_LEFT_RIGHT_ODD; }
+  int odd() const { return split_ >= pto::TILE_UP_DOWN_ODD ? 1 : 0; }  // Lane 0 has one more than lane 1.
+
   // The pipe that uses the slots on this side.
   pipe_t pipe() const {
     if (produces_) return is_cube() ? PIPE_FIX : PIPE_MTE3;
     return !on_chip ? PIPE_MTE2 : is_cube() ? PIPE_MTE1 : PIPE_V;
   }
 
-  // Where this core's part of a transfer lies.
-  Matrix slot(const TileView& tile, Type type, int lane) const {
-    const int size = bytes_of(type);
-    const bool halves_rows = split_ == pto::TILE_UP_DOWN || split_ == pto::TILE_UP_DOWN_ODD;
-    const bool halves_cols = split_ == pto::TILE_LEFT_RIGHT || split_ == pto::TILE_LEFT_RIGHT_ODD;
-    const int odd = split_ >= pto::TILE_UP_DOWN_ODD ? 1 : 0;  // Lane 0 has one more than lane 1.
+  SlotUse use_of(const TileView& tile, int lane) const {
     if (lane != 0 && lane != 1) fail(instruction_, "is given lane {}, but the lanes are 0 and 1", lane);
     const auto whole = [&](int part, bool halved) {
-      return halved && !is_cube() ? 2 * part + odd * (2 * lane - 1) : part;
+      return halved && !is_cube() ? 2 * part + odd() * (2 * lane - 1) : part;
     };
-    int64_t rows = whole(tile.valid_rows, halves_rows);
-    int64_t cols = whole(tile.valid_cols, halves_cols);
+    const int rows = whole(tile.valid_rows, halves_rows());
+    const int cols = whole(tile.valid_cols, halves_cols());
+    return {instruction_, tile, split_, on_chip, rows, cols, end_.entryOffset};
+  }
+
+  // Where this core's part of a transfer lies.
+  Matrix slot(const SlotUse& use, int lane) const {
+    const int size = bytes_of(use.tile.type);
+    int64_t rows = use.rows;
+    int64_t cols = use.cols;
 
     uint8_t* data = nullptr;
-    const uint32_t index = end_.tileIndex % pipe_.slots;
     if (uses_ring()) {
-      data = pipe_.ring + int64_t{index} * pipe_.slot_bytes + end_.entryOffset;
+      data = pipe_.ring + int64_t{end_.tileIndex % pipe_.slots} * pipe_.slot_bytes + end_.entryOffset;
     } else {
-      QueueSlot& held = cluster_.queue_slot(ready_flag, index);
+      QueueSlot& held = held_slot();
       if (produces_) {
         held.rows = static_cast<int>(rows);
         held.cols = static_cast<int>(cols);
@@ -143,7 +177,7 @@ class Queue {
     }
     const Matrix all = row_major({data, cols * size}, size);
     if (is_cube() || lane == 0) return all;
-    return all.from(halves_rows ? (rows + odd) / 2 : 0, halves_cols ? (cols + odd) / 2 : 0);
+    return all.from(halves_rows() ? (rows + odd()) / 2 : 0, halves_cols() ? (cols + odd()) / 2 : 0);
   }
 
   // With a flag for each lane, a tile that is not split concerns lane 0 only.
@@ -205,8 +239,8 @@ void blocking::pop(const Instruction& instruction, PipeEnd& consumer, TileView& 
   const uint64_t pitch = packs ? tile.rows * tile.cols * bytes_of(tile.type) : pipe.slot_bytes;
   const uint64_t local = consumer.tileIndex % (queue.on_chip ? pipe.slots : pipe.local_slots);
   const uint64_t base = is_cube() ? pipe.cube_base : pipe.vector_base;
-  tile.data = tile_address(instruction, tile,
-                           base + local * pitch + (queue.on_chip ? consumer.entryOffset : 0));
+  tile.data =
+      tile_address(instruction, tile, base + local * pitch + (queue.on_chip ? consumer.entryOffset : 0));
   queue.copy_slot(tile, lane);
   ++consumer.tileIndex;
   if (!queue.on_chip && queue.owes_credit()) queue.send();
@@ -220,6 +254,7 @@ void blocking::take_slot(const Instruction& instruction, PipeEnd& end, bool prod
     fail(instruction, "is given a global tensor, but the slots of its TPipe are not in global memory");
   if (produces) end.split_ = split;
   if (!produces || (end.waits_ && needs_credit(pipe.slots, end.tileIndex))) queue.receive();
+  queue.forget_uses();
 
   const int64_t part =
       split == pto::TILE_NO_SPLIT ? 0 : tensor.shape[4] * (split == pto::TILE_UP_DOWN ? tensor.shape[3] : 1);
