@@ -22,8 +22,9 @@ class CoreCheck final : public CoreMonitor {
   void issue(const Instruction& instruction, pipe_t pipe) override;
   void sync_within(pipe_t from, pipe_t to, SyncPlace place) override;
   void access_tile(const TileAccess& access) override;
+  bool is_written(const TileAccess& access) override;
   void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) override;
-  void assign(const Instruction& instruction, TileType location, int64_t offset) override;
+  void assign(const Instruction& instruction, const TileView& tile, int64_t offset) override;
   void expose(const TileView& tile) override;
   void discard(TileType location, int64_t offset, int64_t bytes) override;
   bool is_local(const void* address) const override;
