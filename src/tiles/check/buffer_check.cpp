@@ -37,8 +37,8 @@ BufferState& BufferCheck::state_of(const Core& owner, TileType location) {
                                           : buffers_[static_cast<int>(location)];
 }
 
-void BufferCheck::assign(const Instruction& instruction, TileType location, int64_t offset) {
-  assignments_[assigned_++ % kAssignmentsKept] = {location, offset, instruction.site};
+void BufferCheck::assign(const Instruction& instruction, const TileView& tile, int64_t offset) {
+  assignments_[assigned_++ % kAssignmentsKept] = {tile.location, tile.rows, tile.cols, offset, instruction.site};
 }
 
 void BufferCheck::check_placement(const Issue& issue, Core& owner, const TileView& tile,
@@ -54,9 +54,13 @@ void BufferCheck::check_placement(const Issue& issue, Core& owner, const TileVie
   if (span.end() <= capacity(tile.location, issue.instruction.site.chip)) return;
   const int64_t offset = owner.offset(tile);
   CallSite assigned = {};
+  bool has_its_shape = false;  // Several tiles may lie there.
   for (size_t index = assigned_ - std::min(assigned_, kAssignmentsKept); index < assigned_; ++index) {
     const Assignment& each = assignments_[index % kAssignmentsKept];
-    if (each.location == tile.location && each.offset == offset) assigned = each.site;
+    const bool is_alike = each.rows == tile.rows && each.cols == tile.cols;
+    if (each.location != tile.location || each.offset != offset || (has_its_shape && !is_alike)) continue;
+    assigned = each.site;
+    has_its_shape = is_alike;
   }
   check_reach(issue.instruction, tile.location, offset, span.end(), assigned);
 }
@@ -73,18 +77,29 @@ void BufferCheck::check_order(BufferState& buffer, const PipeHistory::Access& ac
   buffer.history.add(access, clocks_.scalar_published());
 }
 
-void BufferCheck::access(const Issue& issue, const TileAccess& access) {
+void BufferCheck::find_spans(const TileAccess& access, Core& owner) {
+  spans_.clear();
   if (access.rows == 0 || access.cols == 0) return;
   const TileView tile = in_bytes(*access.tile);
-  Core& owner = core_->holder(tile);
   // Of 4-bit elements, two share a row or a column of bytes.
   const int row_shift = access.tile->rows != tile.rows ? 1 : 0;
   const int col_shift = access.tile->cols != tile.cols ? 1 : 0;
-  spans_.clear();
   add_spans(spans_, matrix_of(tile).from(access.row >> row_shift, access.col >> col_shift),
             (access.rows + row_shift) >> row_shift, (access.cols + col_shift) >> col_shift,
             owner.buffer(tile.location));
+}
 
+bool BufferCheck::is_written(const TileAccess& access) {
+  Core& owner = core_->holder(*access.tile);
+  find_spans(access, owner);
+  const ByteSet& written = state_of(owner, access.tile->location).written;
+  return std::ranges::all_of(spans_, [&](const Span& span) { return written.first_missing(span) < 0; });
+}
+
+void BufferCheck::access(const Issue& issue, const TileAccess& access) {
+  const TileView& tile = *access.tile;
+  Core& owner = core_->holder(tile);
+  find_spans(access, owner);
   BufferState& buffer = state_of(owner, tile.location);
   const int64_t address = owner.offset(tile);
   const bool writes = access.use != TileAccess::Read;

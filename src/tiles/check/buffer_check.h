@@ -33,12 +33,14 @@ class BufferCheck {
   void reset(Core& core, ClusterCheck* cluster);
 
   void access(const Issue& issue, const TileAccess& access);
-  void assign(const Instruction& instruction, TileType location, int64_t offset);
+  bool is_written(const TileAccess& access);
+  void assign(const Instruction& instruction, const TileView& tile, int64_t offset);
   void expose(const TileView& tile);
   void discard(TileType location, int64_t offset, int64_t bytes);
 
  private:
   BufferState& state_of(const Core& owner, TileType location);
+  void find_spans(const TileAccess& access, Core& owner);
   void check_placement(const Issue& issue, Core& owner, const TileView& tile, const Span& span) const;
   void check_order(BufferState& buffer, const PipeHistory::Access& access, const TileView& tile,
                    TileAccess::Use use) const;
@@ -50,6 +52,7 @@ class BufferCheck {
 
   struct Assignment {
     TileType location;
+    int32_t rows, cols;
     int64_t offset;
     CallSite site;
   };

@@ -5,6 +5,7 @@
 
 #include "tiles/cores/flags.h"
 #include "tiles/cores/kernel_call.h"
+#include "tiles/instructions/cube/unit_flags.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -22,6 +23,7 @@ void CoreCheck::run(detail::KernelEntry entry, ClusterCheck* cluster) {
   try {
     if (setjmp(way_out_) != 0) std::rethrow_exception(std::exchange(error_, nullptr));
     entry(core_->call->arguments);
+    check_unit_flags_clear();
   } catch (...) {
     core_->monitor = nullptr;
     throw;
@@ -85,6 +87,11 @@ void CoreCheck::access_tile(const TileAccess& access) {
   buffers_.access(issue_, access);
 }
 
+bool CoreCheck::is_written(const TileAccess& access) {
+  const auto inside = enter_runtime();
+  return buffers_.is_written(access);
+}
+
 void CoreCheck::access_global(const Matrix& matrix, Type /*type*/, int rows, int cols, GlobalUse use) {
   const auto inside = enter_runtime();
   spans_.clear();
@@ -92,8 +99,8 @@ void CoreCheck::access_global(const Matrix& matrix, Type /*type*/, int rows, int
   for (const Span& span : spans_) global_.access(issue_, span, use);
 }
 
-void CoreCheck::assign(const Instruction& instruction, TileType location, int64_t offset) {
-  buffers_.assign(instruction, location, offset);
+void CoreCheck::assign(const Instruction& instruction, const TileView& tile, int64_t offset) {
+  buffers_.assign(instruction, tile, offset);
 }
 
 void CoreCheck::expose(const TileView& tile) {

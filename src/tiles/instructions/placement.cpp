@@ -34,7 +34,7 @@ uint8_t* tile_address(const Instruction& instruction, const TileView& tile, uint
     check_address(instruction, tile.location, offset);
   if (static_cast<int64_t>(offset) + int64_t{tile.rows} * tile.cols * bytes_of(tile.type) > room)
     core.state.has_overhang = true;
-  if (core.monitor != nullptr) core.monitor->assign(instruction, tile.location, static_cast<int64_t>(offset));
+  if (core.monitor != nullptr) core.monitor->assign(instruction, tile, static_cast<int64_t>(offset));
   return core.buffer(tile.location) + offset;
 }
 
