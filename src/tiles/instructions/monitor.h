@@ -124,12 +124,31 @@ class CoreMonitor {
 
 [[noreturn]] void reject(const Instruction& instruction, const TileAccess& access);
 
-// What the instruction's row says beyond its accesses. The first runs unchecked too.
-void check_operands(const Instruction& instruction, std::initializer_list<TileAccess> accesses);
-void describe_syncs(const Instruction& instruction, std::initializer_list<TileAccess> accesses,
-                    CoreMonitor& monitor);
-void spoil_tmp(const Instruction& instruction, std::initializer_list<TileAccess> accesses,
-               CoreMonitor& monitor);
+// Tells apart the forms of an instruction that its accesses do not.
+enum class Form : uint8_t {
+  Usual,
+  Negated,  // A last pass inverts the result: CmpMode::NE, or a descending TCI.
+  Pattern,  // TGATHER
+  Search,
+  Exhausting,   // TMRGSORT
+  Microscaled,  // TQUANT
+  Images,       // TTRANS of ConvTiles
+  Filters,
+  DeepFilters,
+};
+
+struct Variant {
+  Form form = Form::Usual;
+  int32_t tmp_bytes = 0;  // Where the accesses do not tell how much of tmp the chip writes.
+};
+
+// Reports a work tile or an overlap that the chip would get wrong. The reads stand before the other accesses.
+void check_operands(const Instruction& instruction, std::initializer_list<TileAccess> accesses,
+                    Variant variant);
+
+// Issues the instruction to the monitor, with its accesses, its work tile and the syncs within it.
+void describe(const Instruction& instruction, pipe_t pipe, std::initializer_list<TileAccess> accesses,
+              Variant variant, CoreMonitor& monitor);
 
 // For an unchecked kernel: reports the valid regions that reach beyond the chip's buffers.
 [[gnu::cold]] void check_overhang(const Instruction& instruction, std::initializer_list<TileAccess> accesses);
@@ -146,7 +165,7 @@ constexpr pipe_t kUsualPipe = PIPE_ALL;
 
 // Every instruction begins with this. It refuses what would leave the core's memory, checked or not.
 inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
-                          std::initializer_list<TileAccess> accesses) {
+                          std::initializer_list<TileAccess> accesses, Variant variant = {}) {
   for (const TileAccess& access : accesses) {
     if (access.tile == nullptr) continue;
     if (access.tile->data == nullptr || (access.rows | access.cols | access.row | access.col) < 0 ||
@@ -158,26 +177,19 @@ inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
   if (core.state.mask.counts) [[unlikely]] {
     refuse_counting_mask(instruction, pipe);
   }
-  check_operands(instruction, accesses);
+  check_operands(instruction, accesses, variant);
   CoreMonitor* const monitor = core.monitor;
   if (monitor != nullptr) [[unlikely]] {
-    monitor->issue(instruction, pipe != kUsualPipe ? pipe : instruction.row().pipe);
-    describe_syncs(instruction, accesses, *monitor);
-    for (const TileAccess& access : accesses) {
-      if (access.tile != nullptr && access.use == TileAccess::Read) monitor->access_tile(access);
-    }
-    spoil_tmp(instruction, accesses, *monitor);
-    for (const TileAccess& access : accesses) {
-      if (access.tile != nullptr && access.use != TileAccess::Read) monitor->access_tile(access);
-    }
+    describe(instruction, pipe != kUsualPipe ? pipe : instruction.row().pipe, accesses, variant, *monitor);
   } else if (core.state.has_overhang) [[unlikely]] {
     check_overhang(instruction, accesses);
   }
   return monitor;
 }
 
-inline CoreMonitor* begin(const Instruction& instruction, std::initializer_list<TileAccess> accesses) {
-  return begin(instruction, kUsualPipe, accesses);
+inline CoreMonitor* begin(const Instruction& instruction, std::initializer_list<TileAccess> accesses,
+                          Variant variant = {}) {
+  return begin(instruction, kUsualPipe, accesses, variant);
 }
 
 // An instruction does nothing on a tile like this. Idle lanes rely on that.

@@ -3,18 +3,23 @@
 
 namespace tilestitch::tiles {
 
-void check_operands(const Instruction& /*instruction*/, std::initializer_list<TileAccess> /*accesses*/) {}
+void check_operands(const Instruction& /*instruction*/, std::initializer_list<TileAccess> /*accesses*/,
+                    Variant /*variant*/) {}
 
-void describe_syncs(const Instruction& /*instruction*/, std::initializer_list<TileAccess> /*accesses*/,
-                    CoreMonitor& /*monitor*/) {}
-
-// The chip takes only the address of tmp, so its valid size may be anything.
-void spoil_tmp(const Instruction& instruction, std::initializer_list<TileAccess> /*accesses*/,
-               CoreMonitor& monitor) {
+void describe(const Instruction& instruction, pipe_t pipe, std::initializer_list<TileAccess> accesses,
+              Variant /*variant*/, CoreMonitor& monitor) {
+  monitor.issue(instruction, pipe);
+  for (const TileAccess& access : accesses) {
+    if (access.tile != nullptr && access.use == TileAccess::Read) monitor.access_tile(access);
+  }
   const TileView* const tmp = instruction.tmp;
-  if (tmp == nullptr || tmp->data == nullptr || !instruction.row().spoils_tmp[instruction.site.chip]) return;
-  monitor.access_tile({tmp, TileAccess::Destroy, std::clamp(tmp->valid_rows, 0, tmp->rows),
-                       std::clamp(tmp->valid_cols, 0, tmp->cols)});
+  if (tmp != nullptr && tmp->data != nullptr && instruction.row().spoils_tmp[instruction.site.chip]) {
+    monitor.access_tile({tmp, TileAccess::Destroy, std::clamp(tmp->valid_rows, 0, tmp->rows),
+                         std::clamp(tmp->valid_cols, 0, tmp->cols)});
+  }
+  for (const TileAccess& access : accesses) {
+    if (access.tile != nullptr && access.use != TileAccess::Read) monitor.access_tile(access);
+  }
 }
 
 }  // namespace tilestitch::tiles
