@@ -7,11 +7,22 @@
 
 #include <pto/cpu/convert.hpp>
 
+#include "tiles_rule_texts.h"
+
 namespace {
 
 using namespace ts::tiles;
 
 constexpr char kMarker[] = "<!-- `make docs` writes the rest from src/tiles/include/pto/cpu/table. -->\n";
+constexpr char kLegend[] = R"(
+Three kinds of note give rules that the checker holds a kernel to.
+
+| Note | Meaning | Where there is none |
+|---|---|---|
+| *tmp* | What the chip writes from the address of `tmp`. It must fit, and is undefined afterwards | The chip leaves `tmp` alone |
+| *dst may lie* | Where `dst` may share bytes with a source | Wherever no step overwrites what a later step reads: exactly in place, or usually below the source. A step takes 256 bytes of a row |
+| *Within* | The chip's own `pipe_barrier(PIPE_V)` and flags. Work on the scalar unit stands between flags from and to `PIPE_V`, unless the note says otherwise | It has none |
+)";
 constexpr ts::ChipId kAllChips[] = {ts::ChipId::A2A3, ts::ChipId::A5};
 
 struct NamedTypes {
@@ -62,6 +73,10 @@ std::string for_chip(ts::ChipId chip, const std::string& text) {
   return text.empty() ? "" : std::string("**") + ts::chip_of(chip).name + "** " + text;
 }
 
+std::string labelled(const std::string& label, const std::string& text) {
+  return text.empty() ? "" : "*" + label + ":* " + text + ".";
+}
+
 std::string cell(const std::string& text) {
   std::string escaped = " ";
   for (const char letter : text) escaped += letter == '|' ? "\\|" : std::string(1, letter);
@@ -82,7 +97,9 @@ std::string line_of(const Row& row) {
     if (row.types.a2a3 != row.types.a5) append(types, "<br>", for_chip(chip, names_of(row.types[chip])));
     std::string quirks = row.quirks[chip];
     if (row.rounds_each_step[chip]) append(quirks, " ", "Each step rounds.");
-    if (row.spoils_tmp[chip]) append(quirks, " ", "Overwrites tmp.");
+    append(quirks, " ", labelled("tmp", text_of(row.work_tile[chip])));
+    append(quirks, " ", labelled("dst may lie", text_of(row.overlap[chip])));
+    append(quirks, " ", labelled("Within", text_of(row.syncs[chip])));
     append(notes, "<br>", for_chip(chip, quirks));
   }
   constexpr const char* kPipes[] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "by buffers"};
@@ -102,7 +119,7 @@ std::string conversion_table() {
 }
 
 std::string tables() {
-  std::string text;
+  std::string text = kLegend;
 #define TILESTITCH_FAMILY(title) \
   text += "\n### " title "\n\n| Instruction | Result | Pipe | Types | Notes |\n|---|---|---|---|---|\n";
 #define TILESTITCH_ROW(name, ...) text += line_of(row_of(Opcode::name));

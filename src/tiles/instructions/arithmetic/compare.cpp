@@ -88,7 +88,8 @@ void compare(const Instruction& instruction, const TileView& mask, const TileVie
   const int unit = kComparesRepeats[chip] ? kRepeatBytes / size / 8 : size == 2 || size == 4 ? 16 : 32;
   const int bytes = round_up(bytes_for(cols), unit);
   const int end = kComparesRepeats[chip] && mode == CmpMode::NE ? std::max<int>(bytes, target.pitch) : bytes;
-  begin(instruction, {reads(a, rows, cols), b_access, writes(mask, rows, elements_for(mask, end))});
+  begin(instruction, {reads(a, rows, cols), b_access, writes(mask, rows, elements_for(mask, end))},
+        {mode == CmpMode::NE ? Form::Negated : Form::Usual});
 
   if (!instruction.chip().isa.orders_int32 && a.type == Type::Int32 && mode > CmpMode::NE) {
     object(instruction, "compares int32_t only for equality on {}. Convert the operands to float",

@@ -25,7 +25,9 @@ bool is_skipped(const Instruction& instruction, const TileView& to, const TileVi
       std::ranges::count(kStrict, instruction.opcode) == 0) {
     return false;
   }
-  begin(instruction, {reads(from, to.valid_rows, to.valid_cols), writes(to)});  // Refuses worse faults first.
+  // Refuses worse faults first.
+  begin({instruction.name, instruction.site}, PIPE_V,
+        {reads(from, to.valid_rows, to.valid_cols), writes(to)});
   object(instruction,
          "does nothing on {}, since its source's valid size is {} x {} and its destination's {} x {}. Make "
          "them equal",
@@ -80,13 +82,42 @@ void multiply_by_reciprocal(const Instruction& instruction, const TileView& to, 
   run(instruction, to, Op::Mul, a, {Term::Scalar, &reciprocal});
 }
 
+// The chip looks at the sign of the base only after it has written the destination.
+void object_to_lost_signs(const Instruction& instruction, const TileView& to, Term a, Term b) {
+  if (to.type != Type::Float32 || to.data != tile_of(a).data ||
+      instruction.row().overlap[instruction.site.chip] != Overlap::Power) {
+    return;
+  }
+  const Domain domain(instruction, to);
+  const Source bases = domain.stage(a, Area::First), exponents = domain.stage(b, Area::Second);
+  for (int row = 0; row < domain.rows; ++row) {
+    for (int col = 0; col < domain.cols; ++col) {
+      const auto base = get<float>(element_of(bases, 4, row, col));
+      if (!(base < 0) || std::abs(std::fmod(get<float>(element_of(exponents, 4, row, col)), 2.0F)) != 1)
+        continue;
+      return object(
+          Rule::Overlap, instruction,
+          "has dst on its base, and so on {} loses the sign of an odd power of {}. Give dst bytes of "
+          "its own",
+          instruction.chip().name, base);
+    }
+  }
+}
+
+void raise_to_power(const Instruction& instruction, const TileView& to, Op op, Term a, Term b) {
+  if ((only(to.type) & (kHalf | kBFloat)) != 0) return raise_narrow_floats(instruction, to, a, b);
+  const Domain domain(instruction, to);
+  begin(instruction, {domain.access_of(a), domain.access_of(b), domain.written()});
+  object_to_lost_signs(instruction, to, a, b);
+  domain.compute(instruction, op, a, b);
+}
+
 }  // namespace
 
 void elementwise(const Instruction& instruction, const TileView& to, Op op, Term a, Term b) {
   if (is_empty(to) || is_skipped(instruction, to, tile_of(a.kind == Term::Scalar ? b : a))) return;
   if (is_bitwise(op)) return run_on_bits(instruction, to, op, a, b);
-  if ((op == Op::Pow || op == Op::PrecisePow) && (only(to.type) & (kHalf | kBFloat)) != 0)
-    return raise_narrow_floats(instruction, to, a, b);
+  if (op == Op::Pow || op == Op::PrecisePow) return raise_to_power(instruction, to, op, a, b);
   if (b.kind == Term::Scalar && kRewritesScalars[instruction.site.chip]) {
     if (op == Op::Sub && to.type == Type::Int32)
       return subtract_through_float(instruction, to, a, get<int32_t>(b.source));

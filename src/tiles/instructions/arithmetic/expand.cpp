@@ -88,8 +88,7 @@ void expand_rows(const Instruction& instruction, const TileView& to, Op op, cons
 
   // Without tmp, a chip that widens a column takes the top of the buffer.
   uint8_t* const spare = this_core().buffer(TileType::Vec) + pto::TMP_UB_OFFSET;
-  const int blocks = std::min(to.valid_rows, 256);
-  const TileView top = {spare, blocks, 32, blocks, 32, TileType::Vec, Type::UInt8, Order::ND};
+  const TileView top = {spare, 256, 32, 256, 32, TileType::Vec, Type::UInt8, Order::ND};
   Instruction widening = instruction;
   if (widening.tmp == nullptr) widening.tmp = &top;
   if (expanded.order != Order::DN) widening.tmp = nullptr;

@@ -94,7 +94,7 @@ void partial_extreme(const Instruction& instruction, Candidates to, Op op, Candi
   const Parts parts(instruction, to.values, a.values, b.values);
   if (parts.skipped) return;
   begin(instruction,
-        {parts.access_of(a.values, true), parts.access_of(a.indices, true), parts.access_of(b.values, false),
+        {parts.access_of(a.values, true), parts.access_of(b.values, false), parts.access_of(a.indices, true),
          parts.access_of(b.indices, false), writes(to.values), writes(to.indices)});
 
   // No comparison holds for a NaN. So the bits mark the first source's wins, or else the second's.

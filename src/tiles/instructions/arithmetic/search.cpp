@@ -97,7 +97,8 @@ void gather_matches(const Instruction& instruction, const TileView& to, const Ti
   const int rows = from.valid_rows;
   const TileView thresholds = as_one_row(search.thresholds, search.thresholds.rows * search.thresholds.cols);
   const TileView counts = as_one_row(search.counts, search.counts.rows * search.counts.cols);
-  begin(instruction, {reads(from), reads(thresholds, 1, rows), writes(to, rows, 0), writes(counts, 1, rows)});
+  begin(instruction, {reads(from), reads(thresholds, 1, rows), writes(to, rows, 0), writes(counts, 1, rows)},
+        {Form::Search});
 
   const int span = kSearchesWords[chip] ? span_in_words(from) : from.cols;
   if (rows > 1 && span != from.cols && span != from.valid_cols) {

@@ -47,7 +47,7 @@ bool saturates(const Instruction& instruction, Type to, Type from, Cast cast) {
 }
 
 bool uses_tmp(Type to, Type from, Cast cast) {
-  return cast.saturation == SaturationMode::OFF && is_floating(from) &&
+  return cast.saturation == SaturationMode::OFF && cast.sets_control && is_floating(from) &&
          (to == Type::Int8 || to == Type::Int16);
 }
 

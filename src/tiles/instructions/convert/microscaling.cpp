@@ -65,12 +65,14 @@ class Quantizer {
 
   void run() {
     const int padding = from_.type == Type::Float32 ? 0 : from_.cols - from_.valid_cols;
-    begin(instruction_, {reads(from_, rows_read_, cols_read_),
-                         {&from_, TileAccess::Write, from_.valid_rows, padding, 0, from_.valid_cols},
-                         writes(maxima_),
-                         writes(scales_),
-                         writes(exponents_),
-                         writes(codes_)});
+    begin(instruction_,
+          {reads(from_, rows_read_, cols_read_),
+           {&from_, TileAccess::Write, from_.valid_rows, padding, 0, from_.valid_cols},
+           writes(maxima_),
+           writes(scales_),
+           writes(exponents_),
+           writes(codes_)},
+          {Form::Microscaled});
     const uint64_t zero = 0;
     fill(matrix_of(from_).from(0, from_.valid_cols), &zero, from_.valid_rows, padding);
 

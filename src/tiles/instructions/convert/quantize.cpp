@@ -52,9 +52,10 @@ void quantize(const Instruction& instruction, const TileView& to, const TileView
   const TileView& domain = in_source ? to : from;
   const TileView scales = as_parameters(instruction, scale, rows);
   const TileView offsets = asymmetric ? as_parameters(instruction, *offset, rows) : scales;
-  begin(instruction, {reads(from), reads(from, domain.valid_rows, domain.valid_cols), reads(scales, 1, rows),
-                      reads(offsets, 1, rows), overwrites(instruction, from, rows, cols),
-                      writes(to, domain.valid_rows, domain.valid_cols)});
+  begin(instruction,
+        {reads(from), reads(scales, 1, rows), reads(offsets, 1, rows),
+         reads(from, domain.valid_rows, domain.valid_cols), overwrites(instruction, from, rows, cols),
+         writes(to, domain.valid_rows, domain.valid_cols)});
 
   const Plane scaled = in_source ? plane_of(from) : words(Area::First, cols);
   simd().apply(Op::Mul, Type::Float32, scaled, {plane_of(from)}, per_row(scales, 4), rows, cols);

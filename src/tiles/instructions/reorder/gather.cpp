@@ -4,6 +4,7 @@
 #include <pto/cpu/gather.hpp>
 
 #include "tiles/instructions/element.h"
+#include "tiles/instructions/operands/runs.h"
 #include "tiles/instructions/reorder/places.h"
 #include "tiles/instructions/storage.h"
 
@@ -12,6 +13,48 @@ namespace {
 
 constexpr PerChip<bool> kScatterIndicesKeepSign = {true, false};
 constexpr PerChip<bool> kGathersWholeRepeats = {true, false};
+
+// Whether a row of 32-bit elements is first filled with the offsets from which it then gathers.
+constexpr PerChip<bool> kGathersByOffsetsInPlace = {true, false};
+
+// Whether the address is in a valid row of `to` before `row`, or in the first `bytes` of that row.
+bool is_written(const TileView& to, int64_t row, int64_t bytes, const uint8_t* address) {
+  if (address < to.data) return false;
+  const auto [at_row, at_byte] = std::div(address - to.data, plane_of(to).pitch);
+  return at_byte < int64_t{to.valid_cols} * bytes_of(to.type) &&
+         (at_row < row || (at_row == row && at_byte < bytes));
+}
+
+void object_to_overlap(const Instruction& instruction, int64_t row) {
+  object(
+      Rule::Overlap, instruction,
+      "has dst on src. On {} row {} takes what the instruction has itself overwritten. Give dst bytes of its "
+      "own",
+      instruction.chip().name, row);
+}
+
+void check_taken_elements(const Instruction& instruction, const TileView& to, int cols, const TileView& from,
+                          Places places) {
+  const int64_t size = bytes_of(to.type);
+  const bool fills_first = size == 4 && kGathersByOffsetsInPlace[instruction.site.chip];
+  for (int64_t index = 0; index < std::ssize(places); ++index) {
+    const int64_t done =
+        fills_first ? cols * size : index % cols * size / pto::REPEAT_BYTE * pto::REPEAT_BYTE;
+    if (is_written(to, index / cols, done, from.data + places[index] * size))
+      return object_to_overlap(instruction, index / cols);
+  }
+}
+
+void check_taken_blocks(const Instruction& instruction, const TileView& to, const TileView& from,
+                        const TileView& offsets, int blocks) {
+  for (int64_t row = 0; row < to.valid_rows; ++row) {
+    for (int64_t block = 0; block < blocks; ++block) {
+      const int64_t done = block * pto::BLOCK_BYTE_SIZE / pto::REPEAT_BYTE * pto::REPEAT_BYTE;
+      if (is_written(to, row, done, from.data + get<uint32_t>(plane_of(offsets).row(row) + 4 * block)))
+        return object_to_overlap(instruction, row);
+    }
+  }
+}
 
 // Copies blocks from a tile's address plus each of a list of offsets.
 class BlockSource {
@@ -100,27 +143,32 @@ void gather(const Instruction& instruction, const TileView& to, const TileView& 
     object(instruction, "misreads {}-bit indices for {}-bit elements on the chip. Use {}-bit indices",
            8 * index_size, 8 * size, size == 1 ? 16 : 32);
   }
-  const CoreMonitor* const monitor = begin(instruction, {reads(from, 0, 0), reads(index, rows, cols)});
+  const CoreMonitor* const monitor =
+      begin(instruction, {reads(from, 0, 0), reads(index, rows, cols), writes(target, rows, cols)});
 
   // An index counts elements of storage, and may run on into whatever follows the tile.
   const Places places = places_of(matrix_of(index), rows, cols);
-  if (const uint32_t highest = highest_place(places); highest >= static_cast<uint32_t>(reach_of(from))) {
+  const uint32_t highest = highest_place(places);
+  if (highest >= static_cast<uint32_t>(reach_of(from))) {
     fail(instruction, "is given index {}, which is outside the Vec buffer", static_cast<int32_t>(highest));
   }
+  if (meet(runs_of(writes(target, rows, cols)), {from.data, (highest + int64_t{1}) * size}))
+    check_taken_elements(instruction, target, cols, from, places);
   if (monitor != nullptr) {
     for (const uint32_t place : places) use_storage(instruction, from, TileAccess::Read, place, 1);
   }
-  begin(instruction, {writes(target, rows, cols)});
   take_elements(matrix_of(target), rows, cols, from.data, places, /*may_overlap=*/true);
 }
 
 void gather_blocks(const Instruction& instruction, const TileView& to, const TileView& from,
                    const TileView& offsets) {
   if (is_empty(to)) return;
-  begin(instruction, {reads(from, 0, 0), writes(to)});
   const int bytes = to.valid_cols * bytes_of(to.type);
-  begin(instruction,
-        {reads(offsets, to.valid_rows, round_up(bytes, pto::BLOCK_BYTE_SIZE) / pto::BLOCK_BYTE_SIZE)});
+  const int blocks = round_up(bytes, pto::BLOCK_BYTE_SIZE) / pto::BLOCK_BYTE_SIZE;
+  CoreMonitor* const monitor =
+      begin(instruction, {reads(from, 0, 0), reads(offsets, to.valid_rows, blocks), writes(to)});
+  if (meet(runs_of(writes(to)), {from.data, from.rows * plane_of(from).pitch}))
+    check_taken_blocks(instruction, to, from, offsets, blocks);
 
   const BlockSource source(instruction, from);
   const int head =
@@ -129,7 +177,7 @@ void gather_blocks(const Instruction& instruction, const TileView& to, const Til
     source.take(plane_of(to).row(row), plane_of(offsets).row(row), head);
   if (head == bytes) return;
   gather_tails(instruction, to, source, offsets, head);
-  begin(instruction, {writes(to)});
+  if (monitor != nullptr) monitor->access_tile(writes(to));
 }
 
 void scatter(const Instruction& instruction, const TileView& to, const TileView& from,

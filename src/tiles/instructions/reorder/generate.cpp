@@ -32,7 +32,8 @@ void make_random(uint8_t* to, Philox state, Counter counter, int count) {
 void fill_sequence(const Instruction& instruction, const TileView& to, double start, bool descending) {
   if (is_empty(to)) return;
   const bool has_tmp = instruction.tmp != nullptr;
-  begin(instruction, has_tmp ? PIPE_V : PIPE_S, {writes(to, 1, to.valid_cols)});
+  begin(instruction, has_tmp ? PIPE_V : PIPE_S, {writes(to, 1, to.valid_cols)},
+        {descending ? Form::Negated : Form::Usual});
   if (has_tmp && descending && kCountsUpInTmp[instruction.site.chip] && start != 0) {
     object(instruction, "descends from {}, and not from {}, when it has a tmp on {}. Call it without tmp",
            -start, start, instruction.chip().name);

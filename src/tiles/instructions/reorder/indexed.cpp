@@ -3,6 +3,7 @@
 
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/moves/atomic.h"
+#include "tiles/instructions/operands/inner_syncs.h"
 #include "tiles/instructions/reorder/indexed_table.h"
 
 namespace tilestitch::tiles {
@@ -14,9 +15,11 @@ bool by_rows(IndexMode mode) {
   return mode.coalesce == pto::Coalesce::Row;
 }
 
-// What a flag between two pipes does.
-void hand_over(pipe_t from, pipe_t to) {
-  if (CoreMonitor* const monitor = this_core().monitor) monitor->wait(to, monitor->after(from));
+// Even a chip that indexes by threads leaves one element to the scalar unit, between flags with PIPE_V.
+void meet_scalar_unit_if_single(const TileView& tile, IndexMode mode) {
+  if (by_rows(mode) || tile.valid_rows != 1 || tile.valid_cols != 1) return;
+  hand_over(PIPE_V, PIPE_S);
+  hand_over(PIPE_S, PIPE_V);
 }
 
 // Begins the instruction, which reads an index for each row or for each element of `tile`.
@@ -146,6 +149,7 @@ void gather_global(const Instruction& instruction, const TileView& to, const Glo
     hand_over(PIPE_MTE3, PIPE_S);
     if (!by_rows(mode)) hand_over(PIPE_MTE2, PIPE_S);
   }
+  meet_scalar_unit_if_single(to, mode);
   const Places places = read_indices(instruction, reader, to, indices, mode);
   const IndexedTable source(instruction, table, to, mode);
   const pipe_t writer = by_scalar_unit && by_rows(mode) ? PIPE_MTE2 : reader;
@@ -159,6 +163,7 @@ void gather_global(const Instruction& instruction, const TileView& to, const Glo
   if (by_scalar_unit) {
     for (const pipe_t later : {PIPE_V, PIPE_MTE2, PIPE_MTE3}) hand_over(writer, later);
   }
+  meet_scalar_unit_if_single(to, mode);
 }
 
 void gather_rows_to_mat(const Instruction& instruction, const TileView& to, const GlobalView& table,
@@ -202,6 +207,7 @@ void scatter_global(const Instruction& instruction, const GlobalView& table, con
   if (is_empty(from)) return;
   const bool drains = instruction.chip().isa.scatter_drains_pipes;
   if (drains) drain_pipe(PIPE_ALL);
+  meet_scalar_unit_if_single(from, mode);
   const Places places = read_indices(instruction, PIPE_V, from, indices, mode);
   const IndexedTable target(instruction, table, from, mode);
   begin(instruction, {reads(from, from.valid_rows, by_rows(mode) ? target.width() : from.valid_cols)});
@@ -211,6 +217,7 @@ void scatter_global(const Instruction& instruction, const GlobalView& table, con
     scatter_elements(instruction, target, from, places, mode);
   }
   if (drains) drain_pipe(PIPE_ALL);
+  meet_scalar_unit_if_single(from, mode);
 }
 
 }  // namespace tilestitch::tiles

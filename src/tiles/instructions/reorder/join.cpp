@@ -4,7 +4,7 @@
 #include <pto/cpu/join.hpp>
 
 #include "tiles/instructions/element.h"
-#include "tiles/instructions/monitor.h"
+#include "tiles/instructions/operands/inner_syncs.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -69,10 +69,14 @@ void concatenate_ragged(const Instruction& instruction, const TileView& to, Tile
   if (is_empty(to)) return;
   const int rows = to.valid_rows;
   const size_t size = bytes_of(to.type);
-  begin(instruction, {reads(lengths.left, rows, 1),
-                      reads(lengths.right, rows, 1),
-                      writes(to, 0, to.valid_cols),
-                      {lengths.joined, TileAccess::Write, rows, 1}});
+  const bool by_scalar_unit = kJoinsByBlocks[instruction.site.chip];
+  if (by_scalar_unit) hand_over(PIPE_MTE2, PIPE_S);
+  begin(instruction, by_scalar_unit ? PIPE_S : PIPE_V,
+        {reads(lengths.left, rows, 1),
+         reads(lengths.right, rows, 1),
+         writes(to, 0, to.valid_cols),
+         {lengths.joined, TileAccess::Write, rows, 1}});
+  if (by_scalar_unit) hand_over(PIPE_S, PIPE_V);
   for (int row = 0; row < rows; ++row) {
     const uint32_t left_length = length_of(lengths.left, row);
     const uint32_t right_length = length_of(lengths.right, row);
@@ -87,6 +91,7 @@ void concatenate_ragged(const Instruction& instruction, const TileView& to, Tile
     begin(instruction, {{&from.first, TileAccess::Read, 1, left, row},
                         {&from.second, TileAccess::Read, 1, right, row},
                         {&to, TileAccess::Write, 1, left + right, row}});
+    if (by_scalar_unit && left % per_block(to.type) != 0) hand_over(PIPE_S, PIPE_MTE3);
     std::memmove(plane_of(to).row(row), plane_of(from.first).row(row), left * size);
     std::memmove(plane_of(to).row(row) + left * size, plane_of(from.second).row(row), right * size);
     if (lengths.joined != nullptr)
@@ -103,7 +108,7 @@ void interleave_rows(const Instruction& instruction, TilePair to, TilePair from)
     object(instruction, "leaves out the last of {} valid columns. Use an even number", cols);
     --cols;
   }
-  begin(instruction, {reads(from.first, rows, cols), reads(from.second, rows, 2 * pairs),
+  begin(instruction, {reads(from.second, rows, 2 * pairs), reads(from.first, rows, cols),
                       writes(to.first, rows, cols), writes(to.second, rows, cols)});
   const Matrix evens = kept(from.first, rows, cols, to, Area::First);
   const Matrix odds = kept(from.second, rows, 2 * pairs, to, Area::Second);
@@ -124,7 +129,7 @@ void deinterleave_rows(const Instruction& instruction, TilePair to, TilePair fro
   if (cols != to.first.valid_cols) {
     object(instruction, "leaves out the last of {} valid columns. Use an even number", to.first.valid_cols);
   }
-  begin(instruction, {reads(from.first, rows, cols), reads(from.second, rows, cols),
+  begin(instruction, {reads(from.second, rows, cols), reads(from.first, rows, cols),
                       writes(to.first, rows, cols), writes(to.second, rows, cols)});
   const Matrix first = kept(from.first, rows, cols, to, Area::First);
   const Matrix second = kept(from.second, rows, cols, to, Area::Second);

@@ -2,6 +2,7 @@
 #include <pto/cpu/gather.hpp>
 
 #include "tiles/instructions/element.h"
+#include "tiles/instructions/operands/runs.h"
 #include "tiles/instructions/storage.h"
 
 namespace tilestitch::tiles {
@@ -36,8 +37,15 @@ void check_row_start(const Instruction& instruction, const TileView& tile, int64
 void gather_rows(const Instruction& instruction, const TileView& to, const TileView& from, Selection chosen) {
   const int cols = from.valid_cols;
   const int meant = chosen.among(from.valid_rows);
-  begin(instruction, {reads(from, 0, cols), writes(to, 0, cols), reads(from, from.valid_rows, 0)});
+  begin(instruction, {reads(from, 0, cols), reads(from, from.valid_rows, 0), writes(to, 0, cols)},
+        {Form::Pattern});
   if (meant > 0) check_row_start(instruction, from, chosen[meant - 1]);
+  const Runs sources = {plane_of(from).row(chosen.first), int64_t{cols} * bytes_of(from.type), meant,
+                        chosen.step * plane_of(from).pitch};
+  if (overtakes({to.data, sources.bytes, meant, plane_of(to).pitch}, sources)) {
+    object(Rule::Overlap, instruction,
+           "has dst on src, and overwrites rows there before it has read them. Give dst bytes of its own");
+  }
   for (int row = 0; row < from.valid_rows; ++row) {
     const bool is_meant = row < meant;
     const uint8_t* const source =
@@ -62,7 +70,7 @@ void gather_packed(const Instruction& instruction, const TileView& to, const Til
   const int cols = chosen.among(from.valid_cols);
   const int size = bytes_of(to.type);
   const TileView flat = as_one_row(to, to.rows * to.cols);
-  begin(instruction, {reads(from), writes(flat, 1, rows * cols)});
+  begin(instruction, {reads(from), writes(flat, 1, rows * cols)}, {Form::Pattern});
   copy(row_major({to.data, int64_t{cols} * size}, size), chosen_columns(from, to, chosen), rows, cols);
 }
 
@@ -70,7 +78,7 @@ void gather_packed(const Instruction& instruction, const TileView& to, const Til
 void gather_wide(const Instruction& instruction, const TileView& to, const TileView& from, Selection chosen) {
   const int cols = columns_reached(instruction, to.type, from.valid_cols / chosen.step);
   const int pitch = to.cols / chosen.step;
-  begin(instruction, {reads(from), writes(to, 0, 0)});
+  begin(instruction, {reads(from), writes(to, 0, 0)}, {Form::Pattern});
   if (from.valid_rows > 1 && pitch < cols) {
     object(instruction, "puts rows of {} 64-bit elements only {} apart on {}. Make dst as wide as src", cols,
            pitch, instruction.chip().name);

@@ -126,10 +126,14 @@ void merge_lists(const Instruction& instruction, const TileView& to, const TileV
   if (is_empty(to)) return;
   const int per_record = elements_per_record(to.type);
   List lists[4] = {};
+  TileAccess read[4] = {};
   int total = 0;
   for (int i = 0; i < count; ++i) {
-    begin(instruction, {reads(*sources[i], 1, sources[i]->valid_cols)});
-    lists[i] = {sources[i]->data, sources[i]->valid_cols / per_record};
+    const TileView& source = *sources[i];
+    read[i] = reads(source, 1, source.valid_cols);
+    if (source.data == nullptr || source.valid_cols < 0 || source.valid_cols > source.cols)
+      reject(instruction, read[i]);
+    lists[i] = {source.data, source.valid_cols / per_record};
     total += lists[i].left;
   }
   uint8_t* const merged = scratch(Area::Result);
@@ -143,10 +147,20 @@ void merge_lists(const Instruction& instruction, const TileView& to, const TileV
       as_one_row(tmp, tmp.data == nullptr ? 0 : tmp.rows * tmp.cols * bytes_of(tmp.type) / bytes_of(to.type));
   work.type = to.type;
   const int stale = std::max(std::min(copied, work.cols) - made, 0);
-  begin(instruction, {{&to, TileAccess::Destroy, 1, copied}, writes(to, 1, std::min(made, copied))});
+  const int kept = std::min(made, work.cols);
+  Instruction call = instruction;
+  call.tmp = &tmp;
+  begin(call,
+        {read[0],
+         read[1],
+         read[2],
+         read[3],
+         work.cols > 0 ? writes(work, 1, kept) : TileAccess{},
+         {&to, TileAccess::Destroy, 1, copied},
+         writes(to, 1, std::min(made, copied))},
+        {taken != nullptr ? Form::Exhausting : Form::Usual, made * bytes_of(to.type)});
   if (work.cols > 0) {
-    const int kept = std::min(made, work.cols);
-    std::memcpy(use_storage(instruction, work, TileAccess::Write, 0, kept), merged, kept * size);
+    std::memcpy(work.data, merged, kept * size);
     std::memcpy(merged + made * size, work.data + kept * size, stale * size);
   }
   std::memcpy(to.data, merged, std::min(made + stale, copied) * size);

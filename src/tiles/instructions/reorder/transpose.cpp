@@ -14,11 +14,11 @@ using pto::Layout;
 class Operands {
  public:
   Operands(const Instruction& instruction, const ConvView& to, int64_t written, const ConvView& from,
-           int64_t read)
+           int64_t read, Variant variant)
       : size_(bytes_of(to.tile.type)), to_(to.tile.data) {
     const TileView target = as_rows(instruction, to, 1, written);
     const TileView source = as_rows(instruction, from, 1, read);
-    begin(instruction, {reads(source), writes(target)});
+    begin(instruction, {reads(source), writes(target)}, variant);
     from_ = detached(matrix_of(source), 1, source.cols, target, Area::First).data;
   }
 
@@ -43,11 +43,19 @@ void copy_transposed(const Matrix& to, const Matrix& from, int rows, int cols) {
   simd().transpose(to.plane(), from.plane(), to.size, rows, cols);
 }
 
+// How much of tmp one matrix passes through, on a chip that uses it. Odd shapes take a scalar loop.
+int bytes_in_tmp(Type type, int rows, int cols) {
+  const int block = block_of(type);
+  if (rows % block != 0 || cols % block != 0 || cols / block > pto::REPEAT_MAX) return 0;
+  return cols * round_up(rows, std::max(block, pto::BLOCK_LEN)) * bytes_of(type);
+}
+
 // Transposes each of `count` adjacent matrices.
 void transpose_each(const Instruction& instruction, const ConvView& to, const ConvView& from, int64_t count,
                     int rows, int cols) {
   const int64_t each = int64_t{rows} * cols;
-  const Operands operands(instruction, to, count * each, from, count * each);
+  const Operands operands(instruction, to, count * each, from, count * each,
+                          {Form::Images, bytes_in_tmp(to.tile.type, rows, cols)});
   for (int64_t i = 0; i < count; ++i)
     copy_transposed(operands.to(i * each, rows), operands.from(i * each, cols), rows, cols);
 }
@@ -93,7 +101,8 @@ void interleave_filters(const Instruction& instruction, const ConvView& to, cons
 
   const int64_t filter = int64_t{rows} * block;
   const Operands operands(instruction, to, groups * room * filter, from,
-                          ((groups - 1) * room + filters) * filter);
+                          ((groups - 1) * room + filters) * filter,
+                          {block % block_of(to.tile.type) == 0 ? Form::Filters : Form::Images});
   for (int64_t group = 0; group < groups; ++group) {
     for (int64_t n = 0; n < room; ++n) {
       const Matrix target = operands.to(group * room * filter + n * block, room * block);
@@ -118,7 +127,11 @@ void block_deep_filters(const Instruction& instruction, const ConvView& to, cons
   const int64_t pitch = int64_t{round_up(filters, static_cast<int>(to.shape[2]))} * block;
   const int64_t planes = round_up(channels, block) / block;
   const int64_t written = depth * planes * pixels * pitch;
-  const Operands operands(instruction, to, written, from, extent_of(from, 0, 5));
+  // In tmp the chip pads one slice of depth. After that it puts one transposed matrix, or else all of them.
+  const auto slice = static_cast<int>(filters * planes * block * pixels * bytes_of(to.tile.type));
+  const int matrix = bytes_in_tmp(to.tile.type, block, pixels);
+  const Operands operands(instruction, to, written, from, extent_of(from, 0, 5),
+                          {Form::DeepFilters, slice + (matrix != 0 ? matrix : slice)});
   fill(operands.to(0, 0), &kZero, 1, static_cast<int>(written));
   for (int64_t plane = 0; plane < depth * planes; ++plane) {
     const int first = static_cast<int>(plane % planes) * block;

@@ -190,9 +190,8 @@ RecordEvent TEXP(const D& d, const S& s, TILESTITCH_EVENTS) {
 template <auto = RsqrtAlgorithm::DEFAULT, class D, class S, class Tmp, TileType = Tmp::Loc>
 RecordEvent TRSQRT(const D& d, const S& s, const Tmp& tmp, TILESTITCH_EVENTS) {
   TILESTITCH_VECTORS(TRSQRT, D, S, S);
-  const ts::tiles::FirstBlock block(tmp.view_);
-  ts::tiles::elementwise(TILESTITCH_CALL_WITH(TRSQRT, block), d.view_, ts::tiles::Op::Rsqrt,
-                         TILESTITCH_TILE(s), TILESTITCH_TILE(s));
+  ts::tiles::elementwise(TILESTITCH_CALL_WITH(TRSQRT, tmp), d.view_, ts::tiles::Op::Rsqrt, TILESTITCH_TILE(s),
+                         TILESTITCH_TILE(s));
   return {};
 }
 

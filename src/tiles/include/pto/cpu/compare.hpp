@@ -52,8 +52,7 @@ RecordEvent TSEL(const D& d, const Mask& mask, const A& a, const B& b, const Tmp
   TILESTITCH_VECTORS(TSEL, D, A, B);
   TILESTITCH_CHIP_NEEDS(TSEL, "is given sources whose tile type is not the destination's",
                         std::is_same_v<D, A> && std::is_same_v<D, B>);
-  const ts::tiles::FirstBlock block(tmp.view_);
-  ts::tiles::select(TILESTITCH_CALL_WITH(TSEL, block), d.view_, mask.view_, a.view_,
+  ts::tiles::select(TILESTITCH_CALL_WITH(TSEL, tmp), d.view_, mask.view_, a.view_,
                     {ts::tiles::Term::Whole, &b.view_});
   return {};
 }
@@ -62,8 +61,7 @@ template <class D, class Mask, class A, class Tmp>
 RecordEvent TSELS(const D& d, const Mask& mask, const A& a, const Tmp& tmp, typename A::DType x,
                   TILESTITCH_EVENTS) {
   TILESTITCH_VECTORS(TSELS, D, A, A);
-  const ts::tiles::FirstBlock block(tmp.view_);
-  ts::tiles::select(TILESTITCH_CALL_WITH(TSELS, block), d.view_, mask.view_, a.view_,
+  ts::tiles::select(TILESTITCH_CALL_WITH(TSELS, tmp), d.view_, mask.view_, a.view_,
                     {ts::tiles::Term::Scalar, &x});
   return {};
 }

@@ -16,6 +16,107 @@ struct PerChip {
 // The pipe of an instruction that has no usual one: the buffers of its operands decide.
 constexpr pipe_t kByBuffers = PIPE_ALL;
 
+// The next three columns name a formula of the library's. The reference page says what each comes to.
+
+// The barriers and flags within the chip's code for an instruction.
+enum class Syncs : uint8_t {
+  None,
+  BeforeSources,
+  AfterSources,
+  Around,
+  EachStep,
+  EachStepOfValues,
+  WithTmp,
+  ScalarUnit,
+  ScalarSources,
+  ScalarResults,
+  ScalarIntegers,
+  ScalarTmp,
+  SingleElement,
+  Division,
+  Power,
+  Comparison,
+  Partial,
+  RowFold,
+  RowSearch,
+  RowExpansion,
+  Conversion,
+  Quantization,
+  Dequantization,
+  Padding,
+  Transposition,
+  Window,
+  Gather,
+  Join,
+  Merge,
+  MergeUntilExhausted,
+  Sequence,
+};
+
+// What the chip writes from the address of tmp.
+enum class WorkTile : uint8_t {
+  Unused,
+  Block,
+  LikeResult,
+  ValidLikeResult,
+  OneRow,
+  Remainder,
+  Mask,
+  RowSum,
+  RowExtreme,
+  RowSearch,
+  HalfTheRows,
+  HalfAStrip,
+  ColumnSearch,
+  WidenedColumn,
+  Conversion,
+  Quantization,
+  Transposition,
+  Gather,
+  Sequence,
+  SortByElements,
+  SortByBytes,
+  Merge,
+  BoxedScales,
+};
+
+// Where the destination may lie on a source.
+enum class Overlap : uint8_t {
+  InStrips,
+  InRows,
+  HeadsFirst,
+  RowExpansion,  // Up to here, it may always be exactly a source.
+  FinishedRows,
+  Never,
+  NotFirstSource,
+  Remainder,
+  Division,
+  Power,
+  Comparison,
+  Partial,
+  RowFold,
+  RowSearch,
+  ColumnFold,
+  FirstRow,
+  ColumnSearch,
+  RowBroadcast,
+  ColumnBroadcast,
+  ColumnExpansion,
+  Quantization,
+  Microscaling,
+  Dequantization,
+  Padding,
+  ThroughTmp,
+  Transposition,
+  Gather,
+  Histogram,
+  Join,
+  Interleave,
+  Deinterleave,
+  Sort,
+  Merge,
+};
+
 struct Row {
   const char* name;
   pipe_t pipe = PIPE_S;
@@ -29,7 +130,10 @@ struct Row {
   // What the chip refuses but an earlier release took. It still runs, and is reported.
   PerChip<TypeSet> tolerated = {};
 
-  PerChip<bool> spoils_tmp = {};
+  PerChip<Syncs> syncs = {};
+  PerChip<WorkTile> work_tile = {};
+  PerChip<Overlap> overlap = {Overlap::InStrips, Overlap::InRows};
+
   PerChip<bool> rounds_each_step = {};  // To the element type. Otherwise only the result is rounded.
 
   const char* notes = "";

@@ -4,18 +4,6 @@
 #include <pto/cpu/event.hpp>
 #include <pto/cpu/tile.hpp>
 
-namespace tilestitch::tiles {
-
-// Stands for a work tile of which the chip uses only the first 32 bytes.
-struct FirstBlock {
-  explicit FirstBlock(const TileView& tile)
-      : view_{tile.data, 1, 32, 1, 32, tile.location, Type::UInt8, Order::ND} {}
-
-  TileView view_;
-};
-
-}  // namespace tilestitch::tiles
-
 // NOLINTBEGIN(bugprone-macro-parentheses)
 // Like TILESTITCH_VECTORS, but the tiles may also be column-major.
 #define TILESTITCH_FLAT(name, D, A, B)                                               \

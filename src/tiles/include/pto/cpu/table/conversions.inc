@@ -5,7 +5,8 @@ TILESTITCH_ROW(TCVT, .pipe = PIPE_V, .forms = "<NeedSetCtrl>(dst, src[, tmp], ro
   .types = {kBasic | kBFloat | kAny8 | kInt64 | kInt4,
             kBasic | kBFloat | kAny8 | kInt64 | kUInt32 | kFloat8 | kHiFloat8 | kFloat4},
   .tolerated = {0, kUInt16},
-  .spoils_tmp = {true, false},
+  .syncs = {Syncs::Conversion, Syncs::None}, .work_tile = {WorkTile::Conversion, WorkTile::Unused},
+  .overlap = {Overlap::HeadsFirst, Overlap::InRows},
   .notes = "The types are those of src. float to float rounds to whole numbers. "
            "CAST_NONE is to nearest even, but toward zero from a float to an integer of 8 bits or more. "
            "CAST_ODD counts only from float to half, and is otherwise CAST_NONE. "
@@ -14,7 +15,6 @@ TILESTITCH_ROW(TCVT, .pipe = PIPE_V, .forms = "<NeedSetCtrl>(dst, src[, tmp], ro
            "int32_t. With NeedSetCtrl false the core's usual mode holds, which saturates. "
            "Boxed tiles, and tiles of two layouts, are not supported.",
   .quirks = {"int32_t to half ignores the rounding mode. Without tmp, SaturationMode::OFF counts only for the six. "
-             "It uses tmp only to keep the low bits from half to int8_t, and from a float to int16_t. "
              "A float that is too large for half becomes infinity here; on the chip a setting of the device decides. "
              "A row of an int4b_t tile has a byte for each column, and its values fill the first half. "
              "If there are more than 128, those after the last multiple of 128 begin at twice their offset. "
@@ -33,7 +33,8 @@ TILESTITCH_ROW(TQUANT, .pipe = PIPE_V,
   .result = "src * scale[i] + offset[i], to nearest even and saturated; or src / 2^(exp - 127), with one exp for "
             "each 32 elements",
   .types = {kFloat, kFloating | kBFloat},
-  .spoils_tmp = {true, false},
+  .syncs = {Syncs::Quantization, Syncs::None}, .work_tile = {WorkTile::Quantization, WorkTile::Unused},
+  .overlap = {Overlap::Quantization, Overlap::Microscaling},
   .notes = "The valid size of src sets the domain. INT8_SYM makes int8_t and INT8_ASYM uint8_t, both from float. "
            "The MX forms are a5's. They make float8_e4m3_t, or from 16 bits float4_e2m1x2_t, in groups along a row, "
            "or with axis 0 down a column. OCP takes the exponent of the group's largest magnitude, less 8 or 2. "
@@ -53,19 +54,22 @@ TILESTITCH_ROW(TQUANT, .pipe = PIPE_V,
 TILESTITCH_ROW(TDEQUANT, .pipe = PIPE_V, .forms = "(dst, src, scale, offset)",
   .result = "(src - offset[i]) * scale[i], as float",
   .types = {kInt8 | kInt16, kInt8 | kInt16},
+  .syncs = {Syncs::Dequantization, Syncs::None}, .overlap = {Overlap::Dequantization, Overlap::InRows},
   .notes = "The types are those of src. It takes the first column of scale and offset.",
   .quirks = {"", "Of more than 64 valid columns, it writes up to the next multiple of 64, even past the tile's end."})
 
 TILESTITCH_ROW(TADDDEQRELU, .pipe = PIPE_V, .forms = "(dst, a, b, scale, tmp)",
   .result = "max((a + b) * scale, 0), as half",
   .types = {kInt32, kInt32},
-  .spoils_tmp = {true, false},
+  .syncs = {Syncs::EachStep, Syncs::None}, .work_tile = {WorkTile::LikeResult, WorkTile::Unused},
+  .overlap = {Overlap::HeadsFirst, Overlap::InRows},
   .notes = "The types are those of a and b. The sum wraps, and the result saturates.",
   .quirks = {"It overwrites a and b.", ""})
 
 TILESTITCH_ROW(TADDRELUCONV, .pipe = PIPE_V, .forms = "(dst, a, b)",
   .result = "max(a + b, 0), as half from float and otherwise as int8_t",
   .types = {kFloating | kInt16, kFloating | kInt16},
+  .overlap = {Overlap::HeadsFirst, Overlap::InRows},
   .rounds_each_step = {false, true},
   .notes = "The types are those of a and b. It rounds to nearest even, and saturates as TCVT does with "
            "SaturationMode::ON.")
@@ -73,5 +77,6 @@ TILESTITCH_ROW(TADDRELUCONV, .pipe = PIPE_V, .forms = "(dst, a, b)",
 TILESTITCH_ROW(TSUBRELUCONV, .pipe = PIPE_V, .forms = "(dst, a, b)",
   .result = "max(a - b, 0), as half from float and otherwise as int8_t",
   .types = {kFloating | kInt16, kFloating | kInt16},
+  .overlap = {Overlap::HeadsFirst, Overlap::InRows},
   .rounds_each_step = {false, true},
   .notes = "As TADDRELUCONV.")

@@ -4,13 +4,14 @@ TILESTITCH_ROW(TCI, .pipe = PIPE_S,
   .forms = "<Dst, T, descending>(dst, start)\n<Dst, Tmp, T, descending>(dst, start, tmp)",
   .result = "start + j, or start − j",
   .types = {kFloating | kAny16 | kAny32, kAny16 | kAny32},
-  .spoils_tmp = {true, false},
+  .syncs = {Syncs::Sequence, Syncs::None}, .work_tile = {WorkTile::Sequence, WorkTile::Unused},
   .notes = "dst has one row, and T is its element type. With tmp it runs on PIPE_V, and makes only integers.",
   .quirks = {"tmp is of float. With it, a descending sequence is −start − j.", ""})
 TILESTITCH_ROW(TTRI, .pipe = PIPE_V, .forms = "<Dst, upper>(dst, diagonal)",
   .result = "1 where j ≤ i + diagonal, or if upper where j ≥ i + diagonal, and otherwise 0",
   .types = {kFloating | kAny16 | kAny32, kNumbers},
   .tolerated = {kAny8, 0},
+  .syncs = {Syncs::Around, Syncs::None},
   .quirks = {"", "The part of a row before the diagonal runs on past the valid columns, up to a multiple of 256 bytes. "
                  "Of 64-bit elements, only 64 in a row are written."})
 TILESTITCH_ROW(TRANDOM, .pipe = PIPE_V, .forms = "<[rounds]>(dst, key, counter)",

@@ -11,6 +11,7 @@ TILESTITCH_ROW(TFILLPAD, .pipe = kByBuffers, .forms = "<Mode>(dst, src)\n<Tile, 
   .result = "src, and the pad value around it",
   .types = {kNumbersTo32, kNumbersTo32 | kSmallFloats},
   .tolerated = {kAny64 | kFloat8 | kScale8 | only(kE2M1) | kBool | only(Type::Float64), kAny64 | kBool | only(Type::Float64)},
+  .syncs = {Syncs::Padding, Syncs::None}, .overlap = {Overlap::Padding, Overlap::Padding},
   .notes = "Pads src's valid rows to dst's full width, and then dst's other valid rows. "
            "TFILLPAD_INPLACE and TFILLPAD_EXPAND are two of its modes. InPlace copies nothing, and Expand takes a larger dst. "
            "PadValueCustom(x) and PadCustom<x> give any pad value of 32 bits. For the small floats and 64-bit types, Min and Max are zero. "
@@ -19,7 +20,9 @@ TILESTITCH_ROW(TFILLPAD, .pipe = kByBuffers, .forms = "<Mode>(dst, src)\n<Tile, 
   .quirks = {"If src and dst have the same pad value, the last 32-byte block of each row stays as it is in src.", ""})
 TILESTITCH_ROW(TTRANS, .pipe = PIPE_V, .forms = "(dst, src, tmp)", .result = "src[j, i]",
   .types = {kNumbersTo32 | kBool, kNumbersTo32 | kFloat8 | kScale8 | kHiFloat8 | kBool},
-  .tolerated = {kFloat8 | kScale8, kAny64}, .spoils_tmp = {true, false},
+  .tolerated = {kFloat8 | kScale8, kAny64},
+  .syncs = {Syncs::Transposition, Syncs::None}, .work_tile = {WorkTile::Transposition, WorkTile::Unused},
+  .overlap = {Overlap::ThroughTmp, Overlap::Transposition},
   .notes = "Transposes src's valid region. Between ConvTiles in Vec it changes NCHW to NC1HWC0, GNCHW to GNC1HWC0, and either of those to FRACTAL_Z. "
            "The source must be padded already: its channels to whole blocks, and each group's filters to dst's count.",
   .quirks = {"It also changes NC1HWC0 to NCHW, GNC1HWC0 to GNCHW, and NCDHW to FRACTAL_Z_3D. "

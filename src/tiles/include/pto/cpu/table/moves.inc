@@ -4,7 +4,8 @@ TILESTITCH_ROW(TMOV, .pipe = kByBuffers,
   .forms = "(dst, src)\n<[STPhase, ]D, S[, AccToVecMode][, ReluPreMode]>(dst, acc[, scale])\n"
            "<[STPhase, ]D, S, Scales, AccToVecMode[, ReluPreMode]>(dst, acc, scales)\n[<axis>](dst, src, tmp)",
   .result = "src",
-  .types = {kNumbers | kBool, kEveryType & ~kInt4}, .tolerated = {kSmallFloats, 0}, .spoils_tmp = {false, true},
+  .types = {kNumbers | kBool, kEveryType & ~kInt4}, .tolerated = {kSmallFloats, 0},
+  .work_tile = {WorkTile::Unused, WorkTile::BoxedScales}, .overlap = {Overlap::InRows, Overlap::InRows},
   .notes = "Vec to Vec; Mat to Left, Right, Bias and Scaling; Acc to Mat. Between Vec tiles it moves what is valid in "
            "both. From Acc it may apply ReLU, narrow `float`, or scale; into NZ it moves all the source's rows, in whole "
            "boxes. The sizes of a 4-bit Vec tile count bytes.",
@@ -19,6 +20,7 @@ TILESTITCH_ROW(TEXTRACT, .pipe = kByBuffers,
            "(dst0, dst1, src[, row0, col0, row1, col1])",
   .result = "src[row + i, col + j]",
   .types = {kNumbersTo32, kNumbers | kSmallFloats}, .tolerated = {kEveryType & ~kNumbersTo32 & ~kInt4, kBool},
+  .syncs = {Syncs::Window, Syncs::SingleElement}, .overlap = {Overlap::InRows, Overlap::InRows},
   .notes = "The ways of `TMOV`, over the valid region of dst. From Mat it starts at a box. Two destinations are NZ "
            "windows of a row-major Vec tile.",
   .quirks = {"Within Vec it starts at a multiple of 32 bytes.",
@@ -29,6 +31,7 @@ TILESTITCH_ROW(TINSERT, .pipe = kByBuffers,
            "<D, S, Scales, AccToVecMode[, ReluPreMode]>(dst, acc, scales, row, col)",
   .result = "dst[row + i, col + j] = src[i, j]",
   .types = {kNumbersTo32, kNumbers | kSmallFloats}, .tolerated = {kEveryType & ~kNumbersTo32 & ~kInt4, kBool},
+  .syncs = {Syncs::SingleElement, Syncs::SingleElement}, .overlap = {Overlap::InRows, Overlap::InRows},
   .notes = "From Vec or Acc, over the valid region of src. From Acc into NZ it writes all the source's rows, valid or "
            "not, in whole boxes.",
   .quirks = {"Within Vec it starts at a multiple of 32 bytes.",

@@ -1,0 +1,84 @@
+// One call of an instruction, as the rules for its operands see it.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include <pto/cpu/table.hpp>
+
+#include "tiles/instructions/element.h"
+#include "tiles/instructions/monitor.h"
+
+namespace tilestitch::tiles {
+
+struct Call {
+  const Instruction& instruction;
+  std::span<const TileAccess> accesses;  // The sources come first, in the order of the instruction's form.
+  Variant variant;
+
+  template <class Rule>
+  Rule rule(PerChip<Rule> Row::*column) const {
+    return (row_of(instruction.opcode).*column)[instruction.site.chip];
+  }
+
+  // The first tile that it reads, and the last that it writes. Only for an instruction that has one.
+  const TileAccess& source() const {
+    return *std::ranges::find_if(accesses, [](const TileAccess& access) { return is_read(access); });
+  }
+  const TileAccess& result() const {
+    return *std::find_if(accesses.rbegin(), accesses.rend(),
+                         [](const TileAccess& access) { return is_written(access); });
+  }
+
+  int index_of(const TileAccess& access) const { return static_cast<int>(&access - accesses.data()); }
+
+  static bool is_read(const TileAccess& access) {
+    return access.tile != nullptr && access.use == TileAccess::Read;
+  }
+  static bool is_written(const TileAccess& access) {
+    return access.tile != nullptr && access.use == TileAccess::Write;
+  }
+};
+
+inline int size_of(const TileAccess& access) {
+  return bytes_of(access.tile->type);
+}
+
+inline int per_block(const TileAccess& access) {
+  return pto::BLOCK_BYTE_SIZE / size_of(access);
+}
+
+// The vector unit takes one repeat of a row in each step.
+inline int per_repeat(const TileAccess& access) {
+  return pto::REPEAT_BYTE / size_of(access);
+}
+
+inline int repeats_of(const TileAccess& access) {
+  return (access.cols + per_repeat(access) - 1) / per_repeat(access);
+}
+
+inline int64_t storage_of(const TileView& tile) {
+  return int64_t{tile.rows} * tile.cols * bytes_of(tile.type);
+}
+
+// Such as "src1 at 0x400".
+std::string name_of(const Call& call, const TileAccess& access);
+
+// Whether a row reduction folds the repeats of each row in tmp before it reduces them.
+inline bool folds_in_tmp(const TileAccess& source) {
+  return (only(source.tile->type) & kFloating) != 0 && source.cols > per_repeat(source);
+}
+
+// The rows that TTRANS takes at a time.
+inline int square_of(Type type) {
+  return bytes_of(type) == 1 ? 32 : 16;
+}
+
+// Whether TTRANS goes through tmp, on a chip where it can. Otherwise it takes a scalar loop.
+inline bool transposes_in_tmp(const Call& call) {
+  if (call.variant.form != Form::Usual) return call.variant.tmp_bytes != 0;
+  const TileView& to = *call.result().tile;
+  return to.order == Order::ND && to.cols % square_of(to.type) == 0;
+}
+
+}  // namespace tilestitch::tiles

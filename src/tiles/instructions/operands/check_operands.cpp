@@ -1,0 +1,41 @@
+// The test that every instruction makes of its operands, checked or not. Most calls leave it at once.
+#include "tiles/instructions/operands/overlap.h"
+#include "tiles/instructions/operands/work_tiles.h"
+
+namespace tilestitch::tiles {
+namespace {
+
+bool share_storage(const TileView& a, const TileView& b) {
+  return a.data <= b.data ? b.data - a.data < storage_of(a) : a.data - b.data < storage_of(b);
+}
+
+// An instruction that makes one pass may write each element where it read it.
+bool is_plainly_in_place(const Call& call, const TileAccess& a, const TileAccess& b) {
+  return a.use == TileAccess::Read && a.tile->data == b.tile->data && a.tile->cols == b.tile->cols &&
+         a.tile->type == b.tile->type && a.tile->order == Order::ND && b.tile->order == Order::ND &&
+         a.row == b.row && a.col == b.col && (call.rule(&Row::overlap) <= Overlap::RowExpansion);
+}
+
+bool may_overlap(const Call& call) {
+  for (const TileAccess* later = call.accesses.data() + call.accesses.size();
+       later-- != call.accesses.data();) {
+    if (later->tile == nullptr) continue;
+    if (later->use == TileAccess::Read) return false;
+    for (const TileAccess* earlier = call.accesses.data(); earlier != later; ++earlier) {
+      if (earlier->tile == nullptr || !share_storage(*earlier->tile, *later->tile)) continue;
+      if (!is_plainly_in_place(call, *earlier, *later)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void check_operands(const Instruction& instruction, std::initializer_list<TileAccess> accesses,
+                    Variant variant) {
+  const Call call = {instruction, accesses, variant};
+  if (instruction.tmp != nullptr) check_work_tile(call);
+  if (may_overlap(call)) check_overlap(call);
+}
+
+}  // namespace tilestitch::tiles
