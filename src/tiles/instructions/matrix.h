@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -26,8 +27,16 @@ constexpr bool is_small_float(Type type) {
   return type >= kE4M3 && type != Type::Int4x2;
 }
 
+// Every instruction asks several times, and a load is quicker than the switch.
+inline constexpr auto kElementBytes = [] {
+  std::array<uint8_t, 8 * sizeof(TypeSet)> bytes = {};
+  for (size_t type = 0; type < bytes.size(); ++type)
+    bytes[type] = detail::element_bytes(static_cast<Type>(type));
+  return bytes;
+}();
+
 constexpr int bytes_of(Type type) {
-  return detail::element_bytes(type);
+  return kElementBytes[static_cast<size_t>(type)];
 }
 
 constexpr int round_up(int value, int multiple) {
