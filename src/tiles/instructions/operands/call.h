@@ -1,6 +1,7 @@
 // One call of an instruction, as the rules for its operands see it.
 #pragma once
 
+#include <bit>
 #include <span>
 #include <string>
 
@@ -23,11 +24,14 @@ struct Call {
 
   // The first tile that it reads, and the last that it writes. Only for an instruction that has one.
   const TileAccess& source() const {
-    return *std::ranges::find_if(accesses, [](const TileAccess& access) { return is_read(access); });
+    const TileAccess* access = &accesses.front();
+    while (!is_read(*access)) ++access;
+    return *access;
   }
   const TileAccess& result() const {
-    return *std::find_if(accesses.rbegin(), accesses.rend(),
-                         [](const TileAccess& access) { return is_written(access); });
+    const TileAccess* access = &accesses.back();
+    while (!is_written(*access)) --access;
+    return *access;
   }
 
   int index_of(const TileAccess& access) const { return static_cast<int>(&access - accesses.data()); }
@@ -44,17 +48,22 @@ inline int size_of(const TileAccess& access) {
   return bytes_of(access.tile->type);
 }
 
+// Sizes are powers of two, and a division would be the dearest part of a rule.
+inline int elements_in(int bytes, const TileAccess& access) {
+  return bytes >> std::countr_zero(static_cast<unsigned>(size_of(access)));
+}
+
 inline int per_block(const TileAccess& access) {
-  return pto::BLOCK_BYTE_SIZE / size_of(access);
+  return elements_in(pto::BLOCK_BYTE_SIZE, access);
 }
 
 // The vector unit takes one repeat of a row in each step.
 inline int per_repeat(const TileAccess& access) {
-  return pto::REPEAT_BYTE / size_of(access);
+  return elements_in(pto::REPEAT_BYTE, access);
 }
 
 inline int repeats_of(const TileAccess& access) {
-  return (access.cols + per_repeat(access) - 1) / per_repeat(access);
+  return (access.cols * size_of(access) + pto::REPEAT_BYTE - 1) / pto::REPEAT_BYTE;
 }
 
 inline int64_t storage_of(const TileView& tile) {
@@ -67,6 +76,11 @@ std::string name_of(const Call& call, const TileAccess& access);
 // Whether a row reduction folds the repeats of each row in tmp before it reduces them.
 inline bool folds_in_tmp(const TileAccess& source) {
   return (only(source.tile->type) & kFloating) != 0 && source.cols > per_repeat(source);
+}
+
+// Whether one step widens a column to a block for each row. PTO lets the two share bytes then.
+inline bool is_widened_at_once(int rows) {
+  return rows <= pto::REPEAT_MAX;
 }
 
 // The rows that TTRANS takes at a time.

@@ -9,11 +9,18 @@ bool share_storage(const TileView& a, const TileView& b) {
   return a.data <= b.data ? b.data - a.data < storage_of(a) : a.data - b.data < storage_of(b);
 }
 
-// An instruction that makes one pass may write each element where it read it.
-bool is_plainly_in_place(const Call& call, const TileAccess& a, const TileAccess& b) {
-  return a.use == TileAccess::Read && a.tile->data == b.tile->data && a.tile->cols == b.tile->cols &&
-         a.tile->type == b.tile->type && a.tile->order == Order::ND && b.tile->order == Order::ND &&
-         a.row == b.row && a.col == b.col && (call.rule(&Row::overlap) <= Overlap::RowExpansion);
+// An instruction that makes one pass may write each element where it read it, or narrow rows in place.
+bool is_plainly_in_place(const Call& call, const TileAccess& from, const TileAccess& to) {
+  if (from.use != TileAccess::Read || from.tile->data != to.tile->data || from.tile->cols != to.tile->cols ||
+      from.tile->order != Order::ND || to.tile->order != Order::ND || from.row != to.row ||
+      from.col != to.col) {
+    return false;
+  }
+  const Overlap rule = call.rule(&Row::overlap);
+  if (from.tile->type == to.tile->type) return rule <= Overlap::RowExpansion;
+  if (size_of(to) > size_of(from) || has_four_bits(from.tile->type)) return false;
+  const bool has_one_part = repeats_of(from) == 1 || from.cols * size_of(from) % pto::REPEAT_BYTE == 0;
+  return rule == Overlap::InRows || (rule == Overlap::HeadsFirst && has_one_part);
 }
 
 bool may_overlap(const Call& call) {

@@ -9,22 +9,22 @@ namespace tilestitch::tiles {
 namespace {
 
 // A bit for each of a call's accesses, by its position.
-using Operands = uint32_t;
+using AccessSet = uint32_t;
 
-constexpr Operands kFirst = 1, kSecond = 2, kThird = 4, kFourth = 8;
+constexpr AccessSet kFirst = 1, kSecond = 2, kThird = 4, kFourth = 8;
 
 // Counts as a result, for a stage on the scalar unit that touches no tile.
-constexpr Operands kNoTile = 1U << 31;
+constexpr AccessSet kNoTile = 1U << 31;
 
 constexpr int kAll = INT32_MAX;
 
 // Whatever is not named here is done by the vector unit, with a sync before it and another after it.
 struct Stages {
   bool has_syncs = true;
-  Operands early = 0;  // Read before the first sync, as far as the next two say.
+  AccessSet early = 0;  // Read before the first sync, as far as the next two say.
   int rows = kAll, cols = kAll;
-  Operands scalar = 0;            // Read or written by the scalar unit, between flags from and to PIPE_V.
-  Operands late = 0;              // Written after the last sync.
+  AccessSet scalar = 0;           // Read or written by the scalar unit, between flags from and to PIPE_V.
+  AccessSet late = 0;             // Written after the last sync.
   pipe_t awaited = PIPE_V;        // Another pipe for which the scalar unit waits.
   bool scalar_fills_tmp = false;  // It does so first, and waits for nothing.
 };
@@ -39,18 +39,18 @@ class Planner {
     }
   }
 
-  Operands sources() const { return sources_; }
+  AccessSet sources() const { return sources_; }
   Stages stages() const;
 
  private:
-  Operands bit_of(const TileAccess& access) const { return 1U << call_.index_of(access); }
+  AccessSet bit_of(const TileAccess& access) const { return 1U << call_.index_of(access); }
   bool has_integers() const { return !is_floating(call_.source().tile->type); }
 
   Stages on_scalar_unit() const { return {.scalar = sources_ | results_}; }
   Stages in_two_passes() const { return {.early = sources_, .late = results_}; }
 
   // The first sync follows the first repeat of the first row.
-  Stages step_by_step(Operands early) const {
+  Stages step_by_step(AccessSet early) const {
     return {.early = early, .rows = 1, .cols = per_repeat(call_.source())};
   }
 
@@ -146,12 +146,12 @@ class Planner {
   Stages merge(bool has_barrier) const {
     const bool exhausts = call_.variant.form == Form::Exhausting;
     if (!exhausts && (call_.instruction.tmp == nullptr || !has_barrier)) return kOneStage;
-    const Operands merged = 1U << 4;  // It follows the four lists.
+    const AccessSet merged = 1U << 4;  // It follows the four lists.
     return {.early = sources_, .scalar = exhausts ? kNoTile : 0, .late = results_ & ~merged};
   }
 
   const Call& call_;
-  Operands sources_ = 0, results_ = 0;
+  AccessSet sources_ = 0, results_ = 0;
 };
 
 Stages Planner::stages() const {
@@ -227,7 +227,7 @@ class Narrator {
  public:
   Narrator(const Call& call, CoreMonitor& monitor) : call_(call), monitor_(monitor) {}
 
-  void access(Operands operands, int rows = kAll, int cols = kAll) const {
+  void access(AccessSet operands, int rows = kAll, int cols = kAll) const {
     for (TileAccess access : call_.accesses) {
       access.rows = std::min(access.rows, rows);
       access.cols = std::min(access.cols, cols);
@@ -262,7 +262,7 @@ void describe(const Instruction& instruction, pipe_t pipe, std::initializer_list
   const Call call = {instruction, accesses, variant};
   const Planner planner(call);
   const Stages stages = pipe == PIPE_V ? planner.stages() : kOneStage;
-  const Operands sources = planner.sources(), results = ~sources;
+  const AccessSet sources = planner.sources(), results = ~sources;
   Narrator narrator(call, monitor);
   monitor.issue(instruction, stages.scalar_fills_tmp ? PIPE_S : pipe);
   if (!stages.has_syncs) {

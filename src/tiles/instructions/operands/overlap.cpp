@@ -108,8 +108,9 @@ class Pair {
     return !overtakes(to_, from_, {Pass::Rows, kRun * kRecordBytes, kRun * size_of(source_)});
   }
 
-  // One step widens eight elements to a block each.
-  bool is_one_broadcast() const { return result_.rows <= 8 && result_.tile->cols == per_block(result_); }
+  bool is_one_broadcast() const {
+    return result_.tile->cols == per_block(result_) && is_widened_at_once(result_.rows);
+  }
 
   bool is_row_of_result() const {
     return to_.count > 1 ? (from_.begin - to_.begin) % to_.pitch == 0 : from_.begin == to_.begin;

@@ -81,7 +81,7 @@ WorkArea for_column_search(const Call& call) {
 
 // A block for each row, eight at a time. Many rows are taken 240 at a time.
 int64_t widened_column_bytes(int rows) {
-  return (rows < 256 ? round_up(rows, 8) : 240) * kBlock;
+  return (is_widened_at_once(rows) ? round_up(rows, 8) : 240) * kBlock;
 }
 
 // A row of quotients, and after it their signs. The chip first fills that place with its own address.
@@ -221,21 +221,20 @@ WorkArea work_area(const Call& call) {
 void check_size(const Call& call, const WorkArea& area) {
   const TileView& tmp = *call.instruction.tmp;
   const Runs& needed = area.needed;
-  const char* const chip = call.instruction.chip().name;
   const int size = bytes_of(tmp.type);
   const bool fits = needed.end() - tmp.data <= storage_of(tmp);
   if (area.takes_width && (!fits || needed.pitch < needed.bytes)) {
     return object(Rule::WorkTile, call.instruction,
                   "needs a tmp of {} x {} elements on {}, but is given one of {} x {}. Make tmp a row-major "
                   "tile of at least that shape",
-                  needed.count, round_up(static_cast<int>(needed.bytes), kBlock) / size, chip, tmp.rows,
-                  tmp.cols);
+                  needed.count, round_up(static_cast<int>(needed.bytes), kBlock) / size,
+                  call.instruction.chip().name, tmp.rows, tmp.cols);
   }
   if (!fits) {
     return object(Rule::WorkTile, call.instruction,
                   "needs a tmp of {} bytes on {}, but is given one of {}, and so overwrites what follows it. "
                   "Make tmp larger",
-                  needed.end() - tmp.data, chip, storage_of(tmp));
+                  needed.end() - tmp.data, call.instruction.chip().name, storage_of(tmp));
   }
   if (call.rule(&Row::work_tile) != WorkTile::ValidLikeResult) return;
   const TileAccess& result = call.result();
@@ -244,7 +243,7 @@ void check_size(const Call& call, const WorkArea& area) {
       Rule::WorkTile, call.instruction,
       "needs a tmp with {} x {} valid elements on {}, but is given one with {} x {}. Give it the valid size "
       "of dst",
-      result.rows, result.cols, chip, tmp.valid_rows, tmp.valid_cols);
+      result.rows, result.cols, call.instruction.chip().name, tmp.valid_rows, tmp.valid_cols);
 }
 
 // A row reduction makes one pass from the source into tmp if a row has two repeats, and otherwise several.
@@ -281,7 +280,11 @@ bool may_share(const Call& call, const Runs& work, const TileAccess& operand, co
       return work.bytes == bytes.bytes;
     case WorkTile::Conversion:
       return size_of(call.source()) == 4 && work.begin == bytes.begin && (is_source || bytes.count == 1);
+    case WorkTile::WidenedColumn:
+      return operand.tile->order == Order::DN && is_widened_at_once(operand.rows);
     case WorkTile::Quantization:
+      if (!is_source) return true;
+      return operand.tile->data == call.accesses[1].tile->data && call.result().tile->type == Type::Int8;
     case WorkTile::Merge:
       return !is_source;
     case WorkTile::Transposition:
@@ -301,20 +304,23 @@ bool may_share(const Call& call, const Runs& work, const TileAccess& operand, co
   }
 }
 
+[[gnu::noinline]] void check_neighbour(const Call& call, const Runs& work, const TileAccess& operand) {
+  const Runs bytes = runs_of(operand);
+  if (!meet(work, bytes) || may_share(call, work, operand, bytes)) return;
+  const uint8_t* const buffer = this_core().buffer(TileType::Vec);
+  const bool is_spare = call.instruction.tmp->data == buffer + pto::TMP_UB_OFFSET;
+  object(Rule::WorkTile, call.instruction,
+         "uses bytes 0x{:x} to 0x{:x} as its tmp on {}, and so spoils {}. {}", work.begin - buffer,
+         work.end() - buffer, call.instruction.chip().name, name_of(call, operand),
+         is_spare ? "Move that tile, or pass a tmp that lies elsewhere" : "Give tmp bytes of its own");
+}
+
 void check_place(const Call& call, const Runs& work) {
+  const uint8_t* const end = work.end();
   for (const TileAccess& operand : call.accesses) {
-    if (!Call::is_read(operand) && !Call::is_written(operand)) continue;
+    if (operand.tile == nullptr || operand.use == TileAccess::Destroy) continue;
     const TileView& tile = *operand.tile;
-    if (tile.data >= work.end() || tile.data + storage_of(tile) <= work.begin) continue;
-    const Runs bytes = runs_of(operand);
-    if (!meet(work, bytes) || may_share(call, work, operand, bytes)) continue;
-    const uint8_t* const buffer = this_core().buffer(TileType::Vec);
-    const bool is_spare = call.instruction.tmp->data == buffer + pto::TMP_UB_OFFSET;
-    return object(
-        Rule::WorkTile, call.instruction,
-        "uses bytes 0x{:x} to 0x{:x} as its tmp on {}, and so spoils {}. {}", work.begin - buffer,
-        work.end() - buffer, call.instruction.chip().name, name_of(call, operand),
-        is_spare ? "Move that tile, or pass a tmp that lies elsewhere" : "Give tmp bytes of its own");
+    if (tile.data < end && tile.data + storage_of(tile) > work.begin) check_neighbour(call, work, operand);
   }
 }
 
