@@ -6,7 +6,7 @@
 namespace tilestitch::tiles {
 namespace {
 
-constexpr int64_t kBlock = pto::BLOCK_BYTE_SIZE, kRepeat = pto::REPEAT_BYTE;
+constexpr int64_t kBlockSize = pto::BLOCK_BYTE_SIZE, kRepeatSize = pto::REPEAT_BYTE;
 
 struct WorkArea {
   Runs needed;               // It must lie within tmp.
@@ -49,12 +49,12 @@ bool folds_by_blocks(const Call& call) {
 
 WorkArea for_row_fold(const Call& call, bool by_pairs) {
   const TileAccess& source = call.source();
-  if (!is_floating(source.tile->type)) return flat(call, kBlock);
+  if (!is_floating(source.tile->type)) return flat(call, kBlockSize);
   if (!folds_in_tmp(source)) return {};
   if (folds_by_blocks(call)) return flat(call, source.rows * row_bytes(source) / 8);
-  const int64_t whole = row_bytes(source) / kRepeat;
-  const int64_t bytes = (by_pairs ? std::max<int64_t>(whole / 2, 1) : 1) * kRepeat;
-  const int64_t pitch = call.instruction.tmp->cols * size_of(source) / kBlock * kBlock;
+  const int64_t whole = row_bytes(source) / kRepeatSize;
+  const int64_t bytes = (by_pairs ? std::max<int64_t>(whole / 2, 1) : 1) * kRepeatSize;
+  const int64_t pitch = call.instruction.tmp->cols * size_of(source) / kBlockSize * kBlockSize;
   // With less than two repeats and a narrower tmp, the chip does nothing at all.
   return {{call.instruction.tmp->data, bytes, source.rows, pitch}, source.rows > 1 || whole < 2};
 }
@@ -81,7 +81,7 @@ WorkArea for_column_search(const Call& call) {
 
 // A block for each row, eight at a time. Many rows are taken 240 at a time.
 int64_t widened_column_bytes(int rows) {
-  return (is_widened_at_once(rows) ? round_up(rows, 8) : 240) * kBlock;
+  return (is_widened_at_once(rows) ? round_up(rows, 8) : 240) * kBlockSize;
 }
 
 // A row of quotients, and after it their signs. The chip first fills that place with its own address.
@@ -89,19 +89,20 @@ WorkArea for_remainder(const Call& call) {
   const TileAccess& result = call.result();
   const int64_t pitch = plane_of(*result.tile).pitch;
   WorkArea area = flat(call, pitch + round_up(result.tile->cols, 64) / 8);
-  area.surplus = {area.needed.begin + pitch, is_floating(result.tile->type) ? kRepeat : row_bytes(result)};
+  area.surplus = {area.needed.begin + pitch,
+                  is_floating(result.tile->type) ? kRepeatSize : row_bytes(result)};
   return area;
 }
 
 WorkArea for_conversion(const Call& call) {
   const TileAccess& source = call.source();
-  constexpr int kWords = kRepeat / 4;
+  constexpr int kWords = kRepeatSize / 4;
   const int64_t chunk = std::min(source.cols, kWords);
   if (size_of(call.result()) == 1) return flat(call, 2 * (kWords + chunk));
   if (size_of(source) == 2) return flat(call, 4 * chunk);
 
   // The whole repeats of one row at a time, and then the rest of all rows together.
-  const int64_t head = std::min(source.cols / kWords, pto::REPEAT_MAX) * kRepeat;
+  const int64_t head = std::min(source.cols / kWords, pto::REPEAT_MAX) * kRepeatSize;
   WorkArea area =
       words_like(call, *source.tile, std::min(source.rows, pto::REPEAT_MAX), source.cols % kWords);
   if (area.needed.empty() || area.needed.count == 1) return flat(call, std::max(head, area.needed.bytes));
@@ -132,8 +133,9 @@ WorkArea for_gather(const Call& call) {
   // The mask is in tmp. After the end of tmp come an index for each element, and the converted thresholds.
   const TileAccess& source = call.source();
   const TileView& tmp = *call.instruction.tmp;
-  const int64_t thresholds = is_floating(source.tile->type) ? round_up(source.rows * size_of(source), kRepeat)
-                                                            : 4 * source.tile->rows;
+  const int64_t thresholds = is_floating(source.tile->type)
+                                 ? round_up(source.rows * size_of(source), kRepeatSize)
+                                 : 4 * source.tile->rows;
   return {{tmp.data, mask_bytes(source), source.rows, tmp.cols},
           source.rows > 1,
           {tmp.data + int64_t{tmp.rows} * tmp.cols,
@@ -144,10 +146,11 @@ WorkArea for_gather(const Call& call) {
 WorkArea for_sequence(const Call& call) {
   const TileAccess& result = call.result();
   uint8_t* const start = call.instruction.tmp->data;
-  if (size_of(result) == 2) return {{start + 6 * kRepeat, kRepeat}, false, {start, 6 * kRepeat}};
+  if (size_of(result) == 2) return {{start + 6 * kRepeatSize, kRepeatSize}, false, {start, 6 * kRepeatSize}};
   // For a long sequence, one addition runs on for seven more repeats.
-  return {
-      {start + 2 * kRepeat, kRepeat}, false, {start, (result.cols < per_repeat(result) ? 1 : 10) * kRepeat}};
+  return {{start + 2 * kRepeatSize, kRepeatSize},
+          false,
+          {start, (result.cols < per_repeat(result) ? 1 : 10) * kRepeatSize}};
 }
 
 // A row with a shorter last run is copied and filled up. Of a long row, only that run is.
@@ -162,7 +165,7 @@ WorkArea for_sort(const Call& call, int64_t length) {
 WorkArea for_boxed_scales(const Call& call) {
   const TileAccess& result = call.result();
   if (result.tile->order != Order::ZZ) return {};
-  return flat(call, 2 * kBlock + int64_t{result.rows} / 16 * result.cols);
+  return flat(call, 2 * kBlockSize + int64_t{result.rows} / 16 * result.cols);
 }
 
 WorkArea work_area(const Call& call) {
@@ -172,7 +175,7 @@ WorkArea work_area(const Call& call) {
     case WorkTile::Unused:
       break;
     case WorkTile::Block:
-      return flat(call, kBlock);
+      return flat(call, kBlockSize);
     case WorkTile::LikeResult:
     case WorkTile::ValidLikeResult:
       return in_rows(call, call.result().rows, row_bytes(call.result()));
@@ -191,7 +194,8 @@ WorkArea work_area(const Call& call) {
     case WorkTile::HalfTheRows:
       return in_rows(call, call.source().rows / 2, row_bytes(call.source()));
     case WorkTile::HalfAStrip:
-      return in_rows(call, std::max(call.source().rows / 2, 1), std::min(row_bytes(call.source()), kRepeat));
+      return in_rows(call, std::max(call.source().rows / 2, 1),
+                     std::min(row_bytes(call.source()), kRepeatSize));
     case WorkTile::ColumnSearch:
       return for_column_search(call);
     case WorkTile::WidenedColumn:
@@ -227,7 +231,7 @@ void check_size(const Call& call, const WorkArea& area) {
     return object(Rule::WorkTile, call.instruction,
                   "needs a tmp of {} x {} elements on {}, but is given one of {} x {}. Make tmp a row-major "
                   "tile of at least that shape",
-                  needed.count, round_up(static_cast<int>(needed.bytes), kBlock) / size,
+                  needed.count, round_up(static_cast<int>(needed.bytes), kBlockSize) / size,
                   call.instruction.chip().name, tmp.rows, tmp.cols);
   }
   if (!fits) {
@@ -253,7 +257,7 @@ bool folds_soundly(const Call& call, const Runs& work, const TileAccess& operand
   if (folds_by_blocks(call))
     return Call::is_read(operand) ? work.begin <= bytes.begin : bytes.begin <= work.begin;
   if (!Call::is_read(operand)) return !overtakes(bytes, work);
-  return coincide(work, bytes) || (row_bytes(source) == 2 * kRepeat && !overtakes(work, bytes));
+  return coincide(work, bytes) || (row_bytes(source) == 2 * kRepeatSize && !overtakes(work, bytes));
 }
 
 // Whether the result is right although these bytes of tmp are also an operand's.
