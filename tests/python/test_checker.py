@@ -74,7 +74,7 @@ CASES = {
     "never written": (["TABS(b, a);"], "{0}: TABS reads .* before it was written"),
     "partly written": (["TEXPANDS(half_a, 1);", "TABS(b, a);"], "{1}: TABS reads .* byte 0x20 "),
     "written through data": (["for (int i = 0; i < 128; ++i) a.data()[i] = 1; TABS(b, a);"], None),
-    "tmp is destroyed": (["TEXPANDS(a, 1); TEXPANDS(b, 1); TASSIGN(unplaced, 1024); TROWSUM(unplaced, a, b);",
+    "tmp is destroyed": (["TEXPANDS(a, 1); TEXPANDS(b, 1); TASSIGN(unplaced, 1024); TROWPROD(unplaced, a, b);",
                           "TABS(a, b);"], "{1}: TABS reads .* tmp"),
     "product too deep": (["TileAcc<int32_t, 16, 16> c; TileLeft<int8_t, 16, 4096> l;",
                           "TileRight<int8_t, 4096, 16> r; TMATMUL(c, l, r);"],

@@ -90,7 +90,7 @@ void integers_as_halves() {
   number = kNumber<uint16_t>;
   const auto b = tile_of<Vec<uint16_t>>(0, Grid(3, 2, [](int r, int c) { return r == 2 ? 40000 * c : r; }));
   const auto indices = make<Vec<int32_t>>(1, 1, 2);
-  TCOLARGMAX(indices, b, b);
+  TCOLARGMAX(indices, b, make<Vec<uint16_t>>(2, 3, 2));
   expect("TCOLARGMAX of uint16_t", get(indices), [](int, int) { return 1; });
 }
 
