@@ -260,7 +260,64 @@ ORDER = {
     ),
 }
 
-CASES = WORK_TILES | OVERLAPS | ORDER
+# These have no pipe_barrier. Those within the instruction are enough, until `bad` is set.
+BARRIERS = {
+    "an expansion": (A2A3, "fill(bad ? C : B); TROWEXPANDSUB(x, y, column(C))", "TROWEXPANDSUB .*TEXPANDS"),
+    "after an expansion": (
+        A2A3,
+        "fill(D); TROWEXPANDSUB(x, y, column(C)); use(bad ? A : D)",
+        "TABS .*TROWEXPANDSUB",
+    ),
+    "a row reduction": (
+        A2A3,
+        "fill(bad ? B : D); TROWMAX(column(A), y, z); TABS(F(1, 8)(D), F(1, 8)(A))",
+        "TROWMAX .*TEXPANDS",
+    ),
+    "a column reduction": (
+        A2A3,
+        "fill(bad ? B : B + 256); TCOLMAX(F(1, 64)(A), y); use(A)",
+        "TCOLMAX .*TEXPANDS",
+    ),
+    "integer sums": (
+        A2A3,
+        "fill(B); if (bad) TROWSUM(column(A), y, z); "
+        "else TROWSUM(I(16, 8)(A, 16, 1), I(16, 64)(B), I(1, 8)(C))",
+        "TROWSUM .*TEXPANDS",
+    ),
+    "a selection": (
+        A2A3,
+        "fill(B); TSEL(x, U(16, 32)(D), y, z, U(1, 32)(ZEROS)); use(bad ? A : B)",
+        "TABS .*TSEL",
+    ),
+    "a division": (A2A3, "fill(B); TDIVS(bad ? y : x, y, 2.0F)", "TDIVS .*TEXPANDS"),
+    "a remainder that ends in one": (
+        A2A3,
+        "if (bad) TMUL(x, y, z); else TFMOD(x, y, z); use(A)",
+        "TABS .*TMUL",
+    ),
+    "inequality": (
+        A2A3,
+        "fill(A); TCMP(U(16, 32)(D), y, z, bad ? CmpMode::EQ : CmpMode::NE); use(A)",
+        "TABS .*TEXPANDS",
+    ),
+    "a transpose by scalars": (
+        A2A3,
+        "if (bad) TTRANS(F(64, 16)(A), y, z); else TTRANS(F(8, 8)(A), F(8, 8)(B), z); use(A)",
+        "TABS .*TTRANS",
+    ),
+    "padding": (
+        A2A3,
+        "TFILLPAD(Padded(A), F(16, 64)(B, 16, 32)); TABS(F(1, 8)(D), F(1, 8)(A + 256 + 128 * bad))",
+        "TABS .*TFILLPAD",
+    ),
+    "a gather by indices": (
+        A2A3,
+        "fill(bad ? ZEROS : B); TGATHER(x, y, I(16, 64)(ZEROS), I(16, 64)(D))",
+        "TGATHER .*TEXPANDS",
+    ),
+}
+
+CASES = WORK_TILES | OVERLAPS | ORDER | BARRIERS
 
 SHARED = """
 using namespace pto;
@@ -281,12 +338,15 @@ struct Placed : Tile<TileType::Vec, T, kRows, kCols, kLayout, -1, -1, SLayout::N
 #define S(rows, cols) Placed<int16_t, rows, cols>
 #define Q(rows, cols) Placed<int8_t, rows, cols>
 #define U(rows, cols) Placed<uint8_t, rows, cols>
+using Padded = Placed<float, 16, 64, BLayout::RowMajor, PadValue::Zero>;
 using column = Placed<float, 16, 1, BLayout::ColMajor>;
 
 #define SIZED(Enough, TooSmall, ...) \\
   if (bad) { using tmp = TooSmall; __VA_ARGS__; } else { using tmp = Enough; __VA_ARGS__; }
 
 inline void all() { pipe_barrier(PIPE_ALL); }
+inline void fill(int address) { TEXPANDS(F(1, 64)(address), 0); }
+inline void use(int address) { TABS(F(1, 64)(ZEROS + 4096), F(1, 64)(address)); }
 
 template <class Merged, class List>
 void merge(Merged to, Merged tmp, List a, List b) {
