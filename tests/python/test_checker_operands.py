@@ -252,6 +252,12 @@ ORDER = {
         "else all(); TCONCAT(x, y, z, n, n)",
         "TCONCAT on PIPE_S races with TEXPANDS",
     ),
+    "a flag that is in use": (
+        A2A3,
+        "const auto id = bad ? EVENT_ID0 : EVENT_ID1; set_flag(PIPE_V, PIPE_S, id); "
+        "TROWEXPAND(x, column(B)); wait_flag(PIPE_V, PIPE_S, id)",
+        "TROWEXPAND uses the flag",
+    ),
     "one element": (
         BOTH,
         "Tile<TileType::Vec, float, 1, 8, BLayout::RowMajor, 1, 1> one; TASSIGN(one, D); "

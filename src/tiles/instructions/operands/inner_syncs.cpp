@@ -18,6 +18,10 @@ constexpr AccessSet kNoTile = 1U << 31;
 
 constexpr int kAll = INT32_MAX;
 
+// Which flags between the vector and the scalar unit the chip surely uses, so that a kernel's own would
+// clash. The others are taken to order the stages all the same, as they do in PTO's tests.
+enum class SureFlags : uint8_t { Both, ToScalar, Neither };
+
 // Whatever is not named here is done by the vector unit, with a sync before it and another after it.
 struct Stages {
   bool has_syncs = true;
@@ -27,6 +31,7 @@ struct Stages {
   AccessSet late = 0;             // Written after the last sync.
   pipe_t awaited = PIPE_V;        // Another pipe for which the scalar unit waits.
   bool scalar_fills_tmp = false;  // It does so first, and waits for nothing.
+  SureFlags flags = SureFlags::Both;
 };
 
 constexpr Stages kOneStage = {.has_syncs = false};
@@ -46,7 +51,9 @@ class Planner {
   AccessSet bit_of(const TileAccess& access) const { return 1U << call_.index_of(access); }
   bool has_integers() const { return !is_floating(call_.source().tile->type); }
 
-  Stages on_scalar_unit() const { return {.scalar = sources_ | results_}; }
+  Stages on_scalar_unit(SureFlags flags = SureFlags::Both) const {
+    return {.scalar = sources_ | results_, .flags = flags};
+  }
   Stages in_two_passes() const { return {.early = sources_, .late = results_}; }
 
   // The first sync follows the first repeat of the first row.
@@ -64,7 +71,7 @@ class Planner {
   Stages comparison() const {
     const bool negates = call_.variant.form == Form::Negated;
     if (call_.instruction.opcode == Opcode::TCMPS && call_.accesses[1].tile != nullptr)
-      return {.scalar = kSecond, .late = results_, .awaited = PIPE_MTE2};
+      return {.scalar = kSecond, .late = results_, .awaited = PIPE_MTE2, .flags = SureFlags::ToScalar};
     return negates ? in_two_passes() : kOneStage;
   }
 
@@ -88,6 +95,14 @@ class Planner {
     return {.early = sources_, .scalar = spreads ? results_ : 0};
   }
 
+  // With static sizes, rows of one block are filled in one vector step. That is not known here.
+  Stages row_broadcast() const {
+    const bool may_be_one_step = call_.result().tile->cols == per_block(call_.result());
+    return {.scalar = sources_,
+            .late = results_,
+            .flags = may_be_one_step ? SureFlags::Neither : SureFlags::Both};
+  }
+
   // A column is first widened into tmp. Otherwise only TROWEXPANDEXPDIF takes two passes.
   Stages row_expansion() const {
     if (call_.instruction.tmp != nullptr)
@@ -107,19 +122,22 @@ class Planner {
     const TileAccess& beside = call_.accesses[2];
     return {.early = sources_,
             .scalar = size_of(beside) == 1 ? kNoTile : 0,
-            .late = beside.rows > 1 ? kThird | kFourth : kFourth};
+            .late = beside.rows > 1 ? kThird | kFourth : kFourth,
+            .flags = SureFlags::Neither};
   }
 
   Stages transposition() const {
     const Form form = call_.variant.form;
     if (form == Form::Filters) return kOneStage;
-    if (form == Form::DeepFilters) return {.early = sources_, .scalar = results_, .awaited = PIPE_MTE3};
+    if (form == Form::DeepFilters)
+      return {.early = sources_, .scalar = results_, .awaited = PIPE_MTE3, .flags = SureFlags::Neither};
     return transposes_in_tmp(call_) ? in_two_passes() : on_scalar_unit();
   }
 
+  // Only if the size is static, which is not known here.
   Stages single_element() const {
     const TileAccess& source = call_.source();
-    return source.rows == 1 && source.cols == 1 ? on_scalar_unit() : kOneStage;
+    return source.rows == 1 && source.cols == 1 ? on_scalar_unit(SureFlags::Neither) : kOneStage;
   }
 
   // Into boxes, the vector unit only copies pairs of bytes from the start of a block.
@@ -140,14 +158,18 @@ class Planner {
   Stages join() const {
     const TileAccess& left = call_.accesses[0];
     if (left.cols % per_block(left) == 0) return kOneStage;
-    return {.early = kFirst, .scalar = kSecond | results_, .awaited = PIPE_MTE2};
+    return {
+        .early = kFirst, .scalar = kSecond | results_, .awaited = PIPE_MTE2, .flags = SureFlags::ToScalar};
   }
 
   Stages merge(bool has_barrier) const {
     const bool exhausts = call_.variant.form == Form::Exhausting;
     if (!exhausts && (call_.instruction.tmp == nullptr || !has_barrier)) return kOneStage;
     const AccessSet merged = 1U << 4;  // It follows the four lists.
-    return {.early = sources_, .scalar = exhausts ? kNoTile : 0, .late = results_ & ~merged};
+    return {.early = sources_,
+            .scalar = exhausts ? kNoTile : 0,
+            .late = results_ & ~merged,
+            .flags = SureFlags::ToScalar};
   }
 
   const Call& call_;
@@ -171,11 +193,11 @@ Stages Planner::stages() const {
     case Syncs::ScalarUnit:
       return on_scalar_unit();
     case Syncs::ScalarSources:
-      return {.scalar = sources_, .late = results_};
+      return row_broadcast();
     case Syncs::ScalarResults:
       return {.scalar = results_};
     case Syncs::ScalarIntegers:
-      return has_integers() && size_of(call_.source()) < 8 ? on_scalar_unit() : kOneStage;
+      return has_integers() && size_of(call_.source()) < 8 ? on_scalar_unit(SureFlags::ToScalar) : kOneStage;
     case Syncs::ScalarTmp:
       return {.late = results_, .scalar_fills_tmp = true};
     case Syncs::SingleElement:
@@ -225,7 +247,8 @@ Stages Planner::stages() const {
 // Takes the checker through the stages.
 class Narrator {
  public:
-  Narrator(const Call& call, CoreMonitor& monitor) : call_(call), monitor_(monitor) {}
+  Narrator(const Call& call, CoreMonitor& monitor, SureFlags flags)
+      : call_(call), monitor_(monitor), flags_(flags) {}
 
   void access(AccessSet operands, int rows = kAll, int cols = kAll) const {
     for (TileAccess access : call_.accesses) {
@@ -237,7 +260,12 @@ class Narrator {
   }
 
   // A barrier, or a flag to the other pipe.
-  void sync(pipe_t next) const { monitor_.sync_within(pipe_, next, SyncPlace::Last); }
+  void sync(pipe_t next) const {
+    const bool is_sure =
+        next == pipe_ || flags_ == SureFlags::Both || (flags_ == SureFlags::ToScalar && next == PIPE_S);
+    if (is_sure) return monitor_.sync_within(pipe_, next, SyncPlace::Last);
+    hand_over(pipe_, next);
+  }
 
   void begin_stage(pipe_t pipe) {
     monitor_.issue(call_.instruction, pipe);
@@ -252,6 +280,7 @@ class Narrator {
  private:
   const Call& call_;
   CoreMonitor& monitor_;
+  const SureFlags flags_;
   pipe_t pipe_ = PIPE_V;
 };
 
@@ -263,7 +292,7 @@ void describe(const Instruction& instruction, pipe_t pipe, std::initializer_list
   const Planner planner(call);
   const Stages stages = pipe == PIPE_V ? planner.stages() : kOneStage;
   const AccessSet sources = planner.sources(), results = ~sources;
-  Narrator narrator(call, monitor);
+  Narrator narrator(call, monitor, stages.flags);
   monitor.issue(instruction, stages.scalar_fills_tmp ? PIPE_S : pipe);
   if (!stages.has_syncs) {
     narrator.access(sources);
