@@ -1,0 +1,48 @@
+// The test that every instruction makes of its operands, checked or not. Most calls leave it at once.
+#include "tiles/instructions/operands/overlap.h"
+#include "tiles/instructions/operands/work_tiles.h"
+
+namespace tilestitch::tiles {
+namespace {
+
+bool share_storage(const TileView& a, const TileView& b) {
+  return a.data <= b.data ? b.data - a.data < storage_of(a) : a.data - b.data < storage_of(b);
+}
+
+// An instruction that makes one pass may write each element where it read it, or narrow rows in place.
+bool is_plainly_in_place(const Call& call, const TileAccess& from, const TileAccess& to) {
+  if (from.use != TileAccess::Read || from.tile->data != to.tile->data || from.tile->cols != to.tile->cols ||
+      from.tile->order != Order::ND || to.tile->order != Order::ND || from.row != to.row ||
+      from.col != to.col) {
+    return false;
+  }
+  const Overlap rule = call.rule(&Row::overlap);
+  if (from.tile->type == to.tile->type) return rule <= Overlap::RowExpansion;
+  if (size_of(to) > size_of(from) || has_four_bits(from.tile->type)) return false;
+  const bool has_one_part = repeats_of(from) == 1 || from.cols * size_of(from) % pto::REPEAT_BYTE == 0;
+  return rule == Overlap::InRows || (rule == Overlap::HeadsFirst && has_one_part);
+}
+
+bool may_overlap(const Call& call) {
+  for (const TileAccess* later = call.accesses.data() + call.accesses.size();
+       later-- != call.accesses.data();) {
+    if (later->tile == nullptr) continue;
+    if (later->use == TileAccess::Read) return false;
+    for (const TileAccess* earlier = call.accesses.data(); earlier != later; ++earlier) {
+      if (earlier->tile == nullptr || !share_storage(*earlier->tile, *later->tile)) continue;
+      if (!is_plainly_in_place(call, *earlier, *later)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void check_operands(const Instruction& instruction, std::initializer_list<TileAccess> accesses,
+                    Variant variant) {
+  const Call call = {instruction, accesses, variant};
+  if (instruction.tmp != nullptr) check_work_tile(call);
+  if (may_overlap(call)) check_overlap(call);
+}
+
+}  // namespace tilestitch::tiles
