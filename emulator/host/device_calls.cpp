@@ -1,4 +1,6 @@
 // CANN's calls for devices, streams, memory and the register window.
+#include <tilestitch/detail/abi.h>
+
 #include "host/device.h"
 #include "host/export.h"
 
