@@ -5,8 +5,8 @@ namespace {
 
 using Access = PipeHistory::Access;
 
-// A vector instruction of more bytes than this has written its first results before the next one reads them.
-// PTO's assembler counts on that, but no header does.
+// A result is in place once the vector pipe has worked through more bytes than this. PTO's assembler counts
+// on that, and so do kernels that pass on the chip, but no header does.
 constexpr int64_t kVectorPipelineBytes = 15 * 256;
 
 // The cube keeps the order of products into an Acc tile of at least this many boxes.
@@ -24,15 +24,35 @@ void report_missing(Severity severity, const PipeHistory& memory, const Access& 
       participle_of(earlier), access.issue.instruction.chip().name, pipe, reason, pipe);
 }
 
+// How many of a span's bytes lie before an address.
+int64_t bytes_before(const Span& span, int64_t address) {
+  const int64_t distance = address - span.begin;
+  return span.count == 1 ? distance : distance / span.pitch * span.bytes;
+}
+
+// Whether the pipe has enough other work between its two uses of the first byte that they share.
+bool are_far_apart(const PipeHistory& buffer, const Access& earlier, const Access& later) {
+  const int64_t shared = std::max(earlier.span.begin, later.span.begin);
+  const int64_t rest_of_earlier =
+      earlier.span.count * earlier.span.bytes - bytes_before(earlier.span, shared);
+  return rest_of_earlier + buffer.written_between(earlier.issue, later.issue) +
+             bytes_before(later.span, shared) >
+         kVectorPipelineBytes;
+}
+
+// Hardware is known to get a read after a write wrong. The chip's own headers leave out the barrier before a
+// write at times.
 void check_vector(const PipeHistory& buffer, const Access& access, const VectorClock& known) {
   const Access* earlier = buffer.find_on_pipe(access, /*earlier_writes=*/true, known);
   if (earlier == nullptr && access.writes)
     earlier = buffer.find_on_pipe(access, /*earlier_writes=*/false, known);
   if (earlier == nullptr) return;
-  const bool streams =
-      earlier->span == access.span && access.span.count == 1 && access.span.bytes > kVectorPipelineBytes;
-  report_missing(streams || !earlier->writes ? Severity::Warning : Severity::Error, buffer, access, *earlier,
-                 streams ? " STREAMS" : "");
+  if (!are_far_apart(buffer, *earlier, access))
+    return report_missing(access.writes ? Severity::Warning : Severity::Error, buffer, access, *earlier);
+  if (!access.writes) {
+    report_missing(Severity::Warning, buffer, access, *earlier,
+                   ", though at this size the first results are usually in place by then");
+  }
 }
 
 }  // namespace

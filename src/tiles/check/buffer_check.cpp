@@ -1,5 +1,7 @@
 #include "tiles/check/buffer_check.h"
 
+#include <pto/cpu/table.hpp>
+
 #include "tiles/check/barriers.h"
 #include "tiles/instructions/placement.h"
 
@@ -7,6 +9,15 @@ namespace tilestitch::tiles {
 namespace {
 
 constexpr size_t kAssignmentsKept = 256;
+
+constexpr PerChip<bool> kOnlyCubeLoadsMat = {false, true};
+
+// The chip's header has no code for these on a vector core, so a mixed kernel need not guard them.
+bool is_left_to_cube(const Instruction& instruction, const TileView& tile, const Core& core) {
+  if (tile.location != TileType::Mat || core.neighbours[0] == nullptr) return false;
+  return instruction.opcode == Opcode::TFILLPAD ||
+         (instruction.opcode == Opcode::TLOAD && kOnlyCubeLoadsMat[instruction.site.chip]);
+}
 
 }  // namespace
 
@@ -29,6 +40,7 @@ void BufferCheck::reset(Core& core, ClusterCheck* cluster) {
   for (BufferState& buffer : buffers_) buffer.clear();
   assignments_.resize(kAssignmentsKept);
   assigned_ = 0;
+  rewrites_.clear();
 }
 
 BufferState& BufferCheck::state_of(const Core& owner, TileType location) {
@@ -38,12 +50,14 @@ BufferState& BufferCheck::state_of(const Core& owner, TileType location) {
 }
 
 void BufferCheck::assign(const Instruction& instruction, const TileView& tile, int64_t offset) {
-  assignments_[assigned_++ % kAssignmentsKept] = {tile.location, tile.rows, tile.cols, offset, instruction.site};
+  assignments_[assigned_++ % kAssignmentsKept] = {tile.location, tile.rows, tile.cols, offset,
+                                                  instruction.site};
 }
 
 void BufferCheck::check_placement(const Issue& issue, Core& owner, const TileView& tile,
                                   const Span& span) const {
-  if ((tile.location == TileType::Vec) != (owner.kind == CoreKind::Vector)) {
+  if ((tile.location == TileType::Vec) != (owner.kind == CoreKind::Vector) &&
+      !is_left_to_cube(issue.instruction, tile, owner)) {
     const bool is_cube = core_->kind == CoreKind::Cube;
     object(Rule::Placement, issue.instruction,
            "uses {} on a {} core, which has no such buffer. Move the kernel to {}/, or in a mixed kernel put "
@@ -66,12 +80,21 @@ void BufferCheck::check_placement(const Issue& issue, Core& owner, const TileVie
 }
 
 void BufferCheck::check_order(BufferState& buffer, const PipeHistory::Access& access, const TileView& tile,
-                              TileAccess::Use use) const {
+                              TileAccess::Use use, const uint8_t* memory) {
   const VectorClock& known = clocks_.known(access.issue.pipe);
   if (use == TileAccess::Arrive) {
     buffer.history.check_arrival(access, clocks_.known_to_others());
   } else {
-    buffer.history.check_other_pipes(access, known);
+    for (const PipeHistory::Access& earlier : buffer.history.find_races(access, known)) {
+      if (!access.writes || !earlier.writes || access.issue.is_of_core(earlier.issue)) {
+        buffer.history.report_race(access, earlier);
+        continue;
+      }
+      const int64_t begin = std::max(access.span.begin, earlier.span.begin);
+      const int64_t end = std::min(access.span.end(), earlier.span.end());
+      const std::string_view bytes = bytes_at(address_of(memory) + begin, end - begin);
+      rewrites_.push_back({&buffer.history, access, earlier, bytes, std::string(bytes)});
+    }
     check_barrier(buffer.history, access, tile, known);
   }
   buffer.history.add(access, clocks_.scalar_published());
@@ -114,11 +137,18 @@ void BufferCheck::access(const Issue& issue, const TileAccess& access) {
              a_tile(tile.location), missing, address);
     }
     const PipeHistory::Access made = {span, issue, writes};
-    check_order(buffer, made, tile, access.use);
+    check_order(buffer, made, tile, access.use, owner.buffer(tile.location));
     if (core_->state.in_auto_mode() || issue.pipe == PIPE_S) continue;
     if (!writes) buffer.tiles.read(tile.location, address, made);
     if (writes && access.use != TileAccess::Destroy) buffer.tiles.write(address, made);
   }
+}
+
+void BufferCheck::end_instruction() {
+  for (const Rewrite& each : rewrites_) {
+    if (each.bytes != each.before) each.history->report_race(each.access, each.earlier);
+  }
+  rewrites_.clear();
 }
 
 void BufferCheck::expose(const TileView& tile) {

@@ -33,6 +33,10 @@ class BufferCheck {
   void reset(Core& core, ClusterCheck* cluster);
 
   void access(const Issue& issue, const TileAccess& access);
+
+  // Call it at whatever follows an instruction.
+  void end_instruction();
+
   bool is_written(const TileAccess& access);
   void assign(const Instruction& instruction, const TileView& tile, int64_t offset);
   void expose(const TileView& tile);
@@ -43,7 +47,7 @@ class BufferCheck {
   void find_spans(const TileAccess& access, Core& owner);
   void check_placement(const Issue& issue, Core& owner, const TileView& tile, const Span& span) const;
   void check_order(BufferState& buffer, const PipeHistory::Access& access, const TileView& tile,
-                   TileAccess::Use use) const;
+                   TileAccess::Use use, const uint8_t* memory);
 
   const PipeClocks& clocks_;
   Core* core_ = nullptr;
@@ -58,6 +62,15 @@ class BufferCheck {
   };
   std::vector<Assignment> assignments_;  // The last few, as a ring.
   size_t assigned_ = 0;
+
+  // Two cores that write the same values do no harm, so such a race waits until the write has been made.
+  struct Rewrite {
+    const PipeHistory* history;
+    PipeHistory::Access access, earlier;
+    std::string_view bytes;
+    std::string before;
+  };
+  std::vector<Rewrite> rewrites_;
 
   std::vector<Span> spans_;
 };

@@ -53,6 +53,7 @@ void CoreCheck::finish() {
 }
 
 void CoreCheck::end_instruction() {
+  buffers_.end_instruction();
   global_.end_instruction();
   for (const InnerSync& sync : inner_syncs_) clocks_.sync_within(issue_, sync.from, sync.to, sync.place);
   inner_syncs_.clear();
@@ -92,7 +93,7 @@ bool CoreCheck::is_written(const TileAccess& access) {
   return buffers_.is_written(access);
 }
 
-void CoreCheck::access_global(const Matrix& matrix, Type /*type*/, int rows, int cols, GlobalUse use) {
+void CoreCheck::access_global(const Matrix& matrix, int rows, int cols, GlobalUse use) {
   const auto inside = enter_runtime();
   spans_.clear();
   add_spans(spans_, matrix, rows, cols, nullptr);

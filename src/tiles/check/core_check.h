@@ -23,7 +23,7 @@ class CoreCheck final : public CoreMonitor {
   void sync_within(pipe_t from, pipe_t to, SyncPlace place) override;
   void access_tile(const TileAccess& access) override;
   bool is_written(const TileAccess& access) override;
-  void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) override;
+  void access_global(const Matrix& matrix, int rows, int cols, GlobalUse use) override;
   void assign(const Instruction& instruction, const TileView& tile, int64_t offset) override;
   void expose(const TileView& tile) override;
   void discard(TileType location, int64_t offset, int64_t bytes) override;

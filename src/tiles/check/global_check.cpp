@@ -55,7 +55,7 @@ void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
   } else {
     cache_.pass_by(access);
     const PipeHistory::Access made = {span, issue, use != GlobalUse::Load};
-    history_.check_other_pipes(made, clocks_.known(issue.pipe));
+    check_other_pipes(made);
     if (use == GlobalUse::Store) check_store_barrier(history_, made, clocks_.known(issue.pipe));
     history_.add(made, 0);
   }
@@ -66,6 +66,11 @@ void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
   } else if (is_shared_ || use != GlobalUse::Load) {
     unshared_.push_back({access, view});
   }
+}
+
+void GlobalCheck::check_other_pipes(const PipeHistory::Access& access) const {
+  for (const PipeHistory::Access& earlier : history_.find_races(access, clocks_.known(access.issue.pipe)))
+    history_.report_race(access, earlier);
 }
 
 void GlobalCheck::claim_ragged_lines(const GlobalAccess& access, const View& view) const {
@@ -152,8 +157,7 @@ void GlobalCheck::access_plainly(const Span& span, PlainUse how, const void* cod
 void GlobalCheck::close(PlainRun& run) {
   if (!std::exchange(run.is_open, false)) return;
   const GlobalAccess& access = run.access;
-  history_.check_other_pipes({access.span, access.issue, access.use != GlobalUse::Load},
-                             clocks_.known(PIPE_S));
+  check_other_pipes({access.span, access.issue, access.use != GlobalUse::Load});
   if (!run.polls) share(access, *run.view);
   if (access.use == GlobalUse::Load) cache_.load(*run.view, access);
   if (access.use == GlobalUse::Store) cache_.store(*run.view, access);

@@ -61,6 +61,7 @@ class GlobalCheck {
 
   void admit_plainly(PlainRun& run, const Instruction& instruction, const Span& span, GlobalUse use,
                      const void* code);
+  void check_other_pipes(const PipeHistory::Access& access) const;
   void close(PlainRun& run);
   void share(const GlobalAccess& access, const View& view);
   void claim_ragged_lines(const GlobalAccess& access, const View& view) const;

@@ -95,22 +95,28 @@ void PipeHistory::for_each_race(const Access& access, uint32_t indices, const Ve
   }
 }
 
-void PipeHistory::check_other_pipes(const Access& access, const VectorClock& known) const {
+std::vector<PipeHistory::Access> PipeHistory::find_races(const Access& access,
+                                                         const VectorClock& known) const {
+  std::vector<Access> races;
+  for_each_race(access, ~(1U << access.issue.index()), known,
+                [&](const Access& earlier) { races.push_back(earlier); });
+  return races;
+}
+
+void PipeHistory::report_race(const Access& access, const Access& earlier) const {
   const Issue& now = access.issue;
-  for_each_race(access, ~(1U << now.index()), known, [&](const Access& earlier) {
-    const Issue& then = earlier.issue;
-    const bool is_one_core = now.is_of_core(then);
-    const auto pipe_of = [&](const Issue& issue) {
-      return pipe_name(issue.pipe) + (is_one_core ? "" : std::string(" of ") + subcore_name(issue.subcore));
-    };
-    const std::string remedy = is_one_core ? fmt::format("Between them, put set_flag{0} and wait_flag{0}",
-                                                         flag_name(then.pipe, now.pipe, 0))
-                                           : remedy_between_cores(now, then);
-    report({Rule::Race, now.instruction, then.instruction.site},
-           "on {} races with {} at {} on {}: it {} bytes of {} that {} may still be {}. {}", pipe_of(now),
-           then.instruction.name, position(then.instruction.site), pipe_of(then), verb_of(access),
-           describe_place(access, earlier), then.instruction.name, participle_of(earlier), remedy);
-  });
+  const Issue& then = earlier.issue;
+  const bool is_one_core = now.is_of_core(then);
+  const auto pipe_of = [&](const Issue& issue) {
+    return pipe_name(issue.pipe) + (is_one_core ? "" : std::string(" of ") + subcore_name(issue.subcore));
+  };
+  const std::string remedy = is_one_core ? fmt::format("Between them, put set_flag{0} and wait_flag{0}",
+                                                       flag_name(then.pipe, now.pipe, 0))
+                                         : remedy_between_cores(now, then);
+  report({Rule::Race, now.instruction, then.instruction.site},
+         "on {} races with {} at {} on {}: it {} bytes of {} that {} may still be {}. {}", pipe_of(now),
+         then.instruction.name, position(then.instruction.site), pipe_of(then), verb_of(access),
+         describe_place(access, earlier), then.instruction.name, participle_of(earlier), remedy);
 }
 
 void PipeHistory::check_arrival(const Access& access, const VectorClock& known_to_sender) const {
@@ -132,6 +138,15 @@ const PipeHistory::Access* PipeHistory::find_on_pipe(const Access& access, bool 
                                                      const VectorClock& known) const {
   const int index = access.issue.index();
   return lists_[index][earlier_writes ? 1 : 0].find(access, known.ended[index], kPipeDepth);
+}
+
+int64_t PipeHistory::written_between(const Issue& earlier, const Issue& later) const {
+  const std::vector<Access>& writes = lists_[later.index()][1].accesses;
+  int64_t bytes = 0;
+  for (auto each = writes.rbegin(); each != writes.rend() && each->issue.number > earlier.number; ++each) {
+    if (each->issue.number < later.number) bytes += each->span.count * each->span.bytes;
+  }
+  return bytes;
 }
 
 const PipeHistory::Access* PipeHistory::in_flight(int index, bool writes, const VectorClock& known) const {

@@ -21,14 +21,18 @@ class PipeHistory {
 
   void clear();
 
-  // Reports the accesses of other pipes that this one races with. `known` is its pipe's clock.
-  void check_other_pipes(const Access& access, const VectorClock& known) const;
+  // The accesses of other pipes that this one races with: of each, the latest. `known` is its pipe's clock.
+  std::vector<Access> find_races(const Access& access, const VectorClock& known) const;
+  void report_race(const Access& access, const Access& earlier) const;
 
   // Reports the accesses of its own core that an access by another core races with.
   void check_arrival(const Access& access, const VectorClock& known_to_sender) const;
 
   // The latest read, or write, of the same bytes on the same pipe that may not have ended, or null.
   const Access* find_on_pipe(const Access& access, bool earlier_writes, const VectorClock& known) const;
+
+  // How many bytes a pipe has written between two of its instructions.
+  int64_t written_between(const Issue& earlier, const Issue& later) const;
 
   // The last read, or write, on a pipe if it may not have ended, or null.
   const Access* in_flight(int index, bool writes, const VectorClock& known) const;

@@ -26,7 +26,7 @@ void Hazards::add(device::Hazard hazard, bool is_fatal) {
 
   // Which of two cores comes first differs from run to run.
   const auto [first, second] = std::minmax<std::string>({hazard.at.text(), hazard.other.text()});
-  const Key key = {hazard.rule, first, second};
+  const Key key = {hazard.rule, hazard.is_error, first, second};
   if (of_this_run_.insert(key).second) {
     hazard.is_new = of_any_run_.insert(key).second;
     hazards_.push_back(hazard);

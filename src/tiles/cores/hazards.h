@@ -55,7 +55,7 @@ class TILESTITCH_API Hazards {
   device::SourceLine locate(const void* code) const;
 
  private:
-  using Key = std::tuple<device::Rule, std::string, std::string>;
+  using Key = std::tuple<device::Rule, bool, std::string, std::string>;
 
   const Locate locate_;
   uint64_t run_;

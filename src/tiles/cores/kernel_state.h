@@ -83,7 +83,7 @@ struct KernelState {
   uint64_t flag_address = 0;      // From set_ffts_base_addr.
   std::vector<TileBlock> blocks;  // By address.
   bool has_placed_tiles = false;
-  FlagCounts flags;                         // Unless the checker follows them.
+  FlagCounts flags;                          // Unless the checker follows them.
   std::vector<PackedMove> packed_moves[2];   // To Left and to Right, the oldest first.
   std::vector<AccBox> products, unit_flags;  // By address, as far as the kernel has used the buffer.
 

@@ -80,8 +80,7 @@ class Queue {
     if (SlotUses* const uses = compared_uses()) uses->push(use);
     const Matrix part = slot(use, lane);
     if (monitor != nullptr && uses_ring())
-      monitor->access_global(part, result.type, rows, cols,
-                             result.atomic ? GlobalUse::Add : GlobalUse::Store);
+      monitor->access_global(part, rows, cols, result.atomic ? GlobalUse::Add : GlobalUse::Store);
 
     const Matrix source = from_acc ? drained(tile, result.type, drain) : matrix_of(tile);
     if (result.atomic && uses_ring()) {
@@ -101,8 +100,7 @@ class Queue {
     const SlotUse use = use_of(tile, lane);
     if (SlotUses* const uses = compared_uses()) uses->pop(use);
     const Matrix part = slot(use, lane);
-    if (monitor != nullptr && uses_ring())
-      monitor->access_global(part, tile.type, rows, cols, GlobalUse::Load);
+    if (monitor != nullptr && uses_ring()) monitor->access_global(part, rows, cols, GlobalUse::Load);
     copy(matrix_of(tile), part, rows, cols);
   }
 

@@ -13,6 +13,7 @@ constexpr int32_t kCodeAddress = -1;
 struct Passed {
   uint64_t run;
   Rule rule;
+  Severity severity;
   const char *file, *other_file;
   int32_t line, other_line;
 
@@ -53,7 +54,7 @@ void vreport(const Breach& breach, fmt::string_view problem, fmt::format_args va
   const KernelCall* const call = this_core().call;
   Hazards& hazards = hazards_of(call);
   const CallSite& site = breach.instruction.site;
-  const Passed place = {hazards.run(),     breach.rule, site.file,
+  const Passed place = {hazards.run(),     breach.rule, breach.severity,  site.file,
                         breach.other.file, site.line,   breach.other.line};
   const size_t hash = reinterpret_cast<uintptr_t>(site.file) + static_cast<size_t>(site.line) * 7 +
                       static_cast<size_t>(breach.other.line);

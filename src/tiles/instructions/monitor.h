@@ -87,7 +87,7 @@ class CoreMonitor {
   virtual void sync_within(pipe_t from, pipe_t to, SyncPlace place) = 0;
   virtual void access_tile(const TileAccess& access) = 0;
   virtual bool is_written(const TileAccess& access) = 0;  // Only asks: it is no access.
-  virtual void access_global(const Matrix& matrix, Type type, int rows, int cols, GlobalUse use) = 0;
+  virtual void access_global(const Matrix& matrix, int rows, int cols, GlobalUse use) = 0;
 
   virtual void assign(const Instruction& instruction, const TileView& tile, int64_t offset) = 0;
   virtual void expose(const TileView& tile) = 0;  // From now on its bytes count as written.

@@ -114,7 +114,7 @@ void target::add_element(void* address, const void* value, Element type, const c
   auto* const target = static_cast<uint8_t*>(address);
   if (CoreMonitor* monitor = this_core().monitor) {
     monitor->issue({"add", {file, line}}, PIPE_S);
-    monitor->access_global(row_major({target, 0}, bytes_of(type)), type, 1, 1, GlobalUse::Add);
+    monitor->access_global(row_major({target, 0}, bytes_of(type)), 1, 1, GlobalUse::Add);
   }
   AddressLock lock;
   lock.cover(target, target);

@@ -62,14 +62,13 @@ int64_t even_run(const GlobalView& tensor, std::initializer_list<int> axes, int6
   return run;
 }
 
-void load_part(CoreMonitor* monitor, const TileView& to, const Matrix& from, Type type,
-               std::optional<uint64_t> pad) {
+void load_part(CoreMonitor* monitor, const TileView& to, const Matrix& from, std::optional<uint64_t> pad) {
   const int rows = to.valid_rows;
   const int cols = to.valid_cols;
   const int padded = pad ? std::min(round_up(cols, block_of(to.type)), to.cols) : cols;
   if (monitor != nullptr && !is_empty(to)) {
     monitor->access_tile(writes(to, rows, padded));
-    monitor->access_global(from, type, rows, cols, GlobalUse::Load);
+    monitor->access_global(from, rows, cols, GlobalUse::Load);
   }
   const Matrix target = matrix_of(to);
   copy(target, from, rows, cols);
@@ -80,8 +79,7 @@ void load_part(CoreMonitor* monitor, const TileView& to, const Matrix& from, Typ
 void store_part(CoreMonitor* monitor, const Matrix& to, Type type, const Matrix& from, int rows, int cols,
                 bool atomic) {
   if (cols == 0) return;
-  if (monitor != nullptr)
-    monitor->access_global(to, type, rows, cols, atomic ? GlobalUse::Add : GlobalUse::Store);
+  if (monitor != nullptr) monitor->access_global(to, rows, cols, atomic ? GlobalUse::Add : GlobalUse::Store);
   if (atomic) return add_atomically(to, from, type, rows, cols);
   copy(to, from, rows, cols);
 }
@@ -91,11 +89,9 @@ void load(const Instruction& instruction, const TileView& to, const GlobalView& 
   CoreMonitor* const monitor = begin(instruction, PIPE_MTE2, {none_of(to)});
   this_core().ended_at_start = false;
   const std::optional<uint64_t> pad = block_pad(instruction, to);
-  if (is_plain(to, from)) return load_part(monitor, to, rows_of(from), from.type, pad);
+  if (is_plain(to, from)) return load_part(monitor, to, rows_of(from), pad);
   Bursts(instruction, Bursts::Load, in_bytes(to), from)
-      .for_each([&](const TileView& part, const Matrix& global) {
-        load_part(monitor, part, global, from.type, pad);
-      });
+      .for_each([&](const TileView& part, const Matrix& global) { load_part(monitor, part, global, pad); });
 }
 
 // A line of scales is a row of the left operand's or a column of the right one's. The engine takes each pair
@@ -107,7 +103,7 @@ void load_scales(const Instruction& instruction, const TileView& to, const Globa
   if (left && to.rows == 1) {
     TileView row = as_one_row(to, round_up(to.cols, pto::BLOCK_BYTE_SIZE));
     row.valid_cols = to.valid_cols;
-    return load_part(monitor, row, row_major({static_cast<uint8_t*>(from.data), 0}, 1), from.type, 0);
+    return load_part(monitor, row, row_major({static_cast<uint8_t*>(from.data), 0}, 1), 0);
   }
 
   const int lines = left ? to.valid_rows : to.valid_cols;
@@ -126,7 +122,7 @@ void load_scales(const Instruction& instruction, const TileView& to, const Globa
   TileView pairs = as_boxes(words, (left ? to.cols : to.rows) / 2, lines);
   pairs.valid_rows = length / 2;
   const Matrix global = row_major({static_cast<uint8_t*>(from.data), from.stride[2]}, 2);
-  load_part(monitor, pairs, by_lines ? global.transposed() : global, from.type, 0);
+  load_part(monitor, pairs, by_lines ? global.transposed() : global, 0);
 }
 
 void prefetch(const Instruction& instruction, const TileView& to, const GlobalView& from) {
@@ -150,7 +146,7 @@ void prefetch(const Instruction& instruction, const TileView& to, const GlobalVi
             static_cast<int>(std::min({most_rows, shape[3] - row, int64_t{room / piece.cols}}));
         uint8_t* const first =
             static_cast<uint8_t*>(from.data) + (start + row * stride[3] + col * stride[4]) * size;
-        load_part(monitor, piece, row_major({first, stride[3] * size}, size), from.type);
+        load_part(monitor, piece, row_major({first, stride[3] * size}, size));
       }
     }
   }

@@ -162,7 +162,7 @@ void load_conv_tile(const Instruction& instruction, const ConvView& to, const Gl
                                size,
                                {plan.row_stride * size},
                                {plan.col_stride * size}};
-        load_part(monitor, part, global, from.type, 0);
+        load_part(monitor, part, global, 0);
       }
     }
   }

@@ -41,7 +41,7 @@ void describe_moves(CoreMonitor& monitor, const GlobalView& tensor, const int64_
   }
   if (!monitor.is_local(tensor.data)) return;
   for_each_piece(shape, [&](const auto& piece_of, int rows, int cols) {
-    monitor.access_global(piece_of(tensor), tensor.type, rows, cols, use);
+    monitor.access_global(piece_of(tensor), rows, cols, use);
   });
 }
 

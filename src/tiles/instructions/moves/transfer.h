@@ -16,7 +16,7 @@ inline TileAccess none_of(const TileView& tile) {
 }
 
 // Loads the valid region of a row-major or NZ tile. A pad element fills each row up to a 32-byte block.
-void load_part(CoreMonitor* monitor, const TileView& to, const Matrix& from, Type type,
+void load_part(CoreMonitor* monitor, const TileView& to, const Matrix& from,
                std::optional<uint64_t> pad = {});
 
 void store_part(CoreMonitor* monitor, const Matrix& to, Type type, const Matrix& from, int rows, int cols,

@@ -21,8 +21,8 @@ Plane reach(const Instruction& instruction, const MoveEnd& bursts, int64_t count
     const Plane plane = {reinterpret_cast<uint8_t*>(bursts.first.value),
                          bursts.pitch};  // NOLINT(*-int-to-ptr)
     if (core.monitor != nullptr) {
-      core.monitor->access_global(row_major(plane, 1), Type::UInt8, static_cast<int>(count),
-                                  static_cast<int>(bytes), is_write ? GlobalUse::Store : GlobalUse::Load);
+      core.monitor->access_global(row_major(plane, 1), static_cast<int>(count), static_cast<int>(bytes),
+                                  is_write ? GlobalUse::Store : GlobalUse::Load);
     }
     return plane;
   }

@@ -44,7 +44,7 @@ Places read_indices(const Instruction& instruction, pipe_t pipe, const TileView&
 Places load_indices(const GlobalView& indices, int rows, int cols) {
   const Matrix matrix = row_major({static_cast<uint8_t*>(indices.data), 4 * indices.stride[3]}, 4);
   if (CoreMonitor* const monitor = this_core().monitor) {
-    monitor->access_global(matrix, indices.type, rows, cols, GlobalUse::Load);
+    monitor->access_global(matrix, rows, cols, GlobalUse::Load);
   }
   return places_of(matrix, rows, cols);
 }
@@ -132,8 +132,7 @@ uint8_t* staged(const Instruction& instruction, const TileView& tile, const Glob
          count);
   }
   const Matrix storage = row_major({static_cast<uint8_t*>(stage.data), 0}, bytes_of(tile.type));
-  if (CoreMonitor* const monitor = this_core().monitor)
-    monitor->access_global(storage, stage.type, 1, count, use);
+  if (CoreMonitor* const monitor = this_core().monitor) monitor->access_global(storage, 1, count, use);
   return storage.data;
 }
 

@@ -56,7 +56,7 @@ void IndexedTable::locate_elements(Places indices, GlobalUse use) const {
   for (uint32_t& place : indices) {
     if (place == kNowhere) continue;
     if (boxed_) place = static_cast<uint32_t>(boxed_place(place / width_, place % width_));
-    if (monitor_ != nullptr) monitor_->access_global(run_at(place), view_.type, 1, 1, use);
+    if (monitor_ != nullptr) monitor_->access_global(run_at(place), 1, 1, use);
   }
 }
 

@@ -32,7 +32,7 @@ class IndexedTable {
     const int count = boxed_ ? static_cast<int>(view_.shape[4]) : width_;
     for (int col = 0; col < width_; col += count) {
       const Matrix run = run_at(boxed_ ? boxed_place(row, col) : row * pitch_);
-      if (monitor_ != nullptr) monitor_->access_global(run, view_.type, 1, count, use);
+      if (monitor_ != nullptr) monitor_->access_global(run, 1, count, use);
       visit(run, col, count);
     }
   }
