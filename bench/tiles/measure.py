@@ -62,7 +62,7 @@ def checker() -> Figure:
     np.testing.assert_allclose(checked(q=q, k=k, v=v)["out"], plain(q=q, k=k, v=v)["out"], atol=1e-5)
     ours, theirs = best_seconds(lambda: checked(q=q, k=k, v=v), lambda: plain(q=q, k=k, v=v))
     work, peer = "Attention with the checker", f"without it {theirs * 1e3:.1f} ms"
-    return Figure(work, f"{ours * 1e3:.1f} ms", peer, ours / theirs, 5, 2, lower_is_better=True)
+    return Figure(work, f"{ours * 1e3:.1f} ms", peer, ours / theirs, 2, 1.3, lower_is_better=True)
 
 
 def one_round() -> dict[str, tuple[float, float]]:

@@ -17,12 +17,21 @@ constexpr size_t kLongWalk = 16;
 Reachability::Node Reachability::add(std::span<const Node> predecessors) {
   const auto node = static_cast<Node>(nodes_.size());
   nodes_.push_back({edges_.size()});
-  for (const Node earlier : predecessors) {
-    edges_.push_back(earlier);
-    if (nodes_[earlier].first_successor == kNone) nodes_[earlier].first_successor = node;
-  }
+  edges_.insert(edges_.end(), predecessors.begin(), predecessors.end());
   std::sort(edges_.end() - std::ssize(predecessors), edges_.end());
+  for (const Node earlier : predecessors) {
+    if (nodes_[earlier].successor == kNone) offer_successor(earlier);
+  }
+  offer_successor(node);
   return node;
+}
+
+// To those of its predecessors that have none, or only a dead end.
+void Reachability::offer_successor(Node successor) {
+  for (const Node earlier : predecessors_of(successor)) {
+    Node& known = nodes_[earlier].successor;
+    if (known == kNone || nodes_[known].successor == kNone) known = successor;
+  }
 }
 
 std::span<const Reachability::Node> Reachability::predecessors_of(Node node) const {
@@ -32,7 +41,7 @@ std::span<const Reachability::Node> Reachability::predecessors_of(Node node) con
 
 bool Reachability::leads(Node from, Node to) {
   std::vector<Node> ahead;
-  for (Node node = from; node <= to && ahead.size() < kLookAhead; node = nodes_[node].first_successor) {
+  for (Node node = from; node <= to && ahead.size() < kLookAhead; node = nodes_[node].successor) {
     if (node == to) return true;
     ahead.push_back(node);
   }
@@ -69,28 +78,35 @@ bool Reachability::leads(Node from, Node to) {
   return false;
 }
 
-// The path is `lower`, then perhaps a known stretch, then the search's trail from `meeting` up to `to`.
-void Reachability::label(std::span<const Node> lower, Node meeting, Node to) {
-  std::vector<Node> upper = {meeting};
-  while (upper.back() != to) upper.push_back(nodes_[upper.back()].came_from);
+void Reachability::unlabel(Node node, uint32_t path) {
+  if (nodes_[node].path == path) nodes_[node].path = kNone;
+}
 
-  uint32_t path = nodes_[meeting].path;
-  const bool is_known = path != kNone && nodes_[lower.back()].path == path;
-  bool takes_lower = is_known && paths_[path].first == lower.back();
-  bool takes_upper = is_known && paths_[path].last == meeting;
-  if (!is_known || (!takes_upper && upper.size() > kLongWalk)) {
-    if (upper.size() + lower.size() <= kLongWalk) return;
-    path = static_cast<uint32_t>(paths_.size());
-    paths_.push_back({lower.front(), to});
-    takes_lower = takes_upper = true;
+// What was found is `lower`, then perhaps a stretch of a known path, then the search's trail from `meeting`
+// up to `to`. A known path takes the new ends in place of its own, unless that loses more than it gains.
+void Reachability::label(std::span<const Node> lower, Node meeting, Node to) {
+  std::vector<Node> upper;
+  for (Node node = meeting; node != to;) upper.push_back(node = nodes_[node].came_from);
+
+  uint32_t label = nodes_[meeting].path;
+  if (label == kNone || nodes_[lower.back()].path != label) {
+    if (lower.size() + upper.size() <= kLongWalk) return;
+    label = static_cast<uint32_t>(paths_.size());
+    paths_.push_back({lower.back()});
+    if (meeting != lower.back()) paths_.back().push_back(meeting);
+    nodes_[lower.back()].path = nodes_[meeting].path = label;
   }
-  if (takes_lower) {
-    for (const Node node : lower) nodes_[node].path = path;
-    paths_[path].first = lower.front();
+  std::deque<Node>& path = paths_[label];
+  const auto above = static_cast<size_t>(path.end() - std::ranges::upper_bound(path, meeting));
+  if (!upper.empty() && above <= upper.size()) {
+    for (; path.back() != meeting; path.pop_back()) unlabel(path.back(), label);
+    for (const Node node : upper) nodes_[path.emplace_back(node)].path = label;
   }
-  if (takes_upper) {
-    for (const Node node : upper) nodes_[node].path = path;
-    paths_[path].last = to;
+  const auto below = static_cast<size_t>(std::ranges::lower_bound(path, lower.back()) - path.begin());
+  if (below < lower.size()) {
+    for (; path.front() != lower.back(); path.pop_front()) unlabel(path.front(), label);
+    for (auto node = lower.rbegin() + 1; node != lower.rend(); ++node)
+      nodes_[path.emplace_front(*node)].path = label;
   }
 }
 

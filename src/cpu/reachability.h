@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -30,23 +31,20 @@ class Reachability {
 
   struct Entry {
     size_t first_edge;
-    Node first_successor = kNone;
+    Node successor = kNone;  // If it can, one that has successors itself.
     uint32_t path = kNone;
     uint64_t search = 0;     // The last one that came here,
     Node came_from = kNone;  // and the later node from which it did.
   };
 
-  // Each of its nodes leads to all its later ones.
-  struct Path {
-    Node first, last;
-  };
-
   std::span<const Node> predecessors_of(Node node) const;
+  void offer_successor(Node successor);
   void label(std::span<const Node> lower, Node meeting, Node to);
+  void unlabel(Node node, uint32_t path);
 
   std::vector<Entry> nodes_;
   std::vector<Node> edges_;
-  std::vector<Path> paths_;
+  std::vector<std::deque<Node>> paths_;  // Each node of one leads to the next. It may have a newer label.
   uint64_t searches_ = 0, steps_ = 0;
 };
 

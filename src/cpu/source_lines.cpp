@@ -40,7 +40,7 @@ std::string KernelLines::within_folder(const std::string& file) const {
 
 device::SourceLine KernelLines::find(const void* code) {
   const std::lock_guard lock(mutex_);
-  const auto [entry, is_new] = found_.try_emplace(code, device::SourceLine{"a library's header"});
+  const auto [entry, is_new] = found_.try_emplace(code, device::SourceLine{"an unknown line"});
   for (const Library& kernel : kernels_) {
     if (!is_new) break;
     if (const auto line = find_source_line(kernel, reinterpret_cast<uintptr_t>(code)))

@@ -39,9 +39,9 @@ inline const char* name_of(Rule rule) {
 
 struct SourceLine {
   std::string file;  // Empty if there is none. A relative path starts in the program's folder.
-  int number = 0;
+  int number = 0;    // 0 if it is not known.
 
-  std::string text() const { return file + ":" + std::to_string(number); }
+  std::string text() const { return number == 0 ? file : file + ":" + std::to_string(number); }
 };
 
 struct Hazard {

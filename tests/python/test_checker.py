@@ -1,11 +1,11 @@
 """Each fault that the checker reports, and the nearest correct kernel, which it must not."""
 
-import contextlib
 import re
+import warnings
 
 import numpy as np
 import pytest
-from tile_folders import make_tile_folder
+from tile_folders import make_tile_folder, numbered, reported
 
 import tilestitch as ts
 
@@ -21,7 +21,7 @@ TASSIGN(a, 0), TASSIGN(b, 512), TASSIGN(half_a, 0), TASSIGN(other_half, 32);
 Global X = whole(x), Y = whole(y), Sum = whole(sum), Temp = whole(temp);
 """
 
-# Each is the lines of a kernel, and what the error says. {1} is the position of the second line.
+# Each is the lines of a kernel, and its report.
 CASES = {
     "clean": (["TLOAD(a, X);", "order(PIPE_MTE2, PIPE_V);", "TADD(b, a, a);", "order(PIPE_V, PIPE_MTE3);",
                "TSTORE(Y, b);", "order(PIPE_MTE3, PIPE_S);"], None),
@@ -73,7 +73,14 @@ CASES = {
     "never assigned": (["TEXPANDS(unplaced, 1);"], "{0}: TEXPANDS .* never assigned"),
     "never written": (["TABS(b, a);"], "{0}: TABS reads .* before it was written"),
     "partly written": (["TEXPANDS(half_a, 1);", "TABS(b, a);"], "{1}: TABS reads .* byte 0x20 "),
-    "written through data": (["for (int i = 0; i < 128; ++i) a.data()[i] = 1; TABS(b, a);"], None),
+    "written through data": (["for (int i = 0; i < 128; ++i) a.data()[i] = 1;",
+                              "order(PIPE_S, PIPE_V); TABS(b, a);"], None),
+    "data without a flag": (["for (int i = 0; i < 128; ++i) a.data()[i] = 1;", "TABS(b, a);"],
+                            r"{1}: TABS .* plain C\+\+ at {0} .*set_flag\(PIPE_S, PIPE_V,"),
+    "data but for one": (["for (int i = 1; i < 128; ++i) a.data()[i] = 1;", "all(); TABS(b, a);"],
+                         "{1}: TABS reads .* before it was written"),
+    "data read too soon": (["TLOAD(a, X);", "y.data()[0] = a.data()[5];"],
+                           r"{1}: plain C\+\+ on PIPE_S races with TLOAD at {0}"),
     "tmp is destroyed": (["TEXPANDS(a, 1); TEXPANDS(b, 1); TASSIGN(unplaced, 1024); TROWPROD(unplaced, a, b);",
                           "TABS(a, b);"], "{1}: TABS reads .* tmp"),
     "product too deep": (["TileAcc<int32_t, 16, 16> c; TileLeft<int8_t, 16, 4096> l;",
@@ -87,7 +94,7 @@ CASES = {
                            "{0}: TSTORE stores outside the views.* offset 16 from argument 2"),
     "add outside": (["sum.add(16, 1);"], "{0}: add stores outside the views"),
     "store to In": (["TEXPANDS(a, 1); all(); TSTORE(X, a);"], "{0}: TSTORE stores to argument 1.* an In"),
-    "plain C++ store to In": (["x.data()[3] = 7;"], "stores to argument 1.* an In"),
+    "plain C++ store to In": (["x.data()[3] = 7;"], r"{0}: plain C\+\+ stores to argument 1.* an In"),
     "plain store to Accum": (["TEXPANDS(a, 1); all(); TSTORE(Sum, a);"],
                              "{0}: TSTORE is a plain store .* Accum"),
     "atomic store": (["TEXPANDS(a, 1); all(); TSTORE<Vec, Global, AtomicType::AtomicAdd>(Sum, a); all();"],
@@ -95,7 +102,52 @@ CASES = {
     "undefined scratch": (["TLOAD(a, Temp);"], "{0}: TLOAD reads scratch that nothing has written"),
     "scratch but for one": (["for (int i = 1; i < 128; ++i) temp.data()[i] = 0;", "TLOAD(a, Temp);"],
                             "{1}: TLOAD reads scratch"),
-    "scratch from plain C++": (["for (int i = 0; i < 128; ++i) temp.data()[i] = 0; TLOAD(a, Temp);"], None),
+    "scratch from plain C++": (["for (int i = 0; i < 128; ++i) temp.data()[i] = 0;",
+                                "dcci(temp.data(), ENTIRE_DATA_CACHE); TLOAD(a, Temp);"], None),
+
+    "no barrier": (["TEXPANDS(a, 1);", "TABS(b, a);"],
+                   r"{1}: TABS reads .* TEXPANDS at {0} .*Put pipe_barrier\(PIPE_V\) between"),
+    "barrier": (["TEXPANDS(a, 1); pipe_barrier(PIPE_V); TABS(b, a);"], None),
+    "barrier too early": (["pipe_barrier(PIPE_V); TEXPANDS(a, 1);", "TABS(b, a);"], "{1}: TABS reads"),
+    "independent vectors": (["TEXPANDS(half_a, 1); TEXPANDS(other_half, 1); TEXPANDS(b, 1);"], None),
+    "barrier missing in a loop": (["TEXPANDS(a, 1); all();", "for (int i = 0; i < 2; ++i) TADD(a, a, a);"],
+                                  "{1}: TADD reads .* TADD at {1}"),
+    "no barrier before a write": (["TEXPANDS(a, 1); all(); TABS(b, a);", "TEXPANDS(a, 2);"],
+                                  "warning: {1}: TEXPANDS writes .* TABS at {0} may still be reading"),
+    "no barrier between writes": (["TEXPANDS(a, 1);", "TEXPANDS(a, 2);"],
+                                  "warning: {1}: TEXPANDS writes .* TEXPANDS at {0} may still be writing"),
+    "no barrier in a long stream": (["Tile<TileType::Vec, float, 16, 64> big; TASSIGN(big, 0); TEXPANDS(big, 1);",
+                                     "TABS(big, big);"], "warning: {1}: TABS reads .* at {0} .* at this size"),
+    "the end of a long stream": (["Tile<TileType::Vec, float, 16, 64> big; TASSIGN(big, 0); TEXPANDS(big, 1);",
+                                  "TASSIGN(a, 3584); TABS(a, a);"], "{1}: TABS reads .* at {0}"),
+    "a lone flag is no barrier": (["TEXPANDS(a, 1); order(PIPE_V, PIPE_MTE3);", "TABS(b, a);"], "{1}: TABS reads"),
+    "a round trip is one": (["TEXPANDS(a, 1); order(PIPE_V, PIPE_MTE3); order(PIPE_MTE3, PIPE_V); TABS(b, a);"],
+                            None),
+    "an event within a pipe": (["Event<Op::TEXPANDS, Op::TABS> filled = TEXPANDS(a, 1); TABS(b, a, filled);"], None),
+    "two loads": (["TLOAD(a, X);", "TLOAD(a, Y);"], r"warning: {1}: TLOAD writes .* pipe_barrier\(PIPE_MTE2\)"),
+    "two stores": (["TEXPANDS(a, 1); all(); TSTORE(Y, a);", "TSTORE(Y, a); all();"],
+                   r"warning: {1}: TSTORE writes .* global memory .* at {0} .* pipe_barrier\(PIPE_MTE3\)"),
+    "a barrier of the cube": (["pipe_barrier(PIPE_FIX);"], "{0}: pipe_barrier names PIPE_FIX, which a vector core"),
+    "a flag of the cube": (["set_flag(PIPE_MTE1, PIPE_V, EVENT_ID0);"], "{0}: set_flag names PIPE_MTE1"),
+    "a barrier of the scalar unit": (["pipe_barrier(PIPE_S);"], "warning: {0}: pipe_barrier names PIPE_S"),
+    "set twice": (["set_flag(PIPE_V, PIPE_MTE2, EVENT_ID1);", "set_flag(PIPE_V, PIPE_MTE2, EVENT_ID1);"],
+                  "{1}: set_flag .* again before the wait for the one at {0}"),
+    "a flag that an instruction uses": (["TEXPANDS(a, 1); all(); set_flag(PIPE_V, PIPE_S, EVENT_ID0);",
+                                         "TROWEXPAND(b, a);"], "{1}: TROWEXPAND uses the flag .* set_flag at {0}"),
+    "another flag beside it": (["TEXPANDS(a, 1); all(); set_flag(PIPE_V, PIPE_S, EVENT_ID1);",
+                                "TROWEXPAND(b, a); wait_flag(PIPE_V, PIPE_S, EVENT_ID1);"], None),
+
+    "an offset in elements": (["TLOAD(a, X); all(); TASSIGN(b, 128);", "TLOAD(b, Y); all();",
+                               "TSTORE(Y, a); all();"],
+                              "warning: {2}: TSTORE reads a Vec tile at bytes 0x0 to 0x200, over which TLOAD at {1}"),
+    "a large tile over a small one": (["Vec small(1, 16); TASSIGN(small, 256); TEXPANDS(small, 1); all();",
+                                       "TLOAD(a, X); all();", "TABS(small, small);"],
+                                      "warning: {2}: TABS reads .* TLOAD at {1}"),
+    "a window is written": (["TLOAD(a, X); all(); TEXPANDS(other_half, 0); all(); TSTORE(Y, a); all();"], None),
+    "windows make a tile": (["TEXPANDS(half_a, 1); TEXPANDS(other_half, 0); all(); TSTORE(Y, a); all();"], None),
+    "a window is read": (["TLOAD(a, X); all(); TABS(other_half, other_half);"], None),
+    "a dead tile is covered": (["TLOAD(a, X); all(); TSTORE(Y, a); all(); TASSIGN(b, 128); TLOAD(b, X); all();",
+                                "TSTORE(Y, b); all(); TLOAD(a, X); all(); TSTORE(Y, a); all();"], None),
 }  # fmt: skip
 
 PROGRAM = """
@@ -107,13 +159,9 @@ g.kernel("cases")(x, y, wide(g.zeros<float>({8, 32})), g.temp<float>({8, 16}), g
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    body = (
-        "(ts::In<float> x, ts::Out<float> y, ts::Accum<float> sum, ts::InOut<float> temp, int which) {"
-        + PRELUDE
-    )
-    for index, (lines, _) in enumerate(CASES.values()):
-        body += f"if (which == {index}) {{\n#line {100 * (index + 1)}\n" + "\n".join(lines) + "\n}\n"
-    return make_tile_folder(tmp_path_factory.mktemp("cases"), PROGRAM, cases=body + "}")
+    head = "(ts::In<float> x, ts::InOut<float> y, ts::Accum<float> sum, ts::InOut<float> temp, int which) {"
+    body = head + PRELUDE + numbered(CASES) + "}"
+    return make_tile_folder(tmp_path_factory.mktemp("cases"), PROGRAM, cases=body)
 
 
 @pytest.fixture(scope="module")
@@ -127,26 +175,30 @@ def run(program, name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_case(checked, name):
-    lines, message = CASES[name]
-    if message is None:
+    with reported(CASES, name):
         assert run(checked, name)["y"][:, 16:].max() == 0
-        return
-    positions = [rf"cases\.cpp:{100 * (list(CASES).index(name) + 1) + line}" for line in range(len(lines))]
-    with pytest.raises(ts.RunError, match=r"kernel 'cases' \(task 0.*" + message.format(*positions)):
-        run(checked, name)
 
 
-def test_nothing_is_checked_unless_asked_for(folder):
+def test_races_are_not_sought_unless_asked_for(folder):
     program = ts.Device().load(folder)
-    for name in ["read after write", "wait alone", "beyond capacity", "never written"]:
-        run(program, name)
-    assert run(program, "store in flight")["y"][:, :16].min() == 1
+    with warnings.catch_warnings(action="error"):
+        for name in [
+            "read after write",
+            "never written",
+            "no barrier",
+            "window at the end",
+            "events",
+            "clean",
+        ]:
+            run(program, name)
+        assert run(program, "store in flight")["y"][:, :16].min() == 1
 
 
-def test_a5_has_more_room_and_keeps_tmp(folder):
+def test_a5_has_more_room_keeps_tmp_and_needs_no_vector_barrier(folder):
     program = ts.Device("cpu-a5", check=True).load(folder)
-    run(program, "across the end")
-    run(program, "tmp is destroyed")
+    with warnings.catch_warnings(action="error"):
+        for name in ["across the end", "tmp is destroyed", "no barrier", "no barrier before a write"]:
+            run(program, name)
     with pytest.raises(ts.RunError, match="256 KiB on a5"):
         run(program, "beyond capacity")
 
@@ -242,54 +294,3 @@ def test_a2a3_makes_boxes_with_a_stride_of_16_bits(extract):
     extract("cpu-a5", stride=65536)
     with pytest.raises(ts.RunError, match=r"TLOAD .* stride of 65536"):
         extract("cpu", stride=65536)
-
-
-# What each of three blocks does. at(n) is the 2 x 16 elements of y from column n on.
-BLOCK_CASES = {
-    "apart": ("TLOAD(b, at(16 * block)); all(); TSTORE(at(16 * block), a);", None),
-    "all load": ("TLOAD(b, at(8 * block)); TLOAD(b, at(0));", None),
-    "all add": ("TSTORE<Vec, Global, AtomicType::AtomicAdd>(at(0), a);", None),
-    "equal values": ("TEXPANDS(a, 5); all(); TSTORE(at(8 * block), a);", None),
-    "after a barrier": ("TSTORE(at(16 * block), a); SYNCALL(); TLOAD(b, at(0));", None),
-    "after a signal": ("comm::Signal done(flag.data()); if (block == 2) TSTORE(at(0), a), all();"
-                       "comm::TNOTIFY(done, 1, comm::NotifyOp::AtomicAdd);"
-                       "comm::TWAIT(done, 3, comm::WaitCmp::GE); TLOAD(b, at(0));", None),
-    "overlapping stores": ("TSTORE(at(15 * block), a);", "TSTORE in block 1 races with TSTORE .* block 0"),
-    "load of a store": ("if (block == 0) TSTORE(at(0), a); else TLOAD(b, at(15));",
-                        "TLOAD in block 1 .* it loads bytes of global memory that the other stores"),
-    "store to a load": ("TLOAD(b, at(0)), TLOAD(b, at(24)), TLOAD(b, at(12)); all();"
-                        "Tile<TileType::Vec, float, 2, 16, BLayout::RowMajor, 1, 1> one; TASSIGN(one, 0);"
-                        "if (block == 2) TSTORE(place = Global(y.data() + 20, {1, 1}), one);",
-                        "TSTORE in block 2 races with TLOAD .* block 0"),
-    "clearing a sum": ("if (block == 0) TSTORE(at(0), a);"
-                       "else TSTORE<Vec, Global, AtomicType::AtomicAdd>(at(0), a);",
-                       "it adds to bytes of global memory that the other stores"),
-    "barrier too late": ("TSTORE(at(0), a); SYNCALL();", "TSTORE in block 1 races"),
-}  # fmt: skip
-BLOCKS = """(ts::InOut<float> y, ts::InOut<int32_t> flag, int which) {
-using namespace pto;
-using Global = GlobalTensor<float, Shape<1, 1, 1, DYNAMIC, DYNAMIC>, Stride<1, 1, 1, 64, 1>>;
-using Vec = Tile<TileType::Vec, float, 2, 16>;
-Global place;
-const auto at = [&](int column) -> Global& { return place = Global(y.data() + column, {2, 16}); };
-const auto all = [] { pipe_barrier(PIPE_ALL); };
-const int block = ts::block_index();
-Vec a, b;
-TASSIGN(a, 0), TASSIGN(b, 128), TEXPANDS(a, block + 1), all();
-"""
-
-
-@pytest.fixture(scope="module")
-def blocks(tmp_path_factory):
-    cases = "".join(f"if (which == {n}) {{ {line} }}\n" for n, (line, _) in enumerate(BLOCK_CASES.values()))
-    program = """g.kernel("part").blocks(3)(g.output<float>("y", {2, 64}), g.zeros<int32_t>({1}),
-                                            g.scalar<int>("which"));"""
-    folder = make_tile_folder(tmp_path_factory.mktemp("blocks"), program, part=BLOCKS + cases + "all(); }")
-    return ts.Device(threads=1, check=True).load(folder)
-
-
-@pytest.mark.parametrize("name", BLOCK_CASES)
-def test_blocks_of_one_task(blocks, name):
-    message = BLOCK_CASES[name][1]
-    with pytest.raises(ts.RunError, match=message) if message else contextlib.nullcontext():
-        blocks(which=list(BLOCK_CASES).index(name))

@@ -1,4 +1,4 @@
-"""Without any one of its flags, each example must fail the checker."""
+"""Without any one of its flags or barriers, each example must fail the checker."""
 
 import re
 import shutil
@@ -11,7 +11,12 @@ from test_gpt2 import TEXT, Checkpoint, Gpt2, tiny  # noqa: F401
 
 import tilestitch as ts
 
-FLAG = re.compile(r"\b(set_flag\(PIPE|wait_flag\(PIPE|order<PIPE)[^;]*;")
+pytestmark = pytest.mark.filterwarnings("error")
+
+FLAG = re.compile(r"\b(set_flag\(PIPE|wait_flag\(PIPE|order<PIPE|pipe_barrier\(PIPE)[^;]*;")
+
+# The chip's code for these instructions ends with a barrier of its own.
+REPEATED = {f"pipe_barrier(PIPE_V); after {name}" for name in ("TROWMAX", "TROWSUM", "TTRI")}
 
 # One build serves all the mutants: a variable names the flags to leave out.
 SWITCH = """#include <stdio.h>
@@ -28,7 +33,8 @@ def with_switches(example, folder):
     flags = []
 
     def switch(match):
-        flags.append((f"{path.name}: {match[0]}", match[1]))
+        last = ["", *re.findall(r"\bT[A-Z]+\b", match.string[: match.start()])][-1]
+        flags.append((f"{match[0]} after {last}", match[1]))
         return f"if (KEPT({len(flags) - 1})) {match[0]}"
 
     for path in sorted([*folder.glob("*/*.cpp"), *folder.glob("*.h")]):
@@ -51,10 +57,10 @@ def survivors(mutants, run, monkeypatch):
         try:
             run()
             alive.append(place)
-        except ts.RunError as error:
-            assert re.search("races with|in flight|nothing has set|left set", str(error))
+        except (ts.RunError, ts.Warning) as error:
+            assert re.search("races with|in flight|Put pipe_barrier|nothing has set|left set", str(error))
     assert len(mutants) >= 8
-    return alive
+    return [place for place in alive if place not in REPEATED]
 
 
 @pytest.mark.parametrize(

@@ -266,6 +266,9 @@ ORDER = {
     ),
 }
 
+# Those of BARRIERS whose tiles are so large that the report is a warning.
+STREAMS = {"after an expansion", "a selection", "a remainder that ends in one", "a transpose by scalars"}
+
 # These have no pipe_barrier. Those within the instruction are enough, until `bad` is set.
 BARRIERS = {
     "an expansion": (A2A3, "fill(bad ? C : B); TROWEXPANDSUB(x, y, column(C))", "TROWEXPANDSUB .*TEXPANDS"),
@@ -394,7 +397,11 @@ def test_a_sound_call_passes_and_its_mutation_is_reported(programs, name):
         if device not in devices:
             checked(which=which, bad=1)
             return
-    with pytest.raises(ts.RunError, match=message):
+    with (
+        pytest.warns(ts.Warning, match=message)
+        if name in STREAMS
+        else pytest.raises(ts.RunError, match=message)
+    ):
         checked(which=which, bad=1)
     if name in WORK_TILES | OVERLAPS:
         with pytest.warns(ts.Warning, match=message):

@@ -11,32 +11,42 @@ bool has_sanitizer(const Words& flags) {
   return std::ranges::any_of(flags, [](const std::string& flag) { return flag.starts_with("-fsanitize="); });
 }
 
+// With either compiler, each access of the source keeps one place in the code: a report needs its line, and
+// the checker finds the pattern of a loop by it.
+Words clang_flags() {
+  Words flags = {"-fno-sanitize-link-runtime", "-fno-sanitize-thread-func-entry-exit", "-fno-unroll-loops",
+                 "-fno-vectorize", "-fno-slp-vectorize"};
+  for (const char* option :
+       {"-tsan-distinguish-volatile", "-tsan-instrument-read-before-write", "-enable-tail-merge=false",
+        "-simplifycfg-sink-common=false", "-simplifycfg-hoist-common=false"}) {
+    flags = flags + Words{"-mllvm", option};
+  }
+  return flags;
+}
+
+Words gcc_flags(int version) {
+  constexpr int kFirstToTellVolatile = 11;
+  // A shared object gets no runtime if that is said to be static.
+  Words flags = {"-static-libtsan",
+                 "-U__SANITIZE_THREAD__",
+                 "-fno-crossjumping",
+                 "-fno-tree-tail-merge",
+                 "-fno-code-hoisting",
+                 "-include",
+                 installation_root() / "share/tilestitch/watch/gcc_prelude.h"};
+  if (version < kFirstToTellVolatile) return flags;
+  return flags + Words{"--param=tsan-distinguish-volatile=1", "--param=tsan-instrument-func-entry-exit=0",
+                       "-Wno-tsan"};
+}
+
 // The name may be a wrapper's, so the compiler is asked.
 Words flags_of_compiler() {
   const std::string macros =
       run_command({compile::host_compiler() + Words{"-dM", "-E", "-x", "c++", "/dev/null"}}).output;
-  // Each access of a loop keeps one place in the code, so that the checker finds its pattern.
-  if (contains(macros, "#define __clang__ ")) {
-    return {"-fno-sanitize-link-runtime",
-            "-fno-sanitize-thread-func-entry-exit",
-            "-fno-unroll-loops",
-            "-fno-vectorize",
-            "-fno-slp-vectorize",
-            "-mllvm",
-            "-tsan-distinguish-volatile",
-            "-mllvm",
-            "-tsan-instrument-read-before-write"};
-  }
-  // A shared object gets no runtime if that is said to be static.
-  Words flags = {"-static-libtsan", "-U__SANITIZE_THREAD__", "-include",
-                 installation_root() / "share/tilestitch/watch/gcc_prelude.h"};
+  if (contains(macros, "#define __clang__ ")) return clang_flags();
   constexpr std::string_view kVersion = "#define __GNUC__ ";
-  constexpr int kFirstToTellVolatile = 11;
   const size_t version = macros.find(kVersion);
-  if (version == std::string::npos || std::atoi(&macros[version + kVersion.size()]) < kFirstToTellVolatile)
-    return flags;
-  return flags + Words{"--param=tsan-distinguish-volatile=1", "--param=tsan-instrument-func-entry-exit=0",
-                       "-Wno-tsan"};
+  return gcc_flags(version == std::string::npos ? 0 : std::atoi(&macros[version + kVersion.size()]));
 }
 
 }  // namespace

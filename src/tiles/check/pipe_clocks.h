@@ -20,6 +20,7 @@ struct Issue {
   uint32_t number;  // On its pipe, from 1.
   uint8_t subcore;
   pipe_t pipe;
+  bool was_cached = false;  // A plain store that was still in the cache when its core signalled others.
 
   int index() const { return VectorClock::index(subcore, pipe); }
   bool is_of_core(const Issue& other) const { return block == other.block && subcore == other.subcore; }

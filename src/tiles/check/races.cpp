@@ -38,7 +38,7 @@ std::string remedy_between_cores(const Issue& later, const Issue& earlier) {
 
 void CoreRaces::report_race(const GlobalAccess& later, const GlobalAccess& earlier) const {
   const Issue& first = earlier.issue;
-  if (first.number == Issue::kNeverEnds) return report_cached(later, first);
+  if (first.was_cached) return report_cached(later, first);
   const std::string race =
       fmt::format("{} races with {} at {} {}: it {} bytes of global memory that the other {}",
                   describe_core(later.issue, first), first.instruction.name, position(first.instruction.site),

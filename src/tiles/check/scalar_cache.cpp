@@ -76,7 +76,8 @@ void ScalarCache::pass_by(const GlobalAccess& access) {
       const bool loads = access.use == GlobalUse::Load;
       if (loads ? (line.dirty & bytes) != 0 : line.dirty != 0) {
         const Instruction& store = line.store.instruction;
-        report({Rule::CacheLine, instruction, store.site},
+        // Hardware is known to lose the store. That the load is stale follows only from the manual.
+        report({Rule::CacheLine, instruction, store.site, loads ? Severity::Warning : Severity::Error},
                "{} that {} at {} has left in the core's cache{}. Call dcci on it between them",
                loads ? "goes past a value" : "writes to a 64-byte line", store.name, position(store.site),
                loads ? ", and loads the old one" : ", whose write-back undoes this");
@@ -103,6 +104,7 @@ void ScalarCache::publish() {
     if (std::exchange(line.is_published, true)) continue;
     Issue cached = line.store;
     cached.number = Issue::kNeverEnds;
+    cached.was_cached = true;
     share_dirty_bytes(address, line, cached);
   }
 }
@@ -117,8 +119,9 @@ void ScalarCache::claim(const View& view, const LinePart& part, const Issue& iss
 void ScalarCache::write_back(int64_t address, const Line& line, const Instruction* dcci) {
   if (line.dirty == 0) return;
   Issue issue = clocks_.issue(line.store.instruction, PIPE_S);
+  issue.was_cached = line.is_published;
   if (line.is_published) share_dirty_bytes(address, line, issue);
-  if (dcci != nullptr) issue.instruction = *dcci;
+  issue.instruction = dcci != nullptr ? *dcci : Instruction{"a plain C++ store", issue.instruction.site};
   claim(*line.view, {address, line.dirty}, issue, dcci != nullptr || !line.view->needs_dcci);
 }
 

@@ -27,7 +27,8 @@ void Hazards::add(device::Hazard hazard, bool is_fatal) {
   // Which of two cores comes first differs from run to run.
   const auto [first, second] = std::minmax<std::string>({hazard.at.text(), hazard.other.text()});
   const Key key = {hazard.rule, hazard.is_error, first, second};
-  if (of_this_run_.insert(key).second) {
+  const bool is_outranked = !hazard.is_error && of_this_run_.contains({hazard.rule, true, first, second});
+  if (!is_outranked && of_this_run_.insert(key).second) {
     hazard.is_new = of_any_run_.insert(key).second;
     hazards_.push_back(hazard);
     has_any_ = true;
@@ -45,7 +46,7 @@ std::vector<device::Hazard> Hazards::take() {
 }
 
 device::SourceLine Hazards::locate(const void* code) const {
-  return locate_ ? locate_(code) : device::SourceLine{"the kernel"};
+  return locate_ ? locate_(code) : device::SourceLine{"an unknown line"};
 }
 
 }  // namespace tilestitch::tiles
