@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +78,13 @@ def tracing(work: str, model: Gpt2, tokens: list[int], start: int, rounds: int) 
     )
 
 
+def checking(work: str, models: list[Gpt2], tokens: list[int], start: int, rounds: int) -> Figure:
+    runs = [partial(model.forward, tokens, start, pages=range(8)) for model in models]
+    checked, plain = best_seconds(*runs, rounds=rounds)
+    times = f"{checked * 1e3:.1f} ms", f"unchecked {plain * 1e3:.1f} ms"
+    return Figure(f"{work}, checked", *times, checked / plain, must_reach=2, aim=1.3, lower_is_better=True)
+
+
 def measure() -> Iterator[Figure]:
     checkpoint = Checkpoint.open()
     ours, peer = Gpt2(checkpoint, ts.Device(threads=THREADS)), Peer(checkpoint)
@@ -92,3 +100,6 @@ def measure() -> Iterator[Figure]:
     yield compare(f"Decode, {GENERATED} tokens", ours, peer, tokens[:1], GENERATED, counted=GENERATED)
     yield tracing("Prefill, 256 tokens", ours, tokens[:256], start=0, rounds=7)
     yield tracing("Decode, one token", ours, tokens[:1], start=64, rounds=30)
+    models = [Gpt2(checkpoint, ts.Device(threads=THREADS, check=True)), ours]
+    yield checking("Prefill, 256 tokens", models, tokens[:256], start=0, rounds=7)
+    yield checking("Decode, one token", models, tokens[:1], start=64, rounds=30)

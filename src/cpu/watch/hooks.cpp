@@ -4,7 +4,17 @@
 #include "tiles/check/watch.h"
 
 using tilestitch::tiles::PlainUse;
-using tilestitch::tiles::watch;
+
+namespace {
+
+[[gnu::always_inline]] inline void note(const volatile void* address, size_t bytes, PlainUse use,
+                                        const void* code) {
+  const uintptr_t above =
+      reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (above >= tilestitch::tiles::kStackAboveKernel) tilestitch::tiles::watch(address, bytes, use, code);
+}
+
+}  // namespace
 
 // Within the call, which has the line of the access.
 #define CALLER (static_cast<const char*>(__builtin_return_address(0)) - 1)
@@ -13,7 +23,7 @@ using tilestitch::tiles::watch;
 
 #define ACCESS(name, bytes, use)                   \
   void __tsan_##name##bytes(const void* address) { \
-    watch(address, bytes, PlainUse::use, CALLER);  \
+    note(address, bytes, PlainUse::use, CALLER);   \
   }
 
 #define ACCESSES(bytes)                                \
@@ -29,29 +39,29 @@ using tilestitch::tiles::watch;
 // Each takes its order too, but the strongest does for all.
 #define UPDATE(bits, name, built_in)                                                                 \
   uint##bits##_t __tsan_atomic##bits##_##name(volatile uint##bits##_t* word, uint##bits##_t value) { \
-    watch(word, bits / 8, PlainUse::Atomic, CALLER);                                                 \
+    note(word, bits / 8, PlainUse::Atomic, CALLER);                                                  \
     return built_in(word, value, __ATOMIC_SEQ_CST);                                                  \
   }
 
 #define COMPARE(bits, name)                                                                               \
   int __tsan_atomic##bits##_##name(volatile uint##bits##_t* word, uint##bits##_t* expected,               \
                                    uint##bits##_t value) {                                                \
-    watch(word, bits / 8, PlainUse::Atomic, CALLER);                                                      \
+    note(word, bits / 8, PlainUse::Atomic, CALLER);                                                       \
     return __atomic_compare_exchange_n(word, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST); \
   }
 
 #define ATOMICS(bits)                                                                                        \
   uint##bits##_t __tsan_atomic##bits##_load(const volatile uint##bits##_t* word) {                           \
-    watch(word, bits / 8, PlainUse::VolatileLoad, CALLER);                                                   \
+    note(word, bits / 8, PlainUse::VolatileLoad, CALLER);                                                    \
     return __atomic_load_n(word, __ATOMIC_SEQ_CST);                                                          \
   }                                                                                                          \
   void __tsan_atomic##bits##_store(volatile uint##bits##_t* word, uint##bits##_t value) {                    \
-    watch(word, bits / 8, PlainUse::VolatileStore, CALLER);                                                  \
+    note(word, bits / 8, PlainUse::VolatileStore, CALLER);                                                   \
     __atomic_store_n(word, value, __ATOMIC_SEQ_CST);                                                         \
   }                                                                                                          \
   uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(volatile uint##bits##_t* word,                   \
                                                             uint##bits##_t expected, uint##bits##_t value) { \
-    watch(word, bits / 8, PlainUse::Atomic, CALLER);                                                         \
+    note(word, bits / 8, PlainUse::Atomic, CALLER);                                                          \
     return __sync_val_compare_and_swap(word, expected, value);                                               \
   }                                                                                                          \
   COMPARE(bits, compare_exchange_strong)                                                                     \
@@ -67,14 +77,14 @@ using tilestitch::tiles::watch;
 // The load and the store get different addresses within the call, since each has a pattern of its own.
 #define COPY(name)                                       \
   void* name(void* to, const void* from, size_t bytes) { \
-    watch(from, bytes, PlainUse::Load, CALLER - 1);      \
-    watch(to, bytes, PlainUse::Store, CALLER);           \
+    note(from, bytes, PlainUse::Load, CALLER - 1);       \
+    note(to, bytes, PlainUse::Store, CALLER);            \
     return __real_memmove(to, from, bytes);              \
   }
 
 #define FILL(name)                                \
   void* name(void* to, int value, size_t bytes) { \
-    watch(to, bytes, PlainUse::Store, CALLER);    \
+    note(to, bytes, PlainUse::Store, CALLER);     \
     return __real_memset(to, value, bytes);       \
   }
 
@@ -100,11 +110,11 @@ FILL(__wrap_memset)
 FILL(__tsan_memset)
 
 void __tsan_read_range(const void* address, size_t bytes) {
-  watch(address, bytes, PlainUse::Load, CALLER);
+  note(address, bytes, PlainUse::Load, CALLER);
 }
 
 void __tsan_write_range(const void* address, size_t bytes) {
-  watch(address, bytes, PlainUse::Store, CALLER);
+  note(address, bytes, PlainUse::Store, CALLER);
 }
 
 void __tsan_atomic_thread_fence() {

@@ -93,11 +93,15 @@ void BufferCheck::check_order(BufferState& buffer, const PipeHistory::Access& ac
       const int64_t begin = std::max(access.span.begin, earlier.span.begin);
       const int64_t end = std::min(access.span.end(), earlier.span.end());
       const std::string_view bytes = bytes_at(address_of(memory) + begin, end - begin);
-      rewrites_.push_back({&buffer.history, access, earlier, bytes, std::string(bytes)});
+      const auto covers = [&](const Rewrite& each) {
+        return each.bytes.begin() <= bytes.begin() && bytes.end() <= each.bytes.end();
+      };
+      if (std::ranges::none_of(rewrites_, covers))
+        rewrites_.push_back({&buffer.history, access, earlier, bytes, std::string(bytes)});
     }
     check_barrier(buffer.history, access, tile, known);
   }
-  buffer.history.add(access, clocks_.scalar_published());
+  buffer.history.add(access, clocks_);
 }
 
 void BufferCheck::find_spans(const TileAccess& access, Core& owner) {
@@ -115,7 +119,7 @@ void BufferCheck::find_spans(const TileAccess& access, Core& owner) {
 bool BufferCheck::is_written(const TileAccess& access) {
   Core& owner = core_->holder(*access.tile);
   find_spans(access, owner);
-  const ByteSet& written = state_of(owner, access.tile->location).written;
+  ByteSet& written = state_of(owner, access.tile->location).written;
   return std::ranges::all_of(spans_, [&](const Span& span) { return written.first_missing(span) < 0; });
 }
 
@@ -144,7 +148,7 @@ void BufferCheck::access(const Issue& issue, const TileAccess& access) {
   }
 }
 
-void BufferCheck::end_instruction() {
+void BufferCheck::check_rewrites() {
   for (const Rewrite& each : rewrites_) {
     if (each.bytes != each.before) each.history->report_race(each.access, each.earlier);
   }

@@ -1,6 +1,7 @@
 // The checks on the on-chip buffers.
 #pragma once
 
+#include "tiles/check/byte_set.h"
 #include "tiles/check/live_tiles.h"
 
 namespace tilestitch::tiles {
@@ -34,8 +35,8 @@ class BufferCheck {
 
   void access(const Issue& issue, const TileAccess& access);
 
-  // Call it at whatever follows an instruction.
-  void end_instruction();
+  // Call it before the core signals another, or lets it run.
+  void check_rewrites();
 
   bool is_written(const TileAccess& access);
   void assign(const Instruction& instruction, const TileView& tile, int64_t offset);
@@ -63,7 +64,7 @@ class BufferCheck {
   std::vector<Assignment> assignments_;  // The last few, as a ring.
   size_t assigned_ = 0;
 
-  // Two cores that write the same values do no harm, so such a race waits until the write has been made.
+  // Two cores that end up writing the same values do no harm, so such a race waits until this one has.
   struct Rewrite {
     const PipeHistory* history;
     PipeHistory::Access access, earlier;

@@ -13,7 +13,22 @@ namespace {
 // Far more flags than a core has. The list is searched at each wait, so it must not grow without end.
 constexpr size_t kMostFlags = 1024;
 
+[[gnu::noinline]] void call_below_room(detail::KernelEntry entry, const uint64_t* arguments) {
+  [[maybe_unused]] volatile char room[kStackAboveKernel];
+  room[0] = 0;
+  entry(arguments);
+  room[0] = 0;  // So that the room outlasts the call.
+}
+
 }  // namespace
+
+// As enter_runtime, but it looks at the stack only when the kernel has gone deeper than before.
+inline DepthScope CoreCheck::enter() {
+  const int64_t frame = address_of(__builtin_frame_address(0));
+  if (frame >= deepest_frame_) return DepthScope::runtime(*depth_);
+  deepest_frame_ = frame;
+  return enter_runtime();
+}
 
 void CoreCheck::run(detail::KernelEntry entry, ClusterCheck* cluster) {
   this_core().call->check->state().touch_views();
@@ -22,7 +37,7 @@ void CoreCheck::run(detail::KernelEntry entry, ClusterCheck* cluster) {
   core_->monitor = this;
   try {
     if (setjmp(way_out_) != 0) std::rethrow_exception(std::exchange(error_, nullptr));
-    entry(core_->call->arguments);
+    call_below_room(entry, core_->call->arguments);
     check_unit_flags_clear();
   } catch (...) {
     core_->monitor = nullptr;
@@ -34,6 +49,8 @@ void CoreCheck::run(detail::KernelEntry entry, ClusterCheck* cluster) {
 
 void CoreCheck::begin(ClusterCheck* cluster) {
   const auto inside = enter_runtime();
+  depth_ = &runtime_depth;
+  deepest_frame_ = INT64_MAX;
   core_ = &this_core();
   task_ = &core_->call->check->state();
   clocks_.reset(core_->block, core_->subcore());
@@ -44,8 +61,8 @@ void CoreCheck::begin(ClusterCheck* cluster) {
 }
 
 void CoreCheck::finish() {
-  const auto inside = enter_runtime();
-  settle();
+  const auto inside = enter();
+  end_turn();
   for (const Flag& flag : flags_) report_left_set(flag);
   if (core_->state.in_auto_mode()) drain(PIPE_ALL);
   global_.finish();
@@ -53,7 +70,6 @@ void CoreCheck::finish() {
 }
 
 void CoreCheck::end_instruction() {
-  buffers_.end_instruction();
   global_.end_instruction();
   for (const InnerSync& sync : inner_syncs_) clocks_.sync_within(issue_, sync.from, sync.to, sync.place);
   inner_syncs_.clear();
@@ -64,8 +80,13 @@ void CoreCheck::settle() {
   global_.end_plain_runs();
 }
 
+void CoreCheck::end_turn() {
+  settle();
+  buffers_.check_rewrites();
+}
+
 void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   settle();
   // The device compiler then orders the pipes itself.
   if (core_->state.in_auto_mode()) drain(PIPE_ALL);
@@ -73,7 +94,7 @@ void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
 }
 
 void CoreCheck::sync_within(pipe_t from, pipe_t to, SyncPlace place) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   if (const auto flag = find_flag(from, to, EVENT_ID0); flag != flags_.end()) {
     report({Rule::Flag, issue_.instruction, flag->site},
            "uses the flag {} itself on {}, while set_flag at {} has it set. Give that one another id",
@@ -84,17 +105,17 @@ void CoreCheck::sync_within(pipe_t from, pipe_t to, SyncPlace place) {
 }
 
 void CoreCheck::access_tile(const TileAccess& access) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   buffers_.access(issue_, access);
 }
 
 bool CoreCheck::is_written(const TileAccess& access) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   return buffers_.is_written(access);
 }
 
 void CoreCheck::access_global(const Matrix& matrix, int rows, int cols, GlobalUse use) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   spans_.clear();
   add_spans(spans_, matrix, rows, cols, nullptr);
   for (const Span& span : spans_) global_.access(issue_, span, use);
@@ -105,7 +126,7 @@ void CoreCheck::assign(const Instruction& instruction, const TileView& tile, int
 }
 
 void CoreCheck::expose(const TileView& tile) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   buffers_.expose(tile);
 }
 
@@ -134,7 +155,7 @@ void CoreCheck::access_plainly(const volatile void* data, int64_t bytes, PlainUs
 
 void CoreCheck::check_plainly(const Span& span, PlainUse use, const void* code,
                               std::optional<TileType> location) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   end_instruction();
   if (core_->state.in_auto_mode()) clocks_.wait(PIPE_ALL, clocks_.after(PIPE_ALL));
   if (!location) return global_.access_plainly(span, use, code);
@@ -148,7 +169,7 @@ void CoreCheck::check_plainly(const Span& span, PlainUse use, const void* code,
 }
 
 void CoreCheck::flush(CallSite site, const volatile void* address, bool everything) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   settle();
   global_.flush({"dcci", site}, address_of(address), everything);
 }
@@ -169,7 +190,7 @@ void CoreCheck::report_left_set(const Flag& flag) {
 }
 
 void CoreCheck::raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   if (const auto flag = find_flag(from, to, id); flag != flags_.end()) {
     const bool is_event = id < kAutomaticIds;
     report({Rule::Flag, {is_event ? "an Event" : "set_flag", site}, flag->site},
@@ -186,7 +207,7 @@ void CoreCheck::raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
 }
 
 void CoreCheck::await_flag(CallSite site, pipe_t from, pipe_t to, int id) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   const auto flag = find_flag(from, to, id);
   if (flag == flags_.end()) return report_never_set(site, from, to, id);
   wait(to, flag->clock);
@@ -194,50 +215,50 @@ void CoreCheck::await_flag(CallSite site, pipe_t from, pipe_t to, int id) {
 }
 
 void CoreCheck::drain(pipe_t pipe) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   settle();
   clocks_.wait(pipe, clocks_.after(pipe));
 }
 
 VectorClock CoreCheck::after(pipe_t pipe) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   settle();
   return clocks_.after(pipe);
 }
 
 void CoreCheck::wait(pipe_t pipe, const VectorClock& clock) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   settle();
   clocks_.wait(pipe, clock);
 }
 
 BlockClocks CoreCheck::publish(pipe_t pipe) {
-  const auto inside = enter_runtime();
-  settle();
+  const auto inside = enter();
+  end_turn();
   global_.publish();
   return clocks_.publish(pipe);
 }
 
 void CoreCheck::learn(pipe_t pipe, const BlockClocks& clocks) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   settle();
   clocks_.learn(pipe, clocks);
 }
 
 void CoreCheck::send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   settle();
   global_.send_signal(instruction, {address_of(word), bytes}, use);
 }
 
 void CoreCheck::read_signal(const Instruction& instruction, const void* word, int bytes) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   settle();
   global_.read_signal(instruction, {address_of(word), bytes});
 }
 
 void CoreCheck::take_signal(const Instruction& instruction, const void* word, int bytes) {
-  const auto inside = enter_runtime();
+  const auto inside = enter();
   global_.take_signal(instruction, {address_of(word), bytes});
 }
 

@@ -17,7 +17,7 @@ class CoreCheck final : public CoreMonitor {
   void run(detail::KernelEntry entry, ClusterCheck* cluster);
 
   // Call it before another core runs, which could overwrite what this one has just stored.
-  void settle();
+  void end_turn();
 
   void issue(const Instruction& instruction, pipe_t pipe) override;
   void sync_within(pipe_t from, pipe_t to, SyncPlace place) override;
@@ -56,15 +56,19 @@ class CoreCheck final : public CoreMonitor {
     SyncPlace place;
   };
 
+  [[nodiscard]] DepthScope enter();
   void begin(ClusterCheck* cluster);
   void finish();
   void end_instruction();
+  void settle();
   void check_plainly(const Span& span, PlainUse use, const void* code, std::optional<TileType> location);
   std::vector<Flag>::iterator find_flag(pipe_t from, pipe_t to, int id);
   void report_left_set(const Flag& flag);
 
   const TaskCheck::State* task_ = nullptr;
   Core* core_ = nullptr;
+  RuntimeDepth* depth_ = nullptr;
+  int64_t deepest_frame_ = 0;
   PipeClocks clocks_;
   BufferCheck buffers_{clocks_};
   GlobalCheck global_{clocks_};

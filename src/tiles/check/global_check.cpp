@@ -57,7 +57,7 @@ void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
     const PipeHistory::Access made = {span, issue, use != GlobalUse::Load};
     check_other_pipes(made);
     if (use == GlobalUse::Store) check_store_barrier(history_, made, clocks_.known(issue.pipe));
-    history_.add(made, 0);
+    history_.add(made, clocks_);
   }
   const bool polls = may_poll_ && use == GlobalUse::Load && last_flushed_ >= span.begin &&
                      last_flushed_ < span.end() && span.count * span.bytes <= kMostBlocksKnown * kLineBytes;
@@ -106,12 +106,10 @@ void GlobalCheck::end_instruction() {
   unshared_.clear();
 }
 
-// Memory that is no tensor's is the kernel's own, unless a loop has just run off the end of a view into it.
+// Memory that is no tensor's is taken to be the kernel's own.
 void GlobalCheck::admit_plainly(PlainRun& run, const Instruction& instruction, const Span& span,
                                 GlobalUse use, const void* code) {
-  const bool runs_off =
-      run.code == code && run.view != nullptr && span.begin <= run.end && span.end() > run.end;
-  const bool is_tensor = runs_off || task_->view_of_tensor_at(span.begin) != nullptr;
+  const bool is_tensor = task_->view_of_tensor_at(span.begin) != nullptr;
   const View* const view = is_tensor ? task_->admit(instruction, span, use) : nullptr;
   if (run.code != code || run.view != view) close(run);
   has_runs_ = true;

@@ -56,7 +56,7 @@ void PipeHistory::clear() {
   }
 }
 
-void PipeHistory::add(const Access& access, uint32_t scalar_published) {
+void PipeHistory::add(const Access& access, const PipeClocks& clocks) {
   const Issue& issue = access.issue;
   if (issue.pipe == PIPE_S && !access.writes) return;  // The scalar unit has the value before it goes on.
   used_ |= 1U << issue.index();
@@ -69,7 +69,7 @@ void PipeHistory::add(const Access& access, uint32_t scalar_published) {
   if (issue.pipe == PIPE_S && !accesses.empty()) {
     Access& last = accesses.back();
     const CallSite& site = last.issue.instruction.site;
-    if (last.issue.number > scalar_published && last.span.count == 1 && access.span.count == 1 &&
+    if (last.issue.number > clocks.scalar_published() && last.span.count == 1 && access.span.count == 1 &&
         last.span.end() == access.span.begin && site.line == issue.instruction.site.line &&
         site.file == issue.instruction.site.file) {
       last.span.bytes += access.span.bytes;
@@ -77,7 +77,11 @@ void PipeHistory::add(const Access& access, uint32_t scalar_published) {
     }
   }
   const auto recent = accesses.end() - std::min(kRecent, std::ssize(accesses));
-  const auto same = std::ranges::find(recent, accesses.end(), access.span, &Access::span);
+  // An instruction that works in place must still find the read before its own.
+  const auto same = std::find_if(recent, accesses.end(), [&](const Access& each) {
+    return each.span == access.span &&
+           (access.writes || issue.pipe != PIPE_V || clocks.has_ended(each.issue, PIPE_V));
+  });
   if (same != accesses.end()) accesses.erase(same);
   accesses.push_back(access);
   if (accesses.size() >= 2 * list.compacted + 64) list.compact();

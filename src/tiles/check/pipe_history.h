@@ -37,7 +37,7 @@ class PipeHistory {
   // The last read, or write, on a pipe if it may not have ended, or null.
   const Access* in_flight(int index, bool writes, const VectorClock& known) const;
 
-  void add(const Access& access, uint32_t scalar_published);
+  void add(const Access& access, const PipeClocks& clocks);
 
   // "the Vec buffer near 0x100"
   std::string describe_place(const Access& a, const Access& b) const;

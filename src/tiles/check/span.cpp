@@ -1,8 +1,6 @@
 #include "tiles/check/span.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 
 namespace tilestitch::tiles {
 namespace {
@@ -19,12 +17,6 @@ void add_span(std::vector<Span>& spans, Span span) {
 // How many of the next `left` indices from `index` lie in one box.
 int in_box(const Axis& axis, int index, int left) {
   return static_cast<int>(std::min<int64_t>(left, axis.box() - ((index + axis.start) & (axis.box() - 1))));
-}
-
-// The bits of the word that lie from `begin` up to `end`.
-uint64_t mask_of(int64_t word, int64_t begin, int64_t end) {
-  const uint64_t from_begin = begin > word * 64 ? ~uint64_t{0} << begin % 64 : ~uint64_t{0};
-  return end < (word + 1) * 64 ? from_begin & ~(~uint64_t{0} << end % 64) : from_begin;
 }
 
 }  // namespace
@@ -66,48 +58,6 @@ bool overlap(const Span& a, const Span& b) {
     if (b.run(next) < a.run(index) + a.bytes) return true;
   }
   return false;
-}
-
-void ByteSet::assign(const Span& span, bool member) {
-  const auto needed = static_cast<size_t>(span.end() + 63) / 64;
-  if (words_.size() < needed) words_.resize(needed);
-  for (int64_t index = 0; index < span.count; ++index) {
-    const int64_t begin = span.run(index);
-    const int64_t end = begin + span.bytes;
-    const int64_t first = begin / 64;
-    const int64_t last = (end - 1) / 64;
-    if (last - first > 1) std::memset(&words_[first + 1], member ? 0xff : 0, 8 * (last - first - 1));
-    for (const int64_t word : {first, last}) {
-      const uint64_t mask = mask_of(word, begin, end);
-      words_[word] = member ? words_[word] | mask : words_[word] & ~mask;
-    }
-  }
-}
-
-int64_t ByteSet::count() const {
-  int64_t members = 0;
-  for (const uint64_t word : words_) members += std::popcount(word);
-  return members;
-}
-
-int64_t ByteSet::first_missing(const Span& span) const {
-  const auto known = static_cast<int64_t>(words_.size());
-  for (int64_t index = 0; index < span.count; ++index) {
-    const int64_t begin = span.run(index);
-    const int64_t end = begin + span.bytes;
-    const int64_t last = (end - 1) / 64;
-    for (int64_t word = begin / 64; word <= last; ++word) {
-      const uint64_t missing = mask_of(word, begin, end) & (word < known ? ~words_[word] : ~uint64_t{0});
-      if (missing != 0) return word * 64 + __builtin_ctzll(missing);
-
-      // Mostly the words up to the last are full: each equals the next.
-      if (word + 2 < last && last < known && ~words_[word + 1] == 0 &&
-          std::memcmp(&words_[word + 1], &words_[word + 2], 8 * (last - word - 2)) == 0) {
-        word = last - 1;
-      }
-    }
-  }
-  return -1;
 }
 
 }  // namespace tilestitch::tiles

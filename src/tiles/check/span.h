@@ -34,19 +34,4 @@ inline std::string_view bytes_at(int64_t address, int64_t count) {
   return {reinterpret_cast<const char*>(address), static_cast<size_t>(count)};
 }
 
-// A set of the bytes of a buffer.
-class ByteSet {
- public:
-  void clear() { words_.clear(); }
-  void assign(const Span& span, bool member);
-
-  // The first byte of the span that is not in the set, or -1.
-  int64_t first_missing(const Span& span) const;
-
-  int64_t count() const;
-
- private:
-  std::vector<uint64_t> words_;
-};
-
 }  // namespace tilestitch::tiles

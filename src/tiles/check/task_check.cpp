@@ -35,9 +35,11 @@ bool may_overlap(const View& view, int64_t begin, int64_t end) {
   return view.bytes.begin < end && begin < view.bytes.end;
 }
 
+// With an element's worth on each side, where an allocator keeps nothing that a kernel may use.
 std::pair<int64_t, int64_t> tensor_range(const View& view) {
-  if (view.origin == nullptr) return {view.bytes.begin, view.bytes.end};
-  return {address_of(view.origin), std::max(address_of(view.origin) + view.tensor_bytes, view.bytes.end)};
+  constexpr int64_t kMargin = 8;
+  const int64_t begin = view.origin != nullptr ? address_of(view.origin) : view.bytes.begin;
+  return {begin - kMargin, std::max(begin + view.tensor_bytes, view.bytes.end) + kMargin};
 }
 
 // The program, or code that the checker does not see, may have written what no kernel has. So a byte is
@@ -262,7 +264,7 @@ std::pair<int64_t, int64_t> TaskCheck::State::gap_around(int64_t address) const 
 // Other tasks may be writing these bytes, but their values are not used.
 [[gnu::no_sanitize_thread]] void TaskCheck::State::touch_views() const {
   for (const View& view : views_) {
-    if (view.bytes.begin == view.bytes.end) continue;
+    if (view.bytes.begin == view.bytes.end || view.scratch) continue;
     for (const int64_t address : {view.bytes.begin, view.bytes.end - 1}) {
       [[maybe_unused]] const uint8_t byte = *reinterpret_cast<const volatile uint8_t*>(address);
     }

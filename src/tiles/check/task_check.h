@@ -32,7 +32,7 @@ class TaskCheck::State {
   void check_defined(const Instruction& instruction, const View& view, const Span& span, GlobalUse use) const;
   void mark_written(const Span& span) const;
 
-  // A view of the tensor that holds the address, or null.
+  // A view of the tensor that holds the address, or that ends or begins right beside it, or null.
   const View* view_of_tensor_at(int64_t address) const;
 
   // The addresses around one that is in no such tensor, of which the same holds.

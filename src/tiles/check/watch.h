@@ -10,6 +10,9 @@ namespace tilestitch::tiles {
 
 enum class PlainUse : uint8_t { Load, Store, VolatileLoad, VolatileStore, Atomic };
 
+// Most accesses are to the kernel's own stack, of which there is at least this much above any of its frames.
+inline constexpr uintptr_t kStackAboveKernel = 32 << 10;
+
 // Call it before the access. `code` lies in the kernel's instruction that asks.
 TILESTITCH_API void watch(const volatile void* address, size_t bytes, PlainUse use,
                           const void* code) noexcept;

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "tiles/check/span.h"
+#include "tiles/check/byte_set.h"
 
 namespace tilestitch::tiles {
 
@@ -27,7 +27,7 @@ class WrittenBytes {
   const int64_t size_;
   std::atomic<bool> is_full_;
   mutable std::mutex mutex_;
-  ByteSet bytes_;
+  mutable ByteSet bytes_;
   int64_t added_ = 0;  // Since it was last found not to be full.
 };
 

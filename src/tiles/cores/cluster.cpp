@@ -114,7 +114,7 @@ std::string Cluster::describe_waits() const {
 void Cluster::suspend(const Wait& wait) {
   const auto inside = enter_runtime();
   Member& member = members_[this_core().subcore()];
-  if (member.core.monitor != nullptr) member.check.settle();
+  if (member.core.monitor != nullptr) member.check.end_turn();
   member.wait = wait;
   member.fibre.suspend();
 }

@@ -4,6 +4,9 @@ if(TILESTITCH_SANITIZE STREQUAL thread)
   return() # The rest has one thread.
 endif()
 
+tilestitch_test(tiles_byte_set_test SOURCES byte_set_test.cpp ${PROJECT_SOURCE_DIR}/src/tiles/check/byte_set.cpp
+  LIBRARIES tilestitch_tiles fmt::fmt)
+
 # The instructions against scalar references. They use no GoogleTest, so that they can be built for Arm too.
 foreach(chip a2a3 a5)
   file(GLOB cases CONFIGURE_DEPENDS ${chip}/*.cpp)

@@ -244,6 +244,12 @@ Stages Planner::stages() const {
   return kOneStage;
 }
 
+// An integer less itself is zero, whatever it was.
+bool only_clears(const Call& call) {
+  return call.instruction.opcode == Opcode::TSUB && !is_floating(call.source().tile->type) &&
+         call.accesses[0].tile->data == call.accesses[1].tile->data;
+}
+
 // Takes the checker through the stages.
 class Narrator {
  public:
@@ -294,6 +300,7 @@ void describe(const Instruction& instruction, pipe_t pipe, std::initializer_list
   const AccessSet sources = planner.sources(), results = ~sources;
   Narrator narrator(call, monitor, stages.flags);
   monitor.issue(instruction, stages.scalar_fills_tmp ? PIPE_S : pipe);
+  if (only_clears(call)) monitor.expose(*call.source().tile);
   if (!stages.has_syncs) {
     narrator.access(sources);
     spoil_work_tile(call, monitor);
