@@ -18,6 +18,8 @@ CASES = {
                               "for (int i = 0; i < 3; ++i) std::copy(row, row + 16, y.data() + 32 * i);",
                               "for (int i = 3; i < 6; ++i) std::memcpy(y.data() + 32 * i, x.data(), 64);",
                               "for (int i = 6; i < 8; ++i) std::memset(y.data() + 32 * i, 0, 64);"], None),
+    "copies of numbers": (["for (int i = 0; i < 128; ++i) std::memcpy(y.data() + i / 16 * 32 + i % 16, x.data(), 4);"], None),
+    "copy of a number to In": (["std::memcpy(x.data(), z.data(), 8);"], r"{0}: plain C\+\+ stores to argument 1"),
     "half a store": (["a.SetValidRow(4); TSTORE(rows(y, 0, 4), a);"],
                      r"warning: the call leaves 64 of the 128 elements of argument 2 \('y'\) .* first at \(4, 0\)"),
     "all but one": (["for (int i = 0; i < 128; ++i) if (i != 37) y.data()[i / 16 * 32 + i % 16] = 0;"],

@@ -32,6 +32,9 @@ Words gcc_flags(int version) {
                  "-fno-crossjumping",
                  "-fno-tree-tail-merge",
                  "-fno-code-hoisting",
+                 "-fno-builtin-memcpy",
+                 "-fno-builtin-memmove",
+                 "-fno-builtin-memset",
                  "-include",
                  installation_root() / "share/tilestitch/watch/gcc_prelude.h"};
   if (version < kFirstToTellVolatile) return flags;
@@ -58,13 +61,7 @@ bool can_watch(const BuildOptions& options) {
 }
 
 void add_watching(compile::Toolchain& toolchain) {
-  const Words flags = Words{"-g1",
-                            "-fsanitize=thread",
-                            "-U_FORTIFY_SOURCE",
-                            "-fno-builtin-memcpy",
-                            "-fno-builtin-memmove",
-                            "-fno-builtin-memset"} +
-                      flags_of_compiler();
+  const Words flags = Words{"-g1", "-fsanitize=thread", "-U_FORTIFY_SOURCE"} + flags_of_compiler();
   const Words hooks = {"-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset",
                        installation_root() / "lib/libtilestitch_watch.a"};
   for (compile::Toolchain::Commands* const commands : {&toolchain.cube, &toolchain.vector}) {
