@@ -141,6 +141,15 @@ CASES = {
     "another flag beside it": (["TEXPANDS(a, 1); all(); set_flag(PIPE_V, PIPE_S, EVENT_ID1);",
                                 "TROWEXPAND(b, a); wait_flag(PIPE_V, PIPE_S, EVENT_ID1);"], None),
 
+    "a mask left counting": (["Tile<TileType::Vec, int32_t, 1, 16> n; Tile<TileType::Vec, float, 1, 256> work;",
+                              "TASSIGN(n, 1024); TASSIGN(work, 2048); a.SetValidRow(1);",
+                              "TCI<decltype(n), decltype(work), int32_t, 0>(n, 0, work); all();",
+                              "TCVT(a, n, RoundMode::CAST_RINT);"], "{3}: TCVT takes its mask .* TCI at {2}"),
+    "a mask put right": (["Tile<TileType::Vec, int32_t, 1, 16> n; Tile<TileType::Vec, float, 1, 256> work;",
+                          "TASSIGN(n, 1024); TASSIGN(work, 2048); a.SetValidRow(1);",
+                          "TCI<decltype(n), decltype(work), int32_t, 0>(n, 0, work); all();",
+                          "set_mask_norm(); set_vector_mask(-1, -1); TCVT(a, n, RoundMode::CAST_RINT);"], None),
+
     "an offset in elements": (["TLOAD(a, X); all(); TASSIGN(b, 128);", "TLOAD(b, Y); all();",
                                "TSTORE(Y, a); all();"],
                               "warning: {2}: TSTORE reads a Vec tile at bytes 0x0 to 0x200, over which TLOAD at {1}"),

@@ -71,6 +71,13 @@ def test_check_lists_just_the_pairs_that_simpler_leaves_unordered():
     assert re.search(r"write after write .*task 0.*task 1.*'y'", pairs[2])
 
 
+def test_check_rehearses_the_runs_of_an_emulated_npu(tmp_path):
+    done = scene(FEATURES, "--emulate", "--check", "--findings", tmp_path / "f.json", platform="a2a3")
+    assert done.stdout.count(" PASSED\n") == RIGHT_CASES, done.stdout + done.stderr
+    assert done.stderr.count("unordered:") == 3
+    assert json.loads((tmp_path / "f.json").read_text()) == {"version": 1, "failure": None, "findings": []}
+
+
 def test_mistakes_fail_with_their_code_and_line():
     done = scene(FEATURES, "--manual", "only")
     assert done.returncode == 1

@@ -64,12 +64,23 @@ const char* hint_for(int32_t code) {
   throw RunError("run failed with code " + std::to_string(-code) + ": " + error.what(), error.code());
 }
 
+DeviceOptions own_options(const Platform& platform, DeviceOptions options) {
+  if (!platform.is_sim) options.check = options.keep_going = false;
+  return options;
+}
+
 }  // namespace
 
 ChipDevice::ChipDevice(const Platform& platform, int id, const DeviceOptions& options)
     : platform_(platform),
-      options_(options),
-      device_(platform.device() + (platform.is_sim ? "" : ":" + std::to_string(id)), options) {}
+      options_(own_options(platform, options)),
+      device_(platform.device() + (platform.is_sim ? "" : ":" + std::to_string(id)), options_) {
+  if (options.check == options_.check) return;
+  DeviceOptions on_cpu = options;
+  on_cpu.emulate = false;
+  rehearsal_ =
+      std::make_unique<ChipDevice>(Platform{platform.installation, platform.chip, true, false}, 0, on_cpu);
+}
 
 LoadedCallable ChipDevice::load(const Callable& callable, const BuildOptions& options) {
   const ProgramFolder folder(callable, platform_, options);
@@ -85,13 +96,36 @@ LoadedCallable ChipDevice::load(const Callable& callable, const BuildOptions& op
     loaded.incores.push_back({{}, incore.func_id, incore.is_vector});
     incore.name.copy(loaded.incores.back().name, sizeof IncoreEntry::name - 1);
   }
+  if (rehearsal_) loaded.rehearsal = std::make_shared<LoadedCallable>(rehearsal_->load(callable, options));
   return loaded;
 }
 
+// It runs on the caller's tensors, which may overlap, and then puts their contents back.
+void ChipDevice::rehearse(const LoadedCallable& callable, const std::vector<TensorArgument>& tensors,
+                          const std::vector<uint64_t>& scalars, const RunOptions& options) {
+  if (!heap_.blocks().empty()) {
+    throw Unsupported("--check on an NPU with memory from Worker.malloc; use the platform " + platform_.chip +
+                      "sim");
+  }
+  std::vector<std::pair<char*, std::string>> saved;
+  for (const TensorArgument& given : tensors) {
+    char* const data = given.tensor.data_as<char>();
+    if (given.is_writable) saved.emplace_back(data, std::string(data, given.tensor.buffer.size));
+  }
+  constexpr int32_t kNoLog = 60;
+  rehearsal_->run(callable, tensors, scalars, kNoLog, options);
+  for (const auto& [data, bytes] : saved) bytes.copy(data, bytes.size());
+}
+
 Stats ChipDevice::run(const LoadedCallable& callable, const std::vector<TensorArgument>& tensors,
-                      const std::vector<uint64_t>& scalars, int32_t log_level, const RunOptions& options) {
+                      const std::vector<uint64_t>& scalars, int32_t log_level, RunOptions options) {
   if (tensors.size() > 256 || scalars.size() > 128)  // The room in ChipTaskArgs.
     throw std::invalid_argument("an orchestration takes at most 256 tensors and 128 scalars");
+  if (rehearsal_) {
+    rehearse(*callable.rehearsal, tensors, scalars, options);
+    options.findings.clear();
+    options.warn = [](const std::string&) {};  // The emulator would repeat them.
+  }
   std::vector<Argument> arguments;
   std::vector<TensorEntry> entries;
   std::vector<Array> held;

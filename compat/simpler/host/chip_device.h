@@ -16,6 +16,7 @@ struct TensorArgument {
 struct LoadedCallable {
   Program program;
   std::vector<IncoreEntry> incores;
+  std::shared_ptr<const LoadedCallable> rehearsal;
 };
 
 class ChipDevice {
@@ -26,16 +27,23 @@ class ChipDevice {
 
   // Host tensors are row-major. A RunError's message starts as simpler's do, with any fatal code.
   Stats run(const LoadedCallable& callable, const std::vector<TensorArgument>& tensors,
-            const std::vector<uint64_t>& scalars, int32_t log_level, const RunOptions& options);
+            const std::vector<uint64_t>& scalars, int32_t log_level, RunOptions options);
 
   DeviceHeap& heap() { return heap_; }
 
  private:
+  void rehearse(const LoadedCallable& callable, const std::vector<TensorArgument>& tensors,
+                const std::vector<uint64_t>& scalars, const RunOptions& options);
+
   const Platform platform_;
   const DeviceOptions options_;
   const Device device_;
   DeviceHeap heap_{device_};
   std::atomic<uint64_t> runs_ = 0;
+
+  // Of a checked NPU: the simulator, which checks each run first. The core's own rehearsal would not do,
+  // since an invocation holds addresses of the device.
+  std::unique_ptr<ChipDevice> rehearsal_;
 };
 
 }  // namespace tilestitch::simpler

@@ -67,7 +67,7 @@ void check_barrier(const PipeHistory& buffer, const Access& access, const TileVi
   const bool adds_to_small_product =
       pipe == PIPE_M && tile.location == TileType::Acc && !access.writes &&
       round_up(tile.valid_rows, 16) / 16 * (round_up(tile.valid_cols, 16) / 16) < kSelfOrderingBoxes;
-  const bool moves = (pipe == PIPE_MTE2 || pipe == PIPE_MTE3) && access.writes;
+  const bool moves = (pipe == PIPE_MTE1 || pipe == PIPE_MTE2 || pipe == PIPE_MTE3) && access.writes;
   if (!adds_to_small_product && !moves) return;
   if (const Access* earlier = buffer.find_on_pipe(access, /*earlier_writes=*/true, known))
     report_missing(Severity::Warning, buffer, access, *earlier,

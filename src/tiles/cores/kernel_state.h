@@ -12,6 +12,8 @@ namespace tilestitch::tiles {
 // Which elements of a repeat the raw vector intrinsics use. If it counts, `low` is their number in all.
 struct VectorMask {
   bool counts = false;
+  bool is_left_counting = false;  // By the last vector instruction, at `left_at`. Nothing here imitates that.
+  CallSite left_at = {};
   uint64_t high = ~uint64_t{0}, low = ~uint64_t{0};
 };
 

@@ -157,11 +157,7 @@ void describe(const Instruction& instruction, pipe_t pipe, std::initializer_list
 constexpr pipe_t kUsualPipe = PIPE_ALL;
 
 // The chip's vector instructions count on the mask's usual mode.
-[[gnu::cold]] inline void refuse_counting_mask(const Instruction& instruction, pipe_t pipe) {
-  if (instruction.opcode != Opcode{} && (pipe != kUsualPipe ? pipe : instruction.row().pipe) == PIPE_V) {
-    fail(instruction, "runs after set_mask_count, which would change its result. Call set_mask_norm first");
-  }
-}
+[[gnu::cold]] void check_mask_mode(const Instruction& instruction, pipe_t pipe);
 
 // Every instruction begins with this. It refuses what would leave the core's memory, checked or not.
 inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
@@ -174,8 +170,8 @@ inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
     }
   }
   const Core& core = this_core();
-  if (core.state.mask.counts) [[unlikely]] {
-    refuse_counting_mask(instruction, pipe);
+  if (core.state.mask.counts || core.state.mask.is_left_counting) [[unlikely]] {
+    check_mask_mode(instruction, pipe);
   }
   check_operands(instruction, accesses, variant);
   CoreMonitor* const monitor = core.monitor;

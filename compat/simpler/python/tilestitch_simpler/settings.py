@@ -36,8 +36,6 @@ class Settings:
         on_cpu = args.platform is not None and is_sim(args.platform)
         if args.emulate and on_cpu:
             raise ArgumentError("--emulate stands in for an NPU; use it with the platform a2a3 or a5")
-        if args.check and args.platform is not None and not on_cpu:
-            raise ArgumentError(f"--check needs the CPU device; use the platform {args.platform}sim")
         if (args.keep_going or args.findings) and not args.check:
             raise ArgumentError("--keep-going and --findings are for the findings of --check; add it")
         self.keep_going = args.keep_going

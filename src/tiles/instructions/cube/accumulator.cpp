@@ -36,8 +36,8 @@ void check_pitch(const Instruction& instruction, const TileView& tile, int cols)
   for (int strip = 0; strip < boxes_in(std::min(cols, tile.cols)); ++strip) {
     const AccBox box = box_at(products, first + strip * boxes_in(rows));
     if (box.product == nullptr || box.rows == rows) continue;
-    return object(
-        instruction,
+    return report(
+        {Rule::Operand, instruction, box.site},
         "takes an Acc tile to have {} rows, but {} at {} laid it out with {}, so all but the first 16 "
         "columns of that product are wrong. Use TileAccCompact with the product's valid rows, or a "
         "tile of {} rows",

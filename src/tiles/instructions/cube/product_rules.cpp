@@ -36,13 +36,13 @@ bool takes_vector(const Instruction& instruction) {
 void check_form(const Instruction& instruction, const OperandLayout& layout) {
   const bool boxed = layout.pitch != 0;
   if (takes_vector(instruction) && boxed) {
-    object(instruction,
+    report({Rule::Operand, instruction, layout.site},
            "reads its Left tile as one run of elements, but {} at {} laid it out in boxes. Fill it from a "
            "row-major Mat tile of one row, or use TMATMUL",
            layout.move, position(layout.site));
   } else if (!takes_vector(instruction) && !boxed) {
-    object(
-        instruction,
+    report(
+        {Rule::Operand, instruction, layout.site},
         "reads its Left tile in boxes, but {} at {} laid it out as one run of elements. Fill it from an NZ "
         "Mat tile, or use TGEMV",
         layout.move, position(layout.site));
@@ -69,7 +69,8 @@ void check_operand_pitch(const Instruction& instruction, const OperandUse& use, 
   }
   const int read = round_up(in_rows ? use.rows : use.cols, use.box);
   if (laid_out == read || laid_out == 0) return;
-  object(instruction, "reads a {} tile of {} {} as if it had {}, so the result is wrong on {}{}. {}",
+  report({Rule::Operand, instruction, layout != nullptr ? layout->site : CallSite{}},
+         "reads a {} tile of {} {} as if it had {}, so the result is wrong on {}{}. {}",
          location_name(tile.location), laid_out, in_rows ? "rows" : "columns", read, instruction.chip().name,
          layout != nullptr ? fmt::format(": {} at {} laid it out", layout->move, position(layout->site)) : "",
          pitch_remedy(use, laid_out, read));
@@ -78,19 +79,15 @@ void check_operand_pitch(const Instruction& instruction, const OperandUse& use, 
 void check_depth(const Instruction& instruction, const TileView& tile, int depth,
                  const OperandLayout& layout) {
   if (depth <= layout.defined_depth) return;
-  constexpr const char* kProblem =
-      "sums over K = {}, but {} at {} filled its {} tile from a Mat tile of which only the first {} {} were "
-      "written. Pad that with TFILLPAD, or give the Left tile fewer valid columns";
   const char* const side = location_name(tile.location);
   const char* const lines = tile.location == TileType::Left ? "columns" : "rows";
   // Zeros in the other operand cancel any integer, but not a NaN.
-  if (tile.type == Type::Int8) {
-    caution(Rule::Undefined, instruction, kProblem, depth, layout.move, position(layout.site), side,
-            layout.defined_depth, lines);
-  } else {
-    object(Rule::Undefined, instruction, kProblem, depth, layout.move, position(layout.site), side,
-           layout.defined_depth, lines);
-  }
+  const Severity severity = tile.type == Type::Int8 ? Severity::Warning : Severity::Error;
+  report(
+      {Rule::Undefined, instruction, layout.site, severity},
+      "sums over K = {}, but {} at {} filled its {} tile from a Mat tile of which only the first {} {} were "
+      "written. Pad that with TFILLPAD, or give the Left tile fewer valid columns",
+      depth, layout.move, position(layout.site), side, layout.defined_depth, lines);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 void report_endless_drain(const Instruction& instruction, const AccBox& last) {
   const std::string product =
       last.product != nullptr ? fmt::format("{} at {}", last.product, position(last.site)) : "the product";
-  object(Rule::Flag, instruction,
+  report({Rule::Flag, instruction, last.site},
          "waits for a unit flag that is not set, so the core would hang. Give {} AccPhase::Final, and clear "
          "each part of its result only once, with STPhase::Final",
          product);
@@ -27,7 +27,7 @@ void product_with_phase(const Instruction& instruction, const TileView& result, 
   for (int index = first; index < first + count; ++index) {
     const AccBox setter = box_at(flags, index);
     if (setter.product == nullptr) continue;
-    object(Rule::Flag, instruction,
+    report({Rule::Flag, instruction, setter.site},
            "waits for the unit flag that {} at {} set, so the core would hang. Drain all of that result with "
            "STPhase::Final first, or give that product AccPhase::Partial",
            setter.product, position(setter.site));

@@ -38,8 +38,8 @@ void compare_in_buffer(const SlotUse& push, const SlotUse& pop) {
   const TileView& tile = pop.tile;
   const bool one_line = tile.order == Order::ND ? tile.valid_rows == 1 : tile.valid_cols <= tile.box_cols;
   if (written == read || (written.order == read.order && one_line)) return;
-  object(
-      pop.instruction,
+  report(
+      {Rule::Operand, pop.instruction, push.instruction.site},
       "takes its slot to be {}, but {} at {} laid it out as {}, and the chip copies nothing. Pop a tile of "
       "that shape",
       describe(read), push.instruction.name, position(push.instruction.site), describe(written));
@@ -51,17 +51,16 @@ void compare_in_ring(const SlotUse& push, const SlotUse& pop) {
   const bool reshapes = push.rows * written == pop.rows * read;
   if (reshapes) return;
   if (written != read && pop.rows > 1 && push.rows > 1) {
-    object(
-        pop.instruction,
+    report(
+        {Rule::Operand, pop.instruction, push.instruction.site},
         "takes the rows of its slot to be {} bytes apart, but {} at {} put them {} apart. Give both ends the "
         "same valid columns",
         read, push.instruction.name, position(push.instruction.site), written);
   } else if (written == read && pop.rows > push.rows) {
-    caution(
-        Rule::Undefined, pop.instruction,
-        "takes its slot to have {} rows, but {} at {} put only {} there, so the rest are stale. Give both "
-        "ends the same valid rows",
-        pop.rows, push.instruction.name, position(push.instruction.site), push.rows);
+    report({Rule::Undefined, pop.instruction, push.instruction.site, Severity::Warning},
+           "takes its slot to have {} rows, but {} at {} put only {} there, so the rest are stale. Give both "
+           "ends the same valid rows",
+           pop.rows, push.instruction.name, position(push.instruction.site), push.rows);
   }
 }
 
@@ -69,8 +68,8 @@ void compare_ends(const SlotUse& push, const SlotUse& pop) {
   if (push.entry_offset != pop.entry_offset) return;
   const bool splits_differ = (push.split == pto::TILE_NO_SPLIT) != (pop.split == pto::TILE_NO_SPLIT);
   if (splits_differ && pop.instruction.chip().isa.flags_per_lane) {
-    return object(
-        pop.instruction,
+    return report(
+        {Rule::Operand, pop.instruction, push.instruction.site},
         "and {} at {} disagree on whether the tile is split, so the second vector core's flags are not "
         "paired. Give both the same TileSplitAxis",
         push.instruction.name, position(push.instruction.site));
@@ -150,8 +149,8 @@ void SlotUses::note_lane(const SlotUse& use, bool places_itself) {
   if (!places_itself || other->split != use.split || use.split == pto::TILE_NO_SPLIT) return;
   const bool by_rows = use.split == pto::TILE_UP_DOWN || use.split == pto::TILE_UP_DOWN_ODD;
   if (by_rows ? other->rows == use.rows : other->cols == use.cols) return;
-  object(
-      use.instruction,
+  report(
+      {Rule::Operand, use.instruction, other->instruction.site},
       "is given {} x {} valid elements and {} at {} on the other vector core {} x {}, so their halves do not "
       "meet: the second starts after as many as it has itself. Give both the same valid size",
       use.tile.valid_rows, use.tile.valid_cols, other->instruction.name, position(other->instruction.site),

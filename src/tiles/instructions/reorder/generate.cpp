@@ -10,6 +10,7 @@ namespace tilestitch::tiles {
 namespace {
 
 // What lies before the diagonal is cut at the end of a repeat, and not at the valid columns.
+constexpr PerChip<bool> kSequenceLeavesMask = {true, false};
 constexpr PerChip<bool> kTriangleFillsRepeats = {false, true};
 
 __extension__ using Counter = unsigned __int128;
@@ -38,6 +39,13 @@ void fill_sequence(const Instruction& instruction, const TileView& to, double st
     object(instruction, "descends from {}, and not from {}, when it has a tmp on {}. Call it without tmp",
            -start, start, instruction.chip().name);
     start = -start;
+  }
+  const int size = bytes_of(to.type);
+  if (has_tmp && kSequenceLeavesMask[instruction.site.chip] &&
+      (to.valid_cols * size < 256 || (descending && size == 4))) {
+    VectorMask& mask = this_core().state.mask;
+    mask.is_left_counting = true;
+    mask.left_at = instruction.site;
   }
   const int64_t step = descending ? -1 : 1;
   for (int64_t col = 0; col < to.valid_cols; ++col) {

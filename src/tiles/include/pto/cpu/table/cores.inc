@@ -28,10 +28,10 @@ TILESTITCH_ROW(TPREFETCH_ASYNC, .pipe = PIPE_S, .forms = "(src, context)",
 TILESTITCH_ROW(TPUT, .pipe = PIPE_MTE3,
   .forms = "<AtomicType>(dst, src, stage)\n<AtomicType>(dst, src, ping, pong)\n(dst, src, stage, atomic)",
   .result = "src, or dst + src", .types = {kEveryType, kEveryType},
-  .notes = "In pto::comm. Both are global tensors, and dst may be another rank's. The staging tiles are not used here.")
+  .notes = "In pto::comm. Both are global tensors, and dst may be another rank's. The staging tiles are undefined afterwards. The scalar unit does not wait for the last store.")
 TILESTITCH_ROW(TGET, .pipe = PIPE_MTE3, .forms = "(dst, src, stage)\n(dst, src, ping, pong)", .result = "src",
   .types = {kEveryType, kEveryType},
-  .notes = "In pto::comm. Both are global tensors, and src may be another rank's. The staging tiles are not used here.")
+  .notes = "In pto::comm. Both are global tensors, and src may be another rank's. The staging tiles are undefined afterwards. The scalar unit does not wait for the last store.")
 TILESTITCH_ROW(TNOTIFY, .pipe = PIPE_S, .forms = "(signal, value, op)",
   .result = "Sets signal to value, or adds value atomically", .types = {kInt32, kInt32}, .notes = "In pto::comm.")
 TILESTITCH_ROW(TWAIT, .pipe = PIPE_S, .forms = "(signal, value, comparison)",

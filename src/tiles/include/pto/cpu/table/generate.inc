@@ -6,7 +6,8 @@ TILESTITCH_ROW(TCI, .pipe = PIPE_S,
   .types = {kFloating | kAny16 | kAny32, kAny16 | kAny32},
   .syncs = {Syncs::Sequence, Syncs::None}, .work_tile = {WorkTile::Sequence, WorkTile::Unused},
   .notes = "dst has one row, and T is its element type. With tmp it runs on PIPE_V, and makes only integers.",
-  .quirks = {"tmp is of float. With it, a descending sequence is −start − j.", ""})
+  .quirks = {"tmp is of float. With it, a descending sequence is −start − j. "
+             "With it, a row below 256 bytes, or a descending one of 32 bits, leaves the mask counting, which spoils a TCVT that comes next.", ""})
 TILESTITCH_ROW(TTRI, .pipe = PIPE_V, .forms = "<Dst, upper>(dst, diagonal)",
   .result = "1 where j ≤ i + diagonal, or if upper where j ≥ i + diagonal, and otherwise 0",
   .types = {kFloating | kAny16 | kAny32, kNumbers},
