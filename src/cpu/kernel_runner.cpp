@@ -7,6 +7,7 @@
 #include "cpu/checked_run.h"
 #include "cpu/guard/signals.h"
 #include "schedule/clock.h"
+#include "tiles/cores/hazards.h"
 
 namespace tilestitch::cpu {
 namespace {
@@ -88,7 +89,11 @@ void KernelRunner::run_guarded(Batch& batch, ThreadState& state) {
   } catch (...) {
     return fail(state, schedule::describe_current_exception(), ErrorCode::Exception);
   }
-  if (guard.crashed()) return fail(state, guard.describe_crash(), ErrorCode::Crash);
+  if (guard.crashed()) {
+    if (const auto stop = hazards_->stop_of(state.work.task->number))
+      return fail(state, fmt::format("failed: {}", stop->what()), stop->code());
+    return fail(state, guard.describe_crash(), ErrorCode::Crash);
+  }
   if (!guard.was_alarmed() || run_.is_interrupted()) return;
   fail(state,
        fmt::format(

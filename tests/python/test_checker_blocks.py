@@ -1,5 +1,9 @@
 """The blocks of one task: their races, their signals, and the cache lines that they share."""
 
+import contextlib
+import json
+import warnings
+
 import numpy as np
 import pytest
 from tile_folders import make_tile_folder, numbered, reported
@@ -32,6 +36,12 @@ CASES = {
                        "TLOAD(b, at(0)); SYNCALL(); }"], None),
     "after a soft barrier": (["TSTORE(at(16 * block), a); SYNCALL<SyncAllMode::Soft>(bell(0)); TLOAD(b, at(0));"],
                              None),
+    "between soft barriers": (["SYNCALL<SyncAllMode::Soft>(bell(0));", "if (block == 2) TSTORE(at(0), a);",
+                               "else TLOAD(b, at(0));", "SYNCALL<SyncAllMode::Soft>(bell(0));"],
+                              "(?=.*{1})(?=.*{2}).* races with"),
+    "many soft barriers": (["for (int i = 0; i < 4000; ++i) { if (block == i % 3) TSTORE(at(0), a);",
+                            "SYNCALL<SyncAllMode::Soft>(bell(0)); TLOAD(b, at(0));",
+                            "SYNCALL<SyncAllMode::Soft>(bell(0)); }"], None),
 
     "after a signal": (["if (block == 2) TSTORE(at(0), a), all();", "add(0); await(0, 3); TLOAD(b, at(0));"], None),
     "signal overtakes a store": (["if (block == 0) TSTORE(at(0), a),", "comm::TNOTIFY(bell(0), 1, kSet);",
@@ -52,6 +62,28 @@ CASES = {
                                "{1}: TLOAD in block 1 races with TSTORE at {0}"),
     "the wrong signal": (["if (block < 2) TSTORE(at(16 * block), a), all(), add(block);",
                           "else await(0, 1), TLOAD(b, at(16));"], "{1}: TLOAD in block 2 races .* in block 1"),
+    "a wait for the first of two": (["if (block == 0) add(0), TSTORE(at(0), a), all(), add(0);",
+                                     "else await(0, 1), TLOAD(b, at(0));"], "{1}: TLOAD .* races with TSTORE at {0}"),
+    "a wait for the second": (["if (block == 0) add(0), TSTORE(at(0), a), all(), add(0), add(0);",
+                               "else await(0, 2), TLOAD(b, at(0));"], None),
+    "a wait for nothing": (["if (block == 0) TSTORE(at(0), a), all(), add(0);",
+                            "else await(0, 0), TLOAD(b, at(0));"], "{1}: TLOAD .* races with TSTORE at {0}"),
+    "too low a count": (["if (block < 2) TSTORE(at(16 * block), a), all(), add(0);",
+                         "else await(0, 1), TLOAD(b, at(8));"], "{1}: TLOAD .* races with TSTORE at {0} in block 1"),
+    "the first of two overtakes": (["if (block == 0) TSTORE(at(0), a), add(0), all(), add(0);",
+                                    "else await(0, 1), TLOAD(b, at(0));"], "{1}: .* can overtake"),
+    "a signal that is reset": (["for (int i = 0; i < 5 && block < 2; ++i) {",
+                                "comm::TWAIT(bell(0), block, comm::WaitCmp::EQ); TSTORE(at(0), a); all();",
+                                "comm::TNOTIFY(bell(0), 1 - block, kSet); }"], None),
+    "a signal that leaves a value": (["if (block == 0) comm::TNOTIFY(bell(0), -1, kSet), add(0); SYNCALL();",
+                                      "if (block == 2) TSTORE(at(0), a), all(), add(0);",
+                                      "else comm::TWAIT(bell(0), 0, comm::WaitCmp::NE), TLOAD(b, at(0));"], None),
+    "a count that is cleared meanwhile": (["if (block == 0) TSTORE(place = Global((float*)words, {1, 16}), a);",
+                                           "else comm::TNOTIFY(bell(0), 1, comm::NotifyOp::AtomicAdd);"],
+                                          "{1}: TNOTIFY in block 1 races with TSTORE at {0}"),
+    "a count that its own core is clearing": (
+        ["if (block == 0) TSTORE(place = Global((float*)words, {1, 16}), a),", "comm::TNOTIFY(bell(0), 1, kSet);"],
+        "{1}: TNOTIFY on PIPE_S races with TSTORE at {0}"),
     "a chain of signals": (["if (block > 0) await(block - 1, 1);", "TSTORE(at(0), a); all(); add(block);"], None),
     "race after a wait": (["if (block == 0) add(0); else await(0, 1), TSTORE(at(0), a);"],
                           "{0}: TSTORE in block 2 races .* in block 1"),
@@ -72,6 +104,19 @@ CASES = {
     "polling too early a store": (["if (block == 2) TSTORE(at(0), a), words[0] = 1, dcci(words, 0);",
                                    "else { do dcci(words, 0); while (words[0] == 0); TLOAD(b, at(0)); }"],
                                   "{1}: TLOAD .* races with TSTORE at {0}"),
+    "dcci is no wait": (["if (block == 0) TSTORE(place = Global(y.data(), {2, 64}), whole);",
+                         "else dcci(y.data(), 0), TLOAD(b, at(0));"],
+                        "{1}: TLOAD in block 1 races with TSTORE at {0}"),
+    "dcci is no wait for a plain load": (["if (block == 0) dcci(y.data(), 0), words[0] = y.data()[0];",
+                                          "if (block == 1) TSTORE(place = Global(y.data(), {2, 64}), whole);"],
+                                         r"{1}: TSTORE in block 1 races with plain C\+\+ at {0}"),
+    "within noexcept": (["[&]() noexcept { TLOAD(b, at(0));", "TADD(a, b, b); }();"], "{1}: TADD .* TLOAD at {0}"),
+    "before a destructor's wait": (["struct Guard { ~Guard() { wait_flag(PIPE_V, PIPE_S, EVENT_ID1); } } guard;",
+                                    "TLOAD(b, at(0)); TADD(a, b, b); set_flag(PIPE_V, PIPE_S, EVENT_ID1);"],
+                                   "{1}: TADD .* TLOAD at {1}"),
+    "a race far behind": (["for (int i = 0; i < 600 && block == 0; ++i) TSTORE(place = Global(far.data() + 128 * i,",
+                           "{2, 16}), a); if (block == 0) words[0] = far.data()[128 * 599 + 16] + far.data()[32];",
+                           "if (block == 0) words[0] = far.data()[128 * 37];"], r"{2}: plain C\+\+ .* TSTORE"),
     "plain lines": (["for (int i = 0; i < 16; ++i) y.data()[16 * block + i] = block;"], None),
     "plain neighbours": (["y.data()[block] = 1;"], r"{0}: a plain C\+\+ store in block 1 writes back .* block 0"),
     "plain race": (["if (block == 0) y.data()[0] = 1;", "else words[16 * block] = y.data()[0];"],
@@ -87,7 +132,7 @@ CASES = {
                                 "SYNCALL(); dcci(y.data(), 0); words[16 * block] = y.data()[0];"], None),
 }  # fmt: skip
 
-KERNEL = """(ts::InOut<float> y, ts::InOut<int32_t> bells, int which) {
+KERNEL = """(ts::InOut<float> y, ts::InOut<int32_t> bells, ts::InOut<float> far, int which) {
 using namespace pto;
 using Global = GlobalTensor<float, Shape<1, 1, 1, DYNAMIC, DYNAMIC>, Stride<1, 1, 1, 64, 1>>;
 using Vec = Tile<TileType::Vec, float, 2, 16>;
@@ -102,10 +147,11 @@ const auto await = [&](int word, int count) { comm::TWAIT(bell(word), count, com
 const auto all = [] { pipe_barrier(PIPE_ALL); };
 const int block = ts::block_index();
 Vec a, b;
-TASSIGN(a, 0), TASSIGN(b, 128), TEXPANDS(a, block + 1), all();
+Tile<TileType::Vec, float, 2, 64> whole;
+TASSIGN(a, 0), TASSIGN(b, 128), TASSIGN(whole, 256), TEXPANDS(a, block + 1), TEXPANDS(whole, 1), all();
 """
 PROGRAM = """g.kernel("part").blocks(3)(g.output<float>("y", {2, 64}), g.zeros<int32_t>({64}).slice(0, 0, 48),
-                                        g.scalar<int>("which"));"""
+                                        g.zeros<float>({600, 128}), g.scalar<int>("which"));"""
 
 
 @pytest.fixture(scope="module")
@@ -122,12 +168,12 @@ def test_blocks_of_one_task(blocks, name):
         blocks(which=which)
 
 
-def test_a_volatile_signal_orders_blocks_on_two_threads(tmp_path):
+def test_an_atomic_signal_orders_blocks_on_two_threads(tmp_path):
     relay = """(ts::InOut<float> y, ts::InOut<int32_t> turn) {
-      volatile int32_t* const now = turn.data();
-      while (*now != ts::block_index()) {}  // tilestitch-allow(cache-line): a CPU needs no dcci
-      for (int i = 0; i < 16; ++i) y.data()[i] += 1;
-      *now = ts::block_index() + 1;
+      // tilestitch-allow(cache-line): a CPU needs no dcci
+      while (__atomic_load_n(turn.data(), __ATOMIC_ACQUIRE) != ts::block_index()) {}
+      for (int i = 0; i < 16; ++i) y.data()[i] += 1;  // tilestitch-allow(cache-line): nor here
+      __atomic_store_n(turn.data(), ts::block_index() + 1, __ATOMIC_RELEASE);
     }"""
     program = 'g.kernel("relay").blocks(8)(g.output<float>("y", {16}), g.zeros<int32_t>({16}));'
     loaded = ts.Device(threads=2, check=True, timeout=20).load(
@@ -135,3 +181,28 @@ def test_a_volatile_signal_orders_blocks_on_two_threads(tmp_path):
     )
     for _ in range(20):
         assert np.all(loaded()["y"] == 8)
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    kernel = """(ts::InOut<float> y, int count) {
+      if (count > 0) for (int i = 0; i < count; ++i) y.data()[i] = ts::block_index() + 1;
+      else if (ts::block_index() == 0) y.data()[0] = 1;
+      else y.data()[16] = *static_cast<volatile float*>(y.data());
+    }"""
+    program = 'g.kernel("plain").blocks(2)(g.zeros<float>({1 << 16}), g.scalar<int>("count"));'
+    folder = make_tile_folder(tmp_path_factory.mktemp("plain"), program, plain=kernel)
+    return ts.Device(threads=2, check=True).load(folder)
+
+
+def test_a_volatile_load_is_no_poll_in_a_kernel_without_dcci(plain):
+    with pytest.raises(ts.RunError, match=r"races with plain C\+\+"):
+        plain(count=0)
+
+
+def test_stores_of_two_threads_at_once_never_pass_silently(plain, tmp_path):
+    file = tmp_path / "findings.json"
+    for _ in range(100):
+        with contextlib.suppress(ts.RunError), warnings.catch_warnings(action="ignore"):
+            plain.run({"count": 1 << 16}, findings=file)
+        assert {finding["rule"] for finding in json.loads(file.read_text())["findings"]} & {"race", "limit"}

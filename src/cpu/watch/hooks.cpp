@@ -39,20 +39,20 @@ namespace {
 // Each takes its order too, but the strongest does for all.
 #define UPDATE(bits, name, built_in)                                                                 \
   uint##bits##_t __tsan_atomic##bits##_##name(volatile uint##bits##_t* word, uint##bits##_t value) { \
-    note(word, bits / 8, PlainUse::Atomic, CALLER);                                                  \
+    note(word, bits / 8, PlainUse::AtomicUpdate, CALLER);                                            \
     return built_in(word, value, __ATOMIC_SEQ_CST);                                                  \
   }
 
 #define COMPARE(bits, name)                                                                               \
   int __tsan_atomic##bits##_##name(volatile uint##bits##_t* word, uint##bits##_t* expected,               \
                                    uint##bits##_t value) {                                                \
-    note(word, bits / 8, PlainUse::Atomic, CALLER);                                                       \
+    note(word, bits / 8, PlainUse::AtomicUpdate, CALLER);                                                 \
     return __atomic_compare_exchange_n(word, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST); \
   }
 
 #define ATOMICS(bits)                                                                                        \
   uint##bits##_t __tsan_atomic##bits##_load(const volatile uint##bits##_t* word) {                           \
-    note(word, bits / 8, PlainUse::VolatileLoad, CALLER);                                                    \
+    note(word, bits / 8, PlainUse::AtomicLoad, CALLER);                                                      \
     return __atomic_load_n(word, __ATOMIC_SEQ_CST);                                                          \
   }                                                                                                          \
   void __tsan_atomic##bits##_store(volatile uint##bits##_t* word, uint##bits##_t value) {                    \
@@ -61,7 +61,7 @@ namespace {
   }                                                                                                          \
   uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(volatile uint##bits##_t* word,                   \
                                                             uint##bits##_t expected, uint##bits##_t value) { \
-    note(word, bits / 8, PlainUse::Atomic, CALLER);                                                          \
+    note(word, bits / 8, PlainUse::AtomicUpdate, CALLER);                                                    \
     return __sync_val_compare_and_swap(word, expected, value);                                               \
   }                                                                                                          \
   COMPARE(bits, compare_exchange_strong)                                                                     \

@@ -19,14 +19,15 @@ bool holds_same_values(const AccessHistory::Record& store, int64_t begin, int64_
 
 }  // namespace
 
-void AccessHistory::find_conflicts(const GlobalAccess& access, const Filter& matters,
-                                   std::vector<GlobalAccess>& found) const {
+AccessHistory::Conflicts AccessHistory::find_conflicts(const GlobalAccess& access,
+                                                       const Filter& matters) const {
+  Conflicts found;
   const auto note = [&](const Record& earlier) {
     const CallSite& site = earlier.issue.instruction.site;
     const auto is_same_line = [&](const GlobalAccess& each) {
       return each.issue.instruction.site.file == site.file && each.issue.instruction.site.line == site.line;
     };
-    if (std::ranges::none_of(found, is_same_line)) found.push_back(earlier);
+    if (std::ranges::none_of(found.certain, is_same_line)) found.certain.push_back(earlier);
   };
   const bool stores = access.use == GlobalUse::Store;
   for (int64_t index = 0; index < access.span.count; ++index) {
@@ -36,16 +37,19 @@ void AccessHistory::find_conflicts(const GlobalAccess& access, const Filter& mat
     if (each != intervals_.begin() && std::prev(each)->second.end > begin) --each;
     for (; each != intervals_.end() && each->first < end; ++each) {
       const auto& [first, interval] = *each;
-      if (interval.store && matters(*interval.store) &&
-          !(stores &&
-            holds_same_values(*interval.store, std::max(first, begin), std::min(interval.end, end)))) {
-        note(*interval.store);
+      if (const SharedRecord& store = interval.store; store && matters(*store)) {
+        if (!stores || !holds_same_values(*store, std::max(first, begin), std::min(interval.end, end))) {
+          note(*store);
+        } else if (store->stamp >= access.began) {
+          found.uncompared = *store;
+        }
       }
       for (const SharedRecord& user : interval.users) {
         if (user->use != access.use && matters(*user)) note(*user);
       }
     }
   }
+  return found;
 }
 
 bool AccessHistory::add(const GlobalAccess& access) {
@@ -94,7 +98,7 @@ void AccessHistory::add_run(const SharedRecord& record, int64_t begin, int64_t e
 void AccessHistory::add_user(Interval& interval, const SharedRecord& record) const {
   size_t alike = 0;
   for (SharedRecord& user : interval.users) {
-    if (user->use != record->use) continue;
+    if (user->use != record->use || user->polls != record->polls) continue;
     const bool is_same_pipe = user->issue.is_of_core(record->issue) && user->issue.pipe == record->issue.pipe;
     if (is_same_pipe || ++alike == most_users_) {
       user = record;

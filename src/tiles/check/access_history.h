@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "tiles/check/pipe_clocks.h"
+#include "tiles/check/signals.h"
 #include "tiles/check/span.h"
 
 namespace tilestitch::tiles {
@@ -15,6 +15,10 @@ struct GlobalAccess {
   Span span;
   GlobalUse use;
   Issue issue;
+  uint64_t began = UINT64_MAX;  // How many accesses the history had just before it was made.
+  bool polls = false;           // A load that may be waiting for a signal.
+
+  bool may_signal() const { return use != GlobalUse::Load && span.count * span.bytes <= Signals::kMostBytes; }
 };
 
 // For each byte, its last store, and the loads and additions since.
@@ -29,10 +33,15 @@ class AccessHistory {
   // Loads, or additions, by more cores than this are not all kept.
   explicit AccessHistory(size_t most_users) : most_users_(most_users) {}
 
-  // Appends the accesses that conflict with this one and that `matters` accepts, one for each line of source.
-  // Accesses to the same bytes conflict unless both load, both add, or both store the same values.
-  void find_conflicts(const GlobalAccess& access, const Filter& matters,
-                      std::vector<GlobalAccess>& found) const;
+  struct Conflicts {
+    std::vector<GlobalAccess> certain;  // One for each line of source.
+    // A store that another thread made at the same moment, so that memory no longer has the values of both.
+    std::optional<GlobalAccess> uncompared;
+  };
+
+  // Among the accesses that `matters` accepts. Accesses to the same bytes conflict unless both load, both
+  // add, both set a signal, or both store the same values.
+  Conflicts find_conflicts(const GlobalAccess& access, const Filter& matters) const;
 
   // False if there was no room for it.
   bool add(const GlobalAccess& access);

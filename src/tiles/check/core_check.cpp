@@ -22,6 +22,12 @@ constexpr size_t kMostFlags = 1024;
 
 }  // namespace
 
+void watch(const volatile void* address, size_t bytes, PlainUse use, const void* code) noexcept {
+  // A kernel's static constructors run on no core.
+  if (running_core == nullptr || running_core->monitor == nullptr) return;
+  running_core->monitor->access_plainly(address, static_cast<int64_t>(bytes), use, code);
+}
+
 // As enter_runtime, but it looks at the stack only when the kernel has gone deeper than before.
 inline DepthScope CoreCheck::enter() {
   const int64_t frame = address_of(__builtin_frame_address(0));
@@ -164,8 +170,7 @@ void CoreCheck::check_plainly(const Span& span, PlainUse use, const void* code,
   auto* const data = reinterpret_cast<uint8_t*>(span.begin);  // NOLINT(performance-no-int-to-ptr)
   const TileView elements = {data, 1, bytes, 1, bytes, *location, Type::UInt8, Order::ND};
   issue_ = clocks_.issue({"plain C++", site_of_code(code, task_->chip)}, PIPE_S);
-  const bool loads = use == PlainUse::Load || use == PlainUse::VolatileLoad;
-  buffers_.access(issue_, loads ? reads(elements) : writes(elements));
+  buffers_.access(issue_, only_loads(use) ? reads(elements) : writes(elements));
 }
 
 void CoreCheck::flush(CallSite site, const volatile void* address, bool everything) {
@@ -245,10 +250,11 @@ void CoreCheck::learn(pipe_t pipe, const BlockClocks& clocks) {
   clocks_.learn(pipe, clocks);
 }
 
-void CoreCheck::send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use) {
+void CoreCheck::send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use,
+                            std::optional<Change> change) {
   const auto inside = enter();
   settle();
-  global_.send_signal(instruction, {address_of(word), bytes}, use);
+  global_.send_signal(instruction, {address_of(word), bytes}, use, change);
 }
 
 void CoreCheck::read_signal(const Instruction& instruction, const void* word, int bytes) {
@@ -257,9 +263,10 @@ void CoreCheck::read_signal(const Instruction& instruction, const void* word, in
   global_.read_signal(instruction, {address_of(word), bytes});
 }
 
-void CoreCheck::take_signal(const Instruction& instruction, const void* word, int bytes) {
+void CoreCheck::take_signal(const Instruction& instruction, const void* word, int bytes,
+                            std::optional<Condition> awaited) {
   const auto inside = enter();
-  global_.take_signal(instruction, {address_of(word), bytes});
+  global_.take_signal(instruction, {address_of(word), bytes}, awaited);
 }
 
 }  // namespace tilestitch::tiles

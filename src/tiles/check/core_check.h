@@ -39,9 +39,11 @@ class CoreCheck final : public CoreMonitor {
   void wait(pipe_t pipe, const VectorClock& clock) override;
   BlockClocks publish(pipe_t pipe) override;
   void learn(pipe_t pipe, const BlockClocks& clocks) override;
-  void send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use) override;
+  void send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use,
+                   std::optional<Change> change) override;
   void read_signal(const Instruction& instruction, const void* word, int bytes) override;
-  void take_signal(const Instruction& instruction, const void* word, int bytes) override;
+  void take_signal(const Instruction& instruction, const void* word, int bytes,
+                   std::optional<Condition> awaited) override;
 
  private:
   struct Flag {

@@ -7,8 +7,8 @@
 namespace tilestitch::tiles {
 namespace {
 
-// Each wait copies a clock for each block that it hears of. No chip runs this many at once.
-constexpr int64_t kMostBlocksKnown = 512;
+// A line for each block.
+constexpr int64_t kMostBytesPolled = Signals::kMostBlocksKnown * kLineBytes;
 
 // False if the access does not follow the pattern.
 bool extend(Span& pattern, const Span& access) {
@@ -48,7 +48,7 @@ void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
   if (use == GlobalUse::Load && view->read_only && span.end() <= view->bytes.end) return;
   if (use != GlobalUse::Load) task_->mark_written(span);
 
-  const GlobalAccess access = {span, use, issue};
+  GlobalAccess access = {span, use, issue, task_->races.stamp()};
   // Accum::add empties its line of the cache, and is complete when it returns.
   if (issue.pipe == PIPE_S) {
     cache_.flush_line(span.begin, issue.instruction);
@@ -59,13 +59,13 @@ void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
     if (use == GlobalUse::Store) check_store_barrier(history_, made, clocks_.known(issue.pipe));
     history_.add(made, clocks_);
   }
-  const bool polls = may_poll_ && use == GlobalUse::Load && last_flushed_ >= span.begin &&
-                     last_flushed_ < span.end() && span.count * span.bytes <= kMostBlocksKnown * kLineBytes;
-  if (polls) {
+  access.polls = may_poll_ && use == GlobalUse::Load && overlap(span, {last_flushed_, 1}) &&
+                 span.count * span.bytes <= kMostBytesPolled;
+  if (access.polls) {
     poll_ = access;
-  } else if (is_shared_ || use != GlobalUse::Load) {
-    unshared_.push_back({access, view});
+    last_flushed_ = 0;
   }
+  if (is_shared_ || use != GlobalUse::Load) unshared_.push_back({access, view});
 }
 
 void GlobalCheck::check_other_pipes(const PipeHistory::Access& access) const {
@@ -89,15 +89,16 @@ void GlobalCheck::claim_ragged_lines(const GlobalAccess& access, const View& vie
 
 void GlobalCheck::share(const GlobalAccess& access, const View& view) {
   if (is_shared_ && !view.adds_only) task_->races.add(access, clocks_);
-  const int64_t reach = access.span.end() - access.span.begin;
-  if (may_poll_ && access.use != GlobalUse::Load && reach <= Signals::kMostBytes)
-    task_->signals.send(access.span.begin, reach, clocks_.publish(access.issue.pipe));
+  if (!may_poll_ || !access.may_signal()) return;
+  const BlockClocks clocks = clocks_.publish(access.issue.pipe);
+  for (int64_t index = 0; index < access.span.count; ++index)
+    task_->signals.send(access.span.run(index), access.span.bytes, clocks);
 }
 
 void GlobalCheck::end_instruction() {
   if (poll_) {
     const GlobalAccess poll = *std::exchange(poll_, std::nullopt);
-    take_signal(poll.issue.instruction, {poll.span.begin, poll.span.end() - poll.span.begin});
+    take_signal(poll.issue.instruction, {poll.span.begin, poll.span.end() - poll.span.begin}, /*awaited=*/{});
   }
   for (const Unshared& access : unshared_) {
     if (access.use != GlobalUse::Load) claim_ragged_lines(access, *access.view);
@@ -124,8 +125,10 @@ void GlobalCheck::admit_plainly(PlainRun& run, const Instruction& instruction, c
 }
 
 void GlobalCheck::access_plainly(const Span& span, PlainUse how, const void* code) {
-  const bool loads = how == PlainUse::Load || how == PlainUse::VolatileLoad;
-  const GlobalUse use = loads ? GlobalUse::Load : how == PlainUse::Atomic ? GlobalUse::Add : GlobalUse::Store;
+  const bool loads = only_loads(how);
+  const GlobalUse use = loads                           ? GlobalUse::Load
+                        : how == PlainUse::AtomicUpdate ? GlobalUse::Add
+                                                        : GlobalUse::Store;
   const Instruction instruction = {"plain C++", site_of_code(code, task_->chip)};
   PlainRun& run = runs_[slot_of(code)];
   if (run.code != code || span.begin < run.begin || span.end() > run.end)
@@ -144,19 +147,21 @@ void GlobalCheck::access_plainly(const Span& span, PlainUse how, const void* cod
   if (signals) end_plain_runs();
   if (!run.is_open || !extend(run.access.span, span)) {
     close(run);
-    run.access = {span, use, clocks_.issue(instruction, PIPE_S)};
+    // On a chip only dcci lets a load see a new value, but a loop may load once before its first.
+    const bool is_renewed = may_poll_ && (has_flushed_ || how == PlainUse::VolatileLoad);
+    const bool polls = loads && is_shared_ && (is_renewed || how == PlainUse::AtomicLoad);
+    run.access = {span, use, clocks_.issue(instruction, PIPE_S), task_->races.stamp(), polls};
     run.is_open = has_open_runs_ = true;
-    run.polls = loads && (signals || (may_poll_ && has_flushed_));
   }
   if (signals && !loads) task_->signals.send(span.begin, span.bytes, clocks_.publish(PIPE_S));
-  if (run.polls || (signals && use == GlobalUse::Add)) poll_ = {span, use, run.access.issue};
+  if (run.access.polls || (signals && use == GlobalUse::Add)) poll_ = {span, use, run.access.issue};
 }
 
 void GlobalCheck::close(PlainRun& run) {
   if (!std::exchange(run.is_open, false)) return;
   const GlobalAccess& access = run.access;
   check_other_pipes({access.span, access.issue, access.use != GlobalUse::Load});
-  if (!run.polls) share(access, *run.view);
+  share(access, *run.view);
   if (access.use == GlobalUse::Load) cache_.load(*run.view, access);
   if (access.use == GlobalUse::Store) cache_.store(*run.view, access);
 }
@@ -173,7 +178,8 @@ void GlobalCheck::flush(const Instruction& dcci, int64_t address, bool everythin
   cache_.flush_line(address, dcci);
 }
 
-void GlobalCheck::send_signal(const Instruction& instruction, const Span& word, SignalUse use) {
+void GlobalCheck::send_signal(const Instruction& instruction, const Span& word, SignalUse use,
+                              std::optional<Change> change) {
   const Issue issue = clocks_.issue(instruction, PIPE_S);
   if (task_->view_of_tensor_at(word.begin) != nullptr) {
     const GlobalUse kind = use == SignalUse::Add ? GlobalUse::Add : GlobalUse::Store;
@@ -182,10 +188,12 @@ void GlobalCheck::send_signal(const Instruction& instruction, const Span& word, 
       task_->mark_written(word);
       if (use != SignalUse::SetUncached) cache_.flush_line(word.begin, instruction);
       cache_.claim(*view, line_part(*view, word.begin, word.begin, word.end()), issue, use == SignalUse::Set);
+      check_other_pipes({word, issue, /*writes=*/true});
+      if (is_shared_) task_->races.add({word, use == SignalUse::Add ? kind : GlobalUse::Set, issue}, clocks_);
     }
   }
   cache_.publish();
-  task_->signals.send(word.begin, word.bytes, clocks_.publish(PIPE_S));
+  task_->signals.send(word.begin, word.bytes, clocks_.publish(PIPE_S), change);
 
   Signals::Early early = {issue, word.begin, clocks_.known(PIPE_S), clocks_.issued()};
   bool is_early = false;
@@ -205,10 +213,11 @@ void GlobalCheck::read_signal(const Instruction& instruction, const Span& word) 
   cache_.flush_line(word.begin, instruction);
 }
 
-void GlobalCheck::take_signal(const Instruction& instruction, const Span& word) {
+void GlobalCheck::take_signal(const Instruction& instruction, const Span& word,
+                              std::optional<Condition> awaited) {
   if (task_->races.gave_up()) return;
-  const BlockClocks clocks = task_->signals.take(word.begin, word.bytes);
-  if (std::ssize(clocks) > kMostBlocksKnown)
+  const BlockClocks clocks = task_->signals.take(word.begin, word.bytes, awaited);
+  if (clocks.size() > Signals::kMostBlocksKnown)
     return task_->races.give_up(instruction, "waits for too many blocks");
   clocks_.learn(PIPE_S, clocks);
 }

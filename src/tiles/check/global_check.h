@@ -22,9 +22,10 @@ class GlobalCheck {
   void access_plainly(const Span& span, PlainUse use, const void* code);
   void flush(const Instruction& dcci, int64_t address, bool everything);
 
-  void send_signal(const Instruction& instruction, const Span& word, SignalUse use);
+  void send_signal(const Instruction& instruction, const Span& word, SignalUse use,
+                   std::optional<Change> change);
   void read_signal(const Instruction& instruction, const Span& word);
-  void take_signal(const Instruction& instruction, const Span& word);
+  void take_signal(const Instruction& instruction, const Span& word, std::optional<Condition> awaited);
 
   // A store is compared with those of other cores once it has been made. So call the first at whatever
   // follows an instruction, and the second too before the clocks change or another core runs.
@@ -46,7 +47,6 @@ class GlobalCheck {
     int64_t begin = 0, end = 0;  // What the same code may use without asking again.
     bool is_exempt = false;
     bool is_open = false;
-    bool polls = false;
     GlobalAccess access = {};
   };
 

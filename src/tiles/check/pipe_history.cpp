@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "tiles/check/races.h"
 #include "tiles/cores/flags.h"
@@ -15,6 +16,8 @@ constexpr size_t kPipeDepth = 256;
 // A loop comes back to the same spans within this many accesses, as a rule.
 constexpr ptrdiff_t kRecent = 8;
 
+constexpr size_t kGroup = 16;
+
 }  // namespace
 
 const char* verb_of(const PipeHistory::Access& access) {
@@ -27,14 +30,48 @@ const char* participle_of(const PipeHistory::Access& access) {
 
 const PipeHistory::Access* PipeHistory::List::find(const Access& access, uint32_t ended, size_t depth) const {
   if (accesses.empty() || accesses.back().issue.number <= ended) return nullptr;
-  if (access.span.begin >= end || access.span.end() <= begin) return nullptr;
-  for (auto earlier = accesses.rbegin(); earlier != accesses.rend() && depth > 0; ++earlier, --depth) {
-    if (earlier->issue.number <= ended) break;
+  if (!hull.meets(access.span)) return nullptr;
+  const size_t first = accesses.size() - std::min(depth, accesses.size());
+  for (size_t end = accesses.size(); end > first && accesses[end - 1].issue.number > ended;) {
+    if (const size_t skipped = skip(access.span, end); skipped > 0) {
+      end -= skipped;
+      continue;
+    }
+    const Access& earlier = accesses[--end];
     const bool is_itself =
-        earlier->issue.number == access.issue.number && earlier->issue.index() == access.issue.index();
-    if (!is_itself && overlap(access.span, earlier->span)) return &*earlier;
+        earlier.issue.number == access.issue.number && earlier.issue.index() == access.issue.index();
+    if (!is_itself && overlap(access.span, earlier.span)) return &earlier;
   }
   return nullptr;
+}
+
+// How many of the accesses just before `end` are known to miss the span.
+size_t PipeHistory::List::skip(const Span& span, size_t end) const {
+  size_t skipped = 0;
+  size_t size = kGroup;
+  for (const std::vector<Hull>& level : groups) {
+    if (end % size != 0 || end / size > level.size() || level[end / size - 1].meets(span)) break;
+    skipped = size;
+    size *= 2;
+  }
+  return skipped;
+}
+
+// The most recent accesses may still change, so they are in no group.
+void PipeHistory::List::group() {
+  size_t grouped = groups.empty() ? 0 : groups[0].size() * kGroup;
+  for (; grouped + kGroup + kRecent <= accesses.size(); grouped += kGroup) {
+    Hull around;
+    for (const Access& access : std::span(accesses).subspan(grouped, kGroup))
+      around.cover({access.span.begin, access.span.end()});
+    for (size_t height = 0;; ++height) {
+      if (height == groups.size()) groups.emplace_back();
+      std::vector<Hull>& level = groups[height];
+      level.push_back(around);
+      if (level.size() % 2 == 1) break;
+      around.cover(level[level.size() - 2]);
+    }
+  }
 }
 
 void PipeHistory::List::compact() {
@@ -45,6 +82,7 @@ void PipeHistory::List::compact() {
   accesses.erase(std::unique(accesses.begin(), accesses.end(), same_span), accesses.end());
   std::ranges::sort(accesses, {}, [](const Access& access) { return access.issue.number; });
   compacted = accesses.size();
+  groups.clear();
 }
 
 void PipeHistory::clear() {
@@ -62,8 +100,7 @@ void PipeHistory::add(const Access& access, const PipeClocks& clocks) {
   used_ |= 1U << issue.index();
   List& list = lists_[issue.index()][access.writes ? 1 : 0];
   std::vector<Access>& accesses = list.accesses;
-  list.begin = std::min(list.begin, access.span.begin);
-  list.end = std::max(list.end, access.span.end());
+  list.hull.cover({access.span.begin, access.span.end()});
 
   // A loop over the elements of a tile counts as one access.
   if (issue.pipe == PIPE_S && !accesses.empty()) {
@@ -85,6 +122,7 @@ void PipeHistory::add(const Access& access, const PipeClocks& clocks) {
   if (same != accesses.end()) accesses.erase(same);
   accesses.push_back(access);
   if (accesses.size() >= 2 * list.compacted + 64) list.compact();
+  if (accesses.size() > kPipeDepth) list.group();
 }
 
 template <class Visit>

@@ -45,13 +45,26 @@ class PipeHistory {
  private:
   static constexpr int kIndices = kSubcores * VectorClock::kPipes;
 
+  // Around some spans.
+  struct Hull {
+    int64_t begin = INT64_MAX, end = 0;
+
+    void cover(const Hull& other) { *this = {std::min(begin, other.begin), std::max(end, other.end)}; }
+    bool meets(const Span& span) const { return span.begin < end && span.end() > begin; }
+  };
+
   // The reads, or the writes, of one pipe, oldest first. Of equal spans only the last counts.
   struct List {
     std::vector<Access> accesses;
-    int64_t begin = INT64_MAX, end = 0;  // Around them all.
+    Hull hull = {};
     size_t compacted = 0;
 
+    // So that a search of a long list can skip: element i of level n is around the i-th 16 * 2^n accesses.
+    std::vector<std::vector<Hull>> groups = {};
+
     const Access* find(const Access& access, uint32_t ended, size_t depth) const;
+    size_t skip(const Span& span, size_t end) const;
+    void group();
     void compact();
   };
 

@@ -7,7 +7,8 @@ namespace {
 constexpr size_t kMostWaitingCores = 128;
 
 const char* verb(GlobalUse use) {
-  return use == GlobalUse::Load ? "loads" : use == GlobalUse::Store ? "stores" : "adds to";
+  constexpr const char* kVerbs[] = {"loads", "stores", "adds to", "updates", "sets"};
+  return kVerbs[static_cast<int>(use)];
 }
 
 std::string describe_core(const Issue& issue, const Issue& other) {
@@ -21,6 +22,15 @@ void report_cached(const GlobalAccess& later, const Issue& store) {
          "after the store, before that core signals",
          describe_core(later.issue, store), verb(later.use), store.instruction.name,
          position(store.instruction.site), describe_core(store, later.issue));
+}
+
+void report_uncompared(const Issue& later, const Issue& earlier) {
+  report(
+      {Rule::Limit, later.instruction, earlier.instruction.site, Severity::Warning},
+      "{} stores the same bytes as {} at {} {}, which is a race unless their values are equal. Two threads "
+      "made them at once, so that is not known. Check it with one thread",
+      describe_core(later, earlier), earlier.instruction.name, position(earlier.instruction.site),
+      describe_core(earlier, later));
 }
 
 }  // namespace
@@ -55,17 +65,18 @@ void CoreRaces::report_race(const GlobalAccess& later, const GlobalAccess& earli
 void CoreRaces::add(const GlobalAccess& access, const PipeClocks& clocks) {
   if (gave_up_) return;
   const auto may_be_running = [&](const GlobalAccess& earlier) {
+    if ((access.polls && earlier.may_signal()) || (earlier.polls && access.may_signal())) return false;
     return !earlier.issue.is_of_core(access.issue) && !clocks.has_ended(earlier.issue, access.issue.pipe);
   };
-  std::vector<GlobalAccess> races;
   std::unique_lock lock(mutex_);
   if (!history_) history_.emplace(this_core().cluster != nullptr ? kMostWaitingCores : 2);
-  history_->find_conflicts(access, may_be_running, races);
+  const auto [races, uncompared] = history_->find_conflicts(access, may_be_running);
   const bool had_room = history_->add(access);
   stamp_ = history_->size();
   lock.unlock();
 
   for (const GlobalAccess& earlier : races) report_race(access, earlier);
+  if (uncompared && races.empty()) report_uncompared(access.issue, uncompared->issue);
   if (!had_room) give_up(access.issue.instruction, "cuts global memory into too many pieces");
 }
 
@@ -76,7 +87,7 @@ void CoreRaces::check_fresh(const GlobalAccess& load, uint64_t cached_at) {
   };
   std::vector<GlobalAccess> stores;
   std::unique_lock lock(mutex_);
-  if (history_) history_->find_conflicts(load, is_unseen, stores);
+  if (history_) stores = history_->find_conflicts(load, is_unseen).certain;
   lock.unlock();
 
   for (const GlobalAccess& each : stores) {

@@ -1,22 +1,55 @@
 #include "tiles/check/signals.h"
 
+#include <algorithm>
+
 #include "tiles/cores/flags.h"
 
 namespace tilestitch::tiles {
+namespace {
+
+// Of all the stages of one word: about 2 MB.
+constexpr size_t kMostClocksKept = 1 << 14;
+
+}  // namespace
 
 std::string remedy_for_overtaking(const Instruction& signal, pipe_t pipe) {
   return fmt::format("Before {0}, put pipe_barrier(PIPE_ALL), or set_flag{1} and wait_flag{1}", signal.name,
                      flag_name(pipe, PIPE_S, 0));
 }
 
-void Signals::send(int64_t begin, int64_t bytes, const BlockClocks& clocks) {
+void Signals::Word::add_stage(const Change& change, const BlockClocks& sent) {
+  const auto turns = [&] {
+    const int32_t first = stages.front().value;
+    return first < change.before ? change.after < change.before
+                                 : first > change.before && change.after > change.before;
+  };
+  if (stages.empty() || stages.back().value != change.before || turns()) stages = {{change.before, clocks}};
+  merge(clocks, sent);
+  stages.push_back({change.after, clocks});
+  while (stages.size() * clocks.size() > kMostClocksKept) stages.pop_front();
+}
+
+const BlockClocks& Signals::Word::clocks_when(const Condition& awaited) const {
+  if (stages.empty() || !awaited.holds(stages.back().value)) return clocks;
+  // Since the values are sorted, this leaves out what held only before they passed the awaited one.
+  const bool ends_above = stages.back().value > awaited.value;
+  const auto is_too_early = [&](const Stage& stage) {
+    const bool has_crossed = (stage.value > awaited.value) != ends_above;
+    return !awaited.holds(stage.value) || (awaited.test == pto::comm::WaitCmp::NE && has_crossed);
+  };
+  return std::ranges::partition_point(stages, is_too_early)->clocks;
+}
+
+void Signals::send(int64_t begin, int64_t bytes, const BlockClocks& clocks, std::optional<Change> change) {
   const std::lock_guard lock(mutex_);
   Word& word = words_[begin];
   word.end = std::max(word.end, begin + bytes);
+  if (change && word.clocks.size() <= kMostBlocksKnown) return word.add_stage(*change, clocks);
+  word.stages.clear();
   merge(word.clocks, clocks);
 }
 
-BlockClocks Signals::take(int64_t begin, int64_t bytes) {
+BlockClocks Signals::take(int64_t begin, int64_t bytes, std::optional<Condition> awaited) {
   const std::lock_guard lock(mutex_);
   BlockClocks clocks;
   for (auto each = words_.upper_bound(begin - kMostBytes);
@@ -24,7 +57,7 @@ BlockClocks Signals::take(int64_t begin, int64_t bytes) {
     Word& word = each->second;
     if (word.end <= begin) continue;
     word.was_taken = true;
-    merge(clocks, word.clocks);
+    merge(clocks, awaited && each->first == begin ? word.clocks_when(*awaited) : word.clocks);
   }
   return clocks;
 }

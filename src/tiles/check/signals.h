@@ -1,6 +1,7 @@
 // What the cores of one task tell each other through global memory, and through flags that reach all blocks.
 #pragma once
 
+#include <deque>
 #include <mutex>
 #include <optional>
 
@@ -14,9 +15,13 @@ class Signals {
   // The most bytes of a store that another core may be polling.
   static constexpr int64_t kMostBytes = 256;
 
-  // Whoever later reads these bytes learns the clocks.
-  void send(int64_t begin, int64_t bytes, const BlockClocks& clocks);
-  BlockClocks take(int64_t begin, int64_t bytes);
+  // Each wait copies a clock for each block that it hears of. No chip runs this many at once.
+  static constexpr size_t kMostBlocksKnown = 512;
+
+  // Whoever later reads these bytes learns the clocks. One who waits for a condition learns them only up to
+  // the send that made it hold, since on a chip it may go on before the later ones.
+  void send(int64_t begin, int64_t bytes, const BlockClocks& clocks, std::optional<Change> change = {});
+  BlockClocks take(int64_t begin, int64_t bytes, std::optional<Condition> awaited);
 
   // A group of cores, a flag's id and a round.
   using Meeting = std::tuple<int, int, uint32_t>;
@@ -40,10 +45,21 @@ class Signals {
   void check_untaken() const;
 
  private:
+  struct Stage {
+    int32_t value;
+    BlockClocks clocks;  // Of all sends up to then.
+  };
+
   struct Word {
     int64_t end;
     BlockClocks clocks;
     bool was_taken = false;
+
+    // Its last values, as far back as they are known and only rise or only fall.
+    std::deque<Stage> stages;
+
+    void add_stage(const Change& change, const BlockClocks& sent);
+    const BlockClocks& clocks_when(const Condition& awaited) const;
   };
 
   mutable std::mutex mutex_;

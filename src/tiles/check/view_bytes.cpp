@@ -55,8 +55,20 @@ bool ViewBytes::has_separate_runs() const {
 
 int64_t ViewBytes::room(int64_t address) const {
   if (address < begin || address >= end) return 0;
-  int64_t index[kMaxRank];
-  return std::max<int64_t>(run_bytes - locate(address, index), 0);
+  return room_from(/*axis=*/0, address - begin, end - begin);
+}
+
+// `reach` is that of this axis and the later ones. Where runs interleave, several indices may hold the
+// offset.
+int64_t ViewBytes::room_from(int axis, int64_t offset, int64_t reach) const {
+  if (axis == rank_) return run_bytes - offset;
+  const int64_t stride = stride_[axis];
+  reach -= stride * (extent_[axis] - 1);
+  for (int64_t index = std::min(offset / stride, extent_[axis] - 1);
+       index >= 0 && offset - index * stride < reach; --index) {
+    if (const int64_t room = room_from(axis + 1, offset - index * stride, reach); room > 0) return room;
+  }
+  return 0;
 }
 
 bool ViewBytes::plainly_contains(const Span& span) const {

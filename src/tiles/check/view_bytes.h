@@ -50,6 +50,7 @@ class ViewBytes {
  private:
   // Gives the index on each axis, and returns the offset into that run.
   int64_t locate(int64_t address, int64_t* index) const;
+  int64_t room_from(int axis, int64_t offset, int64_t reach) const;
   int64_t packed(int64_t address) const;
 
   int rank_ = 0;

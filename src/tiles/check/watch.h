@@ -8,7 +8,11 @@
 
 namespace tilestitch::tiles {
 
-enum class PlainUse : uint8_t { Load, Store, VolatileLoad, VolatileStore, Atomic };
+enum class PlainUse : uint8_t { Load, VolatileLoad, AtomicLoad, Store, VolatileStore, AtomicUpdate };
+
+inline bool only_loads(PlainUse use) {
+  return use <= PlainUse::AtomicLoad;
+}
 
 // Most accesses are to the kernel's own stack, of which there is at least this much above any of its frames.
 inline constexpr uintptr_t kStackAboveKernel = 32 << 10;

@@ -1,9 +1,8 @@
 #include "tiles/cores/hazards.h"
 
 #include <algorithm>
+#include <exception>
 #include <utility>
-
-#include <tilestitch/error.h>
 
 namespace tilestitch::tiles {
 namespace {
@@ -18,10 +17,13 @@ Hazards::Hazards(std::string folder, Locate locate)
 void Hazards::begin_run(bool keeps_going) {
   run_ = ++last_run;
   keeps_going_ = keeps_going;
+  stops_.clear();
 }
 
 void Hazards::add(device::Hazard hazard, bool is_fatal) {
   const std::lock_guard lock(mutex_);
+  // The destructors of a kernel that is being stopped may wait for flags that it never came to set.
+  if (!is_fatal && stops_.contains(hazard.task) && std::uncaught_exceptions() > 0) return;
   allowances_.apply(hazard);
 
   // Which of two cores comes first differs from run to run.
@@ -33,7 +35,15 @@ void Hazards::add(device::Hazard hazard, bool is_fatal) {
     hazards_.push_back(hazard);
     has_any_ = true;
   }
-  if (hazard.fails_run() && (is_fatal || !keeps_going_)) throw RunError(hazard.cause());
+  if (!hazard.fails_run() || (keeps_going_ && !is_fatal)) return;
+  stops_.try_emplace(hazard.task, hazard.cause());
+  throw RunError(hazard.cause());
+}
+
+std::optional<RunError> Hazards::stop_of(uint64_t task) {
+  const std::lock_guard lock(mutex_);
+  const auto stop = stops_.find(task);
+  return stop == stops_.end() ? std::nullopt : std::optional(stop->second);
 }
 
 std::vector<device::Hazard> Hazards::take() {

@@ -4,12 +4,15 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <tuple>
 #include <vector>
 
 #include <tilestitch/detail/abi.h>
+#include <tilestitch/error.h>
 
 #include "tiles/cores/allowances.h"
 
@@ -49,6 +52,10 @@ class TILESTITCH_API Hazards {
   // Keeps the first for each rule and pair of lines. Throws RunError if the kernel must not go on.
   void add(device::Hazard hazard, bool is_fatal = false);
 
+  // What `add` threw at a task. That aborts the kernel if it comes within a destructor or a noexcept
+  // function.
+  std::optional<RunError> stop_of(uint64_t task);
+
   // Those of this run, by task.
   std::vector<device::Hazard> take();
 
@@ -66,6 +73,7 @@ class TILESTITCH_API Hazards {
   Allowances allowances_;
   std::set<Key> of_this_run_, of_any_run_;
   std::vector<device::Hazard> hazards_;
+  std::map<uint64_t, RunError> stops_;  // Of this run, by task.
 };
 
 }  // namespace tilestitch::tiles

@@ -213,7 +213,8 @@ bool may_poll(void* library) {
   return imports(
       library,
       {"_ZN10tilestitch5tiles8blocking11flush_cache", "_ZN10tilestitch5tiles8blocking13load_uncached",
-       "_ZN10tilestitch5tiles8blocking12await_signal", "_ZN10tilestitch5tiles8blocking11test_signal"});
+       "_ZN10tilestitch5tiles8blocking12await_signal", "_ZN10tilestitch5tiles8blocking11test_signal",
+       "_ZN10tilestitch5tiles8blocking15meet_at_counter"});
 }
 
 void run_block(const KernelCall& call, int32_t block) {

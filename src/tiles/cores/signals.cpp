@@ -57,13 +57,23 @@ bool all_words(const GlobalView& signal, const Test& test) {
   return true;
 }
 
-bool all_hold(const GlobalView& signal, int32_t value, pto::comm::WaitCmp test) {
-  return all_words(signal, [&](int32_t& word) {
-    const int32_t seen = std::atomic_ref(word).load();
-    const bool answers[] = {seen == value, seen != value, seen > value,
-                            seen >= value, seen < value,  seen <= value};
-    return answers[static_cast<int>(test)];
-  });
+bool all_hold(const GlobalView& signal, Condition condition) {
+  return all_words(signal, [&](int32_t& word) { return condition.holds(std::atomic_ref(word).load()); });
+}
+
+// Gives the word's value before.
+int32_t change_signal(const Instruction& instruction, void* data, int32_t value, SignalUse use) {
+  const std::atomic_ref word(*static_cast<int32_t*>(data));
+  if (CoreMonitor* monitor = this_core().monitor) {
+    // Only a word of the task's own tensors is waited for by its cores.
+    std::optional<Change> change;
+    if (monitor->is_local(data)) {
+      const int32_t before = word.load();
+      change = {before, use == SignalUse::Add ? static_cast<int32_t>(int64_t{before} + value) : value};
+    }
+    monitor->send_signal(instruction, data, sizeof value, use, change);
+  }
+  return use == SignalUse::Add ? word.fetch_add(value) : word.exchange(value);
 }
 
 void read_signal(const Instruction& instruction, const GlobalView& signal) {
@@ -75,11 +85,11 @@ void read_signal(const Instruction& instruction, const GlobalView& signal) {
   });
 }
 
-void take_signal(const Instruction& instruction, const GlobalView& signal) {
+void take_signal(const Instruction& instruction, const GlobalView& signal, Condition awaited) {
   CoreMonitor* const monitor = this_core().monitor;
   if (monitor == nullptr) return;
   all_words(signal, [&](const int32_t& word) {
-    monitor->take_signal(instruction, &word, sizeof word);
+    monitor->take_signal(instruction, &word, sizeof word, awaited);
     return true;
   });
 }
@@ -118,7 +128,8 @@ void store_uncached(const Instruction& instruction, uint64_t address, const void
     return signal_cores(instruction, PIPE_S, message);
   }
   void* const target = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-  if (core.monitor != nullptr) core.monitor->send_signal(instruction, target, size, SignalUse::SetUncached);
+  if (core.monitor != nullptr)
+    core.monitor->send_signal(instruction, target, size, SignalUse::SetUncached, /*change=*/{});
   std::memcpy(target, value, size);
   __sync_synchronize();
 }
@@ -130,7 +141,7 @@ void blocking::load_uncached(const Instruction& instruction, void* value, uint64
   __sync_synchronize();
   count_poll();
   std::memcpy(value, source, size);
-  if (monitor != nullptr) monitor->take_signal(instruction, source, size);
+  if (monitor != nullptr) monitor->take_signal(instruction, source, size, /*awaited=*/{});
 }
 
 void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
@@ -140,16 +151,8 @@ void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
 }
 
 void notify(const Instruction& instruction, const GlobalView& signal, int32_t value, pto::comm::NotifyOp op) {
-  if (CoreMonitor* monitor = this_core().monitor) {
-    monitor->send_signal(instruction, signal.data, sizeof value,
-                         op == pto::comm::NotifyOp::Set ? SignalUse::Set : SignalUse::Add);
-  }
-  const std::atomic_ref word(*static_cast<int32_t*>(signal.data));
-  if (op == pto::comm::NotifyOp::Set) {
-    word.store(value);
-  } else {
-    word.fetch_add(value);
-  }
+  change_signal(instruction, signal.data, value,
+                op == pto::comm::NotifyOp::Set ? SignalUse::Set : SignalUse::Add);
   drain_pipe(PIPE_ALL);
 }
 
@@ -184,30 +187,28 @@ void blocking::meet_at_counter(const Instruction& instruction, pto::SyncCoreType
   if (participants < 0) fail(instruction, "is given {} cores. Give their number, or 0 for all", participants);
   if (participants == 0) participants = core.blocks * (cores == pto::SyncCoreType::Mix ? kSubcores : 1);
   const GlobalView word = {counter.data, {1, 1, 1, 1, 1}, {}, Type::Int32, pto::Layout::ND};
-  if (core.monitor != nullptr)
-    core.monitor->send_signal(instruction, word.data, sizeof(int32_t), SignalUse::Add);
-  const int32_t before = std::atomic_ref(*static_cast<int32_t*>(word.data)).fetch_add(1);
+  const int32_t before = change_signal(instruction, word.data, 1, SignalUse::Add);
   await_signal(instruction, word, (before / participants + 1) * participants, pto::comm::WaitCmp::GE);
 }
 
 void blocking::await_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,
                             pto::comm::WaitCmp test) {
   read_signal(instruction, signal);
-  const auto ready = [&] { return all_hold(signal, value, test); };
+  const auto ready = [&] { return all_hold(signal, {test, value}); };
   if (Cluster* cluster = this_core().cluster) {
     cluster->wait(instruction, cluster->call().outside_signals ? Wait::Outside : Wait::Inside, ready);
   } else {
     for (Backoff backoff; !ready();) backoff.pause();
   }
-  take_signal(instruction, signal);
+  take_signal(instruction, signal, {test, value});
 }
 
 bool blocking::test_signal(const Instruction& instruction, const GlobalView& signal, int32_t value,
                            pto::comm::WaitCmp test) {
   read_signal(instruction, signal);
   count_poll();
-  const bool holds = all_hold(signal, value, test);
-  if (holds) take_signal(instruction, signal);
+  const bool holds = all_hold(signal, {test, value});
+  if (holds) take_signal(instruction, signal, {test, value});
   return holds;
 }
 

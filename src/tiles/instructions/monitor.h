@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "tiles/check/watch.h"
 #include "tiles/cores/report.h"
@@ -45,6 +46,7 @@ enum class GlobalUse : uint8_t {
   Store,
   Add,
   Extreme,  // An atomic maximum or minimum.
+  Set,      // Of a signal.
 };
 
 // What one core knows to have ended on each pipe of each core of its cluster.
@@ -67,6 +69,23 @@ enum class SignalUse : uint8_t {
   Set,          // Through the cache, so the whole line is written back.
   SetUncached,  // Only its own bytes.
   Add,
+};
+
+// What a waiter wants of a word.
+struct Condition {
+  pto::comm::WaitCmp test;
+  int32_t value;
+
+  bool holds(int32_t seen) const {
+    const bool answers[] = {seen == value, seen != value, seen > value,
+                            seen >= value, seen < value,  seen <= value};
+    return answers[static_cast<int>(test)];
+  }
+};
+
+// The values of a word around a notify.
+struct Change {
+  int32_t before, after;
 };
 
 // Where a flag or a barrier stands within the chip's code for an instruction.
@@ -117,9 +136,11 @@ class CoreMonitor {
 
   // Signals in global memory: before the core changes one, before it reads one, and once it has seen what it
   // waited for.
-  virtual void send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use) = 0;
+  virtual void send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use,
+                           std::optional<Change> change) = 0;
   virtual void read_signal(const Instruction& instruction, const void* word, int bytes) = 0;
-  virtual void take_signal(const Instruction& instruction, const void* word, int bytes) = 0;
+  virtual void take_signal(const Instruction& instruction, const void* word, int bytes,
+                           std::optional<Condition> awaited) = 0;
 };
 
 [[noreturn]] void reject(const Instruction& instruction, const TileAccess& access);
