@@ -406,3 +406,22 @@ def test_a_sound_call_passes_and_its_mutation_is_reported(programs, name):
     if name in WORK_TILES | OVERLAPS:
         with pytest.warns(ts.Warning, match=message):
             plain(which=which, bad=1)
+
+
+def test_a_gather_of_one_element_on_a5_orders_only_the_vector_pipe(tmp_path):
+    kernel = """(ts::InOut<float> y, int waits) {
+      using namespace pto;
+      GlobalTensor<float, Shape<1, 1, 1, 1, 8>, Stride<1, 1, 1, 8, 1>> table(y.data());
+      GlobalTensor<float, Shape<1, 1, 1, 1, 1>, Stride<1, 1, 1, 8, 1>> result(y.data() + 16);
+      Tile<TileType::Vec, float, 1, 8, BLayout::RowMajor, 1, 1> one;
+      Tile<TileType::Vec, int32_t, 1, 8, BLayout::RowMajor, 1, 1> index;
+      TASSIGN(one, 0), TASSIGN(index, 32), TEXPANDS(index, 3);
+      MGATHER<Coalesce::Elem>(one, table, index);
+      if (waits) set_flag(PIPE_V, PIPE_MTE3, EVENT_ID1), wait_flag(PIPE_V, PIPE_MTE3, EVENT_ID1);
+      TSTORE(result, one), pipe_barrier(PIPE_ALL);
+    }"""
+    program = 'g.kernel("pick")(g.zeros<float>({32}), g.scalar<int>("waits"));'
+    loaded = ts.Device("cpu-a5", check=True).load(make_tile_folder(tmp_path, program, pick=kernel))
+    loaded(waits=1)
+    with pytest.raises(ts.RunError, match=r"TSTORE on PIPE_MTE3 races with MGATHER .* on PIPE_S"):
+        loaded(waits=0)

@@ -16,8 +16,12 @@ bool by_rows(IndexMode mode) {
 }
 
 // Even a chip that indexes by threads leaves one element to the scalar unit, between flags with PIPE_V.
+bool is_single(const TileView& tile, IndexMode mode) {
+  return !by_rows(mode) && tile.valid_rows == 1 && tile.valid_cols == 1;
+}
+
 void meet_scalar_unit_if_single(const TileView& tile, IndexMode mode) {
-  if (by_rows(mode) || tile.valid_rows != 1 || tile.valid_cols != 1) return;
+  if (!is_single(tile, mode)) return;
   hand_over(PIPE_V, PIPE_S);
   hand_over(PIPE_S, PIPE_V);
 }
@@ -142,13 +146,13 @@ void gather_global(const Instruction& instruction, const TileView& to, const Glo
                    const TileView& indices, IndexMode mode) {
   if (is_empty(to)) return;
   const bool by_scalar_unit = !kIndexesByThreads[instruction.site.chip];
-  const pipe_t reader = by_scalar_unit ? PIPE_S : PIPE_V;
+  const pipe_t reader = by_scalar_unit || is_single(to, mode) ? PIPE_S : PIPE_V;
   if (by_scalar_unit) {
     hand_over(PIPE_V, PIPE_S);
     hand_over(PIPE_MTE3, PIPE_S);
     if (!by_rows(mode)) hand_over(PIPE_MTE2, PIPE_S);
   }
-  meet_scalar_unit_if_single(to, mode);
+  if (is_single(to, mode)) hand_over(PIPE_V, PIPE_S);
   const Places places = read_indices(instruction, reader, to, indices, mode);
   const IndexedTable source(instruction, table, to, mode);
   const pipe_t writer = by_scalar_unit && by_rows(mode) ? PIPE_MTE2 : reader;
@@ -162,7 +166,7 @@ void gather_global(const Instruction& instruction, const TileView& to, const Glo
   if (by_scalar_unit) {
     for (const pipe_t later : {PIPE_V, PIPE_MTE2, PIPE_MTE3}) hand_over(writer, later);
   }
-  meet_scalar_unit_if_single(to, mode);
+  if (is_single(to, mode)) hand_over(PIPE_S, PIPE_V);
 }
 
 void gather_rows_to_mat(const Instruction& instruction, const TileView& to, const GlobalView& table,
