@@ -1,4 +1,4 @@
-"""How findings reach users: all at once, as JSON, silenced at a line, without the check, and on the emulator."""
+"""How findings reach users: all at once, as JSON, silenced at a line, unchecked, and on the emulator."""
 
 import json
 import warnings

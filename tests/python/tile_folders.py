@@ -27,7 +27,7 @@ def numbered(cases):
 def reported(cases, name):
     """Gives the case's number, and expects its report and no other.
 
-    That is None, a pattern for an error, or "warning: " and a pattern. {1} is the position of the second line.
+    That is None, a pattern for an error, or "warning: " and a pattern. {1} is its second line's position.
     """
     lines, report = cases[name]
     which = list(cases).index(name)
