@@ -30,7 +30,7 @@ std::optional<device::SourceLine> find_source_line(const Library& library, uintp
 
 // The binary may have been built in another copy of the folder.
 std::string KernelLines::within_folder(const std::string& file) const {
-  const std::string path = std::filesystem::path(file).lexically_normal();
+  std::string path = std::filesystem::path(file).lexically_normal();
   for (size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
     std::error_code ignored;
     if (is_regular_file(folder_ / path.substr(slash + 1), ignored)) return path.substr(slash + 1);

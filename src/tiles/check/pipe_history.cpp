@@ -16,7 +16,7 @@ constexpr size_t kPipeDepth = 256;
 // A loop comes back to the same spans within this many accesses, as a rule.
 constexpr ptrdiff_t kRecent = 8;
 
-constexpr size_t kGroup = 16;
+constexpr size_t kAccessesInGroup = 16;
 
 }  // namespace
 
@@ -48,7 +48,7 @@ const PipeHistory::Access* PipeHistory::List::find(const Access& access, uint32_
 // How many of the accesses just before `end` are known to miss the span.
 size_t PipeHistory::List::skip(const Span& span, size_t end) const {
   size_t skipped = 0;
-  size_t size = kGroup;
+  size_t size = kAccessesInGroup;
   for (const std::vector<Hull>& level : groups) {
     if (end % size != 0 || end / size > level.size() || level[end / size - 1].meets(span)) break;
     skipped = size;
@@ -59,10 +59,10 @@ size_t PipeHistory::List::skip(const Span& span, size_t end) const {
 
 // The most recent accesses may still change, so they are in no group.
 void PipeHistory::List::group() {
-  size_t grouped = groups.empty() ? 0 : groups[0].size() * kGroup;
-  for (; grouped + kGroup + kRecent <= accesses.size(); grouped += kGroup) {
+  size_t grouped = groups.empty() ? 0 : groups[0].size() * kAccessesInGroup;
+  for (; grouped + kAccessesInGroup + kRecent <= accesses.size(); grouped += kAccessesInGroup) {
     Hull around;
-    for (const Access& access : std::span(accesses).subspan(grouped, kGroup))
+    for (const Access& access : std::span(accesses).subspan(grouped, kAccessesInGroup))
       around.cover({access.span.begin, access.span.end()});
     for (size_t height = 0;; ++height) {
       if (height == groups.size()) groups.emplace_back();

@@ -1,7 +1,6 @@
 // Moves from a Mat tile into the buffers that the cube reads.
 #include <algorithm>
 #include <optional>
-#include <ranges>
 
 #include "tiles/instructions/cube/operand_buffers.h"
 #include "tiles/instructions/cube/product_rules.h"
@@ -68,10 +67,14 @@ std::optional<int> defined_depth(CoreMonitor& monitor, const TileView& moved, co
     return monitor.is_written(
         source.access(TileAccess::Read, left ? Size{used.rows, depth} : Size{depth, used.cols}));
   };
-  const int known = left ? used.cols : used.rows;
-  const int whole = left ? moved.valid_cols : moved.valid_rows;
-  if (whole <= known || is_written(whole)) return {};
-  return *std::ranges::partition_point(std::views::iota(known + 1, whole + 1), is_written) - 1;
+  int defined = left ? used.cols : used.rows;
+  int too_deep = left ? moved.valid_cols : moved.valid_rows;
+  if (too_deep <= defined || is_written(too_deep)) return {};
+  while (too_deep - defined > 1) {
+    const int middle = (defined + too_deep) / 2;
+    (is_written(middle) ? defined : too_deep) = middle;
+  }
+  return defined;
 }
 
 // The product goes as deep as its Left tile is valid, so all the depth that the chip moves may count.
