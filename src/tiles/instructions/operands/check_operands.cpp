@@ -25,7 +25,8 @@ bool is_plainly_in_place(const Call& call, const TileAccess& from, const TileAcc
 
 bool may_overlap(const Call& call) {
   for (const TileAccess* later = call.accesses.data() + call.accesses.size();
-       later-- != call.accesses.data();) {
+       later != call.accesses.data();) {
+    --later;
     if (later->tile == nullptr) continue;
     if (later->use == TileAccess::Read) return false;
     for (const TileAccess* earlier = call.accesses.data(); earlier != later; ++earlier) {
