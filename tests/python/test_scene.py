@@ -59,6 +59,17 @@ def test_features(platform, flags):
     assert "the graph's function ran 2 times" in done.stdout
 
 
+def test_an_npus_kernels_are_checked_in_full_and_compiled_once(tmp_path):
+    write(tmp_path / "nothing.cpp", 'extern "C" __aicore__ void kernel_entry(__gm__ int64_t*) {}')
+    file = with_incores(tmp_path, ["scopes"], {0: "nothing.cpp"})
+    first, second = (
+        scene(file, "--emulate", "--verbose", "--skip-golden", platform="a2a3") for _ in range(2)
+    )
+    assert (first.returncode, second.returncode) == (0, 0), first.stdout + first.stderr
+    assert "compiling vector/" in first.stderr and "not checked in full" not in first.stderr
+    assert "compiling" not in second.stderr
+
+
 def test_check_lists_just_the_pairs_that_simpler_leaves_unordered():
     done = scene(FEATURES, "--check")
     assert done.stdout.count(" PASSED\n") == RIGHT_CASES, done.stdout

@@ -58,6 +58,8 @@ Flags program_flags(const Callable& callable, const SourceFile& source, const Pl
 Flags kernel_flags(const SourceFile& source, const Platform& platform) {
   Flags flags;
   if (platform.is_sim || platform.emulate) flags = {"-std=gnu++20", "-fpermissive", "-DNDEBUG"};
+  // ccec's -g would tie the cache's entry to the folder, which is new in each process.
+  if (!platform.is_sim) flags.emplace_back("-g0");
   flags.emplace_back("-DTILESTITCH_KEEP_HARDWARE_LANE");
   append_source(flags, source, prelude(platform, "kernel.h"), platform);
   return flags;

@@ -14,7 +14,7 @@ namespace tilestitch::ascend {
 namespace {
 
 // Reports are cached, so this changes whenever the same output of clang would give another report.
-constexpr char kRevision[] = "1";
+constexpr char kRevision[] = "2";
 
 // CUDA is the dialect in which clang keeps host and device functions apart.
 Words as_device_code() {
@@ -24,6 +24,8 @@ Words as_device_code() {
                            "-fnative-half-arguments-and-returns", "-disable-llvm-passes"}) {
     flags += {"-Xclang", flag};
   }
+  // With -std=gnu++, libstdc++ would use the host's __float128, which clang refuses in device code.
+  flags += {"-U__FLOAT128__", "-U__SIZEOF_FLOAT128__"};
   return flags + Words{"-O0", "-Wno-c++11-narrowing"};
 }
 

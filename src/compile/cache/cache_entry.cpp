@@ -22,6 +22,15 @@ constexpr const char* kVariables[] = {"CPATH",
                                       "CCC_OVERRIDE_OPTIONS",
                                       "ASCEND_HOME_PATH"};
 
+// Debug information names the folder that the compiler ran in. Mere line tables are of use without it.
+bool names_its_directory(const std::vector<std::string>& arguments) {
+  bool names = false;
+  for (const std::string& word : arguments) {
+    if (word.starts_with("-g")) names = word != "-g0" && word != "-g1";
+  }
+  return names;
+}
+
 // The private folder has a new name each time, which must not count.
 std::string commands_of(const Recipe& recipe) {
   std::vector<std::string> commands;
@@ -29,10 +38,8 @@ std::string commands_of(const Recipe& recipe) {
     std::vector<std::string> words{std::to_string(static_cast<int>(step.kind))};
     for (const std::string& word : step.arguments) {
       words.push_back(replace_all(word, recipe.folder.native(), std::string_view("\0", 1)));
-      // Debug information names the folder that the compiler ran in. Mere line tables are of use without it.
-      if (word.starts_with("-g") && word != "-g0" && word != "-g1")
-        words.push_back(normal_path(recipe.directory));
     }
+    if (names_its_directory(step.arguments)) words.push_back(normal_path(recipe.directory));
     commands.push_back(pack(words));
   }
   for (const auto& product : recipe.products) commands.push_back(product.lexically_relative(recipe.folder));
