@@ -25,6 +25,21 @@ function(tilestitch_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+# tilestitch_unit(TARGET NAME SOURCES...): compiles these sources of the target as one unit. CMake's own unity
+# builds name their sources by absolute paths, so a compiler cache cannot share them between checkouts.
+function(tilestitch_unit target name)
+  set(text)
+  foreach(source ${ARGN})
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(APPEND text "#include \"${source}\"\n")
+  endforeach()
+  file(CONFIGURE OUTPUT Unity/${name}.cpp CONTENT "${text}")
+  set_source_files_properties(${ARGN} PROPERTIES HEADER_FILE_ONLY ON)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/Unity/${name}.cpp)
+  target_compile_options(${target} PRIVATE "SHELL:-iquote \"${PROJECT_SOURCE_DIR}\"")
+endfunction()
+
 # Ships a file or folder that the library reads at run time, at `destination` below the installation's root.
 function(tilestitch_resource source destination)
   cmake_path(ABSOLUTE_PATH source)

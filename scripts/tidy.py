@@ -31,7 +31,7 @@ def built_files() -> dict[Path, tuple[str, list[str]]]:
         flags = words[1 : words.index("-o")]
         file = Path(entry["file"])
         sources = re.findall(r'#include "(.+)"', file.read_text()) if file.parent.name == "Unity" else [file]
-        found |= {Path(source): (target, flags) for source in sources}
+        found |= {ROOT / source: (target, flags) for source in sources}
     return found
 
 

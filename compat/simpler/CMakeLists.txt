@@ -6,10 +6,12 @@ tilestitch_resource(include share/tilestitch/scenes/include)
 tilestitch_resource(runtime share/tilestitch/scenes/runtime)
 
 # For the CPU it is compiled once, here, which takes three quarters off an orchestration's compile.
-add_library(tilestitch_simpler STATIC runtime/elements.cpp runtime/entry.cpp runtime/graphs.cpp runtime/tasks.cpp)
+set(sources runtime/elements.cpp runtime/entry.cpp runtime/graphs.cpp runtime/tasks.cpp)
+add_library(tilestitch_simpler STATIC ${sources})
+tilestitch_unit(tilestitch_simpler runtime ${sources})
 target_include_directories(tilestitch_simpler PRIVATE include)
 set_target_properties(tilestitch_simpler PROPERTIES
-  CXX_STANDARD 17 UNITY_BUILD ON ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  CXX_STANDARD 17 ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_compile_options(tilestitch_simpler PRIVATE -fno-sanitize=all) # The programs that link it have none.
 install(TARGETS tilestitch_simpler ARCHIVE DESTINATION lib)
 

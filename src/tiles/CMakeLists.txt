@@ -3,13 +3,15 @@ tilestitch_sources(sources)
 add_library(tilestitch_tiles SHARED ${sources})
 target_link_libraries(tilestitch_tiles PRIVATE fmt::fmt hwy::hwy Boost::context ${CMAKE_DL_LIBS})
 # The headers take longer to compile than most files, so each folder of instructions is one unit.
-set_target_properties(tilestitch_tiles PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(source ${sources})
-  if(source MATCHES "/(check|instructions/[a-z]+)/[^/]*$")
-    string(MAKE_C_IDENTIFIER ${CMAKE_MATCH_1} group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+file(GLOB folders LIST_DIRECTORIES ON CONFIGURE_DEPENDS check instructions/*)
+foreach(folder ${folders})
+  file(GLOB members ${folder}/*.cpp)
+  if(members)
+    cmake_path(GET folder FILENAME name)
+    tilestitch_unit(tilestitch_tiles ${name} ${members})
   endif()
 endforeach()
+set_target_properties(tilestitch_tiles PROPERTIES UNITY_BUILD OFF) # Highway includes simd.cpp once for each CPU.
 # Its own calls need not go through the table of imports.
 target_link_options(tilestitch_tiles PRIVATE -Wl,-Bsymbolic-functions)
 # So that an operation with no body does not build.
