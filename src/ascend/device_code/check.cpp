@@ -14,7 +14,7 @@ namespace tilestitch::ascend {
 namespace {
 
 // Reports are cached, so this changes whenever the same output of clang would give another report.
-constexpr char kRevision[] = "2";
+constexpr char kRevision[] = "1";
 
 // CUDA is the dialect in which clang keeps host and device functions apart.
 Words as_device_code() {
@@ -155,8 +155,9 @@ compile::Toolchain::Inspect device_code_check(ChipId chip, CoreKind core) {
     const auto inspect = [command](const compile::Inspector& inspector) {
       return report_of(KernelCheck(command, inspector).find_faults());
     };
+    const Words modes = as_device_code() + as_host_code() + as_optimized_host_code();
     return compile::Inspection{
-        .identity = kRevision + shell_line(command), .unpinned = "pto", .run = inspect};
+        .identity = kRevision + shell_line(command + modes), .unpinned = "pto", .run = inspect};
   };
 }
 
