@@ -84,7 +84,8 @@ struct Stats {
   uint64_t tasks = 0;  // Kernel calls.
   uint64_t edges = 0;
   double seconds = 0;
-  bool replayed = false;
+  bool replayed = false;  // The program's code did not run.
+  uint32_t reused = 0;  // Kernel calls that were ordered as before, with no stitching. It stops at its limit.
 };
 
 // Keeps its device alive. Any thread may call it; the runs of one device take turns.

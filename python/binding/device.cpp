@@ -191,9 +191,10 @@ void bind_device(nb::module_& module) {
       .def_ro("edges", &Stats::edges)
       .def_ro("seconds", &Stats::seconds)
       .def_ro("replayed", &Stats::replayed)
+      .def_ro("reused", &Stats::reused)
       .def("__repr__", [](const Stats& stats) {
-        return nb::str("Stats(tasks={}, edges={}, seconds={:.6f}, replayed={})")
-            .format(stats.tasks, stats.edges, stats.seconds, stats.replayed);
+        return nb::str("Stats(tasks={}, edges={}, seconds={:.6f}, replayed={}, reused={})")
+            .format(stats.tasks, stats.edges, stats.seconds, stats.replayed, stats.reused);
       });
 
   nb::class_<DeviceTensor>(module, "DeviceTensor", "A tensor that stays on its device between runs.")

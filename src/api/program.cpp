@@ -105,8 +105,9 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
     throw RunError(errors);
   }
   {
+    const auto reused = static_cast<uint32_t>(std::min<uint64_t>(run.reused, UINT32_MAX));
     const std::lock_guard lock(alive->stats_mutex);
-    alive->stats = {run.tasks, run.edges, static_cast<double>(nanos) * 1e-9, run.replayed};
+    alive->stats = {run.tasks, run.edges, static_cast<double>(nanos) * 1e-9, run.replayed, reused};
   }
   if (exports) exports->write();
   pass_on_warnings(hazards, options);

@@ -81,7 +81,7 @@ void transfer(Coder& coder, T& value) {
     members(value.outcome, value.error, value.code, value.unfinished, value.result, value.restart,
             value.unused_chunks, value.trace);
   } else if constexpr (std::is_same_v<T, run::RunResult>) {
-    members(value.tensors, value.tasks, value.edges, value.replayed);
+    members(value.tensors, value.tasks, value.edges, value.reused, value.replayed);
   } else if constexpr (std::is_same_v<T, run::RunResult::Tensor>) {
     members(value.name, value.element, value.region, value.binding);
   } else if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, std::string_view>) {

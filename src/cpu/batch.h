@@ -1,87 +1,134 @@
-// The work that one thread has taken for one turn at the lock.
+// What one thread runs under one guard: pieces from its ready queue, or a stretch.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <atomic>
+#include <functional>
+#include <utility>
 
-#include "schedule/scheduler.h"
+#include "cpu/tuning.h"
+#include "schedule/clock.h"
+#include "schedule/local_scheduler.h"
+#include "schedule/prefetch.h"
 
 namespace tilestitch::cpu {
 
-// Its thread starts the items one by one, without the lock. Another thread may take back the rest at any
-// moment, so a task that turns out to be long holds up nothing behind it.
+// A piece stays in the queue until it starts, and another thread may take back the rest of a stretch at any
+// moment. So a task that turns out to be long holds up nothing behind it.
+//
+// The last piece is finished only by finish(), so the run cannot end while a thread is inside its runner.
 class Batch {
  public:
-  // For the thread that runs it. False when nothing is left.
-  bool next(schedule::Work& work) {
+  // `share` is called with each piece but the first, before it runs.
+  Batch(schedule::LocalScheduler& local, std::function<void(const schedule::Work&)> share)
+      : local_(local), share_(std::move(share)) {}
+
+  // For the runner. False when nothing is left.
+  bool next(schedule::Work& work) { return is_stretch() ? next_in_stretch(work) : next_piece(work); }
+
+  // For its own thread. False if there is no work.
+  bool fill(size_t most, bool only_awaited) {
+    stretch_.count = 0;
+    most_ = most;
+    only_awaited_ = only_awaited;
+    pieces_ = 0;
+    second_started_ = second_ended_ = 0;
+    return local_.take(current_, only_awaited);
+  }
+
+  const schedule::Work& first_piece() const { return current_; }
+  bool is_stretch() const { return stretch_.count > 0; }
+  void finish() { local_.finish(current_, std::exchange(earlier_blocks_, 0)); }
+
+  // Given the time of the whole batch. For pieces, that includes their scheduling.
+  int64_t nanos_of_a_task(int64_t started, int64_t ended) const {
+    const auto count = static_cast<int64_t>(is_stretch() ? stretch_.count : pieces_);
+    const int64_t mean = (ended - started - kBatchOverheadNanos) / count;
+    if (is_stretch() || count == 1) return mean;
+    return std::max(second_ended_ - second_started_, mean - kMostSchedulingNanos);
+  }
+
+  // The rest needs the pool's lock.
+  bool fill(const schedule::Stretch& stretch) {
+    stretch_ = stretch;
+    has_begun_ = false;
+    started_.store(1, std::memory_order_relaxed);  // No cut takes the first.
+    is_cut_ = false;
+    return is_stretch();
+  }
+
+  // Leaves the stretch only the task that it is running.
+  void cut(schedule::Scheduler& scheduler) {
+    const size_t count = stretch_.count;
+    const size_t started = std::min(started_.exchange(count, std::memory_order_acq_rel), count);
+    is_cut_ = true;
+    started_at_cut_ = started;
+    scheduler.end_stretch(stretch_, started - 1, started);
+  }
+
+  void finish_stretch(schedule::Scheduler& scheduler) {
+    if (is_cut_) return local_.finish(stretch_.work(started_at_cut_ - 1));
+    scheduler.end_stretch(stretch_, stretch_.count, stretch_.count);
+  }
+
+ private:
+  bool next_in_stretch(schedule::Work& work) {
     while (true) {
-      const size_t index = started_.fetch_add(1, std::memory_order_acq_rel);
-      if (index >= size_) return false;
-      if (stretch_ == nullptr) {
-        work = items_[index];
-        return true;
+      const size_t index =
+          std::exchange(has_begun_, true) ? started_.fetch_add(1, std::memory_order_acq_rel) : 0;
+      if (index >= stretch_.count) return false;
+      if (index + schedule::kTasksAhead < stretch_.count) {
+        __builtin_prefetch(&stretch_.tasks[index + schedule::kTasksAhead]);
       }
-      const schedule::Task& task = stretch_[index];
+      const schedule::Task& task = stretch_.tasks[index];
       if (task.kernel == nullptr || (task.extras != nullptr && !should_run(task))) continue;
-      work = {&task, 0, task.blocks, nullptr};
+      work = stretch_.work(index);
       return true;
     }
   }
 
-  // The rest needs the lock.
-  size_t size() const { return size_; }
-
-  bool fill(schedule::Stretch stretch) {
-    reset(stretch.tasks, stretch.count);
-    return size_ > 0;
+  [[gnu::noinline]] bool next_piece(schedule::Work& work) {
+    if (pieces_ == 2 && second_ended_ == 0) second_ended_ = schedule::now_nanos();
+    if (pieces_ > 0 && !advance()) return false;
+    if (++pieces_ == 2) second_started_ = schedule::now_nanos();
+    work = current_;
+    return true;
   }
 
-  bool fill(schedule::Scheduler& scheduler, size_t most, bool only_awaited) {
-    size_t count = 0;
-    while (count < std::min(most, items_.size()) && scheduler.take(items_[count], only_awaited)) ++count;
-    reset(nullptr, count);
-    return size_ > 0;
-  }
-
-  // Leaves the batch only the item that it is running.
-  void cut(schedule::Scheduler& scheduler) {
-    if (cut_) return;
-    cut_ = true;
-    const size_t started = std::min(started_.exchange(size_, std::memory_order_acq_rel), size_);
-    const size_t ended = started == 0 ? 0 : started - 1;
-    if (stretch_ != nullptr) {
-      scheduler.finish_stretch(ended);
-      if (started > 0) items_[ended] = scheduler.adopt_running();
-    } else {
-      for (size_t i = size_; i > started; --i) scheduler.put_back(items_[i - 1]);
-      for (size_t i = 0; i < ended; ++i) scheduler.finish(items_[i]);
+  bool advance() {
+    schedule::Work following;
+    if (pieces_ >= most_ || !local_.take(following, only_awaited_)) {
+      most_ = 0;
+      return false;
     }
-    first_unfinished_ = ended;
-    end_unfinished_ = started;
+    // Counting each block by itself would have all the cores queue for one cache line.
+    if (following.node == current_.node) {
+      earlier_blocks_ += current_.blocks();
+    } else {
+      finish();
+    }
+    current_ = following;
+    share_(current_);
+    return true;
   }
 
-  void finish(schedule::Scheduler& scheduler) {
-    if (stretch_ != nullptr && !cut_) return scheduler.finish_stretch(size_);
-    for (size_t i = first_unfinished_; i < end_unfinished_; ++i) scheduler.finish(items_[i]);
-  }
+  schedule::LocalScheduler& local_;
+  const std::function<void(const schedule::Work&)> share_;
 
- private:
-  void reset(const schedule::Task* stretch, size_t size) {
-    stretch_ = stretch;
-    size_ = end_unfinished_ = size;
-    first_unfinished_ = 0;
-    cut_ = false;
-    started_.store(0, std::memory_order_relaxed);
-  }
+  schedule::Work current_{};
+  int32_t earlier_blocks_ = 0;
+  size_t pieces_ = 0;
+  size_t most_ = 0;
+  bool only_awaited_ = false;
+  // The second piece is timed by itself: it is the first to find the caches warm.
+  int64_t second_started_ = 0;
+  int64_t second_ended_ = 0;
 
-  alignas(64) std::atomic<size_t> started_{0};
-  size_t size_ = 0;
-  const schedule::Task* stretch_ = nullptr;
-  size_t first_unfinished_ = 0;
-  size_t end_unfinished_ = 0;
-  bool cut_ = false;
-  std::array<schedule::Work, schedule::kChunkTasks> items_;
+  schedule::Stretch stretch_;
+  std::atomic<size_t> started_{0};
+  size_t started_at_cut_ = 0;
+  bool has_begun_ = false;
+  bool is_cut_ = false;
 };
 
 }  // namespace tilestitch::cpu

@@ -98,7 +98,7 @@ void KernelRunner::run_guarded(Batch& batch, ThreadState& state) {
   fail(state,
        fmt::format(
            "outlived the timeout of {} s on thread {}{}; look for an endless loop, or raise the timeout",
-           timeout_, index_of(state), pool_.describe_waiters(*state.work.task)),
+           timeout_, index_of(state), scheduler_.describe_waiters(state.work.node)),
        ErrorCode::Timeout);
 }
 
@@ -119,18 +119,21 @@ void KernelRunner::run_all(Batch& batch, ThreadState& state, Guard& guard) {
   }
 }
 
-inline void KernelRunner::run_work(ThreadState& state) {
+[[gnu::always_inline]] inline void KernelRunner::run_work(ThreadState& state) {
   const schedule::Work& work = state.work;
   const schedule::Task& task = *work.task;
   const schedule::Kernel& kernel = *task.kernel;
-  const tiles::KernelCall call{entry_at(kernel.cube),
-                               {entry_at(kernel.vector[0]), entry_at(kernel.vector[1])},
-                               task.words,
-                               task.blocks,
-                               CheckedRun::check_of(task),
-                               hazards_,
-                               {kernel.name.c_str(), task.number, task.file, task.line},
-                               kernel.may_poll};
+  tiles::KernelCall& call = state.call;
+  call.cube = entry_at(kernel.cube);
+  call.vector[0] = entry_at(kernel.vector[0]);
+  call.vector[1] = entry_at(kernel.vector[1]);
+  call.arguments = task.words;
+  call.blocks = task.blocks;
+  call.check = CheckedRun::check_of(task);
+  call.hazards = hazards_;
+  call.task = {kernel.name.c_str(), task.number, task.file, task.line};
+  call.signature = &kernel.signature;
+  call.may_poll = kernel.may_poll;
   if (call.cores() > 1 || kernel.may_wait || task.together) {
     run_on_fibres(call, work);
   } else {

@@ -31,7 +31,8 @@ class KernelRunner final : public BatchRunner {
  private:
   struct alignas(64) ThreadState {
     std::atomic<GuardedThread*> guarded{nullptr};  // The caller's is null between runs.
-    schedule::Work work{};  // Here and not on the stack, where a jump would leave it undefined.
+    schedule::Work work{};   // Here and not on the stack, where a jump would leave it undefined.
+    tiles::KernelCall call;  // Reused, since clearing a new one takes as long as a tiny task.
     std::vector<run::RunTrace::Slice> slices;
   };
 

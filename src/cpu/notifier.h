@@ -13,6 +13,7 @@
 //   wake().
 // - wake() disarms `wake_at` before it looks at the workers, so it erases only the requests of sleepers
 //   that it sees. It leaves a searcher behind, and the argument starts again with that one.
+// A worker that queues work for others is a producer too: it stores its offer, and then calls notify(1).
 // tests/cpp/cpu/notifier_test.cpp checks this in every interleaving.
 #pragma once
 

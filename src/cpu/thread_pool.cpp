@@ -9,21 +9,14 @@
 #include <utility>
 
 #include "base/cpus.h"
-#include "schedule/clock.h"
+#include "schedule/busy_wait.h"
 
 namespace tilestitch::cpu {
 namespace {
 
 using schedule::Node;
 using schedule::now_nanos;
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
+using schedule::pause_for;
 
 // Address space that nothing else can take while this lives.
 class Headroom {
@@ -42,15 +35,22 @@ class Headroom {
 
 }  // namespace
 
+ThreadPool::Worker::Worker(ThreadPool& pool, int index)
+    : local(pool.scheduler_),
+      index(index),
+      victim(static_cast<size_t>(index)),
+      batch(local, [this, &pool](const schedule::Work& running) { pool.share(*this, &running); }) {}
+
 ThreadPool::ThreadPool(schedule::Scheduler& scheduler, const schedule::TaskQueue& queue, BatchRunner& runner,
                        int count, bool serial)
     : scheduler_(scheduler),
       queue_(queue),
       runner_(runner),
       serial_(serial),
-      may_spin_(count <= usable_cpus()) {
-  for (int index = 0; index < count; ++index)
-    workers_.emplace_back(std::make_unique<Worker>())->index = index;
+      may_spin_(count <= usable_cpus()),
+      batch_nanos_(std::max(kBatchNanos, count * kNanosBetweenClaims)),
+      look_nanos_((count - 1) * kNanosBetweenLooks) {
+  for (int index = 0; index < count; ++index) workers_.push_back(std::make_unique<Worker>(*this, index));
   try {
     for (int index = 1; index < count; ++index) start(*workers_[index]);
   } catch (...) {
@@ -65,10 +65,10 @@ void ThreadPool::start(Worker& worker) {
   std::packaged_task<void()> prepare([this, &worker] { runner_.start_thread(worker.index); });
   std::future<void> prepared = prepare.get_future();
   {
-    const Lock held = lock();
+    const Lock held(mutex_);
     const Headroom headroom;
     worker.thread = std::thread([this, &worker, prepare = std::move(prepare)]() mutable {
-      lock().unlock();  // The headroom is free once the lock is.
+      Lock(mutex_).unlock();  // The headroom is free once the lock is.
       prepare();
       serve(worker);
     });
@@ -81,79 +81,55 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::stop() {
-  {
-    const Lock held = lock();
-    stopping_ = true;
-    notifier_.notify(workers_.size());
-  }
+  stopping_ = true;
+  notifier_.notify(workers_.size());
   for (const auto& worker : workers_) {
     if (worker->thread.joinable()) worker->thread.join();
   }
 }
 
-// The lock is held for well under a microsecond, so it pays to try for a while before sleeping on it.
-ThreadPool::Lock ThreadPool::lock() {
-  constexpr int kTries = 200;
-  for (int attempt = 0; attempt < kTries && may_spin_; ++attempt) {
-    if (mutex_.try_lock()) return Lock(mutex_, std::adopt_lock);
-    relax();
-  }
-  return Lock(mutex_);
-}
-
 void ThreadPool::begin_run(int64_t task_nanos) {
-  const Lock held = lock();
-  task_nanos_ = task_nanos;
+  set_task_nanos(task_nanos);
+  const Lock held(mutex_);
   // The tasks of earlier runs have ended, and are no reason to wake a worker.
-  if (gathering_ && tiny()) wake_at.store(queue_.published() + kTinyBacklog, std::memory_order_relaxed);
-  announce();
-}
-
-int64_t ThreadPool::end_run() {
-  const Lock held = lock();
-  return task_nanos_;
-}
-
-std::string ThreadPool::describe_waiters(const schedule::Task& task) {
-  const Lock held = lock();
-  return scheduler_.describe_waiters(task);
+  if (has_watcher_ && tiny()) wake_at.store(queue_.published() + kTinyBacklog, std::memory_order_relaxed);
 }
 
 void ThreadPool::poll() {
   if (workers_.size() > 1) return std::this_thread::yield();
-  Lock held = lock();
-  if (fill(*workers_[0], /*only_awaited=*/false)) run(*workers_[0], held);
+  Worker& caller = *workers_[0];
+  if (fill(caller)) run(caller);
+  share(caller);
 }
 
 void ThreadPool::serve(Worker& worker) {
-  Lock held = lock();
-  while (search(worker, held)) run(worker, held);
+  while (take(worker) || (!has_few_tiny_tasks() && fill(worker)) || search(worker)) run(worker);
 }
 
 // Fills the worker's batch, however long that takes. False if the pool stops first.
-bool ThreadPool::search(Worker& worker, Lock& held) {
-  const auto has_few_tiny_tasks = [this] {
-    return may_spin_ && tiny() && scheduler_.quiet() && scheduler_.backlog() < kTinyBacklog / 4;
-  };
-  if (!has_few_tiny_tasks() && fill(worker, /*only_awaited=*/false)) return true;
-
+bool ThreadPool::search(Worker& worker) {
   notifier_.begin_search();
   int64_t spin_until = now_nanos() + kSpinNanos;
   Node seen = 0;
+  bool has_slept = false;  // Then others probably still do.
   while (!stopping_) {
-    const int64_t now = now_nanos();
-    const bool spins = may_spin_ && now < spin_until;
-    const Node seen_before = std::exchange(seen, queue_.published());
-    const bool is_growing = seen != seen_before;
-    cut_overdue(now);
-    if (!(spins && is_growing && has_few_tiny_tasks()) && fill(worker, /*only_awaited=*/false)) {
+    const bool spins = may_spin_ && now_nanos() < spin_until;
+    bool waits_for_more = false;
+    if (spins && has_few_tiny_tasks()) {
+      const Node seen_before = std::exchange(seen, queue_.published());
+      waits_for_more = seen != seen_before;
+    }
+    if (!waits_for_more && fill(worker)) {
       notifier_.end_search();
+      if (has_slept && !tiny()) {
+        notifier_.notify(std::min(scheduler_.backlog() / tasks_in(batch_nanos_), kMostWokenForBacklog));
+      }
       return true;
     }
-    announce();  // Admitting may have ended nodes that do no work.
     if (spins) {
-      spin(now, seen, /*patient=*/tiny(), held);
-    } else if (sleep_as_worker(seen, held)) {
+      spin(worker, [] { return false; });
+    } else if (sleep_as_worker()) {
+      has_slept = true;
       spin_until = now_nanos() + kSpinNanos;
     }
   }
@@ -162,176 +138,231 @@ bool ThreadPool::search(Worker& worker, Lock& held) {
 
 void ThreadPool::work_until(const schedule::Goal& goal) {
   Worker& caller = *workers_[0];
-  Lock held = lock();
-  const bool only_awaited = goal.awaited && !serial_;
-  if (only_awaited) {
-    if (stretching_ != nullptr) cut(*stretching_);
-    scheduler_.await(*goal.awaited);
+  const auto set_awaiting = [&](bool is_awaiting) {
+    const Lock held(mutex_);
+    is_awaiting_ = caller.only_awaited = is_awaiting;
+  };
+  if (goal.awaited && !serial_) {
+    set_awaiting(true);
+    cut_stretch();
+    if (scheduler_.await(*goal.awaited)) {
+      for (const auto& worker : workers_) worker->local.promote_awaited();
+    }
   }
-  goal_ = &goal;
   int64_t spin_until = 0;
   while (!goal.reached()) {
-    const Node seen = queue_.published();
-    if (fill(caller, only_awaited)) {
-      run(caller, held);
+    if (fill(caller)) {
+      run(caller);
       spin_until = 0;
       continue;
     }
     if (goal.reached() || (goal.only_while_busy && stretching_ == nullptr)) break;
     const int64_t now = now_nanos();
     if (spin_until == 0) spin_until = now + kSpinNanos;
-    if (cut_overdue(now)) continue;
-    announce();
     if (may_spin_ && now < spin_until) {
-      spin(now, seen, /*patient=*/false, held);
-    } else if (sleep_as_caller(held)) {
+      spin(caller, goal.reached);
+    } else if (sleep_as_caller(goal)) {
       spin_until = 0;
     }
   }
-  goal_ = nullptr;
-  announce();
+  if (caller.only_awaited) set_awaiting(false);
+  share(caller);
 }
 
-bool ThreadPool::fill(Worker& worker, bool only_awaited) {
-  if (stretching_ != nullptr) return false;
+// False when there is nothing that the thread should do now.
+bool ThreadPool::fill(Worker& worker) {
   const bool alone = workers_.size() == 1;
-  const auto most =
-      static_cast<size_t>(std::max<int64_t>(1, kBatchNanos / std::max<int64_t>(1, task_nanos_)));
-  if (!only_awaited && (tiny() || alone) && scheduler_.quiet() &&
-      worker.batch.fill(scheduler_.take_stretch(most, alone))) {
-    stretching_ = &worker;
-    return true;
+  while (!take(worker)) {
+    const bool in_order = (tiny() || alone) && !worker.only_awaited;
+    if (in_order && take_stretch(worker)) return true;
+    // While tasks are tiny, those that are linked drain first, so that stretches can start.
+    if (in_order && !alone && !scheduler_.quiet()) {
+      if (!any_overdue()) return steal(worker);
+      set_task_nanos(kBatchNanos);
+      continue;
+    }
+    if (!in_order && stretching_ != nullptr) cut_stretch();
+
+    // Long tasks are worth a search for an earlier one, which keeps them near their written order.
+    const size_t most = in_order ? 1 : tasks_in(batch_nanos_);
+    if (most == 1 && steal(worker)) return true;
+    const bool admitted = admit(worker, most);
+    if (take(worker) || (most > 1 && steal(worker))) return true;
+    if (!admitted) return false;
   }
-  // While tasks are tiny, those that are linked drain first, so that stretches can start.
-  if (!tiny() || scheduler_.quiet()) scheduler_.admit(tiny() || alone ? 1 : most * workers_.size());
-  const size_t share = (scheduler_.ready_blocks() + workers_.size() - 1) / workers_.size();
-  return worker.batch.fill(scheduler_, tiny() ? most : std::min(most, share), only_awaited);
+  return true;
 }
 
-void ThreadPool::run(Worker& worker, Lock& held) {
-  set_on_time(worker, true);
-  announce();
-  worker.started = now_nanos();
-  held.unlock();
+bool ThreadPool::take(Worker& worker) {
+  const bool took = worker.batch.fill(tasks_in(batch_nanos_), worker.only_awaited);
+  share(worker, took ? &worker.batch.first_piece() : nullptr);
+  return took;
+}
 
+// Each look at the end of the queue takes a cache line from the submitter. So a worker that has caught up
+// with it, or run into another, stays away for a while, and the longer the more workers there are.
+bool ThreadPool::admit(Worker& worker, size_t most) {
+  if (worker.next_claim != 0 && now_nanos() < worker.next_claim) return false;
+  const size_t admitted = worker.local.admit(most);
+  worker.next_claim = admitted < most && worker.index != 0 ? now_nanos() + look_nanos_ : 0;
+  return admitted > 0;
+}
+
+bool ThreadPool::steal(Worker& thief) {
+  const size_t most = tasks_in(batch_nanos_) == 1 ? 1 : SIZE_MAX;
+  for (size_t tried = 0; tried < workers_.size(); ++tried) {
+    schedule::LocalScheduler& victim = workers_[thief.victim]->local;
+    if (thief.local.steal(victim, most, thief.only_awaited) && take(thief)) return true;
+    if (++thief.victim == workers_.size()) thief.victim = 0;
+  }
+  return false;
+}
+
+bool ThreadPool::take_stretch(Worker& worker) {
+  if (stretching_ != nullptr || scheduler_.backlog() == 0 || !scheduler_.quiet()) return false;
+  const Lock held(mutex_);
+  const bool any_blocks = workers_.size() == 1;
+  if (is_awaiting_ || !worker.batch.fill(scheduler_.take_stretch(tasks_in(kBatchNanos), any_blocks))) {
+    return false;
+  }
+  stretching_ = &worker;
+  return true;
+}
+
+void ThreadPool::cut_stretch() {
+  const Lock held(mutex_);
+  if (Worker* worker = stretching_.exchange(nullptr)) worker->batch.cut(scheduler_);
+}
+
+bool ThreadPool::any_overdue() const {
+  const int64_t now = now_nanos();
+  return std::any_of(workers_.begin(), workers_.end(), [now](const std::unique_ptr<Worker>& worker) {
+    const int64_t started = worker->started.load(std::memory_order_relaxed);
+    return started != 0 && now - started >= kOverdueNanos;
+  });
+}
+
+void ThreadPool::run(Worker& worker) {
   const int64_t started = now_nanos();
+  worker.started.store(started, std::memory_order_relaxed);
   runner_.run(worker.batch, worker.index);
-  const int64_t elapsed = now_nanos() - started;
+  worker.started.store(0, std::memory_order_relaxed);
+  report_time(worker, started, now_nanos());
 
-  held = lock();
-  if (worker.on_time) {
-    set_on_time(worker, false);
-  } else {
-    --overdue_;
-  }
-  worker.batch.finish(scheduler_);
-  if (stretching_ == &worker) stretching_ = nullptr;
-  // A moving average that rises at once and falls by halves, which errs on the side of running in parallel.
-  const auto size = static_cast<int64_t>(worker.batch.size());
-  const int64_t each = std::clamp<int64_t>((elapsed - kBatchOverheadNanos) / size, 0, 8 * kBatchNanos);
-  task_nanos_ = std::max(each, (task_nanos_ + each) / 2);
-}
-
-void ThreadPool::set_on_time(Worker& worker, bool on_time) {
-  const size_t is_long = worker.batch.size() > 1 ? 1 : 0;
-  worker.on_time = on_time;
-  on_time_ = on_time ? on_time_ + 1 : on_time_ - 1;
-  long_batches_ = on_time ? long_batches_ + is_long : long_batches_ - is_long;
-}
-
-void ThreadPool::cut(Worker& worker) {
-  worker.batch.cut(scheduler_);
+  if (!worker.batch.is_stretch()) return worker.batch.finish();
+  const Lock held(mutex_);
+  worker.batch.finish_stretch(scheduler_);
   if (stretching_ == &worker) stretching_ = nullptr;
 }
 
-bool ThreadPool::cut_overdue(int64_t now) {
-  const size_t before = overdue_;
-  for (const auto& worker : workers_) {
-    if (!worker->on_time || now - worker->started < kOverdueNanos) continue;
-    cut(*worker);
-    set_on_time(*worker, false);
-    ++overdue_;
-    task_nanos_ = std::max(task_nanos_, kBatchNanos);
-  }
-  return overdue_ > before;
+// A moving average that rises at once and falls by halves, which errs on the side of running in parallel.
+void ThreadPool::report_time(Worker& worker, int64_t started, int64_t ended) {
+  if (ended - worker.last_report < batch_nanos_ && !tiny()) return;
+  worker.last_report = ended;
+  const int64_t each = std::clamp<int64_t>(worker.batch.nanos_of_a_task(started, ended), 0, 8 * batch_nanos_);
+  const int64_t before = task_nanos_.load();
+  const int64_t after = std::max(each, (before + each) / 2);
+  // Every thread reads it, so a small change is not worth taking their copies.
+  if (8 * std::abs(after - before) > before) set_task_nanos(after);
 }
 
-// A patient thread looks at nothing until its time is up: each look takes a cache line from the submitter.
-void ThreadPool::spin(int64_t now, Node seen, bool patient, Lock& held) {
-  const uint64_t news = news_.load(std::memory_order_relaxed);
-  const int64_t end = now + (patient ? kTinyPollNanos : kOverdueNanos / 2);
-  held.unlock();
-  bool heard = false;
-  while (!heard && now_nanos() < end) {
-    // Reading the clock takes more from a sibling hardware thread than pausing does.
-    for (int pause = patient ? 32 : 1; pause > 0; --pause) relax();
-    heard = !patient && (news_.load(std::memory_order_relaxed) != news || queue_.published() != seen);
-  }
-  if (!heard) std::this_thread::yield();  // The submitter or another process may be waiting for this CPU.
-  held = lock();
+void ThreadPool::set_task_nanos(int64_t nanos) {
+  const bool was_tiny = task_nanos_.exchange(nanos) < kTinyTaskNanos;
+  if (was_tiny && nanos >= kTinyTaskNanos) notifier_.notify(1);  // Tasks may have been put off.
 }
 
-// The worker has found nothing that it could take among the first `seen` tasks. Returns whether it was woken.
-bool ThreadPool::sleep_as_worker(Node seen, Lock& held) {
+size_t ThreadPool::tasks_in(int64_t nanos) const {
+  return static_cast<size_t>(std::max<int64_t>(1, nanos / std::max<int64_t>(1, task_nanos_.load())));
+}
+
+bool ThreadPool::has_few_tiny_tasks() const {
+  return may_spin_ && tiny() && scheduler_.quiet() && scheduler_.backlog() < kTinyBacklog / 4;
+}
+
+// Wakes whom the thread's changes call for.
+void ThreadPool::share(Worker& worker, const schedule::Work* running) {
+  if (const size_t offered = worker.local.share(running); offered > 0) notifier_.notify(tiny() ? 1 : offered);
+  if (sleeper_goal_.load() == nullptr) return;
+  const Lock held(mutex_);
+  if (sleeper_goal_.load() != nullptr && (worker.local.offers(is_awaiting_) || caller_can_go_on())) {
+    sleeper_goal_.store(nullptr);
+    caller_woken_.notify_one();
+  }
+}
+
+// Returns when there may be work, or after a while. It looks at one thread's offer at a time, or all the idle
+// threads would rush to the same lock. A worker that waits for tiny tasks looks at nothing.
+template <class Heard>
+void ThreadPool::spin(Worker& worker, const Heard& heard) const {
+  if (tiny() && worker.index != 0) {
+    pause_for(kTinyPollNanos);
+    return std::this_thread::yield();
+  }
+  int64_t now = now_nanos();
+  const int64_t end = now + std::max(kOverdueNanos / 2, 2 * look_nanos_);
+  for (int64_t next_look = now + look_nanos_; now < end; now = now_nanos()) {
+    pause_for(kNanosBetweenOffers);
+    worker.victim = (worker.victim + 1) % workers_.size();
+    if (heard() || workers_[worker.victim]->local.offers(worker.only_awaited)) return;
+    if (now < next_look) continue;
+    if (stretching_ == nullptr && scheduler_.backlog() > 0) return;
+    next_look = now + look_nanos_;
+  }
+  std::this_thread::yield();  // The submitter or another process may be waiting for this CPU.
+}
+
+// Returns whether it was woken.
+bool ThreadPool::sleep_as_worker() {
+  Lock held(mutex_);
+  const Node seen = queue_.published();
   const bool tasks_keep_coming = std::exchange(length_at_last_sleep_, seen) != seen;
-  const bool watches = !has_watcher_ && (needs_watching() || (tiny() && tasks_keep_coming));
+  const bool is_tiny = tiny();
+  const bool watches = is_tiny && !has_watcher_ && (tasks_keep_coming || !scheduler_.all_ended());
   has_watcher_ |= watches;
-  gathering_ = has_watcher_ && tiny();
-  const Node wanted = seen + (gathering_ ? kTinyBacklog : 1);
+  const bool gathers = is_tiny && has_watcher_;
+  const Node wanted = seen + (gathers ? kTinyBacklog : 1);
   notifier_.prepare_wait(wanted);
   held.unlock();
 
+  const bool may_admit = gathers ? !tiny() || queue_.published() >= wanted : scheduler_.backlog() > 0;
   bool woken = true;
-  if (queue_.published() >= wanted) {
+  if (may_admit || stopping_ || any_offers(/*only_awaited=*/false)) {
     notifier_.cancel_wait();
   } else if (watches) {
     woken = notifier_.commit_wait_for(kWatchNanos);
   } else {
     notifier_.commit_wait();
   }
-  held = lock();
-  if (watches) has_watcher_ = gathering_ = false;
+  if (watches) {
+    held.lock();
+    has_watcher_ = false;
+  }
   return woken;
 }
 
-// Returns whether it was woken.
-bool ThreadPool::sleep_as_caller(Lock& held) {
-  const auto is_woken = [this] { return caller_sleep_ == Sleep::Awake; };
-  if (needs_watching()) {
-    caller_sleep_ = Sleep::UntilDeadline;
+// Returns whether it was woken. Nothing is published meanwhile, so with no backlog nothing can be put off.
+bool ThreadPool::sleep_as_caller(const schedule::Goal& goal) {
+  const auto is_woken = [this] { return sleeper_goal_.load() == nullptr; };
+  Lock held(mutex_);
+  sleeper_goal_.store(&goal);
+  if (caller_can_go_on() || any_offers(is_awaiting_)) {
+    sleeper_goal_.store(nullptr);
+  } else if (scheduler_.backlog() > 0) {
     caller_woken_.wait_for(held, std::chrono::nanoseconds(kWatchNanos), is_woken);
   } else {
-    caller_sleep_ = Sleep::UntilWoken;
     caller_woken_.wait(held, is_woken);
   }
-  return std::exchange(caller_sleep_, Sleep::Awake) == Sleep::Awake;
+  return sleeper_goal_.exchange(nullptr) == nullptr;
 }
 
-// The ready blocks, and one for all the tasks that have yet to be admitted.
-size_t ThreadPool::unclaimed() const {
-  return scheduler_.ready_blocks() + (stretching_ == nullptr && scheduler_.backlog() > 0 ? 1 : 0);
+bool ThreadPool::any_offers(bool only_awaited) const {
+  const auto offers = [only_awaited](const auto& worker) { return worker->local.offers(only_awaited); };
+  return std::any_of(workers_.begin(), workers_.end(), offers);
 }
 
-// `watched` says that an idle thread will look by the deadline anyway.
-size_t ThreadPool::searchers_wanted(bool watched) const {
-  if (tiny()) return !watched && (needs_watching() || unclaimed() > 0) ? 1 : 0;
-  const bool needs_one = gathering_ || (!watched && needs_watching());
-  return std::max<size_t>(unclaimed(), needs_one ? 1 : 0);
-}
-
-// Wakes whom the scheduler's state calls for. Whoever has changed that calls this before it lets the lock go.
-void ThreadPool::announce() {
-  const bool reached = goal_ != nullptr && goal_->reached();
-  const size_t wanted = searchers_wanted(has_watcher_);
-  if (reached || (!tiny() && unclaimed() > 0) || scheduler_.ready_blocks() > 0) {
-    news_.store(news_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  }
-  if (wanted > 0) notifier_.notify(wanted);
-  if (caller_sleep_ != Sleep::Awake &&
-      (reached || searchers_wanted(caller_sleep_ == Sleep::UntilDeadline) > 0)) {
-    caller_sleep_ = Sleep::Awake;
-    caller_woken_.notify_one();
-  }
+// Under the lock, while it sleeps.
+bool ThreadPool::caller_can_go_on() const {
+  return sleeper_goal_.load()->reached() || (!tiny() && scheduler_.backlog() > 0);
 }
 
 }  // namespace tilestitch::cpu

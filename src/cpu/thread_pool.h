@@ -1,11 +1,14 @@
-// Cores that are threads of this process. One lock guards the scheduler; batches keep it cold.
+// Cores that are threads of this process. Each has its own LocalScheduler: it runs what it has made ready,
+// then admits more, and then steals. The pool's lock is only for falling asleep, and for stretches.
 //
 // Workers sleep on the notifier. The caller, which is whichever thread is submitting, is no worker to it: it
-// may leave at any time, so it sleeps on a condition variable and nobody counts on it to search.
+// may leave at any time, so it sleeps on a condition variable and nobody counts on it to search. Either says
+// that it is going to sleep and then looks once more, while the others change something and then look for
+// sleepers, all in sequentially consistent order.
 //
-// Two things are put off on purpose, and both have a deadline: the rest of a batch waits for its first task,
-// and a few tiny tasks wait for more. While either is so, one idle worker is the watcher, and sleeps only
-// until that deadline. Every other sleep lasts until a wake-up.
+// Only tiny tasks are put off on purpose: they wait for those before them, and a few wait for more. While
+// that may be so, one idle worker is the watcher, and sleeps only until a deadline. Every other sleep of a
+// worker lasts until a wake-up.
 #pragma once
 
 #include <condition_variable>
@@ -44,72 +47,78 @@ class ThreadPool final : public schedule::Cores {
 
   int width() const override { return static_cast<int>(workers_.size()); }
   void begin_run(int64_t task_nanos) override;
-  int64_t end_run() override;
+  int64_t end_run() override { return task_nanos_.load(); }
   void wake() override { notifier_.wake(); }
   void poll() override;
   void work_until(const schedule::Goal& goal) override;
-
-  // For the thread that is running the task.
-  std::string describe_waiters(const schedule::Task& task);
 
  private:
   using Lock = std::unique_lock<std::mutex>;
 
   struct Worker {
-    int index = 0;
+    Worker(ThreadPool& pool, int index);
+
+    schedule::LocalScheduler local;
+    const int index;
+    bool only_awaited = false;
+    size_t victim;  // Whom it tries to steal from first.
+    int64_t last_report = 0;
+    int64_t next_claim = 0;  // When it may look at the queue again, if it found too little there.
     Batch batch;
-    bool on_time = false;  // It is running its batch, which has not been cut for being overdue.
-    int64_t started = 0;
     std::thread thread;
+    alignas(64) std::atomic<int64_t> started{0};  // Its batch, or 0 if it has none.
   };
 
-  enum class Sleep : uint8_t { Awake, UntilDeadline, UntilWoken };
-
-  Lock lock();
   void start(Worker& worker);
   void stop();
   void serve(Worker& worker);
-  bool search(Worker& worker, Lock& held);
-  bool fill(Worker& worker, bool only_awaited);
-  void run(Worker& worker, Lock& held);
-  void set_on_time(Worker& worker, bool on_time);
-  void cut(Worker& worker);
-  bool cut_overdue(int64_t now);
-  void spin(int64_t now, schedule::Node seen, bool patient, Lock& held);
-  bool sleep_as_worker(schedule::Node seen, Lock& held);
-  bool sleep_as_caller(Lock& held);
-  size_t unclaimed() const;
-  size_t searchers_wanted(bool watched) const;
-  void announce();
+  bool search(Worker& worker);
+
+  bool fill(Worker& worker);
+  bool take(Worker& worker);
+  bool admit(Worker& worker, size_t most);
+  bool steal(Worker& thief);
+  bool take_stretch(Worker& worker);
+  void cut_stretch();
+  bool any_overdue() const;
+  void run(Worker& worker);
+  void report_time(Worker& worker, int64_t started, int64_t ended);
+  void set_task_nanos(int64_t nanos);
+
+  void share(Worker& worker, const schedule::Work* running = nullptr);
+  template <class Heard>
+  void spin(Worker& worker, const Heard& heard) const;
+  bool sleep_as_worker();
+  bool sleep_as_caller(const schedule::Goal& goal);
+  bool any_offers(bool only_awaited) const;
+  bool caller_can_go_on() const;
 
   // Tiny tasks run in stretches on one thread, since linking them would cost more than they do.
-  bool tiny() const { return task_nanos_ < kTinyTaskNanos && overdue_ == 0; }
-  // Whether tasks would be held up if a running batch turned out to be long.
-  bool needs_watching() const { return tiny() ? on_time_ > 0 : long_batches_ > 0; }
+  bool tiny() const { return task_nanos_.load() < kTinyTaskNanos; }
+  bool has_few_tiny_tasks() const;
+  size_t tasks_in(int64_t nanos) const;
 
   schedule::Scheduler& scheduler_;
   const schedule::TaskQueue& queue_;
   BatchRunner& runner_;
   const bool serial_;
   const bool may_spin_;
+  const int64_t batch_nanos_;
+  const int64_t look_nanos_;
   std::vector<std::unique_ptr<Worker>> workers_;
+  std::atomic<bool> stopping_{false};
+
+  alignas(64) std::atomic<int64_t> task_nanos_{schedule::kFirstTaskNanos};
+  alignas(64) BasicNotifier<std::atomic<uint64_t>, Semaphore> notifier_{wake_at};
+  // Set while the caller sleeps, and changed under the lock.
+  alignas(64) std::atomic<const schedule::Goal*> sleeper_goal_{nullptr};
 
   alignas(64) std::mutex mutex_;
-  BasicNotifier<std::atomic<uint64_t>, Semaphore> notifier_{wake_at};
-  Worker* stretching_ = nullptr;
-  const schedule::Goal* goal_ = nullptr;
-  int64_t task_nanos_ = schedule::kFirstTaskNanos;
-  size_t on_time_ = 0;
-  size_t long_batches_ = 0;  // Those that are on time and hold several tasks.
-  size_t overdue_ = 0;
-  schedule::Node length_at_last_sleep_ = 0;
+  std::atomic<Worker*> stretching_{nullptr};  // Also read without the lock, as a hint.
+  bool is_awaiting_ = false;  // The caller is, and a stretch would hide from it what has ended.
   bool has_watcher_ = false;
-  bool gathering_ = false;  // wake_at lets tiny tasks gather until the watcher's deadline.
-  bool stopping_ = false;
-  Sleep caller_sleep_ = Sleep::Awake;
+  schedule::Node length_at_last_sleep_ = 0;
   std::condition_variable caller_woken_;
-
-  alignas(64) std::atomic<uint64_t> news_{0};  // Changes when a spinning thread should look again.
 };
 
 }  // namespace tilestitch::cpu

@@ -8,11 +8,21 @@ namespace tilestitch::cpu {
 // Linking a task and passing it to another core costs about this, so shorter ones are better run in written
 // order by one thread.
 inline constexpr int64_t kTinyTaskNanos = 150;
-// A thread takes about this much work for one turn at the lock.
+// A thread admits, steals or runs about this much work at a time,
 inline constexpr int64_t kBatchNanos = 5'000;
+// or more among many threads, so that the end of the queue changes hands no more often than this.
+inline constexpr int64_t kNanosBetweenClaims = 1'000;
+// If all threads are idle, one of them looks at the queue this often.
+inline constexpr int64_t kNanosBetweenLooks = 500;
+// An idle thread looks at another's offer this often.
+inline constexpr int64_t kNanosBetweenOffers = 100;
+// Tasks that have yet to be admitted may all wait for each other, so they wake only this many at a time.
+inline constexpr uint64_t kMostWokenForBacklog = 16;
 // The clock and the first cache misses of a batch, which say nothing about its tasks.
 inline constexpr int64_t kBatchOverheadNanos = 300;
-// A batch that has run this long was misjudged, and an idle thread takes back what it has not started.
+// What scheduling adds to a task when every cache line comes from another core.
+inline constexpr int64_t kMostSchedulingNanos = 500;
+// Tiny tasks that have run this long were misjudged, and an idle thread goes on with those behind them.
 inline constexpr int64_t kOverdueNanos = 40'000;
 // Each look at the queue takes a cache line from the submitter, so looks are this far apart for tiny tasks.
 inline constexpr int64_t kTinyPollNanos = 10'000;

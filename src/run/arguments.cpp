@@ -165,6 +165,7 @@ void Arguments::check_all_used() const {
 }
 
 void Arguments::describe_scalars(GraphCache::Key& key) const {
+  key.reserve(key.size() + 2 * items_.size());
   for (const Item& item : items_) {
     key.push_back(static_cast<int64_t>(item.binding->number.kind));
     key.push_back(static_cast<int64_t>(item.binding->number.bits));

@@ -1,7 +1,6 @@
 // The calls that make tasks: of a kernel, checked against its signature, of a task in full, and of a
 // function.
 #include <algorithm>
-#include <utility>
 
 #include <tilestitch/error.h>
 
@@ -200,15 +199,9 @@ void ProgramRun::call_body(const detail::Body& body) {
   GraphCache::Key key;
   const bool played = serve(last_site_, [&] {
     if (!can_capture(body)) return false;
-    if (!std::exchange(has_compared_scalars_, true)) {
-      key_.clear();
-      arguments_.describe_scalars(key_);
-      if (key_ != program_.scalars) program_.calls.clear();
-      program_.scalars = key_;
-    }
     describe_call(body);
     const GraphCache::Entry* known = program_.calls.find(key_);
-    if (known == nullptr) {
+    if (known == nullptr && is_worth_recording(program_.calls, key_)) {
       key = key_;
       capture = std::make_unique<GraphCapture>(submitter_, bases_);
     }

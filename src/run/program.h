@@ -4,13 +4,19 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "run/capture/captured_graph.h"
 
 namespace tilestitch::run {
+
+// While scalars keep changing, as in decoding, most recordings may never be played.
+inline constexpr uint64_t kRunsRecordedInVain = 8;
+inline constexpr uint64_t kCallsRecordedInVain = 256;
 
 // An argument or an output, as the program declared it.
 struct Declaration {
@@ -31,7 +37,11 @@ class GraphCache {
     std::vector<Declaration> declarations;
   };
 
+  explicit GraphCache(uint64_t patience) : patience_(patience) {}
+
   Entry* find(const Key& key);
+  // For a key that was not found. After too many misses in a row, only if it has come before.
+  bool is_worth_adding(const Key& key);
   // Starts afresh when the limits are reached, so no entry may be in use.
   void add(const Key& key, Entry entry);
   void clear();
@@ -42,7 +52,10 @@ class GraphCache {
   };
 
   std::unordered_map<Key, Entry, Hash> entries_;
+  std::unordered_set<size_t> seen_once_;  // Hashes.
   size_t bytes_ = 0;
+  uint64_t patience_;
+  uint64_t misses_ = 0;  // In a row. Clearing does not end it.
 };
 
 struct Program {
@@ -53,11 +66,12 @@ struct Program {
 
   detail::RuntimeApi* runtime = nullptr;  // Of the latest run.
   int64_t task_nanos = schedule::kFirstTaskNanos;
-  GraphCache runs;
-  GraphCache calls;
+  GraphCache runs{kRunsRecordedInVain};
+  GraphCache calls{kCallsRecordedInVain};
   // A function could reach the run's scalars through a static, so `calls` lasts only while they stay the
   // same.
-  GraphCache::Key scalars;
+  std::optional<GraphCache::Key> scalars;
+  std::optional<stitch::EdgeCache> edge_cache;
 };
 
 }  // namespace tilestitch::run

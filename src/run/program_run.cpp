@@ -59,9 +59,13 @@ RunResult ProgramRun::run() {
     runtime_.scheduler.fail(std::current_exception());
   }
   submitter_.finish();
+  result_.tasks = submitter_.tasks();
+  result_.edges = submitter_.edges();
+  result_.reused = submitter_.reused();
   if (submitter_.broken()) {
     program_.runs.clear();
     program_.calls.clear();
+    program_.edge_cache.reset();
   }
   program_.task_nanos = runtime_.cores->end_run();
 
@@ -72,8 +76,6 @@ RunResult ProgramRun::run() {
     }
     report(failure);
   }
-  result_.tasks = submitter_.tasks();
-  result_.edges = submitter_.edges();
   return std::move(result_);
 }
 
@@ -103,15 +105,29 @@ void ProgramRun::refuse_depth() const {
 }
 
 void ProgramRun::submit_all() {
+  compare_scalars();
   if (!program_.replay) return enter_program();
   GraphCache::Key key;
   arguments_.describe(key);
   if (GraphCache::Entry* known = program_.runs.find(key)) {
     return known->graph ? replay(*known) : enter_program();
   }
+  if (!is_worth_recording(program_.runs, key)) return enter_program();
   GraphCapture capture(submitter_);
   enter_program();
   program_.runs.add(key, {capture.finish(), std::move(declarations_)});
+}
+
+void ProgramRun::compare_scalars() {
+  key_.clear();
+  arguments_.describe_scalars(key_);
+  has_new_scalars_ = program_.scalars && key_ != *program_.scalars;
+  program_.scalars = key_;
+  if (has_new_scalars_) program_.calls.clear();
+}
+
+bool ProgramRun::is_worth_recording(GraphCache& cache, const GraphCache::Key& key) const {
+  return !has_new_scalars_ || cache.is_worth_adding(key);
 }
 
 void ProgramRun::call_user_code(void (*code)(void*), void* argument) {
@@ -127,6 +143,11 @@ void ProgramRun::give_up_capture() {
 }
 
 void ProgramRun::enter_program() {
+  // Such runs come again and again, and cannot be replayed. Others need not pay for taking notes.
+  if ((program_.replay || has_new_scalars_) && !submitter_.observed()) {
+    if (!program_.edge_cache) program_.edge_cache.emplace();
+    submitter_.use(*program_.edge_cache);
+  }
   const auto enter = [](void* self) {
     auto* run = static_cast<ProgramRun*>(self);
     run->program_.entry(run);

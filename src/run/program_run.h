@@ -51,6 +51,8 @@ class ProgramRun final : public detail::RuntimeApi {
 
   [[noreturn, gnu::cold]] void refuse_depth() const;
   void submit_all();
+  void compare_scalars();
+  bool is_worth_recording(GraphCache& cache, const GraphCache::Key& key) const;
   void enter_program();
   void call_user_code(void (*code)(void*), void* argument);
   void give_up_capture();
@@ -76,7 +78,7 @@ class ProgramRun final : public detail::RuntimeApi {
   std::vector<Declaration> declarations_;  // Kept only for replay.
   size_t adopted_ = 0;
   Site last_site_{"program.cpp", 0};
-  bool has_compared_scalars_ = false;
+  bool has_new_scalars_ = false;
   GraphCache::Key key_;
   std::vector<const detail::TensorView*> bases_;
 };

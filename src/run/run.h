@@ -45,6 +45,7 @@ struct RunResult {
   std::vector<Tensor> tensors;  // In the order declared.
   uint64_t tasks = 0;
   uint64_t edges = 0;
+  uint64_t reused = 0;
   bool replayed = false;
 };
 

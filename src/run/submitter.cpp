@@ -26,6 +26,11 @@ Submitter::Submitter(Runtime& runtime, const Observers& observers, bool determin
   runtime_.stitcher->forget_before(0);
 }
 
+void Submitter::use(stitch::EdgeCache& edge_cache) {
+  edge_cache_ = &edge_cache;
+  edge_cache.begin_run();
+}
+
 Buffer& Submitter::new_buffer(const Region& whole, Site site) {
   Buffer& buffer = *runtime_.buffers.take();
   buffer.views = 0;
@@ -47,7 +52,7 @@ void Submitter::announce(const Buffer& buffer, bool has_values) {
 }
 
 stitch::Table* Submitter::open_table(const Region* regions, size_t count) {
-  return runtime_.open_tables.emplace_back(runtime_.stitcher->open(regions, count));
+  return runtime_.open_tables.emplace_back(open(regions, count, /*line=*/0));
 }
 
 Buffer& Submitter::allocate_scratch(const Region& shape, bool zeroed, Site site, bool tracked) {
@@ -61,7 +66,7 @@ Buffer& Submitter::allocate_scratch(const Region& shape, bool zeroed, Site site,
     runtime_.memory->refresh(buffer.block->address, bytes);
   }
   buffer.whole.address = reinterpret_cast<int64_t>(buffer.block->address);
-  if (tracked) buffer.table = runtime_.stitcher->open(&buffer.whole);
+  if (tracked) buffer.table = open(&buffer.whole, 1, site.line);
   announce(buffer, zeroed);
   return buffer;
 }
@@ -124,7 +129,9 @@ Node Submitter::submit(const Submission& submission) {
 const stitch::Step& Submitter::stitch(const Submission& submission, const stitch::Access* accesses,
                                       size_t count, const int32_t* operand_of) {
   const stitch::Step& step =
-      runtime_.stitcher->add(accesses, count, submission.after, submission.after_count);
+      edge_cache_ != nullptr && stitch::EdgeCache::watches_any(accesses, count)
+          ? add_through_cache(submission, accesses, count)
+          : runtime_.stitcher->add(accesses, count, submission.after, submission.after_count);
   edges_ += step.forgotten_edges;
   for (const stitch::Join& join : step.joins) {
     Submission bare;
@@ -136,6 +143,14 @@ const stitch::Step& Submitter::stitch(const Submission& submission, const stitch
     if (observed()) observe_stitched(bare, edges, join.edge_count, operand_of);
     end_node();
   }
+  return step;
+}
+
+const stitch::Step& Submitter::add_through_cache(const Submission& submission, const stitch::Access* accesses,
+                                                 size_t count) {
+  const stitch::Step& step =
+      edge_cache_->add(*runtime_.stitcher, accesses, count, submission.after, submission.after_count);
+  if (edge_cache_->reused_all() && submission.kernel != nullptr) ++reused_;
   return step;
 }
 
@@ -218,8 +233,16 @@ void Submitter::append_release(Buffer& buffer, const stitch::Edge* edges, size_t
   if (filled_chunk) on_full_chunk();
 }
 
+stitch::Table* Submitter::open(const Region* regions, size_t count, int64_t line) {
+  stitch::Table* table = runtime_.stitcher->open(regions, count);
+  if (edge_cache_ != nullptr) edge_cache_->attach(*table, line);
+  return table;
+}
+
 void Submitter::close(stitch::Table* table) {
-  if (table != nullptr && !broken_) runtime_.stitcher->close(table);
+  if (table == nullptr || broken_) return;
+  if (edge_cache_ != nullptr) edge_cache_->detach(*table);
+  runtime_.stitcher->close(table);
 }
 
 void Submitter::break_down() {

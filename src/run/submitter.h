@@ -7,6 +7,7 @@
 
 #include "run/observer.h"
 #include "run/runtime.h"
+#include "stitch/edge_cache.h"
 
 namespace tilestitch::run {
 
@@ -37,7 +38,12 @@ class Submitter {
   bool deterministic() const { return deterministic_; }
   bool observed() const { return !observers_.empty(); }
   uint64_t tasks() const { return tasks_; }
-  uint64_t edges() const { return edges_; }
+  uint64_t edges() const { return edges_ - (edge_cache_ != nullptr ? edge_cache_->repeated_edges() : 0); }
+  // Tasks that were ordered with no stitching.
+  uint64_t reused() const { return reused_; }
+
+  // Before any table is opened. Not for an observed run, which must say what operand made each edge.
+  void use(stitch::EdgeCache& edge_cache);
 
   // Each buffer starts with no views, and is scratch unless the caller says otherwise.
   Buffer& new_buffer(const Region& whole, Site site);
@@ -58,6 +64,8 @@ class Submitter {
   // node that it returns must be appended next. `operand_of` maps the accesses to the submission's operands.
   const stitch::Step& stitch(const detail::Submission& submission, const stitch::Access* accesses,
                              size_t count, const int32_t* operand_of);
+  // Numbers a node that needs no stitching.
+  Node reuse(const detail::Submission& submission);
   // Starts the next node. Its predecessors and then its argument words are to be written at the result.
   uint64_t* begin_node(const detail::Submission& submission, size_t predecessors);
   void observe(const detail::Submission& submission, const stitch::Edge* edges, size_t count);
@@ -79,28 +87,38 @@ class Submitter {
   Capture* capture = nullptr;
 
  private:
+  const stitch::Step& add_through_cache(const detail::Submission& submission, const stitch::Access* accesses,
+                                        size_t count);
   void append_node(const detail::Submission& submission, const stitch::Edge* edges, size_t count);
   void observe_stitched(const detail::Submission& submission, const stitch::Edge* edges, size_t count,
                         const int32_t* operand_of);
   schedule::TaskExtras& extras();
   void after_publishing(bool filled_chunk);
   void on_full_chunk();
+  stitch::Table* open(const Region* regions, size_t count, int64_t line);
   void close(stitch::Table* table);
   [[noreturn]] void out_of_memory(size_t bytes, Site site);
 
   Runtime& runtime_;
   schedule::TaskQueue& queue_;
+  stitch::EdgeCache* edge_cache_ = nullptr;
   const Observers& observers_;
   const bool deterministic_;
   const Node first_node_;
   uint64_t tasks_ = 0;
   uint64_t edges_ = 0;
+  uint64_t reused_ = 0;
   size_t output_bytes_ = 0;
   bool broken_ = false;
 };
 
 inline void Submitter::check_cancelled() const {
   if (runtime_.scheduler.failed()) throw Cancelled{};
+}
+
+inline Node Submitter::reuse(const detail::Submission& submission) {
+  reused_ += submission.kernel != nullptr ? 1 : 0;
+  return runtime_.stitcher->add_bare();
 }
 
 inline uint64_t* Submitter::begin_node(const detail::Submission& submission, size_t predecessors) {

@@ -11,7 +11,7 @@ namespace tilestitch::schedule {
 
 // What the submitter needs before it can go on.
 struct Goal {
-  // May be called from any thread that has the scheduler to itself.
+  // Other threads may call it while the submitter sleeps. Its loads must be sequentially consistent.
   std::function<bool()> reached;
   // Set when the goal is the end of this node. Pass it to Scheduler::await(), and keep the submitting thread
   // off other tasks, which could hold it for long.

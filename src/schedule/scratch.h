@@ -32,7 +32,7 @@ class Scratch {
   // Four sizes to each power of two.
   static constexpr size_t kSizeClasses = 4 * 64;
 
-  size_t draining() const { return dropped_ - returned_.bytes.load(std::memory_order_acquire); }
+  size_t draining() const { return dropped_ - returned_.bytes.load(); }
   void drain_to(size_t bytes, bool only_while_busy);
   void collect();
   void release_idle();

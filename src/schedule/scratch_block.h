@@ -26,7 +26,7 @@ struct ScratchBlock {
     Returned& to = *returned;
     const size_t size = bytes;  // Once it is pushed, the block is the submitter's again.
     to.blocks.push(this);
-    to.bytes.fetch_add(size, std::memory_order_release);
+    to.bytes.fetch_add(size);
   }
 };
 

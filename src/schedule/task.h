@@ -6,6 +6,8 @@
 #include <tilestitch/detail/program_abi.h>
 #include <tilestitch/stitch.h>
 
+#include "schedule/scratch_block.h"
+
 namespace tilestitch::detail {
 
 struct KernelHandle {
@@ -27,8 +29,6 @@ namespace tilestitch::schedule {
 using detail::Site;
 using stitch::Node;
 using Kernel = detail::KernelHandle;
-
-struct ScratchBlock;
 
 // What few tasks have.
 struct TaskExtras {
@@ -68,5 +68,10 @@ std::string describe_current_exception();
 
 // Whether its condition, if it has one, holds now.
 bool should_run(const Task& task);
+
+// For a task that has ended.
+inline void return_scratch(const Task& task) {
+  if (task.extras != nullptr && task.extras->releases != nullptr) task.extras->releases->give_back();
+}
 
 }  // namespace tilestitch::schedule

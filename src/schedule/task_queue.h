@@ -2,46 +2,15 @@
 // reads up to published(), and hands each chunk back when all its tasks have ended, in any order.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <vector>
 
+#include "schedule/chunk_directory.h"
 #include "schedule/mpsc_stack.h"
-#include "schedule/task.h"
-#include "schedule/tuning.h"
 
 namespace tilestitch::schedule {
-
-struct Chunk;
-struct Link;
-
-// The scheduler's record of a task that it has linked to its predecessors.
-struct Progress {
-  const Task* task;
-  Chunk* chunk;
-  Link* successors;
-  uint32_t waiting_for;
-  int32_t blocks_left;
-  uint32_t queue_entries;
-  bool awaited;  // The program cannot go on until it has ended.
-};
-
-// Holds the nodes from a multiple of kChunkTasks on.
-struct Chunk {
-  // The submitter's half.
-  alignas(64) std::array<Task, kChunkTasks> tasks;
-  std::vector<std::vector<uint64_t>> word_blocks;
-  size_t weight = 1;  // Its share of kMaxLiveChunks. Set before its last task is published.
-  Chunk* follower = nullptr;
-  Chunk* next = nullptr;  // Among the free chunks.
-
-  // The scheduler's half.
-  alignas(64) std::array<Progress, kChunkTasks> progress;
-  std::array<bool, kChunkTasks> ended;
-  size_t ended_count = 0;
-  uint64_t index = 0;
-};
 
 class TaskQueue {
  public:
@@ -49,7 +18,9 @@ class TaskQueue {
 
   // For the submitter: words() and next() set a task up, publish() hands it over.
   Node size() const { return size_; }
-  Task& next() { return tail_->tasks[size_ % kChunkTasks]; }
+  Task& next() { return tail_->tasks[slot_of(size_)]; }
+  // Every node before this one has ended.
+  Node oldest_live() const { return directory_.oldest_live() * kChunkTasks; }
 
   // Room that lasts until the next task has ended.
   uint64_t* words(size_t count) {
@@ -63,6 +34,8 @@ class TaskQueue {
   // Returns whether that filled a chunk. If it throws, nothing was published.
   template <std::memory_order kOrder>
   bool publish() {
+    if (next().blocks > 1 || next().extras != nullptr)
+      tail_->is_plain.store(false, std::memory_order_relaxed);
     const bool fills = (size_ + 1) % kChunkTasks == 0;
     if (fills) open_chunk();
     ++size_;
@@ -76,11 +49,13 @@ class TaskQueue {
 
   // For any thread.
   Node published() const { return published_.load(); }
-  size_t live_chunks() const { return live_chunks_.load(std::memory_order_relaxed); }
+  size_t live_chunks() const { return live_chunks_.load(); }
 
-  // For the scheduler. A chunk's follower is set before its last task is published.
-  Chunk* first_chunk() const { return chunks_.front().get(); }
+  // For the scheduler. The next chunk is opened before a chunk's last task is published.
+  Chunk& chunk_of(Node node) const { return directory_.find(node); }
   void give_back(Chunk* chunk);
+  // While this is held, a task that has been seen not to have ended stays readable.
+  std::unique_lock<std::mutex> stop_reuse() { return std::unique_lock<std::mutex>(reuse_mutex_); }
 
  private:
   static constexpr size_t kLineWords = 8;
@@ -97,6 +72,7 @@ class TaskQueue {
   }
 
   void weigh_tail();
+  void collect_returned();
   void open_chunk();
   void open_word_block(size_t count);
 
@@ -107,6 +83,8 @@ class TaskQueue {
   size_t word_blocks_used_ = 0;
   Chunk* free_ = nullptr;
   std::vector<std::unique_ptr<Chunk>> chunks_;
+  std::mutex reuse_mutex_;
+  ChunkDirectory directory_;
 
   alignas(64) std::atomic<Node> published_{0};
   alignas(64) std::atomic<size_t> live_chunks_{0};

@@ -25,9 +25,14 @@ inline constexpr size_t kScratchBeforeWaiting = size_t{32} << 20;
 // Free scratch above this goes back to the device.
 inline constexpr size_t kMaxIdleScratch = size_t{256} << 20;
 
-// With work in hand, a thread links no more than this in search of more. A chain has no more to find, and
-// if its tasks turn out to be tiny, each that was linked costs several times as much.
-inline constexpr uint64_t kMostLinkedAhead = 128;
+// The most tasks that move to or from a ready queue in one turn at its lock.
+inline constexpr size_t kMostMovedTogether = 64;
+// So many consecutive nodes that wait for the same one do so together, unless they have many other edges.
+inline constexpr size_t kFewestSiblings = 8;
+inline constexpr size_t kMostSiblingEdges = 16;
+// Threads that collide on a wait list spread out, until even 64 of them would each find its cache line free.
+inline constexpr int64_t kShortestBackoffNanos = 500;
+inline constexpr int64_t kLongestBackoffNanos = 16'000;
 // What is assumed of a program's tasks before any has run.
 inline constexpr int64_t kFirstTaskNanos = 10'000;
 

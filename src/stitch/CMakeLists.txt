@@ -1,4 +1,5 @@
-add_library(tilestitch_stitch STATIC cell.cpp coordinates.cpp stitcher.cpp table.cpp)
+add_library(tilestitch_stitch STATIC
+  box_tree.cpp cell.cpp coordinates.cpp edge_cache.cpp script.cpp stitcher.cpp table.cpp)
 set_target_properties(tilestitch_stitch PROPERTIES CXX_STANDARD 17 EXPORT_NAME stitch)
 target_compile_features(tilestitch_stitch INTERFACE cxx_std_17)
 target_include_directories(tilestitch_stitch INTERFACE $<INSTALL_INTERFACE:include>)

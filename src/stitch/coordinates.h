@@ -23,6 +23,15 @@ struct Placement {
 
 enum class Fit { Empty, Exact, Widened };
 
+// Whether the regions differ at most in their address.
+inline bool same_layout(const Region& a, const Region& b) {
+  if (a.rank != b.rank || a.element_bytes != b.element_bytes) return false;
+  for (int axis = 0; axis < a.rank; ++axis) {
+    if (a.shape[axis] != b.shape[axis] || a.stride[axis] != b.stride[axis]) return false;
+  }
+  return true;
+}
+
 class Coordinates {
  public:
   Coordinates() = default;
@@ -32,6 +41,7 @@ class Coordinates {
   int64_t pitch(int level) const { return pitch_[level]; }
   // The number of coordinates on a level. The outermost has no end.
   int64_t radix(int level) const { return radix_[level]; }
+  int64_t origin() const { return origin_; }
   int64_t offset_of(const Region& region) const { return region.address - origin_; }
   bool same_pitches(const Coordinates& other) const;
 

@@ -1,5 +1,4 @@
-// The nodes that one task already waits for. A hash set whose slots carry a stamp, so that it empties at
-// once.
+// Sets of the nodes that one task already waits for.
 #pragma once
 
 #include <vector>
@@ -8,6 +7,7 @@
 
 namespace tilestitch::stitch {
 
+// A hash set whose slots carry a stamp, so that it empties at once.
 class Stamps {
  public:
   void clear() {
@@ -51,6 +51,38 @@ class Stamps {
   size_t limit_ = slots_.size() / 2;
   size_t size_ = 0;
   uint64_t stamp_ = 1;
+};
+
+// Appends edges to a list, but none from a node that has one there.
+class DistinctEdges {
+ public:
+  [[gnu::always_inline]] void add(std::vector<Edge>& edges, Node from, int32_t access, Mode earlier) {
+    if (edges.size() < kFew) {
+      for (const Edge& edge : edges) {
+        if (edge.from == from) return;
+      }
+    } else if (!is_new_among_many(edges, from)) {
+      return;
+    }
+    Edge& edge = edges.emplace_back();
+    edge.from = from;
+    edge.access = access;
+    edge.earlier = earlier;
+  }
+
+ private:
+  // Looking through so many is faster than hashing.
+  static constexpr size_t kFew = 8;
+
+  [[gnu::noinline]] bool is_new_among_many(const std::vector<Edge>& edges, Node from) {
+    if (edges.size() == kFew) {
+      nodes_.clear();
+      for (const Edge& edge : edges) nodes_.insert(edge.from);
+    }
+    return nodes_.insert(from);
+  }
+
+  Stamps nodes_;
 };
 
 }  // namespace tilestitch::stitch

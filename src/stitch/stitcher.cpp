@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include <tilestitch/stitch.h>
 
@@ -55,37 +56,53 @@ class Stitcher::Matcher final : public TableOwner {
   void close(Table* table) {
     for (Overlay* overlay : table->overlays) overlays_.give_back(overlay);
     table->overlays.clear();
+    if (table->trees != nullptr) trees.give_back(std::exchange(table->trees, nullptr));
     closed_.push_back(table);
   }
 
   const Step& add(const Access* accesses, size_t count, const Node* after, size_t after_count) {
-    step_.edges.clear();
-    step_.joins.clear();
-    step_.join_edges.clear();
-    step_.forgotten_edges = 0;
-    linked_.clear();
+    begin_step();
     if (!add_tiles(accesses, count)) add_any(accesses, count);
     for (size_t i = 0; i < after_count; ++i) link(after[i], Edge::kExplicit, Mode::Write);
     return step_;
   }
 
+  const Step& recall(const Access* accesses, size_t count, Node node) override {
+    begin_step();
+    match_any(accesses, count);
+    step_.node = node;
+    record_any();
+    return step_;
+  }
+
   void fold(Group& group, Mode mode) override {
     if (group.size() <= Group::kSmall) return;
+    step_.forgotten_edges += group.forgotten();
+    group.assign(join(group.begin(), group.size(), mode));
+  }
+
+  Node join(const Node* members, size_t count, Mode mode) override {
     const size_t first_edge = step_.join_edges.size();
     joined_.clear();
-    // A task may have come into the group both directly and through an overlay.
-    for (const Node member : group) {
-      if (joined_.insert(member)) step_.join_edges.push_back({member, access_, mode});
+    // A task may be a member twice: through two boxes, or both directly and through an overlay.
+    for (size_t i = 0; i < count; ++i) {
+      if (joined_.insert(members[i])) step_.join_edges.push_back({members[i], access_, mode});
     }
-    step_.forgotten_edges += group.forgotten();
-    group.assign(end_join(first_edge));
+    return end_join(first_edge);
   }
 
   Node horizon = 0;
 
  private:
+  void begin_step() {
+    step_.edges.clear();
+    step_.joins.clear();
+    step_.join_edges.clear();
+    step_.forgotten_edges = 0;
+  }
+
   // The common case, without the bookkeeping of add_any(): each access is exactly one cell.
-  bool add_tiles(const Access* accesses, size_t count) {
+  [[gnu::always_inline]] bool add_tiles(const Access* accesses, size_t count) {
     constexpr size_t kMostTiles = 16;
     if (count > kMostTiles) return false;
     Cell* tiles[kMostTiles];
@@ -93,28 +110,38 @@ class Stitcher::Matcher final : public TableOwner {
       Table& table = *accesses[i].table;
       tiles[i] = table.overlays.empty() ? table.find(*accesses[i].region) : nullptr;
       if (tiles[i] == nullptr) return false;
+      if (table.trees != nullptr && !tiles[i]->shields(accesses[i].mode)) return false;
     }
     for (size_t i = 0; i < count; ++i) match(*tiles[i], accesses[i].mode, static_cast<int32_t>(i));
-    step_.node = next_++;
-    for (size_t i = 0; i < count; ++i) record(*tiles[i], accesses[i].mode, step_.node);
+    const Node node = step_.node = next_++;
+    for (size_t i = 0; i < count; ++i) record(*tiles[i], accesses[i].mode, node);
     return true;
   }
 
   [[gnu::noinline]] void add_any(const Access* accesses, size_t count) {
+    match_any(accesses, count);
+    step_.node = next_++;
+    record_any();
+  }
+
+  void match_any(const Access* accesses, size_t count) {
     find_pieces(accesses, count);
     for (const Piece& piece : pieces_) flush_overlays_against(piece);
     for (Piece& piece : pieces_) piece.overlay = find_overlay(piece);
     find_cells();
 
     for (const Piece& piece : pieces_) {
+      if (piece.table->trees != nullptr) match_in_trees(piece);
       if (piece.overlay != nullptr) {
         for (const Edge& edge : piece.overlay->edges) link(edge.from, piece.access, edge.earlier);
       }
       for (size_t i = piece.first_cell; i < piece.end_cell; ++i) match(*cells_[i], piece.mode, piece.access);
     }
+  }
 
-    step_.node = next_++;
+  void record_any() {
     for (const Piece& piece : pieces_) {
+      if (!piece.table->uses_cells()) record_in_tree(piece);
       if (piece.overlay != nullptr) enrol(piece.overlay->members, step_.node);
       for (size_t i = piece.first_cell; i < piece.end_cell; ++i) record(*cells_[i], piece.mode, step_.node);
     }
@@ -130,7 +157,12 @@ class Stitcher::Matcher final : public TableOwner {
 
   void find_pieces(const Access* accesses, size_t count) {
     pieces_.clear();
-    for (size_t i = 0; i < count; ++i) accesses[i].table->adapt(*accesses[i].region);
+    for (size_t i = 0; i < count; ++i) {
+      Table& table = *accesses[i].table;
+      table.adapt(*accesses[i].region);
+      if (table.overspent()) move_to_trees(table);
+      table.count_access();
+    }
     for (size_t i = 0; i < count; ++i) {
       const Access& access = accesses[i];
       Placement placement;
@@ -151,7 +183,8 @@ class Stitcher::Matcher final : public TableOwner {
       for (auto piece = pieces_.begin(); piece != pieces_.end(); ++piece) {
         piece->first_cell = cells_.size();
         access_ = piece->access;
-        if (piece->overlay == nullptr && piece->table->collect(piece->box, cells_)) {
+        const bool visits_cells = piece->overlay == nullptr && piece->table->uses_cells();
+        if (visits_cells && piece->table->collect(piece->box, cells_)) {
           const auto shares_table = [&](const Piece& other) { return other.table == piece->table; };
           again = again || std::any_of(pieces_.begin(), piece, shares_table);
         }
@@ -160,27 +193,55 @@ class Stitcher::Matcher final : public TableOwner {
     }
   }
 
+  void move_to_trees(Table& table) {
+    table.move_to_trees();
+    for (Overlay* overlay : table.overlays) {
+      for (const Node member : overlay->members) table.trees->of(overlay->mode).insert(overlay->box, member);
+      overlays_.give_back(overlay);
+    }
+    table.overlays.clear();
+  }
+
+  void match_in_trees(const Piece& piece) {
+    const bool writes = piece.mode == Mode::Write;
+    access_ = piece.access;
+    for (BoxTree& tree : piece.table->trees->all) {
+      if (tree.mode() == piece.mode && !writes) continue;
+      for (const Node node : tree.search(piece.box, writes, *this)) link(node, piece.access, tree.mode());
+      if (tree.mode() != Mode::Read) piece.table->count_writes_met(tree.met());
+    }
+  }
+
+  // A write removes those of its own box, so only the others can pile up without end.
+  void record_in_tree(const Piece& piece) const {
+    BoxTree& tree = piece.table->trees->of(piece.mode);
+    if (piece.mode != Mode::Write) tree.forget_before(horizon);
+    tree.insert(piece.box, step_.node);
+  }
+
   [[gnu::always_inline]] void match(Cell& cell, Mode mode, int32_t access) {
     const bool joins_current = cell.admits(mode);
-    if (joins_current && cell.previous.size() > Group::kSmall) {
-      access_ = access;
-      fold(cell.previous, cell.previous_mode);
-    }
     const Group& awaited = joins_current ? cell.previous : cell.current;
     const Mode earlier = joins_current ? cell.previous_mode : cell.mode;
+    if (awaited.size() > Group::kSmall) return match_large(cell, joins_current, access);
     for (const Node member : awaited) link(member, access, earlier);
-    step_.forgotten_edges += awaited.forgotten();
+  }
+
+  [[gnu::noinline]] void match_large(Cell& cell, bool joins_current, int32_t access) {
+    if (joins_current) {
+      access_ = access;
+      fold(cell.previous, cell.previous_mode);
+      return link(cell.previous.back(), access, cell.previous_mode);
+    }
+    for (const Node member : cell.current) link(member, access, cell.mode);
+    step_.forgotten_edges += cell.current.forgotten();
   }
 
   [[gnu::always_inline]] void link(Node from, int32_t access, Mode earlier) {
-    if (!linked_.insert(from)) return;
-    Edge& edge = step_.edges.emplace_back();
-    edge.from = from;
-    edge.access = access;
-    edge.earlier = earlier;
+    linked_.add(step_.edges, from, access, earlier);
   }
 
-  void record(Cell& cell, Mode mode, Node node) const {
+  [[gnu::always_inline]] void record(Cell& cell, Mode mode, Node node) const {
     if (cell.admits(mode)) return enrol(cell.current, node);
     // A task that uses a cell in two ways conflicts with everything, as a write does.
     if (mode == Mode::Write || (!cell.current.empty() && cell.current.back() == node)) {
@@ -194,7 +255,7 @@ class Stitcher::Matcher final : public TableOwner {
     cell.current.assign(node);
   }
 
-  void enrol(Group& group, Node node) const {
+  [[gnu::always_inline]] void enrol(Group& group, Node node) const {
     if (group.empty() || group.back() != node) group.push(node, horizon);
   }
 
@@ -287,7 +348,7 @@ class Stitcher::Matcher final : public TableOwner {
 
   Node& next_;
   Step step_;
-  Stamps linked_;
+  DistinctEdges linked_;
   Stamps joined_;
   int32_t access_ = 0;  // The access that the edges of a new join are put down to.
   std::vector<Piece> pieces_;

@@ -7,6 +7,14 @@ namespace {
 
 // A cut moves half a page of 16-byte slots on average, which takes about as long as finding the page.
 constexpr size_t kPageSlots = 256;
+// An access with no more visits is cheaper in cells than in a tree, so it spends nothing.
+constexpr int64_t kFreeVisits = 32;
+// A table starts with this many, so the graphs of small programs have direct edges.
+constexpr int64_t kFirstVisits = 4096;
+// What making a cell costs.
+constexpr int64_t kVisitsOfCut = 8;
+// Going back to cells in vain costs about as much as a hundred accesses to trees.
+constexpr int64_t kAccessesInTrees = 1024;
 
 Partition* start(Partition* partition, bool paged) {
   partition->slots.clear();
@@ -35,6 +43,49 @@ void Table::reset(const Coordinates& coordinates, bool may_refine) {
   ++generation_;
   touched_ = false;
   may_refine_ = may_refine;
+  credit_ = kFirstVisits;
+  accesses_in_trees_ = 0;
+}
+
+// A long past of cheap accesses must not pay for cutting the table into millions of cells.
+void Table::spend(int64_t visits) {
+  if (visits <= kFreeVisits) return;
+  credit_ = std::min(credit_, kFirstVisits + kVisitsOfAccess * cell_count_) - visits;
+}
+
+void Table::count_writes_met(size_t count) {
+  if (!uses_cells() && count > size_t{kFreeVisits}) accesses_in_trees_ = kAccessesInTrees;
+}
+
+void Table::move_to_trees() {
+  if (trees == nullptr) {
+    trees = owner_.trees.take();
+    for (BoxTree& tree : trees->all) tree.reset(coordinates_.levels());
+  }
+  Box box{};
+  owner_.coalescer.begin(*trees, coordinates_.levels());
+  move_to_trees(*root_, 0, box);
+  owner_.coalescer.end();
+  rebuild(coordinates_);
+  touched_ = true;
+  credit_ = 0;
+  accesses_in_trees_ = kAccessesInTrees;
+}
+
+void Table::move_to_trees(const Partition& partition, int level, Box& box) {
+  for (size_t i = 0; i < partition.count(); ++i) {
+    const Slot slot = partition.slots[i];
+    if (is_empty(partition, level, slot)) continue;
+    box.begin[level] = slot.begin;
+    box.end[level] = partition.slots[i + 1].begin;
+    if (!holds_cells(partition, level)) {
+      move_to_trees(*slot.inner, partition.paged ? level : level + 1, box);
+    } else if (slot.cell->generation == generation_) {
+      const Cell& cell = *slot.cell;
+      for (const Node member : cell.previous) owner_.coalescer.add(box, member, cell.previous_mode);
+      for (const Node member : cell.current) owner_.coalescer.add(box, member, cell.mode);
+    }
+  }
 }
 
 void Table::adapt(const Region& region) {
@@ -49,19 +100,31 @@ void Table::rebuild(const Coordinates& coordinates) {
   if (root_ != nullptr) release(root_, 0);
   coordinates_ = coordinates;
   tiles_.clear();
-  Slot slot{0, {}};
-  slot.cell = owner_.cells.take();
-  slot.cell->generation = 0;
-  for (int level = coordinates_.levels() - 1; level >= 0; --level) {
-    root_ = start(owner_.partitions.take(), /*paged=*/false);
-    root_->slots.push_back(slot);
-    root_->slots.push_back({coordinates_.radix(level), {}});
-    slot.inner = root_;
-  }
+  root_ = make_partition(0);
+  cell_count_ = 0;
   plain_tiling_ = true;
 }
 
+Partition* Table::make_partition(int level) {
+  Partition* partition = start(owner_.partitions.take(), /*paged=*/false);
+  partition->slots.emplace_back();
+  partition->slots.emplace_back().begin = coordinates_.radix(level);
+  if (is_last(level)) partition->slots[0].cell = nullptr;
+  return partition;
+}
+
+void Table::fill(Slot& slot, int level) {
+  if (is_last(level)) {
+    slot.cell = owner_.cells.take();
+    slot.cell->generation = 0;
+    ++cell_count_;
+  } else {
+    slot.inner = make_partition(level + 1);
+  }
+}
+
 Cell* Table::search(const Region& region) {
+  if (!uses_cells()) return nullptr;
   Placement placement;
   Box box;
   if (coordinates_.place(region, placement) != Fit::Exact || placement.offset < 0 ||
@@ -74,6 +137,7 @@ Cell* Table::search(const Region& region) {
     if (partition->paged) partition = partition->slots[partition->find(begin)].inner;
     const Slot* slot = &partition->slots[partition->find(begin)];
     if (slot[0].begin != begin || slot[1].begin != box.end[level]) return nullptr;
+    if (is_empty(*partition, level, *slot)) return nullptr;
     if (is_last(level)) {
       tiles_.add(region, coordinates_.offset_of(region), *slot->cell, owner_.tile_layouts);
       return slot->cell;
@@ -85,9 +149,12 @@ Cell* Table::search(const Region& region) {
 bool Table::collect(const Box& box, std::vector<Cell*>& cells) {
   // This use does not start with a tile of the last one, so the old cuts would only be in the way.
   if (!touched_) rebuild(coordinates_);
-  const uint64_t cuts_before = cuts_;
+  const size_t first = cells.size();
+  const int64_t count_before = cell_count_;
   collect(*root_, 0, box, cells);
-  return cuts_ != cuts_before;
+  const int64_t made = cell_count_ - count_before;
+  spend(static_cast<int64_t>(cells.size() - first) + kVisitsOfCut * made);
+  return made > 0;
 }
 
 void Table::collect(Partition& partition, int level, const Box& box, std::vector<Cell*>& cells) {
@@ -117,6 +184,7 @@ void Table::collect_slots(Partition& partition, int level, const Box& box, std::
   if (partition.slots[i].begin < begin) cut(partition, level, i++, begin);
   for (; partition.slots[i].begin < end; ++i) {
     if (partition.slots[i + 1].begin > end) cut(partition, level, i, end);
+    if (is_empty(partition, level, partition.slots[i])) fill(partition.slots[i], level);
     if (is_last(level)) {
       cells.push_back(freshen(partition.slots[i].cell));
     } else {
@@ -129,7 +197,6 @@ void Table::cut(Partition& partition, int level, size_t index, int64_t position)
   Slot upper = copy_slot(partition, level, partition.slots[index]);
   upper.begin = position;
   partition.slots.insert(partition.slots.begin() + static_cast<ptrdiff_t>(index) + 1, upper);
-  ++cuts_;
 }
 
 void Table::split_page(Partition& pages, size_t index) {
@@ -144,9 +211,11 @@ void Table::split_page(Partition& pages, size_t index) {
 }
 
 Table::Slot Table::copy_slot(const Partition& partition, int level, Slot slot) {
+  if (is_empty(partition, level, slot)) return slot;
   if (holds_cells(partition, level)) {
     Cell& original = *slot.cell;
     Cell& copy = *owner_.cells.take();
+    ++cell_count_;
     original.tile_layout = Cell::kNoTile;
     copy.generation = original.generation;
     if (original.generation == generation_) {
@@ -172,9 +241,11 @@ Table::Slot Table::copy_slot(const Partition& partition, int level, Slot slot) {
 }
 
 void Table::release_slot(const Partition& partition, int level, Slot slot) {
+  if (is_empty(partition, level, slot)) return;
   if (holds_cells(partition, level)) {
     slot.cell->tile_layout = Cell::kNoTile;
     owner_.cells.give_back(slot.cell);
+    --cell_count_;
   } else {
     release(slot.inner, partition.paged ? level : level + 1);
   }
@@ -190,18 +261,22 @@ bool Table::shields(const Region& region, Mode mode) {
   Placement placement;
   if (coordinates_.place(region, placement) == Fit::Empty) return true;
   bool shielded = true;
+  int64_t visits = 0;
   coordinates_.cover(placement,
-                     [&](const Box& box) { shielded = shielded && shields(*root_, 0, box, mode); });
+                     [&](const Box& box) { shielded = shielded && shields(*root_, 0, box, mode, visits); });
+  spend(visits);
   return shielded;
 }
 
-bool Table::shields(Partition& partition, int level, const Box& box, Mode mode) {
+bool Table::shields(Partition& partition, int level, const Box& box, Mode mode, int64_t& visits) {
   size_t i = partition.find(std::max(box.begin[level], partition.slots.front().begin));
   for (; i < partition.count() && partition.slots[i].begin < box.end[level]; ++i) {
     const Slot slot = partition.slots[i];
+    if (is_empty(partition, level, slot)) return false;
+    ++visits;
     const bool shielded = holds_cells(partition, level)
                               ? slot.cell->generation == generation_ && slot.cell->shields(mode)
-                              : shields(*slot.inner, partition.paged ? level : level + 1, box, mode);
+                              : shields(*slot.inner, partition.paged ? level : level + 1, box, mode, visits);
     if (!shielded) return false;
   }
   return true;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "stitch/cell.h"
+#include "stitch/coordinates.h"
 
 namespace tilestitch::stitch {
 
@@ -18,13 +19,13 @@ class TileCache {
     Cell* cell = slots_[slot_of(offset)];
     if (cell == nullptr || cell->tile_offset != offset) return nullptr;
     const Layout& layout = layouts_[cell->tile_layout % kLayouts];
-    return layout.number == cell->tile_layout && alike(layout.region, region) ? cell : nullptr;
+    return layout.number == cell->tile_layout && same_layout(layout.region, region) ? cell : nullptr;
   }
 
   // `last_number` counts layouts over all the tables that share a pool of cells.
   void add(const Region& region, int64_t offset, Cell& cell, uint64_t& last_number) {
     auto layout = std::find_if(layouts_.begin(), layouts_.end(), [&region](const Layout& known) {
-      return known.number != kUnused && alike(known.region, region);
+      return known.number != kUnused && same_layout(known.region, region);
     });
     if (layout == layouts_.end()) {
       const size_t index = next_layout_++ % kLayouts;
@@ -54,14 +55,6 @@ class TileCache {
     uint64_t number = kUnused;
     Region region;
   };
-
-  static bool alike(const Region& a, const Region& b) {
-    if (a.rank != b.rank || a.element_bytes != b.element_bytes) return false;
-    for (int axis = 0; axis < a.rank; ++axis) {
-      if (a.shape[axis] != b.shape[axis] || a.stride[axis] != b.stride[axis]) return false;
-    }
-    return true;
-  }
 
   // Neighbouring tiles get neighbouring slots, and only the high bits are scattered.
   size_t slot_of(int64_t offset) const {

@@ -6,7 +6,7 @@
 
 class Order {
  public:
-  static constexpr size_t kMostNodes = 1024;
+  static constexpr size_t kMostNodes = 2048;
 
   void add_edge(size_t from, size_t to) {
     if (before_.size() <= to) before_.resize(to + 1);

@@ -117,7 +117,10 @@ void Aicores::wake() {
 }
 
 void Aicores::work_until(const schedule::Goal& goal) {
-  if (goal.awaited && !settings_.serial) scheduler_.await(*goal.awaited);
+  if (goal.awaited && !settings_.serial) {
+    if (scheduler_.await(*goal.awaited)) local_.promote_awaited();
+    local_.admit(scheduler_.backlog());
+  }
   while (!goal.reached()) {
     const bool progressed = step();
     if (goal.only_while_busy && waiting() == 0) break;
@@ -131,7 +134,9 @@ bool Aicores::step() {
   const bool collected = collect();
   if (now_ - last_check_ > kCheckNanos) check_deadlines();
   take();
-  return place() || collected;
+  const bool placed = place();
+  local_.share();
+  return placed || collected;
 }
 
 bool Aicores::collect() {
@@ -160,7 +165,7 @@ bool Aicores::collect(Placement& placement) {
   for (uint32_t subcore = 0; subcore < kSubcores; ++subcore) {
     if (has_bit(placement.subcores, subcore)) idle_[subcore] |= uint64_t{1} << placement.cluster;
   }
-  scheduler_.finish(placement.work);
+  local_.finish(placement.work);
   return true;
 }
 
@@ -176,8 +181,9 @@ void Aicores::take() {
   const size_t most = settings_.serial ? (placements_.empty() ? 1 : 0) : kMostWaiting;
   for (bool mid_gang = false; mid_gang || waiting() < most;) {
     Work work{};
-    scheduler_.admit();
-    if (!scheduler_.take(work)) return;
+    while (!local_.take(work)) {
+      if (local_.admit(1) == 0) return;
+    }
     const Queue queue = queue_of(*work.task->kernel);
     if (work.task->together && work.first_block == 0) check_gang(*work.task, queue);
     mid_gang = is_mid_gang(work);
@@ -199,7 +205,7 @@ bool Aicores::place() {
          works.pop_front()) {
       const Work& work = works[0];
       if (scheduler_.failed() && (gang_ == kQueues || gave_up_)) {
-        scheduler_.finish(work);
+        local_.finish(work);
         gang_ = kQueues;
       } else if (place(work, queue)) {
         gang_ = is_mid_gang(work) ? queue : kQueues;
@@ -270,7 +276,8 @@ void Aicores::check_deadlines() {
     const std::string core =
         core_name(placement.cluster * kSubcores + __builtin_ctz(placement.busy_subcores));
     fail(describe(task) + " ran longer than the timeout of " + seconds + " s on " + core +
-             scheduler_.describe_waiters(task) + "; look for an endless loop, or raise the timeout",
+             scheduler_.describe_waiters(placement.work.node) +
+             "; look for an endless loop, or raise the timeout",
          ErrorCode::Timeout);
     gave_up_ = true;
   }
@@ -286,7 +293,7 @@ void Aicores::leave_running(const Placement& placement) {
     unfinished_ += "\n" + describe(*placement.work.task) + " was running on " +
                    core_name(placement.cluster * kSubcores + subcore);
   }
-  scheduler_.finish(placement.work);
+  local_.finish(placement.work);
 }
 
 void Aicores::fail(const std::string& message, ErrorCode code) {

@@ -9,6 +9,7 @@
 #include "ascend/messages.h"
 #include "run/runtime.h"
 #include "run/trace.h"
+#include "schedule/local_scheduler.h"
 #include "schedule/ring.h"
 
 namespace tilestitch::ascend {
@@ -16,7 +17,7 @@ namespace tilestitch::ascend {
 class Aicores final : public schedule::Cores {
  public:
   Aicores(run::Runtime& runtime, const HostLink& host)
-      : scheduler_(runtime.scheduler), queue_(runtime.queue), host_(host) {}
+      : scheduler_(runtime.scheduler), local_(scheduler_), queue_(runtime.queue), host_(host) {}
 
   // Waits for the executor to come up on every core. Throws RunError. `trace` may be null.
   void start_cores(const RunSettings& settings, run::RunTrace* trace);
@@ -62,6 +63,7 @@ class Aicores final : public schedule::Cores {
   size_t waiting() const { return queues_[kMixed].size() + queues_[kCube].size() + queues_[kVector].size(); }
 
   schedule::Scheduler& scheduler_;
+  schedule::LocalScheduler local_;
   const schedule::TaskQueue& queue_;
   const HostLink& host_;
   RunSettings settings_{};

@@ -11,6 +11,7 @@ namespace {
 
 constexpr char kOldestDriver[] = "25.2";  // The first with the bootstrap loader.
 constexpr char kOldestPto[] = "8b9fa9d8 (2026-03-20)";
+constexpr char kReviewedPto[] = "3186c381";
 constexpr char kReportRemedy[] =
     "if that does not help, report the file that --out saves, with CANN's logs from ~/ascend/log";
 
@@ -167,12 +168,11 @@ std::vector<Finding> list_needs() {
   std::string chips;
   for (const Chip& chip : kChips)
     chips += fmt::format("{} needs CANN {}, ", chip.name, chip.hardware.oldest_cann);
-  return {
-      {true, "chips", fmt::format("{}and each needs driver {}, or newer", chips, kOldestDriver)},
-      {true, "examples",
-       fmt::format("on an NPU, attention and gpt2 need PTO-ISA {} or newer, matmul needs any PTO-ISA, and "
-                   "column_sums none",
-                   kOldestPto)}};
+  return {{true, "chips", fmt::format("{}and each needs driver {}, or newer", chips, kOldestDriver)},
+          {true, "examples",
+           fmt::format("on an NPU, attention and gpt2 need PTO-ISA {} or newer, llama one as new as {}, "
+                       "matmul any PTO-ISA, and column_sums none",
+                       kOldestPto, kReviewedPto)}};
 }
 
 void walk_stages(const device::DeviceName& name, const InspectOptions& options) {

@@ -157,7 +157,7 @@ class CapturedGraph::Player {
     std::vector<stitch::Edge>& outer = runtime_.edges;
     outer.clear();
     *next_node_ =
-        entry.boundary_count == 0 ? runtime_.stitcher->add_bare() : stitch_boundary(entry, submission);
+        entry.boundary_count == 0 ? submitter_.reuse(submission) : stitch_boundary(entry, submission);
 
     uint64_t* room = submitter_.begin_node(submission, outer.size() + entry.edge_count);
     for (const stitch::Edge& edge : outer) *room++ = edge.from;
@@ -223,7 +223,9 @@ class CapturedGraph::Player {
     }
     const stitch::Step& step = submitter_.stitch(submission, accesses, entry.boundary_count, boundary_);
     for (const stitch::Edge& edge : step.edges) {
-      if (!is_own(edge.from)) runtime_.edges.push_back({edge.from, boundary_[edge.access], edge.earlier});
+      if (is_own(edge.from)) continue;
+      const int32_t operand = edge.access == stitch::Edge::kExplicit ? edge.access : boundary_[edge.access];
+      runtime_.edges.push_back({edge.from, operand, edge.earlier});
     }
     boundary_ += entry.boundary_count;
     return step.node;

@@ -303,13 +303,19 @@ TEST_F(Scheduling, TasksWithVeryManyEdgesDoNotPileUp) {
   Rig rig(1);
   int ended = 0;
   int most_ahead = 0;
-  rig.define("read", {Role::In}, [&](Words) { ++ended; });
-  rig.define("write", {Role::Out}, [](Words) {});
+  rig.define("read", {}, [&](Words) { ++ended; });
+  rig.define("write", {}, [](Words) {});
   rig.run([&](Graph& g) {
-    const Tile rows = g.temp<uint32_t>({kRows});
+    std::vector<detail::TaskId> writers;
+    detail::Submission write;
+    write.kernel = g._runtime().kernel("write", {});
+    detail::Submission read;
+    read.kernel = g._runtime().kernel("read", {});
     for (int i = 0; i < kRows; ++i) {
-      g.kernel("write")(rows[i]);
-      g.kernel("read")(rows.slice(0, 0, i + 1));
+      writers.push_back(g._runtime().submit(write));
+      read.after = writers.data();
+      read.after_count = static_cast<uint32_t>(writers.size());
+      g._runtime().submit(read);
       most_ahead = std::max(most_ahead, i - ended);
     }
   });
@@ -404,6 +410,35 @@ TEST(OutOfMemory, AtAnyAllocationFailsTheRunAndNothingElse) {
   }
 }
 
+// The third run that takes notes makes scripts of them, and then departs from one.
+TEST(OutOfMemory, WhileEdgesAreReusedFailsTheRunAndNothingElse) {
+  const std::function<void(Graph&)> program = [](Graph& g) {
+    const Tile cells = g.zeros<uint32_t>({8});
+    for (int64_t i = 0; i < 8; ++i) g.kernel("use")(cells[i]);
+    g.kernel("use")(cells.slice(0, 0, g.scalar<int>("at") < 3 ? 8 : 4));
+  };
+  int failures = 0;
+  for (int64_t limit = 0; failures == limit; ++limit) {
+    Rig rig(1);
+    rig.define("use", {Role::InOut}, [](Words) {});
+    for (int at = 0; at < 7; ++at) {
+      rig.bindings = {{"at", detail::Number::of(at)}};
+      if (at != 3) {
+        ASSERT_EQ(rig.run(program).edges, at < 3 ? 8U : 4U) << limit;
+        continue;
+      }
+      allocations_left = limit;
+      try {
+        rig.execute(program);
+      } catch (const std::bad_alloc&) {
+        ++failures;
+      }
+      allocations_left = -1;
+    }
+  }
+  EXPECT_GT(failures, 10);
+}
+
 TEST_F(Scheduling, ATaskStartsWhileTheProgramIsAwayWhateverCameBefore) {
   for (const int threads : {3, 8}) {
     Rig rig(threads);
@@ -428,6 +463,31 @@ TEST_F(Scheduling, ATaskStartsWhileTheProgramIsAwayWhateverCameBefore) {
         gate.count = 1;
       });
     }
+  }
+}
+
+TEST_F(Scheduling, WorkThatAWorkerFreesWakesTheOthersWhileTheProgramIsAway) {
+  constexpr int kWorkers = 5;
+  Rig rig(kWorkers + 1);
+  Signal arrived;
+  int wanted = 0;
+  define(rig, gate_, ticks_);
+  rig.define("wait", {Role::In}, [&](Words) {
+    ++arrived.count;
+    ticks_.count += arrived.reaches(wanted) ? 1 : 0;
+  });
+  for (int run = 0; run < 40; ++run) {
+    wanted += kWorkers;
+    gate_.count = 0;
+    rig.run([&](Graph& g) {
+      const Tile value = g.zeros<uint32_t>({1});
+      const int blocks = run % 2 == 0 ? 1 : kWorkers;
+      g.kernel("hold")(value);
+      for (int task = 0; task < kWorkers / blocks; ++task) g.kernel("wait").blocks(blocks)(value);
+      std::this_thread::sleep_for(std::chrono::microseconds(run / 2 % 5 * 150));
+      gate_.count = 1;
+      EXPECT_TRUE(ticks_.reaches(wanted));
+    });
   }
 }
 
@@ -489,6 +549,99 @@ TEST(Replay, NeverReusesAGraphThatMayDiffer) {
   EXPECT_FALSE(replays(5, 8, 1));
   EXPECT_TRUE(replays(4, 8, 1));
   for (int run = 0; run < 2; ++run) EXPECT_FALSE(replays(16, 8, 1, /*reads=*/true));
+}
+
+int64_t position = 0;
+
+// Appends to the cache and reads it, at a position that is none of its arguments.
+void attend(Graph& g, const Tile& state, const Tile& cache) {
+  const Tile scores = g.zeros<uint32_t>({position + 1});
+  g.kernel("set")(position, state, cache[position]);
+  g.kernel("set")(0, cache.slice(0, 0, position + 1), scores);
+  g.kernel("mix")(0, scores, state);
+}
+
+// One step of a decoder whose layers are random, and now and then others.
+void decode(Graph& g) {
+  const Tile state = g.inout<uint32_t>("state");
+  const Tile cache = g.inout<uint32_t>("cache");
+  position = g.scalar<int64_t>("position");
+  for (uint32_t layer = 0; layer < 4; ++layer) {
+    const uint32_t seed = layer % 2 + (position % 7 == 6 ? layer : 0);
+    if (use_calls) {
+      g.call(attend, state[0], cache[layer]);
+      g.call(random_body, state, state.slice(1, 0, 2), seed, true, 0);
+    } else {
+      attend(g, state[0], cache[layer]);
+      random_body(g, state, state.slice(1, 0, 2), seed, true, 0);
+    }
+    if (position % 5 == 4) g.kernel("mix")(g.read(state[1][1]), state[2], state[3]);
+  }
+}
+
+struct Decoder {
+  static constexpr int64_t kPositions = 24;
+
+  Decoder(int threads, bool serial) : rig(threads, serial) { define_kernels(rig); }
+
+  RunResult step(int64_t at, RunTrace* trace = nullptr) {
+    rig.bindings = {{"position", detail::Number::of(at)}};
+    rig.bind("state", memory.data(), {4, 4});
+    rig.bind("cache", memory.data() + 16, {4, kPositions, 2});
+    return rig.run(decode, trace);
+  }
+
+  Rig rig;
+  std::vector<uint32_t> memory = std::vector<uint32_t>(16 + 4 * kPositions * 2);
+};
+
+TEST(Decoding, ReusesEdgesAndGivesWhatRunningAfreshGives) {
+  for (int way = 0; way < 4; ++way) {
+    SCOPED_TRACE(way);
+    Decoder afresh(1, /*serial=*/true);
+    Decoder decoder(3, /*serial=*/false);
+    decoder.rig.program.replay = way % 2 == 1;
+    uint64_t tasks = 0;
+    uint64_t reused = 0;
+    for (int64_t at = 0; at < Decoder::kPositions; ++at) {
+      use_calls = false;
+      RunTrace trace;
+      const RunResult expected = afresh.step(at, &trace);
+      EXPECT_EQ(expected.reused, 0U);
+      use_calls = way >= 2;
+      const RunResult result = decoder.step(at);
+      ASSERT_EQ(decoder.memory, afresh.memory) << at;
+      EXPECT_EQ(result.tasks, expected.tasks);
+      EXPECT_TRUE(use_calls || result.edges == expected.edges) << at;
+      EXPECT_FALSE(result.replayed);
+      tasks += result.tasks;
+      reused += result.reused;
+    }
+    EXPECT_GT(reused, tasks / 8);
+    EXPECT_LT(reused, tasks);
+  }
+}
+
+TEST(Decoding, StopsRecordingRunsThatDoNotComeAgain) {
+  Rig rig(1);
+  rig.program.replay = true;
+  rig.define("use", {Role::Scalar, Role::InOut}, [](Words) {});
+  const auto step = [&](int at) {
+    rig.bindings = {{"at", detail::Number::of(at)}};
+    return rig.run([](Graph& g) {
+      const int at = g.scalar<int>("at");
+      for (int i = 0; i < 100; ++i) g.kernel("use")(at, g.temp<uint32_t>({4}));
+    });
+  };
+  for (int at = 0; at < 20; ++at) step(at);
+  const size_t before = allocations;
+  EXPECT_EQ(step(20).reused, 100U);
+  EXPECT_LT(allocations - before, 20U);
+
+  EXPECT_TRUE(step(3).replayed);
+  EXPECT_FALSE(step(15).replayed);
+  EXPECT_FALSE(step(16).replayed);
+  EXPECT_TRUE(step(15).replayed);
 }
 
 TEST(Calls, FreezeNothing) {
@@ -562,28 +715,6 @@ TEST_F(Scheduling, AnEdgeFromATaskWhoseRoomWasReusedHoldsNothingUp) {
     g._runtime().submit(submission);
   });
   EXPECT_EQ(ticks_.count, 1);
-}
-
-TEST(Admission, LooksOnlyALittleAheadOfAChain) {
-  const Kernel kernel{};
-  TaskQueue queue;
-  Scheduler scheduler(queue);
-  constexpr Node kLength = 4 * kMostLinkedAhead;
-  for (Node node = 0; node < kLength; ++node) {
-    uint64_t* const predecessor = queue.words(1);
-    *predecessor = node - 1;
-    Task& task = queue.next() = {};
-    task.kernel = &kernel;
-    task.words = predecessor + 1;
-    task.predecessor_count = node == 0 ? 0 : 1;
-    task.blocks = 1;
-    queue.publish<std::memory_order_release>();
-  }
-  scheduler.admit(8);
-  EXPECT_EQ(scheduler.ready_blocks(), 1);
-  EXPECT_EQ(scheduler.admitted(), 1 + kMostLinkedAhead);
-  scheduler.await(kLength - 1);
-  EXPECT_EQ(scheduler.admitted(), kLength);
 }
 
 TEST(Views, ReshapeKeepsTheElementsOrIsRefused) {

@@ -1,1 +1,1 @@
-tilestitch_test(stitch_test SOURCES stitch_test.cpp LIBRARIES tilestitch_stitch)
+tilestitch_test(stitch_test SOURCES edge_cache_test.cpp stitch_test.cpp LIBRARIES tilestitch_stitch)

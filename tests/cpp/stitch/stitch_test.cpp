@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <numeric>
 #include <random>
 #include <set>
@@ -8,6 +10,7 @@
 #include <tilestitch/stitch.h>
 
 #include "order.h"
+#include "stitch/table.h"
 
 namespace tilestitch::stitch {
 namespace {
@@ -216,6 +219,182 @@ TEST(Stitcher, EndedReadersAreForgottenButCounted) {
     EXPECT_EQ(graph.edges.count({reader, writer}), 1U);
 }
 
+// Patterns in which a task meets most of the earlier ones, on n by n elements of each of two heads.
+class Sweeps {
+ public:
+  using Submit = std::function<void(Mode, const Region&)>;
+  using Pattern = void (Sweeps::*)() const;
+
+  Sweeps(int64_t n, Submit submit) : n_(n), submit_(std::move(submit)) {}
+
+  static Region whole(int64_t n) { return tensor({n, 2, n}); }
+
+  static std::map<std::string, Pattern> patterns() {
+    return {{"rows and columns", &Sweeps::rows_and_columns},
+            {"accumulated rows", &Sweeps::accumulated_rows},
+            {"prefixes and suffixes", &Sweeps::prefixes_and_suffixes},
+            {"cache", &Sweeps::cache},
+            {"window", &Sweeps::window},
+            {"elimination", &Sweeps::elimination}};
+  }
+
+ private:
+  Region rows(int64_t begin, int64_t end) const { return slice(whole(n_), 0, begin, end); }
+  Region row(int64_t i) const { return rows(i, i + 1); }
+  Region column(int64_t i) const { return slice(whole(n_), 2, i, i + 1); }
+
+  void sweeps(Mode of_rows, Mode of_columns) const {
+    for (int sweep = 0; sweep < 2; ++sweep) {
+      for (int64_t i = 0; i < n_; ++i) submit_(of_rows, row(i));
+      for (int64_t i = 0; i < n_; ++i) submit_(of_columns, column(i * 7 % n_));
+    }
+  }
+
+  void rows_and_columns() const { sweeps(W, W); }
+  void accumulated_rows() const { sweeps(A, R); }
+
+  void prefixes_and_suffixes() const {
+    for (int64_t i = 0; i < n_; ++i) submit_(W, row(i));
+    for (int64_t i = 0; i < n_; ++i) submit_(R, rows(0, i + 1));
+    for (int64_t i = 0; i < n_; ++i) submit_(R, rows(i, n_));
+    for (int64_t i = 0; i < n_; ++i) submit_(W, row(i));
+  }
+
+  void cache() const {
+    for (int64_t i = 0; i < n_; ++i) {
+      for (const int64_t head : {0, 1}) {
+        submit_(W, slice(row(i), 1, head, head + 1));
+        submit_(R, slice(rows(0, i + 1), 1, head, head + 1));
+      }
+    }
+  }
+
+  void window() const {
+    for (int64_t i = 0; i < 2 * n_; ++i) {
+      submit_(W, row(i % n_));
+      submit_(R, rows(i % n_ / 2, i % n_ + 1));
+    }
+  }
+
+  void elimination() const {
+    for (int64_t i = 0; i < n_; ++i) {
+      submit_(W, slice(column(i), 0, i, n_));
+      submit_(W, slice(row(i), 2, i, n_));
+      submit_(A, slice(rows(i, n_), 2, i, n_));
+    }
+  }
+
+  int64_t n_;
+  Submit submit_;
+};
+
+// With an edge for each conflict, a task would have about a thousand.
+TEST(WideAccesses, HaveAFewEdgesEach) {
+  constexpr int64_t kSize = 3000;
+  for (const auto& [name, pattern] : Sweeps::patterns()) {
+    Stitcher stitcher;
+    const Region whole = Sweeps::whole(kSize);
+    Table* table = stitcher.open(&whole);
+    size_t tasks = 0;
+    size_t edges = 0;
+    const Sweeps sweeps(kSize, [&](Mode mode, const Region& region) {
+      const Access access{table, &region, mode};
+      const Step& step = stitcher.add(&access, 1);
+      ++tasks;
+      edges += step.edges.size() + step.join_edges.size();
+    });
+    (sweeps.*pattern)();
+    EXPECT_LE(edges, 16 * tasks) << name;
+  }
+}
+
+// Compares a graph's order with that of the conflicts between its tasks' boxes.
+void expect_exact_order(const Graph& graph, const std::vector<std::pair<Node, Use>>& tasks) {
+  const Coordinates& coordinates = graph.table->coordinates();
+  Order needed;
+  for (size_t later = 0; later < tasks.size(); ++later) {
+    const auto& [node, use] = tasks[later];
+    ASSERT_LT(node, Order::kMostNodes);
+    for (size_t earlier = 0; earlier < later; ++earlier) {
+      const Use& other = tasks[earlier].second;
+      const bool modes_conflict = use.mode != other.mode || use.mode == W;
+      if (modes_conflict && coordinates.overlap(use.region, other.region)) needed.add_edge(earlier, later);
+    }
+    for (size_t earlier = 0; earlier < later; ++earlier) {
+      if (graph.order.precedes(tasks[earlier].first, node) == needed.precedes(earlier, later)) continue;
+      FAIL() << (needed.precedes(earlier, later) ? "missed order " : "false order ") << earlier << " -> "
+             << later;
+    }
+  }
+}
+
+TEST(WideAccesses, AreOrderedExactly) {
+  constexpr int64_t kSize = 200;
+  for (const auto& [name, pattern] : Sweeps::patterns()) {
+    SCOPED_TRACE(name);
+    Graph graph(Sweeps::whole(kSize));
+    std::vector<std::pair<Node, Use>> tasks;
+    const Sweeps sweeps(kSize, [&](Mode mode, const Region& region) {
+      tasks.push_back({graph.add(mode, region), {mode, region}});
+    });
+    (sweeps.*pattern)();
+    EXPECT_NE(graph.table->trees, nullptr);
+    expect_exact_order(graph, tasks);
+  }
+}
+
+TEST(WideAccesses, RowsAndColumnsOfTilesAreSearchedForOnce) {
+  constexpr int64_t kSize = 24;
+  Graph graph(tensor({kSize, kSize}));
+  graph.table->move_to_trees();
+  std::vector<std::pair<Node, Use>> tasks;
+  const auto add = [&](Mode mode, const Region& region) {
+    tasks.push_back({graph.add(mode, region), {mode, region}});
+  };
+  const auto line = [&](int axis, int64_t i) { return slice(graph.whole, axis, i, i + 1); };
+  for (int64_t i = 0; i < kSize * kSize; ++i) add(W, slice(line(0, i / kSize), 1, i % kSize, i % kSize + 1));
+  size_t edges_before = 0;
+  for (int round = 0; round < 3; ++round) {
+    edges_before = graph.edges.size();
+    for (int64_t i = 0; i < 2 * kSize; ++i) add(R, line(i % 2 == 0 ? 0 : 1, i / 2));
+  }
+  EXPECT_LE(graph.edges.size() - edges_before, size_t{4 * kSize});
+  add(W, slice(line(0, 3), 1, 5, 6));
+  for (int64_t i = 0; i < 2 * kSize; ++i) add(R, line(i % 2 == 0 ? 0 : 1, i / 2));
+  expect_exact_order(graph, tasks);
+}
+
+TEST(WideAccesses, TilesAfterThemGoBackToCellsAndStillWaitForThem) {
+  Graph graph(tensor({200}));
+  const auto element = [&](int64_t i) { return slice(graph.whole, 0, i, i + 1); };
+  std::vector<Node> writers;
+  for (int64_t i = 0; i < 200; ++i) {
+    writers.push_back(graph.add(W, element(i)));
+    graph.add(R, slice(graph.whole, 0, 0, i + 1));
+  }
+  const Node last_reader = graph.add(R, element(199));
+  EXPECT_FALSE(graph.table->uses_cells());
+  for (int i = 0; i < 2000; ++i) graph.add(W, element(0));
+  EXPECT_TRUE(graph.table->uses_cells());
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(graph.edges.count({writers[199], graph.add(R, element(199))}), 1U);
+  EXPECT_EQ(graph.edges.count({last_reader, graph.add(W, element(199))}), 1U);
+}
+
+TEST(WideAccesses, EndedReadersAreForgotten) {
+  Graph graph(tensor({64}));
+  graph.table->move_to_trees();
+  for (int64_t i = 0; i < 64; ++i) graph.add(W, slice(graph.whole, 0, i, i + 1));
+  Node reader = 0;
+  for (int i = 0; i < 20'000; ++i) {
+    graph.stitcher.forget_before(reader < 100 ? 0 : reader - 100);
+    reader = graph.add(R);
+  }
+  const size_t before = graph.edges.size();
+  const Node writer = graph.add(W);
+  EXPECT_LT(graph.edges.size() - before, 1000U);
+  for (Node live = reader - 100; live <= reader; ++live) EXPECT_EQ(graph.edges.count({live, writer}), 1U);
+}
+
 TEST(Stitcher, ExplicitEdgesMergeWithFoundOnes) {
   Graph graph(tensor({4}));
   const Node after[] = {graph.add(W), graph.stitcher.add_bare(), 1};
@@ -234,7 +413,8 @@ TEST(Stitcher, RefusesAnAccessBelowItsTable) {
 // Random tasks, judged byte by byte.
 class RandomGraph {
  public:
-  RandomGraph(unsigned seed, bool only_boxes) : random_(seed), only_boxes_(only_boxes) {
+  RandomGraph(unsigned seed, bool only_boxes, bool with_trees = false)
+      : random_(seed), only_boxes_(only_boxes), with_trees_(with_trees) {
     const Region shapes[] = {tensor({700}, 1),        tensor({9, 11}),
                              tensor({4, 5, 6}, 2),    tensor({300, 2}, 1),
                              tensor({2, 3, 2, 3, 2}), slice(tensor({6, 7, 4}, 2), 1, 0, 7, 3)};
@@ -323,13 +503,23 @@ class RandomGraph {
         .any();
   }
 
+  // From cells to trees or back, long before the table would choose to.
+  static void change_over(Table& table) {
+    if (table.uses_cells()) {
+      while (!table.overspent()) table.spend(1000);
+    } else {
+      while (!table.uses_cells()) table.count_access();
+    }
+  }
+
   void check_generation(Graph& graph) {
     // Enough cuts to fill several pages.
     if (whole_.shape[0] > 256 && pick(4) == 0) {
       for (int64_t i = 0; i < whole_.shape[0]; ++i) narrow_reads_.push_back({R, slice(whole_, 0, i, i + 1)});
     }
-    std::vector<Task> tasks(60);
+    std::vector<Task> tasks(with_trees_ ? 150 : 60);
     for (Task& task : tasks) {
+      if (with_trees_ && pick(20) == 0) change_over(*graph.table);
       std::vector<Use> uses;
       uses.swap(narrow_reads_);
       for (size_t count = 1 + pick(3) * pick(2); count > 0; --count) {
@@ -359,6 +549,7 @@ class RandomGraph {
 
   std::mt19937 random_;
   bool only_boxes_;
+  bool with_trees_;
   Region whole_;
   Mode favourite_mode_;
   std::vector<Region> used_;
@@ -377,6 +568,13 @@ TEST(RandomGraphs, NoViewMissesAnEdge) {
   for (unsigned seed = 0; seed < 150 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     RandomGraph(seed, /*only_boxes=*/false).check();
+  }
+}
+
+TEST(RandomGraphs, TreesKeepTheOrder) {
+  for (unsigned seed = 0; seed < 40 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph(seed, /*only_boxes=*/seed % 4 != 0, /*with_trees=*/true).check();
   }
 }
 

@@ -1,0 +1,1 @@
+tilestitch_test(schedule_test SOURCES scheduler_test.cpp LIBRARIES tilestitch_schedule)
