@@ -291,6 +291,14 @@ CASES = {
         ],
         "warning: {2}: TABS reads .* TLOAD at {1}",
     ),
+    "a window of a shorter tile than the last": (
+        [
+            "Vec window(4, 16); TASSIGN(window, 256); TEXPANDS(window, 1); all();",
+            "b.SetValidRow(4); TABS(b, window); all(); a.SetValidRow(6); TEXPANDS(a, 0); all();",
+            "window.SetValidRow(2); TABS(window, window); all();",
+        ],
+        None,
+    ),
     "a window is written": (
         ["TLOAD(a, X); all(); TEXPANDS(other_half, 0); all(); TSTORE(Y, a); all();"],
         None,

@@ -157,8 +157,7 @@ void BufferCheck::check_rewrites() {
 
 void BufferCheck::expose(const TileView& tile) {
   const TileView bytes = in_bytes(tile);
-  state_of(*core_, tile.location)
-      .written.assign({core_->offset(tile), int64_t{bytes.rows} * bytes.cols * bytes_of(bytes.type)}, true);
+  state_of(*core_, tile.location).written.assign({core_->offset(tile), storage_of(bytes)}, true);
 }
 
 void BufferCheck::discard(TileType location, int64_t offset, int64_t bytes) {

@@ -19,7 +19,7 @@ bool LiveTiles::survives(Tile& tile, int64_t address, const PipeHistory::Access&
   if (tile.damage) return tile.damage->address == address;  // Else its bytes are being put to a new use.
   if (lies_within(span, tile.span)) return true;
   if (lies_within(tile.span, span) && tile.was_read) return false;
-  tile.damage = {address, span, access.issue.instruction.name, access.issue.instruction.site};
+  tile.damage = {address, span, access.issue.instruction.name, access.issue.instruction.site, tile.was_read};
   return true;
 }
 
@@ -44,6 +44,8 @@ void LiveTiles::read(TileType location, int64_t address, const PipeHistory::Acce
     if (!tile.was_read && overlap(tile.span, access.span)) tile.was_read = true;
     if (tile.address != address || !tile.damage || !overlap(tile.damage->span, access.span)) continue;
     const Damage damage = *std::exchange(tile.damage, std::nullopt);
+    if (damage.came_after_read && lies_within(access.span, damage.span))
+      continue;  // A window of the new tile.
     report(
         {Rule::Overwritten, access.issue.instruction, damage.site, Severity::Warning},
         "reads {} at bytes 0x{:x} to 0x{:x}, over which {} at {} has written another, at 0x{:x} to 0x{:x}. "

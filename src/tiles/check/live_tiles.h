@@ -26,6 +26,7 @@ class LiveTiles {
     Span span;
     const char* name;
     CallSite site;
+    bool came_after_read;
   };
 
   struct Tile {

@@ -13,6 +13,7 @@
 
 #include "base/runtime_depth.h"
 #include "tiles/cores/kernel_state.h"
+#include "tiles/cores/reading_habits.h"
 
 namespace tilestitch::tiles {
 
@@ -68,10 +69,17 @@ class Core {
     return static_cast<TileType>(distance / kBufferBytes);
   }
 
-  // Room for Left or Right tiles in the form that the product wants, in which 4 bits widen to a float.
-  static constexpr int64_t kPackedRoom = 2 * address_limit(TileType::Left) * 8;
-  uint8_t* packed(TileType location) {
-    return memory_.data() + kLocations * kBufferBytes + (location == TileType::Right ? kPackedBytes : 0);
+  // Room for what moves to Left or Right have brought, with at least a byte for each element.
+  static constexpr int64_t kSnapshotRoom = 2 * address_limit(TileType::Left) * 4;
+  uint8_t* snapshots(TileType location) { return room(location == TileType::Right ? 1 : 0); }
+
+  // Room for one left operand in the form that a product wants, in which 4 bits widen to a float.
+  uint8_t* packed_left() { return room(2); }
+
+  // The call's tensors may be gone from now on.
+  void end_call() {
+    call = nullptr;
+    if (state.noted.borrows) state.noted.clear();
   }
 
   // Its index in the cluster: 0 for the cube, then the lanes.
@@ -87,8 +95,8 @@ class Core {
   Core* neighbours[kSubcores] = {};  // By subcore. Null unless the core is a fibre.
   CoreMonitor* monitor = nullptr;    // Null unless the task is checked.
   const KernelCall* call = nullptr;  // Null for a kernel that is called as a plain function.
-  bool ended_at_start = false;       // The last pass over a large tile went backwards.
   KernelState state;
+  ReadingHabits habits;
 
   // The cube's settings, which a kernel finds as the last one left them.
   Img2colSettings img2col[2];  // Banks A and B.
@@ -101,9 +109,11 @@ class Core {
   // The last tile may begin at the address limit and be as large again, and loops read a little past its end.
   static constexpr int64_t kSlack = 64 << 10;
   static constexpr int64_t kBufferBytes = 2 * address_limit(TileType::Vec) + kSlack;
-  static constexpr int64_t kPackedBytes = kPackedRoom + kSlack;
+  static constexpr int64_t kRoomBytes = 2 * kSnapshotRoom + kSlack;
 
-  Reservation memory_{kLocations * kBufferBytes + 2 * kPackedBytes};
+  uint8_t* room(int index) { return memory_.data() + kLocations * kBufferBytes + index * kRoomBytes; }
+
+  Reservation memory_{kLocations * kBufferBytes + 3 * kRoomBytes};
 };
 
 // Null until the thread first needs a core.

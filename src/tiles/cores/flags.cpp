@@ -72,6 +72,7 @@ void check_pipe(const Instruction& instruction, pipe_t pipe) {
 
 void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
   Core& core = this_core();
+  core.habits.fetch_meanwhile();
   if (!check_flag("set_flag", site, core, from, to, id)) return;
   if (core.monitor != nullptr) return core.monitor->raise_flag(site, from, to, id);
   core.state.flags.raise(from, to, id);
@@ -79,6 +80,7 @@ void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
 
 void await_flag(CallSite site, pipe_t from, pipe_t to, int id) {
   Core& core = this_core();
+  core.habits.fetch_meanwhile();
   if (!check_flag("wait_flag", site, core, from, to, id)) return;
   if (core.monitor != nullptr) return core.monitor->await_flag(site, from, to, id);
   if (!core.state.flags.take(from, to, id)) report_never_set(site, from, to, id);

@@ -24,6 +24,7 @@ struct KernelCall {
   TaskCheck* check = nullptr;  // Null unless the run is checked.
   Hazards* hazards = nullptr;  // If null, warnings go to standard error.
   TaskName task = {};
+  const detail::Signature* signature = nullptr;  // Of `arguments`, if it is known.
 
   int cores() const { return (cube != nullptr) + (vector[0] != nullptr) + (vector[1] != nullptr); }
 

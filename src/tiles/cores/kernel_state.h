@@ -7,6 +7,8 @@
 
 #include <pto/cpu/operands.hpp>
 
+#include "tiles/cores/noted_moves.h"
+
 namespace tilestitch::tiles {
 
 // Which elements of a repeat the raw vector intrinsics use. If it counts, `low` is their number in all.
@@ -22,21 +24,6 @@ struct TileBlock {
   uint8_t* data;
   int64_t bytes;
   int users;
-};
-
-// How the chip lays out what a move to Left or Right brings.
-struct OperandLayout {
-  const char* move = nullptr;  // The instruction's name, or null if nothing is known.
-  CallSite site = {};
-  int pitch = 0;                  // The rows of an NZ tile, or else the columns. 0 for one row without boxes.
-  int defined_depth = INT32_MAX;  // From there on, it brings bytes that nothing has written.
-};
-
-// A move to Left or Right that only its packed form holds yet, at these offsets in Core::packed.
-struct PackedMove {
-  TileView tile;
-  int64_t begin, end;
-  OperandLayout layout;
 };
 
 // The product that last wrote a KiB of the Acc buffer, or that set its unit flag.
@@ -85,8 +72,8 @@ struct KernelState {
   uint64_t flag_address = 0;      // From set_ffts_base_addr.
   std::vector<TileBlock> blocks;  // By address.
   bool has_placed_tiles = false;
-  FlagCounts flags;                          // Unless the checker follows them.
-  std::vector<PackedMove> packed_moves[2];   // To Left and to Right, the oldest first.
+  FlagCounts flags;  // Unless the checker follows them.
+  NotedMoves noted;
   std::vector<AccBox> products, unit_flags;  // By address, as far as the kernel has used the buffer.
 
   void reset() {
@@ -95,7 +82,7 @@ struct KernelState {
     flags.clear();
     flag_address = 0;
     blocks.clear();
-    for (auto& moves : packed_moves) moves.clear();
+    noted.clear();
     products.clear();
     unit_flags.clear();
     has_placed_tiles = false;

@@ -226,9 +226,10 @@ void run_block(const KernelCall& call, int32_t block) {
   core.lane = call.cube == nullptr && call.vector[0] == nullptr ? 1 : 0;
   // The thread may later call a kernel as a plain function, when the program is gone.
   struct Lent {
-    const KernelCall*& call;
-    ~Lent() { call = nullptr; }
-  } const lent{core.call = &call};
+    Core& core;
+    ~Lent() { core.end_call(); }
+  } const lent{core};
+  core.call = &call;
   const detail::KernelEntry entry = call.cube != nullptr ? call.cube : call.vector[core.lane];
   if (call.check != nullptr) [[unlikely]] {
     return run_checked(entry);
@@ -253,7 +254,7 @@ void before_jump() {
 }
 
 void abandon_cores() {
-  thread_core().call = nullptr;
+  thread_core().end_call();
   thread_core().monitor = nullptr;
   AddressLock::release_abandoned();
   launch_thread.leave(true);

@@ -5,15 +5,6 @@
 namespace tilestitch::tiles {
 namespace {
 
-void advance(uint8_t*& data, Axis& axis, int64_t index) {
-  if (!axis.boxed()) {
-    data += index * axis.inner;
-    return;
-  }
-  data += ((index + axis.start) >> axis.shift) * axis.outer;
-  axis.start = static_cast<int>((index + axis.start) & (axis.box() - 1));
-}
-
 template <int kSize>
 void copy_elements(const Matrix to, const Matrix from, int rows, int cols) {
   // Strips of columns keep the lines of a transposed operand in the cache.
@@ -49,18 +40,6 @@ void transpose_words(const Lines& to, const Lines& from, int rows, int cols) {
 }
 
 }  // namespace
-
-Axis boxed_axis(int64_t inner, int64_t outer, int64_t box) {
-  if (outer == inner * box) return {inner};
-  return {inner, outer, __builtin_ctzll(box)};
-}
-
-Matrix Matrix::from(int64_t r, int64_t c) const {
-  Matrix window = *this;
-  advance(window.data, window.row, r);
-  advance(window.data, window.col, c);
-  return window;
-}
 
 Matrix matrix_of(const TileView& tile) {
   const int size = bytes_of(tile.type);
@@ -144,7 +123,7 @@ void fill(const Matrix& to, const void* element, int rows, int cols) {
 }
 
 Matrix detached(const Matrix& from, int rows, int cols, const TileView& to, Area area) {
-  const uint8_t* const to_end = to.data + int64_t{to.rows} * to.cols * bytes_of(to.type);
+  const uint8_t* const to_end = to.data + storage_of(to);
   if (from.data >= to_end || from.at(rows - 1, cols - 1) + from.size <= to.data) return from;
   const Matrix kept = row_major({scratch(area), int64_t{cols} * from.size}, from.size);
   copy(kept, from, rows, cols);

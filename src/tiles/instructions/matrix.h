@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "tiles/cores/core.h"
+#include "tiles/instructions/axes.h"
 #include "tiles/simd/simd.h"
 
 namespace tilestitch::tiles {
@@ -43,35 +44,9 @@ constexpr int round_up(int value, int multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
-// In every layout, an element's offset is one part from its row plus one from its column.
-struct Axis {
-  static constexpr int kUnboxed = 31;
-
-  int64_t inner;         // Bytes to the next index within a box.
-  int64_t outer = 0;     // Bytes to the next box.
-  int shift = kUnboxed;  // A box has 1 << shift indices.
-  int start = 0;         // Where in its box index 0 is.
-
-  bool boxed() const { return shift != kUnboxed; }
-  int64_t box() const { return int64_t{1} << shift; }
-  int64_t offset(int64_t index) const {
-    return ((index + start) >> shift) * outer + ((index + start) & (box() - 1)) * inner;
-  }
-};
-
-// `box` is a power of two.
-Axis boxed_axis(int64_t inner, int64_t outer, int64_t box);
-
-struct Matrix {
-  uint8_t* data;
-  int size;  // Of an element.
-  Axis row, col;
-
-  uint8_t* at(int64_t r, int64_t c) const { return data + row.offset(r) + col.offset(c); }
-  Matrix transposed() const { return {data, size, col, row}; }
-  Matrix from(int64_t r, int64_t c) const;
-  Plane plane() const { return {data, row.inner}; }
-};
+inline int64_t storage_of(const TileView& tile) {
+  return int64_t{tile.rows} * tile.cols * bytes_of(tile.type);
+}
 
 // The height of a tile's boxes: that of its shape, or if `packed` only as much as its valid rows need.
 inline int stored_rows(const TileView& tile, bool packed) {
@@ -91,6 +66,15 @@ inline Plane plane_of(const TileView& tile) {
 // The first `count` elements of storage from a tile's address, as one row.
 inline TileView as_one_row(const TileView& tile, int count) {
   return {tile.data, 1, count, 1, count, tile.location, tile.type, Order::ND};
+}
+
+// The transpose of a DN, ZN or NN tile, over the same bytes.
+inline TileView transposed(TileView tile) {
+  std::swap(tile.rows, tile.cols);
+  std::swap(tile.valid_rows, tile.valid_cols);
+  std::swap(tile.box_rows, tile.box_cols);
+  tile.order = tile.order == Order::DN ? Order::ND : tile.order == Order::ZN ? Order::NZ : Order::ZZ;
+  return tile;
 }
 
 // A row-major tile over the same bytes: of a column-major one, its transpose.

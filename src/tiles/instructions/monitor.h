@@ -180,7 +180,14 @@ constexpr pipe_t kUsualPipe = PIPE_ALL;
 // The chip's vector instructions count on the mask's usual mode.
 [[gnu::cold]] void check_mask_mode(const Instruction& instruction, pipe_t pipe);
 
+// Makes the loads into the tile's Mat buffer that have only been noted.
+void settle_buffer_of(const TileView& mat);
+
+// Whether an instruction allows for loads that have only been noted, or needs the Mat buffer's own bytes.
+enum class MatUse : uint8_t { Bytes, Notes };
+
 // Every instruction begins with this. It refuses what would leave the core's memory, checked or not.
+template <MatUse kMatUse = MatUse::Bytes>
 inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
                           std::initializer_list<TileAccess> accesses, Variant variant = {}) {
   for (const TileAccess& access : accesses) {
@@ -189,8 +196,12 @@ inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
         access.rows > access.tile->rows - access.row || access.cols > access.tile->cols - access.col) {
       reject(instruction, access);
     }
+    if (kMatUse == MatUse::Bytes && access.tile->location == TileType::Mat) [[unlikely]] {
+      settle_buffer_of(*access.tile);
+    }
   }
-  const Core& core = this_core();
+  Core& core = this_core();
+  core.habits.fetch_meanwhile();
   if (core.state.mask.counts || core.state.mask.is_left_counting) [[unlikely]] {
     check_mask_mode(instruction, pipe);
   }

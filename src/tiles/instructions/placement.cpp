@@ -28,12 +28,12 @@ constexpr int kAlignment = 32;
 
 uint8_t* tile_address(const Instruction& instruction, const TileView& tile, uint64_t address) {
   Core& core = this_core();
+  core.habits.fetch_meanwhile();
   const uint64_t offset = core.as_offset(address);
   const int64_t room = capacity(tile.location, instruction.site.chip);
   if (offset >= static_cast<uint64_t>(room) || offset % kAlignment != 0)
     check_address(instruction, tile.location, offset);
-  if (static_cast<int64_t>(offset) + int64_t{tile.rows} * tile.cols * bytes_of(tile.type) > room)
-    core.state.has_overhang = true;
+  if (static_cast<int64_t>(offset) + storage_of(tile) > room) core.state.has_overhang = true;
   if (core.monitor != nullptr) core.monitor->assign(instruction, tile, static_cast<int64_t>(offset));
   return core.buffer(tile.location) + offset;
 }

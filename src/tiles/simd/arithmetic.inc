@@ -84,7 +84,7 @@ HWY_INLINE void store_some(D d, uint8_t* to, hn::Vec<D> value, int64_t count) {
 }
 
 template <Op kOp, class D>
-HWY_NOINLINE bool apply_op(Plane to, Source a, Source b, int rows, int cols, bool backwards) {
+HWY_NOINLINE bool apply_op(Plane to, Source a, Source b, int rows, int cols) {
   const D d;
   constexpr int kStep = 4 * kLanes;
   const int64_t whole = cols / kLanes * int64_t{kStep};
@@ -92,8 +92,7 @@ HWY_NOINLINE bool apply_op(Plane to, Source a, Source b, int rows, int cols, boo
   HWY_ALIGN uint8_t a_space[Reader::kRepeated], b_space[Reader::kRepeated];
   Reader left(a, a_space);
   Reader right(b, b_space);
-  for (int count = 0; count < rows; ++count) {
-    const int row = backwards ? rows - 1 - count : count;
+  for (int row = 0; row < rows; ++row) {
     left.seek(row);
     right.seek(row);
     uint8_t* const target = to.row(row);
@@ -120,30 +119,29 @@ HWY_NOINLINE bool apply_op(Plane to, Source a, Source b, int rows, int cols, boo
 }
 
 template <class D, Op... kOps>
-HWY_INLINE bool apply_one_of(Op op, Plane to, Source a, Source b, int rows, int cols, bool backwards) {
-  return ((op == kOps && apply_op<kOps, D>(to, a, b, rows, cols, backwards)) || ...);
+HWY_INLINE bool apply_one_of(Op op, Plane to, Source a, Source b, int rows, int cols) {
+  return ((op == kOps && apply_op<kOps, D>(to, a, b, rows, cols)) || ...);
 }
 
 // Floats have no other loops, so each operation that takes them has one here.
 template <int kIndex = 0>
-HWY_INLINE bool apply_to_floats(Op op, Plane to, Source a, Source b, int rows, int cols, bool backwards) {
+HWY_INLINE bool apply_to_floats(Op op, Plane to, Source a, Source b, int rows, int cols) {
   if constexpr (kIndex < count_ops()) {
     constexpr Op kOp = static_cast<Op>(kIndex);
     if constexpr ((types_of(kOp) & kFloat) != 0 && !is_bitwise(kOp)) {
-      if (op == kOp) return apply_op<kOp, Floats>(to, a, b, rows, cols, backwards);
+      if (op == kOp) return apply_op<kOp, Floats>(to, a, b, rows, cols);
     }
-    return apply_to_floats<kIndex + 1>(op, to, a, b, rows, cols, backwards);
+    return apply_to_floats<kIndex + 1>(op, to, a, b, rows, cols);
   }
   return false;
 }
 
-template <bool kBackwards>
 bool apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols) {
   using enum Op;
-  if (type == Type::Float32) return apply_to_floats(op, to, a, b, rows, cols, kBackwards);
+  if (type == Type::Float32) return apply_to_floats(op, to, a, b, rows, cols);
   if (type != Type::Int32) return false;
-  return apply_one_of<Words, Add, Sub, Mul, And, Or, Xor, Not>(op, to, a, b, rows, cols, kBackwards) ||
-         apply_one_of<Ints, Max, Min, Relu, Pow, ToSignOf>(op, to, a, b, rows, cols, kBackwards);
+  return apply_one_of<Words, Add, Sub, Mul, And, Or, Xor, Not>(op, to, a, b, rows, cols) ||
+         apply_one_of<Ints, Max, Min, Relu, Pow, ToSignOf>(op, to, a, b, rows, cols);
 }
 
 void multiply_add(Plane to, Source a, Source b, Source c, int rows, int cols) {
@@ -167,8 +165,7 @@ void multiply_add(Plane to, Source a, Source b, Source c, int rows, int cols) {
 #include "tiles/simd/reduce.inc"
 
 ArithmeticLoops arithmetic_loops() {
-  return {.apply = apply<false>,
-          .apply_backwards = apply<true>,
+  return {.apply = apply,
           .reduce_rows = reduce_rows,
           .compare = compare,
           .reduce_float_columns = reduce_float_columns,

@@ -15,9 +15,6 @@ struct CopyLoops {
   // Each box of `from` is 16 rows of 8 words, and the boxes are adjacent. Box i goes to `to.data + i * step`.
   void (*transpose_boxes)(Plane to, int64_t step, const uint8_t* from, int boxes);
 
-  // Makes 16 adjacent words from each 2 or 4 rows of 16 elements, which are 32 bytes apart.
-  void (*interleave)(uint8_t* to, const uint8_t* from, int element_bytes, int words);
-
   // Whether any aligned 2, 4 or 8 bytes equal the pattern's.
   bool (*contains)(const uint8_t* data, int64_t bytes, uint64_t pattern, int width);
 };

@@ -128,6 +128,21 @@ void out_of_boxes(const Lines to, const Lines from, int rows, int64_t bytes) {
   }
 }
 
+// An Acc tile's rows, each in one go. A piece is a whole cache line of the tile.
+template <class Action>
+void out_of_wide_boxes(const Plane to, const Lines from, int rows, int64_t bytes) {
+  const int64_t whole = bytes / 64 * 64;
+  for (int row = 0; row < rows; ++row) {
+    uint8_t* const target = to.row(row);
+    const uint8_t* source = from.row(row);
+    for (int64_t byte = 0; byte < whole; byte += 64, source += from.step) {
+      fetch_next_group(target + byte, to.pitch);
+      move_piece<Action, 64>(target + byte, source);
+    }
+    if (whole < bytes) Action::tail(target + whole, source, bytes - whole);
+  }
+}
+
 void copy(const Lines& to, const Lines& from, int rows, int64_t bytes) {
   if (to.chunk == 0 && from.chunk == 0 && to.pitch == bytes && from.pitch == bytes) {
     std::memcpy(to.data, from.data, rows * bytes);
@@ -140,6 +155,7 @@ void copy(const Lines& to, const Lines& from, int rows, int64_t bytes) {
     for (int row = 0; row < rows; ++row) std::memcpy(target.row(row), source.row(row), bytes);
     return;
   }
+  if (to.chunk == 0 && from.chunk == 64) return out_of_wide_boxes<Overwrite>(to, from, rows, bytes);
   const bool boxes = to.chunk == 32 && to.pitch == 32 && from.chunk == 0;
   const bool unboxes = from.chunk == 32 && from.pitch == 32 && to.chunk != 32;
   const int done = (boxes || unboxes) && bytes % 64 == 0 ? rows / kBoxRows * kBoxRows : 0;
@@ -149,6 +165,8 @@ void copy(const Lines& to, const Lines& from, int rows, int64_t bytes) {
 }
 
 void add(Type type, const Lines& to, const Lines& from, int rows, int64_t bytes) {
+  if (type == Type::Float32 && to.chunk == 0 && from.chunk == 64)
+    return out_of_wide_boxes<AddTo<float>>(to, from, rows, bytes);
   if (type == Type::Float32) return move_lines<AddTo<float>>(to, from, rows, bytes);
   move_lines<AddTo<uint32_t>>(to, from, rows, bytes);
 }
@@ -250,28 +268,6 @@ void transpose_boxes(Plane to, int64_t step, const uint8_t* from, int boxes) {
 }
 
 template <class T>
-void interleave_rows(uint8_t* to, const uint8_t* from, int words) {
-  const Words d;
-  const hn::Rebind<T, Words> narrow;
-  for (int word = 0; word < words; ++word, to += 64, from += 128 / sizeof(T)) {
-    for (int col = 0; col < 16; col += kLanes) {
-      auto packed = hn::Zero(d);
-#pragma GCC unroll 4
-      for (size_t row = 0; row < 4 / sizeof(T); ++row) {
-        const auto elements = hn::PromoteTo(d, load(narrow, from + 32 * row + col * sizeof(T)));
-        packed = hn::Or(packed, hn::ShiftLeftSame(elements, 8 * sizeof(T) * row));
-      }
-      store(d, to + 4 * col, packed);
-    }
-  }
-}
-
-void interleave(uint8_t* to, const uint8_t* from, int element_bytes, int words) {
-  if (element_bytes == 2) return interleave_rows<uint16_t>(to, from, words);
-  interleave_rows<uint8_t>(to, from, words);
-}
-
-template <class T>
 bool contains_lane(const uint8_t* data, int64_t bytes, T pattern) {
   const hn::ScalableTag<T> d;
   constexpr int kStep = HWY_LANES(T) * sizeof(T);
@@ -297,6 +293,5 @@ CopyLoops copy_loops() {
           .fill = fill,
           .transpose = transpose_plane,
           .transpose_boxes = transpose_boxes,
-          .interleave = interleave,
           .contains = contains};
 }

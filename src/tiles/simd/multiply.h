@@ -1,25 +1,50 @@
+// The loops of a matrix product. Their operands are made of 4-byte words, each with as many elements as fit,
+// adjacent in k. A panel is blocks of 16 columns, each with a row of 16 words for each word of k. The pitch
+// of its Plane is from block to block.
 #pragma once
 
+#include "tiles/simd/lookahead.h"
 #include "tiles/simd/plane.h"
 
 namespace tilestitch::tiles {
 
-// c = a b, plus c if `accumulates`, plus `bias` if there is one. Every operand is made of 4-byte words:
-//   a is m rows of k words;
-//   b is blocks of 16 columns, each k rows of 16 words; c is blocks of 16 columns, each m rows of 16.
-// The pitch of b and of c is from block to block. The last block is computed whole.
+// c = a b, plus c if `accumulates`, plus `bias` if there is one. Each sum is taken in the order of k.
+//   a is m rows, as `expand_rows` leaves them;
+//   b is a panel; c is blocks of 16 columns, each m rows of 16.
 struct Product {
   Plane c, a, b;
-  uint8_t* bias = nullptr;
-  int m, k, n;
-  Type word;  // What a word of a and b holds: one Float32, two BFloat16 or four Int8.
+  int64_t b_step = 64;  // From one word of k to the next.
+  Plane b_source = {};  // For floats and m > 8: the panel is yet to be made of these rows.
+  const uint8_t* bias = nullptr;
+  const int32_t* row_bias = nullptr;  // For loops that have `b_excess`.
+  int m, k, n;                        // k counts the words of b, and n is a multiple of 16.
   bool accumulates = false;
+  Lookahead* next_a = nullptr;  // Fetched too, if there are many rows.
+};
+
+// For one element type. The CPU takes a word in one step, or in several, each of which needs a word again.
+struct ProductLoops {
+  int steps;
+  int32_t b_excess;  // Each element of b counts as this much more than it is.
+  void (*multiply)(const Product& product, Lookahead& ahead);
+
+  // For one or two rows, with no panel: `b_source` has a row for each column, and k is a multiple of 4.
+  void (*multiply_columns)(const Product& product, Lookahead& ahead);
+
+  // The rest is for several steps. Many rows are better served by a b that is expanded once.
+  void (*expand_rows)(Plane to, Plane from, int rows, int words);  // Takes words in sixteens.
+  void (*expand_panel)(uint8_t* to, const uint8_t* from, int rows_of_words);
+  void (*multiply_expanded)(const Product& product, Lookahead& ahead);
 };
 
 struct MultiplyLoops {
-  // Whether `multiply` takes words of these types. An Int8 of a counts as 128 more than it is.
-  bool bfloat16_words = false, int8_words = false;
-  void (*multiply)(const Product& product);
+  ProductLoops float_products, half_products, bfloat_products, int8_products;
+  int panel_columns;  // The most that a loop takes at once.
+
+  // Both make a panel of a multiple of 16 columns, and read only what they are given. `from` has a row for
+  // each column, of a multiple of 4 words; or a row for each k.
+  void (*panel_of_columns)(Plane to, Plane from, int words, int cols, Lookahead& ahead);
+  void (*panel_of_rows)(Plane to, Plane from, int element_bytes, int words, int cols, Lookahead& ahead);
 };
 
 }  // namespace tilestitch::tiles

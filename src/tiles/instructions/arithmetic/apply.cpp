@@ -1,8 +1,6 @@
 #include "tiles/instructions/arithmetic/apply.h"
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
 
 namespace tilestitch::tiles {
 namespace {
@@ -73,28 +71,18 @@ void apply_to_integers(Op op, Plane to, Source a, Source b, int rows, int cols) 
   }
 }
 
-// A backward pass takes pieces of about a page, each of them forwards, which suits the processor's
-// prefetcher.
-int rows_in_piece(int rows, int cols) {
-  constexpr int kPageElements = 1024;
-  const int piece = std::gcd(rows, static_cast<int>(std::bit_ceil<unsigned>(kPageElements / cols)));
-  return piece * cols >= kPageElements / 4 ? piece : rows;
-}
-
 }  // namespace
 
-void apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols, bool backwards) {
+void apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols) {
   const int64_t dense = int64_t{cols} * bytes_of(type);
   const auto runs_on = [&](const Source& source) {
     return source.period == 0 ? source.pitch == dense : source.period == 1 && source.pitch == 0;
   };
   if (to.pitch == dense && runs_on(a) && runs_on(b) && rows > 1) {
-    const int joined = backwards ? rows_in_piece(rows, cols) : rows;
-    cols *= joined;
-    rows /= joined;
-    for (Plane* plane : std::initializer_list<Plane*>{&to, &a, &b}) plane->pitch *= joined;
+    cols *= rows;
+    rows = 1;
   }
-  if ((backwards ? simd().apply_backwards : simd().apply)(op, type, to, a, b, rows, cols)) return;
+  if (simd().apply(op, type, to, a, b, rows, cols)) return;
   with_integer_type(type, [&](auto zero) { apply_to_integers<decltype(zero)>(op, to, a, b, rows, cols); });
 }
 

@@ -15,7 +15,7 @@ inline Plane from_column(Plane plane, int size, int64_t col) {
 }
 
 // `to` may be one of the sources.
-void apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols, bool backwards = false);
+void apply(Op op, Type type, Plane to, Source a, Source b, int rows, int cols);
 
 // Rounds elements of a working type in place, if `type` is a narrower floating one.
 void round_to(Type type, Plane plane, int rows, int cols);

@@ -12,14 +12,6 @@ int row_period(const TileView& tile) {
   return tile.order == Order::ND ? kBlockBytes / bytes_of(tile.type) : 1;
 }
 
-// The operands of a large tile do not fit the first-level cache together. An instruction that begins where
-// the last one ended finds a third of them there, where it would otherwise find none.
-bool goes_backwards(const Domain& domain) {
-  if (domain.rows * domain.cols < 2048) return false;
-  bool& ended_at_start = this_core().ended_at_start;
-  return ended_at_start = !ended_at_start;
-}
-
 }  // namespace
 
 int columns_reached(const Instruction& instruction, const TileView& tile) {
@@ -88,7 +80,7 @@ void Domain::compute(const Instruction& instruction, Op op, Term a, Term b) cons
     first = {result()};
     op = op == Op::ExpDif ? Op::Exp : Op::Recip;
   }
-  tiles::apply(op, work, result(), first, second, rows, cols, goes_backwards(*this));
+  tiles::apply(op, work, result(), first, second, rows, cols);
   finish();
 }
 

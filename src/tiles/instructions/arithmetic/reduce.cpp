@@ -124,7 +124,6 @@ void reduce_rows(const Instruction& instruction, const TileView& to, Op op, cons
   if (is_empty(from)) return;
   const Domain domain(instruction, to, from);
   begin(instruction, {domain.access_of(whole(from)), writes(to, domain.rows, 1)});
-  this_core().ended_at_start = false;
   Plane results = {scratch(Area::Result), bytes_of(domain.work)};
   if (op == Op::Add && from.type == Type::Float16 && rounds_each_step(instruction)) {
     results = sum_halves(step_of(instruction, domain, op), instruction.site.chip, from);

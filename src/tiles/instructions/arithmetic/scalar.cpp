@@ -4,6 +4,7 @@
 
 #include <pto/cpu/table.hpp>
 
+#include "tiles/instructions/cube/noted_loads.h"
 #include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
@@ -31,6 +32,8 @@ uint64_t tile_offset(const void* data) {
 }
 
 void* tile_data(const TileView& tile) {
+  // Plain C++ may use the pointer at any time.
+  if (tile.location == TileType::Mat) stop_borrowing(this_core());
   CoreMonitor* const monitor = this_core().monitor;
   if (monitor != nullptr && tile.data != nullptr && !monitor->sees_plain_code()) monitor->expose(tile);
   return tile.data;

@@ -144,7 +144,7 @@ class Quantizer {
   void require_room(const char* name, const TileView& written, const TileView& tile) const {
     const int64_t needed =
         (int64_t{written.rows - 1} * written.cols + written.valid_cols) * bytes_of(written.type);
-    const int64_t room = int64_t{tile.rows} * tile.cols * bytes_of(tile.type);
+    const int64_t room = storage_of(tile);
     if (needed <= room) return;
     fail(instruction_, "writes {} bytes of its {} tile, which has only {}. Make that tile larger", needed,
          name, room);

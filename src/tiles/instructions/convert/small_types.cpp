@@ -124,17 +124,23 @@ const SmallFormat& format_of(Type type) {
   return type == Type::HiFloat8 ? kHiFloat8Format : kInt4Format;
 }
 
-void decode(Plane to, Plane from, Type type, int rows, int cols) {
+void decode_bytes(Plane to, Plane from, Type type, int rows, int cols) {
   const float* const values = format_of(type).values;
   for (int row = 0; row < rows; ++row) {
     const uint8_t* const source = from.row(row);
     uint8_t* const target = to.row(row);
-    if (has_four_bits(type)) {
-      for (int64_t col = 0; col < cols; ++col)
-        put(target + 4 * col, values[source[col / 2] >> (col % 2 * 4)]);
-    } else {
-      for (int64_t col = 0; col < cols; ++col) put(target + 4 * col, values[source[col]]);
-    }
+#pragma GCC unroll 8
+    for (int64_t col = 0; col < cols; ++col) put(target + 4 * col, values[source[col]]);
+  }
+}
+
+void decode(Plane to, Plane from, Type type, int rows, int cols) {
+  if (!has_four_bits(type)) return decode_bytes(to, from, type, rows, cols);
+  const float* const values = format_of(type).values;
+  for (int row = 0; row < rows; ++row) {
+    const uint8_t* const source = from.row(row);
+    uint8_t* const target = to.row(row);
+    for (int64_t col = 0; col < cols; ++col) put(target + 4 * col, values[source[col / 2] >> (col % 2 * 4)]);
   }
 }
 

@@ -1,11 +1,11 @@
 // The Left and Right buffers.
 //
-// Nearly always a product reads just what one move wrote. So a move only packs its tile and notes that. The
+// Nearly always a product reads just what one move wrote. So a move only notes where its elements are. The
 // buffer's own bytes are written from the notes, in order, if a product reads through a tile of another
 // shape.
 #pragma once
 
-#include "tiles/instructions/cube/packing.h"
+#include "tiles/instructions/matrix.h"
 
 namespace tilestitch::tiles {
 
@@ -16,7 +16,7 @@ void write_operand(const TileView& to, const TileView& source, int row, int col,
 // Of the last move to this tile's address. Null if that was to a tile of another type or shape.
 const OperandLayout* layout_of(const TileView& tile);
 
-// The first rows and columns of such a tile. They stay in place until the next use of its buffer.
-Packed read_operand(TileView tile, int rows, int cols);
+// A move that knows the first rows and columns of such a tile. It lasts until the next use of its buffer.
+const NotedMove& read_operand(TileView tile, int rows, int cols);
 
 }  // namespace tilestitch::tiles

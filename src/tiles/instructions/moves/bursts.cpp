@@ -14,14 +14,6 @@ bool runs_down(const TileView& tile) {
   return tile.order == Order::DN || tile.order == Order::ZN || tile.order == Order::NN;
 }
 
-TileView transposed(TileView tile) {
-  std::swap(tile.rows, tile.cols);
-  std::swap(tile.valid_rows, tile.valid_cols);
-  std::swap(tile.box_rows, tile.box_cols);
-  tile.order = tile.order == Order::DN ? Order::ND : tile.order == Order::ZN ? Order::NZ : Order::ZZ;
-  return tile;
-}
-
 }  // namespace
 
 Bursts::Bursts(const Instruction& instruction, Way way, const TileView& tile, const GlobalView& tensor)

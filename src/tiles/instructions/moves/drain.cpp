@@ -43,7 +43,7 @@ struct Stream {
     if (drain.scale == Drain::Scalar) return drain.scalar;
     const TileView& words = *drain.columns;
     const int64_t offset = 8 * int64_t{col - first_col};
-    const bool inside = offset >= 0 && offset < int64_t{words.rows} * words.cols * bytes_of(words.type);
+    const bool inside = offset >= 0 && offset < storage_of(words);
     return inside ? get<uint64_t>(words.data + offset) : 0;
   }
 

@@ -2,6 +2,7 @@
 #include <pto/cpu/transfer.hpp>
 
 #include "tiles/instructions/cube/conv_view.h"
+#include "tiles/instructions/cube/noted_loads.h"
 #include "tiles/instructions/moves/atomic.h"
 #include "tiles/instructions/moves/bursts.h"
 #include "tiles/instructions/moves/fill.h"
@@ -40,6 +41,26 @@ std::optional<uint64_t> block_pad(const Instruction& instruction, const TileView
   return pad_element(instruction, tile);
 }
 
+int padded_cols(const TileView& to, bool pads) {
+  return pads ? std::min(round_up(to.valid_cols, block_of(to.type)), to.cols) : to.valid_cols;
+}
+
+void show_load(CoreMonitor* monitor, const TileView& to, const Matrix& from, bool pads) {
+  if (monitor == nullptr || is_empty(to)) return;
+  monitor->access_tile(writes(to, to.valid_rows, padded_cols(to, pads)));
+  monitor->access_global(from, to.valid_rows, to.valid_cols, GlobalUse::Load);
+}
+
+void load_mat(const Instruction& instruction, CoreMonitor* monitor, const TileView& to,
+              const GlobalView& from, std::optional<uint64_t> pad) {
+  Bursts(instruction, Bursts::Load, in_bytes(to), from)
+      .for_each([&](const TileView& part, const Matrix& global) {
+        if (note_load(to, part, global)) return show_load(monitor, part, global, pad.has_value());
+        settle_loads_under(to);
+        load_part(monitor, part, global, pad);
+      });
+}
+
 }  // namespace
 
 void check_strides(const Instruction& instruction, const GlobalView& tensor) {
@@ -65,11 +86,8 @@ int64_t even_run(const GlobalView& tensor, std::initializer_list<int> axes, int6
 void load_part(CoreMonitor* monitor, const TileView& to, const Matrix& from, std::optional<uint64_t> pad) {
   const int rows = to.valid_rows;
   const int cols = to.valid_cols;
-  const int padded = pad ? std::min(round_up(cols, block_of(to.type)), to.cols) : cols;
-  if (monitor != nullptr && !is_empty(to)) {
-    monitor->access_tile(writes(to, rows, padded));
-    monitor->access_global(from, rows, cols, GlobalUse::Load);
-  }
+  const int padded = padded_cols(to, pad.has_value());
+  show_load(monitor, to, from, pad.has_value());
   const Matrix target = matrix_of(to);
   copy(target, from, rows, cols);
   if (pad && padded > cols)
@@ -80,16 +98,17 @@ void store_part(CoreMonitor* monitor, const Matrix& to, Type type, const Matrix&
                 bool atomic) {
   if (cols == 0) return;
   if (monitor != nullptr) monitor->access_global(to, rows, cols, atomic ? GlobalUse::Add : GlobalUse::Store);
+  if (this_core().state.noted.borrows) before_store(to.data);
   if (atomic) return add_atomically(to, from, type, rows, cols);
   copy(to, from, rows, cols);
 }
 
 void load(const Instruction& instruction, const TileView& to, const GlobalView& from) {
   if (is_empty(to)) return;
-  CoreMonitor* const monitor = begin(instruction, PIPE_MTE2, {none_of(to)});
-  this_core().ended_at_start = false;
+  CoreMonitor* const monitor = begin<MatUse::Notes>(instruction, PIPE_MTE2, {none_of(to)});
   const std::optional<uint64_t> pad = block_pad(instruction, to);
   if (is_plain(to, from)) return load_part(monitor, to, rows_of(from), pad);
+  if (to.location == TileType::Mat) return load_mat(instruction, monitor, to, from, pad);
   Bursts(instruction, Bursts::Load, in_bytes(to), from)
       .for_each([&](const TileView& part, const Matrix& global) { load_part(monitor, part, global, pad); });
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "tiles/instructions/cube/noted_loads.h"
 #include "tiles/instructions/cube/operand_buffers.h"
 #include "tiles/instructions/cube/product_rules.h"
 #include "tiles/instructions/element.h"
@@ -118,8 +119,8 @@ void move_from_mat(const Instruction& instruction, const TileView& to, const Til
   // Whole boxes travel, and what lies outside the source's valid region is never used.
   const Size used = {std::clamp(from.valid_rows - named.row, 0, std::max(named.rows, 0)),
                      std::clamp(from.valid_cols - named.col, 0, std::max(named.cols, 0))};
-  begin(instruction, to.location == TileType::Scaling ? PIPE_FIX : PIPE_MTE1,
-        {source.access(TileAccess::Read, used), writes(to)});
+  begin<MatUse::Notes>(instruction, to.location == TileType::Scaling ? PIPE_FIX : PIPE_MTE1,
+                       {source.access(TileAccess::Read, used), writes(to)});
 
   const bool extracts = place.kind == Placement::Extract;
   if (to.location == TileType::Left || to.location == TileType::Right)
@@ -127,6 +128,7 @@ void move_from_mat(const Instruction& instruction, const TileView& to, const Til
   if (extracts && (to.location == TileType::Bias || to.location == TileType::Scaling))
     object(instruction, "leaves {} as it was on the chip. Use TMOV, from a Mat tile of its shape",
            a_tile(to.location));
+  settle_loads_under(from);
   const auto [rows, cols] = source.clip({to.rows, to.cols});
   if (to.type == from.type) return copy(matrix_of(to), source.matrix(), rows, cols);
   const Plane row = {scratch(Area::First), 0};

@@ -7,10 +7,6 @@
 
 namespace tilestitch::tiles {
 
-struct Size {
-  int rows, cols;
-};
-
 inline Size valid_size(const TileView& tile) {
   return {tile.valid_rows, tile.valid_cols};
 }

@@ -66,10 +66,6 @@ inline int repeats_of(const TileAccess& access) {
   return (access.cols * size_of(access) + pto::REPEAT_BYTE - 1) / pto::REPEAT_BYTE;
 }
 
-inline int64_t storage_of(const TileView& tile) {
-  return int64_t{tile.rows} * tile.cols * bytes_of(tile.type);
-}
-
 // Such as "src1 at 0x400".
 std::string name_of(const Call& call, const TileAccess& access);
 

@@ -11,6 +11,7 @@ bool share_storage(const TileView& a, const TileView& b) {
 
 // An instruction that makes one pass may write each element where it read it, or narrow rows in place.
 bool is_plainly_in_place(const Call& call, const TileAccess& from, const TileAccess& to) {
+  if (from.tile == to.tile && to.tile->location == TileType::Acc) return true;  // A product that accumulates.
   if (from.use != TileAccess::Read || from.tile->data != to.tile->data || from.tile->cols != to.tile->cols ||
       from.tile->order != Order::ND || to.tile->order != Order::ND || from.row != to.row ||
       from.col != to.col) {

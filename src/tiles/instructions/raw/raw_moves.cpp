@@ -1,6 +1,7 @@
 // The intrinsics that move bytes between memories, in bursts.
 #include <pto/cpu/built_in/moves.hpp>
 
+#include "tiles/instructions/cube/noted_loads.h"
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/raw/raw.h"
 
@@ -59,6 +60,7 @@ TileView raw_tile(const Instruction& instruction, Core& owner, TileType location
     fail(instruction, "is given byte {} of the {} buffer, which is misaligned. Use a multiple of {}", offset,
          location_name(location), alignment);
   }
+  if (location == TileType::Mat) settle_loads(owner);
   const auto count = static_cast<int32_t>(rows);
   return {owner.buffer(location) + offset,
           count,

@@ -60,6 +60,48 @@ void products() {
   product<T, Sum, false, false>(1, 1, 1);
 }
 
+// Products of several panels, with each count of rows that has a loop of its own. A row's sums are rounded
+// alike whatever the other rows, and however b lies.
+template <class T, class Sum>
+void panels() {
+  constexpr int kRows = 23, kDepth = 544, kCols = 288;
+  constexpr bool kIsExact = std::is_integral_v<T>;
+  const auto rounded = [](const Grid& grid) {
+    return Grid(grid.rows, grid.cols, [&](int r, int c) { return as<T>(grid(r, c)); });
+  };
+  const auto run = [&](int k, int n, auto mat_b, auto b) {
+    const Grid A = rounded(random_grid(kRows, k, -128, 127, kIsExact ? 1 : 0.0137));
+    const Grid B = rounded(random_grid(k, n, -128, 127, kIsExact ? 1 : 0.0731));
+    using RowMajor = MatNZ<T, mat_b.Rows, mat_b.Cols>;
+    const auto mat_a = make<MatNZ<T, 32, mat_b.Rows>>(0, A);
+    const auto rows_of_b = make<RowMajor>(3, B);
+    mat_b = make<decltype(mat_b)>(7, B);
+    b = make<decltype(b)>(0, k, n);
+    const auto product = [&](int m, const auto& source) {
+      const auto a = make<TileLeftCompact<T, 32, mat_b.Rows, DYNAMIC, DYNAMIC>>(0, m, k);
+      const auto c = make<TileAccCompact<Sum, 32, mat_b.Cols, DYNAMIC, DYNAMIC>>(0, m, n);
+      TEXTRACT(a, mat_a, 0, 0);
+      TEXTRACT(b, source, 0, 0);
+      TMATMUL(c, a, b);
+      return result(c);
+    };
+    const Grid all = product(kRows, rows_of_b);
+    const Grid errors(kRows, n, [&](int r, int col) {
+      double sum = 0;
+      for (int i = 0; i < k; ++i) sum += A.values[r * k + i] * B.values[i * n + col];
+      return std::fabs(sum - all(r, col)) > (kIsExact ? 0 : 1e-3);
+    });
+    expect(__PRETTY_FUNCTION__, errors, [](int, int) { return 0; });
+    for (const int m : {1, 2, 3, 7, 14}) {
+      expect("few rows, and a row-major b", product(m, rows_of_b), all);
+      expect("few rows, and a column-major b", product(m, mat_b), all);
+    }
+  };
+  constexpr int kDeep = kDepth * 2 / std::max<int>(2, sizeof(T)) / 32 * 32;
+  run(kDeep - 3, 51, MatZN<T, kDeep, 64>(), TileRightCompact<T, kDeep, 64, DYNAMIC, DYNAMIC>());
+  run(37, kCols - 5, MatZN<T, 64, kCols>(), TileRightCompact<T, 64, kCols, DYNAMIC, DYNAMIC>());
+}
+
 void accumulators() {
   using Acc = TileAcc<float, 32, 32, DYNAMIC, DYNAMIC>;
   const Grid C = random_grid(32, 32, -3000, 3000), Other = random_grid(32, 32, 1, 9);
@@ -212,6 +254,10 @@ const Cases kCubeCases([] {
   products<half, float>();
   products<bfloat16_t, float>();
   products<int8_t, int32_t>();
+  panels<float, float>();
+  panels<half, float>();
+  panels<bfloat16_t, float>();
+  panels<int8_t, int32_t>();
   accumulators();
   short_products();
   long_int8_product();
