@@ -23,6 +23,7 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
   const int64_t heads = q.shape(0), tokens = q.shape(1), size = q.shape(2);
   g.require(size >= 1 && size <= kBlock, "the size of a head must be from 1 to 128");
   auto out = g.output<float>("out", {heads, tokens, size});
+  const double scale = 1 / std::sqrt(size);
 
   auto score = g.kernel("score");
   auto softmax = g.kernel("softmax");
@@ -33,14 +34,22 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
       const Tensor queries = block(q[head], query), result = block(out[head], query);
       const int64_t rows = queries.shape(0);
       auto maximum = g.temp<float>({rows}), sum = g.temp<float>({rows}), growth = g.temp<float>({rows});
+      auto scores = g.temp<float>({rows, kBlock});  // One for all the keys, so that it stays in the cache.
 
-      // The first block of keys is the one on the diagonal, which alone needs the mask.
-      for (int64_t key = query; key >= 0; key -= kBlock) {
-        const Tensor keys = block(k[head], key);
-        auto scores = g.temp<float>({rows, keys.shape(0)});
-        score(queries, keys, scores);
-        softmax(scores, maximum, sum, growth, 1 / std::sqrt(size), key == query);
-        if (key != query) divide_rows(result, growth);
+      // The block on the diagonal comes first, and alone needs the mask. Its upper right quarter is all
+      // masked.
+      for (int64_t first = 0; first < rows; first += kBlock / 2) {
+        const int64_t end = std::min(first + kBlock / 2, rows);
+        const auto half = [&](const Tensor& whole) { return whole.slice(0, first, end); };
+        const Tensor seen = half(scores).slice(1, 0, end);
+        score(half(queries), k[head].slice(0, query, query + end), seen);
+        softmax(seen, half(maximum), half(sum), half(growth), scale, /*on_diagonal=*/true);
+        weigh(seen, v[head].slice(0, query, query + end), half(result));
+      }
+      for (int64_t key = query - kBlock; key >= 0; key -= kBlock) {
+        score(queries, block(k[head], key), scores);
+        softmax(scores, maximum, sum, growth, scale, /*on_diagonal=*/false);
+        divide_rows(result, growth);
         weigh(scores, block(v[head], key), result);
       }
       divide_rows(result, sum);

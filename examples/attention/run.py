@@ -1,5 +1,6 @@
-"""Causal attention over 12 heads of 1024 tokens, beside the same in NumPy."""
+"""Causal attention over 12 heads of 1024 tokens, checked against NumPy and timed beside PyTorch."""
 
+import importlib.util
 import timeit
 from pathlib import Path
 
@@ -20,13 +21,27 @@ def attention(q: Array, k: Array, v: Array) -> Array:
     return weights @ v / weights.sum(axis=-1, keepdims=True)
 
 
+def seconds_in_pytorch(q: Array, k: Array, v: Array) -> float:
+    import torch
+
+    batches = [torch.from_numpy(array)[None] for array in (q, k, v)]  # Only four axes take the fused kernel.
+    attend = torch.nn.functional.scaled_dot_product_attention
+    return min(timeit.repeat(lambda: attend(*batches, is_causal=True), number=1))
+
+
 if __name__ == "__main__":
     q, k, v = np.random.default_rng(0).standard_normal((3, 12, 1024, 64), np.float32)
     program = ts.Device("cpu").load(Path(__file__).parent)
 
     out = program(q=q, k=k, v=v)["out"]
     ours = min(timeit.repeat(lambda: program(q=q, k=k, v=v), number=1))
-    theirs = min(timeit.repeat(lambda: attention(q, k, v), number=1))
     print(f"Causal attention, 12 heads x 1024 tokens x 64, in {program.stats.tasks} tasks")
+    print(f"tilestitch: {ours * 1e3:.1f} ms")
+    if importlib.util.find_spec("torch") is None:
+        print("With torch installed, this also times its scaled_dot_product_attention")
+    else:
+        theirs = seconds_in_pytorch(q, k, v)
+        print(
+            f"PyTorch's fused kernel: {theirs * 1e3:.1f} ms, so we have {theirs / ours:.2f} times its speed"
+        )
     print(f"Largest error against NumPy: {np.abs(out - attention(q, k, v)).max():.1e}")
-    print(f"tilestitch {ours * 1e3:.1f} ms, NumPy {theirs * 1e3:.1f} ms: {theirs / ours:.1f} times its speed")

@@ -1,8 +1,10 @@
 // c = a @ b, split along K: several tasks add to each part of c, in any order.
 #include <tilestitch/program.h>
 
-TILESTITCH_CONSTANT(int, split, 384);  // How much of K one task takes.
-static_assert(split > 0 && split <= 384, "the Mat buffer holds at most 384 rows of b");
+#include "sizes.h"
+
+TILESTITCH_CONSTANT(int, split, 2048);  // The most of K that one task takes.
+static_assert(split > 0, "split must be at least 1");
 
 TILESTITCH_PROGRAM(ts::Graph& g) {
   auto a = g.input<float>("a");
@@ -12,17 +14,22 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
   g.require(k <= 65535 && n <= 65535, "K and N must be at most 65535, the longest stride that a2a3 loads");
   auto c = g.output<float>("c", {m, n});
 
+  // With few rows only K can give enough tasks, and their sums are cheap to add.
+  const bool has_few_rows = m <= FewRows::kRows;
+  const int64_t rows = has_few_rows ? FewRows::kRows : ManyRows::kRows;
+  const int64_t cols = has_few_rows ? FewRows::kCols : ManyRows::kCols;
+  const int64_t depths = has_few_rows ? std::min(split, 128) : split;
+
   auto multiply_add = g.kernel("multiply_add");
-  // Tasks that follow each other take different rows of c, so they seldom add to nearby memory at once.
-  for (int64_t depth = 0; depth < k; depth += split) {
-    const int64_t depth_end = std::min(depth + split, k);
-    for (int64_t col = 0; col < n; col += 256) {
-      const int64_t col_end = std::min(col + 256, n);
-      for (int64_t row = 0; row < m; row += 768) {
-        const int64_t row_end = std::min(row + 768, m);
+  for (int64_t depth = 0; depth < k; depth += depths) {
+    const int64_t depth_end = std::min(depth + depths, k);
+    for (int64_t col = 0; col < n; col += cols) {
+      const int64_t col_end = std::min(col + cols, n);
+      for (int64_t row = 0; row < m; row += rows) {
+        const int64_t row_end = std::min(row + rows, m);
         multiply_add(a.slice(0, row, row_end).slice(1, depth, depth_end),
                      b.slice(0, depth, depth_end).slice(1, col, col_end),
-                     c.slice(0, row, row_end).slice(1, col, col_end));
+                     c.slice(0, row, row_end).slice(1, col, col_end), has_few_rows);
       }
     }
   }

@@ -149,6 +149,16 @@ def test_replay(device):
         assert program.stats.replayed == (turn > 0)
 
 
+def test_edges_are_reused_while_a_scalar_changes(device):
+    program = device.load(FOLDER)
+    x = np.arange(8, dtype=np.uint32)
+    for rounds in range(1, 6):
+        result = program(scenario=SCRATCH, x=x, size=8, rounds=rounds)
+        np.testing.assert_array_equal(result["sum"], rounds * (x + 1))
+    # `sum` is used more often in each run, so only the tasks that keep to scratch need no stitching.
+    assert (program.stats.tasks, program.stats.reused, program.stats.replayed) == (10, 5, False)
+
+
 def test_results_steer_the_program_and_device_tensors_keep_them(device, program):
     value = device.tensor(np.array([27], np.int64))
     assert program(scenario=COLLATZ, value=value)["steps"].shape == (111,)

@@ -30,7 +30,7 @@ TILESTITCH_KERNEL(ts::InOut<float> scores, ts::InOut<float> maximum, ts::InOut<f
   // On a2a3 a vector instruction may start before the one before it has ended, hence the barriers.
   TMULS(block, block, scale);
   if (on_diagonal) {
-    TTRI<Block, /*upper*/ 1>(spare, 1);
+    TTRI<Block, /*upper*/ 1>(spare, cols - rows + 1);  // The last query sees the last key.
     pipe_barrier(PIPE_V);
     TAXPY(block, spare, -1e30F);
   }
