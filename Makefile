@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h' '*.hpp' '*.c')
 
-.PHONY: build demo test bench docs format lint sanitize clean
+.PHONY: build demo test bench figures docs format lint sanitize clean
 
 # The library and the Python package, installed into .venv.
 build: .venv/build.group
@@ -37,9 +37,14 @@ test: build .venv/test.group
 
 # ONLY=name runs one benchmark. The two variables would keep OpenBLAS off its fastest code.
 bench: build .venv/bench.group
+	$(if $(filter llama%,$(or $(ONLY),llama)),scripts/install-llama-cpp)
 	$(CONFIGURE) -DTILESTITCH_BENCHMARKS=ON
 	cmake --build build/release --target benchmarks
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/run.py $(ONLY)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/run.py $(BENCH_FLAGS) $(ONLY)
+
+# Writes the tables of docs/performance.md.
+figures: BENCH_FLAGS := --runs 5 --publish
+figures: bench
 
 # Writes the tables of the reference page from the table of instructions.
 docs: build .venv/test.group

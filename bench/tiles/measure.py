@@ -1,8 +1,7 @@
-"""Single tile instructions on one thread, beside OpenBLAS, NumPy and memcpy."""
+"""Single tile instructions on one thread, beside NumPy and memcpy."""
 
 import functools
 import importlib
-import os
 import subprocess
 import timeit
 from collections.abc import Callable, Iterable
@@ -67,9 +66,7 @@ def checker() -> Figure:
 
 def one_round() -> dict[str, tuple[float, float]]:
     """Nanoseconds of each instruction and of its peer."""
-    bundled = (Path(np.__file__).parent.parent / "numpy.libs").glob("*openblas*")
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    lines = subprocess.check_output([PROGRAMS / "tile_speed", *bundled], env=environment, text=True)
+    lines = subprocess.check_output([PROGRAMS / "tile_speed"], text=True)
     rows = (line.split(",") for line in lines.splitlines())
     return {name: (float(ours), float(theirs) or numpy_nanoseconds(name)) for name, ours, theirs in rows}
 
@@ -79,14 +76,11 @@ def instructions() -> Iterable[Figure]:
     rounds = [one_round() for _ in range(7)]
     for name in rounds[0]:
         ours, nanoseconds = np.median([times[name] for times in rounds], axis=0)
-        if name.startswith("TMATMUL"):
-            peer, goals = "OpenBLAS sgemm", (0.7 if " 16 x" in name else 0.9, 1.2)
-        elif name.endswith(("TLOAD", "TSTORE")):
+        if name.endswith(("TLOAD", "TSTORE")):
             peer, goals = "memcpy", (0.7, 0.9)
         else:
             peer, goals = "NumPy", (1.0, 2.0)
-        work = name if name.startswith("TMATMUL") else f"{name}, 64 x 128"
-        yield Figure(work, f"{ours:.0f} ns", f"{peer} {nanoseconds:.0f} ns", nanoseconds / ours, *goals)
+        yield Figure(name, f"{ours:.0f} ns", f"{peer} {nanoseconds:.0f} ns", nanoseconds / ours, *goals)
 
 
 def measure() -> Iterable[Figure]:

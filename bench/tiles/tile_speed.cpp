@@ -1,23 +1,12 @@
 // Times tile instructions on one thread. Each line is: name, nanoseconds, the peer's nanoseconds or 0.
-// The arguments are further builds of OpenBLAS, as NumPy bundles it. The fastest build is the peer.
-#include <cblas.h>
-#include <dlfcn.h>
-
-#include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <string>
-#include <vector>
 
 #include "timing.h"
 
 namespace {
 
 using namespace timing;
-using WideSgemm = void(int, int, int, int64_t, int64_t, int64_t, float, const float*, int64_t, const float*,
-                       int64_t, float, float*, int64_t);
-
-std::vector<WideSgemm*> bundled;
 
 template <class T, int kRows, int kCols, int kStride = kCols>
 using Global = GlobalTensor<T, Shape<1, 1, 1, kRows, kCols>, Stride<1, 1, 1, kStride, 1>>;
@@ -30,38 +19,6 @@ struct alignas(64) Array {
 
   T at[kCount];
 };
-
-template <class T, class Sum, int kRows>
-void product(const std::string& name) {
-  static Array<T, 128 * 128> values;
-  static Array<Sum, 128 * 128> ours;
-  static Array<float, 128 * 128> a_floats, b_floats, theirs;
-  Tile<TileType::Mat, T, 128, 128, BLayout::ColMajor, 128, 128, SLayout::RowMajor> staged;
-  TileLeft<T, kRows, 128> a;
-  TileRight<T, 128, 128> b;
-  TileAcc<Sum, kRows, 128> c;
-  TASSIGN(staged, 0);
-  TASSIGN(a, 0);
-  TASSIGN(b, 0);
-  TASSIGN(c, 0);
-  Global<T, 128, 128> source(values.at);
-  TLOAD(staged, source);
-  TEXTRACT(a, staged);
-  TMOV(b, staged);
-
-  const auto with = [](auto* sgemm) {
-    return [sgemm] {
-      sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, kRows, 128, 128, 1, a_floats.at, 128, b_floats.at, 128,
-            0, theirs.at, 128);
-    };
-  };
-  std::vector<Work> rivals = {[&] { TMATMUL(c, a, b); }, with(cblas_sgemm)};
-  for (WideSgemm* sgemm : bundled) rivals.emplace_back(with(sgemm));
-  report(name, rivals);
-  Global<Sum, kRows, 128> target(ours.at);
-  TSTORE(target, c);
-  require(std::equal(ours.at, ours.at + kRows * 128, theirs.at), name);
-}
 
 void vectors() {
   using Block = Tile<TileType::Vec, float, 64, 128>;
@@ -112,17 +69,7 @@ void vectors() {
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  for (int index = 1; index < count; ++index) {
-    void* const library = dlopen(arguments[index], RTLD_NOW);
-    void* const sgemm = library != nullptr ? dlsym(library, "scipy_cblas_sgemm64_") : nullptr;
-    if (sgemm != nullptr) bundled.push_back(reinterpret_cast<WideSgemm*>(sgemm));
-  }
-  product<float, float, 128>("TMATMUL 128 x 128 x 128 float");
-  product<half, float, 128>("TMATMUL 128 x 128 x 128 half");
-  product<bfloat16_t, float, 128>("TMATMUL 128 x 128 x 128 bfloat16");
-  product<int8_t, int32_t, 128>("TMATMUL 128 x 128 x 128 int8");
-  product<float, float, 16>("TMATMUL 16 x 128 x 128 float");
+int main() {
   vectors();
   time_families();
 }
