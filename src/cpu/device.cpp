@@ -10,6 +10,7 @@
 #include "cpu/guard/program_guard.h"
 #include "cpu/kernel_runner.h"
 #include "cpu/source_lines.h"
+#include "cpu/tensor_pages.h"
 #include "cpu/toolchain.h"
 #include "cpu/watch/flags.h"
 #include "device/abi_check.h"
@@ -37,7 +38,7 @@ class CpuDevice final : public device::Backend {
   std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
                                               const LoadOptions& options) override;
 
-  std::shared_ptr<void> allocate(size_t bytes) override { return device::HostMemory::allocate_tensor(bytes); }
+  std::shared_ptr<void> allocate(size_t bytes) override { return tensor_pages_.allocate(bytes); }
 
   void download(const void* address, void* data, size_t bytes) override { std::memcpy(data, address, bytes); }
 
@@ -80,6 +81,7 @@ class CpuDevice final : public device::Backend {
   const ChipId chip_;
   const DeviceOptions options_;
   device::HostMemory memory_;
+  TensorPages tensor_pages_;
   run::Runtime runtime_;
   KernelRunner runner_;
 };

@@ -17,6 +17,9 @@ namespace tilestitch::device {
 // It has no state of its own, so any instance may release what another allocated.
 class HostMemory final : public schedule::Memory {
  public:
+  // Up to here malloc keeps what was freed, so the next run's results need no fresh pages from the kernel.
+  static constexpr size_t kMappedBytes = size_t{32} << 20;
+
   void* allocate(size_t bytes, bool zeroed) override {
     // Linux promises more memory than it has and kills the process later. An error now is better.
     if (bytes > kPhysicalBytes) return nullptr;
@@ -37,6 +40,12 @@ class HostMemory final : public schedule::Memory {
     in_use_.fetch_sub(bytes, std::memory_order_relaxed);
   }
 
+  // Any whole pages of a block of kMappedBytes, if all of them go this way.
+  static void release_pages(void* address, size_t bytes) {
+    munmap(address, bytes);
+    in_use_.fetch_sub(bytes, std::memory_order_relaxed);
+  }
+
   // Takes over what allocate() gave.
   static std::shared_ptr<void> own(void* address, size_t bytes) {
     return {address, [bytes](void* memory) { HostMemory().release(memory, bytes); }};
@@ -51,8 +60,6 @@ class HostMemory final : public schedule::Memory {
  private:
   static constexpr size_t kLineBytes = 64;
   static constexpr size_t kHugePageBytes = size_t{2} << 20;
-  // Up to here malloc keeps what was freed, so the next run's results need no fresh pages from the kernel.
-  static constexpr size_t kMappedBytes = size_t{32} << 20;
 
   static size_t whole_huge_pages(size_t bytes) {
     return (bytes + kHugePageBytes - 1) & ~(kHugePageBytes - 1);

@@ -1,7 +1,9 @@
 """What a caller passes to a program, and what a program passes to a kernel."""
 
 import gc
+import mmap
 import re
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -157,6 +159,24 @@ def test_a_device_tensor_keeps_its_updates(update, device):
     assert y.numpy().tolist() == [[7] * 3] * 2
     with pytest.raises(ts.ArgumentError, match="another device"):
         update(type=0, x=ts.Device().tensor(np.ones((2, 3), np.float32)), y=y)
+
+
+def test_device_tensors_that_share_huge_pages_are_freed_one_by_one():
+    device = ts.Device(threads=1)
+    sizes = np.random.default_rng(0).integers(30_000, 2_000_000, 40)
+    tensors = {size: device.tensor(np.arange(size, dtype=np.int32)) for size in sizes}
+
+    def resident_bytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    before = resident_bytes()
+    for size in sizes[::2]:
+        del tensors[size]
+    assert before - resident_bytes() > 0.9 * 4 * sizes[::2].sum()
+    del device
+    gc.collect()
+    for size, tensor in tensors.items():
+        assert np.array_equal(tensor.numpy(), np.arange(size))
 
 
 def test_results_and_programs_outlive_their_makers():
