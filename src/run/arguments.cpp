@@ -18,6 +18,14 @@ std::string quoted(std::string_view name) {
   throw ArgumentError("argument " + quoted(name) + " (" + run::describe(site) + ") " + reason);
 }
 
+// Eight characters to a word, since a model has hundreds of long names.
+void describe_name(std::string_view name, GraphCache::Key& key) {
+  key.push_back(static_cast<int64_t>(name.size()));
+  const size_t first = key.size();
+  key.resize(first + name.size() / sizeof(int64_t) + 1);
+  name.copy(reinterpret_cast<char*>(&key[first]), name.size());
+}
+
 }  // namespace
 
 Arguments::Arguments(const std::vector<Binding>& bindings, Submitter& submitter)
@@ -176,8 +184,7 @@ void Arguments::describe(GraphCache::Key& key) const {
   describe_scalars(key);
   for (const Item& item : items_) {
     const Binding& binding = *item.binding;
-    key.push_back(static_cast<int64_t>(binding.name.size()));
-    key.insert(key.end(), binding.name.begin(), binding.name.end());
+    describe_name(binding.name, key);
     key.insert(key.end(), {binding.is_tensor, binding.writable, binding.optional, binding.separated});
     key.push_back(binding.refusal.empty());
     if (!binding.is_tensor) continue;
