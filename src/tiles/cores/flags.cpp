@@ -43,7 +43,8 @@ bool lacks(const Core& core, pipe_t pipe) {
 }
 
 // Whether the flag has two single pipes. If not, it is left out.
-bool check_flag(const char* name, const CallSite& site, const Core& core, pipe_t from, pipe_t to, int id) {
+[[gnu::always_inline]] inline bool check_flag(const char* name, CallSite site, const Core& core, pipe_t from,
+                                              pipe_t to, int id) {
   const bool has_pipes = from < PIPE_ALL && to < PIPE_ALL;
   if (!has_pipes || static_cast<unsigned>(id) >= kEventIds || lacks(core, from) || lacks(core, to))
     report_unusual({name, site}, from, to, id);

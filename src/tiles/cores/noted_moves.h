@@ -29,7 +29,12 @@ struct Factor {
 };
 
 struct NotedLoad {
-  TileView tile;  // NZ: a ZN tile is noted as its transpose.
+  NotedLoad(const TileView& tile, AddressRange bytes, const Matrix& from, const uint8_t* tensor_end,
+            int64_t number)
+      : tile(tile), bytes(bytes), source{from, tile.type, tensor_end}, number(number) {}
+
+  TileView tile;       // NZ: a ZN tile is noted as its transpose.
+  AddressRange bytes;  // The whole strips that it writes to.
   Factor source;
   int64_t number;  // Notes are numbered in the order written.
   int64_t overwritten_by = INT64_MAX;

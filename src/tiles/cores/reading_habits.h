@@ -12,6 +12,7 @@ namespace tilestitch::tiles {
 struct RowWalk {
   int64_t pitch = 0;
   uintptr_t first_row = 0;
+  int64_t step = 0;              // The bytes of the first piece.
   int64_t bytes = 0;             // Of each row, so far.
   bool took_whole_rows = false;  // The walk before this one did.
 };

@@ -17,13 +17,15 @@ struct Lookahead {
   // How many pieces each of this many turns must fetch.
   int32_t pace(int32_t turns) const { return (pieces + turns - 1) / turns; }
 
+  // The first-level cache has too few ways for rows that are a multiple of 4 KiB apart.
+  enum Cache { kSecondLevel = 2, kFirstLevel = 3 };
+
+  template <Cache kCache = kSecondLevel>
   [[gnu::always_inline]] void fetch(int32_t count) {
-    // The first-level cache has too few ways for rows that are a multiple of 4 KiB apart.
-    constexpr int kSecondLevel = 2;
     for (; count > 0 && pieces > 0; --count, --pieces) {
       const auto* const piece = reinterpret_cast<const uint8_t*>(row + at);  // NOLINT(*-int-to-ptr)
-      __builtin_prefetch(piece, 0, kSecondLevel);
-      __builtin_prefetch(piece + kPieceBytes / 2, 0, kSecondLevel);
+      __builtin_prefetch(piece, 0, kCache);
+      __builtin_prefetch(piece + kPieceBytes / 2, 0, kCache);
       at += kPieceBytes;
       if (at < row_bytes) continue;
       at = 0;

@@ -16,20 +16,23 @@ struct Product {
   int64_t b_step = 64;  // From one word of k to the next.
   Plane b_source = {};  // For floats and m > 8: the panel is yet to be made of these rows.
   const uint8_t* bias = nullptr;
-  const int32_t* row_bias = nullptr;  // For loops that have `b_excess`.
+  const int32_t* row_bias = nullptr;  // From `cancel_excess`.
   int m, k, n;                        // k counts the words of b, and n is a multiple of 16.
   bool accumulates = false;
-  Lookahead* next_a = nullptr;  // Fetched too, if there are many rows.
 };
+
+inline constexpr int kMostStreamedRows = 4;
 
 // For one element type. The CPU takes a word in one step, or in several, each of which needs a word again.
 struct ProductLoops {
   int steps;
-  int32_t b_excess;  // Each element of b counts as this much more than it is.
   void (*multiply)(const Product& product, Lookahead& ahead);
 
-  // For one or two rows, with no panel: `b_source` has a row for each column, and k is a multiple of 4.
+  // Up to kMostStreamedRows, with no panel: `b_source` has a row for each column, and k is a multiple of 4.
   void (*multiply_columns)(const Product& product, Lookahead& ahead);
+
+  // Null unless each element of b counts as more than it is. Gives what takes that out of each row of sums.
+  void (*cancel_excess)(int32_t* row_bias, Plane a, int rows, int words);
 
   // The rest is for several steps. Many rows are better served by a b that is expanded once.
   void (*expand_rows)(Plane to, Plane from, int rows, int words);  // Takes words in sixteens.

@@ -17,11 +17,6 @@ constexpr int kTallTurnWords = 16;
 
 constexpr int kAnyRows = 0;
 
-// How many pieces to fetch: of b in each turn, and of a in each tall block.
-struct Pace {
-  int32_t of_b, of_a;
-};
-
 // Where vector `v` of a row lies, in blocks of 16 columns.
 HWY_INLINE int64_t offset_of_vector(int v, int64_t pitch) {
   return v * kLanes / 16 * pitch + v * kLanes % 16 * 4;
@@ -58,7 +53,7 @@ HWY_INLINE void multiply_word(hn::Vec<typename Format::Tag> (&sums)[kRows][kVect
 template <class Format, int kVectors>
 class Strip {
  public:
-  HWY_INLINE Strip(const Product& product, int col, Lookahead& ahead, Pace pace)
+  HWY_INLINE Strip(const Product& product, int col, Lookahead& ahead, int32_t pace)
       : product_(product),
         a_(product.a),
         // Strips that are made as they are needed all take the panel's first place, which so stays cached.
@@ -89,12 +84,16 @@ class Strip {
     constexpr int kTurn = kRows == kTallRows ? kTallTurnWords : kTurnWords;
     Sums<kRows> sums;
     begin<kRows>(sums);
-    if (kRows == kTallRows && pace_.of_a != 0) product_.next_a->fetch(pace_.of_a);
     const uint8_t* a = a_.row(row_);
     const uint8_t* b = b_.data;
     int left = words_;
     for (; left >= kTurn; left -= kTurn) {
-      ahead_.fetch(pace_.of_b);
+      ahead_.fetch(pace_);
+      if constexpr (kRows == kTallRows) {
+        // A turn takes one line of each row of a. These are the next block's.
+#pragma GCC unroll 6
+        for (int r = kRows; r < 2 * kRows; ++r) __builtin_prefetch(a + r * a_.pitch);
+      }
 #pragma GCC unroll 2
       for (int word = 0; word < kTurn; ++word, a += 4 * Format::kSteps, b += b_step_)
         multiply_word<Format>(sums, a, a_.pitch, b, b_.pitch);
@@ -113,7 +112,7 @@ class Strip {
     const uint8_t* columns = product_.b_source.row(col_);
     const uint8_t* a = a_.data;
     for (int left = words_; left > 0; left -= 4, columns += 16, a += 16 * Format::kSteps) {
-      ahead_.fetch(pace_.of_b);
+      ahead_.fetch<Lookahead::kFirstLevel>(pace_);
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
         WordVector words[4];
@@ -121,7 +120,7 @@ class Strip {
 #pragma GCC unroll 16
         for (int step = 0; step < 4 * Format::kSteps; ++step) {
           const auto b = Format::part(words[step / Format::kSteps], step % Format::kSteps);
-#pragma GCC unroll 2
+#pragma GCC unroll 4
           for (int r = 0; r < kRows; ++r)
             sums[r][v] = Format::step(sums[r][v], broadcast<Tag>(a + r * a_.pitch + 4 * step), b);
         }
@@ -177,7 +176,7 @@ class Strip {
     for (int r = 0; r < kRows; ++r) {
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
-        if constexpr (Format::kExcess != 0) {
+        if constexpr (Format::kHasExcess) {
           if (product_.row_bias != nullptr)
             sums[r][v] = hn::Add(sums[r][v], hn::Set(Tag(), product_.row_bias[row_ + r]));
         }
@@ -196,13 +195,13 @@ class Strip {
   const int64_t b_step_;
   const int col_, words_;
   Lookahead& ahead_;
-  const Pace pace_;
+  const int32_t pace_;  // The pieces to fetch in each turn.
   int64_t row_ = 0;
 };
 
 // As many strips as fit from `col` on. Gives the column after them.
 template <class Format, int kVectors, int kRows>
-HWY_NOINLINE int multiply_strips(const Product& given, int col, Lookahead& lookahead, Pace pace) {
+HWY_NOINLINE int multiply_strips(const Product& given, int col, Lookahead& lookahead, int32_t pace) {
   const Product product = given;  // Copies, which the stores cannot be changing.
   Lookahead ahead = lookahead;
   for (; col + kVectors * kLanes <= product.n; col += kVectors * kLanes) {
@@ -224,7 +223,7 @@ void multiply(const Product& product, Lookahead& ahead) {
   const int strips = HWY_MAX(1, product.n / ((is_wide ? kWideVectors : kTallVectors) * kLanes));
   const int blocks = strips * HWY_MAX(1, product.m / (is_tall ? kTallRows : 4));  // At least.
   const int turns = HWY_MAX(1, product.k / (is_tall ? kTallTurnWords : kTurnWords));
-  const Pace pace = {ahead.pace(blocks * turns), product.next_a != nullptr ? product.next_a->pace(blocks) : 0};
+  const int32_t pace = ahead.pace(blocks * turns);
 
   int col = 0;
   if constexpr (kTallVectors < kWideVectors) {
@@ -244,7 +243,7 @@ HWY_NOINLINE void stream_strips(const Product& given, Lookahead& lookahead) {
   constexpr int kVectors = HWY_MIN(kWideVectors, 16 / kLanes);
   const Product product = given;
   Lookahead ahead = lookahead;
-  const Pace pace = {ahead.pace(product.n / (kVectors * kLanes) * (product.k / 4)), 0};
+  const int32_t pace = ahead.pace(product.n / (kVectors * kLanes) * (product.k / 4));
   for (int col = 0; col < product.n; col += kVectors * kLanes)
     Strip<Format, kVectors>(product, col, ahead, pace).template block_from_columns<kRows>();
   lookahead = ahead;
@@ -252,12 +251,15 @@ HWY_NOINLINE void stream_strips(const Product& given, Lookahead& lookahead) {
 
 template <class Format>
 void multiply_columns(const Product& product, Lookahead& ahead) {
-  (product.m == 1 ? stream_strips<Format, 1> : stream_strips<Format, 2>)(product, ahead);
+  constexpr decltype(&stream_strips<Format, 1>) kByRows[kMostStreamedRows] = {
+      stream_strips<Format, 1>, stream_strips<Format, 2>, stream_strips<Format, 3>, stream_strips<Format, 4>};
+  kByRows[product.m - 1](product, ahead);
 }
 
 template <class Format>
 ProductLoops product_loops() {
-  ProductLoops loops = {Format::kSteps, Format::kExcess, multiply<Format>, multiply_columns<Format>};
+  ProductLoops loops = {Format::kSteps, multiply<Format>, multiply_columns<Format>};
+  if constexpr (Format::kHasExcess) loops.cancel_excess = Format::cancel_excess;
   if constexpr (Format::kSteps > 1) {
     loops.expand_rows = expand_rows<Format>;
     loops.expand_panel = expand_panel<Format>;

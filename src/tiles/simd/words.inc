@@ -9,7 +9,7 @@ template <class Lanes>
 struct OneStep {
   using Tag = Lanes;
   static constexpr int kSteps = 1;
-  static constexpr int32_t kExcess = 0;
+  static constexpr bool kHasExcess = false;
   static HWY_INLINE hn::Vec<Tag> part(WordVector word, int /*step*/) { return hn::BitCast(Tag(), word); }
 };
 
@@ -91,7 +91,7 @@ struct BFloatDots : OneStep<Floats> {
 
 // The instruction takes the bytes of its first source, here b, as unsigned.
 struct Int8Dots : OneStep<Ints> {
-  static constexpr int32_t kExcess = 128;
+  static constexpr bool kHasExcess = true;
   static HWY_INLINE hn::Vec<Tag> part(WordVector word, int /*step*/) {
     return hn::BitCast(Tag(), hn::Xor(word, hn::Set(Words(), 0x80808080)));
   }
@@ -99,6 +99,21 @@ struct Int8Dots : OneStep<Ints> {
     auto result = sums.raw;
     asm("vpdpbusd %2, %1, %0" : "+v"(result) : "v"(b.raw), "v"(a.raw));
     return {result};
+  }
+
+  // The excess is what a b of zeros would give.
+  static void cancel_excess(int32_t* row_bias, const Plane a, int rows, int words) {
+    const Tag d;
+    const auto zeros = part(hn::Zero(Words()), 0);
+    for (int row = 0; row < rows; ++row) {
+      const auto* const elements = reinterpret_cast<const int32_t*>(a.row(row));
+      auto sums = hn::Zero(d);
+      for (int word = 0; word < words; word += kLanes) {
+        const auto in_row = hn::FirstN(d, HWY_MIN(words - word, kLanes));
+        sums = step(sums, hn::MaskedLoad(in_row, d, elements + word), zeros);
+      }
+      row_bias[row] = -hn::GetLane(hn::SumOfLanes(d, sums));
+    }
   }
 };
 

@@ -7,7 +7,7 @@ endif()
 tilestitch_test(tiles_byte_set_test SOURCES byte_set_test.cpp ${PROJECT_SOURCE_DIR}/src/tiles/check/byte_set.cpp
   LIBRARIES tilestitch_tiles fmt::fmt)
 
-tilestitch_test(tiles_noted_moves_test SOURCES noted_moves_test.cpp LIBRARIES tilestitch_tiles)
+tilestitch_test(tiles_noted_moves_test SOURCES noted_moves_test.cpp LIBRARIES tilestitch_tiles hwy::hwy)
 
 # The instructions against scalar references. They use no GoogleTest, so that they can be built for Arm too.
 foreach(chip a2a3 a5)

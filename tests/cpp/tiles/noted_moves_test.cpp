@@ -7,10 +7,12 @@
 #include <functional>
 #include <random>
 
+#include <hwy/targets.h>
 #include <pto/pto-inst.hpp>
 
 #include "tiles/cores/hazards.h"
 #include "tiles/cores/launch.h"
+#include "tiles/instructions/axes.h"
 
 namespace {
 
@@ -40,6 +42,28 @@ void run_kernel(void* data, int64_t bytes, std::initializer_list<Role> roles,
     (*reinterpret_cast<const std::function<void()>*>(*words))();
   };
   run_block({.cube = entry, .arguments = words.data(), .hazards = &hazards, .signature = &signature}, 0);
+}
+
+TileView placed(Type type, TileType location, Order order, Size size, int64_t address) {
+  const auto depth = static_cast<uint8_t>(32 / ts::detail::element_bytes(type));
+  TileView made = {nullptr, size.rows, size.cols, size.rows, size.cols, location, type, order};
+  if (order != Order::ND) {
+    made.box_rows = order == Order::ZN ? depth : 16;
+    made.box_cols = order == Order::ZN ? 16 : depth;
+  }
+  made.data = tile_address(call_of({}), made, address);
+  return made;
+}
+
+// Stores left @ right, whose sides are at most 64.
+void store_product(uint8_t* to, const TileView& left, const TileView& right) {
+  const Type type = left.type == Type::Int8 ? Type::Int32 : Type::Float32;
+  const int rows = left.valid_rows, cols = right.valid_cols;
+  TileView sums = {
+      nullptr, rows, cols, 64, 64, TileType::Acc, type, Order::NZ, 16, 16, pto::CompactMode::Normal};
+  sums.data = tile_address(call_of({}), sums, 0);
+  matmul(call_of(Opcode::TMATMUL), sums, nullptr, left, right);
+  store_acc(call_of(Opcode::TSTORE), {to, {1, 1, 1, rows, cols}, {0, 0, 0, cols, 1}, type, {}}, sums, {});
 }
 
 // Random steps of a cube kernel, with no regard for what the chip would allow.
@@ -73,14 +97,7 @@ class RandomKernel {
   int up_to(int most) { return below(2) == 0 ? most : 1 + below(most); }
 
   TileView tile(TileType location, Order order, int rows, int cols, int64_t address) const {
-    const auto depth = static_cast<uint8_t>(32 / size_);
-    TileView made = {nullptr, rows, cols, rows, cols, location, type_, order};
-    if (order != Order::ND) {
-      made.box_rows = order == Order::ZN ? depth : 16;
-      made.box_cols = order == Order::ZN ? 16 : depth;
-    }
-    made.data = tile_address(call_of({}), made, address);
-    return made;
+    return placed(type_, location, order, {rows, cols}, address);
   }
 
   TileView flat_mat(int slot) const { return tile(TileType::Mat, Order::ND, 32, 64, slot * kSlotBytes); }
@@ -151,14 +168,7 @@ class RandomKernel {
     TileView left = left_;
     left.valid_rows = up_to(left.valid_rows);
     left.valid_cols = below(4) == 0 ? up_to(32) : std::min(left.valid_cols, right_.valid_rows);
-    const Type type = type_ == Type::Int8 ? Type::Int32 : Type::Float32;
-    const int rows = left.valid_rows, cols = right_.valid_cols;
-    TileView sums = {
-        nullptr, rows, cols, 32, 32, TileType::Acc, type, Order::NZ, 16, 16, pto::CompactMode::Normal};
-    sums.data = tile_address(call_of({}), sums, 0);
-    matmul(call_of(Opcode::TMATMUL), sums, nullptr, left, right_);
-    const GlobalView result = {append(4 * rows * cols), {1, 1, 1, rows, cols}, {0, 0, 0, cols, 1}, type, {}};
-    store_acc(call_of(Opcode::TSTORE), result, sums, {});
+    store_product(append(4 * left.valid_rows * right_.valid_cols), left, right_);
   }
 
   void store_mat() {
@@ -201,6 +211,69 @@ TEST(NotedMoves, GiveTheBitsOfMovesThatAreMade) {
           << "type " << static_cast<int>(type) << ", seed " << seed;
     }
   }
+}
+
+// A matrix of the tensor, moved to Left or Right.
+TileView operand(TileType location, Type type, uint8_t* data, Size size, bool by_columns) {
+  const bool is_left = location == TileType::Left;
+  const Size room = is_left ? Size{16, kSide} : Size{kSide, 64};
+  TileView mat =
+      placed(type, TileType::Mat, by_columns ? Order::ZN : Order::NZ, room, is_left ? 0 : kSlotBytes);
+  TileView to = placed(type, location, is_left ? Order::NZ : Order::ZN, room, 0);
+  to.compact = pto::CompactMode::Normal;
+  to.valid_rows = mat.valid_rows = size.rows;
+  to.valid_cols = mat.valid_cols = size.cols;
+  load(call_of(Opcode::TLOAD), mat,
+       {data,
+        {1, 1, 1, size.rows, size.cols},
+        {0, 0, 0, by_columns ? 1 : kSide, by_columns ? kSide : 1},
+        type,
+        by_columns ? pto::Layout::DN : pto::Layout::ND});
+  move_from_mat(call_of(Opcode::TMOV), to, mat, {Placement::Whole});
+  return to;
+}
+
+// The same matrix in both transpositions.
+std::vector<uint8_t> random_symmetric(Type type) {
+  const int size = ts::detail::element_bytes(type);
+  std::vector<uint8_t> bytes = random_bytes(size * kSide * kSide);
+  for (int row = 0; row < kSide; ++row) {
+    for (int col = 0; col < row; ++col)
+      std::memcpy(&bytes[size * (row * kSide + col)], &bytes[size * (col * kSide + row)], size);
+  }
+  return bytes;
+}
+
+void expect_same_rows(Type type, Size right) {
+  std::vector<uint8_t> tensor = random_symmetric(type);
+  const auto product = [&](int rows, bool by_columns) {
+    std::vector<uint8_t> sums(4 * rows * right.cols);
+    run_kernel(tensor.data(), std::ssize(tensor), {Role::In}, [&] {
+      const TileView a = operand(TileType::Left, type, tensor.data(), {rows, right.rows}, false);
+      store_product(sums.data(), a, operand(TileType::Right, type, tensor.data(), right, by_columns));
+    });
+    return sums;
+  };
+  const std::vector<uint8_t> all = product(16, false);
+  for (int rows = 1; rows <= 16; ++rows) {
+    for (const bool by_columns : {false, true}) {
+      const std::vector<uint8_t> some = product(rows, by_columns);
+      ASSERT_TRUE(std::equal(some.begin(), some.end(), all.begin()))
+          << rows << " rows of type " << static_cast<int>(type) << ", by columns: " << by_columns;
+    }
+  }
+}
+
+// Each count of rows has a loop of its own, and a sequence's tokens must not depend on its batch.
+TEST(Products, GiveARowTheSameBitsAmongAnyOthers) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target | HWY_SCALAR);
+    SCOPED_TRACE(hwy::TargetName(target));
+    for (const Type type : {Type::Float32, Type::Float16, Type::BFloat16, Type::Int8}) {
+      for (const Size right : {Size{128, 64}, Size{101, 37}, Size{7, 16}}) expect_same_rows(type, right);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 // A page of ones, and a product that reads them.

@@ -1,7 +1,5 @@
 #include "tiles/instructions/cube/matrix_product.h"
 
-#include <numeric>
-
 #include "tiles/instructions/cube/read_ahead.h"
 
 namespace tilestitch::tiles {
@@ -63,13 +61,11 @@ class Multiplication {
         expands_(!has_few_rows_ && loops_.steps > 1),
         sweeps_(has_few_rows_ && !by_columns_),
         reads_in_place_(sweeps_ && per_word_ == 1 && is_row_major(b_)),
-        streams_columns_(by_columns_ && product.m <= 2 && !crowds_cache(b_.col.inner)),
+        streams_columns_(by_columns_ && product.m <= kMostStreamedRows && !crowds_cache(b_.col.inner)),
         panel_(panel_size()),
         a_(packed_left()),
-        row_bias_(loops_.b_excess != 0 ? excess_of_rows() : nullptr),
-        read_ahead_(product.b, {product.k, product.n}, panel_, sweeps_) {
-    if (!has_few_rows_) read_ahead_.expect_more_of(product.a, product.m);
-  }
+        row_bias_(row_bias()),
+        read_ahead_(product.b, {product.k, product.n}, panel_, way()) {}
 
   void run() {
     const int k = product_.k, n = product_.n;
@@ -86,6 +82,12 @@ class Multiplication {
   }
 
  private:
+  ReadAhead::Way way() const {
+    if (sweeps_) return ReadAhead::Across;
+    if (streams_columns_) return ReadAhead::DownStrips;
+    return has_few_rows_ ? ReadAhead::DownQuickly : ReadAhead::Down;
+  }
+
   Size panel_size() const {
     if (streams_columns_) return {product_.k, 32};
     if (!sweeps_) return {kPanelWords * per_word_ / (expands_ ? loops_.steps : 1), simd_.panel_columns};
@@ -125,19 +127,10 @@ class Multiplication {
     return packed;
   }
 
-  // What takes the excess of b's elements out of each row of sums again.
-  const int32_t* excess_of_rows() const {
+  const int32_t* row_bias() const {
+    if (loops_.cancel_excess == nullptr) return nullptr;
     auto* const biases = reinterpret_cast<int32_t*>(scratch(Area::Conversion));
-    for (int row = 0; row < product_.m; ++row) {
-      const auto* const elements = reinterpret_cast<const int8_t*>(a_.row(row));
-      int32_t sum = 0;
-      // With a constant count, the compiler makes vector code.
-      constexpr int kRun = 64;
-      int done = 0;
-      for (; done + kRun <= product_.k; done += kRun)
-        sum = std::accumulate(elements + done, elements + done + kRun, sum);
-      biases[row] = -loops_.b_excess * std::accumulate(elements + done, elements + product_.k, sum);
-    }
+    loops_.cancel_excess(biases, a_, product_.m, (product_.k * b_.size + 3) / 4);
     return biases;
   }
 
@@ -183,7 +176,6 @@ class Multiplication {
       return loops_.multiply_columns(step, ahead);
     }
 
-    if (!has_few_rows_) step.next_a = &read_ahead_.of_left(panel);
     if (per_word_ == 1 && !by_columns_ && !has_few_rows_) {
       step.b_source = lines;
       return loops_.multiply(step, ahead);

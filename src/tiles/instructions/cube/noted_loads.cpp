@@ -14,36 +14,34 @@ constexpr size_t kMostLoads = 128;
 
 constexpr int kStripRowBytes = pto::BLOCK_BYTE_SIZE;  // Of a row within a strip of boxes.
 
-// An NZ tile over the same bytes: of a ZN one, its transpose.
-std::optional<TileView> as_strips(TileView tile) {
-  if (tile.order == Order::ZN) tile = transposed(tile);
-  if (tile.order != Order::NZ || has_four_bits(tile.type) ||
-      tile.box_cols * bytes_of(tile.type) != kStripRowBytes)
-    return {};
-  return tile;
+// How an NZ tile lies in its buffer, or the transpose of a ZN one.
+struct Strips {
+  uint8_t* data;
+  int rows;
+  int depth;  // The columns of a strip.
+
+  int64_t bytes() const { return int64_t{rows} * kStripRowBytes; }
+  int index_of(int col) const { return col >> __builtin_ctz(depth); }
+
+  // The whole strips that have these columns.
+  AddressRange with_columns(int first, int count) const {
+    return {data + index_of(first) * bytes(), data + index_of(first + count + depth - 1) * bytes()};
+  }
+};
+
+Strips strips_of(const TileView& tile) {
+  if (tile.order == Order::ZN) return {tile.data, tile.cols, tile.box_rows};
+  return {tile.data, tile.rows, tile.box_cols};
 }
 
-int64_t strip_bytes(const TileView& strips) {
-  return int64_t{strips.rows} * kStripRowBytes;
+bool has_strips(const TileView& tile) {
+  return (tile.order == Order::NZ || tile.order == Order::ZN) && !has_four_bits(tile.type) &&
+         strips_of(tile).depth * bytes_of(tile.type) == kStripRowBytes;
 }
 
-int strips_in(const TileView& strips, int cols) {
-  return (cols * bytes_of(strips.type) + kStripRowBytes - 1) / kStripRowBytes;
-}
-
-// The whole strips that have these columns.
-AddressRange bytes_of_columns(const TileView& strips, int first, int count) {
-  return {strips.data + first * bytes_of(strips.type) / kStripRowBytes * strip_bytes(strips),
-          strips.data + strips_in(strips, first + count) * strip_bytes(strips)};
-}
-
-AddressRange target_bytes(const NotedLoad& load) {
-  return bytes_of_columns(load.tile, 0, load.tile.valid_cols);
-}
-
-bool overwrites(const NotedLoad& later, const NotedLoad& earlier) {
-  if (!target_bytes(later).contains(target_bytes(earlier))) return false;
-  const TileView& tile = later.tile;
+// Whether a load of `bytes` into `tile` leaves nothing of the earlier one.
+bool overwrites(const TileView& tile, const AddressRange& bytes, const NotedLoad& earlier) {
+  if (!bytes.contains(earlier.bytes)) return false;
   return tile.valid_rows == tile.rows || (tile.data == earlier.tile.data && tile.rows == earlier.tile.rows &&
                                           tile.valid_rows >= earlier.tile.valid_rows);
 }
@@ -59,22 +57,8 @@ bool any_move_with_origin(const NotedMoves& noted, const Test& test) {
 bool is_dead(const NotedMoves& noted, const NotedLoad& load) {
   return load.overwritten_by != INT64_MAX && !any_move_with_origin(noted, [&](const NotedMove& move) {
            return load.number < move.number && move.number < load.overwritten_by &&
-                  move.origin->bytes.meets(target_bytes(load));
+                  move.origin->bytes.meets(load.bytes);
          });
-}
-
-// What one part of a load brings to the first rows and columns of a tile of strips.
-std::optional<NotedLoad> load_of(TileView strips, const TileView& part, const Matrix& global) {
-  if (part.data != strips.data || is_empty(part) || global.row.inner <= 0 || global.col.inner <= 0) return {};
-  if (part.order == Order::NZ) return NotedLoad{part, {global, part.type}};
-
-  // The tensor is boxed too, and each of its rows is a strip.
-  const int depth = strips.box_cols;
-  if (part.cols != strips.rows * depth || part.valid_cols % depth != 0) return {};
-  strips.valid_rows = part.valid_cols / depth;
-  strips.valid_cols = part.valid_rows * depth;
-  const Axis across = {global.size, global.row.inner, __builtin_ctz(depth)};
-  return NotedLoad{strips, {{global.data, global.size, {kStripRowBytes}, across}, part.type}};
 }
 
 void make(const NotedLoad& load) {
@@ -95,24 +79,14 @@ void complete_moves_before(Core& core, int64_t number) {
   }
 }
 
-}  // namespace
-
-bool note_load(const TileView& tile, const TileView& part, const Matrix& global) {
-  Core& core = this_core();
+// `tile` is NZ.
+void note(Core& core, const TileView& tile, const Matrix& source, const uint8_t* tensor_end) {
   NotedMoves& noted = core.state.noted;
-  // Only the cube has the Mat buffer.
-  if (!noted.may_borrow || core.kind != CoreKind::Cube) return false;
-  const std::optional<TileView> strips = as_strips(tile);
-  std::optional<NotedLoad> load = strips ? load_of(*strips, part, global) : std::nullopt;
-  if (!load) return false;
-  const uint8_t* const last = global.at(part.valid_rows - 1, part.valid_cols - 1);
-  load->source.tensor_end = end_of_read_only(core, {global.data, last + global.size});
-  if (load->source.tensor_end == nullptr) return false;
-
   core.habits.fetch_meanwhile();
-  load->number = noted.count++;
+  const int64_t number = noted.count++;
+  const AddressRange bytes = strips_of(tile).with_columns(0, tile.valid_cols);
   for (NotedLoad& earlier : noted.loads) {
-    if (overwrites(*load, earlier)) earlier.overwritten_by = std::min(earlier.overwritten_by, load->number);
+    if (overwrites(tile, bytes, earlier)) earlier.overwritten_by = std::min(earlier.overwritten_by, number);
   }
   std::erase_if(noted.loads, [&](const NotedLoad& earlier) { return is_dead(noted, earlier); });
   if (noted.loads.size() == kMostLoads) settle_loads(core);
@@ -120,17 +94,43 @@ bool note_load(const TileView& tile, const TileView& part, const Matrix& global)
     const auto inside = enter_runtime();
     noted.loads.reserve(kMostLoads);
   }
-  noted.loads.push_back(*load);
+  noted.loads.emplace_back(tile, bytes, source, tensor_end, number);
   noted.borrows = true;
+}
+
+}  // namespace
+
+bool note_load(const TileView& tile, const TileView& part, const Matrix& global) {
+  Core& core = this_core();
+  // Only the cube has the Mat buffer.
+  if (!core.state.noted.may_borrow || core.kind != CoreKind::Cube || !has_strips(tile)) return false;
+  if (part.data != tile.data || is_empty(part) || global.row.inner <= 0 || global.col.inner <= 0)
+    return false;
+  const uint8_t* const last = global.at(part.valid_rows - 1, part.valid_cols - 1);
+  const uint8_t* const tensor_end = end_of_read_only(core, {global.data, last + global.size});
+  if (tensor_end == nullptr) return false;
+  if (part.order == Order::NZ) {
+    note(core, part, global, tensor_end);
+    return true;
+  }
+
+  // The tensor is boxed too, and each of its rows is a strip.
+  TileView loaded = tile.order == Order::ZN ? transposed(tile) : tile;
+  const int depth = loaded.box_cols;
+  if (part.cols != loaded.rows * depth || part.valid_cols % depth != 0) return false;
+  loaded.valid_rows = part.valid_cols / depth;
+  loaded.valid_cols = part.valid_rows * depth;
+  const Axis across = {global.size, global.row.inner, __builtin_ctz(depth)};
+  note(core, loaded, {global.data, global.size, {kStripRowBytes}, across}, tensor_end);
   return true;
 }
 
-bool borrow(NotedMove& move, const TileView& mat, int row, int col) {
+bool borrow(NotedMove& move, const TileView& mat, const int mat_row, const int mat_col) {
   const std::vector<NotedLoad>& loads = this_core().state.noted.loads;
-  const std::optional<TileView> strips = loads.empty() ? std::nullopt : as_strips(mat);
-  if (!strips) return false;
-  const Matrix window = matrix_of(mat).from(row, col);
+  if (loads.empty() || !has_strips(mat)) return false;
+  const Strips strips = strips_of(mat);
   const bool is_transposed = mat.order == Order::ZN;
+  int row = mat_row, col = mat_col;
   Size wanted = {move.tile.valid_rows, move.tile.valid_cols};
   if (is_transposed) {
     std::swap(row, col);
@@ -138,28 +138,33 @@ bool borrow(NotedMove& move, const TileView& mat, int row, int col) {
   }
 
   // The tile may be a window of the one that was loaded.
-  const AddressRange bytes = bytes_of_columns(*strips, col, wanted.cols);
+  const AddressRange bytes = strips.with_columns(col, wanted.cols);
   const auto latest = std::find_if(loads.rbegin(), loads.rend(),
-                                   [&](const NotedLoad& load) { return target_bytes(load).meets(bytes); });
+                                   [&](const NotedLoad& load) { return load.bytes.meets(bytes); });
   if (latest == loads.rend()) return false;
   const TileView& loaded = latest->tile;
-  const int64_t offset = strips->data - loaded.data;
-  if (loaded.rows != strips->rows || loaded.box_cols != strips->box_cols || offset < 0 ||
+  const int64_t offset = strips.data - loaded.data;
+  if (loaded.rows != strips.rows || loaded.box_cols != strips.depth || offset < 0 ||
       offset % kStripRowBytes != 0)
     return false;
   if (offset != 0) {
-    row += static_cast<int>(offset % strip_bytes(loaded) / kStripRowBytes);
-    col += static_cast<int>(offset / strip_bytes(loaded) * loaded.box_cols);
+    row += static_cast<int>(offset % strips.bytes() / kStripRowBytes);
+    col += static_cast<int>(offset / strips.bytes() * strips.depth);
   }
   const Size known = {std::min(wanted.rows, loaded.valid_rows - row),
                       std::min(wanted.cols, loaded.valid_cols - col)};
   // Rows past the end of a strip are those of the next, which a later load may have written.
   if (known.rows <= 0 || known.cols <= 0 || row + wanted.rows > loaded.rows) return false;
 
-  const Matrix source = latest->source.matrix.from(row, col);
-  move.source = {is_transposed ? source.transposed() : source, mat.type, latest->source.tensor_end};
+  // In place, since a copy of what has just been stored field by field would stall.
+  move.source = latest->source;
+  move.source.type = mat.type;
+  Matrix& source = move.source.matrix;
+  if (row != 0 || col != 0) source = source.from(row, col);
+  if (is_transposed) std::swap(source.row, source.col);
   move.known = is_transposed ? Size{known.cols, known.rows} : known;
-  if (known.rows < wanted.rows || known.cols < wanted.cols) move.origin = {window, bytes};
+  if (known.rows < wanted.rows || known.cols < wanted.cols)
+    move.origin = {matrix_of(mat).from(mat_row, mat_col), bytes};
   return true;
 }
 
@@ -181,8 +186,7 @@ void settle_loads_under(const TileView& mat) {
   Core& core = this_core();
   const NotedMoves& noted = core.state.noted;
   const AddressRange bytes = {mat.data, mat.data + storage_of(mat)};
-  if (std::ranges::any_of(noted.loads,
-                          [&](const NotedLoad& load) { return target_bytes(load).meets(bytes); }) ||
+  if (std::ranges::any_of(noted.loads, [&](const NotedLoad& load) { return load.bytes.meets(bytes); }) ||
       any_move_with_origin(noted, [&](const NotedMove& move) { return move.origin->bytes.meets(bytes); })) {
     settle_loads(core);
   }

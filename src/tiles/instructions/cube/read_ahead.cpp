@@ -8,11 +8,11 @@ namespace {
 constexpr int kCacheLine = 64;
 constexpr int kPiece = Lookahead::kPieceBytes;
 
-// The processor foresees a few runs of this many bytes side by side, and requests only disturb it.
-constexpr int kLongRun = 2048;
-
 // Whole lines are fetched a product's columns ahead of their use, and must still be in the cache then.
 constexpr int64_t kLongestLead = 1 << 20;
+
+// A strip's lines and a few more. With a longer lead they would leave the first-level cache again.
+constexpr int kStripLead = 20;
 
 uintptr_t address_of(const uint8_t* pointer) {
   return reinterpret_cast<uintptr_t>(pointer);
@@ -26,14 +26,14 @@ RowWalk& walk_with(ReadingHabits& habits, int64_t pitch) {
   return habits.walks[habits.oldest_walk] = {pitch};
 }
 
-// Notes that a product takes a piece of some lines. Gives their start if the kernel is likely to take all.
-uintptr_t start_of_whole_lines(uintptr_t piece, int64_t bytes, int64_t pitch) {
-  if (bytes == pitch) return piece;
+// Notes that a product takes a piece of some lines. Gives the walk if the kernel is likely to take all.
+RowWalk walk_of_whole_lines(uintptr_t piece, int64_t bytes, int64_t pitch) {
+  if (bytes == pitch) return {.pitch = pitch, .first_row = piece, .step = bytes, .bytes = bytes};
   RowWalk& walk = walk_with(this_core().habits, pitch);
   if (piece != walk.first_row + walk.bytes || walk.bytes >= pitch)
-    walk = {.pitch = pitch, .first_row = piece, .took_whole_rows = walk.bytes == pitch};
+    walk = {.pitch = pitch, .first_row = piece, .step = bytes, .took_whole_rows = walk.bytes == pitch};
   walk.bytes += bytes;
-  return walk.took_whole_rows ? walk.first_row : 0;
+  return walk.took_whole_rows ? walk : RowWalk{};
 }
 
 Lookahead window_of(const Factor& factor, int row, int col, Size size) {
@@ -63,58 +63,55 @@ Lookahead window_of(const Factor& factor, int row, int col, Size size) {
 
 }  // namespace
 
-ReadAhead::ReadAhead(const Factor& factor, Size size, Size panel, bool sweeps)
-    : b_(factor), size_(size), panel_(panel), sweeps_(sweeps) {
+ReadAhead::ReadAhead(const Factor& factor, Size size, Size panel, Way way)
+    : b_(factor), size_(size), panel_(panel), way_(way) {
   const Matrix& b = factor.matrix;
-  if (factor.tensor_end != nullptr && is_row_major(b.transposed()) && size.cols * b.col.inner <= kLongestLead)
-    first_line_ = start_of_whole_lines(address_of(b.data), int64_t{size.rows} * b.size, b.col.inner);
-  if (first_line_ != 0) taken_ = static_cast<int64_t>(address_of(b.data) - first_line_) * size.cols;
+  if (factor.tensor_end == nullptr || !is_row_major(b.transposed())) return;
+  walk_ = walk_of_whole_lines(address_of(b.data), int64_t{size.rows} * b.size, b.col.inner);
+  taken_ = static_cast<int64_t>(address_of(b.data) - walk_.first_row) * size.cols;
 }
 
 Lookahead ReadAhead::during(const Panel& panel) {
   if (b_.tensor_end == nullptr) return {};
-  if (first_line_ != 0) return next_addresses(panel);
   const Size size = {panel.rows, panel.cols};
-  if (sweeps_) {
-    const bool is_foreseen = !b_.matrix.col.boxed() && panel.cols * b_.matrix.size >= kLongRun;
-    return is_foreseen ? Lookahead{} : window_of(b_, panel.row + panel_.rows, panel.col, size);
-  }
+  if (way_ == Across) return window_of(b_, panel.row + panel_.rows, panel.col, size);
+  const bool takes_lines = walk_.first_row != 0;
+  if (takes_lines && way_ != Down && size_.cols * walk_.pitch <= kLongestLead) return next_addresses(panel);
   if (panel.col + panel.cols < size_.cols) return window_of(b_, panel.row, panel.col + panel.cols, size);
-  return window_of(b_, size_.rows + panel.row, 0, {panel.rows, std::min(panel_.cols, size_.cols)});
-}
 
-void ReadAhead::expect_more_of(const Factor& a, int rows) {
-  if (a.tensor_end == nullptr) return;
-  left_ = window_of(a, 0, size_.rows, {rows, size_.rows});
-  left_pieces_ = std::exchange(left_.pieces, 0);
-}
-
-Lookahead& ReadAhead::of_left(const Panel& panel) {
-  left_.pieces +=
-      static_cast<int32_t>(int64_t{left_pieces_} * panel.rows * panel.cols / (size_.rows * size_.cols));
-  return left_;
+  const int cols = std::min(panel_.cols, size_.cols);
+  if (!takes_lines || walk_.bytes < walk_.pitch)
+    return window_of(b_, size_.rows + panel.row, 0, {panel.rows, cols});
+  // These lines end here, and the next ones begin with a whole step.
+  const int element = b_.matrix.size;
+  const int first_row = size_.rows - static_cast<int>(walk_.bytes / element);
+  const int rows = std::max(panel.rows, std::min(panel_.rows, static_cast<int>(walk_.step / element)));
+  Factor next = b_;
+  next.matrix.data += int64_t{first_row} * element;
+  return window_of(next, panel.row, size_.cols, {rows, cols});
 }
 
 // Memory gives a run of addresses a third faster than pieces of many lines. So this keeps the pace of the
 // product, but fetches whole lines: first those that the panel needs, and then those of the next columns.
 Lookahead ReadAhead::next_addresses(const Panel& panel) {
-  const Matrix& b = b_.matrix;
-  const int64_t pitch = b.col.inner;
+  const int64_t pitch = walk_.pitch;
   const int64_t span = pitch * size_.cols;
-  const uintptr_t end = address_of(b_.tensor_end);
+  const bool finishes_strips = way_ == DownStrips && walk_.step == pitch;
+  const int64_t lead = finishes_strips ? kStripLead * pitch : span;
+  const uintptr_t first_line = walk_.first_row, end = address_of(b_.tensor_end);
   ReadingHabits& habits = this_core().habits;
-  if (habits.fetched_to < first_line_ || habits.fetched_to > first_line_ + 3 * span)
-    habits.fetched_to = first_line_;
+  if (habits.fetched_to < first_line || habits.fetched_to > first_line + span + 2 * lead)
+    habits.fetched_to = first_line;
 
-  const int64_t bytes = int64_t{panel.rows} * panel.cols * b.size;
+  const int64_t bytes = int64_t{panel.rows} * panel.cols * b_.matrix.size;
   taken_ += bytes;
   const uintptr_t from = habits.fetched_to;
-  const uintptr_t needed = first_line_ + (panel.col + panel.cols) * pitch;
-  const uintptr_t one_span_ahead = first_line_ + span + taken_;
-  const uintptr_t to = std::min({std::max(from, needed) + bytes, one_span_ahead, end});
+  const uintptr_t needed = first_line + (panel.col + panel.cols) * pitch;
+  const uintptr_t horizon = first_line + taken_ + lead;
+  const uintptr_t to = std::min({std::max(from, needed) + bytes, horizon, end});
   const auto pieces = static_cast<int32_t>(to > from ? (to - from + kPiece - 1) / kPiece : 0);
   habits.fetched_to += int64_t{pieces} * kPiece;
-  habits.fetch_limit = std::min(one_span_ahead + span / 2, end);
+  habits.fetch_limit = std::min(horizon + lead / 2, end);
   return {.row = from, .row_bytes = INT64_MAX, .pieces = pieces};
 }
 

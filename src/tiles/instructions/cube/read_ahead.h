@@ -14,25 +14,26 @@ struct Panel {
 // to the next columns.
 class ReadAhead {
  public:
-  // The panels follow each other across b if it `sweeps`, and otherwise down.
-  ReadAhead(const Factor& b, Size size, Size panel, bool sweeps);
+  // How the panels follow each other in b.
+  enum Way : uint8_t {
+    Across,
+    Down,         // And the arithmetic takes longer than the memory.
+    DownQuickly,  // And it does not.
+    DownStrips,   // The same, with each panel read 16 columns at a time.
+  };
 
-  // The left operand has this many rows, and its next piece is worth fetching too.
-  void expect_more_of(const Factor& a, int rows);
+  ReadAhead(const Factor& b, Size size, Size panel, Way way);
 
   Lookahead during(const Panel& panel);
-  Lookahead& of_left(const Panel& panel);
 
  private:
   Lookahead next_addresses(const Panel& panel);
 
   const Factor& b_;
   Size size_, panel_;
-  bool sweeps_;
-  Lookahead left_;
-  int32_t left_pieces_ = 0;
-  uintptr_t first_line_ = 0;  // Of the whole lines that the kernel is walking along, if it is.
-  int64_t taken_ = 0;         // The bytes of those lines that products have taken.
+  Way way_;
+  RowWalk walk_;       // Empty unless the kernel is likely to take b's lines whole.
+  int64_t taken_ = 0;  // The bytes of those lines that products have taken.
 };
 
 }  // namespace tilestitch::tiles

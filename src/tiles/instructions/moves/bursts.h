@@ -20,6 +20,7 @@ class Bursts {
   // axes. It stops at the tile's end, where the chip would go on.
   template <class Visit>
   void for_each(const Visit& visit) const {
+    if (steps_ == 1 && count_ == tile_.valid_rows && count_ <= tile_.rows) return visit(tile_, global_);
     for (int64_t step = 0; step < steps_ && step * count_ < tile_.rows; ++step) {
       TileView part = tile_;
       part.data += step * count_ * row_bytes_;

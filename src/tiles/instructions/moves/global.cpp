@@ -51,16 +51,6 @@ void show_load(CoreMonitor* monitor, const TileView& to, const Matrix& from, boo
   monitor->access_global(from, to.valid_rows, to.valid_cols, GlobalUse::Load);
 }
 
-void load_mat(const Instruction& instruction, CoreMonitor* monitor, const TileView& to,
-              const GlobalView& from, std::optional<uint64_t> pad) {
-  Bursts(instruction, Bursts::Load, in_bytes(to), from)
-      .for_each([&](const TileView& part, const Matrix& global) {
-        if (note_load(to, part, global)) return show_load(monitor, part, global, pad.has_value());
-        settle_loads_under(to);
-        load_part(monitor, part, global, pad);
-      });
-}
-
 }  // namespace
 
 void check_strides(const Instruction& instruction, const GlobalView& tensor) {
@@ -108,9 +98,14 @@ void load(const Instruction& instruction, const TileView& to, const GlobalView& 
   CoreMonitor* const monitor = begin<MatUse::Notes>(instruction, PIPE_MTE2, {none_of(to)});
   const std::optional<uint64_t> pad = block_pad(instruction, to);
   if (is_plain(to, from)) return load_part(monitor, to, rows_of(from), pad);
-  if (to.location == TileType::Mat) return load_mat(instruction, monitor, to, from, pad);
-  Bursts(instruction, Bursts::Load, in_bytes(to), from)
-      .for_each([&](const TileView& part, const Matrix& global) { load_part(monitor, part, global, pad); });
+  const auto load_burst = [&](const TileView& part, const Matrix& global) {
+    if (to.location == TileType::Mat) {
+      if (note_load(to, part, global)) return show_load(monitor, part, global, pad.has_value());
+      settle_loads_under(to);
+    }
+    load_part(monitor, part, global, pad);
+  };
+  Bursts(instruction, Bursts::Load, in_bytes(to), from).for_each(load_burst);
 }
 
 // A line of scales is a row of the left operand's or a column of the right one's. The engine takes each pair
