@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cube.h"
+#include "tiling.h"
 
 // The size of `count` pieces that are as alike as whole boxes let them be.
 AICORE inline int64_t even_piece(int64_t total, int64_t count, int64_t box) {
@@ -36,9 +37,11 @@ AICORE void linear_tiles(ts::In<T> x, ts::In<T> weights, Result y) {
 
 template <AtomicType kStore, class T, class Result>
 AICORE void linear(ts::In<T> x, ts::In<T> weights, Result y) {
-  if (x.shape(0) <= FewRows<T>::kRows) {
-    linear_tiles<FewRows<T>, kStore>(x, weights, y);
-  } else {
+  if (x.shape(0) > kFewRows) {
     linear_tiles<ManyRows<T>, kStore>(x, weights, y);
+  } else if (x.shape(1) <= width) {
+    linear_tiles<FewRows<T, width>, kStore>(x, weights, y);
+  } else {
+    linear_tiles<FewRows<T, inner>, kStore>(x, weights, y);
   }
 }

@@ -11,14 +11,3 @@ constexpr int kBand = 4;
 constexpr int kChunk = 2048;
 constexpr int kSoftmaxBand = 8;
 constexpr int kNormBand = 16;  // Rows that are worth a block, which must first load the gain.
-
-// The rows and outputs of one product of a linear layer, and how deep each of its steps is.
-template <class Weight>
-struct FewRows {  // Bound by memory, so a step fills Right with long runs of a few rows of weights.
-  static constexpr int kRows = 16, kCols = 64 / sizeof(Weight), kDepth = 1024;
-};
-
-template <class Weight>
-struct ManyRows {  // Bound by the cube, so a step fills half of each of its buffers.
-  static constexpr int kRows = 128, kCols = 128, kDepth = 256 / sizeof(Weight);
-};

@@ -9,11 +9,10 @@
 
 #include "element.h"
 #include "sizes.h"
+#include "tiling.h"
 
 TILESTITCH_CONSTANT(int, layers, 30);
 TILESTITCH_CONSTANT(int, vocabulary, 49152);
-TILESTITCH_CONSTANT(int, width, 576);
-TILESTITCH_CONSTANT(int, inner, 1536);  // The MLP's hidden layer.
 TILESTITCH_CONSTANT(int, heads, 9);
 TILESTITCH_CONSTANT(int, kv_heads, 3);
 TILESTITCH_CONSTANT(int, head_size, 64);

@@ -43,9 +43,15 @@ class Projector {
 
   // As linear.h cuts y.
   template <class T>
-  static int64_t tiles_of(const ts::Tensor<T>& y) {
-    if (y.shape(0) <= FewRows<Weight>::kRows) return 2 * pieces(y.shape(1), 2 * FewRows<Weight>::kCols);
-    return pieces(y.shape(0), ManyRows<Weight>::kRows) * 2 * pieces(y.shape(1), 2 * ManyRows<Weight>::kCols);
+  int64_t tiles_of(const ts::Tensor<T>& y) const {
+    if (y.shape(0) > kFewRows) return tiles_with<ManyRows<Weight>>(y);
+    return x_.shape(1) <= width ? tiles_with<FewRows<Weight, width>>(y)
+                                : tiles_with<FewRows<Weight, inner>>(y);
+  }
+
+  template <class Tiling, class T>
+  static int64_t tiles_with(const ts::Tensor<T>& y) {
+    return pieces(y.shape(0), Tiling::kRows) * 2 * pieces(y.shape(1), 2 * Tiling::kCols);
   }
 
   void project(const Linear& layer, const ts::Tensor<float>& y, const char* linear,
