@@ -2,6 +2,8 @@
 
 #include "tiles/simd/panels.inc"
 #include "tiles/simd/words.inc"
+// It needs the formats.
+#include "tiles/simd/dots.inc"
 
 // The scalar loops are a last resort, and are kept short.
 constexpr int kWideVectors = HWY_TARGET == HWY_SCALAR ? 1 : 4;
@@ -249,11 +251,16 @@ HWY_NOINLINE void stream_strips(const Product& given, Lookahead& lookahead) {
   lookahead = ahead;
 }
 
-template <class Format>
+template <class Format, int kRows = kMostStreamedRows>
 void multiply_columns(const Product& product, Lookahead& ahead) {
-  constexpr decltype(&stream_strips<Format, 1>) kByRows[kMostStreamedRows] = {
-      stream_strips<Format, 1>, stream_strips<Format, 2>, stream_strips<Format, 3>, stream_strips<Format, 4>};
-  kByRows[product.m - 1](product, ahead);
+  if constexpr (kRows > 1) {
+    if (product.m < kRows) return multiply_columns<Format, kRows - 1>(product, ahead);
+  }
+  if constexpr (std::is_same_v<typename Format::Tag, Ints> && kRows <= kMostDotRows) {
+    dot_columns<Format, kRows>(product, ahead);
+  } else {
+    stream_strips<Format, kRows>(product, ahead);
+  }
 }
 
 template <class Format>
