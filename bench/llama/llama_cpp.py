@@ -12,6 +12,7 @@ RELEASED = ROOT / "build" / "llama.cpp" / "conda-forge"
 NATIVE = Path(os.environ.get("LLAMA_CPP_BUILD", RELEASED))
 NAME = "conda-forge's llama.cpp" if NATIVE == RELEASED else "llama.cpp"
 PROBE_PROMPT, PROBE_GENERATED = 64, 2
+RUNS = 4  # Of each build for one time: half of them with flash attention.
 
 
 def run_tool(tool: Path, *arguments: object) -> str:
@@ -45,6 +46,6 @@ class LlamaCpp:
 
     def _time(self, build: Path, prompt: int, generated: int, depth: int, flash: list[int]) -> float:
         work = ["--n-prompt", prompt, "--n-gen", generated, "--n-depth", depth]
-        trials = ["--flash-attn", ",".join(map(str, flash)), "--repetitions", 2]
+        trials = ["--flash-attn", ",".join(map(str, flash)), "--repetitions", RUNS // 2]
         tests = json.loads(run_tool(build / "bin" / "llama-bench", *self._common, *work, *trials))
         return min(min(test["samples_ns"]) for test in tests) * 1e-9

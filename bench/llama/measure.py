@@ -15,7 +15,7 @@ from weights import Checkpoint
 
 import tilestitch as ts
 from llama.gguf_file import converted
-from llama.llama_cpp import NAME, LlamaCpp
+from llama.llama_cpp import NAME, RUNS, LlamaCpp
 from llama.pytorch import PyTorch
 
 THREADS = len(os.sched_getaffinity(0))
@@ -42,9 +42,9 @@ def random_prompt(length: int) -> list[int]:
 
 
 def decode_seconds(model: Llama, lengths: tuple[int, ...]) -> float:
-    """For each step, in the better of two runs, as for llama.cpp. The choice of the token is included."""
+    """For each step, in the best of as many runs as llama.cpp has. The choice of the token is included."""
     best = math.inf
-    for _ in range(2):
+    for _ in range(RUNS):
         steps = model.generate([random_prompt(length) for length in lengths])
         next(steps)
         start = time.perf_counter()
@@ -90,9 +90,9 @@ def first_token(model: Llama, prompt: list[int]) -> None:
 
 def prefill(length: int, rivals: dict[str, tuple[Llama, LlamaCpp]], torch: PyTorch) -> Iterator[Figure]:
     prompt = random_prompt(length)
-    [torch_seconds] = best_seconds(partial(torch.prefill, prompt), rounds=1)
+    [torch_seconds] = best_seconds(partial(torch.prefill, prompt), rounds=1, calls=RUNS)
     for kind, (model, peer) in rivals.items():
-        [seconds] = best_seconds(partial(first_token, model, prompt), rounds=1, rest=REST)
+        [seconds] = best_seconds(partial(first_token, model, prompt), rounds=1, rest=REST, calls=RUNS)
         peer_seconds = peer.prefill_seconds(length)
         yield Figure(
             f"Prefill of {length} tokens, {kind}",
