@@ -9,5 +9,7 @@ constexpr int kMostStride = 65535;  // Between the rows of a load into Mat, on a
 // An elementwise kernel takes a band of rows and a chunk of columns at once.
 constexpr int kBand = 4;
 constexpr int kChunk = 2048;
-constexpr int kSoftmaxBand = 8;
 constexpr int kNormBand = 16;  // Rows that are worth a block, which must first load the gain.
+
+// A step of the softmax takes so many scores, in rows of one of two lengths.
+constexpr int kScoresInStep = 8192, kShortScores = 256, kLongScores = 1024;

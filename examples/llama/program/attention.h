@@ -17,7 +17,8 @@ inline void attend_heads(ts::Graph& g, const ts::Tensor<Element>& queries, const
   auto scores = g.temp<float>({queries.shape(0), queries.shape(1), rows, longest});
   auto weights = g.temp<Element>({queries.shape(0), queries.shape(1), rows, longest});
   g.kernel("score").blocks(matrices * parts)(queries, cache.keys, pages, last, scores);
-  on_vectors(g, "softmax", matrices * pieces(rows, kSoftmaxBand))(scores, last, causal, weights);
+  const int64_t band = kScoresInStep / (longest <= kShortScores ? kShortScores : kLongScores);
+  on_vectors(g, "softmax", matrices * pieces(rows, band))(scores, last, causal, weights);
   g.kernel("weigh").blocks(matrices)(weights, cache.values, pages, last, mixed);
 }
 

@@ -3,13 +3,15 @@
 #include "paged.h"
 #include "vector.h"
 
-constexpr int kRun = 1024;  // Columns in one step. A longer row is read twice.
-constexpr int kRunBytes = kSoftmaxBand * kRun * sizeof(float), kSlotBytes = 2 * kRunBytes;
-using Run = Vec<float, kSoftmaxBand, kRun>;
-using Statistic = PerRow<kSoftmaxBand>;
+constexpr int kRunBytes = kScoresInStep * sizeof(float), kSlotBytes = 2 * kRunBytes;
 
 // The rows of one band.
+template <int kRows>
 class Band {
+  static constexpr int kRun = kScoresInStep / kRows;  // Columns in one step. A longer row is read twice.
+  using Run = Vec<float, kRows, kRun>;
+  using Statistic = PerRow<kRows>;
+
  public:
   AICORE Band(Matrix<float> scores, int64_t seen_by_first)
       : scores_(scores), rows_(scores.GetShape(3)), length_(scores.GetShape(4)), seen_(seen_by_first) {}
@@ -88,7 +90,7 @@ class Band {
   // Ends the step.
   AICORE void divide_and_store(Steps& steps, Matrix<Element>& weights, int64_t col) {
     const int64_t cols = run_.GetValidCol();
-    auto result = place<Vec<Element, kSoftmaxBand, kRun>>(slot_ + kRunBytes, rows_, cols);
+    auto result = place<Vec<Element, kRows, kRun>>(slot_ + kRunBytes, rows_, cols);
     TROWEXPANDDIV(run_, run_, sum_.column);
     pipe_barrier(PIPE_V);
     convert(result, run_);
@@ -108,17 +110,26 @@ class Band {
   Statistic new_maximum_ = statistic(2), new_sum_ = statistic(3);
 };
 
-TILESTITCH_KERNEL(ts::In<float> scores, ts::In<int32_t> last, bool causal, ts::Out<Element> weights) {
-  const int64_t height = scores.shape(2), bands = pieces(height, kSoftmaxBand);
+template <int kRows>
+AICORE void softmax(ts::In<float> scores, ts::In<int32_t> last, bool causal, ts::Out<Element> weights) {
+  const int64_t height = scores.shape(2), bands = pieces(height, kRows);
   const Range mine = share(scores.shape(0) * scores.shape(1) * bands);
   Steps steps(kSlotBytes);
   for (int64_t number = mine.begin; number < mine.end; ++number) {
     const Head head(number / bands, scores.shape(1));
-    const int64_t row = number % bands * kSoftmaxBand, rows = smaller(height - row, kSoftmaxBand);
+    const int64_t row = number % bands * kRows, rows = smaller(height - row, kRows);
     const int64_t length = head.length(last);
     Matrix<float> from(head.in(scores) + row * scores.stride(2), {rows, length}, {scores.stride(2)});
     Matrix<Element> to(head.in(weights) + row * weights.stride(2), {rows, length}, {weights.stride(2)});
-    Band(from, causal ? length - height + row + 1 : length).write(steps, to);
+    Band<kRows>(from, causal ? length - height + row + 1 : length).write(steps, to);
   }
   steps.finish();
+}
+
+TILESTITCH_KERNEL(ts::In<float> scores, ts::In<int32_t> last, bool causal, ts::Out<Element> weights) {
+  if (scores.shape(3) <= kShortScores) {
+    softmax<kScoresInStep / kShortScores>(scores, last, causal, weights);
+  } else {
+    softmax<kScoresInStep / kLongScores>(scores, last, causal, weights);
+  }
 }

@@ -89,7 +89,8 @@ class Multiplication {
   }
 
   Size panel_size() const {
-    if (streams_columns_) return {product_.k, 32};
+    // A panel of short columns takes more of them, to be worth its setting up.
+    if (streams_columns_) return {product_.k, product_.k * b_.size <= 256 ? 128 : 32};
     if (!sweeps_) return {kPanelWords * per_word_ / (expands_ ? loops_.steps : 1), simd_.panel_columns};
     const int least_words = std::max(4, kLeastSweepRows / per_word_);
     const int cols = round_up(product_.n, 16);
