@@ -206,7 +206,7 @@ bool LocalScheduler::steal(LocalScheduler& other, size_t most, bool only_awaited
   size_t wanted = std::min(most, (queue->pieces() + 1) / 2);
   // Neighbouring blocks mostly read neighbouring memory, so each core should have one run of them.
   if (queue->first_has_pieces()) {
-    fresh_[fresh_count_++] = queue->pop_later_half();
+    fresh_[fresh_count_++] = queue->pop_later_run();
     wanted = 0;
   }
   while (wanted > 0 && fresh_count_ < fresh_.size()) {

@@ -46,8 +46,12 @@ class ReadyQueue {
 
   bool first_has_pieces() const { return pieces_of(entries_[0]) > 1; }
 
-  // The later half of the first task's blocks.
-  Work pop_later_half() {
+  // The next task if that has several pieces too, and otherwise the later half of the first one's blocks.
+  Work pop_later_run() {
+    if (entries_.size() > 1 && pieces_of(entries_[1]) > 1) {
+      std::swap(entries_[0], entries_[1]);
+      return pop(SIZE_MAX);
+    }
     Work& entry = entries_[0];
     Work work = entry;
     entry.end_block = work.first_block = work.end_block - work.blocks() / 2;

@@ -100,6 +100,17 @@ TEST_F(Schedulers, AThiefTakesTheLaterBlocksAndTheLastBlockEndsTheTask) {
   EXPECT_THAT(drain(other_), ElementsAre(1));
 }
 
+TEST_F(Schedulers, AThiefTakesAnotherTaskWholeBeforeItSplitsOne) {
+  add({}, 4);
+  add({}, 3);
+  one_.admit(2);
+  one_.share();
+  ASSERT_TRUE(other_.steal(one_, 1, /*only_awaited=*/false));
+  EXPECT_THAT(drain(other_), ElementsAre(1, 1, 1));
+  EXPECT_THAT(drain(one_), ElementsAre(0, 0, 0, 0));
+  EXPECT_TRUE(scheduler_.all_ended());
+}
+
 TEST_F(Schedulers, SiblingsAreWokenTogetherAndStillWaitForTheirOtherPredecessors) {
   for (const bool fails : {false, true}) {
     const Node barrier = add();
