@@ -92,10 +92,7 @@ const Step& EdgeCache::add(Stitcher& stitcher, const Access* accesses, size_t co
                            size_t after_count) {
   ++task_;
   used_.clear();
-  step_.edges.clear();
-  step_.joins.clear();
-  step_.join_edges.clear();
-  step_.forgotten_edges = 0;
+  clear(step_);
   for (size_t i = 0; i < count; ++i) {
     if (Cursor* cursor = accesses[i].table->cursor) compare(*cursor, accesses[i]);
   }

@@ -61,14 +61,14 @@ class Stitcher::Matcher final : public TableOwner {
   }
 
   const Step& add(const Access* accesses, size_t count, const Node* after, size_t after_count) {
-    begin_step();
+    clear(step_);
     if (!add_tiles(accesses, count)) add_any(accesses, count);
     for (size_t i = 0; i < after_count; ++i) link(after[i], Edge::kExplicit, Mode::Write);
     return step_;
   }
 
   const Step& recall(const Access* accesses, size_t count, Node node) override {
-    begin_step();
+    clear(step_);
     match_any(accesses, count);
     step_.node = node;
     record_any();
@@ -94,13 +94,6 @@ class Stitcher::Matcher final : public TableOwner {
   Node horizon = 0;
 
  private:
-  void begin_step() {
-    step_.edges.clear();
-    step_.joins.clear();
-    step_.join_edges.clear();
-    step_.forgotten_edges = 0;
-  }
-
   // The common case, without the bookkeeping of add_any(): each access is exactly one cell.
   [[gnu::always_inline]] bool add_tiles(const Access* accesses, size_t count) {
     constexpr size_t kMostTiles = 16;

@@ -37,6 +37,14 @@ struct Partition {
   size_t search(int64_t position) const;
 };
 
+// For the next task. Its lists keep their room.
+inline void clear(Step& step) {
+  step.edges.clear();
+  step.joins.clear();
+  step.join_edges.clear();
+  step.forgotten_edges = 0;
+}
+
 // What a table needs from its stitcher.
 class TableOwner : public Joiner {
  public:

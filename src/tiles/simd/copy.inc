@@ -6,8 +6,7 @@
 constexpr int kGroupRows = 8;
 
 HWY_INLINE void fetch_next_group(const uint8_t* address, int64_t pitch) {
-  constexpr int kSecondLevel = 2;
-  __builtin_prefetch(address + kGroupRows * pitch, 0, kSecondLevel);
+  __builtin_prefetch(address + kGroupRows * pitch, 0, Lookahead::kSecondLevel);
 }
 
 struct Overwrite {

@@ -40,7 +40,7 @@ HWY_INLINE void dot_words(IntVector (&sums)[kRows][kDotColumns], Plane a, Plane 
     if constexpr (Format::kSteps == 1) {
       parts[r][0] = hn::BitCast(Ints(), read(a.row(r)));
     } else {
-      // An expanded row goes on with zeros.
+      // What this reads past the row's last word meets only zeros of b.
       hn::LoadInterleaved2(Ints(), reinterpret_cast<const int32_t*>(a.row(r)), parts[r][0], parts[r][1]);
     }
   }
