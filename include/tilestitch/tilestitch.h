@@ -28,7 +28,10 @@ struct DeviceOptions {
   bool emulate = false;        // Run the Ascend back end on the emulated toolkit.
   // The library that installs the runtime on an NPU's AICPU. Empty: ours.
   std::filesystem::path dispatcher = {};
-  bool keep_going = false;  // With `check`: go on after a finding, and fail at the end with them all.
+  bool keep_going = false;   // With `check`: go on after a finding, and fail at the end with them all.
+  bool debug = false;        // Compile unoptimized and with symbols, for a debugger.
+  bool stop_at_nan = false;  // Fail at the first task, in written order, that writes a NaN.
+  bool estimate = false;     // Also work out what a run would take on the chip.
 };
 
 struct LoadOptions : BuildOptions {

@@ -216,7 +216,10 @@ void bind_device(nb::module_& module) {
   nb::class_<DeviceOptions>(module, "DeviceOptions")
       .def(nb::init<int, double, bool, bool, bool, bool>())
       .def_rw("dispatcher", &DeviceOptions::dispatcher)
-      .def_rw("keep_going", &DeviceOptions::keep_going);
+      .def_rw("keep_going", &DeviceOptions::keep_going)
+      .def_rw("debug", &DeviceOptions::debug)
+      .def_rw("stop_at_nan", &DeviceOptions::stop_at_nan)
+      .def_rw("estimate", &DeviceOptions::estimate);
 
   nb::class_<Device>(module, "Device")
       .def(nb::init<std::string_view, const DeviceOptions&>(), CallUnlocked())

@@ -18,6 +18,9 @@ class Device:
         serial: Run one task at a time, in written order.
         deterministic: Accumulate in written order, for the same bits on every run.
         emulate: Run the Ascend back end on the emulated toolkit.
+        debug: Compile unoptimized and with symbols, so that breakpoints hit and tiles print in gdb.
+        stop_at_nan: Fail at the first task, in written order, that writes a NaN.
+        estimate: Also work out what each run would take on the chip.
     """
 
     def __init__(
@@ -31,12 +34,18 @@ class Device:
         serial: bool = False,
         deterministic: bool = False,
         emulate: bool = False,
+        debug: bool = False,
+        stop_at_nan: bool = False,
+        estimate: bool = False,
     ) -> None:
         if not isinstance(name, str):
             raise ArgumentError(f"the device's name must be text such as 'cpu', not {name!r}")
         flags = bool(check), bool(serial), bool(deterministic), bool(emulate)
         options = _native.DeviceOptions(checked_count(threads, "threads"), checked_timeout(timeout), *flags)
         options.keep_going = bool(keep_going)
+        options.debug = bool(debug)
+        options.stop_at_nan = bool(stop_at_nan)
+        options.estimate = bool(estimate)
         self._device = _native.Device(name, options)
 
     def load(

@@ -54,6 +54,9 @@ class Program:
 class DeviceOptions:
     dispatcher: _Path
     keep_going: bool
+    debug: bool
+    stop_at_nan: bool
+    estimate: bool
     def __init__(
         self, threads: int, timeout: float, check: bool, serial: bool, deterministic: bool, emulate: bool, /
     ) -> None: ...

@@ -145,8 +145,8 @@ class CpuProgram final : public device::LoadedProgram {
 std::unique_ptr<device::LoadedProgram> CpuDevice::load(const std::filesystem::path& folder,
                                                        const LoadOptions& options) {
   const bool is_watched = options_.check && can_watch(options);
-  return std::make_unique<CpuProgram>(*this, folder, build(folder, chip_, options, is_watched),
-                                      options.replay, is_watched);
+  return std::make_unique<CpuProgram>(
+      *this, folder, build(folder, chip_, options, is_watched, options_.debug), options.replay, is_watched);
 }
 
 }  // namespace

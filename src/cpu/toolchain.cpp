@@ -48,10 +48,14 @@ compile::Toolchain toolchain_for(ChipId chip) {
 }
 
 compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options,
-                              bool watched) {
+                              bool watched, bool debug) {
   compile::list_kernels(folder);  // The likelier mistake is reported before an absent compiler.
   compile::Toolchain toolchain = toolchain_for(chip);
   if (watched) add_watching(toolchain);
+  if (debug) {
+    for (auto* const commands : {&toolchain.program, &toolchain.cube, &toolchain.vector})
+      commands->compile = commands->compile + Words{"-O0", "-g"};
+  }
   return compile::build_folder(folder, toolchain, options);
 }
 

@@ -10,6 +10,6 @@ compile::Toolchain toolchain_for(ChipId chip);
 
 // A `watched` kernel reports its plain loads and stores to the checker. Throws ArgumentError or CompileError.
 compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options,
-                              bool watched = false);
+                              bool watched = false, bool debug = false);
 
 }  // namespace tilestitch::cpu

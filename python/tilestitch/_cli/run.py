@@ -38,6 +38,9 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     add("--findings", metavar="FILE.json", help="with --check: write all findings")
     add("--serial", action="store_true", help="run one task at a time, in written order")
     add("--deterministic", action="store_true", help="accumulate in written order")
+    add("--debug", action="store_true", help="compile unoptimized and with symbols, for gdb")
+    add("--stop-at-nan", action="store_true", help="fail at the first task that writes a NaN")
+    add("--estimate", action="store_true", help="also work out what the run would take on the chip")
     add("--graph", metavar="FILE.json", help="write the tasks, and each edge with its cause")
     add("--trace", metavar="FILE.json", help="write a timeline for Perfetto")
     add("--report", metavar="FILE.html", help="write a page that shows where the time went")
@@ -66,6 +69,9 @@ def _run(args: argparse.Namespace) -> int:
         serial=args.serial,
         deterministic=args.deterministic,
         emulate=args.emulate,
+        debug=args.debug,
+        stop_at_nan=args.stop_at_nan,
+        estimate=args.estimate,
     )
     with Status("Compiling") as status:
         pins = parse_pins(args.pin)
