@@ -17,7 +17,7 @@ tilestitch_resource(include/tilestitch include/tilestitch)
 # A part can include its own headers, the public ones, and those of the earlier parts that it names.
 tilestitch_part(base)
 tilestitch_part(stitch)
-tilestitch_part(schedule stitch)
+tilestitch_part(schedule base stitch)
 tilestitch_part(run base stitch schedule)
 tilestitch_part(compile base)
 tilestitch_part(specialize base compile)

@@ -85,6 +85,30 @@ class Kernel {
   int64_t blocks_;
 };
 
+// While it lives, tasks and scratch carry its text.
+class [[nodiscard]] Label {
+ public:
+  Label(const Label&) = delete;
+  Label& operator=(const Label&) = delete;
+  ~Label() {
+    if (innermost_ == nullptr) return;
+    *innermost_ = outer_;
+    runtime_->close_label();
+  }
+
+ private:
+  friend class Graph;
+
+  Label(detail::RuntimeApi* runtime, Label*& innermost)
+      : runtime_(runtime), innermost_(&innermost), outer_(innermost) {
+    innermost = this;
+  }
+
+  detail::RuntimeApi* runtime_;
+  Label** innermost_;  // The graph's. Null for a static label, once its run has ended.
+  Label* outer_;
+};
+
 class Graph {
  public:
   using Site = detail::Site;
@@ -92,6 +116,9 @@ class Graph {
   explicit Graph(detail::RuntimeApi* runtime) : runtime_(runtime) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
+  ~Graph() {
+    for (Label* label = innermost_; label != nullptr; label = label->outer_) label->innermost_ = nullptr;
+  }
 
   // The caller's tensor, which no kernel may write.
   template <class T>
@@ -138,6 +165,13 @@ class Graph {
 
   Kernel kernel(std::string_view name, Site site = Site::here()) {
     return Kernel(runtime_->current(), runtime_->kernel(name, site), 1);
+  }
+
+  // auto scope = g.label("layer 3"); names what follows in errors, graphs, traces and the report. Labels
+  // nest.
+  Label label(std::string_view text, Site site = Site::here()) {
+    runtime_->open_label(text, site);
+    return Label(runtime_, innermost_);
   }
 
   // The value of a one-element view, once its writers have ended. Nothing else is waited for.
@@ -202,6 +236,7 @@ class Graph {
   }
 
   detail::RuntimeApi* runtime_;
+  Label* innermost_ = nullptr;
 };
 
 }  // namespace tilestitch

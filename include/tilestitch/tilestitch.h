@@ -14,6 +14,7 @@
 #include <tilestitch/build.h>
 #include <tilestitch/cache.h>
 #include <tilestitch/doctor.h>
+#include <tilestitch/estimate.h>
 #include <tilestitch/number.h>
 #include <tilestitch/specialize.h>
 
@@ -81,6 +82,8 @@ struct RunOptions {
   std::function<void(const std::string& message)> warn;
   // JSON: all that `check` finds. Such a run keeps going.
   std::filesystem::path findings = {};
+  // By the number of a task, a .npz or .safetensors file for its arguments before and after it.
+  std::map<uint64_t, std::filesystem::path> dump = {};
 };
 
 struct Stats {
@@ -89,6 +92,10 @@ struct Stats {
   double seconds = 0;
   bool replayed = false;  // The program's code did not run.
   uint32_t reused = 0;  // Kernel calls that were ordered as before, with no stitching. It stops at its limit.
+
+  // On a device with `estimate`: what the run would take on the chip, and its kernels, the longest first.
+  double estimated_seconds = 0;
+  std::vector<KernelEstimate> estimated_kernels = {};
 };
 
 // Keeps its device alive. Any thread may call it; the runs of one device take turns.

@@ -1,5 +1,6 @@
 // Device, Program and device tensors.
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -129,9 +130,17 @@ nb::dict as_dict(const std::string& parameter, nb::handle mapping) {
   return dict;
 }
 
+std::map<uint64_t, std::filesystem::path> dumps_of(const nb::object& dump) {
+  std::map<uint64_t, std::filesystem::path> files;
+  if (dump.is_none() || nb::try_cast(dump, files)) return files;
+  throw ArgumentError(
+      std::string("dump must be a dict of task numbers and files, as in {3: 'task.npz'}, not ") +
+      nb::repr(dump).c_str());
+}
+
 nb::dict call_with_files(const Program& program, const nb::object& arguments, const nb::object& spare,
                          const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report,
-                         const OptionalPath& findings) {
+                         const OptionalPath& findings, const nb::object& dump) {
   const nb::dict named = as_dict("arguments", arguments);
   const nb::dict rest = spare.is_none() ? nb::dict() : as_dict("spare", spare);
   for (const auto [name, value] : named) {
@@ -143,7 +152,8 @@ nb::dict call_with_files(const Program& program, const nb::object& arguments, co
   return given.run(program, {.graph = graph.value_or(""),
                              .trace = trace.value_or(""),
                              .report = report.value_or(""),
-                             .findings = findings.value_or("")});
+                             .findings = findings.value_or(""),
+                             .dump = dumps_of(dump)});
 }
 
 DeviceTensor upload(const Device& device, nb::handle object) {
@@ -174,6 +184,18 @@ void refuse_array(const DeviceTensor& /*tensor*/, const nb::args& /*dtype*/, con
   throw nb::type_error("this tensor is on a device; use its numpy() to get a copy");
 }
 
+std::optional<double> estimated_seconds(const Stats& stats) {
+  return stats.estimated_kernels.empty() ? std::nullopt : std::optional(stats.estimated_seconds);
+}
+
+nb::str describe_stats(const Stats& stats) {
+  const nb::str estimate = stats.estimated_kernels.empty()
+                               ? nb::str("")
+                               : nb::str(", estimated_seconds={:.3g}").format(stats.estimated_seconds);
+  return nb::str("Stats(tasks={}, edges={}, seconds={:.6f}, replayed={}, reused={}{})")
+      .format(stats.tasks, stats.edges, stats.seconds, stats.replayed, stats.reused, estimate);
+}
+
 Program load(const Device& device, const std::filesystem::path& folder, const BuildOptions& options,
              bool replay) {
   return device.load(folder, {options, replay});
@@ -186,16 +208,33 @@ void bind_device(nb::module_& module) {
   using namespace tilestitch;
   using namespace tilestitch::python;
 
+  nb::class_<KernelEstimate>(module, "KernelEstimate",
+                             "What all the calls of a kernel would take on the chip.")
+      .def_ro("name", &KernelEstimate::name)
+      .def_ro("calls", &KernelEstimate::calls)
+      .def_ro("blocks", &KernelEstimate::blocks)
+      .def_ro("seconds", &KernelEstimate::seconds, "For which some core runs it.")
+      .def_ro("core_seconds", &KernelEstimate::core_seconds, "Summed over its blocks.")
+      .def_ro("bound", &KernelEstimate::bound, "What sets its time.")
+      .def_ro("bytes_loaded", &KernelEstimate::bytes_loaded)
+      .def_ro("bytes_stored", &KernelEstimate::bytes_stored)
+      .def_ro("flops", &KernelEstimate::flops)
+      .def_ro("pipes", &KernelEstimate::pipes, "The share of a block's time for which each works.")
+      .def_ro("buffer_peaks", &KernelEstimate::buffer_peaks, "In bytes.")
+      .def("__repr__", [](const KernelEstimate& kernel) {
+        return nb::str("KernelEstimate(name={!r}, seconds={:.3g}, bound={!r})")
+            .format(kernel.name, kernel.seconds, kernel.bound);
+      });
+
   nb::class_<Stats>(module, "Stats", "Figures of one run.")
       .def_ro("tasks", &Stats::tasks, "Kernel calls.")
       .def_ro("edges", &Stats::edges)
       .def_ro("seconds", &Stats::seconds)
       .def_ro("replayed", &Stats::replayed)
       .def_ro("reused", &Stats::reused)
-      .def("__repr__", [](const Stats& stats) {
-        return nb::str("Stats(tasks={}, edges={}, seconds={:.6f}, replayed={}, reused={})")
-            .format(stats.tasks, stats.edges, stats.seconds, stats.replayed, stats.reused);
-      });
+      .def_prop_ro("estimated_seconds", estimated_seconds, "On the chip. None unless the device estimates.")
+      .def_ro("estimated_kernels", &Stats::estimated_kernels, "The longest first.")
+      .def("__repr__", describe_stats);
 
   nb::class_<DeviceTensor>(module, "DeviceTensor", "A tensor that stays on its device between runs.")
       .def("numpy", download, "A copy in the host's memory.")
@@ -209,8 +248,10 @@ void bind_device(nb::module_& module) {
                       "A loaded program folder. Any thread may call it, for its outputs and in-outs by name.")
       .def("run", call_with_files, "arguments"_a.none(), nb::kw_only(), "spare"_a = nb::none(),
            "graph"_a = nb::none(), "trace"_a = nb::none(), "report"_a = nb::none(), "findings"_a = nb::none(),
+           "dump"_a = nb::none(),
            "As a call, and writes the files that are named, even if the run fails. `spare` holds further "
-           "arguments, which the program need not use.")
+           "arguments, which the program need not use. `dump` names a file for the arguments of each task "
+           "that it numbers.")
       .def_prop_ro("stats", &Program::stats, "Of the last run that succeeded.");
 
   nb::class_<DeviceOptions>(module, "DeviceOptions")

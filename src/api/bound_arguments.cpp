@@ -120,7 +120,7 @@ run::RunResult BoundArguments::run(device::LoadedProgram& program) {
       for (const run::RunResult::Tensor& tensor : result.tensors) write_back(tensor.binding);
       return result;
     } catch (const run::Restart& restart) {
-      if (request.trace != nullptr) *request.trace = {};
+      request.forget_attempt();
       join(restart.binding);
       mark_separated();
     } catch (...) {

@@ -37,7 +37,9 @@ std::unique_ptr<device::Backend> open_backend(const device::DeviceName& name, co
       name.is_cpu ? cpu::open_device(name.chip, options) : ascend::open_device(name.chip, name.id, options);
   backend->checks = options.check;
   backend->keeps_going = options.keep_going;
-  if (options.check && !name.is_cpu) backend->rehearsal = cpu::open_device(name.chip, options);
+  backend->stops_at_nan = options.stop_at_nan;
+  const bool needs_cpu = options.check || options.stop_at_nan || options.estimate;
+  if (needs_cpu && !name.is_cpu) backend->rehearsal = cpu::open_device(name.chip, options);
   return backend;
 }
 

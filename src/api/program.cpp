@@ -57,10 +57,10 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
   if (!options.findings.empty() && !backend.checks)
     throw ArgumentError("findings lists what check finds; open the device with check (--check)");
   Hazards hazards;
+  device::Estimate estimate;
   std::unique_ptr<api::Exports> exports;
-  const bool is_traced = !options.graph.empty() || !options.trace.empty() || !options.report.empty();
-  if (is_traced || !options.findings.empty())
-    exports = std::make_unique<api::Exports>(options, alive->name, hazards);
+  if (api::Exports::are_wanted(options))
+    exports = std::make_unique<api::Exports>(options, alive->name, hazards, estimate);
   const auto report = [&](const RunError& failure) {
     if (exports) exports->write_after(failure);
     pass_on_warnings(hazards, options);
@@ -69,7 +69,9 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
   // Before any argument is copied: an earlier run may still be writing it.
   device::Turn turn = backend.take_turn(options.interrupter);
   api::BoundArguments bound(arguments, backend, *alive->loaded);
-  if (is_traced) bound.request.trace = &exports->trace;
+  if (exports) exports->prepare(bound.request);
+  bound.request.inspection.stops_at_nan = backend.stops_at_nan;
+  bound.request.estimate = &estimate;
   bound.request.hazards = &hazards;
   bound.request.keeps_going = backend.keeps_going || !options.findings.empty();
 
@@ -84,7 +86,7 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
     }
     const int64_t start = schedule::now_nanos();
     run = bound.run(*alive->loaded);
-    nanos = schedule::now_nanos() - start;
+    nanos = schedule::now_nanos() - start - run.untimed_nanos;
   } catch (const RunError& failure) {
     const std::string errors = bound.request.keeps_going ? list_errors(hazards, failure.what()) : "";
     if (!errors.empty()) {
@@ -95,8 +97,7 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
     report(failure);
     throw;
   } catch (const ArgumentError& failure) {
-    if (exports && (!exports->trace.nodes.empty() || !options.findings.empty()))
-      exports->write_after(failure);
+    if (exports && exports->have_content()) exports->write_after(failure);
     throw;
   }
   Results results = bound.collect(run);
@@ -107,10 +108,13 @@ Results Program::operator()(const std::vector<Argument>& arguments, const RunOpt
   {
     const auto reused = static_cast<uint32_t>(std::min<uint64_t>(run.reused, UINT32_MAX));
     const std::lock_guard lock(alive->stats_mutex);
-    alive->stats = {run.tasks, run.edges, static_cast<double>(nanos) * 1e-9, run.replayed, reused};
+    alive->stats = {run.tasks,       run.edges, static_cast<double>(nanos) * 1e-9,
+                    run.replayed,    reused,    estimate.seconds,
+                    estimate.kernels};
   }
   if (exports) exports->write();
   pass_on_warnings(hazards, options);
+  if (exports) exports->check_dumped(run.tasks);
   return results;
 }
 

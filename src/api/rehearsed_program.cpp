@@ -56,7 +56,7 @@ run::RunResult RehearsedProgram::run(const device::RunRequest& request) {
       if (tensor.binding == run::RunResult::kNew) ArrayAccess::adopt(tensor.region, tensor.element);
     }
   }
-  if (request.trace != nullptr) *request.trace = {};
+  request.forget_attempt();
   device::RunRequest unchecked = request;
   std::vector<device::Hazard> repeated;  // By the emulator.
   unchecked.hazards = &repeated;

@@ -11,6 +11,7 @@
 
 #include "ascend/bootstrap.h"
 #include "device/chips.h"
+#include "run/inspector.h"
 #include "run/run.h"
 
 namespace tilestitch::ascend {
@@ -42,6 +43,7 @@ struct AicpuRequest {
   uint64_t program = 0;
   DeviceBytes image{};
   std::vector<run::Binding> bindings;
+  run::Inspection inspection;
   std::vector<uint64_t> closed;  // Ids that will not come again.
 };
 
@@ -57,6 +59,7 @@ struct AicpuReply {
   run::Restart restart{};
   std::vector<uint64_t> unused_chunks;
   std::string trace;
+  std::vector<run::TaskDump> dumps;
 };
 
 inline ErrorCode code_of(const std::exception& error) {
@@ -73,13 +76,20 @@ void transfer(Coder& coder, T& value) {
   } else if constexpr (std::is_same_v<T, schedule::Kernel>) {
     members(value.name, value.signature, value.cube, value.vector, value.moves_tiles);
   } else if constexpr (std::is_same_v<T, AicpuRequest>) {
-    members(value.settings, value.context, value.program, value.image, value.bindings, value.closed);
+    members(value.settings, value.context, value.program, value.image, value.bindings, value.inspection,
+            value.closed);
+  } else if constexpr (std::is_same_v<T, run::Inspection>) {
+    members(value.stops_at_nan, value.dumped_tasks);
+  } else if constexpr (std::is_same_v<T, run::TaskDump>) {
+    members(value.task, value.description, value.arguments);
+  } else if constexpr (std::is_same_v<T, run::DumpedArgument>) {
+    members(value.element, value.region, value.is_tensor, value.before, value.after);
   } else if constexpr (std::is_same_v<T, run::Binding>) {
     members(value.name, value.refusal, value.number, value.is_tensor, value.writable, value.optional,
             value.separated, value.element, value.region);
   } else if constexpr (std::is_same_v<T, AicpuReply>) {
     members(value.outcome, value.error, value.code, value.unfinished, value.result, value.restart,
-            value.unused_chunks, value.trace);
+            value.unused_chunks, value.trace, value.dumps);
   } else if constexpr (std::is_same_v<T, run::RunResult>) {
     members(value.tensors, value.tasks, value.edges, value.reused, value.replayed);
   } else if constexpr (std::is_same_v<T, run::RunResult::Tensor>) {

@@ -7,6 +7,7 @@
 
 #include "base/cpus.h"
 #include "cpu/checked_run.h"
+#include "cpu/estimate/estimator.h"
 #include "cpu/guard/program_guard.h"
 #include "cpu/kernel_runner.h"
 #include "cpu/source_lines.h"
@@ -15,6 +16,8 @@
 #include "cpu/watch/flags.h"
 #include "device/abi_check.h"
 #include "device/host_memory.h"
+#include "schedule/clock.h"
+#include "tiles/check/nan_log.h"
 #include "tiles/cores/hazards.h"
 #include "tiles/simd/instruction_set.h"
 
@@ -31,7 +34,8 @@ class CpuDevice final : public device::Backend {
   CpuDevice(ChipId chip, const DeviceOptions& options)
       : chip_(chip),
         options_(options),
-        runner_(runtime_, thread_count(options), options.serial, options.timeout) {
+        runner_(runtime_, thread_count(options), options.serial, options.timeout),
+        estimator_(chip, runner_.threads()) {
     runtime_.attach(runner_.pool(), memory_);
   }
 
@@ -57,14 +61,27 @@ class CpuDevice final : public device::Backend {
     const GuardedRun guarded{&code, &runtime_.scheduler, request.interrupted};
     ProgramGuard guard(thread, guarded, library);
     run::Options options{.deterministic = options_.deterministic, .invoker = &guard};
-    const auto trace =
-        request.trace != nullptr ? std::make_unique<run::TraceWriter>(*request.trace) : nullptr;
-    if (trace) options.observers.push_back(trace.get());
+    KernelRunner::Records records = {.hazards = &hazards, .trace = request.trace};
+
+    tiles::NanLog nans;
+    std::optional<run::Inspector> inspector;
+    if (request.inspection.is_wanted()) {
+      options.inspector =
+          &inspector.emplace(runtime_, request.inspection, request.dumps, [&] { return nans.take(); });
+      options.observers.push_back(options.inspector);
+      if (request.inspection.stops_at_nan) records.nans = &nans;
+    }
+    const bool estimates = options_.estimate;
+    std::optional<run::TraceWriter> writer;
+    if (request.trace != nullptr || estimates)
+      options.observers.push_back(
+          &writer.emplace(request.trace != nullptr ? *request.trace : estimator_.trace()));
+    if (estimates) records.tallies = estimator_.begin_run(/*in_detail=*/request.trace != nullptr);
     const auto checked = options_.check ? std::make_unique<CheckedRun>(chip_, is_watched) : nullptr;
     if (checked) options.observers.push_back(checked.get());
 
     runtime_.scheduler.take_failure();  // An interrupt may have come just as the last run ended.
-    runner_.begin_run(thread, guarded, request.trace, hazards);
+    runner_.begin_run(thread, guarded, records);
     if (guarded.is_interrupted()) runtime_.scheduler.interrupt();
     run::RunResult result;
     try {
@@ -74,6 +91,8 @@ class CpuDevice final : public device::Backend {
       throw;
     }
     runner_.end_run();
+    writer.reset();
+    if (estimates) *request.estimate = estimator_.finish(program, request.trace);
     return result;
   }
 
@@ -84,6 +103,7 @@ class CpuDevice final : public device::Backend {
   TensorPages tensor_pages_;
   run::Runtime runtime_;
   KernelRunner runner_;
+  Estimator estimator_;
 };
 
 class CpuProgram final : public device::LoadedProgram {
@@ -101,6 +121,9 @@ class CpuProgram final : public device::LoadedProgram {
     user_code_.add(library_.code());
     program_.entry = reinterpret_cast<detail::ProgramEntry>(library_.entry());
     program_.replay = replay;
+    program_.origins.find_stacks_in(
+        library_.code().begin, library_.code().end,
+        [this](const std::vector<uintptr_t>& returns) { return lines_.find_calls(library_, returns); });
     argument_names = binaries_.argument_names;
     for (const compile::KernelBinaries& files : binaries_.kernels) {
       schedule::Kernel& kernel = program_.kernels.emplace_back();
@@ -113,11 +136,28 @@ class CpuProgram final : public device::LoadedProgram {
   }
 
   run::RunResult run(const device::RunRequest& request) override {
-    const tiles::Hazards::Run hazards(hazards_, request.keeps_going, *request.hazards);
-    return device_.run(program_, library_, user_code_, hazards_, is_watched_, request);
+    run::RunResult result;
+    try {
+      const tiles::Hazards::Run hazards(hazards_, request.keeps_going, *request.hazards);
+      result = device_.run(program_, library_, user_code_, hazards_, is_watched_, request);
+    } catch (const Error&) {
+      name_origins(request);
+      throw;
+    }
+    if (request.trace == nullptr && request.hazards->empty()) return result;
+    const int64_t end = schedule::now_nanos();
+    name_origins(request);
+    result.untimed_nanos = schedule::now_nanos() - end;
+    return result;
   }
 
  private:
+  void name_origins(const device::RunRequest& request) {
+    if (request.trace != nullptr) request.trace->name_origins(program_.origins);
+    for (device::Hazard& hazard : *request.hazards)
+      hazard.origin = program_.origins.describe(hazard.scope, hazard.stack);
+  }
+
   uint64_t load_entry(const std::filesystem::path& file, schedule::Kernel& kernel) {
     const std::string label = fmt::format("kernel '{}'", kernel.name);
     const Library& library =
@@ -137,7 +177,7 @@ class CpuProgram final : public device::LoadedProgram {
   const Library library_;
   std::deque<Library> kernel_libraries_;
   UserCode user_code_;
-  KernelLines lines_;
+  FolderLines lines_;
   tiles::Hazards hazards_;
   run::Program program_;
 };

@@ -8,6 +8,7 @@
 #include "cpu/guard/signals.h"
 #include "schedule/clock.h"
 #include "tiles/cores/hazards.h"
+#include "tiles/estimate/tally.h"
 
 namespace tilestitch::cpu {
 namespace {
@@ -39,11 +40,9 @@ void KernelRunner::start_thread(int thread) {
   threads_[static_cast<size_t>(thread)].guarded = &GuardedThread::current();
 }
 
-void KernelRunner::begin_run(GuardedThread& caller, GuardedRun run, run::RunTrace* trace,
-                             tiles::Hazards& hazards) {
-  hazards_ = &hazards;
+void KernelRunner::begin_run(GuardedThread& caller, GuardedRun run, const Records& records) {
   run_ = run;
-  trace_ = trace;
+  records_ = records;
   threads_[0].guarded = &caller;
   if (timeout_ > 0) claim_signal(alarm_signal(), Guard::on_alarm);
 }
@@ -51,11 +50,11 @@ void KernelRunner::begin_run(GuardedThread& caller, GuardedRun run, run::RunTrac
 void KernelRunner::end_run() {
   threads_[0].guarded.store(nullptr, std::memory_order_release);
   launches_.clear();  // Those that a failure left.
-  if (trace_ == nullptr) return;
+  if (records_.trace == nullptr) return;
   for (ThreadState& state : threads_) {
     const auto slices = std::exchange(state.slices, {});
-    trace_->cores.push_back(fmt::format("thread {}", index_of(state)));
-    trace_->slices.insert(trace_->slices.end(), slices.begin(), slices.end());
+    records_.trace->cores.push_back(fmt::format("thread {}", index_of(state)));
+    records_.trace->slices.insert(records_.trace->slices.end(), slices.begin(), slices.end());
   }
 }
 
@@ -90,7 +89,7 @@ void KernelRunner::run_guarded(Batch& batch, ThreadState& state) {
     return fail(state, schedule::describe_current_exception(), ErrorCode::Exception);
   }
   if (guard.crashed()) {
-    if (const auto stop = hazards_->stop_of(state.work.task->number))
+    if (const auto stop = records_.hazards->stop_of(state.work.task->number))
       return fail(state, fmt::format("failed: {}", stop->what()), stop->code());
     return fail(state, guard.describe_crash(), ErrorCode::Crash);
   }
@@ -109,12 +108,12 @@ void KernelRunner::run_all(Batch& batch, ThreadState& state, Guard& guard) {
     // First, since this may cancel the alarm of an interrupt.
     if (timeout_ > 0) guard.start_timeout(std::max<int64_t>(1, static_cast<int64_t>(timeout_ * 1e9)));
     if (scheduler_.failed()) return;
-    if (trace_ != nullptr) {
+    if (records_.trace != nullptr) {
       state.slices.push_back(
           {work.task->number, index_of(state), work.first_block, schedule::now_nanos(), 0});
     }
     run_work(state);
-    if (trace_ != nullptr) state.slices.back().end = schedule::now_nanos();
+    if (records_.trace != nullptr) state.slices.back().end = schedule::now_nanos();
     if (timeout_ > 0) guard.end_timeout();
   }
 }
@@ -130,16 +129,18 @@ void KernelRunner::run_all(Batch& batch, ThreadState& state, Guard& guard) {
   call.arguments = task.words;
   call.blocks = task.blocks;
   call.check = CheckedRun::check_of(task);
-  call.hazards = hazards_;
-  call.task = {kernel.name.c_str(), task.number, task.file, task.line};
+  call.hazards = records_.hazards;
+  call.task = {kernel.name.c_str(), task.number, task.file, task.line, task.scope, task.stack};
+  call.nans = records_.nans;
   call.signature = &kernel.signature;
   call.may_poll = kernel.may_poll;
+  tiles::Tally* const tally = records_.tallies == nullptr ? nullptr : records_.tallies + index_of(state);
   if (call.cores() > 1 || kernel.may_wait || task.together) {
-    run_on_fibres(call, work);
+    run_on_fibres(call, work, tally);
   } else {
     DepthScope::call_user_code(state.guarded.load(std::memory_order_relaxed)->depth, [&] {
       for (int32_t block = work.first_block; block < work.end_block && !scheduler_.failed(); ++block) {
-        tiles::run_block(call, block);
+        tiles::run_block(call, block, tally);
       }
     });
   }
@@ -147,11 +148,12 @@ void KernelRunner::run_all(Batch& batch, ThreadState& state, Guard& guard) {
 }
 
 // Whichever thread comes first may run all the blocks, and the others then find nothing to do.
-void KernelRunner::run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work) {
+void KernelRunner::run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work,
+                                 tiles::Tally* tally) {
   std::unique_lock lock(launches_mutex_);
   SharedLaunch& shared = launches_.try_emplace(work.task, call).first->second;
   lock.unlock();
-  shared.launch.work();
+  shared.launch.work(tally);
 
   lock.lock();
   shared.blocks_left -= work.end_block - work.first_block;

@@ -21,8 +21,18 @@ class KernelRunner final : public BatchRunner {
 
   ThreadPool& pool() { return pool_; }
 
-  // Around each run, on the submitting thread. The trace may be null.
-  void begin_run(GuardedThread& caller, GuardedRun run, run::RunTrace* trace, tiles::Hazards& hazards);
+  // What a run wants to know of its kernels. All but the hazards may be null.
+  struct Records {
+    tiles::Hazards* hazards = nullptr;
+    run::RunTrace* trace = nullptr;
+    tiles::NanLog* nans = nullptr;
+    tiles::Tally* tallies = nullptr;  // One for each thread.
+  };
+
+  size_t threads() const { return threads_.size(); }
+
+  // Around each run, on the submitting thread.
+  void begin_run(GuardedThread& caller, GuardedRun run, const Records& records);
   void end_run();
 
   // Makes every thread look at its guard. Safe in a signal handler.
@@ -49,7 +59,7 @@ class KernelRunner final : public BatchRunner {
   void run_guarded(Batch& batch, ThreadState& state);
   void run_all(Batch& batch, ThreadState& state, Guard& guard);
   void run_work(ThreadState& state);
-  void run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work);
+  void run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work, tiles::Tally* tally);
   void fail(const ThreadState& state, const std::string& reason, ErrorCode code);
   int32_t index_of(const ThreadState& state) const { return static_cast<int32_t>(&state - threads_.data()); }
 
@@ -57,8 +67,7 @@ class KernelRunner final : public BatchRunner {
   const double timeout_;
   std::vector<ThreadState> threads_;
   GuardedRun run_;
-  run::RunTrace* trace_ = nullptr;
-  tiles::Hazards* hazards_ = nullptr;
+  Records records_;
 
   std::mutex launches_mutex_;
   std::map<const schedule::Task*, SharedLaunch> launches_;

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "cpu/library.h"
 #include "device/hazard.h"
@@ -15,13 +16,18 @@ namespace tilestitch::cpu {
 // addr2line.
 std::optional<device::SourceLine> find_source_line(const Library& library, uintptr_t address);
 
-// The same for the kernels of a folder, named as their instructions name them. Any thread may use it.
-class KernelLines {
+// Lines of a folder's code, named as its instructions and calls name them. Any thread may use it.
+class FolderLines {
  public:
-  KernelLines(std::filesystem::path folder, const std::deque<Library>& kernels)
+  FolderLines(std::filesystem::path folder, const std::deque<Library>& kernels)
       : folder_(std::move(folder)), kernels_(kernels) {}
 
+  // In a kernel.
   device::SourceLine find(const void* code);
+
+  // For each return address in the program, the line of the call and those that it was inlined at.
+  std::vector<std::vector<std::string>> find_calls(const Library& program,
+                                                   const std::vector<uintptr_t>& returns) const;
 
  private:
   std::string within_folder(const std::string& file) const;

@@ -41,10 +41,11 @@ compile::Toolchain toolchain_for(ChipId chip) {
       Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
             std::string("-D") + chip_of(chip).pto_macro, "-include", "tilestitch_predefined.h"};
   const Words tiles = linking + Words{tiles_library()};
-  // Line tables tell where a program crashed.
-  return {.program = {common + Words{"-g1"}, linking},
-          .cube = {kernel + Words{"-D__DAV_CUBE__"}, tiles},
-          .vector = {kernel + Words{"-D__DAV_VEC__"}, tiles}};
+  // Line tables tell where a program crashed, and with its frames from where it called a kernel.
+  return {
+      .program = {common + Words{"-g1", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"}, linking},
+      .cube = {kernel + Words{"-D__DAV_CUBE__"}, tiles},
+      .vector = {kernel + Words{"-D__DAV_VEC__"}, tiles}};
 }
 
 compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options,

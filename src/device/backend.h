@@ -11,7 +11,9 @@
 
 #include "base/fork.h"
 #include "device/chips.h"
+#include "device/estimate.h"
 #include "device/hazard.h"
+#include "run/inspector.h"
 #include "run/run.h"
 #include "run/trace.h"
 
@@ -23,6 +25,15 @@ struct RunRequest {
   const std::atomic<bool>* interrupted = nullptr;
   std::vector<Hazard>* hazards = nullptr;  // Gets the run's, even when it fails.
   bool keeps_going = false;                // Past the errors that a check finds.
+  run::Inspection inspection;
+  std::vector<run::TaskDump>* dumps = nullptr;  // Gets those of the inspection, even when the run fails.
+  Estimate* estimate = nullptr;                 // A device that estimates fills it, unless the run fails.
+
+  // Before the program is run again.
+  void forget_attempt() const {
+    if (trace != nullptr) trace->clear();
+    if (dumps != nullptr) dumps->clear();
+  }
 };
 
 class LoadedProgram {
@@ -108,7 +119,9 @@ class Backend {
   // Set as the device is opened.
   bool checks = false;
   bool keeps_going = false;
-  std::unique_ptr<Backend> rehearsal;  // Of a checked NPU: the CPU device that checks for it, in its turn.
+  bool stops_at_nan = false;
+  // Of an NPU: the CPU device that checks, estimates or follows a NaN for it, in its turn.
+  std::unique_ptr<Backend> rehearsal;
 
  private:
   std::timed_mutex turn_;

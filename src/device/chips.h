@@ -55,6 +55,23 @@ struct Chip {
     constexpr uint32_t clusters() const { return dies * clusters_per_die; }
   };
 
+  // What the estimate assumes of one part. docs/estimate.md gives the source of each figure. Times are in
+  // cycles, and rates in bytes for each cycle.
+  struct Timing {
+    const char* part;
+    double hz;
+    int32_t clusters;
+    int32_t l2_mib;
+    double hbm_rate, l2_rate;  // For each cluster; all cores share the sum.
+
+    // Of one core's pipes.
+    double load_vec_rate, load_mat_rate, store_rate, store_acc_rate;
+    double left_rate, right_rate, move_rate;  // The last is for other moves within a cluster.
+    double memory_latency;
+    double cluster_flag_latency;
+    double float_box_cycles;  // A product of 16 x 32 bytes by 32 bytes x 16 takes 1 for other types.
+  };
+
   const char* name;        // Also that of its NPU device.
   const char* cpu_device;  // The CPU device that follows its rules.
   const char* pto_macro;
@@ -62,6 +79,7 @@ struct Chip {
   int32_t buffer_kib[9];  // Vec, Mat, Left, Right, Acc, Bias, Scaling, ScaleLeft, ScaleRight.
   Isa isa;
   Hardware hardware;
+  Timing timing;
 };
 
 // Before C++20, designators are an extension.
@@ -95,7 +113,23 @@ __extension__ inline constexpr Chip kChips[] = {
                   .task_register = 0xA0,
                   .state_register = 0x4C8,
                   .fast_path_register = 0x18,
-                  .has_sync_base = true}},
+                  .has_sync_base = true},
+     .timing = {.part = "Ascend 910B1",
+                .hz = 1.85e9,
+                .clusters = 24,
+                .l2_mib = 192,
+                .hbm_rate = 32,
+                .l2_rate = 110,
+                .load_vec_rate = 128,
+                .load_mat_rate = 78,
+                .store_rate = 64,
+                .store_acc_rate = 81,
+                .left_rate = 256,
+                .right_rate = 128,
+                .move_rate = 128,
+                .memory_latency = 264,
+                .cluster_flag_latency = 264,
+                .float_box_cycles = 2}},
     {.name = "a5",
      .cpu_device = "cpu-a5",
      .pto_macro = "PTO_NPU_ARCH_A5",
@@ -125,7 +159,23 @@ __extension__ inline constexpr Chip kChips[] = {
                   .task_register = 0xD0,
                   .state_register = 0x5108,
                   .fast_path_register = 0,
-                  .has_sync_base = false}},
+                  .has_sync_base = false},
+     .timing = {.part = "Ascend 950PR",
+                .hz = 1.65e9,
+                .clusters = 32,
+                .l2_mib = 128,
+                .hbm_rate = 31,
+                .l2_rate = 100,
+                .load_vec_rate = 100,
+                .load_mat_rate = 100,
+                .store_rate = 100,
+                .store_acc_rate = 100,
+                .left_rate = 256,
+                .right_rate = 256,
+                .move_rate = 128,
+                .memory_latency = 264,
+                .cluster_flag_latency = 24,
+                .float_box_cycles = 8}},
 };
 
 constexpr const Chip& chip_of(ChipId id) {

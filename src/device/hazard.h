@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "base/origin.h"
+
 namespace tilestitch::device {
 
 // A finding names its rule, and so does a comment that silences it.
@@ -55,6 +57,9 @@ struct Hazard {
   std::string kernel = {};
   uint64_t task = 0;
   SourceLine call = {};
+  uint32_t scope = 0;  // From these two the device fills in `origin`.
+  uint16_t stack = 0;
+  Origin origin = {};
 
   std::string allowed_because = {};  // Not empty if a comment silences it.
   bool is_new = true;                // No earlier run of the program had it.
@@ -68,7 +73,7 @@ struct Hazard {
   std::string text() const {
     if (kernel.empty()) return cause();
     return "kernel '" + kernel + "' (task " + std::to_string(task) + ", called at " + call.text() +
-           "): " + cause();
+           origin.text() + "): " + cause();
   }
 };
 

@@ -25,7 +25,8 @@ struct Buffer : detail::Handle {
   size_t live_index = 0;  // In Runtime::live_buffers.
   Region whole{};
   Site site;
-  std::string name;  // Empty for scratch.
+  std::string name;                    // Empty for scratch.
+  const std::string* label = nullptr;  // Under which it was made.
 };
 
 inline Buffer& buffer_of(const detail::TensorView& view) {

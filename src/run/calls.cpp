@@ -5,6 +5,7 @@
 #include <tilestitch/error.h>
 
 #include "run/capture/graph_capture.h"
+#include "run/inspector.h"
 #include "run/program_run.h"
 #include "run/scalar.h"
 #include "stitch/table.h"
@@ -131,13 +132,20 @@ inline void ProgramRun::submit_call(const Kernel& kernel, int64_t blocks, const 
   submission.operands = operands;
   submission.operand_count = operand_count;
   submission.blocks = static_cast<int32_t>(blocks);
+  submission.stack = stack_;
   submission.site = site;
+  if (inspector_ != nullptr) return inspector_->submit(submitter_, submission);
   submitter_.submit(submission);
 }
 
 void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArgument* arguments,
                              uint32_t count, Site site) {
-  serve(site, [&] { submit_call(*kernel, blocks, arguments, count, site); });
+  const void* const frame = __builtin_frame_address(0);
+  serve(site, [&] {
+    stack_ = program_.origins.stack_of(frame);
+    submit_call(*kernel, blocks, arguments, count, site);
+    stack_ = 0;
+  });
 }
 
 detail::TaskId ProgramRun::submit(const detail::Submission& submission) {
@@ -187,14 +195,26 @@ void ProgramRun::describe_call(const detail::Body& body) {
 
 bool ProgramRun::can_capture(const detail::Body& body) const {
   if (submitter_.capture != nullptr) return false;  // The call simply becomes part of that one.
+  if (inspector_ != nullptr) return false;
   return std::none_of(body.arguments, body.arguments + body.argument_count, [](const CallArgument& argument) {
     return argument.view != nullptr && !is_live(*argument.view);
   });
 }
 
-// The body is called outside serve(), since a std::bad_alloc of its own leaves the runtime whole.
+// The function is a scope, since its graph may be played for another caller.
 void ProgramRun::call_body(const detail::Body& body) {
   const auto inside = DepthScope::runtime(invoker_.depth);
+  const void* const frame = __builtin_frame_address(0);
+  serve(last_site_, [&] { submitter_.open_scope("", program_.origins.stack_of(frame)); });
+  struct Opened {
+    ProgramRun& run;
+    ~Opened() { run.close_label(); }
+  } const opened{*this};
+  run_body(body);
+}
+
+// The body is called outside serve(), since a std::bad_alloc of its own leaves the runtime whole.
+void ProgramRun::run_body(const detail::Body& body) {
   std::unique_ptr<GraphCapture> capture;
   GraphCache::Key key;
   const bool played = serve(last_site_, [&] {

@@ -27,6 +27,9 @@ class Observer {
   // For each node except those that only return scratch. At most one observer may return an attachment,
   // which the device then finds in the task's extras.
   virtual void* on_node(const NodeNote& note) = 0;
+
+  // The program submits nothing more until the last node has ended.
+  virtual void on_wait() {}
 };
 
 using Observers = std::vector<Observer*>;

@@ -64,6 +64,7 @@ struct Program {
   std::map<std::array<const Kernel*, 3>, Kernel> combined;  // By their parts.
   bool replay = false;
 
+  schedule::Origins origins;
   detail::RuntimeApi* runtime = nullptr;  // Of the latest run.
   int64_t task_nanos = schedule::kFirstTaskNanos;
   GraphCache runs{kRunsRecordedInVain};

@@ -45,18 +45,23 @@ ProgramRun::ProgramRun(Runtime& runtime, Program& program, const std::vector<Bin
     : runtime_(runtime),
       program_(program),
       invoker_(options.invoker != nullptr ? *options.invoker : unguarded_),
-      submitter_(runtime, options.observers, options.deterministic),
+      inspector_(options.inspector),
+      submitter_(runtime, program.origins, options.observers, options.deterministic),
       arguments_(bindings, submitter_) {}
 
 RunResult ProgramRun::run() {
+  if (program_.runtime == nullptr) {
+    for (Kernel& kernel : program_.kernels) kernel.origins = &program_.origins;
+  }
   program_.runtime = this;
+  program_.origins.begin_run(__builtin_frame_address(0));
   runtime_.cores->begin_run(program_.task_nanos);
   try {
     serve(last_site_, [this] { submit_all(); });
   } catch (const Cancelled&) {
     // The scheduler has the cause.
   } catch (...) {
-    runtime_.scheduler.fail(std::current_exception());
+    fail(std::current_exception());
   }
   submitter_.finish();
   result_.tasks = submitter_.tasks();
@@ -79,11 +84,34 @@ RunResult ProgramRun::run() {
   return std::move(result_);
 }
 
+void ProgramRun::fail(std::exception_ptr failure) {
+  own_failure_ = failure;
+  runtime_.scheduler.fail(std::move(failure));
+}
+
+bool ProgramRun::is_unwinding() const {
+  return unwound_ && unwound_->site.file == last_site_.file && unwound_->site.line == last_site_.line;
+}
+
+// Such as " (called from program.cpp:40, in 'layer 3')".
+std::string ProgramRun::describe_own_failure() const {
+  const Origin origin =
+      program_.origins.describe(is_unwinding() ? unwound_->scope : submitter_.scope(), stack_);
+  if (!origin.callers.empty()) return " (called" + origin.text() + ")";
+  return origin.label.empty() ? "" : " (in '" + origin.label + "')";
+}
+
 // The program's own exceptions do not get out: their code goes away when it is unloaded.
 void ProgramRun::report(const std::exception_ptr& failure) const {
   const std::string where = last_site_.line == 0 ? "program.cpp" : "after " + describe(last_site_);
+  const auto origin = [&] { return failure == own_failure_ ? describe_own_failure() : ""; };
   try {
     std::rethrow_exception(failure);
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(error.what() + origin(), error.code());
+  } catch (const RunError& error) {
+    if (failure != own_failure_ || error.code() == ErrorCode::Interrupted) throw;
+    throw RunError(error.what() + origin(), error.code());
   } catch (const Error&) {
     throw;
   } catch (const Restart&) {
@@ -94,9 +122,10 @@ void ProgramRun::report(const std::exception_ptr& failure) const {
                        "or use fewer and larger views",
                    ErrorCode::OutOfMemory);
   } catch (const detail::ProgramError& error) {
-    throw RunError(describe(error.site) + ": " + error.text);
+    throw RunError(describe(error.site) + ": " + error.text + origin());
   } catch (...) {
-    throw RunError(where + ": the program " + schedule::describe_current_exception(), ErrorCode::Exception);
+    throw RunError(where + ": the program " + schedule::describe_current_exception() + origin(),
+                   ErrorCode::Exception);
   }
 }
 
@@ -106,7 +135,7 @@ void ProgramRun::refuse_depth() const {
 
 void ProgramRun::submit_all() {
   compare_scalars();
-  if (!program_.replay) return enter_program();
+  if (!program_.replay || inspector_ != nullptr) return enter_program();
   GraphCache::Key key;
   arguments_.describe(key);
   if (GraphCache::Entry* known = program_.runs.find(key)) {
@@ -133,7 +162,7 @@ bool ProgramRun::is_worth_recording(GraphCache& cache, const GraphCache::Key& ke
 void ProgramRun::call_user_code(void (*code)(void*), void* argument) {
   submitter_.check_cancelled();
   if (std::exception_ptr failure = invoker_.call(code, argument)) {
-    runtime_.scheduler.fail(std::move(failure));
+    fail(std::move(failure));
     throw Cancelled{};
   }
 }
@@ -295,6 +324,7 @@ const Kernel* ProgramRun::combine(const Kernel* cube, const Kernel* vector0, con
     const auto known = program_.combined.find(parts);
     if (known != program_.combined.end()) return &known->second;
     Kernel mixed{};
+    mixed.origins = &program_.origins;
     if (cube != nullptr) mixed.cube = cube->cube;
     if (vector0 != nullptr) mixed.vector[0] = vector0->vector[0];
     if (vector1 != nullptr) mixed.vector[1] = vector1->vector[0];
@@ -313,6 +343,28 @@ void ProgramRun::poll() {
     runtime_.cores->poll();
     submitter_.check_cancelled();
   });
+}
+
+void ProgramRun::open_label(std::string_view text, Site site) {
+  serve(site, [&] {
+    constexpr size_t kLongest = schedule::Origins::kLongestLabel;
+    if (program_.origins.label_of(submitter_.scope()).size() + text.size() > kLongest) {
+      throw RunError(describe(site) + ": this label and those around it have more than " +
+                     std::to_string(kLongest) + " bytes; use shorter ones");
+    }
+    unwound_.reset();
+    submitter_.open_scope(text, /*stack=*/0);
+  });
+}
+
+void ProgramRun::close_label() noexcept {
+  const auto inside = DepthScope::runtime(invoker_.depth);
+  if (std::uncaught_exceptions() > 0 && !is_unwinding()) unwound_ = Unwound{submitter_.scope(), last_site_};
+  try {
+    submitter_.close_scope();
+  } catch (const std::bad_alloc&) {
+    submitter_.break_down();
+  }
 }
 
 void ProgramRun::refuse(std::string_view message, Site site) {

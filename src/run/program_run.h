@@ -32,6 +32,8 @@ class ProgramRun final : public detail::RuntimeApi {
   void refresh(const void* address, size_t bytes) override { runtime_.memory->refresh(address, bytes); }
   void poll() override;
   [[noreturn]] void refuse(std::string_view message, Site site) override;
+  void open_label(std::string_view text, Site site) override;
+  void close_label() noexcept override;
 
  private:
   // Each call from the program does its work through this.
@@ -56,6 +58,8 @@ class ProgramRun final : public detail::RuntimeApi {
   void enter_program();
   void call_user_code(void (*code)(void*), void* argument);
   void give_up_capture();
+  bool is_unwinding() const;
+  void run_body(const detail::Body& body);
   void submit_call(const Kernel& kernel, int64_t blocks, const detail::CallArgument* arguments,
                    uint32_t count, Site site);
   bool can_capture(const detail::Body& body) const;
@@ -64,6 +68,8 @@ class ProgramRun final : public detail::RuntimeApi {
   void add_result(const Buffer& buffer, Element element, size_t binding);
   void add_in_out(const Buffer& buffer, Element element);
   void describe_call(const detail::Body& body);
+  void fail(std::exception_ptr failure);
+  std::string describe_own_failure() const;
   [[noreturn]] void report(const std::exception_ptr& failure) const;
 
   Runtime& runtime_;
@@ -71,6 +77,7 @@ class ProgramRun final : public detail::RuntimeApi {
   RuntimeDepth unwatched_depth_{0};
   Invoker unguarded_{unwatched_depth_};
   Invoker& invoker_;
+  Inspector* const inspector_;
   Submitter submitter_;
   Arguments arguments_;
   RunResult result_;
@@ -78,6 +85,16 @@ class ProgramRun final : public detail::RuntimeApi {
   std::vector<Declaration> declarations_;  // Kept only for replay.
   size_t adopted_ = 0;
   Site last_site_{"program.cpp", 0};
+  schedule::StackId stack_ = 0;  // During a kernel call.
+
+  // The innermost scope that an exception has closed, and the last site then. If the program has called the
+  // runtime since, it has caught that exception.
+  struct Unwound {
+    schedule::ScopeId scope;
+    Site site;
+  };
+  std::optional<Unwound> unwound_;
+  std::exception_ptr own_failure_;  // The program's, rather than a task's.
   bool has_new_scalars_ = false;
   GraphCache::Key key_;
   std::vector<const detail::TensorView*> bases_;

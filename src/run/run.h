@@ -8,6 +8,8 @@
 
 namespace tilestitch::run {
 
+class Inspector;
+
 // How the program's own code is called. A device may override it, to catch faults there.
 class Invoker {
  public:
@@ -29,6 +31,7 @@ struct Options {
   bool deterministic = false;
   Observers observers;
   Invoker* invoker = nullptr;
+  Inspector* inspector = nullptr;  // With one, no graph is recorded or played.
 };
 
 struct RunResult {
@@ -47,6 +50,7 @@ struct RunResult {
   uint64_t edges = 0;
   uint64_t reused = 0;
   bool replayed = false;
+  int64_t untimed_nanos = 0;  // What the device then spent on the trace.
 };
 
 size_t output_bytes(const Region& region);

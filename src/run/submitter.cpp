@@ -16,14 +16,26 @@ constexpr Region kUsersRegion{0, 1, 0, {}, {}};
 
 }  // namespace
 
-Submitter::Submitter(Runtime& runtime, const Observers& observers, bool deterministic)
+Submitter::Submitter(Runtime& runtime, schedule::Origins& origins, const Observers& observers,
+                     bool deterministic)
     : runtime_(runtime),
       queue_(runtime.queue),
+      origins_(origins),
       observers_(observers),
       deterministic_(deterministic),
       first_node_(queue_.size()) {
   if (!runtime_.stitcher) runtime_.stitcher.emplace(first_node_);
   runtime_.stitcher->forget_before(0);
+}
+
+void Submitter::open_scope(std::string_view label, schedule::StackId stack) {
+  if (capture != nullptr) capture->on_open(label, stack);
+  scope_ = origins_.open(scope_, label, stack);
+}
+
+void Submitter::close_scope() {
+  scope_ = origins_.outer_of(scope_);
+  if (capture != nullptr) capture->on_close();
 }
 
 void Submitter::use(stitch::EdgeCache& edge_cache) {
@@ -42,6 +54,7 @@ Buffer& Submitter::new_buffer(const Region& whole, Site site) {
   buffer.whole = whole;
   buffer.site = site;
   buffer.name.clear();
+  buffer.label = &origins_.label_of(scope_);
   runtime_.live_buffers.push_back(&buffer);
   return buffer;
 }
@@ -138,6 +151,7 @@ const stitch::Step& Submitter::stitch(const Submission& submission, const stitch
     bare.operands = submission.operands;
     bare.operand_count = submission.operand_count;
     bare.site = submission.site;
+    bare.stack = submission.stack;
     const stitch::Edge* edges = &step.join_edges[join.first_edge];
     append_node(bare, edges, join.edge_count);
     if (observed()) observe_stitched(bare, edges, join.edge_count, operand_of);
@@ -188,6 +202,7 @@ schedule::TaskExtras& Submitter::extras() {
 void Submitter::wait(const Submission& submission) {
   if (capture != nullptr) capture->give_up();  // What the program does next may depend on the data.
   const Node node = submit(submission);
+  for (Observer* observer : observers_) observer->on_wait();
   schedule::Scheduler& scheduler = runtime_.scheduler;
   runtime_.cores->work_until({[&scheduler, node] { return scheduler.has_ended(node); }, node});
   check_cancelled();

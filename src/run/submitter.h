@@ -19,6 +19,8 @@ class Capture {
   virtual void on_buffer(const Buffer& buffer, bool has_values) = 0;
   virtual void on_submission(const detail::Submission& submission) = 0;
   virtual void on_release(const Buffer& buffer) = 0;
+  virtual void on_open(std::string_view label, schedule::StackId stack) = 0;
+  virtual void on_close() = 0;
   virtual void give_up() = 0;
 
  protected:
@@ -30,7 +32,7 @@ struct Cancelled {};
 
 class Submitter {
  public:
-  Submitter(Runtime& runtime, const Observers& observers, bool deterministic);
+  Submitter(Runtime& runtime, schedule::Origins& origins, const Observers& observers, bool deterministic);
   Submitter(const Submitter&) = delete;
   Submitter& operator=(const Submitter&) = delete;
 
@@ -41,6 +43,11 @@ class Submitter {
   uint64_t edges() const { return edges_ - (edge_cache_ != nullptr ? edge_cache_->repeated_edges() : 0); }
   // Tasks that were ordered with no stitching.
   uint64_t reused() const { return reused_; }
+
+  // Tasks and scratch carry the scope that is open: a label, or with none a recorded function.
+  schedule::ScopeId scope() const { return scope_; }
+  void open_scope(std::string_view label, schedule::StackId stack);
+  void close_scope();
 
   // Before any table is opened. Not for an observed run, which must say what operand made each edge.
   void use(stitch::EdgeCache& edge_cache);
@@ -101,6 +108,8 @@ class Submitter {
 
   Runtime& runtime_;
   schedule::TaskQueue& queue_;
+  schedule::Origins& origins_;
+  schedule::ScopeId scope_ = 0;
   stitch::EdgeCache* edge_cache_ = nullptr;
   const Observers& observers_;
   const bool deterministic_;
@@ -135,6 +144,8 @@ inline uint64_t* Submitter::begin_node(const detail::Submission& submission, siz
   task.blocks = submission.blocks;
   task.together = submission.together;
   task.blocks_in_order = false;
+  task.stack = submission.stack;
+  task.scope = scope_;
   if (deterministic_) {
     for (uint32_t i = 0; i < submission.operand_count; ++i) {
       task.blocks_in_order |= submission.operands[i].role == detail::Role::Accum;

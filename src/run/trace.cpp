@@ -23,6 +23,15 @@ void for_each_member(AnyTrace& trace, Transfer& transfer) {
   transfer(trace.slices);
 }
 
+struct Clearer {
+  void operator()(int64_t& value) const { value = 0; }
+
+  template <class Array>
+  void operator()(Array& array) const {
+    array.clear();
+  }
+};
+
 struct Writer {
   std::string bytes;
 
@@ -72,6 +81,33 @@ struct Reader {
 
 }  // namespace
 
+void RunTrace::clear() {
+  Clearer clearer;
+  for_each_member(*this, clearer);
+}
+
+void RunTrace::name_origins(schedule::Origins& origins) {
+  const auto name_of = [this](const std::string& text) {
+    if (text.empty()) return kNone;
+    names.push_back(text);
+    return static_cast<int32_t>(names.size() - 1);
+  };
+  std::unordered_map<uint64_t, const Node*> first_with;
+  for (Node& node : nodes) {
+    const auto [first, is_new] = first_with.try_emplace(uint64_t{node.scope} << 32 | node.stack, &node);
+    if (!is_new) {
+      node.label = first->second->label;
+      node.callers = first->second->callers;
+      continue;
+    }
+    const Origin origin = origins.describe(node.scope, node.stack);
+    std::string callers;
+    for (const std::string& caller : origin.callers) callers += (callers.empty() ? "" : "\n") + caller;
+    node.label = name_of(origin.label);
+    node.callers = name_of(callers);
+  }
+}
+
 std::string RunTrace::to_bytes() const {
   Writer writer;
   for_each_member(*this, writer);
@@ -107,11 +143,13 @@ int32_t TraceWriter::lasting_name(const char* name) {
 
 void TraceWriter::on_buffer(const Buffer& buffer, bool /*has_values*/) {
   const bool is_scratch = buffer.kind == Buffer::Kind::Scratch;
-  const int32_t name =
-      add_name(is_scratch ? "scratch " + std::to_string(scratch_count_++) + " (" + describe(buffer.site) + ")"
-                          : buffer.name);
+  const auto scratch_name = [&] {
+    const Origin origin = {*buffer.label, {}};
+    return "scratch " + std::to_string(scratch_count_++) + " (" + describe(buffer.site) + origin.text() + ")";
+  };
+  const int32_t name = add_name(is_scratch ? scratch_name() : buffer.name);
   tensor_of_buffer_[&buffer] = static_cast<int32_t>(trace_.tensors.size());
-  trace_.tensors.push_back({name, buffer.whole});
+  trace_.tensors.push_back({name, is_scratch, buffer.whole});
 }
 
 void* TraceWriter::on_node(const NodeNote& note) {
@@ -125,6 +163,10 @@ void* TraceWriter::on_node(const NodeNote& note) {
   node.file = lasting_name(task.file);
   node.line = task.line;
   node.blocks = task.blocks;
+  node.label = node.callers = RunTrace::kNone;
+  node.scope = task.scope;
+  node.stack = task.stack;
+  node.blocks_in_order = task.blocks_in_order;
   node.submitted = schedule::now_nanos();
   node.first_operand = trace_.operands.size();
   node.operand_count = static_cast<uint32_t>(note.operand_count);

@@ -15,6 +15,7 @@ struct RunTrace {
 
   struct Tensor {
     int32_t name;
+    bool is_scratch;
     Region whole;
   };
 
@@ -35,6 +36,12 @@ struct RunTrace {
     int32_t file;
     int32_t line;
     int32_t blocks;
+    int32_t label;    // These two are kNone if it has none, or until name_origins().
+    int32_t callers;  // One on each line.
+    schedule::ScopeId scope;
+    schedule::StackId stack;
+    bool blocks_in_order;
+    bool is_awaited;  // By the program, before it submits the next node.
     int64_t submitted;
     uint64_t first_operand;
     uint64_t first_edge;
@@ -61,6 +68,12 @@ struct RunTrace {
   std::vector<Node> nodes;
   std::vector<Slice> slices;
 
+  // Keeps its memory.
+  void clear();
+
+  // Once the run has ended, as it may start a process.
+  void name_origins(schedule::Origins& origins);
+
   // Only the same build can read these bytes. from_bytes() throws RunError if they are cut short.
   std::string to_bytes() const;
   static RunTrace from_bytes(std::string_view bytes);
@@ -74,6 +87,7 @@ class TraceWriter final : public Observer {
 
   void on_buffer(const Buffer& buffer, bool has_values) override;
   void* on_node(const NodeNote& note) override;
+  void on_wait() override { trace_.nodes.back().is_awaited = true; }
 
  private:
   int32_t add_name(std::string name);

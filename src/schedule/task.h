@@ -6,6 +6,7 @@
 #include <tilestitch/detail/program_abi.h>
 #include <tilestitch/stitch.h>
 
+#include "schedule/origins.h"
 #include "schedule/scratch_block.h"
 
 namespace tilestitch::detail {
@@ -17,9 +18,10 @@ struct KernelHandle {
   // A kernel with one vector entry may run on either vector core.
   uint64_t cube = 0;
   uint64_t vector[2] = {};
-  bool may_wait = false;     // For another core.
-  bool may_poll = false;     // Global memory, for what another core writes.
-  bool moves_tiles = false;  // To or from a tensor, whose rows must then be contiguous.
+  bool may_wait = false;                 // For another core.
+  bool may_poll = false;                 // Global memory, for what another core writes.
+  bool moves_tiles = false;              // To or from a tensor, whose rows must then be contiguous.
+  schedule::Origins* origins = nullptr;  // Its program's.
 };
 
 }  // namespace tilestitch::detail
@@ -51,11 +53,13 @@ struct Task {
   int32_t blocks;
   bool together;         // All blocks must have a core at once.
   bool blocks_in_order;  // Each block must end before the next starts.
+  StackId stack;
+  ScopeId scope;
 
   const Node* predecessors() const { return words - predecessor_count; }
 };
 
-// "kernel 'add' (task 3, called at program.cpp:12)"
+// "kernel 'add' (task 3, called at program.cpp:12 from program.cpp:40, in 'layer 3')"
 std::string describe(const Task& task);
 // "program.cpp:12"
 std::string describe(Site site);

@@ -17,7 +17,7 @@ Json text_or_null(const std::string& text) {
 std::string findings_json(const std::vector<device::Hazard>& hazards, const std::string& failure) {
   std::string text = R"({"version": 1, "failure": )" + dump(text_or_null(failure)) + R"(, "findings": [)";
   for (const device::Hazard& hazard : hazards) {
-    append_record(text, {{"rule", name_of(hazard.rule)},
+    const Json record = {{"rule", name_of(hazard.rule)},
                          {"severity", hazard.is_error ? "error" : "warning"},
                          {"at", line_json(hazard.at)},
                          {"other", line_json(hazard.other)},
@@ -25,7 +25,8 @@ std::string findings_json(const std::vector<device::Hazard>& hazards, const std:
                          {"task", hazard.task},
                          {"call", line_json(hazard.call)},
                          {"message", hazard.message},
-                         {"allowed", text_or_null(hazard.allowed_because)}});
+                         {"allowed", text_or_null(hazard.allowed_because)}};
+    append_record(text, with_origin(record, hazard.origin));
   }
   return text + "\n]}\n";
 }

@@ -9,10 +9,11 @@ std::string graph_json(const RunView& run) {
   std::string text = R"({"version": 1, "tasks": [)";
   for (size_t node = 0; node < trace.nodes.size(); ++node) {
     const RunTrace::Node& task = trace.nodes[node];
-    append_record(text, {{"id", run.id_of(node)},
+    const Json record = {{"id", run.id_of(node)},
                          {"kernel", task.kernel == RunTrace::kNone ? Json() : Json(trace.names[task.kernel])},
                          {"blocks", task.blocks},
-                         {"site", run.site_of(node)}});
+                         {"site", run.site_of(node)}};
+    append_record(text, with_origin(record, run.origin_of(node)));
   }
   text += "\n], \"edges\": [";
   for (size_t node = 0; node < trace.nodes.size(); ++node) {

@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/origin.h"
+
 namespace tilestitch::show {
 
 using Json = nlohmann::ordered_json;
@@ -12,6 +14,13 @@ using Json = nlohmann::ordered_json;
 // Names come from files and need not be UTF-8.
 inline std::string dump(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// A record has these only if they are not empty.
+inline Json with_origin(Json record, const Origin& origin) {
+  if (!origin.label.empty()) record["label"] = origin.label;
+  if (!origin.callers.empty()) record["callers"] = origin.callers;
+  return record;
 }
 
 // Appends to a text that ends within an array.

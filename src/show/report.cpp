@@ -1,9 +1,11 @@
-// Fills page/report.html with the run. page/report.js says how the data is laid out.
+// Fills page/report.html with the run. The page's scripts say how the data is laid out.
+#include <cmath>
 #include <unordered_map>
 
 #include "base/files.h"
 #include "base/installation.h"
 #include "base/text.h"
+#include "show/estimate.h"
 #include "show/json.h"
 #include "show/timeline.h"
 
@@ -40,8 +42,43 @@ Json describe_task(const RunView& run, const Timeline& timeline, size_t node, Te
                      texts.number_of(dependency.region),
                      is_task ? 1 : run.trace.nodes[edge.from].edge_count});
   }
-  return {texts.number_of(run.trace.names[task.kernel]), texts.number_of(run.site_of(node)),
-          task.submitted - run.trace.begin, std::move(waits)};
+  const Origin origin = run.origin_of(node);
+  return {texts.number_of(run.trace.names[task.kernel]),
+          texts.number_of(run.site_of(node) + Origin{"", origin.callers}.text()),
+          task.submitted - run.trace.begin, std::move(waits), texts.number_of(origin.label)};
+}
+
+// To a tenth of a nanosecond, which is less than a cycle.
+double rounded(double nanos) {
+  return std::round(10 * nanos) / 10;
+}
+
+Json describe_timeline(const device::PipeTimeline& timeline, double hz, Texts& texts) {
+  Json slices = Json::array();
+  for (const device::PipeSlice& slice : timeline.slices) {
+    slices.push_back({texts.number_of(lane_name(lane_of(slice))), texts.number_of(slice.instruction),
+                      texts.number_of(site_of(slice)), rounded(slice.begin * 1e9 / hz),
+                      rounded(slice.end * 1e9 / hz)});
+  }
+  return {{"task", timeline.task},
+          {"nanos", static_cast<double>(timeline.cycles) * 1e9 / hz},
+          {"isCut", timeline.slices.size() == device::kMostPipeSlices},
+          {"slices", std::move(slices)}};
+}
+
+std::string describe_estimate(const device::Estimate& estimate, Texts& texts) {
+  if (!estimate.is_made) return "null";
+  const Chip::Timing& timing = chip_of(estimate.chip).timing;
+  Json about = summary_of(estimate);
+  for (int core = 0; core < timing.clusters * kSubcores; ++core) about["cores"].push_back(core_name(core));
+  std::string text = R"({"about": )" + dump(about) + R"(, "timelines": [)";
+  for (const device::PipeTimeline& timeline : estimate.timelines)
+    append_record(text, describe_timeline(timeline, timing.hz, texts));
+  text += R"(], "slices": [)";
+  for_each_placed(estimate, [&](int core, const device::PlacedBlock& block, double begin, double end) {
+    append_record(text, {block.task, core, rounded(begin), rounded(end)});
+  });
+  return text + "]}";
 }
 
 std::string describe_run(const RunView& run) {
@@ -57,11 +94,12 @@ std::string describe_run(const RunView& run) {
   for (const RunTrace::Slice& slice : trace.slices) {
     append_record(text, {slice.task, slice.core, slice.begin - trace.begin, slice.end - trace.begin});
   }
+  text += R"(], "estimate": )" + describe_estimate(run.estimate, texts);
   std::vector<uint64_t> critical_path;
   for (const size_t node : timeline.critical_path()) critical_path.push_back(run.id_of(node));
   const Json about = {{"program", run.program}, {"failure", run.failure}, {"nanos", trace.end - trace.begin},
                       {"cores", trace.cores},   {"texts", texts.all},     {"criticalPath", critical_path}};
-  return text + R"(], "about": )" + dump(about) + "}";
+  return text + R"(, "about": )" + dump(about) + "}";
 }
 
 void fill(std::string& page, std::string_view marker, const std::string& content) {
@@ -73,7 +111,11 @@ void fill(std::string& page, std::string_view marker, const std::string& content
 std::string report_html(const RunView& run) {
   const fs::path folder = installation_root() / "share/tilestitch/report";
   std::string page = read_file(folder / "report.html");
-  fill(page, "{{script}}", read_file(folder / "report.js"));
+  std::string script;
+  for (const char* const part :
+       {"parts.js", "timeline.js", "run.js", "roofline.js", "estimate.js", "report.js"})
+    script += read_file(folder / part);
+  fill(page, "{{script}}", script);
   // Last, so that nothing looks for a marker in users' text. In JSON a "<" can only be within a string.
   // Escaped, no name can end the script element or start a tag.
   fill(page, "{{run}}", replace_all(describe_run(run), "<", "\\u003c"));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "show/show.h"
 
 namespace tilestitch::show {
@@ -76,8 +77,13 @@ const char* verb(stitch::Mode mode) {
 
 }  // namespace
 
-RunView::RunView(const RunTrace& trace, std::string program, std::string failure)
-    : trace(trace), program(std::move(program)), failure(std::move(failure)), ids_(trace.nodes.size()) {
+RunView::RunView(const RunTrace& trace, const device::Estimate& estimate, std::string program,
+                 std::string failure)
+    : trace(trace),
+      estimate(estimate),
+      program(std::move(program)),
+      failure(std::move(failure)),
+      ids_(trace.nodes.size()) {
   for (const bool kernels : {true, false}) {
     for (size_t node = 0; node < trace.nodes.size(); ++node) {
       if ((trace.nodes[node].kernel != RunTrace::kNone) != kernels) continue;
@@ -89,6 +95,16 @@ RunView::RunView(const RunTrace& trace, std::string program, std::string failure
 
 std::string RunView::site_of(size_t node) const {
   return fmt::format("{}:{}", trace.names[trace.nodes[node].file], trace.nodes[node].line);
+}
+
+Origin RunView::origin_of(size_t node) const {
+  const RunTrace::Node& task = trace.nodes[node];
+  Origin origin;
+  if (task.label != RunTrace::kNone) origin.label = trace.names[task.label];
+  if (task.callers == RunTrace::kNone) return origin;
+  for (const std::string_view caller : split(trace.names[task.callers], '\n'))
+    origin.callers.emplace_back(caller);
+  return origin;
 }
 
 std::span<const RunTrace::Edge> RunView::edges_into(size_t node) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "device/estimate.h"
 #include "device/hazard.h"
 #include "run/trace.h"
 
@@ -13,7 +14,8 @@ namespace tilestitch::show {
 // A trace in the terms that users see.
 class RunView {
  public:
-  RunView(const run::RunTrace& trace, std::string program, std::string failure);
+  RunView(const run::RunTrace& trace, const device::Estimate& estimate, std::string program,
+          std::string failure);
 
   // Why one node waits for another.
   struct Dependency {
@@ -26,11 +28,13 @@ class RunView {
   uint64_t id_of(size_t node) const { return ids_[node]; }
   size_t node_of(uint64_t id) const { return nodes_[id]; }
   std::string site_of(size_t node) const;
+  Origin origin_of(size_t node) const;
   std::span<const run::RunTrace::Edge> edges_into(size_t node) const;
   std::string reason_of(size_t node, const run::RunTrace::Edge& edge) const;
   Dependency dependency_of(size_t node, const run::RunTrace::Edge& edge) const;
 
   const run::RunTrace& trace;
+  const device::Estimate& estimate;
   const std::string program;
   const std::string failure;  // Empty if the run succeeded.
 

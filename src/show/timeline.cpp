@@ -41,4 +41,29 @@ std::vector<size_t> Timeline::critical_path() const {
   return path;
 }
 
+std::vector<Timeline::LabelSpan> Timeline::label_spans(const RunView& run) const {
+  std::vector<LabelSpan> spans;
+  std::vector<size_t> open;  // Of the last task's label and those around it, the outermost first.
+  for (size_t node = 0; node < times_.size(); ++node) {
+    const NodeTimes& times = times_[node];
+    if (times.first == nullptr) continue;
+    const int32_t name = run.trace.nodes[node].label;
+    const std::string_view label = name == run::RunTrace::kNone ? std::string_view() : run.trace.names[name];
+    size_t depth = 0;
+    for (size_t end = 0; end < label.size(); ++depth) {
+      end = std::min(label.find('/', end + 1), label.size());
+      if (depth == open.size() || spans[open[depth]].label != label.substr(0, end)) {
+        open.resize(depth);
+        open.push_back(spans.size());
+        spans.push_back({std::string(label.substr(0, end)), times.first->begin, times.last->end});
+      }
+      LabelSpan& span = spans[open[depth]];
+      span.begin = std::min(span.begin, times.first->begin);
+      span.end = std::max(span.end, times.last->end);
+    }
+    open.resize(depth);
+  }
+  return spans;
+}
+
 }  // namespace tilestitch::show

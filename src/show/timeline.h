@@ -24,6 +24,13 @@ class Timeline {
   // The nodes on the path whose tasks took longest in sum. No number of cores makes the run shorter.
   std::vector<size_t> critical_path() const;
 
+  // The time of tasks that were written one after another under a label, or under labels within it.
+  struct LabelSpan {
+    std::string label;
+    int64_t begin, end;
+  };
+  std::vector<LabelSpan> label_spans(const RunView& run) const;
+
  private:
   struct NodeTimes {
     const Slice* first = nullptr;

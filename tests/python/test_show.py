@@ -104,10 +104,11 @@ def test_the_trace_has_lanes_slices_and_arrows(program, tmp_path):
 def test_a_click_in_the_report_says_why_the_task_waited(program, tmp_path):
     run(program, report=tmp_path / "report.html")
     click = """const slice = run.tasks[2].first;
-      show(slice.begin, slice.end - slice.begin);
-      const box = canvas.getBoundingClientRect();
-      const clientX = box.left + xOf((slice.begin + slice.end) / 2);
-      canvas.dispatchEvent(new MouseEvent("click", { clientX, clientY: box.top + topOf(slice.lane) + 5 }));"""
+      timeline.show(slice.begin, slice.end - slice.begin);
+      const box = timeline.canvas.getBoundingClientRect();
+      const clientX = box.left + timeline.xOf((slice.begin + slice.end) / 2);
+      const clientY = box.top + timeline.topOf(slice.lane) + 5;
+      timeline.canvas.dispatchEvent(new MouseEvent("click", { clientX, clientY }));"""
     text = page_text(tmp_path / "report.html", script=click)
     assert "12 tasks in " in text
     assert f"Submitted by {line_of(PROGRAM, 'transpose')}" in text

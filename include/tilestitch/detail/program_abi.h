@@ -98,6 +98,7 @@ struct Submission {
   uint32_t after_count = 0;
   int32_t blocks = 1;
   bool together = false;  // The blocks wait for each other, so all must have a core at once.
+  uint16_t stack = 0;     // The runtime's number for the functions that the call came through.
   const Condition* condition = nullptr;
   Site site;
 };
@@ -146,6 +147,10 @@ class RuntimeApi {
 
   // Throws ArgumentError.
   [[noreturn]] virtual void refuse(std::string_view message, Site site) = 0;
+
+  // Labels nest: the one that closes is the last that was opened.
+  virtual void open_label(std::string_view text, Site site) = 0;
+  virtual void close_label() noexcept = 0;
 
  protected:
   ~RuntimeApi() = default;

@@ -2,13 +2,14 @@
 
 import argparse
 import sys
+from os.path import expanduser
 from pathlib import Path
 
 from .._device import Device
-from .._native import ArgumentError
+from .._native import ArgumentError, Stats
 from .build import add_build_options, constants
-from .compile_options import parse_pins
-from .status import Status
+from .compile_options import parse_assignments, parse_pins
+from .status import Status, microseconds
 
 # A result of up to this many elements is printed whole.
 _SHOWN_ELEMENTS = 16
@@ -44,7 +45,31 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     add("--graph", metavar="FILE.json", help="write the tasks, and each edge with its cause")
     add("--trace", metavar="FILE.json", help="write a timeline for Perfetto")
     add("--report", metavar="FILE.html", help="write a page that shows where the time went")
+    add(
+        "--dump",
+        action="append",
+        default=[],
+        metavar="TASK=FILE",
+        help="write that task's arguments, before and after, to a .npz or .safetensors file",
+    )
     parser.set_defaults(run=_run)
+
+
+def _dumps(texts: list[str]) -> dict[int, str]:
+    files = parse_assignments(texts, "--dump", "TASK=FILE")
+    for task in files:
+        if not task.isdecimal():
+            raise ArgumentError(f"--dump takes the number of a task, as in --dump 3=task.npz, not '{task}'")
+    return {int(task): expanduser(file) for task, file in files.items()}
+
+
+def _print_stats(stats: Stats) -> None:
+    print(f"{stats.tasks} tasks, {stats.edges} edges, {stats.seconds:.6f} seconds", file=sys.stderr)
+    if not stats.estimated_kernels:
+        return
+    print(f"Estimate for the chip: {microseconds(stats.estimated_seconds)}", file=sys.stderr)
+    for kernel in stats.estimated_kernels:
+        print(f"  {kernel.name}: {microseconds(kernel.seconds)}, bound by {kernel.bound}", file=sys.stderr)
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -59,6 +84,7 @@ def _run(args: argparse.Namespace) -> int:
         # Taken for a switch, the flag would swallow the argument after it, and write over that file.
         if (file := getattr(args, flag)) and Path(file).suffix.lower() in _files.SUFFIXES:
             raise ArgumentError(f"--{flag} takes the file to write, and '{file}' is a name for tensors")
+    dump = _dumps(args.dump)
     named, spare = arguments.parse(args.arguments)
     device = Device(
         args.device,
@@ -80,7 +106,13 @@ def _run(args: argparse.Namespace) -> int:
         )
         status.text = "Running"
         results = program.run(
-            named, spare=spare, graph=args.graph, trace=args.trace, report=args.report, findings=args.findings
+            named,
+            spare=spare,
+            graph=args.graph,
+            trace=args.trace,
+            report=args.report,
+            findings=args.findings,
+            dump=dump,
         )
 
     if args.out is not None:
@@ -89,6 +121,5 @@ def _run(args: argparse.Namespace) -> int:
         for name, array in results.items():
             values = np.array2string(array, threshold=_SHOWN_ELEMENTS)
             print(f"{name}: {array.dtype} {array.shape}\n{values}")
-    stats = program.stats
-    print(f"{stats.tasks} tasks, {stats.edges} edges, {stats.seconds:.6f} seconds", file=sys.stderr)
+    _print_stats(program.stats)
     return 0

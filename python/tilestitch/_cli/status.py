@@ -1,4 +1,4 @@
-"""A line that shows long work on a terminal. In a pipe it does nothing."""
+"""What the commands show of their work."""
 
 import sys
 import threading
@@ -9,8 +9,12 @@ _QUIET_SECONDS = 0.5
 _REFRESH_SECONDS = 0.2
 
 
+def microseconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds * 1e6:,.1f} us"
+
+
 class Status:
-    """Set `text` while the work goes on."""
+    """A line that shows long work on a terminal, and nothing in a pipe. Set `text` while the work goes on."""
 
     def __init__(self, text: str) -> None:
         self.text = text

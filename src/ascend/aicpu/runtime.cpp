@@ -52,10 +52,11 @@ class DeviceContext {
 
     AicpuReply reply;
     run::RunTrace trace;
+    std::vector<run::TaskDump> dumps;
     try {
       cores_.start_cores(request.settings, request.settings.keeps_trace ? &trace : nullptr);
       if (!program) program = load(request.program, request.image);
-      reply.result = execute(request, program->program, trace);
+      reply.result = execute(request, program->program, trace, dumps);
     } catch (const run::Restart& restart) {
       reply.outcome = AicpuReply::Outcome::Restart;
       reply.restart = restart;
@@ -65,15 +66,23 @@ class DeviceContext {
       reply = {AicpuReply::Outcome::Failed, error.what(), code_of(error)};
     }
     reply.unfinished = cores_.stop_cores();
+    if (program) trace.name_origins(program->program.origins);
     if (request.settings.keeps_trace) reply.trace = trace.to_bytes();
+    reply.dumps = std::move(dumps);
     reply.unused_chunks = heap_.give_up_unused();
     send(reply);
   }
 
  private:
-  run::RunResult execute(const AicpuRequest& request, run::Program& program, run::RunTrace& trace) {
+  run::RunResult execute(const AicpuRequest& request, run::Program& program, run::RunTrace& trace,
+                         std::vector<run::TaskDump>& dumps) {
     run::Options options;
     options.deterministic = request.settings.deterministic;
+    run::Inspector inspector(runtime_, request.inspection, &dumps);
+    if (request.inspection.is_wanted()) {
+      options.inspector = &inspector;
+      options.observers.push_back(&inspector);
+    }
     std::optional<run::TraceWriter> writer;
     if (request.settings.keeps_trace) options.observers.push_back(&writer.emplace(trace));
     run::RunResult result = run::execute(runtime_, program, request.bindings, options);

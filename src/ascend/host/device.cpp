@@ -94,8 +94,7 @@ run::RunResult AscendDevice::run(const DeviceProgram& program, const device::Run
       .serial = options_.serial,
       .deterministic = options_.deterministic};
   const auto visit = npu_.enter();
-  run::RunResult result =
-      runner_.run(program, settings, staging_.upload(request), request.interrupted, request.trace, hazards);
+  run::RunResult result = runner_.run(program, settings, staging_.upload(request), request, hazards);
   staging_.download(request, result);
   return result;
 }

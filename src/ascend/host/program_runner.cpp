@@ -96,8 +96,10 @@ ProgramRunner::ProgramRunner(Npu& npu, LaunchPath path, const DeviceRuntime& bui
 }
 
 run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings settings,
-                                  std::vector<run::Binding> bindings, const std::atomic<bool>* interrupted,
-                                  run::RunTrace* trace, tiles::Hazards* hazards) {
+                                  std::vector<run::Binding> bindings, const device::RunRequest& wanted,
+                                  tiles::Hazards* hazards) {
+  const std::atomic<bool>* const interrupted = wanted.interrupted;
+  run::RunTrace* const trace = wanted.trace;
   const device::Turn turn =
       device::wait_for_turn(npu_.running, [=] { return interrupted != nullptr && *interrupted; });
   npu_.require_usable();  // Throws the fault of the run that we waited for.
@@ -110,7 +112,8 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
                        id_.value(),
                        program.id_.value(),
                        {program.image_.address(), program.image_.size()},
-                       std::move(bindings)};
+                       std::move(bindings),
+                       wanted.inspection};
 
   renew_aicore_stream();
   // Behind an AICPU op that is already spinning, the AICores can take a second to start.
@@ -135,6 +138,7 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
     if (hazards != nullptr) hazards->add(std::move(hazard));
   }
   if (trace != nullptr && !reply.trace.empty()) *trace = run::RunTrace::from_bytes(reply.trace);
+  if (wanted.dumps != nullptr) *wanted.dumps = std::move(reply.dumps);
   if (reply.outcome == AicpuReply::Outcome::Done) return std::move(reply.result);
   if (reply.outcome == AicpuReply::Outcome::Restart) throw reply.restart;
   if (reply.outcome == AicpuReply::Outcome::BadArgument) throw ArgumentError(reply.error, reply.code);

@@ -9,6 +9,7 @@
 #include "ascend/host/loader.h"
 #include "ascend/host/toolchain.h"
 #include "ascend/messages.h"
+#include "device/backend.h"
 #include "run/trace.h"
 #include "tiles/cores/hazards.h"
 
@@ -51,11 +52,11 @@ class ProgramRunner {
 
   uint32_t clusters() const { return npu_.executor->clusters(); }
 
-  // Of `settings`, the caller fills in the timeout and the order. Bindings have device addresses. The
-  // pointers may be null; the trace is filled even if the run fails. Outputs stay in place until the next
+  // Of `settings`, the caller fills in the timeout and the order. The bindings, with device addresses, stand
+  // in for the request's. `hazards` may be null. Outputs stay in place until the next
   // run.
   run::RunResult run(const DeviceProgram& program, RunSettings settings, std::vector<run::Binding> bindings,
-                     const std::atomic<bool>* interrupted, run::RunTrace* trace, tiles::Hazards* hazards);
+                     const device::RunRequest& wanted, tiles::Hazards* hazards);
 
  private:
   void renew_aicore_stream();

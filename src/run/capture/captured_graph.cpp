@@ -72,6 +72,8 @@ class CapturedGraph::Linker {
       append(entry, step);
       return;
     }
+    if (entry.kind == Kind::OpenScope || entry.kind == Kind::CloseScope)
+      return graph_.entries_.push_back(entry);
     const Region& whole = graph_.slots_[entry.first_use].region;
     stitch::Table*& table = tables_[entry.first_use];
     if (entry.kind == Kind::Release) {
@@ -90,6 +92,7 @@ class CapturedGraph::Linker {
       Entry bare;
       bare.kind = Kind::Join;
       bare.site = entry.site;
+      bare.stack = entry.stack;
       bare.first_use = entry.first_use;
       bare.use_count = entry.use_count;
       append(bare, &step.join_edges[join.first_edge], join.edge_count);
@@ -137,6 +140,9 @@ class CapturedGraph::Player {
   void play(const Entry& entry) {
     if (entry.kind == Kind::Task || entry.kind == Kind::Join) return play_node(entry);
     if (entry.kind == Kind::Release) return play_release(entry);
+    if (entry.kind == Kind::OpenScope)
+      return submitter_.open_scope(graph_.labels_[entry.first_use], entry.stack);
+    if (entry.kind == Kind::CloseScope) return submitter_.close_scope();
     const Region& shape = graph_.slots_[entry.first_use].region;
     const bool zeroed = entry.kind == Kind::AllocateZeroed;
     Buffer& buffer = submitter_.allocate_scratch(shape, zeroed, entry.site, /*tracked=*/false);
@@ -151,6 +157,7 @@ class CapturedGraph::Player {
     submission.word_count = entry.word_count;
     submission.blocks = entry.blocks;
     submission.together = entry.together;
+    submission.stack = entry.stack;
     submission.site = entry.site;
     if (needs_operands_) give_operands(entry, submission);
 
@@ -271,7 +278,8 @@ void CapturedGraph::play(Submitter& submitter, const std::vector<const detail::T
 size_t CapturedGraph::bytes() const {
   const size_t for_each_use = sizeof(Use) + sizeof(Relocation) + sizeof(stitch::Edge);
   return sizeof(*this) + slots_.size() * sizeof(Slot) + uses_.size() * for_each_use +
-         entries_.size() * (sizeof(Entry) + sizeof(Node)) + words_.size() * sizeof(uint64_t);
+         entries_.size() * (sizeof(Entry) + sizeof(Node)) + words_.size() * sizeof(uint64_t) +
+         labels_.size() * sizeof(std::string);
 }
 
 }  // namespace tilestitch::run

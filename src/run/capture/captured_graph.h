@@ -50,13 +50,13 @@ class CapturedGraph {
     uint32_t slot;
   };
 
-  enum class Kind : uint8_t { Task, Join, Allocate, AllocateZeroed, Release };
+  enum class Kind : uint8_t { Task, Join, Allocate, AllocateZeroed, Release, OpenScope, CloseScope };
 
   // Words, relocations, edges and boundary uses lie in the order of their entries, so counts are enough.
   struct Entry {
     const Kernel* kernel = nullptr;
     Site site;
-    uint32_t first_use = 0;  // Or the slot, for an allocation or a release.
+    uint32_t first_use = 0;  // Or the slot, for an allocation or a release; or a scope's label.
     uint32_t use_count = 0;
     uint32_t word_count = 0;
     uint32_t relocation_count = 0;
@@ -65,6 +65,7 @@ class CapturedGraph {
     int32_t blocks = 1;
     Kind kind = Kind::Task;
     bool together = false;
+    schedule::StackId stack = 0;
   };
 
   bool has_boundary_ = false;
@@ -72,6 +73,7 @@ class CapturedGraph {
   std::vector<Slot> slots_;
   std::vector<Use> uses_;
   std::vector<Entry> entries_;
+  std::vector<std::string> labels_;
   std::vector<uint64_t> words_;
   std::vector<Relocation> relocations_;
   std::vector<stitch::Edge> edges_;  // `from` counts the graph's own nodes.

@@ -69,6 +69,19 @@ void GraphCapture::on_release(const Buffer& buffer) {
   --live_scratch_;
 }
 
+void GraphCapture::on_open(std::string_view label, schedule::StackId stack) {
+  if (graph_->bytes() > kMaxCapturedBytes) return give_up();
+  CapturedGraph::Entry& entry = graph_->entries_.emplace_back();
+  entry.kind = CapturedGraph::Kind::OpenScope;
+  entry.first_use = static_cast<uint32_t>(graph_->labels_.size());
+  entry.stack = stack;
+  graph_->labels_.emplace_back(label);
+}
+
+void GraphCapture::on_close() {
+  graph_->entries_.emplace_back().kind = CapturedGraph::Kind::CloseScope;
+}
+
 // A view of one of a function's tensors lies within it. If it meets another too, the two overlap, and then
 // they are the same distance apart whenever the graph is played: either will do.
 uint32_t GraphCapture::find_slot(const detail::TensorView& view) const {
@@ -107,6 +120,7 @@ void GraphCapture::on_submission(const detail::Submission& submission) {
   entry.word_count = submission.word_count;
   entry.blocks = submission.blocks;
   entry.together = submission.together;
+  entry.stack = submission.stack;
   for (uint32_t i = 0; i < submission.operand_count; ++i) {
     const detail::Operand& operand = submission.operands[i];
     const uint32_t slot = find_slot(*operand.view);

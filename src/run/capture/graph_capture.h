@@ -23,6 +23,8 @@ class GraphCapture final : public Capture {
   void on_buffer(const Buffer& buffer, bool has_values) override;
   void on_submission(const detail::Submission& submission) override;
   void on_release(const Buffer& buffer) override;
+  void on_open(std::string_view label, schedule::StackId stack) override;
+  void on_close() override;
   void give_up() override;
 
   // Null if it gave up.

@@ -24,8 +24,8 @@ constexpr size_t kMostFlags = 1024;
 
 void watch(const volatile void* address, size_t bytes, PlainUse use, const void* code) noexcept {
   // A kernel's static constructors run on no core.
-  if (running_core == nullptr || running_core->monitor == nullptr) return;
-  running_core->monitor->access_plainly(address, static_cast<int64_t>(bytes), use, code);
+  if (running_core == nullptr || running_core->check == nullptr) return;
+  running_core->check->access_plainly(address, static_cast<int64_t>(bytes), use, code);
 }
 
 // As enter_runtime, but it looks at the stack only when the kernel has gone deeper than before.
@@ -38,22 +38,22 @@ inline DepthScope CoreCheck::enter() {
 
 void CoreCheck::run(detail::KernelEntry entry, ClusterCheck* cluster) {
   this_core().call->check->state().touch_views();
-  begin(cluster);
+  start(cluster);
   stack_top_ = address_of(__builtin_frame_address(0));
-  core_->monitor = this;
+  core_->check = this;
   try {
     if (setjmp(way_out_) != 0) std::rethrow_exception(std::exchange(error_, nullptr));
     call_below_room(entry, core_->call->arguments);
     check_unit_flags_clear();
   } catch (...) {
-    core_->monitor = nullptr;
+    core_->check = nullptr;
     throw;
   }
-  core_->monitor = nullptr;
+  core_->check = nullptr;
   finish();
 }
 
-void CoreCheck::begin(ClusterCheck* cluster) {
+void CoreCheck::start(ClusterCheck* cluster) {
   const auto inside = enter_runtime();
   depth_ = &runtime_depth;
   deepest_frame_ = INT64_MAX;
@@ -70,7 +70,7 @@ void CoreCheck::finish() {
   const auto inside = enter();
   end_turn();
   for (const Flag& flag : flags_) report_left_set(flag);
-  if (core_->state.in_auto_mode()) drain(PIPE_ALL);
+  if (core_->state.in_auto_mode()) hand_over(PIPE_ALL, PIPE_ALL);
   global_.finish();
   task_->end_core();
 }
@@ -91,11 +91,16 @@ void CoreCheck::end_turn() {
   buffers_.check_rewrites();
 }
 
+void CoreCheck::begin(const Instruction& instruction, pipe_t pipe, std::initializer_list<TileAccess> accesses,
+                      Variant variant) {
+  describe(instruction, pipe, accesses, variant, *this);
+}
+
 void CoreCheck::issue(const Instruction& instruction, pipe_t pipe) {
   const auto inside = enter();
   settle();
   // The device compiler then orders the pipes itself.
-  if (core_->state.in_auto_mode()) drain(PIPE_ALL);
+  if (core_->state.in_auto_mode()) hand_over(PIPE_ALL, PIPE_ALL);
   issue_ = clocks_.issue(instruction, pipe);
 }
 
@@ -208,33 +213,23 @@ void CoreCheck::raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
     report_left_set(flags_.front());
     flags_.erase(flags_.begin());
   }
-  flags_.push_back({from, to, id, site, after(from)});
+  settle();
+  flags_.push_back({from, to, id, site, clocks_.after(from)});
 }
 
 void CoreCheck::await_flag(CallSite site, pipe_t from, pipe_t to, int id) {
   const auto inside = enter();
   const auto flag = find_flag(from, to, id);
   if (flag == flags_.end()) return report_never_set(site, from, to, id);
-  wait(to, flag->clock);
+  settle();
+  clocks_.wait(to, flag->clock);
   flags_.erase(flag);
 }
 
-void CoreCheck::drain(pipe_t pipe) {
+void CoreCheck::hand_over(pipe_t from, pipe_t to) {
   const auto inside = enter();
   settle();
-  clocks_.wait(pipe, clocks_.after(pipe));
-}
-
-VectorClock CoreCheck::after(pipe_t pipe) {
-  const auto inside = enter();
-  settle();
-  return clocks_.after(pipe);
-}
-
-void CoreCheck::wait(pipe_t pipe, const VectorClock& clock) {
-  const auto inside = enter();
-  settle();
-  clocks_.wait(pipe, clock);
+  clocks_.wait(to, clocks_.after(from));
 }
 
 BlockClocks CoreCheck::publish(pipe_t pipe) {

@@ -10,7 +10,7 @@
 
 namespace tilestitch::tiles {
 
-class CoreCheck final : public CoreMonitor {
+class CoreCheck final : public Checker {
  public:
   // Runs the kernel of the core's call, and checks what it does and what it leaves unfinished. `cluster` is
   // null if the core runs alone.
@@ -19,6 +19,12 @@ class CoreCheck final : public CoreMonitor {
   // Call it before another core runs, which could overwrite what this one has just stored.
   void end_turn();
 
+  // For flags between cores, as in PipeClocks.
+  BlockClocks publish(pipe_t pipe);
+  void learn(pipe_t pipe, const BlockClocks& clocks);
+
+  void begin(const Instruction& instruction, pipe_t pipe, std::initializer_list<TileAccess> accesses,
+             Variant variant) override;
   void issue(const Instruction& instruction, pipe_t pipe) override;
   void sync_within(pipe_t from, pipe_t to, SyncPlace place) override;
   void access_tile(const TileAccess& access) override;
@@ -34,11 +40,7 @@ class CoreCheck final : public CoreMonitor {
   void flush(CallSite site, const volatile void* address, bool everything) override;
   void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) override;
   void await_flag(CallSite site, pipe_t from, pipe_t to, int id) override;
-  void drain(pipe_t pipe) override;
-  VectorClock after(pipe_t pipe) override;
-  void wait(pipe_t pipe, const VectorClock& clock) override;
-  BlockClocks publish(pipe_t pipe) override;
-  void learn(pipe_t pipe, const BlockClocks& clocks) override;
+  void hand_over(pipe_t from, pipe_t to) override;
   void send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use,
                    std::optional<Change> change) override;
   void read_signal(const Instruction& instruction, const void* word, int bytes) override;
@@ -59,7 +61,7 @@ class CoreCheck final : public CoreMonitor {
   };
 
   [[nodiscard]] DepthScope enter();
-  void begin(ClusterCheck* cluster);
+  void start(ClusterCheck* cluster);
   void finish();
   void end_instruction();
   void settle();

@@ -6,9 +6,27 @@
 // ended.
 #pragma once
 
+#include <map>
+
 #include "tiles/instructions/monitor.h"
 
 namespace tilestitch::tiles {
+
+// What one core knows to have ended on each pipe of each core of its cluster.
+struct VectorClock {
+  static constexpr int kPipes = 8;
+  uint32_t ended[kSubcores * kPipes] = {};
+
+  static int index(int subcore, int pipe) { return kPipes * subcore + pipe; }
+
+  void merge(const VectorClock& other) {
+    for (int i = 0; i < kSubcores * kPipes; ++i)
+      ended[i] = ended[i] < other.ended[i] ? other.ended[i] : ended[i];
+  }
+};
+
+// What a flag or a signal tells another core: for each block, what has ended there.
+using BlockClocks = std::map<int32_t, VectorClock>;
 
 // One instruction, as a core issued it.
 struct Issue {
@@ -34,9 +52,10 @@ class PipeClocks {
 
   Issue issue(const Instruction& instruction, pipe_t pipe);
 
-  // As in CoreMonitor.
+  // What has ended once the pipe's work so far has; and that the pipe's later work waits for that.
   VectorClock after(pipe_t pipe);
   void wait(pipe_t pipe, const VectorClock& clock);
+  // The same between cores.
   BlockClocks publish(pipe_t pipe);
   void learn(pipe_t pipe, const BlockClocks& clocks);
 

@@ -21,6 +21,11 @@ bool leaves_cluster(FlagScope scope) {
   return scope == FlagScope::AllOfKind || scope == FlagScope::Everyone;
 }
 
+TimedFlag timed_flag(FlagScope scope, int sender, int id, uint32_t round) {
+  const bool is_global = leaves_cluster(scope);
+  return {is_global, is_global ? group_of(scope, sender) : sender, static_cast<int>(scope), id, round};
+}
+
 }  // namespace
 
 void Cluster::start(const KernelCall& call, GlobalFlags& global_flags, int32_t block) {
@@ -44,7 +49,7 @@ void Cluster::start(const KernelCall& call, GlobalFlags& global_flags, int32_t b
       const bool takes_part = (other == 0 ? call.cube : call.vector[other - 1]) != nullptr;
       core.neighbours[other] = takes_part ? &members_[other].core : nullptr;
     }
-    core.monitor = nullptr;
+    core.drop_monitors();
     core.call = &call;
     member.wait = {};
     member.flags = {};
@@ -52,22 +57,32 @@ void Cluster::start(const KernelCall& call, GlobalFlags& global_flags, int32_t b
     member.fibre.start(run, &member);
   }
   running_cores_ = call.cores();
+  is_timed_ = false;
   if (call.check != nullptr) check_.clear();
+}
+
+void Cluster::start_timer(Tally& tally, LaunchTimes& times, int32_t block) {
+  timer_.start(*call_, block, tally, &times);
+  is_timed_ = true;
 }
 
 void Cluster::run(void* argument) noexcept {
   Member& member = *static_cast<Member*>(argument);
   Cluster& cluster = *member.core.cluster;
-  const KernelCall& call = *cluster.call_;
   try {
     DepthScope::call_user_code(runtime_depth, [&] {
-      if (call.check == nullptr) return member.entry(call.arguments);
-      member.check.run(member.entry, &cluster.check_);
-      if (--cluster.running_cores_ == 0) cluster.check_flags_taken();
+      CoreTimer* const timer = cluster.is_timed_ ? &cluster.timer_.core(member.core.subcore()) : nullptr;
+      member.monitors.run(member.entry, &cluster.check_, timer);
+      if (--cluster.running_cores_ == 0) cluster.end_block();
     });
   } catch (...) {
     cluster.error_ = std::current_exception();
   }
+}
+
+void Cluster::end_block() {
+  if (call_->check != nullptr) check_flags_taken();
+  if (is_timed_) timer_.finish();
 }
 
 Cluster::Turn Cluster::turn() {
@@ -114,7 +129,7 @@ std::string Cluster::describe_waits() const {
 void Cluster::suspend(const Wait& wait) {
   const auto inside = enter_runtime();
   Member& member = members_[this_core().subcore()];
-  if (member.core.monitor != nullptr) member.check.end_turn();
+  if (member.core.check != nullptr) member.monitors.check.end_turn();
   member.wait = wait;
   member.fibre.suspend();
 }
@@ -123,7 +138,8 @@ void Cluster::send(const Instruction& instruction, FlagScope scope, int id, pipe
   const auto inside = enter_runtime();
   const int index = this_core().subcore();
   const uint32_t round = members_[index].flags.sent[static_cast<int>(scope)][id]++;
-  if (members_[index].core.monitor != nullptr) check_send(instruction, scope, id, pipe, round);
+  if (call_->check != nullptr) check_send(instruction, scope, id, pipe, round);
+  if (is_timed_) timer_.send(index, pipe, timed_flag(scope, index, id, round));
   if (leaves_cluster(scope)) global_flags_->arrive(group_of(scope, index), id, round);
 }
 
@@ -133,7 +149,7 @@ void Cluster::check_send(const Instruction& instruction, FlagScope scope, int id
   Member& member = members_[index];
   SentFlag& flag = member.sent_flags[{scope, id}];
   flag.last_sender = instruction;
-  BlockClocks clocks = member.core.monitor->publish(pipe);
+  BlockClocks clocks = member.monitors.check.publish(pipe);
   if (leaves_cluster(scope)) {
     call_->check->state().signals.arrive({group_of(scope, index), id, round % kRoundsKept}, clocks);
   } else {
@@ -213,15 +229,18 @@ void Cluster::receive(const Instruction& instruction, std::initializer_list<Flag
 
   const FlagScope scope = *std::ranges::find_if(scopes, arrived);
   const uint32_t round = members_[index].flags.taken[static_cast<int>(scope)][id]++;
-  CoreMonitor* const monitor = members_[index].core.monitor;
-  if (monitor == nullptr) return;
+  for (int sender = 0; is_timed_ && sender < kSubcores; ++sender) {
+    if (sends_to(sender, index, scope)) timer_.receive(index, pipe, timed_flag(scope, sender, id, round));
+  }
+  if (call_->check == nullptr) return;
+  CoreCheck& check = members_[index].monitors.check;
   if (leaves_cluster(scope)) {
     const Signals& signals = call_->check->state().signals;
-    return monitor->learn(pipe, signals.arrived({group_of(scope, index), id, round % kRoundsKept}));
+    return check.learn(pipe, signals.arrived({group_of(scope, index), id, round % kRoundsKept}));
   }
   for (int sender = 0; sender < kSubcores; ++sender) {
     if (sends_to(sender, index, scope))
-      monitor->learn(pipe, members_[sender].sent_flags[{scope, id}].clocks[round % kRoundsKept]);
+      check.learn(pipe, members_[sender].sent_flags[{scope, id}].clocks[round % kRoundsKept]);
   }
 }
 

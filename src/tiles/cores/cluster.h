@@ -6,9 +6,10 @@
 #include <map>
 #include <vector>
 
-#include "tiles/check/core_check.h"
 #include "tiles/cores/fibre.h"
 #include "tiles/cores/kernel_call.h"
+#include "tiles/cores/monitors.h"
+#include "tiles/estimate/block_timer.h"
 #include "tiles/instructions/moves/slots.h"
 
 namespace tilestitch::tiles {
@@ -70,6 +71,8 @@ class Cluster {
   enum class Turn : uint8_t { Stuck, WaitingOutside, Polled, Advanced };
 
   void start(const KernelCall& call, GlobalFlags& global_flags, int32_t block);
+  // After start(), for a run that is estimated.
+  void start_timer(Tally& tally, LaunchTimes& times, int32_t block);
 
   // Runs each core that can run until it waits or ends. Throws what a core threw.
   Turn turn();
@@ -118,7 +121,7 @@ class Cluster {
     detail::KernelEntry entry = nullptr;
     Core core;
     Fibre fibre;
-    CoreCheck check;
+    CoreMonitors monitors;
     Wait wait{};
     Flags flags{};
     std::map<std::pair<FlagScope, int>, SentFlag> sent_flags;  // If checked.
@@ -129,12 +132,15 @@ class Cluster {
   bool has_arrived(int receiver, FlagScope scope, int id) const;
   uint32_t pending(int sender, FlagScope scope, int id) const;
   void check_send(const Instruction& instruction, FlagScope scope, int id, pipe_t pipe, uint32_t round);
+  void end_block();
   void check_flags_taken() const;
 
   const KernelCall* call_ = nullptr;
   GlobalFlags* global_flags_ = nullptr;
   Member members_[kSubcores];
   ClusterCheck check_;
+  BlockTimer timer_;
+  bool is_timed_ = false;
   int running_cores_ = 0;
   std::exception_ptr error_;
   std::map<std::pair<int, uint32_t>, QueueSlot> queue_slots_;

@@ -7,6 +7,8 @@
 
 #include <tilestitch/error.h>
 
+#include "device/estimate.h"
+
 namespace tilestitch::tiles {
 
 constinit thread_local Core* running_core = nullptr;
@@ -73,9 +75,7 @@ uint8_t* scratch(Area area) {
 }
 
 const char* location_name(TileType location) {
-  constexpr const char* kNames[kLocations] = {"Vec",  "Mat",     "Left",      "Right",     "Acc",
-                                              "Bias", "Scaling", "ScaleLeft", "ScaleRight"};
-  return kNames[static_cast<int>(location)];
+  return device::kBufferNames[static_cast<int>(location)];
 }
 
 std::string a_tile(TileType location) {
@@ -83,9 +83,7 @@ std::string a_tile(TileType location) {
 }
 
 const char* pipe_name(int pipe) {
-  constexpr const char* kNames[] = {"PIPE_S",    "PIPE_V",    "PIPE_M",   "PIPE_MTE1",
-                                    "PIPE_MTE2", "PIPE_MTE3", "PIPE_FIX", "PIPE_ALL"};
-  return kNames[pipe & 7];
+  return device::kPipeNames[pipe & 7];
 }
 
 const char* subcore_name(int subcore) {

@@ -19,8 +19,10 @@ namespace tilestitch::tiles {
 
 using pto::TileType;
 
+class Checker;
 class Cluster;
 class CoreMonitor;
+class CoreTimer;
 struct KernelCall;
 
 inline constexpr int kLocations = 9;
@@ -82,6 +84,12 @@ class Core {
     if (state.noted.borrows) state.noted.clear();
   }
 
+  void drop_monitors() {
+    monitor = nullptr;
+    check = nullptr;
+    timer = nullptr;
+  }
+
   // Its index in the cluster: 0 for the cube, then the lanes.
   int subcore() const { return kind == CoreKind::Cube ? 0 : 1 + lane; }
 
@@ -93,7 +101,9 @@ class Core {
   uint32_t polls = 0;                // Calls of dcci and TTEST, with which a kernel polls global memory.
   Cluster* cluster = nullptr;        // Null unless the core is a fibre.
   Core* neighbours[kSubcores] = {};  // By subcore. Null unless the core is a fibre.
-  CoreMonitor* monitor = nullptr;    // Null unless the task is checked.
+  CoreMonitor* monitor = nullptr;    // Stands for all that watch the core. Null if nothing does.
+  Checker* check = nullptr;          // Null unless the task is checked.
+  CoreTimer* timer = nullptr;        // Null unless the run is estimated.
   const KernelCall* call = nullptr;  // Null for a kernel that is called as a plain function.
   KernelState state;
   ReadingHabits habits;

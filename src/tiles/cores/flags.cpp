@@ -1,10 +1,10 @@
 // Flags and barriers between the pipes of one core. Instructions run one at a time here, so without the
-// checker they are only counted.
+// checker or the estimate they are only counted.
 #include "tiles/cores/flags.h"
 
 #include <pto/cpu/event.hpp>
 
-#include "tiles/instructions/monitor.h"
+#include "tiles/estimate/core_timer.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -75,7 +75,8 @@ void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) {
   Core& core = this_core();
   core.habits.fetch_meanwhile();
   if (!check_flag("set_flag", site, core, from, to, id)) return;
-  if (core.monitor != nullptr) return core.monitor->raise_flag(site, from, to, id);
+  if (core.timer != nullptr) core.timer->raise_flag(from, to, id);
+  if (core.check != nullptr) return core.check->raise_flag(site, from, to, id);
   core.state.flags.raise(from, to, id);
 }
 
@@ -83,7 +84,8 @@ void await_flag(CallSite site, pipe_t from, pipe_t to, int id) {
   Core& core = this_core();
   core.habits.fetch_meanwhile();
   if (!check_flag("wait_flag", site, core, from, to, id)) return;
-  if (core.monitor != nullptr) return core.monitor->await_flag(site, from, to, id);
+  if (core.timer != nullptr) core.timer->await_flag(from, to, id);
+  if (core.check != nullptr) return core.check->await_flag(site, from, to, id);
   if (!core.state.flags.take(from, to, id)) report_never_set(site, from, to, id);
 }
 
@@ -96,11 +98,17 @@ void barrier(CallSite site, pipe_t pipe) {
   // Kernels for a chip that has no such barrier are compiled without it.
   const bool is_left_out = pipe == PIPE_V && !chip_of(site.chip).isa.has_vector_barrier;
   if (lacks(core, pipe) && !is_left_out) report_absent({"pipe_barrier", site}, pipe);
-  if (core.monitor != nullptr) core.monitor->drain(pipe);
+  drain_pipe(pipe);
 }
 
 void drain_pipe(pipe_t pipe) {
-  if (CoreMonitor* monitor = this_core().monitor) monitor->drain(pipe);
+  hand_over(pipe, pipe);
+}
+
+void hand_over(pipe_t from, pipe_t to) {
+  const Core& core = this_core();
+  if (core.timer != nullptr) core.timer->hand_over(from, to);
+  if (core.check != nullptr) core.check->hand_over(from, to);
 }
 
 }  // namespace tilestitch::tiles

@@ -71,6 +71,7 @@ struct Launch::State {
   std::atomic<bool> has_thread = false;
   DeadlockDetector detector;
   GlobalFlags global_flags;
+  LaunchTimes times;
 };
 
 namespace {
@@ -78,8 +79,9 @@ namespace {
 // A thread's share of a Launch. It is not on the stack, so that abandon_cores can still find it.
 class LaunchThread {
  public:
-  void work(Launch::State& launch) {
+  void work(Launch::State& launch, Tally* tally) {
     launch_ = &launch;
+    tally_ = tally;
     launch.detector.begin_epoch(1);
     try {
       run_blocks();
@@ -148,7 +150,9 @@ class LaunchThread {
     const int64_t block = launch_->next_block.fetch_add(1);
     if (block >= launch_->call.blocks) return false;
     if (resident_ == clusters_.size()) clusters_.push_back(std::make_unique<Cluster>());
-    clusters_[resident_++]->start(launch_->call, launch_->global_flags, static_cast<int32_t>(block));
+    Cluster& cluster = *clusters_[resident_++];
+    cluster.start(launch_->call, launch_->global_flags, static_cast<int32_t>(block));
+    if (tally_ != nullptr) cluster.start_timer(*tally_, launch_->times, static_cast<int32_t>(block));
     return true;
   }
 
@@ -167,15 +171,20 @@ class LaunchThread {
   }
 
   Launch::State* launch_ = nullptr;
+  Tally* tally_ = nullptr;
   std::vector<std::unique_ptr<Cluster>> clusters_;  // The first `resident_` have unfinished blocks.
   size_t resident_ = 0;
 };
 
 thread_local LaunchThread launch_thread;
-thread_local CoreCheck core_check;
+thread_local CoreMonitors monitors;
+thread_local BlockTimer block_timer;
 
-[[gnu::noinline]] void run_checked(detail::KernelEntry entry) {
-  core_check.run(entry, /*cluster=*/nullptr);
+[[gnu::noinline]] void run_monitored(detail::KernelEntry entry, const Core& core, Tally* tally) {
+  if (tally == nullptr) return monitors.run(entry, /*cluster=*/nullptr, /*timer=*/nullptr);
+  block_timer.start(*core.call, core.block, *tally, /*launch=*/nullptr);
+  monitors.run(entry, /*cluster=*/nullptr, &block_timer.core(core.subcore()));
+  block_timer.finish();
 }
 
 }  // namespace
@@ -217,7 +226,7 @@ bool may_poll(void* library) {
        "_ZN10tilestitch5tiles8blocking15meet_at_counter"});
 }
 
-void run_block(const KernelCall& call, int32_t block) {
+void run_block(const KernelCall& call, int32_t block, Tally* tally) {
   Core& core = this_core();
   core.block = block;
   core.blocks = call.blocks;
@@ -231,8 +240,8 @@ void run_block(const KernelCall& call, int32_t block) {
   } const lent{core};
   core.call = &call;
   const detail::KernelEntry entry = call.cube != nullptr ? call.cube : call.vector[core.lane];
-  if (call.check != nullptr) [[unlikely]] {
-    return run_checked(entry);
+  if (call.check != nullptr || call.nans != nullptr || tally != nullptr) [[unlikely]] {
+    return run_monitored(entry, core, tally);
   }
   entry(call.arguments);
 }
@@ -243,10 +252,11 @@ Launch::Launch(const KernelCall& call) : state_(std::make_unique<State>()) {
 
 Launch::~Launch() = default;
 
-void Launch::work() {
+void Launch::work(Tally* tally) {
   const KernelCall& call = state_->call;
-  if (call.check != nullptr && call.may_poll && state_->has_thread.exchange(true)) return;
-  launch_thread.work(*state_);
+  const bool needs_one_thread = call.may_poll && (call.check != nullptr || tally != nullptr);
+  if (needs_one_thread && state_->has_thread.exchange(true)) return;
+  launch_thread.work(*state_, tally);
 }
 
 void before_jump() {
@@ -255,7 +265,7 @@ void before_jump() {
 
 void abandon_cores() {
   thread_core().end_call();
-  thread_core().monitor = nullptr;
+  thread_core().drop_monitors();
   AddressLock::release_abandoned();
   launch_thread.leave(true);
 }

@@ -19,8 +19,9 @@ TILESTITCH_API bool may_wait(void* library);
 TILESTITCH_API bool may_poll(void* library);
 
 // Runs one block of a call that has one core and never waits, on the caller's stack. It is on the path of
-// every task, so it costs a few nanoseconds. Throws RunError.
-TILESTITCH_API void run_block(const KernelCall& call, int32_t block);
+// every task, so it costs a few nanoseconds. Throws RunError. The thread's tally, if it is given, gets the
+// block's time on the chip.
+TILESTITCH_API void run_block(const KernelCall& call, int32_t block, Tally* tally = nullptr);
 
 // A call whose cores may wait for each other. They run as fibres, and the cores of a block share a thread.
 // A thread keeps up to 128 unfinished blocks.
@@ -32,7 +33,7 @@ class TILESTITCH_API Launch {
   // Starts blocks that nobody has started, and returns when those have ended and none is left. Any number of
   // threads may be in it at once, and one alone is enough. Throws RunError, for a deadlock too, or what a
   // core threw. The other threads then return early, without throwing.
-  void work();
+  void work(Tally* tally = nullptr);
 
   struct State;
 

@@ -65,13 +65,13 @@ class Queue {
              "on {} does not change the layout on the way to Mat. First TMOV the tile to an NZ one",
              instruction_.chip().name);
 
-    CoreMonitor* const monitor = this_core().monitor;
-    const bool handshake = monitor != nullptr && from_acc && (result.handshake || pipe_.unit_flag);
-    if (handshake) monitor->wait(PIPE_FIX, monitor->after(PIPE_M));
+    const bool handshake = from_acc && (result.handshake || pipe_.unit_flag);
+    if (handshake) hand_over(PIPE_M, PIPE_FIX);
     TileView scales{};
     const Drain drain = chosen_drain(result.scale, result.relu, scales);
-    begin(instruction_, pipe(),
-          {reads(tile), result.scale == Drain::PerColumn ? reads(scales, 1, cols) : TileAccess{}});
+    CoreMonitor* const monitor =
+        begin(instruction_, pipe(),
+              {reads(tile), result.scale == Drain::PerColumn ? reads(scales, 1, cols) : TileAccess{}});
     TileView pushed = tile;
     pushed.type = result.type;
     pushed.order = from_acc ? result.order : Order::NZ;
@@ -88,7 +88,7 @@ class Queue {
     } else {
       copy(part, source, rows, cols);
     }
-    if (handshake) monitor->wait(PIPE_M, monitor->after(PIPE_FIX));
+    if (handshake) hand_over(PIPE_FIX, PIPE_M);
   }
 
   void copy_slot(const TileView& tile, int lane) const {
@@ -124,7 +124,7 @@ class Queue {
   }
 
   // A ring gives the chip's values anyway, so only the checker pays for this there.
-  bool keeps_uses() const { return !uses_ring() || this_core().monitor != nullptr; }
+  bool keeps_uses() const { return !uses_ring() || this_core().check != nullptr; }
 
   // Null too if the kernel handles the flags itself, as it does to use a slot in parts.
   SlotUses* compared_uses() const {

@@ -72,6 +72,8 @@ void vreport(const Breach& breach, fmt::string_view problem, fmt::format_args va
     hazard.kernel = call->task.kernel;
     hazard.task = call->task.number;
     hazard.call = {call->task.file, call->task.line};
+    hazard.scope = call->task.scope;
+    hazard.stack = call->task.stack;
   }
   hazards.add(std::move(hazard), breach.severity == Severity::Fatal);
   remembered = place;

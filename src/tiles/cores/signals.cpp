@@ -64,32 +64,35 @@ bool all_hold(const GlobalView& signal, Condition condition) {
 // Gives the word's value before.
 int32_t change_signal(const Instruction& instruction, void* data, int32_t value, SignalUse use) {
   const std::atomic_ref word(*static_cast<int32_t*>(data));
-  if (CoreMonitor* monitor = this_core().monitor) {
+  const auto change_from = [&](int32_t before) {
+    return Change{before, use == SignalUse::Add ? static_cast<int32_t>(int64_t{before} + value) : value};
+  };
+  if (Checker* check = this_core().check) {
     // Only a word of the task's own tensors is waited for by its cores.
     std::optional<Change> change;
-    if (monitor->is_local(data)) {
-      const int32_t before = word.load();
-      change = {before, use == SignalUse::Add ? static_cast<int32_t>(int64_t{before} + value) : value};
-    }
-    monitor->send_signal(instruction, data, sizeof value, use, change);
+    if (check->is_local(data)) change = change_from(word.load());
+    check->send_signal(instruction, data, sizeof value, use, change);
   }
-  return use == SignalUse::Add ? word.fetch_add(value) : word.exchange(value);
+  const int32_t before = use == SignalUse::Add ? word.fetch_add(value) : word.exchange(value);
+  if (CoreTimer* timer = this_core().timer) timer->send_signal(data, change_from(before));
+  return before;
 }
 
 void read_signal(const Instruction& instruction, const GlobalView& signal) {
-  CoreMonitor* const monitor = this_core().monitor;
-  if (monitor == nullptr) return;
+  Checker* const check = this_core().check;
+  if (check == nullptr) return;
   all_words(signal, [&](const int32_t& word) {
-    monitor->read_signal(instruction, &word, sizeof word);
+    check->read_signal(instruction, &word, sizeof word);
     return true;
   });
 }
 
 void take_signal(const Instruction& instruction, const GlobalView& signal, Condition awaited) {
-  CoreMonitor* const monitor = this_core().monitor;
-  if (monitor == nullptr) return;
+  const Core& core = this_core();
+  if (core.monitor == nullptr) return;
   all_words(signal, [&](const int32_t& word) {
-    monitor->take_signal(instruction, &word, sizeof word, awaited);
+    if (core.check != nullptr) core.check->take_signal(instruction, &word, sizeof word, awaited);
+    if (core.timer != nullptr) core.timer->take_signal(&word, awaited);
     return true;
   });
 }
@@ -128,20 +131,20 @@ void store_uncached(const Instruction& instruction, uint64_t address, const void
     return signal_cores(instruction, PIPE_S, message);
   }
   void* const target = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-  if (core.monitor != nullptr)
-    core.monitor->send_signal(instruction, target, size, SignalUse::SetUncached, /*change=*/{});
+  if (core.check != nullptr)
+    core.check->send_signal(instruction, target, size, SignalUse::SetUncached, /*change=*/{});
   std::memcpy(target, value, size);
   __sync_synchronize();
 }
 
 void blocking::load_uncached(const Instruction& instruction, void* value, uint64_t address, int size) {
   const auto* const source = reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr)
-  CoreMonitor* const monitor = this_core().monitor;
-  if (monitor != nullptr) monitor->read_signal(instruction, source, size);
+  Checker* const check = this_core().check;
+  if (check != nullptr) check->read_signal(instruction, source, size);
   __sync_synchronize();
   count_poll();
   std::memcpy(value, source, size);
-  if (monitor != nullptr) monitor->take_signal(instruction, source, size, /*awaited=*/{});
+  if (check != nullptr) check->take_signal(instruction, source, size, /*awaited=*/{});
 }
 
 void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {
@@ -213,7 +216,7 @@ bool blocking::test_signal(const Instruction& instruction, const GlobalView& sig
 }
 
 void blocking::flush_cache(CallSite site, const volatile void* address, bool everything) {
-  if (CoreMonitor* monitor = this_core().monitor) monitor->flush(site, address, everything);
+  if (Checker* check = this_core().check) check->flush(site, address, everything);
   __sync_synchronize();
   count_poll();
 }

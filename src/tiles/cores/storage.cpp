@@ -30,7 +30,7 @@ uint8_t* allocate_tile(const TileView& tile) {
   }
   core.state.has_placed_tiles = true;
   blocks.insert(next, {gap, bytes, 1});
-  if (core.monitor != nullptr) core.monitor->discard(tile.location, gap - buffer, bytes);
+  if (core.check != nullptr) core.check->discard(tile.location, gap - buffer, bytes);
   return gap;
 }
 

@@ -1,7 +1,7 @@
-// How instructions tell the checker what they do. Without a checker that costs one test of a null pointer.
+// How instructions tell the checker, the estimate and the search for a NaN what they do. Without those it
+// costs one test of a null pointer.
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "tiles/check/watch.h"
@@ -49,22 +49,6 @@ enum class GlobalUse : uint8_t {
   Set,      // Of a signal.
 };
 
-// What one core knows to have ended on each pipe of each core of its cluster.
-struct VectorClock {
-  static constexpr int kPipes = 8;
-  uint32_t ended[kSubcores * kPipes] = {};
-
-  static int index(int subcore, int pipe) { return kPipes * subcore + pipe; }
-
-  void merge(const VectorClock& other) {
-    for (int i = 0; i < kSubcores * kPipes; ++i)
-      ended[i] = ended[i] < other.ended[i] ? other.ended[i] : ended[i];
-  }
-};
-
-// What a flag or a signal tells another core: for each block, what has ended there.
-using BlockClocks = std::map<int32_t, VectorClock>;
-
 enum class SignalUse : uint8_t {
   Set,          // Through the cache, so the whole line is written back.
   SetUncached,  // Only its own bytes.
@@ -95,56 +79,6 @@ enum class SyncPlace : uint8_t {
   Last,    // After all its accesses, which it so orders before later instructions.
 };
 
-// Is told of everything that one core does. Any call may throw RunError.
-class CoreMonitor {
- public:
-  virtual ~CoreMonitor() = default;
-
-  // The accesses that follow belong to this instruction.
-  virtual void issue(const Instruction& instruction, pipe_t pipe) = 0;
-  // `to` waits for `from`: a barrier if they are one pipe. Call it for First before any access.
-  virtual void sync_within(pipe_t from, pipe_t to, SyncPlace place) = 0;
-  virtual void access_tile(const TileAccess& access) = 0;
-  virtual bool is_written(const TileAccess& access) = 0;  // Only asks: it is no access.
-  virtual void access_global(const Matrix& matrix, int rows, int cols, GlobalUse use) = 0;
-
-  virtual void assign(const Instruction& instruction, const TileView& tile, int64_t offset) = 0;
-  virtual void expose(const TileView& tile) = 0;  // From now on its bytes count as written.
-  virtual void discard(TileType location, int64_t offset, int64_t bytes) = 0;  // They are a new tile's.
-
-  // Whether the address is in a tensor of which the task has a view. Others may be another rank's.
-  virtual bool is_local(const void* address) const = 0;
-
-  // Whether the kernel was compiled to call access_plainly. If that must stop it, it jumps, and does not
-  // throw.
-  virtual bool sees_plain_code() const = 0;
-  virtual void access_plainly(const volatile void* address, int64_t bytes, PlainUse use,
-                              const void* code) noexcept = 0;
-  virtual void flush(CallSite site, const volatile void* address, bool everything) = 0;
-
-  virtual void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) = 0;
-  virtual void await_flag(CallSite site, pipe_t from, pipe_t to, int id) = 0;
-  virtual void drain(pipe_t pipe) = 0;
-
-  // What has ended once the pipe's work so far has; and that the pipe's later work waits for that.
-  virtual VectorClock after(pipe_t pipe) = 0;
-  virtual void wait(pipe_t pipe, const VectorClock& clock) = 0;
-
-  // The same between cores.
-  virtual BlockClocks publish(pipe_t pipe) = 0;
-  virtual void learn(pipe_t pipe, const BlockClocks& clocks) = 0;
-
-  // Signals in global memory: before the core changes one, before it reads one, and once it has seen what it
-  // waited for.
-  virtual void send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use,
-                           std::optional<Change> change) = 0;
-  virtual void read_signal(const Instruction& instruction, const void* word, int bytes) = 0;
-  virtual void take_signal(const Instruction& instruction, const void* word, int bytes,
-                           std::optional<Condition> awaited) = 0;
-};
-
-[[noreturn]] void reject(const Instruction& instruction, const TileAccess& access);
-
 // Tells apart the forms of an instruction that its accesses do not.
 enum class Form : uint8_t {
   Usual,
@@ -163,13 +97,63 @@ struct Variant {
   int32_t tmp_bytes = 0;  // Where the accesses do not tell how much of tmp the chip writes.
 };
 
+// Is told of the instructions of one core, and of the memory that they use. Any call may throw RunError.
+class CoreMonitor {
+ public:
+  virtual ~CoreMonitor() = default;
+
+  // The reads stand before the other accesses. Those that are told later belong to this instruction too.
+  virtual void begin(const Instruction& instruction, pipe_t pipe, std::initializer_list<TileAccess> accesses,
+                     Variant variant) = 0;
+  virtual void access_tile(const TileAccess& access) = 0;
+  virtual void access_global(const Matrix& matrix, int rows, int cols, GlobalUse use) = 0;
+};
+
+// The checker is told much more.
+class Checker : public CoreMonitor {
+ public:
+  // The accesses that follow belong to this stage of an instruction.
+  virtual void issue(const Instruction& instruction, pipe_t pipe) = 0;
+  // `to` waits for `from`: a barrier if they are one pipe. Call it for First before any access.
+  virtual void sync_within(pipe_t from, pipe_t to, SyncPlace place) = 0;
+  virtual bool is_written(const TileAccess& access) = 0;  // Only asks: it is no access.
+
+  virtual void assign(const Instruction& instruction, const TileView& tile, int64_t offset) = 0;
+  virtual void expose(const TileView& tile) = 0;  // From now on its bytes count as written.
+  virtual void discard(TileType location, int64_t offset, int64_t bytes) = 0;  // They are a new tile's.
+
+  // Whether the address is in a tensor of which the task has a view. Others may be another rank's.
+  virtual bool is_local(const void* address) const = 0;
+
+  // Whether the kernel was compiled to call access_plainly. If that must stop it, it jumps, and does not
+  // throw.
+  virtual bool sees_plain_code() const = 0;
+  virtual void access_plainly(const volatile void* address, int64_t bytes, PlainUse use,
+                              const void* code) noexcept = 0;
+  virtual void flush(CallSite site, const volatile void* address, bool everything) = 0;
+
+  virtual void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) = 0;
+  virtual void await_flag(CallSite site, pipe_t from, pipe_t to, int id) = 0;
+  virtual void hand_over(pipe_t from, pipe_t to) = 0;  // As a flag would, or for one pipe a barrier.
+
+  // Signals in global memory: before the core changes one, before it reads one, and once it has seen what it
+  // waited for.
+  virtual void send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use,
+                           std::optional<Change> change) = 0;
+  virtual void read_signal(const Instruction& instruction, const void* word, int bytes) = 0;
+  virtual void take_signal(const Instruction& instruction, const void* word, int bytes,
+                           std::optional<Condition> awaited) = 0;
+};
+
+[[noreturn]] void reject(const Instruction& instruction, const TileAccess& access);
+
 // Reports a work tile or an overlap that the chip would get wrong. The reads stand before the other accesses.
 void check_operands(const Instruction& instruction, std::initializer_list<TileAccess> accesses,
                     Variant variant);
 
-// Issues the instruction to the monitor, with its accesses, its work tile and the syncs within it.
+// Issues the instruction to the checker, with its accesses, its work tile and the syncs within it.
 void describe(const Instruction& instruction, pipe_t pipe, std::initializer_list<TileAccess> accesses,
-              Variant variant, CoreMonitor& monitor);
+              Variant variant, Checker& check);
 
 // For an unchecked kernel: reports the valid regions that reach beyond the chip's buffers.
 [[gnu::cold]] void check_overhang(const Instruction& instruction, std::initializer_list<TileAccess> accesses);
@@ -208,8 +192,9 @@ inline CoreMonitor* begin(const Instruction& instruction, pipe_t pipe,
   check_operands(instruction, accesses, variant);
   CoreMonitor* const monitor = core.monitor;
   if (monitor != nullptr) [[unlikely]] {
-    describe(instruction, pipe != kUsualPipe ? pipe : instruction.row().pipe, accesses, variant, *monitor);
-  } else if (core.state.has_overhang) [[unlikely]] {
+    monitor->begin(instruction, pipe != kUsualPipe ? pipe : instruction.row().pipe, accesses, variant);
+  }
+  if (core.state.has_overhang && core.check == nullptr) [[unlikely]] {
     check_overhang(instruction, accesses);
   }
   return monitor;
@@ -219,6 +204,9 @@ inline CoreMonitor* begin(const Instruction& instruction, std::initializer_list<
                           Variant variant = {}) {
   return begin(instruction, kUsualPipe, accesses, variant);
 }
+
+// A flag between two pipes that the chip's code for an instruction has.
+void hand_over(pipe_t from, pipe_t to);
 
 // An instruction does nothing on a tile like this. Idle lanes rely on that.
 inline bool is_empty(const TileView& tile) {

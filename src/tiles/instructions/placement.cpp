@@ -34,7 +34,7 @@ uint8_t* tile_address(const Instruction& instruction, const TileView& tile, uint
   if (offset >= static_cast<uint64_t>(room) || offset % kAlignment != 0)
     check_address(instruction, tile.location, offset);
   if (static_cast<int64_t>(offset) + storage_of(tile) > room) core.state.has_overhang = true;
-  if (core.monitor != nullptr) core.monitor->assign(instruction, tile, static_cast<int64_t>(offset));
+  if (core.check != nullptr) core.check->assign(instruction, tile, static_cast<int64_t>(offset));
   return core.buffer(tile.location) + offset;
 }
 

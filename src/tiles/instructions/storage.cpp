@@ -21,9 +21,9 @@ uint8_t* use_storage(const Instruction& instruction, const TileView& tile, TileA
          "reaches element {} of a tile, which is outside the {} buffer. Check the sizes and indices",
          first + count - 1, location_name(tile.location));
   }
-  if (CoreMonitor* const monitor = this_core().monitor) {
+  if (Checker* const check = this_core().check) {
     const TileView flat = as_one_row(tile, reach);
-    monitor->access_tile({&flat, use, 1, static_cast<int>(count), 0, static_cast<int>(first)});
+    check->access_tile({&flat, use, 1, static_cast<int>(count), 0, static_cast<int>(first)});
   }
   return tile.data + first * bytes_of(tile.type);
 }

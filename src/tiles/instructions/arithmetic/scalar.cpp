@@ -34,8 +34,8 @@ uint64_t tile_offset(const void* data) {
 void* tile_data(const TileView& tile) {
   // Plain C++ may use the pointer at any time.
   if (tile.location == TileType::Mat) stop_borrowing(this_core());
-  CoreMonitor* const monitor = this_core().monitor;
-  if (monitor != nullptr && tile.data != nullptr && !monitor->sees_plain_code()) monitor->expose(tile);
+  Checker* const check = this_core().check;
+  if (check != nullptr && tile.data != nullptr && !check->sees_plain_code()) check->expose(tile);
   return tile.data;
 }
 

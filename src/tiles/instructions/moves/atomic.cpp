@@ -113,7 +113,7 @@ void target::add_element(void* address, const void* value, Element type, const c
   using namespace tiles;
   auto* const target = static_cast<uint8_t*>(address);
   if (CoreMonitor* monitor = this_core().monitor) {
-    monitor->issue({"add", {file, line}}, PIPE_S);
+    monitor->begin({"add", {file, line}}, PIPE_S, {}, {});
     monitor->access_global(row_major({target, 0}, bytes_of(type)), 1, 1, GlobalUse::Add);
   }
   AddressLock lock;

@@ -49,8 +49,7 @@ void move_from_acc(const Instruction& instruction, const TileView& to, const Til
   const bool splits = outlet.lanes >= AccToVecMode::DualModeSplitM;
   Size valid = valid_size(place.kind == Placement::Extract && !splits ? to : from);
   if (valid.rows == 0 || valid.cols == 0 || (place.kind == Placement::Whole && is_empty(to))) return;
-  CoreMonitor* const monitor = this_core().monitor;
-  if (monitor != nullptr && outlet.handshake) monitor->wait(PIPE_FIX, monitor->after(PIPE_M));
+  if (outlet.handshake) hand_over(PIPE_M, PIPE_FIX);
 
   Window source = source_of(with_box_rows(from, outlet.packed), place);
   check_pitch(instruction, source.tile, source.col + valid.cols);
@@ -77,7 +76,7 @@ void move_from_acc(const Instruction& instruction, const TileView& to, const Til
       (by_rows ? source.row : source.col) += half;
     }
   }
-  if (monitor != nullptr && outlet.handshake) monitor->wait(PIPE_M, monitor->after(PIPE_FIX));
+  if (outlet.handshake) hand_over(PIPE_FIX, PIPE_M);
 }
 
 }  // namespace tilestitch::tiles

@@ -61,11 +61,10 @@ int pitch_of(const Instruction& instruction, const TileView& to, const TileView&
 }
 
 // How deep the source has been written, if a move of `moved` goes deeper. It is known to be for `used`.
-std::optional<int> defined_depth(CoreMonitor& monitor, const TileView& moved, const Window& source,
-                                 Size used) {
+std::optional<int> defined_depth(Checker& check, const TileView& moved, const Window& source, Size used) {
   const bool left = moved.location == TileType::Left;
   const auto is_written = [&](int depth) {
-    return monitor.is_written(
+    return check.is_written(
         source.access(TileAccess::Read, left ? Size{used.rows, depth} : Size{depth, used.cols}));
   };
   int defined = left ? used.cols : used.rows;
@@ -102,8 +101,8 @@ void move_operand(const Instruction& instruction, const TileView& to, const Wind
 
   const TileView moved = with_whole_depth(to, source);
   OperandLayout layout = {instruction.name, instruction.site, pitch_of(instruction, to, from)};
-  if (CoreMonitor* const monitor = this_core().monitor)
-    layout.defined_depth = defined_depth(*monitor, moved, source, used).value_or(layout.defined_depth);
+  if (Checker* const check = this_core().check)
+    layout.defined_depth = defined_depth(*check, moved, source, used).value_or(layout.defined_depth);
   write_operand(moved, from, source.row, source.col, layout);
 }
 

@@ -1,7 +1,8 @@
 // Copies between ranks. The chip loads each piece into a staging tile and stores it from there. Here the
-// bytes go straight across, and only the checker hears of the tiles.
+// bytes go straight across, and only the monitors hear of the tiles.
 #include <algorithm>
 
+#include "tiles/estimate/core_timer.h"
 #include "tiles/instructions/monitor.h"
 #include "tiles/instructions/moves/atomic.h"
 
@@ -39,9 +40,13 @@ void describe_moves(CoreMonitor& monitor, const GlobalView& tensor, const int64_
                          static_cast<int>(std::min<int64_t>({stage->valid_rows, stage->rows, shape[3]})),
                          static_cast<int>(std::min<int64_t>({stage->valid_cols, stage->cols, shape[4]}))});
   }
-  if (!monitor.is_local(tensor.data)) return;
+  // Another rank's memory takes time too, but is not the checker's.
+  const Core& core = this_core();
+  CoreMonitor* const told =
+      core.check == nullptr || core.check->is_local(tensor.data) ? &monitor : core.timer;
+  if (told == nullptr) return;
   for_each_piece(shape, [&](const auto& piece_of, int rows, int cols) {
-    monitor.access_global(piece_of(tensor), rows, cols, use);
+    told->access_global(piece_of(tensor), rows, cols, use);
   });
 }
 
@@ -54,15 +59,16 @@ void copy_global(const Instruction& instruction, const GlobalView& to, const Glo
       fail(instruction, "is given a destination that is smaller than the source");
   }
   if (CoreMonitor* monitor = this_core().monitor) {
-    monitor->issue(instruction, PIPE_MTE2);
+    monitor->begin(instruction, PIPE_MTE2, {}, {});
     describe_moves(*monitor, from, from.shape, {&stage, pong}, GlobalUse::Load);
-    monitor->sync_within(PIPE_MTE2, PIPE_MTE3, SyncPlace::Last);
-    if (pong == nullptr) monitor->sync_within(PIPE_ALL, PIPE_ALL, SyncPlace::Last);
+    Checker* const check = this_core().check;
+    if (check != nullptr) check->sync_within(PIPE_MTE2, PIPE_MTE3, SyncPlace::Last);
+    if (check != nullptr && pong == nullptr) check->sync_within(PIPE_ALL, PIPE_ALL, SyncPlace::Last);
 
     // The scalar unit does not wait for the last store.
-    monitor->issue(instruction, PIPE_MTE3);
+    monitor->begin(instruction, PIPE_MTE3, {}, {});
     describe_moves(*monitor, to, from.shape, {&stage, pong}, atomic ? GlobalUse::Add : GlobalUse::Store);
-    monitor->sync_within(PIPE_MTE3, PIPE_MTE2, SyncPlace::Last);
+    if (check != nullptr) check->sync_within(PIPE_MTE3, PIPE_MTE2, SyncPlace::Last);
   }
   for_each_piece(from.shape, [&](const auto& piece_of, int rows, int cols) {
     if (atomic) return add_atomically(piece_of(to), piece_of(from), to.type, rows, cols);

@@ -62,8 +62,7 @@ Target target_of(const Instruction& instruction, const GlobalView& to) {
 void store_acc(const Instruction& instruction, const GlobalView& to, const TileView& from,
                const StoreMode& mode) {
   if (is_empty(from)) return;
-  CoreMonitor* const monitor = this_core().monitor;
-  if (monitor != nullptr && mode.handshake) monitor->wait(PIPE_FIX, monitor->after(PIPE_M));
+  if (mode.handshake) hand_over(PIPE_M, PIPE_FIX);
   const int rows = from.valid_rows;
   const int cols = from.valid_cols;
   const TileView* const scales = mode.drain.columns;
@@ -71,8 +70,9 @@ void store_acc(const Instruction& instruction, const GlobalView& to, const TileV
       scales != nullptr ? as_one_row(*scales, scales->rows * scales->cols) : TileView{};
   const int scale_count = scales != nullptr ? cols * 8 / bytes_of(scales->type) : 0;
   check_pitch(instruction, from, cols);
-  begin(instruction, PIPE_FIX,
-        {reads(from), scales != nullptr ? reads(scale_row, 1, scale_count) : TileAccess{}});
+  CoreMonitor* const monitor =
+      begin(instruction, PIPE_FIX,
+            {reads(from), scales != nullptr ? reads(scale_row, 1, scale_count) : TileAccess{}});
   if (scales != nullptr) check_scales(instruction, *scales);
 
   check_extents(instruction, to);
@@ -96,7 +96,7 @@ void store_acc(const Instruction& instruction, const GlobalView& to, const TileV
            cols, instruction.chip().name, from.box_cols);
   }
   store_part(monitor, target.matrix, to.type, drained(from, to.type, mode.drain), rows, cols, mode.atomic);
-  if (monitor != nullptr && mode.handshake) monitor->wait(PIPE_M, monitor->after(PIPE_FIX));
+  if (mode.handshake) hand_over(PIPE_FIX, PIPE_M);
 }
 
 }  // namespace tilestitch::tiles

@@ -1,8 +1,6 @@
 // The barriers and flags within the chip's code for an instruction. They part it into stages, and the checker
 // sees each stage as an instruction of its own. An access that several stages make is placed where it can
 // race: a read in the first of them, and a write in the last.
-#include "tiles/instructions/operands/inner_syncs.h"
-
 #include "tiles/instructions/operands/work_tiles.h"
 
 namespace tilestitch::tiles {
@@ -253,14 +251,13 @@ bool only_clears(const Call& call) {
 // Takes the checker through the stages.
 class Narrator {
  public:
-  Narrator(const Call& call, CoreMonitor& monitor, SureFlags flags)
-      : call_(call), monitor_(monitor), flags_(flags) {}
+  Narrator(const Call& call, Checker& check, SureFlags flags) : call_(call), check_(check), flags_(flags) {}
 
   void access(AccessSet operands, int rows = kAll, int cols = kAll) const {
     for (TileAccess access : call_.accesses) {
       access.rows = std::min(access.rows, rows);
       access.cols = std::min(access.cols, cols);
-      if ((operands & 1) != 0 && access.tile != nullptr) monitor_.access_tile(access);
+      if ((operands & 1) != 0 && access.tile != nullptr) check_.access_tile(access);
       operands >>= 1;
     }
   }
@@ -269,12 +266,12 @@ class Narrator {
   void sync(pipe_t next) const {
     const bool is_sure =
         next == pipe_ || flags_ == SureFlags::Both || (flags_ == SureFlags::ToScalar && next == PIPE_S);
-    if (is_sure) return monitor_.sync_within(pipe_, next, SyncPlace::Last);
-    hand_over(pipe_, next);
+    if (is_sure) return check_.sync_within(pipe_, next, SyncPlace::Last);
+    check_.hand_over(pipe_, next);
   }
 
   void begin_stage(pipe_t pipe) {
-    monitor_.issue(call_.instruction, pipe);
+    check_.issue(call_.instruction, pipe);
     pipe_ = pipe;
   }
 
@@ -285,7 +282,7 @@ class Narrator {
 
  private:
   const Call& call_;
-  CoreMonitor& monitor_;
+  Checker& check_;
   const SureFlags flags_;
   pipe_t pipe_ = PIPE_V;
 };
@@ -293,27 +290,27 @@ class Narrator {
 }  // namespace
 
 void describe(const Instruction& instruction, pipe_t pipe, std::initializer_list<TileAccess> accesses,
-              Variant variant, CoreMonitor& monitor) {
+              Variant variant, Checker& check) {
   const Call call = {instruction, accesses, variant};
   const Planner planner(call);
   const Stages stages = pipe == PIPE_V ? planner.stages() : kOneStage;
   const AccessSet sources = planner.sources(), results = ~sources;
-  Narrator narrator(call, monitor, stages.flags);
-  monitor.issue(instruction, stages.scalar_fills_tmp ? PIPE_S : pipe);
-  if (only_clears(call)) monitor.expose(*call.source().tile);
+  Narrator narrator(call, check, stages.flags);
+  check.issue(instruction, stages.scalar_fills_tmp ? PIPE_S : pipe);
+  if (only_clears(call)) check.expose(*call.source().tile);
   if (!stages.has_syncs) {
     narrator.access(sources);
-    spoil_work_tile(call, monitor);
+    spoil_work_tile(call, check);
     return narrator.access(results);
   }
 
   if (stages.scalar_fills_tmp) {
-    spoil_work_tile(call, monitor);
-    monitor.sync_within(PIPE_S, PIPE_V, SyncPlace::Last);
+    spoil_work_tile(call, check);
+    check.sync_within(PIPE_S, PIPE_V, SyncPlace::Last);
     narrator.begin_stage(PIPE_V);
   }
   narrator.access(stages.early, stages.rows, stages.cols);
-  if (stages.awaited != PIPE_V) monitor.sync_within(stages.awaited, PIPE_S, SyncPlace::Last);
+  if (stages.awaited != PIPE_V) check.sync_within(stages.awaited, PIPE_S, SyncPlace::Last);
   if ((stages.scalar & sources) != 0) {
     narrator.go_on(PIPE_S);
     narrator.access(stages.scalar & sources);
@@ -321,7 +318,7 @@ void describe(const Instruction& instruction, pipe_t pipe, std::initializer_list
 
   narrator.go_on(PIPE_V);
   narrator.access(sources & ~stages.scalar);
-  if (!stages.scalar_fills_tmp) spoil_work_tile(call, monitor);
+  if (!stages.scalar_fills_tmp) spoil_work_tile(call, check);
   narrator.access(results & ~stages.scalar & ~stages.late);
 
   if ((stages.scalar & results) != 0) {

@@ -338,7 +338,7 @@ void check_work_tile(const Call& call) {
   if (!area.surplus.empty()) check_place(call, area.surplus);
 }
 
-void spoil_work_tile(const Call& call, CoreMonitor& monitor) {
+void spoil_work_tile(const Call& call, Checker& check) {
   const WorkArea area = work_area(call);
   for (const Runs& each : {area.needed, area.surplus}) {
     if (each.empty()) continue;
@@ -346,7 +346,7 @@ void spoil_work_tile(const Call& call, CoreMonitor& monitor) {
     const auto rows = static_cast<int>(runs.count), bytes = static_cast<int>(runs.bytes);
     const int pitch = std::max(static_cast<int>(runs.pitch), bytes);
     const TileView tile = {runs.begin, rows, bytes, rows, pitch, TileType::Vec, Type::UInt8, Order::ND};
-    monitor.access_tile({&tile, TileAccess::Destroy, rows, bytes});
+    check.access_tile({&tile, TileAccess::Destroy, rows, bytes});
   }
 }
 

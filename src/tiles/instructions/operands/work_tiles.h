@@ -9,6 +9,6 @@ namespace tilestitch::tiles {
 void check_work_tile(const Call& call);
 
 // Tells the checker of those bytes, if there are any.
-void spoil_work_tile(const Call& call, CoreMonitor& monitor);
+void spoil_work_tile(const Call& call, Checker& check);
 
 }  // namespace tilestitch::tiles

@@ -90,7 +90,7 @@ void load_registers(const Instruction& instruction, Register& to, Register* odd,
   const TileView source =
       raw_vector(instruction, from, bytes, how.kind == Distribution::Unaligned ? 1 : std::min(bytes, 32));
   // A load has no predicate, so sound kernels load bytes that they never wrote.
-  if (CoreMonitor* monitor = this_core().monitor) monitor->expose(source);
+  if (Checker* check = this_core().check) check->expose(source);
   begin(instruction, PIPE_V, {reads(source)});
   if (odd != nullptr) {
     return deinterleave_lanes(to, *odd, get<Register>(source.data),

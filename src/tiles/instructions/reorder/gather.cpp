@@ -100,7 +100,7 @@ class BlockSource {
   const Instruction& instruction_;
   TileView bytes_;
   int64_t last_offset_;
-  bool checked_ = this_core().monitor != nullptr;
+  bool checked_ = this_core().check != nullptr;
 };
 
 // The last part of each row, from byte `head` on. One step takes it for up to 255 rows, with a whole repeat
@@ -143,8 +143,7 @@ void gather(const Instruction& instruction, const TileView& to, const TileView& 
     object(instruction, "misreads {}-bit indices for {}-bit elements on the chip. Use {}-bit indices",
            8 * index_size, 8 * size, size == 1 ? 16 : 32);
   }
-  const CoreMonitor* const monitor =
-      begin(instruction, {reads(from, 0, 0), reads(index, rows, cols), writes(target, rows, cols)});
+  begin(instruction, {reads(from, 0, 0), reads(index, rows, cols), writes(target, rows, cols)});
 
   // An index counts elements of storage, and may run on into whatever follows the tile.
   const Places places = places_of(matrix_of(index), rows, cols);
@@ -154,7 +153,7 @@ void gather(const Instruction& instruction, const TileView& to, const TileView& 
   }
   if (meet(runs_of(writes(target, rows, cols)), {from.data, (highest + int64_t{1}) * size}))
     check_taken_elements(instruction, target, cols, from, places);
-  if (monitor != nullptr) {
+  if (this_core().check != nullptr) {
     for (const uint32_t place : places) use_storage(instruction, from, TileAccess::Read, place, 1);
   }
   take_elements(matrix_of(target), rows, cols, from.data, places, /*may_overlap=*/true);

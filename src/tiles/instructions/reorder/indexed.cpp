@@ -3,7 +3,6 @@
 
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/moves/atomic.h"
-#include "tiles/instructions/operands/inner_syncs.h"
 #include "tiles/instructions/reorder/indexed_table.h"
 
 namespace tilestitch::tiles {

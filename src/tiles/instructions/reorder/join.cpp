@@ -4,7 +4,6 @@
 #include <pto/cpu/join.hpp>
 
 #include "tiles/instructions/element.h"
-#include "tiles/instructions/operands/inner_syncs.h"
 
 namespace tilestitch::tiles {
 namespace {

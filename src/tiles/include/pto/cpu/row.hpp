@@ -16,7 +16,32 @@ struct PerChip {
 // The pipe of an instruction that has no usual one: the buffers of its operands decide.
 constexpr pipe_t kByBuffers = PIPE_ALL;
 
-// The next three columns name a formula of the library's. The reference page says what each comes to.
+// The next four columns name a formula of the library's. The reference page says what each comes to.
+
+// What the instruction takes on the chip.
+enum class Cost : uint8_t {
+  Issue,  // Only the scalar unit's time.
+  Move,   // On the vector unit, OneSource.
+  Product,
+  OneSource,
+  TwoSources,
+  TwoSteps,
+  ManySteps,
+  Function,
+  Division,
+  ReciprocalRoot,
+  Conversion,
+  Selection,
+  RowFold,
+  ColumnFold,
+  RowBroadcast,
+  RowExpansion,
+  CostlyRowExpansion,
+  Gather,
+  Transposition,
+  Sort,
+  ScalarLoop,
+};
 
 // The barriers and flags within the chip's code for an instruction.
 enum class Syncs : uint8_t {
@@ -120,6 +145,7 @@ enum class Overlap : uint8_t {
 struct Row {
   const char* name;
   pipe_t pipe = PIPE_S;
+  Cost cost = Cost::Issue;
 
   // A line for each overload, without the name. It writes operands named dst..., and tmp is its work tile.
   const char* forms = "";

@@ -1,4 +1,5 @@
-// The table of instructions. A row drives the static checks, the checker and the reference page. Private.
+// The table of instructions. A row drives the static checks, the checker, the estimate and the reference
+// page. Private.
 #pragma once
 
 #include <pto/cpu/row.hpp>

@@ -1,6 +1,7 @@
 TILESTITCH_FAMILY("Conversion and quantisation")
 
-TILESTITCH_ROW(TCVT, .pipe = PIPE_V, .forms = "<NeedSetCtrl>(dst, src[, tmp], round[, saturation])",
+TILESTITCH_ROW(TCVT, .pipe = PIPE_V, .cost = Cost::Conversion,
+  .forms = "<NeedSetCtrl>(dst, src[, tmp], round[, saturation])",
   .result = "src, in the type of dst",
   .types = {kBasic | kBFloat | kAny8 | kInt64 | kInt4,
             kBasic | kBFloat | kAny8 | kInt64 | kUInt32 | kFloat8 | kHiFloat8 | kFloat4},
@@ -25,7 +26,7 @@ TILESTITCH_ROW(TCVT, .pipe = PIPE_V, .forms = "<NeedSetCtrl>(dst, src[, tmp], ro
              "To 4-bit floats, it clears the whole of each valid row and drops an odd last column. "
              "If the types of both tiles make every column valid, it reads src at the pitch of dst."})
 
-TILESTITCH_ROW(TQUANT, .pipe = PIPE_V,
+TILESTITCH_ROW(TQUANT, .pipe = PIPE_V, .cost = Cost::TwoSteps,
   .forms = "<INT8_SYM>(dst, src, scale[, tmp])\n"
            "<INT8_ASYM>(dst, src, scale[, tmp], &offset)\n"
            "<MXFP8 or MXFP4_E2M1[, tile types, QuantScaleAlg]>(dst, src, &exp, &max, &scaling)\n"
@@ -51,14 +52,14 @@ TILESTITCH_ROW(TQUANT, .pipe = PIPE_V,
              "Then a float src of more than 1024 elements, a multiple of 256, puts each factor twice in scaling. "
              "With an exp of several rows, a 16-bit src leaves factors in the first 8 elements of max."})
 
-TILESTITCH_ROW(TDEQUANT, .pipe = PIPE_V, .forms = "(dst, src, scale, offset)",
+TILESTITCH_ROW(TDEQUANT, .pipe = PIPE_V, .cost = Cost::TwoSteps, .forms = "(dst, src, scale, offset)",
   .result = "(src - offset[i]) * scale[i], as float",
   .types = {kInt8 | kInt16, kInt8 | kInt16},
   .syncs = {Syncs::Dequantization, Syncs::None}, .overlap = {Overlap::Dequantization, Overlap::InRows},
   .notes = "The types are those of src. It takes the first column of scale and offset.",
   .quirks = {"", "Of more than 64 valid columns, it writes up to the next multiple of 64, even past the tile's end."})
 
-TILESTITCH_ROW(TADDDEQRELU, .pipe = PIPE_V, .forms = "(dst, a, b, scale, tmp)",
+TILESTITCH_ROW(TADDDEQRELU, .pipe = PIPE_V, .cost = Cost::TwoSources, .forms = "(dst, a, b, scale, tmp)",
   .result = "max((a + b) * scale, 0), as half",
   .types = {kInt32, kInt32},
   .syncs = {Syncs::EachStep, Syncs::None}, .work_tile = {WorkTile::LikeResult, WorkTile::Unused},
@@ -66,7 +67,7 @@ TILESTITCH_ROW(TADDDEQRELU, .pipe = PIPE_V, .forms = "(dst, a, b, scale, tmp)",
   .notes = "The types are those of a and b. The sum wraps, and the result saturates.",
   .quirks = {"It overwrites a and b.", ""})
 
-TILESTITCH_ROW(TADDRELUCONV, .pipe = PIPE_V, .forms = "(dst, a, b)",
+TILESTITCH_ROW(TADDRELUCONV, .pipe = PIPE_V, .cost = Cost::TwoSources, .forms = "(dst, a, b)",
   .result = "max(a + b, 0), as half from float and otherwise as int8_t",
   .types = {kFloating | kInt16, kFloating | kInt16},
   .overlap = {Overlap::HeadsFirst, Overlap::InRows},
@@ -74,7 +75,7 @@ TILESTITCH_ROW(TADDRELUCONV, .pipe = PIPE_V, .forms = "(dst, a, b)",
   .notes = "The types are those of a and b. It rounds to nearest even, and saturates as TCVT does with "
            "SaturationMode::ON.")
 
-TILESTITCH_ROW(TSUBRELUCONV, .pipe = PIPE_V, .forms = "(dst, a, b)",
+TILESTITCH_ROW(TSUBRELUCONV, .pipe = PIPE_V, .cost = Cost::TwoSources, .forms = "(dst, a, b)",
   .result = "max(a - b, 0), as half from float and otherwise as int8_t",
   .types = {kFloating | kInt16, kFloating | kInt16},
   .overlap = {Overlap::HeadsFirst, Overlap::InRows},

@@ -25,11 +25,12 @@ TILESTITCH_ROW(TPREFETCH_ASYNC, .pipe = PIPE_S, .forms = "(src, context)",
   .result = "An AsyncEvent, which is already complete", .types = {kEveryType, kEveryType},
   .notes = "It is a hint, and moves nothing here. The event is not valid if src is not dense, or if the context "
            "has no workspace and no session.")
-TILESTITCH_ROW(TPUT, .pipe = PIPE_MTE3,
+TILESTITCH_ROW(TPUT, .pipe = PIPE_MTE3, .cost = Cost::Move,
   .forms = "<AtomicType>(dst, src, stage)\n<AtomicType>(dst, src, ping, pong)\n(dst, src, stage, atomic)",
   .result = "src, or dst + src", .types = {kEveryType, kEveryType},
   .notes = "In pto::comm. Both are global tensors, and dst may be another rank's. The staging tiles are undefined afterwards. The scalar unit does not wait for the last store.")
-TILESTITCH_ROW(TGET, .pipe = PIPE_MTE3, .forms = "(dst, src, stage)\n(dst, src, ping, pong)", .result = "src",
+TILESTITCH_ROW(TGET, .pipe = PIPE_MTE3, .cost = Cost::Move,
+  .forms = "(dst, src, stage)\n(dst, src, ping, pong)", .result = "src",
   .types = {kEveryType, kEveryType},
   .notes = "In pto::comm. Both are global tensors, and src may be another rank's. The staging tiles are undefined afterwards. The scalar unit does not wait for the last store.")
 TILESTITCH_ROW(TNOTIFY, .pipe = PIPE_S, .forms = "(signal, value, op)",

@@ -1,6 +1,6 @@
 TILESTITCH_FAMILY("Gathering and scattering between tiles")
 
-TILESTITCH_ROW(TGATHER, .pipe = PIPE_V,
+TILESTITCH_ROW(TGATHER, .pipe = PIPE_V, .cost = Cost::Gather,
   .forms = "(dst, src, indices, tmp)\n"
            "<Dst, Src[, MaskPattern[, GatherAxis]]>(dst, src)\n"
            "<Dst, Src, Thresholds, Counts, Tmp, CmpMode>(dst, src, thresholds, dst_counts, tmp, first_index)",
@@ -21,14 +21,14 @@ TILESTITCH_ROW(TGATHER, .pipe = PIPE_V,
              "It compares float, half and integers of up to 32 bits. A float is first rounded to an integer, and integers compare as unsigned. "
              "GT of uint16_t tests for equality. Indices count each row as a multiple of 64 elements, or 128 of 8 bits, "
              "and rows of 8 and 16 bits are compared that far. Counts are in bytes."})
-TILESTITCH_ROW(TGATHERB, .pipe = PIPE_V, .forms = "(dst, src, offsets)",
+TILESTITCH_ROW(TGATHERB, .pipe = PIPE_V, .cost = Cost::Gather, .forms = "(dst, src, offsets)",
   .result = "block b of row i is the 32 bytes at src + offsets[i, b]",
   .types = {kNumbersTo32 | kBool, kNumbersTo32 | kFloat8 | kScale8 | kHiFloat8 | kBool},
   .overlap = {Overlap::InRows, Overlap::InRows},
   .notes = "Offsets are in bytes, and are multiples of 32.",
   .quirks = {"It writes each row up to a multiple of 256 bytes. If a row is not such a multiple, "
              "the offsets of its last part are taken as if their tile had 8 columns.", ""})
-TILESTITCH_ROW(TSCATTER, .pipe = PIPE_V,
+TILESTITCH_ROW(TSCATTER, .pipe = PIPE_V, .cost = Cost::ScalarLoop,
   .forms = "(dst, src, indices)\n<[MaskPattern[, ScatterAxis]]>(dst, src)",
   .result = "zeros, and src[i, j] at indices[i, j] or where the pattern says",
   .types = {kNumbersTo32, kNumbers},

@@ -1,6 +1,6 @@
 TILESTITCH_FAMILY("Loads and stores")
 
-TILESTITCH_ROW(TLOAD, .pipe = PIPE_MTE2, .forms = "(dst, global)", .result = "the tensor",
+TILESTITCH_ROW(TLOAD, .pipe = PIPE_MTE2, .cost = Cost::Move, .forms = "(dst, global)", .result = "the tensor",
   .types = {kNumbers, kNumbers | kSmallFloats | kBool | only(Type::Float64)},
   .tolerated = {kFloat8 | kScale8 | only(kE2M1) | kBool | only(Type::Float64), 0},
   .notes = "A Vec tile takes ND, DN or NZ, as its own layout is. A Mat tile also takes ND as NZ, and DN as ZN. "
@@ -17,7 +17,7 @@ TILESTITCH_ROW(TLOAD, .pipe = PIPE_MTE2, .forms = "(dst, global)", .result = "th
              "A Mat tile also takes DN as NZ, and the MX_A and MX_B layouts of scales. "
              "A ConvTile also takes NHWC, NCHW and NCDHW, and pads their channels with zeros. "
              "An unboxed Mat tile is always padded, with its pad value."})
-TILESTITCH_ROW(TSTORE, .pipe = kByBuffers,
+TILESTITCH_ROW(TSTORE, .pipe = kByBuffers, .cost = Cost::Move,
   .forms = "<[Phase, ]Tile, Global, Atomic, Relu>(dst_global, src)\n<[Phase, ]Tile, Global, Atomic, Relu>(dst_global, src, scale)",
   .result = "src",
   .types = {kNumbers, kNumbers | kSmallFloats},
@@ -31,9 +31,11 @@ TILESTITCH_ROW(TSTORE, .pipe = kByBuffers,
              "The pitch changes as for TLOAD. A scale makes 8-bit integers, and half from int32_t.",
              "It also stores Acc tiles as NHWC, NCHW and NCDHW. A scale makes 8-bit integers, half and bfloat16_t, "
              "and from float also float, hifloat8_t and float8_e4m3_t."})
-TILESTITCH_ROW(TSTORE_FP, .pipe = PIPE_FIX, .forms = "<Tile, Global, Scales, Atomic, Relu>(dst_global, src, scales)",
+TILESTITCH_ROW(TSTORE_FP, .pipe = PIPE_FIX, .cost = Cost::Move,
+  .forms = "<Tile, Global, Scales, Atomic, Relu>(dst_global, src, scales)",
   .result = "src[i, j] * scales[j]", .types = {kFloat | kInt32, kFloat | kInt32},
   .notes = "As TSTORE of an Acc tile with a scale. The Scaling tile has a 64-bit word for each column.")
-TILESTITCH_ROW(TPREFETCH, .pipe = PIPE_MTE2, .forms = "(dst, global)", .result = "the tensor's last piece",
+TILESTITCH_ROW(TPREFETCH, .pipe = PIPE_MTE2, .cost = Cost::Move,
+  .forms = "(dst, global)", .result = "the tensor's last piece",
   .types = {kNumbers, kNumbers | kFloat8 | kScale8 | kHiFloat8},
   .notes = "Warms the cache: it reads the whole tensor, piece by piece, into a Vec tile. It takes no events.")

@@ -1,6 +1,6 @@
 TILESTITCH_FAMILY("Global memory by index")
 
-TILESTITCH_ROW(MGATHER, .pipe = kByBuffers,
+TILESTITCH_ROW(MGATHER, .pipe = kByBuffers, .cost = Cost::ScalarLoop,
   .forms = "<[Coalesce[, GatherOOB]]>(dst, table_global, indices)\n"
            "<[Coalesce[, GatherOOB]]>(dst_mat, table_global, indices_global)\n"
            "<Coalesce[, GatherOOB[, GatherExec]]>(dst_mat, table_global, indices_global, scratch_global)",
@@ -15,7 +15,7 @@ TILESTITCH_ROW(MGATHER, .pipe = kByBuffers,
              "It waits for earlier work on PIPE_V and PIPE_MTE3, and later work waits for it.",
              "For a Vec tile, the table's rows are taken to be dst's valid columns apart, and only its fourth dimension counts them. "
              "With GatherExec::Simt the first vector core fills scratch and signals the cube with flag 2, so both make the call."})
-TILESTITCH_ROW(MSCATTER, .pipe = PIPE_V,
+TILESTITCH_ROW(MSCATTER, .pipe = PIPE_V, .cost = Cost::ScalarLoop,
   .forms = "<[Coalesce[, ScatterAtomicOp[, ScatterOOB[, ScatterConflict]]]]>(dst_global, src, indices)",
   .result = "src[i, j] at dst[indices[i], j], or with Coalesce::Elem at dst[indices[i, j]]",
   .types = {kNumbersTo32, kNumbersTo32 | kFloat8 | kHiFloat8},

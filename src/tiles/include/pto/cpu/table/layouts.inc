@@ -1,13 +1,13 @@
 TILESTITCH_FAMILY("Padding, transposition and convolution")
 
-TILESTITCH_ROW(TEXPANDS, .pipe = PIPE_V, .forms = "(dst, scalar)", .result = "scalar",
+TILESTITCH_ROW(TEXPANDS, .pipe = PIPE_V, .cost = Cost::OneSource, .forms = "(dst, scalar)", .result = "scalar",
   .types = {kNumbersTo32, kNumbers}, .tolerated = {kFloat8 | kScale8 | kBool, kFloat8 | kScale8 | kBool},
   .notes = "Fills a Vec tile's valid region, or the whole of a Mat tile or of a ConvTile in Mat. Mat is filled on MTE2.",
   .quirks = {"An odd count of 8-bit elements in a line is rounded up. "
              "Where a static valid size is less than the length of the tile's lines, the chip fills as many elements from the tile's start instead. "
              "Here the valid region is filled, and the call is reported. Of a ConvTile, only five axes count.",
              "The chip leaves a Mat tile of 64-bit elements as it was. Here it is filled, and the call is reported."})
-TILESTITCH_ROW(TFILLPAD, .pipe = kByBuffers, .forms = "<Mode>(dst, src)\n<Tile, Pad>(dst, src)",
+TILESTITCH_ROW(TFILLPAD, .pipe = kByBuffers, .cost = Cost::Move, .forms = "<Mode>(dst, src)\n<Tile, Pad>(dst, src)",
   .result = "src, and the pad value around it",
   .types = {kNumbersTo32, kNumbersTo32 | kSmallFloats},
   .tolerated = {kAny64 | kFloat8 | kScale8 | only(kE2M1) | kBool | only(Type::Float64), kAny64 | kBool | only(Type::Float64)},
@@ -18,7 +18,7 @@ TILESTITCH_ROW(TFILLPAD, .pipe = kByBuffers, .forms = "<Mode>(dst, src)\n<Tile, 
            "An NZ Mat tile is padded in place, with zeros, but not in the last 32-byte block of each valid row, which TLOAD pads. "
            "With CompactMode::RowAlignedPadding, only its rows are padded, to a multiple of 16.",
   .quirks = {"If src and dst have the same pad value, the last 32-byte block of each row stays as it is in src.", ""})
-TILESTITCH_ROW(TTRANS, .pipe = PIPE_V, .forms = "(dst, src, tmp)", .result = "src[j, i]",
+TILESTITCH_ROW(TTRANS, .pipe = PIPE_V, .cost = Cost::Transposition, .forms = "(dst, src, tmp)", .result = "src[j, i]",
   .types = {kNumbersTo32 | kBool, kNumbersTo32 | kFloat8 | kScale8 | kHiFloat8 | kBool},
   .tolerated = {kFloat8 | kScale8, kAny64},
   .syncs = {Syncs::Transposition, Syncs::None}, .work_tile = {WorkTile::Transposition, WorkTile::Unused},
@@ -28,7 +28,8 @@ TILESTITCH_ROW(TTRANS, .pipe = PIPE_V, .forms = "(dst, src, tmp)", .result = "sr
   .quirks = {"It also changes NC1HWC0 to NCHW, GNC1HWC0 to GNCHW, and NCDHW to FRACTAL_Z_3D. "
              "It may spoil the rest of the last 32-byte block of each row of dst.",
              "Tiles of 8-bit or 16-bit elements have at most 65536."})
-TILESTITCH_ROW(TIMG2COL, .pipe = PIPE_MTE1, .forms = "<Tile, ConvTile, Mode>(dst, src[, row[, col]])",
+TILESTITCH_ROW(TIMG2COL, .pipe = PIPE_MTE1, .cost = Cost::Move,
+  .forms = "<Tile, ConvTile, Mode>(dst, src[, row[, col]])",
   .result = "for each position of the filter, a row of the elements under it",
   .types = {kFloating | kBFloat | kInt8, kNumbersTo32},
   .notes = "Fills a Left tile from one image of an NC1HWC0 or NDC1HWC0 ConvTile. Columns are ordered by C1, filter row, filter column and C0. "

@@ -1,6 +1,6 @@
 TILESTITCH_FAMILY("Moves between buffers")
 
-TILESTITCH_ROW(TMOV, .pipe = kByBuffers,
+TILESTITCH_ROW(TMOV, .pipe = kByBuffers, .cost = Cost::Move,
   .forms = "(dst, src)\n<[STPhase, ]D, S[, AccToVecMode][, ReluPreMode]>(dst, acc[, scale])\n"
            "<[STPhase, ]D, S, Scales, AccToVecMode[, ReluPreMode]>(dst, acc, scales)\n[<axis>](dst, src, tmp)",
   .result = "src",
@@ -14,7 +14,7 @@ TILESTITCH_ROW(TMOV, .pipe = kByBuffers,
              "Also Vec to the cube's Mat, Acc to either vector core or half to each, and Mat to the scales. Within Vec "
              "it turns ND into NZ or ZN, with a pitch that follows the valid size; with tmp it turns scales into ZZ. A "
              "row-major tile goes to Mat as one run of bytes."})
-TILESTITCH_ROW(TEXTRACT, .pipe = kByBuffers,
+TILESTITCH_ROW(TEXTRACT, .pipe = kByBuffers, .cost = Cost::Move,
   .forms = "(dst, src[, row, col])\n<D, S[, AccToVecMode][, ReluPreMode]>(dst, acc[, scale], row, col)\n"
            "<D, S, Scales, AccToVecMode[, ReluPreMode]>(dst, acc, scales, row, col)\n"
            "(dst0, dst1, src[, row0, col0, row1, col1])",
@@ -26,7 +26,7 @@ TILESTITCH_ROW(TEXTRACT, .pipe = kByBuffers,
   .quirks = {"Within Vec it starts at a multiple of 32 bytes.",
              "Within NZ it moves whole boxes of columns, and from Acc whole blocks of 32 bytes. Into a Vec tile, ReLU "
              "counts only after an `AccToVecMode` or with a scale."})
-TILESTITCH_ROW(TINSERT, .pipe = kByBuffers,
+TILESTITCH_ROW(TINSERT, .pipe = kByBuffers, .cost = Cost::Move,
   .forms = "[<TInsertMode>](dst, src, row, col)\n<D, S[, AccToVecMode][, ReluPreMode]>(dst, acc[, scale], row, col)\n"
            "<D, S, Scales, AccToVecMode[, ReluPreMode]>(dst, acc, scales, row, col)",
   .result = "dst[row + i, col + j] = src[i, j]",
@@ -37,11 +37,14 @@ TILESTITCH_ROW(TINSERT, .pipe = kByBuffers,
   .quirks = {"Within Vec it starts at a multiple of 32 bytes.",
              "Into Mat it keeps the source's layout. It moves whole boxes of an NZ tile's columns, and with a "
              "`TInsertMode` of its rows too."})
-TILESTITCH_ROW(TMOV_FP, .pipe = PIPE_FIX, .forms = "<[STPhase, ]D, S, Scales[, ReluPreMode]>(dst, acc, scales)",
+TILESTITCH_ROW(TMOV_FP, .pipe = PIPE_FIX, .cost = Cost::Move,
+  .forms = "<[STPhase, ]D, S, Scales[, ReluPreMode]>(dst, acc, scales)",
   .result = "`TMOV` with a scale for each column, from a Scaling tile", .types = {kFloat | kInt32, kFloat | kInt32})
-TILESTITCH_ROW(TEXTRACT_FP, .pipe = PIPE_FIX, .forms = "<D, S, Scales[, ReluPreMode]>(dst, acc, scales, row, col)",
+TILESTITCH_ROW(TEXTRACT_FP, .pipe = PIPE_FIX, .cost = Cost::Move,
+  .forms = "<D, S, Scales[, ReluPreMode]>(dst, acc, scales, row, col)",
   .result = "`TEXTRACT` with a scale for each column of acc", .types = {kFloat | kInt32, kFloat | kInt32})
-TILESTITCH_ROW(TINSERT_FP, .pipe = PIPE_FIX, .forms = "<D, S, Scales[, ReluPreMode]>(dst, acc, scales, row, col)",
+TILESTITCH_ROW(TINSERT_FP, .pipe = PIPE_FIX, .cost = Cost::Move,
+  .forms = "<D, S, Scales[, ReluPreMode]>(dst, acc, scales, row, col)",
   .result = "`TINSERT` with a scale for each column of acc", .types = {kFloat | kInt32, kFloat | kInt32})
 TILESTITCH_ROW(SET_QUANT_SCALAR, .forms = "<Result>(scale)", .result = "sets the scale that a `TPUSH` applies",
   .types = {kFloat, kFloat})
@@ -50,7 +53,7 @@ TILESTITCH_ROW(SET_QUANT_VECTOR, .forms = "(scales)", .result = "sets the Scalin
 
 TILESTITCH_FAMILY("Queues between the cube and the vector cores")
 
-TILESTITCH_ROW(TPUSH, .pipe = kByBuffers,
+TILESTITCH_ROW(TPUSH, .pipe = kByBuffers, .cost = Cost::Move,
   .forms = "<Pipe, S, TileSplitAxis>(pipe, src[, lane])\n<Pipe, S, FixpipeParams>(pipe, acc)\n"
            "<Pipe, Global, TileSplitAxis>(pipe, global)",
   .result = "puts an Acc or a Vec tile in the next slot, or announces the slot of `TALLOC`",
@@ -59,7 +62,7 @@ TILESTITCH_ROW(TPUSH, .pipe = kByBuffers,
   .quirks = {"Slots are in global memory. Both vector cores make every call.",
              "But for the `_GM` directions a slot is in the consumer's buffer, and a vector core pushes an NZ tile. "
              "With `TILE_NO_SPLIT` only lane 0 takes part."})
-TILESTITCH_ROW(TPOP, .pipe = kByBuffers,
+TILESTITCH_ROW(TPOP, .pipe = kByBuffers, .cost = Cost::Move,
   .forms = "<Pipe, D, TileSplitAxis>(pipe, dst[, lane])\n<Pipe, Global, TileSplitAxis>(pipe, global)",
   .result = "waits for the next slot, and assigns dst its copy, or global the slot", .types = {kEveryType, kEveryType})
 TILESTITCH_ROW(TALLOC, .forms = "<Pipe, Global, TileSplitAxis>(pipe, global)",
