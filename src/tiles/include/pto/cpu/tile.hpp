@@ -79,6 +79,18 @@ struct Tile {
     (kValidRows == DYNAMIC ? view_.valid_rows : view_.valid_cols) = static_cast<int32_t>(valid);
   }
 
+#ifndef __PTO_AUTO__
+  // PTO's kernels give an assigned tile new valid sizes with `tile = Tile(rows, cols)`. On the chip a new
+  // tile's address is uninitialized, and the old one stays.
+  Tile(const Tile&) = default;
+  Tile& operator=(const Tile& other) {  // NOLINT(bugprone-unhandled-self-assignment)
+    uint8_t* const data = other.view_.data != nullptr ? other.view_.data : view_.data;
+    view_ = other.view_;
+    view_.data = data;
+    return *this;
+  }
+#endif
+
   template <int kSize = kValidRows, std::enable_if_t<kSize != DYNAMIC, int> = 0>
   static constexpr int GetValidRow() {
     return kSize;
@@ -127,12 +139,20 @@ struct Tile {
   }
 
   // A hint to the cube, which changes no result here.
-  void SetKAligned(bool aligned) { view_.k_aligned = aligned; }
-  bool GetKAligned() const { return view_.k_aligned; }
+  void SetKAligned(bool aligned) {
+    view_.k_aligned = aligned;
+  }
+  bool GetKAligned() const {
+    return view_.k_aligned;
+  }
 
   // These two hold for the whole core.
-  void SetMadTF32Mode(RoundMode mode = RoundMode::CAST_ROUND) const { ts::tiles::shorten_products(mode); }
-  void ResetMadMode() const { ts::tiles::shorten_products(RoundMode::CAST_NONE); }
+  void SetMadTF32Mode(RoundMode mode = RoundMode::CAST_ROUND) const {
+    ts::tiles::shorten_products(mode);
+  }
+  void ResetMadMode() const {
+    ts::tiles::shorten_products(RoundMode::CAST_NONE);
+  }
 
   // For the instructions only.
   static constexpr ts::tiles::Type kType = ts::tiles::kTypeOf<Element>;
