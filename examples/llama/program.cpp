@@ -23,6 +23,7 @@ static void normalize_heads(ts::Graph& g, const Floats& x, const Elements& gain)
 // x += the attention of its norm.
 static void add_attention(ts::Graph& g, const Layer& layer, const Batch& batch, const Floats& turns,
                           const Cache& cache, const Floats& x) {
+  const auto label = g.label("attention");
   const int64_t rows = x.shape(0);
   const Projector project(g, normalized(g, x, layer.attention_norm));
   auto q = project(layer.query).reshape({rows, heads, head_size});
@@ -43,6 +44,7 @@ static void add_attention(ts::Graph& g, const Layer& layer, const Batch& batch, 
 
 // x += the MLP of its norm.
 static void add_mlp(ts::Graph& g, const Layer& layer, const Floats& x) {
+  const auto label = g.label("mlp");
   const Projector project(g, normalized(g, x, layer.mlp_norm));
   auto gate = project(layer.gate);
   auto up = project(layer.up);
@@ -86,9 +88,11 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
   auto x = g.temp<float>({batch.tokens.size(), width});
   on_vectors(g, "embed", bands_of(x))(words, batch.tokens, x);
   for (int n = 0; n < layers; ++n) {
+    const auto label = g.label("layer " + std::to_string(n));
     add_attention(g, stack[n], batch, turns, {keys[n], values[n]}, x);
     add_mlp(g, stack[n], x);
   }
+  const auto label = g.label("head");
   auto logits = g.output<float>("logits", {batch.counts.size(), vocabulary});
   Projector(g, normalized_last(g, batch, x, final_norm)).store(head, logits);
 }

@@ -26,6 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     device.add_argument("--threads", type=int)
     device.add_argument("--check", action="store_true")
     device.add_argument("--emulate", action="store_true")
+    device.add_argument("--estimate", action="store_true", help="for the trace and the report")
     device.add_argument("--trace", type=Path, metavar="FILE.json", help="of the run that reads the prompts")
     device.add_argument("--report", type=Path, metavar="FILE.html", help="of the same run")
     arguments = parser.parse_args()
@@ -35,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def load(checkpoint: Checkpoint, arguments: argparse.Namespace) -> Llama:
-    options = {name: getattr(arguments, name) for name in ("threads", "check", "emulate")}
+    options = {name: getattr(arguments, name) for name in ("threads", "check", "emulate", "estimate")}
     device = ts.Device(arguments.device, **options)
     sequences = len(arguments.prompts)
     return Llama(checkpoint, device, int8=arguments.int8, sequences=sequences, context=arguments.context)

@@ -6,6 +6,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "arguments.h"
 #include "arrays.h"
 #include "gil.h"
 #include "interrupt.h"
@@ -18,98 +19,9 @@ namespace {
 
 using OptionalPath = std::optional<std::filesystem::path>;
 
-// Calls the action without Python's lock, and with what Ctrl-C triggers.
-template <class Action>
-auto interruptibly(const Action& action) {
-  Interrupter* const interrupter = watch_for_interrupt();
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();  // It came while the arguments were converted.
-  try {
-    const Unlocked unlocked;
-    return action(interrupter);
-  } catch (const RunError&) {
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    throw;
-  }
-}
-
-void warn(const std::vector<std::string>& messages) {
-  for (const std::string& message : messages) {
-    const nb::object category = nb::module_::import_("tilestitch").attr("Warning");
-    if (PyErr_WarnFormat(category.ptr(), 1, "%s", message.c_str()) < 0) throw nb::python_error();
-  }
-}
-
-// One run's arguments, with the Python objects that they came from.
-class PythonArguments {
- public:
-  explicit PythonArguments(size_t count) {
-    arguments_.reserve(count);
-    objects_.reserve(count);
-  }
-
-  void add(const nb::dict& values, bool optional) {
-    for (const auto [key, value] : values) {
-      std::string name;
-      if (!nb::try_cast(key, name)) {
-        throw ArgumentError(std::string("an argument's name must be text, not ") + nb::repr(key).c_str());
-      }
-      Objects& objects = objects_.emplace_back(Objects{nb::borrow(value)});
-      try {
-        arguments_.push_back(to_argument(name, value, objects.keep));
-      } catch (const ArgumentError& error) {
-        if (!optional) throw;
-        // A spare value that no program could take, such as a file's label, matters only if it is asked for.
-        arguments_.emplace_back(name, 0).refusal = error.what();
-      }
-      arguments_.back().optional = optional;
-    }
-  }
-
-  nb::dict run(const Program& program, RunOptions options) {
-    std::vector<std::string> warnings;
-    options.warn = [&](const std::string& message) { warnings.push_back(message); };
-    nb::dict dict;
-    try {
-      Results results = interruptibly([&](Interrupter* interrupter) {
-        options.interrupter = interrupter;
-        return program(arguments_, options);
-      });
-      for (auto& [name, array] : results) dict[name.c_str()] = to_python(name, array);
-    } catch (const RunError&) {
-      warn(warnings);
-      throw;
-    }
-    warn(warnings);
-    return dict;
-  }
-
- private:
-  struct Objects {
-    nb::object given;
-    nb::object keep;
-  };
-
-  // An in-out comes back as the object that was passed.
-  nb::object to_python(const std::string& name, Array& array) const {
-    for (size_t i = 0; i < arguments_.size(); ++i) {
-      const std::optional<Array>& given = arguments_[i].tensor;
-      const bool is_same = given && given->address() == array.address() && given->size() == array.size();
-      if (!is_same || arguments_[i].name != name) continue;
-      write_back(objects_[i].given, objects_[i].keep, given->element());
-      return objects_[i].given;
-    }
-    return to_numpy(std::move(array));
-  }
-
-  std::vector<Argument> arguments_;
-  std::vector<Objects> objects_;
-};
-
 nb::dict call(const Program& program, const nb::tuple& unnamed, const nb::dict& arguments) {
   if (!unnamed.empty()) throw ArgumentError("a program takes its arguments by name, as in program(x=x)");
-  PythonArguments given(arguments.size());
-  given.add(arguments, /*optional=*/false);
-  return given.run(program, {});
+  return PythonArguments(arguments).run(program, {});
 }
 
 // Through a __call__ method Python would unpack the arguments and pack them again, which slows a small run.
@@ -118,16 +30,6 @@ PyObject* call_slot(PyObject* program, PyObject* unnamed, PyObject* named) {
   static const nb::handle none_named = nb::dict().release();
   PyObject* const arguments[] = {program, unnamed, named != nullptr ? named : none_named.ptr()};
   return PyObject_Vectorcall(function.ptr(), arguments, std::size(arguments), nullptr);
-}
-
-nb::dict as_dict(const std::string& parameter, nb::handle mapping) {
-  if (!nb::hasattr(mapping, "keys")) {
-    throw ArgumentError(parameter + " must be a dict of names and values, not a " +
-                        nb::inst_name(mapping).c_str());
-  }
-  nb::dict dict;
-  dict.update(mapping);
-  return dict;
 }
 
 std::map<uint64_t, std::filesystem::path> dumps_of(const nb::object& dump) {
@@ -141,19 +43,12 @@ std::map<uint64_t, std::filesystem::path> dumps_of(const nb::object& dump) {
 nb::dict call_with_files(const Program& program, const nb::object& arguments, const nb::object& spare,
                          const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report,
                          const OptionalPath& findings, const nb::object& dump) {
-  const nb::dict named = as_dict("arguments", arguments);
-  const nb::dict rest = spare.is_none() ? nb::dict() : as_dict("spare", spare);
-  for (const auto [name, value] : named) {
-    if (rest.contains(name)) nb::del(rest[name]);
-  }
-  PythonArguments given(named.size() + rest.size());
-  given.add(named, /*optional=*/false);
-  given.add(rest, /*optional=*/true);
-  return given.run(program, {.graph = graph.value_or(""),
-                             .trace = trace.value_or(""),
-                             .report = report.value_or(""),
-                             .findings = findings.value_or(""),
-                             .dump = dumps_of(dump)});
+  return PythonArguments(arguments, spare)
+      .run(program, {.graph = graph.value_or(""),
+                     .trace = trace.value_or(""),
+                     .report = report.value_or(""),
+                     .findings = findings.value_or(""),
+                     .dump = dumps_of(dump)});
 }
 
 DeviceTensor upload(const Device& device, nb::handle object) {

@@ -11,6 +11,7 @@ namespace nb = nanobind;
 void bind_compile(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_run_options(nb::module_& module);
+void bind_tune(nb::module_& module);
 
 namespace {
 
@@ -57,4 +58,5 @@ NB_MODULE(_native, module) {
   bind_compile(module);
   bind_device(module);
   bind_run_options(module);
+  bind_tune(module);
 }

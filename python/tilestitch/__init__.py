@@ -5,8 +5,19 @@ from pathlib import Path as _Path
 from . import _native
 from ._build import Warning, pin_digest
 from ._device import Device, build
-from ._native import ArgumentError, CompileError, DeviceTensor, Error, Program, RunError, Specialized, Stats
+from ._native import (
+    ArgumentError,
+    CompileError,
+    DeviceTensor,
+    Error,
+    KernelEstimate,
+    Program,
+    RunError,
+    Specialized,
+    Stats,
+)
 from ._specialize import plan_specialization, specialize
+from ._tune import Trial, tune
 
 # Holds lib/, include/ and share/: the value for CMAKE_PREFIX_PATH.
 PREFIX = _Path(_native.__file__).parent
@@ -18,13 +29,16 @@ __all__ = [
     "Device",
     "DeviceTensor",
     "Error",
+    "KernelEstimate",
     "Program",
     "RunError",
     "Specialized",
     "Stats",
+    "Trial",
     "Warning",
     "build",
     "pin_digest",
     "plan_specialization",
     "specialize",
+    "tune",
 ]

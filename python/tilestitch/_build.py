@@ -21,7 +21,7 @@ class Warning(RuntimeWarning):
     __module__ = "tilestitch"
 
 
-def _constant_text(name: str, value: object) -> str:
+def constant_text(name: str, value: object) -> str:
     if getattr(value, "ndim", None) == 0:
         value = value.item()  # type: ignore[attr-defined]  # A scalar of NumPy or PyTorch.
     if isinstance(value, bool):
@@ -36,7 +36,7 @@ def _constant_text(name: str, value: object) -> str:
     raise ArgumentError(f"the constant '{name}' is a {type(value).__name__}, but must be a number or a bool")
 
 
-def _by_name(given: Mapping[str, object] | None, parameter: str) -> Mapping[str, object]:
+def by_name(given: Mapping[str, object] | None, parameter: str) -> Mapping[str, object]:
     if given is None:
         return {}
     if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
@@ -87,10 +87,10 @@ def build_options(
 ) -> _native.BuildOptions:
     if progress is not None and not callable(progress):
         raise ArgumentError(f"progress must be a function of (done, total, file), not {progress!r}")
-    texts = {name: _constant_text(name, value) for name, value in _by_name(constants, "constants").items()}
+    texts = {name: constant_text(name, value) for name, value in by_name(constants, "constants").items()}
     return _native.build_options(
         constants=[(os.fsencode(name), os.fsencode(text)) for name, text in texts.items()],
-        pins=[(os.fsencode(name), _folder(name, folder)) for name, folder in _by_name(pins, "pins").items()],
+        pins=[(os.fsencode(name), _folder(name, folder)) for name, folder in by_name(pins, "pins").items()],
         jobs=checked_count(jobs, "jobs"),
         timeout=checked_timeout(timeout),
         explain=_explain if verbose else None,

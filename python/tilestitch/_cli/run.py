@@ -1,4 +1,4 @@
-"""`tilestitch run`."""
+"""`tilestitch run`, and the flags that `tune` shares with it."""
 
 import argparse
 import sys
@@ -15,13 +15,7 @@ from .status import Status, microseconds
 _SHOWN_ELEMENTS = 16
 
 
-def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = subparsers.add_parser(
-        "run",
-        help="compile and run a program",
-        description="Compiles a program folder, or fetches it from the cache, and runs it once.",
-        epilog="Example: tilestitch run column_sums x=x.npy scale=0.5 --constant columns=128 --out sums.npz",
-    )
+def add_run_options(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser)
     add = parser.add_argument
     add(
@@ -31,9 +25,20 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         metavar="ARG",
         help="NAME=FILE.npy, NAME=NUMBER, or a .npz or .safetensors file for all it holds",
     )
-    add("--out", type=Path, metavar="FILE", help="write the results to a .npz or .safetensors file")
     add("--threads", type=int, metavar="N", help="all threads (default: the CPUs this process may use)")
     add("--timeout", type=float, metavar="SECONDS", help="fail if one task takes longer")
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = subparsers.add_parser(
+        "run",
+        help="compile and run a program",
+        description="Compiles a program folder, or fetches it from the cache, and runs it once.",
+        epilog="Example: tilestitch run column_sums x=x.npy scale=0.5 --constant columns=128 --out sums.npz",
+    )
+    add_run_options(parser)
+    add = parser.add_argument
+    add("--out", type=Path, metavar="FILE", help="write the results to a .npz or .safetensors file")
     add("--check", action="store_true", help="report hazards that hardware would hide")
     add("--keep-going", action="store_true", help="with --check: list all findings, not just the first")
     add("--findings", metavar="FILE.json", help="with --check: write all findings")

@@ -1,0 +1,144 @@
+#include <tilestitch/tune.h>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "device/backend.h"
+
+namespace tilestitch {
+namespace {
+
+using Constants = std::map<std::string, std::string>;
+
+constexpr size_t kMostSettings = 4096;
+constexpr size_t kMeasuredRuns = 5;
+
+std::vector<Constants> settings_of(const TuneOptions& options) {
+  std::vector<Constants> settings(1);
+  for (const auto& [name, values] : options.sweep) {
+    if (values.empty()) throw ArgumentError(fmt::format("the constant '{}' has no values to try", name));
+    if (settings.size() * values.size() > kMostSettings)
+      throw ArgumentError(
+          fmt::format("the sweep has more than {} settings; try fewer values at a time", kMostSettings));
+    std::vector<Constants> longer;
+    for (const Constants& setting : settings) {
+      for (const std::string& value : values) longer.emplace_back(setting)[name] = value;
+    }
+    settings = std::move(longer);
+  }
+  return settings;
+}
+
+// Whether it would be the same in every setting, or asks for the sweep to end.
+bool ends_sweep(const Error& error) {
+  const ErrorCode code = error.code();
+  return code == ErrorCode::MissingArgument || code == ErrorCode::UnusedArgument ||
+         code == ErrorCode::Interrupted;
+}
+
+class Tuner {
+ public:
+  Tuner(const std::filesystem::path& folder, const std::vector<Argument>& arguments,
+        const TuneOptions& options)
+      : folder_(folder),
+        arguments_(arguments),
+        options_(options),
+        run_options_{.interrupter = options.interrupter, .warn = options.warn},
+        checked_(chip_of(device::parse_device_name(options.device).chip).cpu_device,
+                 {.threads = options.threads, .timeout = options.timeout, .check = true, .estimate = true}) {
+    if (!options.measure) return;
+    measured_.emplace(
+        options.device,
+        DeviceOptions{.threads = options.threads, .timeout = options.timeout, .emulate = options.emulate});
+  }
+
+  Trial attempt(const Constants& setting) const {
+    Trial trial = {setting};
+    LoadOptions load = {options_};
+    for (const auto& [name, value] : setting) load.constants[name] = value;
+    const auto drop = [&](Trial::Dropped stage, const Error& error) {
+      if (ends_sweep(error)) throw;
+      trial = {setting, stage, error.what()};
+    };
+    try {
+      estimate(checked_.load(folder_, load), trial);
+      if (measured_) trial.seconds = measure(measured_->load(folder_, load));
+    } catch (const CompileError& error) {
+      drop(Trial::Dropped::Compile, error);
+    } catch (const Refused& refused) {
+      trial = {setting, Trial::Dropped::Fit, refused.what()};
+    } catch (const RunError& error) {
+      const bool is_placement = contains(error.what(), fmt::format("[{}]", name_of(device::Rule::Placement)));
+      drop(is_placement ? Trial::Dropped::Fit : Trial::Dropped::Check, error);
+    }
+    return trial;
+  }
+
+ private:
+  // An ArgumentError of the run, unlike one of the build, may hold for this setting alone.
+  struct Refused : std::runtime_error {
+    using std::runtime_error::runtime_error;
+  };
+
+  void estimate(const Program& program, Trial& trial) const {
+    try {
+      program(copies_on(checked_), run_options_);
+    } catch (const ArgumentError& error) {
+      if (ends_sweep(error)) throw;
+      throw Refused(error.what());
+    }
+    const Stats stats = program.stats();
+    trial.seconds = stats.estimated_seconds;
+    if (!stats.estimated_kernels.empty()) trial.bound = stats.estimated_kernels.front().bound;
+  }
+
+  // The first run warms the device up.
+  double measure(const Program& program) const {
+    std::vector<double> seconds;
+    const std::vector<Argument> arguments = copies_on(*measured_);
+    program(arguments, run_options_);
+    while (seconds.size() < kMeasuredRuns) {
+      program(arguments, run_options_);
+      seconds.push_back(program.stats().seconds);
+    }
+    std::ranges::sort(seconds);
+    return seconds[kMeasuredRuns / 2];
+  }
+
+  std::vector<Argument> copies_on(const Device& device) const {
+    std::vector<Argument> copies = arguments_;
+    for (Argument& argument : copies) {
+      if (argument.tensor) argument.tensor = device.tensor(*argument.tensor, options_.interrupter);
+    }
+    return copies;
+  }
+
+  const std::filesystem::path& folder_;
+  const std::vector<Argument>& arguments_;
+  const TuneOptions& options_;
+  const RunOptions run_options_;
+  const Device checked_;
+  std::optional<Device> measured_;
+};
+
+}  // namespace
+
+std::vector<Trial> tune(const std::filesystem::path& folder, const std::vector<Argument>& arguments,
+                        const TuneOptions& options) {
+  const std::vector<Constants> settings = settings_of(options);
+  const Tuner tuner(folder, arguments, options);
+  std::vector<Trial> trials;
+  for (const Constants& setting : settings) {
+    trials.push_back(tuner.attempt(setting));
+    if (options.report) options.report(trials.size(), settings.size(), trials.back());
+  }
+  const auto rank = [](const Trial& trial) {
+    return std::pair(trial.dropped != Trial::Dropped::No, trial.seconds);
+  };
+  std::ranges::stable_sort(trials, {}, rank);
+  return trials;
+}
+
+}  // namespace tilestitch
