@@ -20,14 +20,15 @@ enum class ErrorCode : uint8_t {
   Exception,  // A kernel or the program threw.
   Deadlock,
   OutOfMemory,
-  Forked,  // The device belongs to the parent process.
+  Forked,      // The device belongs to the parent process.
+  NotANumber,  // With `stop_at_nan`.
 };
 
 // As Python's `Error.code` spells it.
 constexpr const char* name_of(ErrorCode code) {
   constexpr const char* kNames[] = {"other",    "missing_argument", "unused_argument", "abi_mismatch",
                                     "timeout",  "interrupted",      "crash",           "exception",
-                                    "deadlock", "out_of_memory",    "forked"};
+                                    "deadlock", "out_of_memory",    "forked",          "nan"};
   return kNames[static_cast<int>(code)];
 }
 

@@ -157,7 +157,8 @@ void Inspector::submit(Submitter& submitter, const Submission& submission) {
   if (is_dumped) dumps_->push_back({task.number, describe(task), std::move(arguments)});
   if (!nan.empty()) {
     const std::string advice = ". Dump task " + std::to_string(task.number) + " to see its arguments";
-    runtime_.scheduler.fail(std::make_exception_ptr(RunError(describe(task) + nan + advice)));
+    runtime_.scheduler.fail(
+        std::make_exception_ptr(RunError(describe(task) + nan + advice, ErrorCode::NotANumber)));
   }
   submitter.check_cancelled();
 }

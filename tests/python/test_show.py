@@ -1,13 +1,11 @@
 """The graph, the trace and the report of a run."""
 
-import html
 import json
 import os
-import re
-import subprocess
 
 import numpy as np
 import pytest
+from browser import page_text
 from folders import line_of, make_folder
 
 import tilestitch as ts
@@ -39,24 +37,6 @@ def program(tmp_path_factory):
 
 def run(program, *, fail=False, more=0, **files):
     program.run({"x": np.ones((8, 6), np.float32), "fail": fail, "more": more}, **files)
-
-
-def page_text(report, fragment="", script=""):
-    """What headless Chromium shows once the page, and then `script`, have run."""
-    report.write_text(report.read_text().replace("</body>", f"<script>{script}</script></body>"))
-    flags = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        "--dump-dom",
-    ]
-    words = ["chromium", *flags, f"--user-data-dir={report.parent / 'profile'}", report.as_uri() + fragment]
-    dom = subprocess.run(words, capture_output=True, text=True, timeout=180, check=True).stdout
-    shown = dom[dom.index("<body>") : dom.index('<script id="run"')]
-    assert "<img" not in shown
-    assert "· tilestitch</title>" in dom
-    return html.unescape(re.sub("<[^>]*>", "", shown))
 
 
 def test_each_edge_names_its_hazard_tensor_and_region(program, tmp_path):
