@@ -16,6 +16,7 @@
 #include "tiles/cores/hazards.h"
 #include "tiles/cores/launch.h"
 #include "tiles/cores/resident.h"
+#include "tiles/instructions/print/output.h"
 
 namespace tilestitch::emulator {
 namespace {
@@ -67,6 +68,7 @@ struct CoreRegisters {
   std::optional<uint32_t> last_read;  // Of the task register.
   uint64_t copies_seen;
   ScalarUnit scalar_unit;
+  tiles::PrintOrigin print_origin;
 
   std::atomic_ref<uint32_t> at(uint32_t offset) const {
     return std::atomic_ref(*reinterpret_cast<uint32_t*>(registers + offset));
@@ -190,6 +192,7 @@ void power_on_cores(const Part& configured) {
     if (part.enabled(slot))
       mprotect(window + slot * kClusterWindowBytes, 3 * kCoreWindowBytes, PROT_READ | PROT_WRITE);
   }
+  tiles::find_print_origins_with([] { return this_core().print_origin; });
   struct sigaction action {};
   action.sa_handler = on_fatal_signal;
   action.sa_flags = SA_ONSTACK;
@@ -264,6 +267,10 @@ TILESTITCH_API uint32_t core_id() {
 
 TILESTITCH_API const void* launch_arguments() {
   return running->arguments;
+}
+
+TILESTITCH_API void name_task(const char* kernel, uint64_t task, int block, bool is_mixed) {
+  this_core().print_origin = {kernel, task, block, is_mixed ? tiles::core_number() % kSubcores : -1};
 }
 
 TILESTITCH_API void set_sync_base(uint64_t address) {

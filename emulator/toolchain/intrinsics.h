@@ -8,6 +8,8 @@
 #define PTO_NPU_ARCH_A5
 #endif
 
+#include <tilestitch_printf.h>
+
 #define pipe_barrier tilestitch_cpu_pipe_barrier
 #include <pto/cpu/intrinsics.hpp>
 #undef pipe_barrier
@@ -29,6 +31,7 @@ TILESTITCH_API void reset_atomic_mode();
 TILESTITCH_API void set_control(uint64_t bits);
 TILESTITCH_API void set_atomic_type(int type);
 TILESTITCH_API void store_atomically(void* address, const void* bits, int size);
+TILESTITCH_API void name_task(const char* kernel, uint64_t task, int block, bool is_mixed);
 
 }  // namespace tilestitch::emulator
 
@@ -66,6 +69,9 @@ static inline void set_loop_size_ubtoout(uint64_t /*counts*/) {}
 
 // In place of a move from that register in assembly, which a host compiler cannot assemble.
 #define TILESTITCH_READ_TASK_REGISTER tilestitch::emulator::read_task_register
+
+// The executor tells the emulator whose prints the core's next ones are.
+#define TILESTITCH_NAME_TASK tilestitch::emulator::name_task
 
 static inline uint64_t get_para_base() {
   return reinterpret_cast<uint64_t>(tilestitch::emulator::launch_arguments());

@@ -25,7 +25,8 @@ struct BuildOptions {
   // Seconds for one command. 0: five minutes for a compile, one for anything else.
   double command_timeout = 0;
 
-  // Gets a line for each file that is compiled, saying why, and one for each command.
+  // Gets a line for each file that is compiled, saying why, and one for each command. With it, a
+  // CompileError has the compiler's whole text also where a summary would stand for that.
   std::function<void(const std::string& line)> explain;
   // Gets the compiler's warnings, and trouble with the cache. Without it they go to standard error.
   std::function<void(const std::string& message)> warn;

@@ -18,6 +18,14 @@ struct GivenValue {
   double real = 0;
 };
 
+// In an editor a constant that has no value is no error. An integer then has one that suits a tile's shape.
+#ifdef TILESTITCH_DETAIL_EDITOR
+inline constexpr bool kInEditor = true;
+#else
+inline constexpr bool kInEditor = false;
+#endif
+inline constexpr int kWholeInEditor = 64;
+
 template <class T, bool = __is_enum(T)>
 struct Underlying {
   using Type = T;
@@ -65,6 +73,9 @@ constexpr bool can_hold(GivenValue given) {
 template <class Declared>
 constexpr Declared constant_value(GivenValue given) {
   using T = typename Underlying<Declared>::Type;
+  if constexpr (kInEditor && !__is_enum(Declared) && !kIsBool<const T> && counts_in_integers<T>()) {
+    if (given.kind == GivenValue::Absent) return kWholeInEditor;
+  }
   // A static_assert reports these. One keeps shapes and divisors from adding errors of their own.
   if (given.kind == GivenValue::Absent || !can_hold<T>(given)) return static_cast<Declared>(T(1));
   if constexpr (counts_in_integers<T>()) {
@@ -110,8 +121,9 @@ struct Constant {
     ::tilestitch::detail::GivenValue value =                                                           \
         TILESTITCH_DETAIL_OR(TILESTITCH_DETAIL_VALUE_##name, ::tilestitch::detail::GivenValue{});      \
   };                                                                                                   \
-  static_assert((has_default) || TILESTITCH_DETAIL_OF(type, name)::kIsGiven,                           \
-                "tilestitch constant [" #name "] of type [" #type "] has no value");                   \
+  static_assert(                                                                                       \
+      (has_default) || ::tilestitch::detail::kInEditor || TILESTITCH_DETAIL_OF(type, name)::kIsGiven,  \
+      "tilestitch constant [" #name "] of type [" #type "] has no value");                             \
   static_assert(TILESTITCH_DETAIL_OF(type, name)::kFits,                                               \
                 "tilestitch constant [" #name "] of type [" #type "] cannot hold its value");          \
   TILESTITCH_DETAIL_KEEP static const char tilestitch_names_##name[] = "tilestitch names [" #name "]"; \

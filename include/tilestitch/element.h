@@ -12,6 +12,10 @@
 
 namespace tilestitch::detail {
 
+// The checker names the line of an access from the kernel's own frame, so whatever touches an element where
+// it lies is inlined even in a kernel that is not optimized.
+#define TILESTITCH_DETAIL_IN_PLACE [[gnu::always_inline]] constexpr
+
 // A binary floating-point number of 16 bits. Arithmetic is done in float; conversions round to nearest even.
 template <int kFractionBits>
 class ShortFloat {
@@ -21,7 +25,7 @@ class ShortFloat {
   template <class Number, class = decltype(static_cast<double>(*static_cast<Number*>(nullptr)))>
   constexpr ShortFloat(Number value) : bits_(narrow(static_cast<double>(value))) {}  // NOLINT(*-explicit-*)
 
-  constexpr operator float() const {  // NOLINT(*-explicit-*)
+  TILESTITCH_DETAIL_IN_PLACE operator float() const {  // NOLINT(*-explicit-*)
     const uint32_t sign = static_cast<uint32_t>(bits_ & kSign) << 16;
     const uint32_t magnitude = bits_ & ~kSign;
     uint32_t wide = magnitude << (23 - kFractionBits);
@@ -38,13 +42,13 @@ class ShortFloat {
   }
 
   static constexpr ShortFloat from_bits(uint16_t bits) { return ShortFloat(bits, AsBits{}); }
-  constexpr uint16_t bits() const { return bits_; }
+  TILESTITCH_DETAIL_IN_PLACE uint16_t bits() const { return bits_; }
 
-  constexpr ShortFloat operator-() const { return from_bits(bits_ ^ kSign); }
-  constexpr ShortFloat& operator+=(float other) { return *this = *this + other; }
-  constexpr ShortFloat& operator-=(float other) { return *this = *this - other; }
-  constexpr ShortFloat& operator*=(float other) { return *this = *this * other; }
-  constexpr ShortFloat& operator/=(float other) { return *this = *this / other; }
+  TILESTITCH_DETAIL_IN_PLACE ShortFloat operator-() const { return from_bits(bits_ ^ kSign); }
+  TILESTITCH_DETAIL_IN_PLACE ShortFloat& operator+=(float other) { return *this = *this + other; }
+  TILESTITCH_DETAIL_IN_PLACE ShortFloat& operator-=(float other) { return *this = *this - other; }
+  TILESTITCH_DETAIL_IN_PLACE ShortFloat& operator*=(float other) { return *this = *this * other; }
+  TILESTITCH_DETAIL_IN_PLACE ShortFloat& operator/=(float other) { return *this = *this / other; }
 
  private:
   struct AsBits {};
@@ -75,6 +79,8 @@ class ShortFloat {
 
   uint16_t bits_;
 };
+
+#undef TILESTITCH_DETAIL_IN_PLACE
 
 }  // namespace tilestitch::detail
 

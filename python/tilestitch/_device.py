@@ -18,7 +18,7 @@ class Device:
         serial: Run one task at a time, in written order.
         deterministic: Accumulate in written order, for the same bits on every run.
         emulate: Run the Ascend back end on the emulated toolkit.
-        debug: Compile unoptimized and with symbols, so that breakpoints hit and tiles print in gdb.
+        debug: Compile unoptimized and with symbols, for `tilestitch gdb`. Only on a CPU device.
         stop_at_nan: Fail at the first task, in written order, that writes a NaN.
         estimate: Also work out what each run would take on the chip.
     """
@@ -85,5 +85,8 @@ def build(
     verbose: bool = False,
     progress: Progress | None = None,
 ) -> None:
-    """Fills the cache for `Device.load`. It needs the compilers, but not the device."""
+    """Fills the cache for `Device.load`, and writes the folder's `compile_commands.json` for an editor.
+
+    It needs the compilers, but not the device.
+    """
     _native.build(folder, build_options(constants, pins, verbose=verbose, progress=progress), device, emulate)

@@ -8,6 +8,7 @@
 #include "ascend/host/device.h"
 #include "ascend/host/diagnosis.h"
 #include "base/files.h"
+#include "cpu/debugger.h"
 #include "cpu/device.h"
 #include "cpu/toolchain.h"
 #include "device/array_access.h"
@@ -30,9 +31,18 @@ void check_options(const device::DeviceName& name, const DeviceOptions& options)
     throw ArgumentError("emulate stands in for an NPU's toolkit; use it with the device " +
                         device::list_chips(&Chip::name, " or "));
   }
+  if (options.debug && !name.is_cpu) {
+    const Chip& chip = chip_of(name.chip);
+    throw ArgumentError(fmt::format(
+        "debug is for the CPU devices, since gdb reaches no kernel on an NPU or the emulator; use "
+        "the device {}, which follows the rules of {}",
+        chip.cpu_device, chip.name));
+  }
 }
 
-std::unique_ptr<device::Backend> open_backend(const device::DeviceName& name, const DeviceOptions& options) {
+std::unique_ptr<device::Backend> open_backend(const device::DeviceName& name, DeviceOptions options) {
+  // The clock runs on at a breakpoint, and the guard would then end the kernel.
+  if (options.debug && cpu::is_in_debugger()) options.timeout = 0;
   std::unique_ptr<device::Backend> backend =
       name.is_cpu ? cpu::open_device(name.chip, options) : ascend::open_device(name.chip, name.id, options);
   backend->checks = options.check;
@@ -103,6 +113,12 @@ void build(const std::filesystem::path& folder, const BuildOptions& options, std
            bool emulate) {
   const device::DeviceName name = device::parse_device_name(device);
   check_options(name, {.emulate = emulate});
+
+  // An editor cannot read the device compiler's dialect, nor PTO's headers for it.
+  BuildOptions for_editors = options;
+  if (!name.is_cpu) for_editors.pins.erase("pto");
+  cpu::write_compile_commands(folder, name.chip, for_editors);
+
   if (name.is_cpu) {
     cpu::build(folder, name.chip, options);
   } else {

@@ -1,6 +1,6 @@
 tilestitch_sources(sources)
 add_library(tilestitch_compile STATIC ${sources})
-target_link_libraries(tilestitch_compile PUBLIC tilestitch_base)
+target_link_libraries(tilestitch_compile PUBLIC tilestitch_base PRIVATE nlohmann_json::nlohmann_json)
 
 tilestitch_resource(folder/exports.map share/tilestitch/exports.map)
 

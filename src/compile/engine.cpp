@@ -49,11 +49,21 @@ std::string find_utf16_source(const CompilerRun& run, const fs::path& directory)
   return "";
 }
 
-std::string describe_failure(const Recipe& recipe, const ToolStep& step, const CompilerRun& run) {
+std::string summary_of(const Recipe& recipe, const CompilerRun& run) {
+  const std::optional<FirstError> error = find_first_error(run.finished.output);
+  return error && recipe.summarize ? recipe.summarize(*error) : "";
+}
+
+std::string describe_failure(const Recipe& recipe, const ToolStep& step, const CompilerRun& run,
+                             bool verbose) {
   const std::string place = recipe.directory.empty() ? "" : " in " + recipe.directory.native();
   std::string message = fmt::format("{} failed{}: ", step.label, place);
   if (const std::string file = find_utf16_source(run, recipe.directory); !file.empty()) {
     return message + with_original_paths(recipe, file) + " is in UTF-16; save it as UTF-8";
+  }
+  if (const std::string summary = summary_of(recipe, run); !summary.empty()) {
+    message = summary + "\n  " + message;
+    if (!verbose) return message + "--verbose (verbose=True) adds the compiler's whole text";
   }
   message += fmt::format("{} {}", fs::path(step.arguments[0]).filename().string(), run.finished.failure);
   if (recipe.failure_shows_command)
@@ -256,7 +266,9 @@ class Engine {
     }
     if (!run.finished.succeeded()) {
       constants_.refuse_blamed(run.finished.output, step.label);
-      throw StepFailed(step.kind, with_pins(describe_failure(recipe, step, run), pins_), run.read);
+      const std::string message =
+          describe_failure(recipe, step, run, /*verbose=*/options_.explain != nullptr);
+      throw StepFailed(step.kind, with_pins(message, pins_), run.read);
     }
     const std::string output = with_original_paths(recipe, run.finished.output);
     if (!output.empty()) warn(fmt::format("{}:\n{}", step.label, output));

@@ -15,6 +15,7 @@ Recipe recipe_for(const Job& job) {
   Recipe recipe{
       .label = job.label, .directory = job.directory, .folder = PrivateFolder::choose(temporary_root())};
   recipe.inspection = job.inspection;
+  recipe.summarize = job.summarize;
   recipe.subject = normal_path(job.directory / job.compiles.at(0).source);
   const auto add_step = [&](ToolKind kind, const Words& arguments, std::vector<size_t> after) {
     fs::path output = recipe.folder / fmt::format("{}.o", recipe.steps.size());

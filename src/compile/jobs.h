@@ -32,6 +32,7 @@ struct Job {
   // Other files that a link names, such as an earlier job's, count by their path and content.
   std::vector<Words> links;
   std::optional<Inspection> inspection;
+  Summarize summarize;  // May be empty.
 };
 
 struct JobFiles {

@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "compile/toolchain/compiler.h"
+#include "compile/toolchain/first_error.h"
 
 namespace tilestitch::compile {
 
@@ -48,6 +49,9 @@ struct Inspection {
   std::function<std::string(const Inspector&)> run;
 };
 
+// Gives a few lines to stand for the output of a failed compiler, or nothing to leave that as it is.
+using Summarize = std::function<std::string(const FirstError& error)>;
+
 // Steps whose products are cached together.
 struct Recipe {
   std::string label;
@@ -73,6 +77,7 @@ struct Recipe {
   fs::path copy;
   fs::path original;
   bool failure_shows_command = false;
+  Summarize summarize;  // May be empty.
 };
 
 struct Products {

@@ -2,8 +2,11 @@
 
 #include "base/installation.h"
 #include "base/words.h"
+#include "compile/folder/compile_commands.h"
+#include "compile/folder/refusals.h"
 #include "compile/toolchain/compiler.h"
 #include "cpu/watch/flags.h"
+#include "tiles/refusals/refusal.h"
 
 namespace tilestitch::cpu {
 
@@ -20,31 +23,46 @@ Words time_savers(const Words& compiler) {
           "--param=sccvn-max-alias-queries-per-access=20", "--param=dse-max-alias-queries-per-store=20"};
 }
 
-}  // namespace
-
-compile::Toolchain toolchain_for(ChipId chip) {
+compile::Toolchain toolchain_with(const Words& compiler, ChipId chip) {
   const std::filesystem::path& root = installation_root();
   // With -fstack-clash-protection a large frame meets the guard page instead of jumping over it.
-  const Words common = compile::host_compiler() + Words{"-std=c++17",
-                                                        "-O2",
-                                                        "-fPIC",
-                                                        "-shared",
-                                                        "-pipe",
-                                                        "-fvisibility=hidden",
-                                                        "-fstack-clash-protection",
-                                                        "-I.",
-                                                        "-I" + (root / "include").native()};
+  const Words common = compiler + Words{"-std=c++17",
+                                        "-O2",
+                                        "-fPIC",
+                                        "-shared",
+                                        "-pipe",
+                                        "-fvisibility=hidden",
+                                        "-fstack-clash-protection",
+                                        "-I.",
+                                        "-I" + (root / "include").native()};
   const Words linking = {"-Wl,-z,defs", "-Xlinker",
                          "--version-script=" + (root / "share/tilestitch/exports.map").native()};
   const Words kernel =
       common + time_savers(common) +
       Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
             std::string("-D") + chip_of(chip).pto_macro, "-include", "tilestitch_predefined.h"};
-  const Words tiles = linking + Words{tiles_library()};
+  const Words libraries = linking + Words{tiles_library()};
+  const auto summarize = compile::summarize_refusals(std::bind_front(tiles::describe_refusal, chip));
   // Line tables tell where a program crashed.
-  return {.program = {common + Words{"-g1"}, linking},
-          .cube = {kernel + Words{"-D__DAV_CUBE__"}, tiles},
-          .vector = {kernel + Words{"-D__DAV_VEC__"}, tiles}};
+  return {
+      .program = {common + Words{"-g1"}, linking},
+      .cube = {.compile = kernel + Words{"-D__DAV_CUBE__"}, .libraries = libraries, .summarize = summarize},
+      .vector = {.compile = kernel + Words{"-D__DAV_VEC__"}, .libraries = libraries, .summarize = summarize}};
+}
+
+// A build for an NPU needs no compiler for the host, and an editor brings its own.
+Words compiler_for_editors() try { return compile::host_compiler(); } catch (const CompileError&) {
+  return {"c++"};
+}
+
+}  // namespace
+
+compile::Toolchain toolchain_for(ChipId chip) {
+  return toolchain_with(compile::host_compiler(), chip);
+}
+
+void write_compile_commands(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options) {
+  compile::write_compile_commands(folder, toolchain_with(compiler_for_editors(), chip), options);
 }
 
 compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options,
@@ -54,7 +72,7 @@ compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, 
   if (watched) add_watching(toolchain);
   if (debug) {
     for (auto* const commands : {&toolchain.program, &toolchain.cube, &toolchain.vector})
-      commands->compile = commands->compile + Words{"-O0", "-g"};
+      commands->compile += {"-O0", "-g", "-DTILESTITCH_DEBUG"};
   }
   return compile::build_folder(folder, toolchain, options);
 }

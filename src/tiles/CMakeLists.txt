@@ -28,12 +28,17 @@ target_compile_options(tilestitch_tiles INTERFACE
 target_compile_features(tilestitch_tiles INTERFACE cxx_std_17)
 tilestitch_public_library(tilestitch_tiles)
 
+# gdb looks for a library's printers under this name.
+tilestitch_resource(${PROJECT_SOURCE_DIR}/python/gdb/printers.py
+  lib/libtilestitch_tiles.so.${TILESTITCH_SOVERSION}-gdb.py)
+
 # The folder that CPU kernels search: links to our headers, among the generated ones.
 set(cpu_headers ${PROJECT_BINARY_DIR}/share/tilestitch/cpu)
 if(IS_SYMLINK ${cpu_headers})
   file(REMOVE ${cpu_headers})
 endif()
-foreach(entry pto/cpu pto/pto-inst.hpp tilestitch_launch.h tilestitch_predefined.h tilestitch_target.h)
+foreach(entry pto/cpu pto/pto-inst.hpp tilestitch_launch.h tilestitch_predefined.h tilestitch_printf.h
+              tilestitch_target.h)
   tilestitch_resource(include/${entry} share/tilestitch/cpu/${entry})
 endforeach()
 include(include_paths.cmake)

@@ -30,7 +30,8 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     parser = subparsers.add_parser(
         "build",
         help="compile a program into the cache",
-        description="Compiles a program folder into the cache. It needs a compiler, but no device.",
+        description="Compiles a program folder into the cache, and writes its compile_commands.json for an "
+        "editor. It needs a compiler, but no device.",
     )
     add_build_options(parser)
     parser.set_defaults(run=_run)

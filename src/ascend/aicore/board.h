@@ -34,6 +34,10 @@ struct alignas(64) Assignment {
   int32_t block_count;
   int32_t vector_lane;
   int32_t vector_lanes;
+  // For prints. The name is in the AICPU's memory, which only an emulated core can read.
+  uint64_t kernel_name;
+  uint64_t task_number;
+  bool is_mixed;
   uint64_t words[kMostWords];
 };
 

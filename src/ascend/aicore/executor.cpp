@@ -66,6 +66,10 @@ static TILESTITCH_INLINE void execute(__gm__ Assignment* assignment) {
   dcci(assignment, ENTIRE_DATA_CACHE);
   dsb(DSB_DDR);
   __asm__ __volatile__("" ::: "memory");
+#ifdef TILESTITCH_NAME_TASK
+  TILESTITCH_NAME_TASK(reinterpret_cast<const char*>(assignment->kernel_name), assignment->task_number,
+                       assignment->block_index, assignment->is_mixed);
+#endif
   reinterpret_cast<void (*)(__gm__ const uint64_t*)>(assignment->entry)(assignment->words);
   pipe_barrier(PIPE_ALL);
   dcci(assignment, ENTIRE_DATA_CACHE, CACHELINE_OUT);

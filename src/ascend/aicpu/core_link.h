@@ -33,6 +33,9 @@ class CoreLink {
     assignment_->block_count = task.blocks;
     assignment_->vector_lane = vector_lane;
     assignment_->vector_lanes = vector_lanes;
+    assignment_->kernel_name = reinterpret_cast<uint64_t>(task.kernel->name.c_str());
+    assignment_->task_number = task.number;
+    assignment_->is_mixed = task.kernel->cube != 0 && (task.kernel->vector[0] | task.kernel->vector[1]) != 0;
     written_bytes_ =
         std::max(written_bytes_, offsetof(Assignment, words) + task.word_count * sizeof(uint64_t));
     std::copy_n(task.words, task.word_count, assignment_->words);

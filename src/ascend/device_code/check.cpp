@@ -14,7 +14,7 @@ namespace tilestitch::ascend {
 namespace {
 
 // Reports are cached, so this changes whenever the same output of clang would give another report.
-constexpr char kRevision[] = "1";
+constexpr char kRevision[] = "2";
 
 // CUDA is the dialect in which clang keeps host and device functions apart.
 Words as_device_code() {
@@ -42,21 +42,6 @@ fs::path shipped(const char* folder) {
   return (installation_root() / "share/tilestitch" / folder).lexically_normal();
 }
 
-// A file's flags are meant for another compiler. These are the ones that decide what is read.
-Words preprocessor_flags(const Words& flags) {
-  Words kept;
-  for (size_t at = 0; at < flags.size(); ++at) {
-    for (const char* name :
-         {"-D", "-U", "-I", "-include", "-imacros", "-iquote", "-isystem", "-idirafter", "-std="}) {
-      if (!flags[at].starts_with(name)) continue;
-      kept.push_back(flags[at]);
-      if (flags[at] == name && at + 1 < flags.size()) kept.push_back(flags[++at]);
-      break;
-    }
-  }
-  return kept;
-}
-
 Words common_flags(ChipId chip, CoreKind core, const Words& file_flags) {
   const Chip::Hardware& hardware = chip_of(chip).hardware;
   const char* kind = core == CoreKind::Cube ? "CUBE" : "VEC";
@@ -74,7 +59,7 @@ Words common_flags(ChipId chip, CoreKind core, const Words& file_flags) {
   flags += {"-include", shipped("device_code/ccec/built_in.h"), "-include",
             shipped("device_code/tilestitch_target.h")};
   // The folders that clang searches after this one are the system's.
-  return flags + preprocessor_flags(file_flags) + Words{"-isystem", shipped("")};
+  return flags + compile::preprocessor_flags(file_flags) + Words{"-isystem", shipped("")};
 }
 
 class KernelCheck {

@@ -22,7 +22,7 @@ struct Place {
 };
 
 struct Fault {
-  enum Kind { AddressSpace, HostCall, Double, StaticData };
+  enum Kind { AddressSpace, HostCall, Double, StaticData, Print };
   Place place;
   Kind kind;
   std::string message;  // What is wrong, and what to do.
@@ -50,6 +50,14 @@ inline Fault static_data(const Place& place, std::string_view variable) {
           fmt::format("{} is static data. Only a kernel's code goes to the device: use a local variable or a "
                       "constexpr number, or pass a tensor",
                       variable)};
+}
+
+inline Fault print_call(const Place& place, std::string_view callee) {
+  return {
+      place, Fault::Print,
+      fmt::format("{} prints only on the CPU device and the emulator, since tilestitch gives an AICore no "
+                  "print buffer. Remove it, or put it under #ifdef __CPU_SIM",
+                  callee)};
 }
 
 // Whose files a compile read.

@@ -49,6 +49,7 @@ class Scanner {
       note_cast(instruction, *place);
       note_string(instruction, *place);
       note_library_call(instruction, *place);
+      note_print(instruction, *place);
       note_double(instruction, *place);
     }
     for (const Fault& read : unplaced_reads_) {
@@ -96,6 +97,13 @@ class Scanner {
       return;
     }
     found_.faults.push_back(host_call(place, fmt::format("'{}'", name)));
+  }
+
+  void note_print(const Instruction& instruction, const Place& place) {
+    const std::string_view callee = callee_of(instruction);
+    if (callee.starts_with("_ZN3pto6TPRINTI")) found_.faults.push_back(print_call(place, "TPRINT"));
+    if (callee.starts_with("_ZN10tilestitch5tiles8printing6printfI"))
+      found_.faults.push_back(print_call(place, "cce::printf"));
   }
 
   // Clang has folded whatever is constant. Merely to copy a double is not known to be refused.

@@ -4,7 +4,10 @@
 #include <tilestitch/error.h>
 
 #include "ascend/device_code/check.h"
+#include "ascend/device_code/fault.h"
 #include "base/installation.h"
+#include "compile/folder/refusals.h"
+#include "tiles/refusals/refusal.h"
 
 namespace tilestitch::ascend {
 namespace {
@@ -41,6 +44,26 @@ Words all_sources_of(const fs::path& part) {
 // The stand-in toolkit of any installation.
 bool is_emulated(const fs::path& toolkit) {
   return resolved(toolkit).parent_path().native().ends_with("/lib/tilestitch/emulator");
+}
+
+// ccec and PTO declare these only for a build with a print buffer. Empty if the error is about something
+// else.
+std::string_view undeclared_print(std::string_view error) {
+  if (!error.starts_with("use of undeclared identifier ") && !error.starts_with("no member named "))
+    return "";
+  if (contains(error, "'TPRINT'")) return "TPRINT";
+  return contains(error, "identifier 'cce'") || contains(error, "'printf' in namespace 'cce'") ? "cce::printf"
+                                                                                               : "";
+}
+
+compile::Summarize summarize_for(ChipId chip) {
+  const auto refusals = compile::summarize_refusals(std::bind_front(tiles::describe_refusal, chip));
+  return [refusals](const compile::FirstError& error) {
+    const std::string_view print = undeclared_print(error.text);
+    if (print.empty()) return refusals(error);
+    const Fault fault = print_call({fs::path(error.place.file).lexically_normal(), error.place.line}, print);
+    return fault.place.text() + ": " + fault.message;
+  };
 }
 
 BuiltFile build_alone(const compile::Job& job) {
@@ -151,6 +174,7 @@ compile::FolderBinaries CannToolchain::build_folder(const fs::path& folder,
   compile::Toolchain commands = for_folders();
   commands.cube.inspect = device_code_check(chip_, CoreKind::Cube);
   commands.vector.inspect = device_code_check(chip_, CoreKind::Vector);
+  commands.cube.summarize = commands.vector.summarize = summarize_for(chip_);
   compile::FolderBinaries binaries = compile::build_folder(folder, commands, options);
   report_faults(binaries, folder, /*refuse=*/!is_emulated(toolkit_), options);
   return binaries;

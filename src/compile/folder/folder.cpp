@@ -17,7 +17,6 @@
 namespace tilestitch::compile {
 namespace {
 
-constexpr const char* kProgramFile = "program.cpp";
 constexpr std::pair<const char*, CoreKind> kSubfolders[] = {
     {"cube", CoreKind::Cube}, {"vector", CoreKind::Vector}, {"mixed", CoreKind::Mixed}};
 
@@ -61,10 +60,25 @@ std::optional<std::vector<std::string>> argument_names(std::string_view program)
   return std::vector(names.begin(), names.end());
 }
 
+bool imports(const Elf& elf, std::string_view part_of_name) {
+  for (uint32_t section = 0; section < elf.sections().size(); ++section) {
+    const uint32_t type = elf.sections()[section].header.sh_type;
+    if (type != SHT_SYMTAB && type != SHT_DYNSYM) continue;
+    for (const Elf::Symbol& symbol : elf.symbols(section)) {
+      if (symbol.header.st_shndx == SHN_UNDEF && contains(symbol.name, part_of_name)) return true;
+    }
+  }
+  return false;
+}
+
 // GlobalView is in the symbols that a kernel imports from our tile library. PTO's own headers leave no
-// import, but a kernel for an NPU has debugging information, which names GlobalTensor.
+// import, but a kernel for an NPU has debugging information, which names GlobalTensor. With ours, that name
+// may be there only for a debugger or a print.
 bool moves_tiles(std::string_view object) {
-  return contains(object, "GlobalView") || contains(object, "GlobalTensor");
+  const bool has_our_tensors = contains(object, "GlobalView") || contains(object, "PrintedTensor");
+  if (!has_our_tensors) return contains(object, "GlobalTensor");
+  const std::optional<Elf> elf = Elf::parse(object);
+  return !elf || imports(*elf, "GlobalView");
 }
 
 void warn_if_empty(const fs::path& source, const KernelBinaries& binary, const BuildOptions& options) {
@@ -118,6 +132,7 @@ FolderBinaries build_folder(const fs::path& folder, const Toolchain& toolchain, 
     if (file != kProgramFile) job.compiles[0].retries = retries_for_kernel(job.directory, file);
     if (std::ranges::count(flags, "-c") == 0) job.links = commands.links;
     if (commands.inspect) job.inspection = commands.inspect(file, flags);
+    job.summarize = commands.summarize;
     jobs.push_back(std::move(job));
   };
   add_job(toolchain.program, kProgramFile, "");

@@ -14,6 +14,8 @@
 
 namespace tilestitch::compile {
 
+inline constexpr const char* kProgramFile = "program.cpp";
+
 struct KernelBinaries {
   std::string name;
   CoreKind kind;
@@ -45,6 +47,7 @@ struct Toolchain {
     Words libraries;
     std::vector<Words> links;  // As in Job.
     Inspect inspect;           // May be empty.
+    Summarize summarize;       // May be empty.
   };
   Commands program;
   Commands cube;

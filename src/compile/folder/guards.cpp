@@ -18,8 +18,9 @@ bool contains_any(std::string_view text, std::initializer_list<std::string_view>
 std::vector<Retry> retries_for_kernel(const fs::path& folder, const fs::path& file) {
   // A compiler's notes name the header that has the other declaration.
   const auto clashes = [](const CompilerRun& failed) {
-    return contains_any(failed.finished.output, {"pto/cpu/built_in", "pto/cpu/constants.hpp",
-                                                 "pto/cpu/fixpipe.hpp", "pto/cpu/helpers.hpp"});
+    return contains_any(failed.finished.output,
+                        {"pto/cpu/built_in", "pto/cpu/constants.hpp", "pto/cpu/fixpipe.hpp",
+                         "pto/cpu/helpers.hpp", "tilestitch_printf.h"});
   };
   const auto has_device_branch = [folder, file](const CompilerRun& failed) {
     return std::ranges::any_of(failed.read + Words{file}, [&](const fs::path& source) {

@@ -95,4 +95,18 @@ Words CompilerLine::values_of(std::string_view flag) const {
   return values;
 }
 
+Words preprocessor_flags(const Words& flags) {
+  Words kept;
+  for (size_t at = 0; at < flags.size(); ++at) {
+    for (const char* name :
+         {"-D", "-U", "-I", "-include", "-imacros", "-iquote", "-isystem", "-idirafter", "-std="}) {
+      if (!flags[at].starts_with(name)) continue;
+      kept.push_back(flags[at]);
+      if (flags[at] == name && at + 1 < flags.size()) kept.push_back(flags[++at]);
+      break;
+    }
+  }
+  return kept;
+}
+
 }  // namespace tilestitch::compile

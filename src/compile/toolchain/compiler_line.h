@@ -35,4 +35,7 @@ class CompilerLine {
   size_t source_position_ = SIZE_MAX;  // Among flags_, since -x acts on what follows it.
 };
 
+// Of flags that are meant for another compiler, those that decide what is read.
+Words preprocessor_flags(const Words& flags);
+
 }  // namespace tilestitch::compile

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilestitch/element.h>
+#include <tilestitch_printf.h>
 
 #ifndef __gm__
 #define __gm__

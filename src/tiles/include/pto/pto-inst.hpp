@@ -10,6 +10,7 @@
 #include <pto/cpu/layouts.hpp>
 #include <pto/cpu/move.hpp>
 #include <pto/cpu/pipe.hpp>
+#include <pto/cpu/print.hpp>
 #include <pto/cpu/reduce.hpp>
 #include <pto/cpu/reorder.hpp>
 #include <pto/cpu/transfer.hpp>

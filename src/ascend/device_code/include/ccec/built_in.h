@@ -37,6 +37,7 @@ TILESTITCH_DEVICE_BEGIN
 
 #include <ccec/qualifiers.h>
 
+#include <tilestitch_printf.h>
 #include <pto/cpu/intrinsics.hpp>
 
 enum atomic_type_t { ATOMIC_NONE, ATOMIC_F32, ATOMIC_F16, ATOMIC_S16, ATOMIC_S32, ATOMIC_S8, ATOMIC_BF16 };

@@ -7,6 +7,7 @@
 
 #ifndef TILESTITCH_NO_BUILT_INS
 
+#include <tilestitch_printf.h>
 #include <pto/cpu/built_in/assembly.hpp>
 #include <pto/cpu/built_in/masked.hpp>
 #include <pto/cpu/built_in/moves.hpp>

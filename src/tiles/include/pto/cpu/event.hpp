@@ -66,6 +66,13 @@ struct SiteOrEvent : CallSite {
   SiteOrEvent(Event& event, TILESTITCH_HERE) : CallSite(site) {
     event.Wait(site);
   }
+
+#ifdef TILESTITCH_DEBUG
+  // After each instruction, since a debugger reads the buffers themselves.
+  ~SiteOrEvent() {
+    if (file != nullptr) show_noted_moves();
+  }
+#endif
 };
 
 }  // namespace tilestitch::tiles

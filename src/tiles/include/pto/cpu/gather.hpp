@@ -73,7 +73,8 @@ RecordEvent TGATHER(const D& d, const S& s, TILESTITCH_EVENTS) {
   static_assert(D::kPlain && S::kPlain, "TGATHER takes row-major Vec tiles, not boxed");
   static_assert(sizeof(typename D::DType) == sizeof(typename S::DType), "TGATHER takes elements of one size");
   static_assert(!kOfRows || (S::kTypeBit & kTypes & ~kAny64) != 0,
-                "TGATHER with GATHER_COL does not take this element type on this chip");
+                "TGATHER with GATHER_COL does not take this element type on this chip: use a number of 16 or "
+                "32 bits, on a5 also of 8");
   TILESTITCH_CHIP_NEEDS(TGATHER, "is given an element type that it does not take",
                         (D::kTypeBit & kTypes) != 0 && (S::kTypeBit & kTypes) != 0);
   gather_pattern(TILESTITCH_CALL(TGATHER), d.view_, s.view_, {kPattern, kOfRows});
@@ -91,7 +92,8 @@ RecordEvent TGATHER(const D& d, const S& s, const Thresholds& thresholds, const 
   static_assert((D::kTypeBit & kAny32) && (Counts::kTypeBit & kAny32),
                 "TGATHER by comparison gives 32-bit indices and counts");
   static_assert(S::kTypeBit & (kGreater ? kSearchedForGreater : kSearchedForEqual)[ts::kKernelChip],
-                "TGATHER does not compare this element type in this way on this chip");
+                "TGATHER does not compare this element type in this way on this chip: use float or half; "
+                "a2a3 also takes int32_t with EQ, and a5 integers of up to 32 bits");
   static_assert(Thresholds::kTypeBit & kThresholdTypes[ts::kKernelChip],
                 "TGATHER takes thresholds that are integers of 16 or 32 bits, on a5 unsigned");
   static_assert(!kThresholdsHaveSourceSize[ts::kKernelChip] || S::kTypeBit == kInt32 ||

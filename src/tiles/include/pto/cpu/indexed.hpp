@@ -115,7 +115,8 @@ RecordEvent MGATHER(const D& d, Global& table, Indices& indices, TILESTITCH_EVEN
       gather_rows_to_mat(TILESTITCH_CALL(MGATHER), d.view_, table.view_, indices.view_, kMode);
   } else {
     static_assert(layouts_suit_indexing<D, Global, Indices>(),
-                  "MGATHER does not take these layouts on this chip");
+                  "MGATHER does not take these layouts on this chip: use row-major Vec tiles and an ND "
+                  "table, or on a2a3 an NZ tile for an NZ table");
     static_assert(
         sizes_suit_indexing<kCoalesce, D, Global, Indices>(),
         "MGATHER takes an index for each valid row or element, and on a5 rows as wide as the table's");
@@ -170,7 +171,8 @@ RecordEvent MSCATTER(Global&& table, const S& s, const Indices& indices, TILESTI
   static_assert(S::kType == Table::kType, "MSCATTER takes a tile and a table of one element type");
   static_assert(Indices::kTypeBit & kAny32, "MSCATTER takes 32-bit indices");
   static_assert(kStores || (S::kTypeBit & (kAtomicTypes | kToleratedAtomics[ts::kKernelChip])),
-                "MSCATTER lacks this atomic operation for this element type on this chip");
+                "MSCATTER lacks this atomic operation for this element type on this chip: both chips add "
+                "float, half, bfloat16_t and int32_t; only a5 has Max and Min, of float and 32-bit integers");
   TILESTITCH_TAKES(MSCATTER, S);
   TILESTITCH_CHIP_NEEDS(MSCATTER, "is given a temporary GlobalTensor", std::is_reference_v<Global>);
   TILESTITCH_CHIP_NEEDS(MSCATTER, "is given an atomic operation that it lacks for this element type",

@@ -20,7 +20,9 @@ struct TilePair {
 
 template <class D, class Lengths, class... Others>
 constexpr void check_row_lengths() {
-  static_assert(D::kTypeBit & kNumbersTo32, "TCONCAT with lengths does not take this element type");
+  static_assert(D::kTypeBit & kNumbersTo32,
+                "TCONCAT with lengths does not take this element type: use float, half, bfloat16_t or an "
+                "integer of up to 32 bits");
   static_assert(Lengths::kFlat && (Others::kFlat && ...), "TCONCAT takes lengths in Vec tiles, not boxed");
   static_assert((Lengths::kTypeBit & kIntegersTo32) && ((Others::kType == Lengths::kType) && ...),
                 "TCONCAT takes lengths of one integer type, of up to 32 bits");

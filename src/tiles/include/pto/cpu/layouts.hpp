@@ -95,7 +95,9 @@ RecordEvent TTRANS(const D& d, const S& s, const Tmp& tmp, TILESTITCH_EVENTS) {
   TILESTITCH_TAKES(TTRANS, S);
   if constexpr (is_conv_tile_v<S>) {
     static_assert(D::Loc == TileType::Vec && S::Loc == TileType::Vec, "TTRANS takes ConvTiles in Vec");
-    static_assert(transposes(D::layout, S::layout), "TTRANS does not change these layouts on this chip");
+    static_assert(transposes(D::layout, S::layout),
+                  "TTRANS does not change these layouts on this chip: both chips make NC1HWC0 from NCHW, and "
+                  "FRACTAL_Z from that, also with groups");
     transpose_conv_tile(TILESTITCH_CALL_WITH(TTRANS, tmp), d.conv_view(), s.conv_view());
   } else {
     static_assert(D::kFlat && S::kPlain, "TTRANS takes Vec tiles, not boxed, and a row-major source");

@@ -27,6 +27,10 @@ uint64_t clock_ticks(ChipId chip) noexcept;
 void set_mask_mode(bool counts) noexcept;
 void set_mask(uint64_t high, uint64_t low) noexcept;
 
+// Writes the bytes of the Mat, Left and Right buffers from the moves that are only noted, for a print or a
+// debugger to read. The notes on Left and Right stay, so no result and no report changes.
+void show_noted_moves();
+
 // Stops the kernel. `problem` follows the instruction's name.
 [[noreturn]] void stop(const Instruction& instruction, const char* problem);
 

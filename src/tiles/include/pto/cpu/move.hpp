@@ -128,13 +128,18 @@ pto::RecordEvent move_tile(const Instruction& call, const D& d, const S& s, int 
   using pto::TileType;
   constexpr bool kScaled = sizeof...(Scale) > 0;
   constexpr Outlet kOutlet = outlet_with<kOptions...>();
-  static_assert(connected(S::Loc, D::Loc), "this chip cannot move a tile between these two buffers");
+  static_assert(connected(S::Loc, D::Loc),
+                "this chip cannot move a tile between these two buffers: move from Vec to Vec, from Acc to "
+                "Mat, or from Mat to an input of the cube; a5 also moves from Vec to Mat and from Acc to "
+                "Vec. Otherwise go through global memory");
   if constexpr (constexpr const char* kRefusal = refusal<D, S>(kKind, kScaled); kRefusal != nullptr)
     refused_by_chip(call, kRefusal);
 
   if constexpr (S::Loc == TileType::Acc) {
-    static_assert((D::kTypeBit & drained_types(S::kType, kScaled)) != 0,
-                  "a move from an Acc tile cannot make this element type on this chip");
+    static_assert(
+        (D::kTypeBit & drained_types(S::kType, kScaled)) != 0,
+        "a move from an Acc tile cannot make this element type on this chip: without a scale, float becomes "
+        "half or bfloat16_t or stays, and int32_t stays; with one, both chips make int8_t");
     static_assert(kOutlet.lanes == pto::AccToVecMode::SingleModeVec0 || D::Loc == TileType::Vec,
                   "an AccToVecMode is for a move into a Vec tile");
     static_assert(kOutlet.lanes < pto::AccToVecMode::DualModeSplitM ||
@@ -270,7 +275,8 @@ RecordEvent TEXTRACT(D0& d0, D1& d1, S& s, uint16_t row0 = 0, uint16_t col0 = 0,
                 "TEXTRACT with two destinations fills NZ Vec tiles from a row-major one");
   static_assert(D0::kType == S::kType && D1::kType == S::kType &&
                     (S::kTypeBit & (kCubeInputs[ts::kKernelChip] | kInt32)) != 0,
-                "TEXTRACT with two destinations does not take these element types on this chip");
+                "TEXTRACT with two destinations does not take these element types on this chip: give all "
+                "three tiles one type, which is int32_t or one that a matrix product takes");
   move_from_vec(TILESTITCH_CALL(TEXTRACT), d0.view_, s.view_, {Placement::Extract, row0, col0});
   move_from_vec(TILESTITCH_CALL(TEXTRACT), d1.view_, s.view_, {Placement::Extract, row1, col1});
   return {};

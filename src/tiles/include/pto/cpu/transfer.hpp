@@ -37,7 +37,8 @@ pto::RecordEvent store_tile(const Instruction& instruction, const Global& g, con
   constexpr bool kAdds = kAtomic == pto::AtomicType::AtomicAdd;
   constexpr bool kRectifies = kRelu != pto::ReluPreMode::NoRelu;
   static_assert(!kAdds || (Global::kTypeBit & (kFloating | kBFloat | kInt8 | kInt16 | kInt32)),
-                "an atomic TSTORE does not take this element type");
+                "an atomic TSTORE does not take this element type: use float, half, bfloat16_t, int8_t, "
+                "int16_t or int32_t");
   [[maybe_unused]] const CallSite site = instruction.site;
   if constexpr (S::Loc == TileType::Acc) {
     check_acc_store<S, Global, kScale != Drain::Unscaled>();
@@ -75,9 +76,11 @@ RecordEvent TLOAD(const D& d, const Global& g, TILESTITCH_EVENTS) {
   if constexpr (is_conv_tile_v<D>) {
     static_assert(D::Loc == TileType::Mat, "TLOAD fills a ConvTile only in Mat");
     static_assert(D::kTypeBit & kConvTileTypes[ts::kKernelChip],
-                  "TLOAD takes no ConvTile of this element type");
+                  "TLOAD takes no ConvTile of this element type: use float, half, bfloat16_t or an integer "
+                  "of up to 32 bits");
     static_assert(conv_sources(D::layout) & layouts(Global::layout),
-                  "TLOAD does not fill this ConvTile from this layout on this chip");
+                  "TLOAD does not fill this ConvTile from this layout on this chip: give the tensor the "
+                  "ConvTile's layout, or on a5 NCDHW for three dimensions");
     load_conv_tile(TILESTITCH_CALL(TLOAD), d.conv_view(), g.view_);
   } else {
     check_load<D, Global>();

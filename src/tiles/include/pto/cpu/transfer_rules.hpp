@@ -123,13 +123,14 @@ constexpr void check_load() {
 template <class S, class Global, bool kScaled>
 constexpr void check_acc_store() {
   static_assert(kAccLayouts[kKernelChip] & layouts(Global::layout),
-                "TSTORE does not write an Acc tile in this layout on this chip");
+                "TSTORE does not write an Acc tile in this layout on this chip: both chips write ND and NZ");
   static_assert(S::Cols <= 4095 && (Global::layout != Layout::ND || S::Rows <= 8192),
                 "TSTORE takes an Acc tile of at most 4095 columns, and as ND of at most 8192 rows");
   static_assert(kScaled || (Global::kTypeBit & drained_types(S::kType, false)),
                 "TSTORE writes a float Acc tile as float, half or bfloat16_t, and an int32_t one as int32_t");
   static_assert(!kScaled || (Global::kTypeBit & drained_types(S::kType, true) & ~kInt16),
-                "a scaled TSTORE does not make this element type from this Acc tile on this chip");
+                "a scaled TSTORE does not make this element type from this Acc tile on this chip: both chips "
+                "make int8_t and uint8_t, and from int32_t also half");
 }
 
 // An Acc tile's boxes are 16 wide. They are joined for 8-bit elements, and may be split for float.

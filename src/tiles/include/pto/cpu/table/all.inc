@@ -8,3 +8,4 @@
 #include <pto/cpu/table/cube.inc>
 #include <pto/cpu/table/reorder.inc>
 #include <pto/cpu/table/cores.inc>
+#include <pto/cpu/table/print.inc>
