@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from tilestitch_simpler import command as scene
 
 from .._native import VERSION, ArgumentError, Error
-from . import build, cache, cc, doctor, run, specialize
+from . import build, cache, cc, doctor, gdb, run, specialize
 
-_COMMANDS = (run, build, specialize, cc, scene, cache, doctor)
+_COMMANDS = (run, build, gdb, specialize, cc, scene, cache, doctor)
 _INTERRUPTED = 130
 _STDOUT = 1
 
