@@ -51,6 +51,18 @@ CASES = {
         "TASSIGN of uint8_t does not compile for a2a3: this tile ends beyond the chip's buffer\n"
         "  the Vec buffer of a2a3 has 192 KiB",
     ),
+    "a tensor for a tile": (
+        "g++",
+        "cpu",
+        "Vec<half> t; GlobalTensor<half, Shape<>, Stride<>> g; TADD(t, t, g);",
+        "TADD of half does not compile for a2a3: an operand is not of the kind that it takes\n",
+    ),
+    "an instruction that tilestitch lacks": (
+        "clang++",
+        "cpu",
+        "comm::TREDUCE();",
+        "TREDUCE is not supported on the CPU device of tilestitch\n  use other instructions",
+    ),
     "a member": (
         "g++",
         "cpu",

@@ -22,23 +22,40 @@ bool is_users(const SourcePlace& place) {
          !contains(place.file, "/include/c++/");
 }
 
+std::string text_of(const SourcePlace& place) {
+  return fs::path(place.file).lexically_normal().native() + ":" + std::to_string(place.line);
+}
+
 // The places in the user's files, the innermost first.
 Words users_places(const FirstError& error) {
   Words places;
   for (const auto& [place, instance] : error.stack) {
-    const std::string text = fs::path(place.text()).lexically_normal();
+    const std::string text = text_of(place);
     if (is_users(place) && std::ranges::count(places, text) == 0) places.push_back(text);
   }
   return places;
 }
 
+// A check of an operand that is not even a tile fails before it comes to its message.
+std::string_view assertion_of(const FirstError& error) {
+  const bool lacks_member =
+      contains(error.text, " is not a member of ") || contains(error.text, "no member named ");
+  if (error.assertion.empty() && lacks_member) return "an operand is not of the kind that it takes";
+  return error.assertion;
+}
+
 std::string summarize(const FirstError& error, const DescribeRefusal& describe) {
-  if (error.assertion.empty() || !is_in_tile_header(error.place)) return "";
+  if (error.text.ends_with(" is not supported on the CPU device of tilestitch")) {
+    return text_of(error.place) + ": " + error.text +
+           "\n  use other instructions, or put it under #ifndef __CPU_SIM";
+  }
+  const std::string_view assertion = assertion_of(error);
+  if (assertion.empty() || !is_in_tile_header(error.place)) return "";
   const Words places = users_places(error);
   if (places.empty()) return "";
   const auto outermost =
       std::ranges::find_if_not(error.stack, is_in_tile_header, &Instantiation::requested_at);
-  std::string summary = places[0] + ": " + describe(error.assertion, error.condition, outermost->instance);
+  std::string summary = places[0] + ": " + describe(assertion, error.condition, outermost->instance);
   for (size_t index = 1; index < places.size(); ++index)
     summary += (index == 1 ? "\n  reached from " : ", from ") + places[index];
   return summary;

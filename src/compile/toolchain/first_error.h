@@ -11,9 +11,6 @@ namespace tilestitch::compile {
 struct SourcePlace {
   std::string file;  // As the compiler spells it.
   int line = 0;
-
-  std::string text() const { return file + ":" + std::to_string(line); }
-  bool operator==(const SourcePlace&) const = default;
 };
 
 struct Instantiation {
