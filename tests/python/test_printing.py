@@ -77,6 +77,15 @@ def test_a_print_hides_no_fault_and_shows_before_it(checked, capfd, trial, messa
     assert_shown(matrices(capfd.readouterr().out), {"Vec tile of half, ND, 16 x 32 valid of 16 x 32": A})
 
 
+def test_a_kernels_own_printf_is_preferred(tmp_path):
+    folder = make_folder(tmp_path, 'g.kernel("own")(g.output<int>("y", {1}));')
+    source = """#include <tilestitch/kernel.h>
+    namespace cce { template <class... Values> int printf(const char*, Values...) { return 42; } }
+    TILESTITCH_KERNEL(ts::Out<int> y) { y.data()[0] = cce::printf("%d", 1); }"""
+    (folder / "vector/own.cpp").write_text(source)
+    assert ts.Device().load(folder)()["y"].tolist() == [42]
+
+
 PRINTS = """#include <pto/pto-inst.hpp>
 #include <tilestitch/kernel.h>
 TILESTITCH_KERNEL(ts::In<bfloat16_t> x) {

@@ -94,12 +94,12 @@ class GccStack {
   std::string instance_;
 };
 
-// Clang gives the stack in notes, and GCC the condition.
-void read_note(const Message& note, FirstError& error) {
-  if (note.text.starts_with("note: in instantiation of ")) {
-    error.stack.push_back({note.place, std::string(quoted(note.text))});
-  } else if (note.text.ends_with("' evaluates to false") && error.condition.empty()) {
-    error.condition = quoted(note.text);
+// Clang gives the stack in notes, and GCC the condition. From GCC 16 on, a note may have no place.
+void read_note(std::string_view line, const std::optional<Message>& note, FirstError& error) {
+  if (note && note->text.starts_with("note: in instantiation of ")) {
+    error.stack.push_back({note->place, std::string(quoted(note->text))});
+  } else if (line.ends_with("' evaluates to false") && error.condition.empty()) {
+    error.condition = quoted(line);
   }
 }
 
@@ -111,9 +111,9 @@ std::optional<FirstError> find_first_error(std::string_view output) {
   std::optional<FirstError> error;
   for (const std::string_view line : split(text, '\n')) {
     const std::optional<Message> message = parse_message(line);
-    if (error && message) {
-      if (!message->text.starts_with("note: ")) break;
-      read_note(*message, *error);
+    if (error) {
+      if (message && !message->text.starts_with("note: ")) break;
+      read_note(line, message, *error);
     } else if (message && is_error(*message)) {
       error = {.place = message->place,
                .text = std::string(after(message->text, "error: ")),

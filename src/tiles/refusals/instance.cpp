@@ -10,7 +10,7 @@
 namespace tilestitch::tiles {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 
 // GCC writes "f(const D&) [with D = ...; int kRows = 8]".
 using Bindings = std::map<std::string, std::string, std::less<>>;
@@ -19,11 +19,11 @@ constexpr std::string_view kBindingsMark = " [with ";
 Bindings bindings_of(std::string_view instance) {
   Bindings bindings;
   const size_t mark = instance.find(kBindingsMark);
-  if (mark == kNowhere) return bindings;
+  if (mark == kNotFound) return bindings;
   instance.remove_suffix(1);
   for (const std::string_view binding : split(instance.substr(mark + kBindingsMark.size()), ';')) {
     const size_t equals = binding.find(" = ");
-    if (equals == kNowhere) continue;
+    if (equals == kNotFound) continue;
     bindings.emplace(split(binding.substr(0, equals), ' ').back(), binding.substr(equals + 3));
   }
   return bindings;
@@ -31,7 +31,7 @@ Bindings bindings_of(std::string_view instance) {
 
 std::string unqualified(std::string_view name) {
   const size_t scope = name.rfind("::", name.find('<'));
-  return std::string(scope == kNowhere ? name : name.substr(scope + 2));
+  return std::string(scope == kNotFound ? name : name.substr(scope + 2));
 }
 
 // Those of the list that `text` begins with, after its '<'.
@@ -132,7 +132,7 @@ std::string template_name(std::string_view instance) {
 std::vector<NamedOperand> operands_in(std::string_view instance) {
   const Bindings bindings = bindings_of(instance);
   std::vector<NamedOperand> operands;
-  for (size_t open = 0; (open = instance.find('<', open)) != kNowhere; ++open) {
+  for (size_t open = 0; (open = instance.find('<', open)) != kNotFound; ++open) {
     size_t start = open;
     while (start > 0 && is_identifier_letter(instance[start - 1])) --start;
     const std::string_view kind = instance.substr(start, open - start);
