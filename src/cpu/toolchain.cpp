@@ -2,50 +2,77 @@
 
 #include "base/installation.h"
 #include "base/words.h"
+#include "compile/folder/compile_commands.h"
+#include "compile/folder/refusals.h"
 #include "compile/toolchain/compiler.h"
 #include "cpu/watch/flags.h"
+#include "tiles/refusals/refusal.h"
 
 namespace tilestitch::cpu {
 
 namespace {
 
+bool is_gcc(const Words& compiler) {
+  std::error_code ignored;
+  const std::string name = std::filesystem::canonical(compiler[0], ignored).filename();
+  return name.find("g++") != std::string::npos && name.find("clang") == std::string::npos;
+}
+
+// Line tables tell where a program crashed, and with its frames from where it called a kernel. GCC would
+// merge calls that differ only in their lines.
+Words call_tracing(const Words& compiler) {
+  const Words frames = {"-g1", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"};
+  return is_gcc(compiler) ? frames + Words{"-fno-crossjumping", "-fno-tree-tail-merge", "-fno-ipa-icf"}
+                          : frames;
+}
+
 // A third of GCC's time for a kernel would go into tracing the tile header's macros, and into the many stores
 // that set up calls of the tile library. Clang knows none of these flags.
 Words time_savers(const Words& compiler) {
-  std::error_code ignored;
-  const std::string name = std::filesystem::canonical(compiler[0], ignored).filename();
-  const bool is_gcc = name.find("g++") != std::string::npos && name.find("clang") == std::string::npos;
-  if (!is_gcc) return {};
+  if (!is_gcc(compiler)) return {};
   return {"-ftrack-macro-expansion=0", "-fno-schedule-insns2",
           "--param=sccvn-max-alias-queries-per-access=20", "--param=dse-max-alias-queries-per-store=20"};
 }
 
-}  // namespace
-
-compile::Toolchain toolchain_for(ChipId chip) {
+compile::Toolchain toolchain_with(const Words& compiler, ChipId chip) {
   const std::filesystem::path& root = installation_root();
   // With -fstack-clash-protection a large frame meets the guard page instead of jumping over it.
-  const Words common = compile::host_compiler() + Words{"-std=c++17",
-                                                        "-O2",
-                                                        "-fPIC",
-                                                        "-shared",
-                                                        "-pipe",
-                                                        "-fvisibility=hidden",
-                                                        "-fstack-clash-protection",
-                                                        "-I.",
-                                                        "-I" + (root / "include").native()};
+  const Words common = compiler + Words{"-std=c++17",
+                                        "-O2",
+                                        "-fPIC",
+                                        "-shared",
+                                        "-pipe",
+                                        "-fvisibility=hidden",
+                                        "-fstack-clash-protection",
+                                        "-I.",
+                                        "-I" + (root / "include").native()};
   const Words linking = {"-Wl,-z,defs", "-Xlinker",
                          "--version-script=" + (root / "share/tilestitch/exports.map").native()};
   const Words kernel =
       common + time_savers(common) +
       Words{"-I" + (root / "share/tilestitch/cpu").native(), "-D__CPU_SIM",
             std::string("-D") + chip_of(chip).pto_macro, "-include", "tilestitch_predefined.h"};
-  const Words tiles = linking + Words{tiles_library()};
-  // Line tables tell where a program crashed, and with its frames from where it called a kernel.
+  const Words libraries = linking + Words{tiles_library()};
+  const auto summarize = compile::summarize_refusals(std::bind_front(tiles::describe_refusal, chip));
   return {
-      .program = {common + Words{"-g1", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"}, linking},
-      .cube = {kernel + Words{"-D__DAV_CUBE__"}, tiles},
-      .vector = {kernel + Words{"-D__DAV_VEC__"}, tiles}};
+      .program = {common + call_tracing(common), linking},
+      .cube = {.compile = kernel + Words{"-D__DAV_CUBE__"}, .libraries = libraries, .summarize = summarize},
+      .vector = {.compile = kernel + Words{"-D__DAV_VEC__"}, .libraries = libraries, .summarize = summarize}};
+}
+
+// A build for an NPU needs no compiler for the host, and an editor brings its own.
+Words compiler_for_editors() try { return compile::host_compiler(); } catch (const CompileError&) {
+  return {"c++"};
+}
+
+}  // namespace
+
+compile::Toolchain toolchain_for(ChipId chip) {
+  return toolchain_with(compile::host_compiler(), chip);
+}
+
+void write_compile_commands(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options) {
+  compile::write_compile_commands(folder, toolchain_with(compiler_for_editors(), chip), options);
 }
 
 compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options,
@@ -55,7 +82,7 @@ compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, 
   if (watched) add_watching(toolchain);
   if (debug) {
     for (auto* const commands : {&toolchain.program, &toolchain.cube, &toolchain.vector})
-      commands->compile = commands->compile + Words{"-O0", "-g"};
+      commands->compile += {"-O0", "-g", "-DTILESTITCH_DEBUG"};
   }
   return compile::build_folder(folder, toolchain, options);
 }
