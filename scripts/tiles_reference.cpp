@@ -15,6 +15,8 @@ using namespace ts::tiles;
 
 constexpr char kMarker[] = "<!-- `make docs` writes the rest from src/tiles/include/pto/cpu/table. -->\n";
 constexpr char kLegend[] = R"(
+*Cost* names the formula by which [the estimate](../estimate.md#the-model) times an instruction.
+
 Three kinds of note give rules that the checker holds a kernel to.
 
 | Note | Meaning | Where there is none |
@@ -103,8 +105,8 @@ std::string line_of(const Row& row) {
     append(notes, "<br>", for_chip(chip, quirks));
   }
   constexpr const char* kPipes[] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "by buffers"};
-  return "|" + cell(forms_of(row)) + cell(row.result) + cell(kPipes[row.pipe]) + cell(types) + cell(notes) +
-         "\n";
+  return "|" + cell(forms_of(row)) + cell(row.result) + cell(kPipes[row.pipe]) + cell(text_of(row.cost)) +
+         cell(types) + cell(notes) + "\n";
 }
 
 std::string conversion_table() {
@@ -121,7 +123,8 @@ std::string conversion_table() {
 std::string tables() {
   std::string text = kLegend;
 #define TILESTITCH_FAMILY(title) \
-  text += "\n### " title "\n\n| Instruction | Result | Pipe | Types | Notes |\n|---|---|---|---|---|\n";
+  text += "\n### " title         \
+          "\n\n| Instruction | Result | Pipe | Cost | Types | Notes |\n|---|---|---|---|---|---|\n";
 #define TILESTITCH_ROW(name, ...) text += line_of(row_of(Opcode::name));
 #include <pto/cpu/table/all.inc>
   return text + conversion_table();

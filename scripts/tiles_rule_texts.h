@@ -5,6 +5,54 @@
 
 namespace tilestitch::tiles {
 
+constexpr const char* text_of(Cost cost) {
+  switch (cost) {
+    case Cost::Issue:
+      return "";
+    case Cost::Move:
+      return "move";
+    case Cost::Product:
+      return "product";
+    case Cost::OneSource:
+      return "one source";
+    case Cost::TwoSources:
+      return "two sources";
+    case Cost::TwoSteps:
+      return "two steps";
+    case Cost::ManySteps:
+      return "many steps";
+    case Cost::Function:
+      return "function";
+    case Cost::Division:
+      return "division";
+    case Cost::ReciprocalRoot:
+      return "reciprocal root";
+    case Cost::Conversion:
+      return "conversion";
+    case Cost::Selection:
+      return "selection";
+    case Cost::RowFold:
+      return "row fold";
+    case Cost::ColumnFold:
+      return "column fold";
+    case Cost::RowBroadcast:
+      return "row broadcast";
+    case Cost::RowExpansion:
+      return "row expansion";
+    case Cost::CostlyRowExpansion:
+      return "costly row expansion";
+    case Cost::Gather:
+      return "gather";
+    case Cost::Transposition:
+      return "transposition";
+    case Cost::Sort:
+      return "sort";
+    case Cost::ScalarLoop:
+      return "scalar loop";
+  }
+  return "";
+}
+
 constexpr const char* text_of(Syncs rule) {
   switch (rule) {
     case Syncs::None:

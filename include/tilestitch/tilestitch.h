@@ -132,7 +132,8 @@ class TILESTITCH_API Device {
   std::shared_ptr<detail::Backend> backend_;
 };
 
-// Fills the cache for a device of this name. It needs the compilers, but not the device.
+// Fills the cache for a device of this name, and writes the folder's compile_commands.json. It needs the
+// compilers, but not the device.
 TILESTITCH_API void build(const std::filesystem::path& folder, const BuildOptions& options = {},
                           std::string_view device = "cpu", bool emulate = false);
 

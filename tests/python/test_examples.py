@@ -87,7 +87,7 @@ def test_column_sums_refuses_another_number_of_columns():
         ts.Device().load(EXAMPLES / "column_sums", constants={"columns": 20})(x=random(4, 8), scale=1)
 
 
-@pytest.mark.parametrize("example", ["column_sums", "matmul", "attention"])
+@pytest.mark.parametrize("example", ["add", "column_sums", "matmul", "attention"])
 def test_run_script_prints_a_small_error(example, capsys):
     runpy.run_path(str(EXAMPLES / example / "run.py"), run_name="__main__")
     error = capsys.readouterr().out.split("against NumPy: ")[1].split()[0]

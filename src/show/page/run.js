@@ -139,7 +139,8 @@ function fillRun() {
   byId("path-summary").textContent =
     `${path.length.toLocaleString("en")} tasks that must follow each other take ${duration(pathNanos)}, ` +
     `${percent(pathNanos, run.nanos)} of the run.`;
-  byId("path").append(table(["Task", "Line", "Time"], path, (task) => [link(task), task.site, duration(length(task))]));
+  const cellsOf = (task) => [link(task), task.label || task.site.split(" from ")[0], duration(length(task))];
+  byId("path").append(table(["Task", "Label or line", "Time"], path, cellsOf));
 
   fillLabels(byId("labels"), run.lanes);
   const lines = timesBy(run.lanes, (task) => [task.site]).sort((a, b) => b.nanos - a.nanos);
