@@ -98,9 +98,9 @@ struct Submission {
   uint32_t after_count = 0;
   int32_t blocks = 1;
   bool together = false;  // The blocks wait for each other, so all must have a core at once.
-  uint16_t stack = 0;     // The runtime's number for the functions that the call came through.
   const Condition* condition = nullptr;
   Site site;
+  uint16_t stack = 0;  // The runtime's number for the functions that the call came through.
 };
 
 // A function given to g.call, with its arguments bound.

@@ -166,13 +166,15 @@ void PipeHistory::check_arrival(const Access& access, const VectorClock& known_t
   for_each_race(access, own_pipes, known_to_sender, [&](const Access& earlier) {
     const Issue& then = earlier.issue;
     if (then.instruction.opcode == access.issue.instruction.opcode) return;  // The sender wrote that too.
-    report(
-        {Rule::Race, access.issue.instruction, then.instruction.site},
-        "takes a slot in {} that the other core may fill while {} at {} on {} is still {} it. Free a slot "
-        "only once its last use has ended, with a flag from {} to {} before TFREE, and keep other tiles off "
-        "the slots",
-        describe_place(access, earlier), then.instruction.name, position(then.instruction.site),
-        pipe_name(then.pipe), participle_of(earlier), pipe_name(then.pipe), pipe_name(access.issue.pipe));
+    const std::string remedy =
+        then.pipe == access.issue.pipe
+            ? "that use"
+            : fmt::format("a flag from {} to {}", pipe_name(then.pipe), pipe_name(access.issue.pipe));
+    report({Rule::Race, access.issue.instruction, then.instruction.site},
+           "takes a slot in {} that the other core may fill while {} at {} on {} is still {} it. Free a slot "
+           "only once its last use has ended, with {} before TFREE, and keep other tiles off the slots",
+           describe_place(access, earlier), then.instruction.name, position(then.instruction.site),
+           pipe_name(then.pipe), participle_of(earlier), remedy);
   });
 }
 
