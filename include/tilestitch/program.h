@@ -85,15 +85,22 @@ class Kernel {
   int64_t blocks_;
 };
 
-// While it lives, tasks and scratch carry its text.
+// While it lives, or one that was opened within it, tasks and scratch carry its text.
 class [[nodiscard]] Label {
  public:
   Label(const Label&) = delete;
   Label& operator=(const Label&) = delete;
   ~Label() {
     if (innermost_ == nullptr) return;
-    *innermost_ = outer_;
-    runtime_->close_label();
+    Label* inner = *innermost_;
+    if (inner == this) {
+      *innermost_ = outer_;
+      for (; open_ > 0; --open_) runtime_->close_label();
+      return;
+    }
+    while (inner->outer_ != this) inner = inner->outer_;
+    inner->outer_ = outer_;
+    inner->open_ += open_;
   }
 
  private:
@@ -107,6 +114,7 @@ class [[nodiscard]] Label {
   detail::RuntimeApi* runtime_;
   Label** innermost_;  // The graph's. Null for a static label, once its run has ended.
   Label* outer_;
+  int open_ = 1;  // Itself, and those around it that have ended before it.
 };
 
 class Graph {
@@ -244,7 +252,7 @@ class Graph {
 // TILESTITCH_PROGRAM(ts::Graph& g) { ... }, once in program.cpp.
 #define TILESTITCH_PROGRAM(...)                                                                        \
   extern "C" TILESTITCH_API const uint32_t tilestitch_program_abi = ::tilestitch::detail::kAbiVersion; \
-  static void tilestitch_program_body(__VA_ARGS__);                                                    \
+  [[gnu::noinline]] static void tilestitch_program_body(__VA_ARGS__);                                  \
   extern "C" TILESTITCH_API void tilestitch_program(::tilestitch::detail::RuntimeApi* runtime) {       \
     TILESTITCH_DETAIL_RECORD("", );                                                                    \
     ::tilestitch::Graph graph(runtime);                                                                \

@@ -18,9 +18,10 @@ struct Trial {
 
   std::map<std::string, std::string> constants;  // Those that are swept.
   Dropped dropped = Dropped::No;
-  std::string reason = {};  // The error.
-  double seconds = 0;       // Estimated or measured.
-  std::string bound = {};   // Of the kernel with the longest estimate.
+  std::string reason = {};                 // The error.
+  double seconds = 0;                      // Estimated or measured.
+  std::string bound = {};                  // Of the kernel with the longest estimate.
+  std::vector<std::string> warnings = {};  // Of the checked run.
 };
 
 // The constants of the build options are the same in every setting.
@@ -38,9 +39,9 @@ struct TuneOptions : BuildOptions {
   Interrupter* interrupter = nullptr;
 };
 
-// The fastest first, and the dropped ones last. It runs on copies of the tensors, so in-outs do not change.
-// Throws ArgumentError for what is wrong in any setting, such as a missing argument, or for more than 4096
-// settings.
+// The fastest first; those with warnings after those with none, and the dropped ones last. It runs on copies
+// of the tensors, so in-outs do not change. Throws ArgumentError for what is wrong in any setting, such as a
+// missing argument, or for more than 4096 settings.
 TILESTITCH_API std::vector<Trial> tune(const std::filesystem::path& folder,
                                        const std::vector<Argument>& arguments, const TuneOptions& options);
 

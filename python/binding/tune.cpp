@@ -17,8 +17,11 @@ namespace {
 nb::tuple to_python(const Trial& trial) {
   constexpr const char* kDropped[] = {"", "compile", "fit", "check"};
   const nb::bytes reason(trial.reason.data(), trial.reason.size());
+  nb::list warnings;
+  for (const std::string& warning : trial.warnings)
+    warnings.append(nb::bytes(warning.data(), warning.size()));
   return nb::make_tuple(trial.constants, kDropped[static_cast<int>(trial.dropped)], reason, trial.seconds,
-                        trial.bound);
+                        trial.bound, warnings);
 }
 
 nb::list sweep(const std::filesystem::path& folder, nb::handle named, nb::handle spare, TuneOptions options,

@@ -108,7 +108,7 @@ def run_options(
     graph: _Path = ..., trace: _Path = ..., report: _Path = ..., findings: _Path = ...
 ) -> RunOptions: ...
 
-_Trial = tuple[dict[str, str], str, bytes, float, str]
+_Trial = tuple[dict[str, str], str, bytes, float, str, list[bytes]]
 
 class TuneOptions:
     def __init__(

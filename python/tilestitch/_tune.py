@@ -19,6 +19,7 @@ class Trial:
         bound: What limits the kernel with the longest estimate.
         dropped: None, or what it failed to do: "compile", "fit" or "check".
         reason: The error.
+        warnings: Those of its checked run, such as of an output that is left unwritten.
     """
 
     __module__ = "tilestitch"
@@ -28,6 +29,7 @@ class Trial:
     bound: str
     dropped: str | None
     reason: str
+    warnings: list[str]
 
 
 def _is_swept(value: object) -> TypeGuard[Iterable[object]]:
@@ -51,7 +53,9 @@ def tune(
     verbose: bool = False,
     progress: Callable[[int, int, Trial], None] | None = None,
 ) -> list[Trial]:
-    """Tries every setting with `check`, and ranks them: the fastest first, and the dropped ones last.
+    """Tries every setting with `check`, and ranks them, the fastest first.
+
+    Those with warnings come after those with none, and the dropped ones last.
 
     Args:
         arguments: As for `Program.run`, like `spare`. Runs get copies, so in-outs do not change.
@@ -70,10 +74,10 @@ def tune(
     }
 
     def to_trial(record: "_native._Trial") -> Trial:
-        texts, dropped, reason, seconds, bound = record
+        texts, dropped, reason, seconds, bound, warnings = record
         setting = {**given, **{name: swept[name][text] for name, text in texts.items()}}
-        error = reason.decode(errors="backslashreplace")
-        return Trial(setting, None if dropped else seconds, bound, dropped or None, error)
+        error, *notes = (text.decode(errors="backslashreplace") for text in (reason, *warnings))
+        return Trial(setting, None if dropped else seconds, bound, dropped or None, error, notes)
 
     def report(done: int, total: int, record: "_native._Trial") -> None:
         if progress is not None:

@@ -45,7 +45,6 @@ class Tuner {
       : folder_(folder),
         arguments_(arguments),
         options_(options),
-        run_options_{.interrupter = options.interrupter, .warn = options.warn},
         checked_(chip_of(device::parse_device_name(options.device).chip).cpu_device,
                  {.threads = options.threads, .timeout = options.timeout, .check = true, .estimate = true}) {
     if (!options.measure) return;
@@ -83,8 +82,9 @@ class Tuner {
   };
 
   void estimate(const Program& program, Trial& trial) const {
+    const auto keep = [&](const std::string& warning) { trial.warnings.push_back(warning); };
     try {
-      program(copies_on(checked_), run_options_);
+      program(copies_on(checked_), {.interrupter = options_.interrupter, .warn = keep});
     } catch (const ArgumentError& error) {
       if (ends_sweep(error)) throw;
       throw Refused(error.what());
@@ -98,9 +98,11 @@ class Tuner {
   double measure(const Program& program) const {
     std::vector<double> seconds;
     const std::vector<Argument> arguments = copies_on(*measured_);
-    program(arguments, run_options_);
+    // The checked run has given the warnings.
+    const RunOptions options = {.interrupter = options_.interrupter, .warn = [](const std::string&) {}};
+    program(arguments, options);
     while (seconds.size() < kMeasuredRuns) {
-      program(arguments, run_options_);
+      program(arguments, options);
       seconds.push_back(program.stats().seconds);
     }
     std::ranges::sort(seconds);
@@ -118,7 +120,6 @@ class Tuner {
   const std::filesystem::path& folder_;
   const std::vector<Argument>& arguments_;
   const TuneOptions& options_;
-  const RunOptions run_options_;
   const Device checked_;
   std::optional<Device> measured_;
 };
@@ -135,7 +136,7 @@ std::vector<Trial> tune(const std::filesystem::path& folder, const std::vector<A
     if (options.report) options.report(trials.size(), settings.size(), trials.back());
   }
   const auto rank = [](const Trial& trial) {
-    return std::pair(trial.dropped != Trial::Dropped::No, trial.seconds);
+    return std::tuple(trial.dropped != Trial::Dropped::No, !trial.warnings.empty(), trial.seconds);
   };
   std::ranges::stable_sort(trials, {}, rank);
   return trials;

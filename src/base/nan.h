@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstring>
+#include <map>
 #include <string>
 
 #include <tilestitch/detail/abi.h>
@@ -38,10 +39,40 @@ inline bool is_nan(const void* address, Element element) {
   }
 }
 
-// An instruction has stored NaNs in global memory.
-struct NanStore {
-  int64_t first, last;  // The addresses of the first and the last.
-  std::string maker;    // Such as "TDIV at vector/mean.cpp:12". Empty if the task only passed them on.
+// The bytes of global memory in which instructions have stored NaNs, and who made those: such as "TDIV at
+// vector/mean.cpp:12", or "" if the task only passed them on.
+class NanStores {
+ public:
+  // In place of what was stored there before.
+  void add(int64_t begin, int64_t end, const std::string& maker) {
+    split_at(begin);
+    split_at(end);
+    runs_.erase(runs_.lower_bound(begin), runs_.lower_bound(end));
+    runs_[begin] = {end, maker};
+  }
+
+  // Null if none was stored there.
+  const std::string* maker_at(int64_t address) const {
+    const auto next = runs_.upper_bound(address);
+    if (next == runs_.begin() || std::prev(next)->second.end <= address) return nullptr;
+    return &std::prev(next)->second.maker;
+  }
+
+ private:
+  struct Run {
+    int64_t end;
+    std::string maker;
+  };
+
+  void split_at(int64_t address) {
+    const auto next = runs_.lower_bound(address);
+    if (next == runs_.begin() || std::prev(next)->second.end <= address) return;
+    Run& run = std::prev(next)->second;
+    runs_[address] = run;
+    run.end = address;
+  }
+
+  std::map<int64_t, Run> runs_;  // By their first bytes. None overlaps another.
 };
 
 }  // namespace tilestitch

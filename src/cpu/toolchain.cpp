@@ -18,12 +18,14 @@ bool is_gcc(const Words& compiler) {
   return name.find("g++") != std::string::npos && name.find("clang") == std::string::npos;
 }
 
-// Line tables tell where a program crashed, and with its frames from where it called a kernel. GCC would
-// merge calls that differ only in their lines.
+// Line tables tell where a program crashed, and with its frames from where it called a kernel. The compilers
+// would merge calls that differ only in their lines. In Clang's DWARF 5, addr2line misses inlined calls.
 Words call_tracing(const Words& compiler) {
   const Words frames = {"-g1", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"};
   return is_gcc(compiler) ? frames + Words{"-fno-crossjumping", "-fno-tree-tail-merge", "-fno-ipa-icf"}
-                          : frames;
+                          : frames + Words{"-gdwarf-4", "-g1",
+                                           "-mllvm",    "-enable-tail-merge=false",
+                                           "-mllvm",    "-sink-common-insts=false"};
 }
 
 // A third of GCC's time for a kernel would go into tracing the tile header's macros, and into the many stores

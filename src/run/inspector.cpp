@@ -62,16 +62,6 @@ void for_each_tensor(const Submission& submission, const Visit& visit) {
   }
 }
 
-// Stores of rows may interleave, so one that begins at the address is a better match than one around it.
-std::string maker_at(const std::vector<NanStore>& stores, int64_t address) {
-  std::string maker;
-  for (const NanStore& store : stores) {
-    if (store.first == address) return store.maker;
-    if (store.first < address && address <= store.last) maker = store.maker;
-  }
-  return maker;
-}
-
 }  // namespace
 
 Inspector::Inspector(Runtime& runtime, const Inspection& inspection, std::vector<TaskDump>* dumps,
@@ -167,7 +157,7 @@ void Inspector::submit(Submitter& submitter, const Submission& submission) {
 // again.
 std::string Inspector::find_nan(const Submission& submission,
                                 const std::vector<DumpedArgument>& arguments) const {
-  const std::vector<NanStore> stores = take_stores_ ? take_stores_() : std::vector<NanStore>();
+  const NanStores stores = take_stores_ ? take_stores_() : NanStores();
   std::string found, maker;
   for_each_tensor(submission, [&](size_t parameter, const detail::Operand& operand) {
     const DumpedArgument& argument = arguments[parameter];
@@ -175,16 +165,13 @@ std::string Inspector::find_nan(const Submission& submission,
     const auto size = static_cast<size_t>(argument.region.element_bytes);
     const auto was_written = [&](int64_t place) {
       const size_t at = static_cast<size_t>(place) * size;
-      const auto begins_here = [&](const NanStore& store) {
-        return store.first == address_of(argument.region, place);
-      };
       return argument.before.compare(at, size, argument.after, at, size) != 0 ||
-             std::any_of(stores.begin(), stores.end(), begins_here);
+             stores.maker_at(address_of(argument.region, place)) != nullptr;
     };
     const int64_t place = first_nan(argument.after, argument.element, was_written);
     if (place < 0) return;
     found = " wrote a NaN to " + element_text(parameter, *operand.view, place);
-    maker = maker_at(stores, address_of(argument.region, place));
+    if (const std::string* stored = stores.maker_at(address_of(argument.region, place))) maker = *stored;
   });
   if (found.empty()) return "";
   if (!maker.empty()) return found + ". " + maker + " made it";

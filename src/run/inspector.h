@@ -33,7 +33,7 @@ struct Inspection {
 class Inspector final : public Observer {
  public:
   // Gives what the instructions of the last task have stored, on a device that knows.
-  using TakeStores = std::function<std::vector<NanStore>()>;
+  using TakeStores = std::function<NanStores()>;
 
   // `dumps` gets those of the tasks that have begun, even when the run fails. It may be null if there are
   // none.

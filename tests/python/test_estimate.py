@@ -55,6 +55,12 @@ KERNELS = {
   Floats<128, 8> strip;
   TASSIGN(strip, 0);
   if (which == -1) TLOAD(strip, narrow);
+  Tile<TileType::Vec, float, 128, 16, BLayout::RowMajor, 128, 8> gapped;
+  TASSIGN(gapped, 0x4000);
+  if (which == -2) TADD(strip, strip, strip);
+  if (which == -3) TADD(strip, gapped, strip);
+  if (which == -4) TADD(strip, strip, gapped);
+  if (which == -5) TADD(gapped, strip, strip);
 """
     + "".join(f"  if (which == {n}) {call};\n" for n, call in enumerate(INSTRUCTIONS))
     + "}",
@@ -138,6 +144,49 @@ KERNELS = {
 #endif
   pipe_barrier(PIPE_ALL);
 }""",
+    # Each block works once the one before has, by a signal or by polling.
+    "vector/chain": """TILESTITCH_KERNEL(ts::InOut<int32_t> turn, int way, int rounds) {
+  Floats<128, 128> a;
+  TASSIGN(a, 0);
+  Global<int32_t, 1, 1> word(turn.data());
+  const auto raw = reinterpret_cast<uint32_t*>(turn.data());
+  const int me = ts::block_index();
+  if (way == 0) while (ld_dev(raw, 0) < me) {}
+  if (way == 1) comm::TWAIT(word, me, comm::WaitCmp::GE);
+  if (way == 2) comm::TWAIT(word, me, comm::WaitCmp::EQ);
+  if (way == 3) comm::TWAIT(word, 1 - me, comm::WaitCmp::LT);
+  if (way == 4 && me > 0) comm::TWAIT(word, 0, comm::WaitCmp::NE);
+  for (int n = 0; n < rounds; ++n) {
+    TEXPANDS(a, 1.0f);
+    pipe_barrier(PIPE_ALL);
+  }
+  if (way == 0) st_dev(uint32_t(me + 1), raw, 0);
+  else comm::TNOTIFY(word, way == 3 ? -1 : 1, comm::NotifyOp::AtomicAdd);
+}""",
+    "vector/put": """TILESTITCH_KERNEL(ts::In<float> x, ts::Out<float> y, int rows, bool twice) {
+  Tile<TileType::Vec, float, 64, 64, BLayout::RowMajor, DYNAMIC, 64> ping(rows), pong(rows);
+  TASSIGN(ping, 0); TASSIGN(pong, 0x4000);
+  Global<float, 256, 64> from(x.data()), to(y.data());
+  if (twice) comm::TPUT(to, from, ping, pong);
+  else comm::TPUT(to, from, ping);
+}""",
+    "vector/automatic": """TILESTITCH_KERNEL(ts::In<float> x, ts::Out<float> y, int row) {
+  Floats<64, 64> a;
+  Floats<32, 64> part;
+  Global<float, 64, 64> from(x.data()), to(y.data());
+  TLOAD(a, from);
+  TSUBVIEW(part, a, row, 0);
+  TEXP(part, part);
+  TSTORE(to, a);
+}""",
+    "vector/read": """TILESTITCH_KERNEL(ts::In<float> unused, ts::In<float> x) {
+  Floats<1, 8192> a;
+  TASSIGN(a, 0);
+  for (int64_t n = ts::block_index(); n < x.size() / 8192; n += ts::block_count()) {
+    Global<float, 1, 8192> from(x.data() + n * 8192);
+    TLOAD(a, from);
+  }
+}""",
     "vector/plain": "TILESTITCH_KERNEL(ts::Out<float> y) { for (int n = 0; n < y.size(); ++n) y.data()[n] = 1; }",
 }
 PROGRAM = """auto x = g.input<float>("x");
@@ -146,23 +195,31 @@ PROGRAM = """auto x = g.input<float>("x");
   const int kernel = number("kernel"), blocks = number("blocks"), a = number("a"), b = number("b");
   const int calls = number("calls"), chained = number("chained");
   const auto label = g.label("<b>work</b>");
+  std::vector<ts::Tensor<float>> kept;
   for (int n = 0; n < calls; ++n) {
     auto to = chained == 1 ? y : g.temp<float>({x.size()});
     if (kernel == 0) g.kernel("one")(x, a);
     if (kernel == 1) g.kernel("stream").blocks(blocks)(x, to, a, b);
     if (kernel == 2) g.kernel("meet").blocks(blocks)(g.zeros<int32_t>({16}), a, b);
     if (kernel == 3) g.kernel("relay").blocks(blocks)(x, g.temp<float>({blocks, 2, 64, 64}), a, b);
-    if (kernel == 4) g.kernel("plain")(to);
+    if (kernel == 4) g.kernel("chain").blocks(blocks)(g.zeros<int32_t>({16}), a, b);
+    if (kernel == 5) g.kernel("put")(x, to, a, b);
+    if (kernel == 6) g.kernel("automatic")(x, to, a);
+    if (kernel == 7) g.kernel("read").blocks(48)(g.temp<float>({a}), x);
+    if (kernel == 8) g.kernel("plain")(to);
     if (chained == 2) g.read(to[0]);
-  }"""
+    if (chained == 3) kept.push_back(to);
+  }
+  for (const auto& each : kept) g.kernel("read").blocks(48)(x, each);"""
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = make_tile_folder(tmp_path_factory.mktemp("estimated"), PROGRAM)
+    (folder / "common.h").write_text("#include <vector>\n")
     (folder / "mixed").mkdir()
     for name, text in KERNELS.items():
-        (folder / f"{name}.cpp").write_text(COMMON + text)
+        (folder / f"{name}.cpp").write_text("#define __PTO_AUTO__\n" * ("automatic" in name) + COMMON + text)
     return folder
 
 
@@ -201,6 +258,40 @@ def test_short_lines_cost_whole_sectors(program):
     (kernel,) = run(program, "one", -1).estimated_kernels
     assert kernel.bytes_loaded == 128 * 32
     assert kernel.seconds * HZ == pytest.approx(264 + 128 * 128 / 128, rel=0.05)
+
+
+def test_gaps_between_rows_cost_the_same_in_any_operand(program):
+    dense, *gapped = (cycles(program, "one", which) for which in (-2, -3, -4, -5))
+    assert gapped == pytest.approx([dense + 2 * (128 - 16)] * 3)
+
+
+def test_a_copy_between_ranks_pays_for_each_piece(program):
+    small, large, doubled = (cycles(program, "put", *stage) for stage in [(1, 0), (64, 0), (64, 1)])
+    assert small == pytest.approx(256 * 2 * 264, rel=0.05)
+    assert large < small / 20 and doubled < 0.7 * large
+
+
+def test_in_auto_mode_any_part_of_a_tile_waits_for_the_whole(program):
+    assert cycles(program, "automatic", 32) == cycles(program, "automatic", 0)
+
+
+def test_a_view_that_is_not_used_changes_nothing(program):
+    without, beside = (seconds(program, "read", size, pieces=480) for size in (1, 1 << 24))
+    assert without == beside > 480 * 8192 * 4 / HBM
+
+
+def test_scratch_leaves_the_cache_when_too_much_is_in_use(program):
+    def bound(calls):
+        stats = run(program, "stream", 2, 0, pieces=48 * 32, blocks=48, calls=calls, chained=3)
+        return next(kernel.bound for kernel in stats.estimated_kernels if kernel.name == "read")
+
+    assert (bound(2), bound(8)) == ("L2", "HBM")
+
+
+@pytest.mark.parametrize(("way", "turns"), [(0, 6), (1, 6), (2, 6), (3, 6), (4, 2)])
+def test_signals_order_blocks(program, way, turns):
+    alone = cycles(program, "chain", way, 100)
+    assert cycles(program, "chain", way, 100, blocks=6) == pytest.approx(turns * alone, rel=0.02)
 
 
 def test_double_buffering_pays_and_the_numbers_say_why(program):
@@ -269,6 +360,7 @@ def test_plain_code_is_called_a_guess(program):
     small, large = (run(program, "plain", pieces=n).estimated_kernels[0] for n in (1, 4))
     assert small.bound == "plain C++"
     assert large.seconds == pytest.approx(4 * small.seconds)
+    assert cycles(program, "stream", 1, 1, pieces=1, blocks=2) < 1000  # Its loop does not run.
 
 
 def test_the_estimate_is_the_same_however_the_run_goes(folder, program, tmp_path):
@@ -334,7 +426,7 @@ def test_the_trace_and_the_report_show_it(program, tmp_path):
     micros = float(re.search(r"would take an estimated ([\d.]+) µs", text)[1])
     assert micros == pytest.approx(program.stats.estimated_seconds * 1e6, rel=0.01)
     assert "Bound by cube PIPE_M." in text and "Acc16 KiB128 KiB12.5%" in text
-    assert "24 of the 24 cube cores get work" in text and text.count("<b>work</b>") == 2
+    assert "24 of the 24 cube cores get work" in text and text.count("100.0%<b>work</b>") == 2
     assert "true true 1" in text
 
 

@@ -44,6 +44,30 @@ KERNELS = {
   STEP(TADD(a, a, a));
   STEP(TSTORE(rows, a));
 }""",
+    # The logarithm makes a NaN of a negative number, and the root of one below 1. Only row 1 is stored.
+    "vector/routes": """TILESTITCH_KERNEL(ts::In<float> x, ts::Out<float> y, int route) {
+  Tile<TileType::Vec, float, 2, 16> a;
+  Tile<TileType::Vec, float, 1, 16> row, b;
+  Tile<TileType::Vec, int32_t, 1, 16> indices, work;
+  TASSIGN(a, 0); TASSIGN(row, 0x40); TASSIGN(b, 0x100); TASSIGN(indices, 0x200); TASSIGN(work, 0x300);
+  Global<float, 2> from(x.data());
+  Global<float, 1> to(y.data());
+  STEP(TLOAD(a, from));
+  STEP(TEXPANDS(indices, 3));
+  STEP(TEXPANDS(b, -1.0f));
+  STEP(TSQRT(b, b));
+  STEP(TSTORE(to, b));
+  STEP(TLOG(a, a));
+#line 300
+  STEP(TSQRT(a, a));
+  if (route == 0) TMOV(b, row);
+  if (route == 1) TGATHER(b, row, indices, work);
+  if (route == 2) TEXPANDS(b, row.GetValue(3));
+  pipe_barrier(PIPE_ALL);
+  if (route == 3) copy_ubuf_to_gm(y.data(), row.data(), 0, 1, 2, 0, 0);
+  else TSTORE(to, b);
+  pipe_barrier(PIPE_ALL);
+}""",
     "vector/first": "TILESTITCH_KERNEL(ts::In<float> x, ts::InOut<float> y) { *y.data() = *x.data() - *x.data(); }",
     "mixed/square": """TILESTITCH_KERNEL(ts::In<float> x, ts::InOut<int32_t> ring, ts::Out<float> y) {
   using Pipe = TPipe<0, DIR_C2V, 16 * 16 * sizeof(float), 2>;
@@ -78,7 +102,8 @@ PROGRAM = """auto x = g.inout<float>("x");
   for (int row = 0; way < 2 && row < 16; row += 4) g.kernel("root")(x.slice(0, row, row + 4), 0.5, y.slice(0, row, row + 4));
   if (way == 2) g.kernel("twice")(x.slice(0, 4, 8));
   if (way == 3) g.kernel("first")(x[1], x.transpose(0, 1).slice(0, 2, 8, 2).slice(1, 2, 16));
-  if (way == 4) g.kernel("square")(x, g.zeros<int32_t>({512}), g.output<float>("z", {16, 16}));"""
+  if (way == 4) g.kernel("square")(x, g.zeros<int32_t>({512}), g.output<float>("z", {16, 16}));
+  if (way > 4) g.kernel("routes")(x, g.output<float>("z", {16}), way - 5);"""
 ROOTS, IN_SCRATCH, IN_PLACE, PLAIN, MIXED = range(5)
 
 DEVICES = {"threads": {"threads": 4}, "check": {"check": True}, "emulated": {"name": "a2a3", "emulate": True}}
@@ -134,6 +159,16 @@ def test_a_nan_that_was_given_is_blamed_on_no_instruction(stopping, way, argumen
     message = failure(stopping, way, ones(at_5_3=np.nan))
     assert f"wrote a NaN to argument {argument}" in message and "made it" not in message
     assert "It was given one in argument 1 ('x') at [1, 3], which is x[5, 3]" in message
+
+
+@pytest.mark.parametrize("route", range(4), ids=["move", "gather", "scalar", "intrinsic"])
+def test_the_maker_is_that_of_the_very_nan_that_was_stored_last(stopping, route):
+    way = MIXED + 1 + route
+    for other in (-1, np.nan):
+        assert "TSQRT at vector/routes.cpp:300 made it" in failure(
+            stopping, way, ones(at_0_3=other, at_1_3=0.5)
+        )
+    assert "It was given one" in failure(stopping, way, ones(at_0_3=-1, at_1_3=np.nan))
 
 
 def test_plain_code_is_caught_but_not_a_nan_that_it_leaves_alone(stopping):

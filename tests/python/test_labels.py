@@ -9,7 +9,8 @@ from folders import line_of
 
 import tilestitch as ts
 
-PROGRAM = """#include <stdexcept>
+PROGRAM = """#include <memory>
+#include <stdexcept>
 #include <string>
 #include <tilestitch/program.h>
 using Floats = ts::Tensor<float>;
@@ -51,6 +52,13 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
   }
   inlined(g, x, 0);  // unlabelled
   if (fault == 8) static const auto label = g.label("kept");
+  if (fault == 9) {
+    std::unique_ptr<ts::Label> outer(new auto(g.label("outer"))), inner(new auto(g.label("inner")));
+    outer.reset();
+    g.kernel("step")(x, 0);
+    inner.reset();
+    g.kernel("step")(x, 0);
+  }
 }
 """
 KERNEL = """#include <tilestitch/kernel.h>
@@ -90,6 +98,18 @@ def run(program, fault=0, **files):
 def graph_of(program, file):
     run(program, graph=file)
     return json.loads(file.read_text())
+
+
+def test_a_label_that_ends_early_lasts_as_long_as_those_within_it(program, tmp_path):
+    run(program, 9, graph=tmp_path / "graph.json")
+    tasks = json.loads((tmp_path / "graph.json").read_text())["tasks"]
+    assert [task.get("label") for task in tasks[-2:]] == ["outer/inner", None]
+
+
+def test_clang_gives_the_callers_too(folder, monkeypatch):
+    monkeypatch.setenv("CXX", "clang++")
+    with pytest.raises(ts.RunError, match=FAULTY):
+        run(ts.Device().load(folder), 1)
 
 
 def test_the_graph_has_labels_and_callers_however_it_was_submitted(folder, program, tmp_path):

@@ -65,6 +65,16 @@ def test_a_refusal_or_a_finding_drops_only_its_setting(folder):
     assert "x must be whole tiles" in trials[1].reason and "[race]" in trials[3].reason
 
 
+def test_a_setting_that_skips_work_has_a_warning_and_does_not_win(tmp_path):
+    folder = make_folder(tmp_path, 'g.kernel("fill")(g.output<float>("y", {4096}));')
+    kernel = KERNEL.replace("InOut", "Out").replace("first < x.size()", "first + tile <= x.size()")
+    (folder / "vector" / "fill.cpp").write_text(kernel.replace("TLOAD(piece, part)", "TEXPANDS(piece, 1.0f)"))
+    whole, partial = ts.tune(folder, {}, {"tile": [3072, 2048]})
+    assert whole.constants["tile"] == 2048 and whole.warnings == [] and partial.seconds < whole.seconds
+    assert "1024 of the 4096 elements" in partial.warnings[0]
+    assert "Warning: " in command("tune", folder, "--constant", "tile=3072").stdout
+
+
 def test_measuring_gives_other_times(folder):
     arguments, constants = {"x": np.zeros(65536, np.float32)}, {"tile": [64, 8192], "waits": [True]}
     estimated, measured = (ts.tune(folder, arguments, constants, measure=how) for how in (False, True))

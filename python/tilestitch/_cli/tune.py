@@ -47,6 +47,8 @@ def _print_ranking(trials: list[Trial], heading: str, *, with_bound: bool) -> No
     for trial in ranked:
         bound = f"  (bound by {trial.bound})" if with_bound and trial.bound else ""
         print(f"{microseconds(trial.seconds):>16}  {_setting(trial)}{bound}")
+        for warning in trial.warnings:
+            print(f"{'':18}Warning: {warning.splitlines()[0]}")
     for trial in trials:
         if trial.dropped is not None:
             lines = trial.reason.splitlines()

@@ -1,40 +1,52 @@
 #include "cpu/estimate/cache_model.h"
 
 #include <algorithm>
-#include <span>
 
 namespace tilestitch::cpu {
 namespace {
 
-using detail::Role;
 using run::RunTrace;
-
-bool is_read(const RunTrace::Operand& operand) {
-  return operand.role != Role::Out;
-}
-
-bool is_written(const RunTrace::Operand& operand) {
-  return operand.role != Role::In;
-}
-
-}  // namespace
 
 double bytes_of(const Region& region) {
   return static_cast<double>(detail::element_count(region) * region.element_bytes);
 }
 
+std::span<const RunTrace::Operand> operands_of(const RunTrace& trace, const RunTrace::Node& node) {
+  return std::span(trace.operands).subspan(node.first_operand, node.operand_count);
+}
+
+// Views of one tensor may interleave, and then the first is given the traffic of all.
+double bytes_in_views(std::span<const RunTrace::Operand> operands, int32_t tensor) {
+  double bytes = 0;
+  for (const RunTrace::Operand& operand : operands)
+    bytes += operand.tensor == tensor ? bytes_of(operand.region) : 0;
+  return bytes;
+}
+
+}  // namespace
+
 CacheModel::CacheModel(const RunTrace& trace, const Chip::Timing& timing)
-    : trace_(trace), capacity_(timing.l2_mib * double{1 << 20}), tensors_(trace.tensors.size()) {}
+    : trace_(trace), capacity_(timing.l2_mib * double{1 << 20}), tensors_(trace.tensors.size()) {
+  for (const RunTrace::Node& node : trace.nodes) {
+    if (node.kernel == RunTrace::kNone) continue;
+    for (const RunTrace::Operand& operand : operands_of(trace, node)) ++tensors_[operand.tensor].uses;
+  }
+}
 
 double CacheModel::miss_rate(double working_set) const {
   return working_set > capacity_ ? 1 - capacity_ / working_set : 0;
 }
 
-// Scratch takes the addresses of earlier scratch, so it is there already unless it is too large.
+// Scratch takes the addresses of earlier scratch, so it is there already unless too much of it is in use.
 double CacheModel::use(int32_t tensor, double bytes) {
   const double size = bytes_of(trace_.tensors[tensor].whole);
-  if (trace_.tensors[tensor].is_scratch) return bytes * miss_rate(size);
   Tensor& state = tensors_[tensor];
+  if (trace_.tensors[tensor].is_scratch) {
+    const double first_time = std::min(bytes, size - state.cached);
+    state.cached += first_time;
+    scratch_ += first_time;
+    return bytes * miss_rate(scratch_);
+  }
   if (filled_ - state.filled_then > capacity_) state.cached = 0;
   const double first_time = std::min(bytes, size - state.cached);
   const double missed = first_time + (bytes - first_time) * miss_rate(size);
@@ -44,28 +56,29 @@ double CacheModel::use(int32_t tensor, double bytes) {
   return missed;
 }
 
-double CacheModel::hbm_bytes(const RunTrace::Node& task, double read, double written) {
-  const std::span operands(trace_.operands.data() + task.first_operand, task.operand_count);
-  double readable = 0, writable = 0;
-  for (const RunTrace::Operand& operand : operands) {
-    if (is_read(operand)) readable += bytes_of(operand.region);
-    if (is_written(operand)) writable += bytes_of(operand.region);
+double CacheModel::hbm_bytes(const RunTrace::Node& task, std::span<const Traffic> traffic) {
+  const std::span operands = operands_of(trace_, task);
+  double missed = 0, read_once = 0, read_again = 0;
+  for (size_t index = 0; index < operands.size(); ++index) {
+    const double bytes = std::min(traffic[index].read, bytes_in_views(operands, operands[index].tensor));
+    if (bytes > 0) missed += use(operands[index].tensor, bytes);
+    read_once += bytes;
+    read_again += traffic[index].read - bytes;
   }
-  // A kernel may use only a part of its views, or use them many times.
-  const double read_share = readable > 0 ? std::min(1.0, read / readable) : 0;
-  const double written_share = writable > 0 ? std::min(1.0, written / writable) : 0;
+  missed += read_again * miss_rate(read_once);
 
-  double missed = std::max(0.0, read - readable) * miss_rate(readable);
-  for (const RunTrace::Operand& operand : operands) {
-    if (is_read(operand)) missed += use(operand.tensor, bytes_of(operand.region) * read_share);
-  }
   // What is written costs nothing until the cache is full. Then it pushes out as much.
-  for (const RunTrace::Operand& operand : operands) {
-    if (!is_written(operand)) continue;
-    const double bytes = bytes_of(operand.region) * written_share;
-    const double added = use(operand.tensor, bytes);
-    const bool is_scratch = trace_.tensors[operand.tensor].is_scratch;
+  for (size_t index = 0; index < operands.size(); ++index) {
+    const double bytes = std::min(traffic[index].written, bytes_in_views(operands, operands[index].tensor));
+    if (bytes == 0) continue;
+    const double added = use(operands[index].tensor, bytes);
+    const bool is_scratch = trace_.tensors[operands[index].tensor].is_scratch;
     missed += is_scratch ? added : std::clamp(filled_ - capacity_, 0.0, bytes);
+  }
+
+  for (const RunTrace::Operand& operand : operands) {
+    Tensor& state = tensors_[operand.tensor];
+    if (--state.uses == 0 && trace_.tensors[operand.tensor].is_scratch) scratch_ -= state.cached;
   }
   return missed;
 }

@@ -2,6 +2,7 @@
 // and knows no addresses, which here differ from run to run.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "device/chips.h"
@@ -9,18 +10,24 @@
 
 namespace tilestitch::cpu {
 
+// Bytes between the cores and one view.
+struct Traffic {
+  double read = 0, written = 0;
+};
+
 // The run's arguments start in HBM.
 class CacheModel {
  public:
   CacheModel(const run::RunTrace& trace, const Chip::Timing& timing);
 
-  // Call it for the tasks in written order, with the bytes that their cores read and write.
-  double hbm_bytes(const run::RunTrace::Node& task, double read, double written);
+  // Call it for the tasks in written order, with the traffic of each of their operands.
+  double hbm_bytes(const run::RunTrace::Node& task, std::span<const Traffic> traffic);
 
  private:
   struct Tensor {
     double cached = 0;
     double filled_then = 0;  // `filled_` when it was last used.
+    size_t uses = 0;         // By the tasks still to come.
   };
 
   // Gives the bytes that were not in the cache.
@@ -30,9 +37,8 @@ class CacheModel {
   const run::RunTrace& trace_;
   const double capacity_;
   std::vector<Tensor> tensors_;
-  double filled_ = 0;  // The bytes that have come into the cache so far.
+  double filled_ = 0;   // The bytes that have come into the cache so far.
+  double scratch_ = 0;  // The bytes of scratch that have been used, and will be again.
 };
-
-double bytes_of(const Region& region);
 
 }  // namespace tilestitch::cpu

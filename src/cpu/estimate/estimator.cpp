@@ -12,15 +12,13 @@ namespace {
 
 using run::RunTrace;
 
-// The estimate cannot see plain C++. A kernel that has nothing else is taken to touch each element of its
-// views once, through the scalar unit's cache.
-constexpr double kPlainCyclesForEachElement = 10;
+// The estimate cannot see plain C++. A kernel that has no other way to its tensors is taken to touch each
+// element of its views once, through the scalar unit's cache.
+constexpr int64_t kPlainCyclesForEachElement = 10;
 
 // A pipe that works for this much of a block's time bounds it, and so does a delay that takes this much.
 constexpr double kBoundingShare = 0.7;
 constexpr double kBoundingDelay = 0.15;
-
-constexpr int kScalarPipe = 0;
 
 struct KernelRun {
   const run::Kernel* kernel = nullptr;
@@ -33,13 +31,8 @@ struct KernelRun {
     return kernel->vector[0] == 0 && kernel->vector[1] == 0 ? CoreKind::Cube : CoreKind::Mixed;
   }
 
-  bool is_plain() const {
-    const auto only_issues = [](const auto& busy) {
-      return std::all_of(busy + kScalarPipe + 1, busy + device::kPipes,
-                         [](int64_t cycles) { return cycles == 0; });
-    };
-    return std::ranges::all_of(tally.busy, only_issues);
-  }
+  // Raw intrinsics move bytes too.
+  bool is_plain() const { return !kernel->moves_tiles && tally.bytes_loaded + tally.bytes_stored == 0; }
 };
 
 void add(tiles::KernelTally& sum, tiles::KernelTally& part) {
@@ -66,12 +59,11 @@ class RunTally {
  public:
   RunTally(const run::Program& program, const RunTrace& trace, std::span<tiles::Tally> tallies,
            const Chip::Timing& timing)
-      : trace_(trace) {
+      : trace_(trace), traffic_(trace.operands.size()) {
     list_tasks(program);
-    times_.resize(demand.blocks.size());
     for (tiles::Tally& tally : tallies) {
-      for (const tiles::BlockTime& time : tally.blocks)
-        times_[demand.tasks[time.task].first_block + time.block] = time;
+      for (const tiles::BlockTime& time : tally.blocks) add_block(time);
+      for (const tiles::OperandTraffic& part : tally.operands) add_traffic(part);
       for (KernelRun& kernel : kernels) add(kernel.tally, tally.kernels[kernel.kernel->name.c_str()]);
     }
     CacheModel cache(trace, timing);
@@ -100,40 +92,51 @@ class RunTally {
     demand.blocks.resize(blocks);
   }
 
-  void guess_plain_code(const RunTrace::Node& node, std::span<tiles::BlockTime> times) const {
-    for (const RunTrace::Operand& operand :
-         std::span(trace_.operands).subspan(node.first_operand, node.operand_count)) {
+  void add_block(const tiles::BlockTime& time) {
+    BlockDemand& block = demand.blocks[demand.tasks[time.task].first_block + time.block];
+    block.cycles = static_cast<double>(time.cycles);
+    block.l2_bytes = static_cast<double>(time.traffic);
+  }
+
+  void add_traffic(const tiles::OperandTraffic& part) {
+    Traffic& sum = traffic_[nodes_[part.task]->first_operand + part.operand];
+    sum.read += static_cast<double>(part.read);
+    sum.written += static_cast<double>(part.written);
+  }
+
+  void guess_plain_code(const RunTrace::Node& node, std::span<BlockDemand> blocks) {
+    for (size_t index = node.first_operand; index < node.first_operand + node.operand_count; ++index) {
+      const RunTrace::Operand& operand = trace_.operands[index];
       const int64_t elements = (detail::element_count(operand.region) + node.blocks - 1) / node.blocks;
-      for (tiles::BlockTime& time : times) {
-        time.cycles += static_cast<int64_t>(kPlainCyclesForEachElement) * elements;
-        (operand.role == detail::Role::In ? time.read_traffic : time.write_traffic) +=
-            elements * operand.region.element_bytes;
+      const auto bytes = static_cast<double>(elements * operand.region.element_bytes);
+      for (BlockDemand& block : blocks) {
+        block.cycles += static_cast<double>(kPlainCyclesForEachElement * elements);
+        block.l2_bytes += bytes;
       }
+      Traffic& traffic = traffic_[index];
+      (operand.role == detail::Role::In ? traffic.read : traffic.written) += bytes * node.blocks;
     }
   }
 
   // The blocks of a task share its misses as they share its traffic.
   void add_demand(const TaskDemand& task, const RunTrace::Node& node, CacheModel& cache) {
     KernelRun& kernel = kernels[task.kernel];
-    const std::span times(times_.data() + task.first_block, node.blocks);
-    if (kernel.is_plain()) guess_plain_code(node, times);
-    double read = 0, written = 0;
-    for (const tiles::BlockTime& time : times) {
-      read += static_cast<double>(time.read_traffic);
-      written += static_cast<double>(time.write_traffic);
-    }
-    const double miss_rate = cache.hbm_bytes(node, read, written) / std::max(1.0, read + written);
-    BlockDemand* block = &demand.blocks[task.first_block];
-    for (const tiles::BlockTime& time : times) {
-      const auto traffic = static_cast<double>(time.read_traffic + time.write_traffic);
-      *block = {static_cast<double>(time.cycles), traffic, traffic * miss_rate};
-      kernel.cycles += (block++)->cycles;
+    const std::span blocks(demand.blocks.data() + task.first_block, node.blocks);
+    if (kernel.is_plain()) guess_plain_code(node, blocks);
+    double traffic = 0;
+    for (const BlockDemand& block : blocks) traffic += block.l2_bytes;
+    const double missed =
+        cache.hbm_bytes(node, std::span(traffic_).subspan(node.first_operand, node.operand_count));
+    const double miss_rate = missed / std::max(1.0, traffic);
+    for (BlockDemand& block : blocks) {
+      block.hbm_bytes = block.l2_bytes * miss_rate;
+      kernel.cycles += block.cycles;
     }
   }
 
   const RunTrace& trace_;
   std::vector<const RunTrace::Node*> nodes_;  // By task.
-  std::vector<tiles::BlockTime> times_;
+  std::vector<Traffic> traffic_;              // As in RunTrace::operands.
 };
 
 // Of two vector cores, the busier counts.
@@ -193,6 +196,7 @@ tiles::Tally* Estimator::begin_run(bool in_detail) {
     tally.chip = chip_;
     tally.keeps_timelines = in_detail;
     tally.blocks.clear();
+    tally.operands.clear();
     tally.kernels.clear();
   }
   return tallies_.data();

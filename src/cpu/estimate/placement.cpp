@@ -106,6 +106,8 @@ class Placer {
 
   // Each kind is made in the order of its times.
   struct Event {
+    Event(double when, size_t which) : time(when), block(which) {}
+
     double time;
     size_t block;
   };
@@ -162,7 +164,7 @@ class Placer {
     result_.blocks[block] = {task, tasks_[task].dispatched++, cluster, subcores, 0, 0};
     flip_cores(result_.blocks[block]);
     dispatcher_free_ = std::max(dispatcher_free_, now_) + kDispatchSeconds * hz_;
-    starts_.push_back({dispatcher_free_ + kPickUpSeconds * hz_, block});
+    starts_.emplace_back(dispatcher_free_ + kPickUpSeconds * hz_, block);
   }
 
   // From free to taken, or back.
@@ -190,7 +192,7 @@ class Placer {
       times.hbm_delay += ended.hbm_delay;
       times.l2_delay += ended.l2_delay;
       if (--kernels_[kernel].running == 0) times.span += now_ - kernels_[kernel].since;
-      notices_.push_back({now_ + kNoticeSeconds * hz_, ended.id});
+      notices_.emplace_back(now_ + kNoticeSeconds * hz_, ended.id);
     }
   }
 

@@ -3,7 +3,6 @@
 
 #include <mutex>
 #include <utility>
-#include <vector>
 
 #include "base/nan.h"
 
@@ -11,31 +10,26 @@ namespace tilestitch::tiles {
 
 class NanLog {
  public:
-  // The earliest are the ones that matter.
-  static constexpr size_t kMostStores = 4096;
-
-  void add(NanStore store) {
+  void add(const uint8_t* begin, const uint8_t* end, const std::string& maker) {
     const std::lock_guard lock(mutex_);
-    if (stores_.size() < kMostStores) stores_.push_back(std::move(store));
+    stores_.add(reinterpret_cast<int64_t>(begin), reinterpret_cast<int64_t>(end), maker);
   }
 
-  // Of a NaN that one core of the task has stored, and another now loads.
-  std::string maker_at(int64_t address) {
+  // Of a NaN that a core now loads.
+  std::string maker_at(const uint8_t* address) {
     const std::lock_guard lock(mutex_);
-    for (const NanStore& store : stores_) {
-      if (store.first <= address && address <= store.last) return store.maker;
-    }
-    return "";
+    const std::string* const maker = stores_.maker_at(reinterpret_cast<int64_t>(address));
+    return maker != nullptr ? *maker : "";
   }
 
-  std::vector<NanStore> take() {
+  NanStores take() {
     const std::lock_guard lock(mutex_);
     return std::exchange(stores_, {});
   }
 
  private:
   std::mutex mutex_;
-  std::vector<NanStore> stores_;
+  NanStores stores_;
 };
 
 }  // namespace tilestitch::tiles

@@ -80,7 +80,7 @@ struct NotedMoves {
   int64_t count = 0;
   bool borrows = false;  // Some note may point into global memory.
   bool may_borrow = true;
-  std::vector<ArgumentSpan> arguments;  // Empty until a load asks.
+  std::vector<ArgumentSpan> arguments;  // Empty until arguments_of() is called.
 
   // What Core::packed_left holds.
   struct PackedLeft {

@@ -61,20 +61,27 @@ bool all_hold(const GlobalView& signal, Condition condition) {
   return all_words(signal, [&](int32_t& word) { return condition.holds(std::atomic_ref(word).load()); });
 }
 
+// For the estimate, a signal has 32 bits.
+int32_t low_word(const void* signal, int size) {
+  int32_t word = 0;
+  std::memcpy(&word, signal, std::min<size_t>(size, sizeof word));
+  return word;
+}
+
 // Gives the word's value before.
 int32_t change_signal(const Instruction& instruction, void* data, int32_t value, SignalUse use) {
   const std::atomic_ref word(*static_cast<int32_t*>(data));
-  const auto change_from = [&](int32_t before) {
-    return Change{before, use == SignalUse::Add ? static_cast<int32_t>(int64_t{before} + value) : value};
-  };
   if (Checker* check = this_core().check) {
     // Only a word of the task's own tensors is waited for by its cores.
     std::optional<Change> change;
-    if (check->is_local(data)) change = change_from(word.load());
+    if (check->is_local(data)) {
+      const int32_t before = word.load();
+      change = {before, use == SignalUse::Add ? static_cast<int32_t>(int64_t{before} + value) : value};
+    }
     check->send_signal(instruction, data, sizeof value, use, change);
   }
   const int32_t before = use == SignalUse::Add ? word.fetch_add(value) : word.exchange(value);
-  if (CoreTimer* timer = this_core().timer) timer->send_signal(data, change_from(before));
+  if (CoreTimer* timer = this_core().timer) timer->send_signal(data, before);
   return before;
 }
 
@@ -133,6 +140,7 @@ void store_uncached(const Instruction& instruction, uint64_t address, const void
   void* const target = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
   if (core.check != nullptr)
     core.check->send_signal(instruction, target, size, SignalUse::SetUncached, /*change=*/{});
+  if (core.timer != nullptr) core.timer->send_signal(target, low_word(target, size));
   std::memcpy(target, value, size);
   __sync_synchronize();
 }
@@ -145,6 +153,8 @@ void blocking::load_uncached(const Instruction& instruction, void* value, uint64
   count_poll();
   std::memcpy(value, source, size);
   if (check != nullptr) check->take_signal(instruction, source, size, /*awaited=*/{});
+  if (CoreTimer* timer = this_core().timer)
+    timer->take_signal(source, {pto::comm::WaitCmp::EQ, low_word(value, size)});
 }
 
 void signal_in_cluster(const Instruction& instruction, pipe_t pipe, int id) {

@@ -9,11 +9,11 @@ void BlockTimer::start(const KernelCall& call, int32_t block, Tally& tally, Laun
   tally_ = &tally;
   totals_ = &tally.kernels[call.task.kernel];
   launch_ = launch;
-  flags_.clear();
+  if (!flags_.empty()) flags_.clear();
   slices_.clear();
   for (int subcore = 0; subcore < kSubcores; ++subcore) {
     if (takes_part(subcore))
-      cores_[subcore].start(tally.chip, subcore, *totals_, keeps_slices() ? &slices_ : nullptr, launch);
+      cores_[subcore].start(tally, subcore, *totals_, keeps_slices() ? &slices_ : nullptr, launch);
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "tiles/cores/arguments.h"
+#include "tiles/cores/kernel_call.h"
 #include "tiles/estimate/costs.h"
 
 namespace tilestitch::tiles {
@@ -13,49 +15,59 @@ constexpr double kFlagCycles = 1;
 // Far more flags than a core has. A kernel that leaves more set is wrong.
 constexpr size_t kMostFlags = 1024;
 
-// Where in its buffer the bytes of an access end.
-int64_t end_of(const TileAccess& access) {
-  const TileView tile = in_bytes(*access.tile);
-  const int64_t begin = this_core().holder(tile).offset(tile);
-  if (tile.order != Order::ND || has_four_bits(access.tile->type)) return begin + storage_of(tile);
-  const int64_t last_row = access.row + access.rows - 1;
-  return begin + (last_row * tile.cols + access.col + access.cols) * bytes_of(tile.type);
+// From the first byte of an access to its last.
+AddressRange span_of(const TileAccess& access) {
+  const TileView& tile = *access.tile;
+  if (has_four_bits(tile.type)) return {tile.data, tile.data + storage_of(in_bytes(tile))};
+  if (tile.order != Order::ND) return {tile.data, tile.data + storage_of(tile)};
+  const int64_t first = int64_t{access.row} * tile.cols + access.col;
+  const int64_t end = first + int64_t{access.rows - 1} * tile.cols + access.cols;
+  return {tile.data + first * bytes_of(tile.type), tile.data + end * bytes_of(tile.type)};
+}
+
+bool is_void(const TileAccess& access) {
+  return access.tile == nullptr || access.rows == 0 || access.cols == 0;
 }
 
 }  // namespace
 
-void CoreTimer::start(ChipId chip, int subcore, KernelTally& totals, std::vector<device::PipeSlice>* slices,
+void CoreTimer::start(Tally& tally, int subcore, KernelTally& totals, std::vector<device::PipeSlice>* slices,
                       LaunchTimes* launch) {
-  chip_ = &chip_of(chip);
+  chip_ = &chip_of(tally.chip);
+  tally_ = &tally;
   subcore_ = subcore;
   totals_ = &totals;
   slices_ = slices;
   launch_ = launch;
   for (int pipe = 0; pipe < device::kPipes; ++pipe) free_[pipe] = ended_[pipe] = busy_[pipe] = 0;
-  read_traffic_ = write_traffic_ = 0;
+  latest_ = 0;
+  traffic_ = 0;
   current_ = {};
   flags_.clear();
-  if (!tiles_.empty()) tiles_ = {};
+  tiles_.clear();
   current_tiles_.clear();
-  last_acc_ = nullptr;
+  last_acc_ = {};
 }
 
 void CoreTimer::finish(BlockTime& block) {
   end_instruction();
   block.cycles = std::max<int64_t>(block.cycles, std::llround(after(PIPE_ALL)));
-  block.read_traffic += read_traffic_;
-  block.write_traffic += write_traffic_;
-  for (int pipe = 0; pipe < device::kPipes; ++pipe)
-    totals_->busy[subcore_][pipe] += std::llround(busy_[pipe]);
+  block.traffic += traffic_;
+  for (int pipe = 0; pipe < device::kPipes; ++pipe) {
+    if (busy_[pipe] > 0) totals_->busy[subcore_][pipe] += std::llround(busy_[pipe]);
+  }
 }
 
-void CoreTimer::begin(const Instruction& instruction, pipe_t pipe, std::initializer_list<TileAccess> accesses,
-                      Variant variant) {
+[[gnu::flatten]] void CoreTimer::begin(const Instruction& instruction, pipe_t pipe,
+                                       std::initializer_list<TileAccess> accesses, Variant variant) {
+  core_ = &this_core();
   end_instruction();
   const bool is_intrinsic = instruction.opcode == Opcode{};
   const double issue = is_intrinsic ? kFlagCycles : kIssueCycles;
   free_[PIPE_S] += issue;
   busy_[PIPE_S] += issue;
+  if (is_intrinsic && pipe == PIPE_S && accesses.size() == 1 && !core_->state.in_auto_mode())
+    return use_element(*accesses.begin());
 
   Duration duration = duration_of(instruction, pipe, accesses, variant);
   double start = std::max({free_[pipe], free_[PIPE_S], wait_for_tiles(accesses)});
@@ -76,27 +88,52 @@ void CoreTimer::begin(const Instruction& instruction, pipe_t pipe, std::initiali
   extend();
 }
 
+// GetValue and SetValue come in long loops, so they take a short way, and have no slices.
+void CoreTimer::use_element(const TileAccess& element) {
+  free_[PIPE_S] += kScalarAccessCycles;
+  busy_[PIPE_S] += kScalarAccessCycles;
+  current_ = {};
+  note_peak(element);
+}
+
 void CoreTimer::note_peak(const TileAccess& access) {
-  if (access.tile == nullptr || access.rows == 0 || access.cols == 0) return;
-  if (access.tile->location == TileType::Acc) last_acc_ = access.tile->data;
-  int64_t& peak = totals_->buffer_peaks[static_cast<int>(access.tile->location)];
-  peak = std::max(peak, end_of(access));
+  if (is_void(access)) return;
+  const TileView& tile = *access.tile;
+  const AddressRange bytes = span_of(access);
+  if (tile.location == TileType::Acc) last_acc_ = bytes;
+  int64_t& peak = totals_->buffer_peaks[static_cast<int>(tile.location)];
+  peak = std::max<int64_t>(peak, core_->holder(tile).offset(tile) + (bytes.end - tile.data));
 }
 
 double CoreTimer::wait_for_tiles(std::initializer_list<TileAccess> accesses) {
-  const bool in_auto_mode = this_core().state.in_auto_mode();
+  const bool in_auto_mode = core_->state.in_auto_mode();
   if (!in_auto_mode && tiles_.empty()) return 0;
   double ready = 0;
   for (const TileAccess& access : accesses) {
     if (access.tile == nullptr) continue;
     const bool is_written = access.use != TileAccess::Read;
-    if (const auto found = tiles_.find(access.tile->data); found != tiles_.end())
-      ready = std::max({ready, found->second.written, is_written ? found->second.read : 0});
+    // A gather does not tell which part of its source it reads.
+    const AddressRange bytes = span_of(is_void(access) ? reads(*access.tile) : access);
+    for (const TileTimes& times : tiles_) {
+      if (times.bytes.meets(bytes)) ready = std::max({ready, times.written, is_written ? times.read : 0});
+    }
     if (!in_auto_mode) continue;
     const auto inside = enter_runtime();
-    current_tiles_.emplace_back(access.tile->data, is_written);
+    current_tiles_.emplace_back(bytes, is_written);
   }
   return ready;
+}
+
+// What has ended by the time of the scalar unit can hold nothing up, and is forgotten.
+CoreTimer::TileTimes& CoreTimer::times_of(AddressRange bytes) {
+  const auto inside = enter_runtime();
+  const auto is_it = [&](const TileTimes& times) {
+    return times.bytes.begin == bytes.begin && times.bytes.end == bytes.end;
+  };
+  if (const auto found = std::ranges::find_if(tiles_, is_it); found != tiles_.end()) return *found;
+  std::erase_if(tiles_,
+                [&](const TileTimes& times) { return std::max(times.read, times.written) <= free_[PIPE_S]; });
+  return tiles_.emplace_back(TileTimes{bytes});
 }
 
 void CoreTimer::add_slice(const Instruction& instruction) {
@@ -118,27 +155,39 @@ void CoreTimer::access_tile(const TileAccess& access) {
 void CoreTimer::access_global(const Matrix& matrix, int rows, int cols, GlobalUse use) {
   const int64_t traffic = traffic_of(matrix, rows, cols);
   const bool loads = use == GlobalUse::Load;
-  (loads ? read_traffic_ : write_traffic_) += traffic;
+  traffic_ += traffic;
   (loads ? totals_->bytes_loaded : totals_->bytes_stored) += int64_t{rows} * cols * matrix.size;
-  const double rate = global_rate(chip_->timing, this_core().kind, current_.pipe);
+  add_to_operand(matrix.data, traffic, loads);
+  const double rate = global_rate(chip_->timing, core_->kind, current_.pipe);
   current_.global_cycles += static_cast<double>(traffic) / rate;
   current_.latency = chip_->timing.memory_latency;
   extend();
+}
+
+void CoreTimer::add_to_operand(const uint8_t* address, int64_t traffic, bool loads) {
+  const std::vector<ArgumentSpan>& arguments = arguments_of(*core_);
+  const auto argument = std::ranges::find_if(arguments, [&](const ArgumentSpan& each) {
+    return each.bytes.contains({address, address + 1});
+  });
+  if (argument == arguments.end()) return;
+  const auto inside = enter_runtime();
+  OperandTraffic& sums = tally_->traffic_with(core_->call->task.number, argument - arguments.begin());
+  (loads ? sums.read : sums.written) += traffic;
 }
 
 void CoreTimer::extend() {
   const pipe_t pipe = current_.pipe;
   free_[pipe] = std::max(free_[pipe], current_.start + current_.cycles());
   ended_[pipe] = std::max(ended_[pipe], current_.end());
+  latest_ = std::max(latest_, current_.end());
   if (current_.holds_scalar_unit) wait(PIPE_S, current_.end());
   if (current_.has_slice) (*slices_)[slice_].end = current_.start + current_.cycles();
 }
 
 void CoreTimer::end_instruction() {
   busy_[current_.pipe] += current_.cycles() + (current_.pipe == PIPE_S ? current_.latency : 0);
-  for (const auto& [tile, is_written] : current_tiles_) {
-    const auto inside = enter_runtime();
-    double& time = is_written ? tiles_[tile].written : tiles_[tile].read;
+  for (const auto& [bytes, is_written] : current_tiles_) {
+    double& time = is_written ? times_of(bytes).written : times_of(bytes).read;
     time = std::max(time, current_.end());
   }
   current_tiles_.clear();
@@ -146,13 +195,14 @@ void CoreTimer::end_instruction() {
 
 double CoreTimer::after(pipe_t pipe) const {
   if (pipe < PIPE_ALL) return std::max({free_[PIPE_S], free_[pipe], ended_[pipe]});
-  return std::max(std::ranges::max(free_), std::ranges::max(ended_));
+  return std::max(free_[PIPE_S], latest_);
 }
 
 // The scalar unit issues everything, so all pipes wait with it.
 void CoreTimer::wait(pipe_t pipe, double time) {
   double& free = free_[pipe < PIPE_ALL ? pipe : PIPE_S];
   free = std::max(free, time);
+  latest_ = std::max(latest_, time);
 }
 
 void CoreTimer::raise_flag(pipe_t from, pipe_t to, int id) {
@@ -178,12 +228,13 @@ void CoreTimer::await_flag(pipe_t from, pipe_t to, int id) {
 void CoreTimer::hand_over(pipe_t from, pipe_t to) {
   if (from != PIPE_FIX || to != PIPE_M) return wait(to, after(from));
   // A unit flag holds up only the products into the tile that is being stored.
-  const auto inside = enter_runtime();
-  tiles_[last_acc_].read = free_[PIPE_FIX];
+  times_of(last_acc_).read = free_[PIPE_FIX];
 }
 
-void CoreTimer::send_signal(const void* word, Change change) {
-  if (launch_ != nullptr) launch_->change(word, change, free_[PIPE_S] + chip_->timing.memory_latency);
+void CoreTimer::send_signal(const void* word, int32_t before) {
+  free_[PIPE_S] += chip_->timing.memory_latency;
+  busy_[PIPE_S] += chip_->timing.memory_latency;
+  if (launch_ != nullptr) launch_->change(word, before, free_[PIPE_S]);
 }
 
 void CoreTimer::take_signal(const void* word, Condition awaited) {

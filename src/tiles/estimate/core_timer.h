@@ -2,7 +2,6 @@
 // scalar unit has issued them, and flags and barriers make it wait for the results of earlier ones.
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
 #include "tiles/estimate/launch_times.h"
@@ -13,9 +12,9 @@ namespace tilestitch::tiles {
 // Times are cycles from the start of the block.
 class CoreTimer final : public CoreMonitor {
  public:
-  // The core adds to `totals`, and to `slices` if that is given. `launch` is null if the core waits for no
-  // other.
-  void start(ChipId chip, int subcore, KernelTally& totals, std::vector<device::PipeSlice>* slices,
+  // The core adds to `tally` and its kernel's `totals`, and to `slices` if that is given. `launch` is null if
+  // the core waits for no other.
+  void start(Tally& tally, int subcore, KernelTally& totals, std::vector<device::PipeSlice>* slices,
              LaunchTimes* launch);
   // Adds the core's part.
   void finish(BlockTime& block);
@@ -28,7 +27,7 @@ class CoreTimer final : public CoreMonitor {
   void raise_flag(pipe_t from, pipe_t to, int id);
   void await_flag(pipe_t from, pipe_t to, int id);
   void hand_over(pipe_t from, pipe_t to);
-  void send_signal(const void* word, Change change);
+  void send_signal(const void* word, int32_t before);
   void take_signal(const void* word, Condition awaited);
 
   // When the pipe's work so far has ended; and that its later work waits for such a time.
@@ -56,18 +55,24 @@ class CoreTimer final : public CoreMonitor {
     double end() const { return start + cycles() + latency; }
   };
 
-  // When the last instructions to read and to write a tile end.
+  // When the last instructions to read and to write some bytes end.
   struct TileTimes {
+    AddressRange bytes;
     double read = 0, written = 0;
   };
 
+  void use_element(const TileAccess& element);
   void note_peak(const TileAccess& access);
   double wait_for_tiles(std::initializer_list<TileAccess> accesses);
+  TileTimes& times_of(AddressRange bytes);
+  void add_to_operand(const uint8_t* address, int64_t traffic, bool loads);
   void add_slice(const Instruction& instruction);
   void extend();
   void end_instruction();
 
   const Chip* chip_ = nullptr;
+  Core* core_ = nullptr;  // From its first instruction on.
+  Tally* tally_ = nullptr;
   int subcore_ = 0;
   KernelTally* totals_ = nullptr;
   std::vector<device::PipeSlice>* slices_ = nullptr;
@@ -77,14 +82,15 @@ class CoreTimer final : public CoreMonitor {
   double free_[device::kPipes] = {};
   double ended_[device::kPipes] = {};
   double busy_[device::kPipes] = {};
-  int64_t read_traffic_ = 0, write_traffic_ = 0;
+  double latest_ = 0;  // Until which any pipe but the scalar unit works or waits.
+  int64_t traffic_ = 0;
   Current current_;
   std::vector<Flag> flags_;
 
   // Tiles order instructions only in auto mode, and an Acc tile after a store with a unit flag.
-  std::unordered_map<const uint8_t*, TileTimes> tiles_;
-  std::vector<std::pair<const uint8_t*, bool>> current_tiles_;  // In auto mode, with whether it is written.
-  const uint8_t* last_acc_ = nullptr;
+  std::vector<TileTimes> tiles_;
+  std::vector<std::pair<AddressRange, bool>> current_tiles_;  // In auto mode, with whether it is written.
+  AddressRange last_acc_;
 };
 
 }  // namespace tilestitch::tiles

@@ -9,7 +9,6 @@ constexpr int64_t kSectorBytes = 128;
 constexpr int kBoxSide = 16;
 constexpr double kProductLatency = 6;
 constexpr double kMoveLatency = 24;
-constexpr double kScalarAccessCycles = 10;  // For one element of a buffer.
 
 // Where the rows of a tile have gaps between them, a5 runs a loop for each.
 constexpr PerChip<double> kGapCycles = {0, 4};
@@ -72,9 +71,17 @@ constexpr PerChip<VectorRate> rate_of(Cost cost) {
   __builtin_unreachable();
 }
 
+// A load is much quicker than the switch.
+constexpr auto kRates = [] {
+  std::array<PerChip<VectorRate>, static_cast<size_t>(Cost::ScalarLoop) + 1> rates = {};
+  for (size_t cost = 0; cost < rates.size(); ++cost) rates[cost] = rate_of(static_cast<Cost>(cost));
+  return rates;
+}();
+
 constexpr bool every_row_has_a_cost() {
-  return std::ranges::all_of(kRows,
-                             [](const Row& row) { return row.pipe == PIPE_S || row.cost != Cost::Issue; });
+  return std::ranges::all_of(kRows, [](const Row& row) {
+    return static_cast<size_t>(row.cost) < kRates.size() && (row.pipe == PIPE_S || row.cost != Cost::Issue);
+  });
 }
 static_assert(every_row_has_a_cost());
 
@@ -91,15 +98,33 @@ int64_t bytes_in(const TileAccess& access) {
   return bytes_of_elements(int64_t{access.rows} * access.cols, access.tile->type);
 }
 
+bool has_gaps(const TileAccess& access) {
+  if (access.tile->order == Order::DN) return access.cols > 1 && access.rows < access.tile->rows;
+  return access.rows > 1 && access.cols < access.tile->cols;
+}
+
+// The one that sets the time: of those that are equally wide, one with gaps. Null if all are empty.
+const TileAccess* widest_of(std::span<const TileAccess> accesses) {
+  const TileAccess* widest = nullptr;
+  int64_t most = 0;
+  for (const TileAccess& access : accesses) {
+    const int64_t bytes = bytes_in(access);
+    if (bytes > most || (bytes == most && bytes > 0 && has_gaps(access) && !has_gaps(*widest))) {
+      widest = &access;
+      most = bytes;
+    }
+  }
+  return widest;
+}
+
 Duration vector_duration(const VectorRate& rate, const TileAccess& operand, ChipId chip) {
   const bool runs_down = operand.tile->order == Order::DN;
   const int64_t rows = runs_down ? operand.cols : operand.rows;
   const int64_t cols = runs_down ? operand.rows : operand.cols;
-  const bool has_gaps = rows > 1 && cols < (runs_down ? operand.tile->rows : operand.tile->cols);
   const int64_t strips = divide_up(bytes_of_elements(cols, operand.tile->type), pto::REPEAT_BYTE);
   const int64_t repeats =
-      has_gaps || rate.row > 0 ? rows * strips : divide_up(bytes_in(operand), pto::REPEAT_BYTE);
-  const double row_cycles = std::max(rate.row, has_gaps ? kGapCycles[chip] : 0);
+      has_gaps(operand) || rate.row > 0 ? rows * strips : divide_up(bytes_in(operand), pto::REPEAT_BYTE);
+  const double row_cycles = std::max(rate.row, has_gaps(operand) ? kGapCycles[chip] : 0);
   const double cycles = rate.repeat * static_cast<double>(repeats) + row_cycles * static_cast<double>(rows) +
                         rate.strip * static_cast<double>(strips - 1) +
                         rate.element * static_cast<double>(rows * cols);
@@ -132,15 +157,15 @@ double move_cycles(const Chip::Timing& timing, TileAccess access) {
 
 Duration duration_of(const Instruction& instruction, pipe_t pipe, std::span<const TileAccess> accesses,
                      Variant variant) {
-  const auto widest = std::ranges::max_element(accesses, {}, bytes_in);
-  if (widest == accesses.end() || bytes_in(*widest) == 0) return {};
-  const Call call = {instruction, accesses, variant};
-  const Chip::Timing& timing = instruction.chip().timing;
+  const TileAccess* const widest = widest_of(accesses);
+  if (widest == nullptr) return {};
+  const ChipId chip = instruction.site.chip;
+  const Chip::Timing& timing = chip_of(chip).timing;
   const Cost cost = variant.form == Form::Pattern ? Cost::TwoSources : instruction.row().cost;
   if (cost == Cost::Product) return product_duration(timing, accesses[0], accesses[1]);
   if (pipe == PIPE_S) return {kScalarAccessCycles * widest->rows * widest->cols};
-  if (pipe == PIPE_V)
-    return vector_duration(rate_of(cost)[instruction.site.chip], *widest, instruction.site.chip);
+  if (pipe == PIPE_V) return vector_duration(kRates[static_cast<size_t>(cost)][chip], *widest, chip);
+  const Call call = {instruction, accesses, variant};
   const bool has_result = std::ranges::any_of(accesses, Call::is_written);
   return {has_result ? move_cycles(timing, call.result()) : 0, kMoveLatency};
 }

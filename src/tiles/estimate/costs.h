@@ -7,6 +7,8 @@
 
 namespace tilestitch::tiles {
 
+inline constexpr double kScalarAccessCycles = 10;  // For one element of a buffer.
+
 struct Duration {
   double cycles = 0;   // Until its pipe can begin another instruction.
   double latency = 0;  // From then until its results can be used.

@@ -27,19 +27,31 @@ class LaunchTimes {
   void arrive(const TimedFlag& flag, double time);
   double last_arrival(const TimedFlag& flag);
 
-  void change(const void* word, Change change, double time);
+  void change(const void* word, int32_t before, double time);
   // 0 if it held before any core of the task changed the word.
   double holds_since(const void* word, Condition condition);
 
  private:
-  struct TimedChange {
-    Change change;
-    double time;  // By which the earlier changes have come too.
+  // Finds the last of some numbers that was below a bound.
+  class Lows {
+   public:
+    void add(int64_t value, double time);
+    double last_below(int64_t bound) const;  // Its time, or 0.
+
+   private:
+    std::vector<std::pair<int64_t, double>> lows_;  // Those that are below all later ones, so in order.
+  };
+
+  // The values that a word has had, each with the time at which it was changed.
+  struct History {
+    double time = 0;  // Of the last change, by which the earlier ones have come too.
+    Lows values, negated_values;
+    std::map<int32_t, double> last_with;
   };
 
   std::mutex mutex_;
   std::map<TimedFlag, double> flags_;
-  std::map<const void*, std::vector<TimedChange>> words_;
+  std::map<const void*, History> words_;
 };
 
 }  // namespace tilestitch::tiles

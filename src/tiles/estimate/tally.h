@@ -15,7 +15,14 @@ struct BlockTime {
   uint64_t task;
   int32_t block;
   int64_t cycles;
-  int64_t read_traffic, write_traffic;  // Bytes, in whole sectors.
+  int64_t traffic;  // Bytes, in whole sectors.
+};
+
+// Some of a task's traffic with one of its tensor arguments.
+struct OperandTraffic {
+  uint64_t task;
+  size_t operand;
+  int64_t read = 0, written = 0;
 };
 
 struct KernelTally {
@@ -34,7 +41,15 @@ struct alignas(64) Tally {
   ChipId chip{};
   bool keeps_timelines = false;
   std::vector<BlockTime> blocks;
+  std::vector<OperandTraffic> operands;
   std::unordered_map<const char*, KernelTally> kernels;  // By TaskName::kernel.
+
+  OperandTraffic& traffic_with(uint64_t task, size_t operand) {
+    for (auto entry = operands.rbegin(); entry != operands.rend() && entry->task == task; ++entry) {
+      if (entry->operand == operand) return *entry;
+    }
+    return operands.emplace_back(OperandTraffic{task, operand});
+  }
 };
 
 }  // namespace tilestitch::tiles

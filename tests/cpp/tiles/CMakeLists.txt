@@ -40,7 +40,8 @@ find_path(HIGHWAY_HEADERS hwy/highway.h REQUIRED)
 # Everything but the checker and the fibres, which have no vector code, as three units.
 get_target_property(library tilestitch_tiles SOURCES)
 set(simd ${PROJECT_SOURCE_DIR}/src/tiles/simd/simd.cpp)
-list(FILTER library INCLUDE REGEX "/tiles/(instructions/.*|cores/(allowances|core|flags|hazards|report|storage))\\.cpp$")
+list(FILTER library INCLUDE REGEX
+  "/tiles/((instructions|estimate)/.*|cores/(allowances|arguments|core|flags|hazards|report|storage))\\.cpp$")
 file(GLOB cases CONFIGURE_DEPENDS conformance.cpp a5/*.cpp)
 
 set(objects)
