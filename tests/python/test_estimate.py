@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -187,7 +188,9 @@ KERNELS = {
     TLOAD(a, from);
   }
 }""",
-    "vector/plain": "TILESTITCH_KERNEL(ts::Out<float> y) { for (int n = 0; n < y.size(); ++n) y.data()[n] = 1; }",
+    "vector/plain": """TILESTITCH_KERNEL(ts::Out<float> y) {
+  for (int n = 0; n < y.size(); ++n) y.data()[n] = 1;
+}""",
 }
 PROGRAM = """auto x = g.input<float>("x");
   auto y = g.output<float>("y", {x.size()});
@@ -416,12 +419,13 @@ def test_the_trace_and_the_report_show_it(program, tmp_path):
     assert [e["name"] for e in lanes["cube 0 PIPE_M"]] == ["TMATMUL"] + ["TMATMUL_ACC"] * 499
     assert lanes["vector 1 PIPE_V"][0]["ts"] > lanes["cube 0 PIPE_FIX"][0]["ts"]
     for slices in lanes.values():
-        assert all(a["ts"] + a["dur"] <= b["ts"] + 1e-6 for a, b in zip(slices, slices[1:], strict=False))
+        assert all(a["ts"] + a["dur"] <= b["ts"] + 1e-6 for a, b in pairwise(slices))
     processes = [e["args"]["name"] for e in events if e["name"] == "process_name"]
     assert len(processes) == 3 and all(name.startswith("Estimate for a2a3") for name in processes[1:])
 
     drawn = """const shown = !byId("estimate-page").hidden && byId("run-page").hidden;
-      byId("chip-summary").append(` ${shown} ${byId("pipes").width > 100} ${document.querySelectorAll("circle").length}`);"""
+      const circles = document.querySelectorAll("circle").length;
+      byId("chip-summary").append(` ${shown} ${byId("pipes").width > 100} ${circles}`);"""
     text = page_text(report, "#estimate", drawn)
     micros = float(re.search(r"would take an estimated ([\d.]+) µs", text)[1])
     assert micros == pytest.approx(program.stats.estimated_seconds * 1e6, rel=0.01)

@@ -68,7 +68,9 @@ KERNELS = {
   else TSTORE(to, b);
   pipe_barrier(PIPE_ALL);
 }""",
-    "vector/first": "TILESTITCH_KERNEL(ts::In<float> x, ts::InOut<float> y) { *y.data() = *x.data() - *x.data(); }",
+    "vector/first": """TILESTITCH_KERNEL(ts::In<float> x, ts::InOut<float> y) {
+  *y.data() = *x.data() - *x.data();
+}""",
     "mixed/square": """TILESTITCH_KERNEL(ts::In<float> x, ts::InOut<int32_t> ring, ts::Out<float> y) {
   using Pipe = TPipe<0, DIR_C2V, 16 * 16 * sizeof(float), 2>;
   Pipe pipe(ring.data(), 0, 0);
@@ -99,7 +101,8 @@ KERNELS = {
 PROGRAM = """auto x = g.inout<float>("x");
   const int way = g.scalar<int>("way");
   auto y = way == 1 ? g.temp<bfloat16_t>({16, 16}) : g.output<bfloat16_t>("y", {16, 16});
-  for (int row = 0; way < 2 && row < 16; row += 4) g.kernel("root")(x.slice(0, row, row + 4), 0.5, y.slice(0, row, row + 4));
+  for (int row = 0; way < 2 && row < 16; row += 4)
+    g.kernel("root")(x.slice(0, row, row + 4), 0.5, y.slice(0, row, row + 4));
   if (way == 2) g.kernel("twice")(x.slice(0, 4, 8));
   if (way == 3) g.kernel("first")(x[1], x.transpose(0, 1).slice(0, 2, 8, 2).slice(1, 2, 16));
   if (way == 4) g.kernel("square")(x, g.zeros<int32_t>({512}), g.output<float>("z", {16, 16}));
@@ -141,7 +144,7 @@ def failure(program, way, x, **files):
 def test_it_stops_at_the_first_task_and_names_the_instruction(stopping):
     message = failure(stopping, ROOTS, ones(at_6_5=-1, at_7_0=-1, at_13_0=-1))
     assert message.startswith(
-        "kernel 'root' (task 1, called at program.cpp:4) wrote a NaN to argument 3 ('y') "
+        "kernel 'root' (task 1, called at program.cpp:5) wrote a NaN to argument 3 ('y') "
     )
     assert "at [2, 5], which is y[6, 5]. TSQRT at vector/root.cpp:100 made it" in message
     assert float(stopping(x=ones(), way=ROOTS)["y"][0, 0]) == 1.5

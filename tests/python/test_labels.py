@@ -188,7 +188,8 @@ def test_the_trace_and_the_report_group_by_label(program, tmp_path):
             assert begins[label] <= event["ts"] <= event["ts"] + event["dur"] <= ends[label] + 1e-6
 
     counted = """const cells = [...document.querySelectorAll("#cores td:nth-child(2)")];
-      byId("summary").append(` At most ${Math.max(...cells.map((cell) => Number(cell.textContent))) <= 8}.`);"""
+      const most = Math.max(...cells.map((cell) => Number(cell.textContent)));
+      byId("summary").append(` At most ${most <= 8}.`);"""
     text = page_text(tmp_path / "report.html", "#6", counted)
     assert "8 tasks in" in text and "At most true." in text
     assert f"Submitted by {FAULTY.removeprefix('task 6, called at ')}, in '<img src=x>/mlp'" in text

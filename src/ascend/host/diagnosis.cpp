@@ -171,7 +171,7 @@ std::vector<Finding> list_needs() {
   return {{true, "chips", fmt::format("{}and each needs driver {}, or newer", chips, kOldestDriver)},
           {true, "examples",
            fmt::format("on an NPU, attention and gpt2 need PTO-ISA {} or newer, llama one as new as {}, "
-                       "matmul any PTO-ISA, and column_sums none",
+                       "add and matmul any PTO-ISA, and column_sums none",
                        kOldestPto, kReviewedPto)}};
 }
 

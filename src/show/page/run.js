@@ -119,8 +119,8 @@ function reveal(task) {
 function fillRun() {
   const busy = busyNanos(run.lanes);
   byId("summary").textContent =
-    `${run.tasks.length.toLocaleString("en")} tasks in ${duration(run.nanos)}, on ${run.lanes.length} cores ` +
-    `that were ${percent(busy, run.nanos * run.lanes.length)} busy.`;
+    `${count(run.tasks.length, "task")} in ${duration(run.nanos)}, on ${count(run.lanes.length, "core")} ` +
+    `(${percent(busy, run.nanos * run.lanes.length)} busy).`;
   byId("failure").hidden = !run.failure;
   byId("failure").textContent = `The run failed: ${run.failure}`;
 
