@@ -91,17 +91,19 @@ using TaskId = uint64_t;
 struct Submission {
   const KernelHandle* kernel = nullptr;  // Null for a task that only takes part in the order.
   const uint64_t* words = nullptr;
-  uint32_t word_count = 0;
   const Operand* operands = nullptr;
-  uint32_t operand_count = 0;
   const TaskId* after = nullptr;  // Edges to add to those that the operands give.
+  uint32_t word_count = 0;
+  uint32_t operand_count = 0;
   uint32_t after_count = 0;
   int32_t blocks = 1;
   bool together = false;  // The blocks wait for each other, so all must have a core at once.
+  uint16_t stack = 0;     // The runtime's number for the functions that the call came through.
   const Condition* condition = nullptr;
   Site site;
-  uint16_t stack = 0;  // The runtime's number for the functions that the call came through.
 };
+static_assert(sizeof(Submission) <= 80,
+              "GCC clears a larger one with a string instruction, which slows each task");
 
 // A function given to g.call, with its arguments bound.
 struct Body {
