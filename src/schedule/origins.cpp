@@ -19,8 +19,8 @@ void Origins::find_stacks_in(uintptr_t code_begin, uintptr_t code_end, Locate lo
 void Origins::begin_run(const void* top) {
   top_ = reinterpret_cast<uintptr_t>(top);
   if (scopes_.size() < kScopesKept) return;
-  scopes_.resize(1);
   scope_ids_.clear();
+  scopes_.resize(1);
 }
 
 StackId Origins::add_stack(const void* frame) {
@@ -41,7 +41,8 @@ ScopeId Origins::open(ScopeId outer, std::string_view text, StackId stack) {
   label.append(label.empty() || text.empty() ? "" : "/").append(text);
   const std::lock_guard lock(mutex_);
   scopes_.push_back({outer, stack, std::move(label)});
-  return scope_ids_[std::make_tuple(outer, stack, std::string(text))] =
+  const std::string_view kept = scopes_.back().label;
+  return scope_ids_[std::make_tuple(outer, stack, kept.substr(kept.size() - text.size()))] =
              static_cast<ScopeId>(scopes_.size() - 1);
 }
 

@@ -69,7 +69,8 @@ class Origins {
   Locate locate_;
   RecentStack recent_[1 << kRecentBits];
   std::map<std::vector<uintptr_t>, StackId> stack_ids_;
-  std::map<std::tuple<ScopeId, StackId, std::string>, ScopeId, std::less<>> scope_ids_;
+  // The text of a key is the end of its scope's label.
+  std::map<std::tuple<ScopeId, StackId, std::string_view>, ScopeId> scope_ids_;
 
   std::mutex mutex_;  // Held to add to these, and by other threads to read them.
   std::deque<Scope> scopes_{1};

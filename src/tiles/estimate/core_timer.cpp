@@ -13,7 +13,7 @@ constexpr double kIssueCycles = 8;  // The scalar unit sets up an instruction's 
 constexpr double kFlagCycles = 1;
 
 // Far more flags than a core has. A kernel that leaves more set is wrong.
-constexpr size_t kMostFlags = 1024;
+constexpr size_t kMostTimedFlags = 1024;
 
 // From the first byte of an access to its last.
 AddressRange span_of(const TileAccess& access) {
@@ -208,11 +208,11 @@ void CoreTimer::wait(pipe_t pipe, double time) {
 void CoreTimer::raise_flag(pipe_t from, pipe_t to, int id) {
   free_[PIPE_S] += kFlagCycles;
   busy_[PIPE_S] += kFlagCycles;
-  if (flags_.capacity() < kMostFlags) {
+  if (flags_.capacity() < kMostTimedFlags) {
     const auto inside = enter_runtime();
-    flags_.reserve(kMostFlags);
+    flags_.reserve(kMostTimedFlags);
   }
-  if (flags_.size() < kMostFlags) flags_.push_back({from, to, id, after(from)});
+  if (flags_.size() < kMostTimedFlags) flags_.push_back({from, to, id, after(from)});
 }
 
 void CoreTimer::await_flag(pipe_t from, pipe_t to, int id) {

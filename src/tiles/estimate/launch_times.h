@@ -2,9 +2,9 @@
 // that wait for each other start together.
 #pragma once
 
-#include <compare>
 #include <map>
 #include <mutex>
+#include <tuple>
 #include <vector>
 
 #include "tiles/instructions/monitor.h"
@@ -18,7 +18,8 @@ struct TimedFlag {
   int scope, id;
   uint32_t round;
 
-  auto operator<=>(const TimedFlag&) const = default;
+  auto key() const { return std::tuple(leaves_cluster, sender, scope, id, round); }
+  bool operator<(const TimedFlag& other) const { return key() < other.key(); }
 };
 
 // Any thread may use it.

@@ -501,17 +501,14 @@ TEST_F(Scheduling, ConditionsExplicitEdgesAndUnorderedOperands) {
                             const detail::Condition* condition) {
       const uint64_t words[] = {static_cast<uint64_t>(tile._view().region.address), 0};
       const detail::Operand operand{&tile._view(), Role::InOut, /*ordered=*/false};
-      return g._runtime().submit({g._runtime().kernel("tick", {}),
-                                  words,
-                                  2,
-                                  &operand,
-                                  1,
-                                  after,
-                                  after ? 1U : 0U,
-                                  1,
-                                  false,
-                                  condition,
-                                  {}});
+      return g._runtime().submit({.kernel = g._runtime().kernel("tick", {}),
+                                  .words = words,
+                                  .operands = &operand,
+                                  .after = after,
+                                  .word_count = 2,
+                                  .operand_count = 1,
+                                  .after_count = after ? 1U : 0U,
+                                  .condition = condition});
     };
     detail::TaskId last = submit(flag, nullptr, nullptr);
     for (int64_t value = -1; value < 3; ++value) {
