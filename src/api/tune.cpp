@@ -38,6 +38,12 @@ bool ends_sweep(const Error& error) {
          code == ErrorCode::Interrupted;
 }
 
+// For the error that is being handled, which it throws again if that ends the sweep.
+Trial drop(const Constants& setting, Trial::Dropped stage, const Error& error) {
+  if (ends_sweep(error)) throw;
+  return {setting, stage, error.what()};
+}
+
 class Tuner {
  public:
   Tuner(const std::filesystem::path& folder, const std::vector<Argument>& arguments,
@@ -54,44 +60,35 @@ class Tuner {
   }
 
   Trial attempt(const Constants& setting) const {
-    Trial trial = {setting};
     LoadOptions load = {options_};
     for (const auto& [name, value] : setting) load.constants[name] = value;
-    const auto drop = [&](Trial::Dropped stage, const Error& error) {
-      if (ends_sweep(error)) throw;
-      trial = {setting, stage, error.what()};
-    };
     try {
-      estimate(checked_.load(folder_, load), trial);
-      if (measured_) trial.seconds = measure(measured_->load(folder_, load));
+      Trial trial = estimate(checked_.load(folder_, load), setting);
+      if (measured_ && trial.dropped == Trial::Dropped::No)
+        trial.seconds = measure(measured_->load(folder_, load));
+      return trial;
     } catch (const CompileError& error) {
-      drop(Trial::Dropped::Compile, error);
-    } catch (const Refused& refused) {
-      trial = {setting, Trial::Dropped::Fit, refused.what()};
+      return drop(setting, Trial::Dropped::Compile, error);
     } catch (const RunError& error) {
       const bool is_placement = contains(error.what(), fmt::format("[{}]", name_of(device::Rule::Placement)));
-      drop(is_placement ? Trial::Dropped::Fit : Trial::Dropped::Check, error);
+      return drop(setting, is_placement ? Trial::Dropped::Fit : Trial::Dropped::Check, error);
     }
-    return trial;
   }
 
  private:
-  // An ArgumentError of the run, unlike one of the build, may hold for this setting alone.
-  struct Refused : std::runtime_error {
-    using std::runtime_error::runtime_error;
-  };
-
-  void estimate(const Program& program, Trial& trial) const {
+  Trial estimate(const Program& program, const Constants& setting) const {
+    Trial trial = {setting};
     const auto keep = [&](const std::string& warning) { trial.warnings.push_back(warning); };
     try {
       program(copies_on(checked_), {.interrupter = options_.interrupter, .warn = keep});
     } catch (const ArgumentError& error) {
-      if (ends_sweep(error)) throw;
-      throw Refused(error.what());
+      // One of the run, unlike one of the build, may hold for this setting alone.
+      return drop(setting, Trial::Dropped::Fit, error);
     }
     const Stats stats = program.stats();
     trial.seconds = stats.estimated_seconds;
     if (!stats.estimated_kernels.empty()) trial.bound = stats.estimated_kernels.front().bound;
+    return trial;
   }
 
   // The first run warms the device up.

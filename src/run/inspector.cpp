@@ -77,11 +77,6 @@ void Inspector::on_buffer(const Buffer& buffer, bool has_values) {
   runtime_.memory->refresh(data, bytes);
 }
 
-void Inspector::finish_tasks() {
-  schedule::Scheduler& scheduler = runtime_.scheduler;
-  runtime_.cores->work_until({[&scheduler] { return scheduler.all_ended(); }});
-}
-
 std::string Inspector::read(const Region& region) const {
   const int64_t count = detail::element_count(region);
   if (count == 0) return "";
@@ -135,11 +130,11 @@ void Inspector::submit(Submitter& submitter, const Submission& submission) {
     return;
   }
 
-  finish_tasks();
+  submitter.wait_for_all();
   submitter.check_cancelled();
   std::vector<DumpedArgument> arguments = read_arguments(submission, is_dumped);
   submitter.submit(submission);
-  finish_tasks();
+  submitter.wait_for_all();
   for (DumpedArgument& argument : arguments) {
     if (argument.is_tensor && !argument.before.empty()) argument.after = read(argument.region);
   }

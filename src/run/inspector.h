@@ -47,7 +47,6 @@ class Inspector final : public Observer {
   void submit(Submitter& submitter, const detail::Submission& submission);
 
  private:
-  void finish_tasks();
   std::string read(const Region& region) const;
   std::vector<DumpedArgument> read_arguments(const detail::Submission& submission, bool all) const;
   std::string find_nan(const detail::Submission& submission,

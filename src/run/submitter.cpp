@@ -275,9 +275,13 @@ void Submitter::on_full_chunk() {
   }
 }
 
-void Submitter::finish() {
+void Submitter::wait_for_all() {
   schedule::Scheduler& scheduler = runtime_.scheduler;
   runtime_.cores->work_until({[&scheduler] { return scheduler.all_ended(); }});
+}
+
+void Submitter::finish() {
+  wait_for_all();
 
   for (Buffer* buffer : runtime_.live_buffers) {
     if (buffer->block != nullptr) {

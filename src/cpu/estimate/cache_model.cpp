@@ -41,16 +41,15 @@ double CacheModel::miss_rate(double working_set) const {
 double CacheModel::use(int32_t tensor, double bytes) {
   const double size = bytes_of(trace_.tensors[tensor].whole);
   Tensor& state = tensors_[tensor];
-  if (trace_.tensors[tensor].is_scratch) {
-    const double first_time = std::min(bytes, size - state.cached);
-    state.cached += first_time;
+  const bool is_scratch = trace_.tensors[tensor].is_scratch;
+  if (!is_scratch && filled_ - state.filled_then > capacity_) state.cached = 0;
+  const double first_time = std::min(bytes, size - state.cached);
+  state.cached += first_time;
+  if (is_scratch) {
     scratch_ += first_time;
     return bytes * miss_rate(scratch_);
   }
-  if (filled_ - state.filled_then > capacity_) state.cached = 0;
-  const double first_time = std::min(bytes, size - state.cached);
   const double missed = first_time + (bytes - first_time) * miss_rate(size);
-  state.cached += first_time;
   filled_ += missed;
   state.filled_then = filled_;
   return missed;

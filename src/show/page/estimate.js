@@ -16,7 +16,7 @@ const OTHER_BOUNDS = {
   L2: "Its blocks want more of the L2 cache's bandwidth than the chip has. Use larger tiles, so that less is loaded twice.",
   dispatch: "Handing a block to a core takes longer than running it. Give each block more work.",
   waits: "No pipe is busy for most of the time: they wait for each other. Use two buffers, larger tiles or fewer barriers.",
-  "plain C++": "It has no tile instruction, so its time is only a guess from the size of its views.",
+  "plain C++": "No instruction of it loads or stores, so its time is only a guess from the size of its views.",
 };
 
 const pipeOf = (name) => name.split(" ").at(-1);

@@ -89,8 +89,7 @@ void NanTracer::begin(const Instruction& instruction, pipe_t pipe, std::initiali
 }
 
 void NanTracer::access_tile(const TileAccess& access) {
-  if (access.tile == nullptr || access.rows == 0 || access.cols == 0 || has_four_bits(access.tile->type))
-    return;
+  if (access.is_empty() || has_four_bits(access.tile->type)) return;
   const auto inside = enter_runtime();
   const Part part = {*access.tile, access.rows, access.cols, access.row, access.col};
   if (access.use == TileAccess::Write || access.use == TileAccess::Arrive) results_.push_back(part);

@@ -25,10 +25,6 @@ AddressRange span_of(const TileAccess& access) {
   return {tile.data + first * bytes_of(tile.type), tile.data + end * bytes_of(tile.type)};
 }
 
-bool is_void(const TileAccess& access) {
-  return access.tile == nullptr || access.rows == 0 || access.cols == 0;
-}
-
 }  // namespace
 
 void CoreTimer::start(Tally& tally, int subcore, KernelTally& totals, std::vector<device::PipeSlice>* slices,
@@ -63,9 +59,7 @@ void CoreTimer::finish(BlockTime& block) {
   core_ = &this_core();
   end_instruction();
   const bool is_intrinsic = instruction.opcode == Opcode{};
-  const double issue = is_intrinsic ? kFlagCycles : kIssueCycles;
-  free_[PIPE_S] += issue;
-  busy_[PIPE_S] += issue;
+  occupy_scalar_unit(is_intrinsic ? kFlagCycles : kIssueCycles);
   if (is_intrinsic && pipe == PIPE_S && accesses.size() == 1 && !core_->state.in_auto_mode())
     return use_element(*accesses.begin());
 
@@ -88,16 +82,20 @@ void CoreTimer::finish(BlockTime& block) {
   extend();
 }
 
+void CoreTimer::occupy_scalar_unit(double cycles) {
+  free_[PIPE_S] += cycles;
+  busy_[PIPE_S] += cycles;
+}
+
 // GetValue and SetValue come in long loops, so they take a short way, and have no slices.
 void CoreTimer::use_element(const TileAccess& element) {
-  free_[PIPE_S] += kScalarAccessCycles;
-  busy_[PIPE_S] += kScalarAccessCycles;
+  occupy_scalar_unit(kScalarAccessCycles);
   current_ = {};
   note_peak(element);
 }
 
 void CoreTimer::note_peak(const TileAccess& access) {
-  if (is_void(access)) return;
+  if (access.is_empty()) return;
   const TileView& tile = *access.tile;
   const AddressRange bytes = span_of(access);
   if (tile.location == TileType::Acc) last_acc_ = bytes;
@@ -113,7 +111,7 @@ double CoreTimer::wait_for_tiles(std::initializer_list<TileAccess> accesses) {
     if (access.tile == nullptr) continue;
     const bool is_written = access.use != TileAccess::Read;
     // A gather does not tell which part of its source it reads.
-    const AddressRange bytes = span_of(is_void(access) ? reads(*access.tile) : access);
+    const AddressRange bytes = span_of(access.is_empty() ? reads(*access.tile) : access);
     for (const TileTimes& times : tiles_) {
       if (times.bytes.meets(bytes)) ready = std::max({ready, times.written, is_written ? times.read : 0});
     }
@@ -206,8 +204,7 @@ void CoreTimer::wait(pipe_t pipe, double time) {
 }
 
 void CoreTimer::raise_flag(pipe_t from, pipe_t to, int id) {
-  free_[PIPE_S] += kFlagCycles;
-  busy_[PIPE_S] += kFlagCycles;
+  occupy_scalar_unit(kFlagCycles);
   if (flags_.capacity() < kMostTimedFlags) {
     const auto inside = enter_runtime();
     flags_.reserve(kMostTimedFlags);
@@ -216,8 +213,7 @@ void CoreTimer::raise_flag(pipe_t from, pipe_t to, int id) {
 }
 
 void CoreTimer::await_flag(pipe_t from, pipe_t to, int id) {
-  free_[PIPE_S] += kFlagCycles;
-  busy_[PIPE_S] += kFlagCycles;
+  occupy_scalar_unit(kFlagCycles);
   const auto is_it = [&](const Flag& flag) { return flag.from == from && flag.to == to && flag.id == id; };
   const auto flag = std::ranges::find_if(flags_, is_it);
   if (flag == flags_.end()) return;
@@ -232,8 +228,7 @@ void CoreTimer::hand_over(pipe_t from, pipe_t to) {
 }
 
 void CoreTimer::send_signal(const void* word, int32_t before) {
-  free_[PIPE_S] += chip_->timing.memory_latency;
-  busy_[PIPE_S] += chip_->timing.memory_latency;
+  occupy_scalar_unit(chip_->timing.memory_latency);
   if (launch_ != nullptr) launch_->change(word, before, free_[PIPE_S]);
 }
 

@@ -61,6 +61,7 @@ class CoreTimer final : public CoreMonitor {
     double read = 0, written = 0;
   };
 
+  void occupy_scalar_unit(double cycles);
   void use_element(const TileAccess& element);
   void note_peak(const TileAccess& access);
   double wait_for_tiles(std::initializer_list<TileAccess> accesses);

@@ -23,6 +23,8 @@ struct TileAccess {
   Use use;
   int rows, cols;
   int row = 0, col = 0;
+
+  bool is_empty() const { return tile == nullptr || rows == 0 || cols == 0; }
 };
 
 inline TileAccess reads(const TileView& tile) {
