@@ -7,7 +7,7 @@ install(FILES ${PROJECT_BINARY_DIR}/tilestitch-config-version.cmake DESTINATION 
 
 # A wheel brings the libraries that a machine with only Python lacks. Debian has no static fmt or Highway.
 if(SKBUILD)
-  foreach(library Boost::context fmt::fmt hwy::hwy)
+  foreach(library Boost::context fmt::fmt hwy::hwy minizip)
     get_target_property(file ${library} LOCATION)
     file(REAL_PATH ${file} file)
     execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${file} OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)

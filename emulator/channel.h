@@ -20,8 +20,9 @@ namespace tilestitch::emulator {
 // Where the device process finds its control channel.
 inline constexpr int kControlSocket = 3;
 
-// With the meaning of a message's values and bytes. Launches alone have no reply.
+// With the meaning of a message's values and bytes. A ticket is open until its stream has got past its work.
 enum class Request : int32_t {
+  // On the control socket.
   Allocate,      // size -> address
   Free,          // address, size
   Write,         // address; bytes
@@ -29,10 +30,23 @@ enum class Request : int32_t {
   MapRegisters,  // -> the address of the first cluster's window
   SetOpTimeout,  // seconds
   TakeWarnings,  // -> bytes: those of the cores since the last time
-  OpenStream,    // The stream's socket follows.
-  LaunchAicpu,   // kernel type, blocks, head offset, Watchdogs; library, NUL, function, NUL, arguments
-  LaunchAicore,  // binary's handle, blocks, size of arguments, size of image; arguments, image, entry's stem
-  Synchronize,   // -> the stream's first failure; bytes describe it
+  OpenStream,    // id. The stream's socket follows, and there is no reply.
+  AbortStream,   // id, how often it has been aborted
+  OpenTicket,    // ticket; the bytes of an upload
+  PollTicket,    // ticket -> whether it is closed; the bytes of a download, once
+
+  // On a stream. Only the first has a reply.
+  Synchronize,    // -> the stream's first failure; bytes describe it
+  LaunchAicpu,    // kernel type, blocks, head offset, Watchdogs; library, NUL, function, NUL, arguments
+  LaunchAicore,   // binary's handle, blocks, size of arguments, size of image; arguments, image, entry's stem
+  Record,         // ticket
+  WaitForTicket,  // ticket
+  WaitForValue,   // address, value, test
+  WriteValue,     // address, value
+  Upload,         // ticket, address
+  Download,       // ticket, address, size
+  CopyLater,      // to, from, size
+  Resume,         // how often it has been aborted
 };
 
 // An AICPU op has two. The firmware's obeys the launch; the scheduler's obeys only rtSetOpExecuteTimeOutV2.

@@ -90,7 +90,26 @@ def fresh_process() -> Figure:
     )
 
 
+def program_file(scratch: Path, device: str) -> Figure:
+    """Each side times itself, in a new process. Ours has no compiler and no cache."""
+    file = scratch / f"attention-{device}.zip"
+    ts.build(EXAMPLES / "attention", device=device, emulate=device != "cpu", out=file)
+    bare = os.environ | {"PATH": "", "CXX": "", "TILESTITCH_CACHE": "/proc/none"}
+
+    def seconds(work: str) -> float:
+        script = f"import time; start = time.perf_counter(); {work}; print(time.perf_counter() - start)"
+        words = [sys.executable, "-c", script]
+        return float(subprocess.run(words, env=bare, check=True, capture_output=True).stdout)
+
+    load = f"import tilestitch; tilestitch.Device({device!r}, emulate={device != 'cpu'}).load({str(file)!r})"
+    ours, numpy = map(min, zip(*((seconds(load), seconds("import numpy")) for _ in range(7)), strict=True))
+    work = f"Import, open {device if device == 'cpu' else 'emulated ' + device}, and load attention's file"
+    peer = f"import numpy, {milliseconds(numpy)}"
+    return Figure(work, milliseconds(ours), peer, ours / numpy, 1, lower_is_better=True)
+
+
 def measure() -> Iterable[Figure]:
     toolkit = {"ASCEND_HOME_PATH": str(EXAMPLES / "specialize/toolkit")}
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, toolkit):
-        return [*specialization(Path(folder)), tile_kernel(Path(folder)), fresh_process()]
+        files = [program_file(Path(folder), device) for device in ("cpu", "a2a3")]
+        return [*specialization(Path(folder)), tile_kernel(Path(folder)), fresh_process(), *files]

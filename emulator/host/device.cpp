@@ -232,6 +232,7 @@ void DeviceProcess::free(uint64_t address) {
 }
 
 void DeviceProcess::require_allocated(uint64_t address, uint64_t size) {
+  const std::lock_guard lock(mutex_);
   const auto after = allocations_.upper_bound(address);
   const uint64_t end = after == allocations_.begin() ? 0 : std::prev(after)->first + std::prev(after)->second;
   require_valid(address < end && size <= end - address,
@@ -268,9 +269,10 @@ const std::string& DeviceProcess::take_warnings() {
 std::shared_ptr<StreamChannel> DeviceProcess::open_stream() {
   require_healthy();
   const auto [ours, theirs] = socket_pair();
-  auto stream = std::make_shared<StreamChannel>(shared_from_this(), ours);
+  const uint64_t id = ++last_id_;
+  auto stream = std::make_shared<StreamChannel>(shared_from_this(), id, ours);
   const std::lock_guard lock(mutex_);
-  control_->send(Request::OpenStream);
+  control_->send(Request::OpenStream, {id});
   control_->send_socket(theirs);
   close(theirs);
   return stream;
@@ -280,6 +282,35 @@ std::shared_ptr<StreamChannel> DeviceProcess::default_stream() {
   const std::lock_guard lock(default_stream_mutex_);
   if (!default_stream_) default_stream_ = open_stream();
   return default_stream_;
+}
+
+void DeviceProcess::abort_stream(uint64_t id, uint64_t count) {
+  ask(Request::AbortStream, {id, count});
+}
+
+uint64_t DeviceProcess::open_ticket(std::string_view upload) {
+  require_healthy();
+  const uint64_t ticket = ++last_id_;
+  ask(Request::OpenTicket, {ticket}, upload);
+  return ticket;
+}
+
+bool DeviceProcess::is_closed(uint64_t ticket) {
+  return ask(Request::PollTicket, {ticket}).values[0] != 0;
+}
+
+uint64_t DeviceProcess::open_download(char* destination) {
+  const std::lock_guard lock(mutex_);
+  return downloads_.emplace(open_ticket(), destination).first->first;
+}
+
+void DeviceProcess::deliver_downloads() {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(downloads_, [this](const auto& download) {
+    const Message reply = ask(Request::PollTicket, {download.first});
+    reply.bytes.copy(download.second, reply.bytes.size());
+    return reply.values[0] != 0;
+  });
 }
 
 std::shared_ptr<StreamChannel> StreamChannel::of_current_device(cann::Handle handle) {
@@ -330,6 +361,18 @@ void StreamChannel::synchronize(int32_t milliseconds) {
   const Message answer = std::exchange(answer_, {});
   if (answer.code != 0) DeviceProcess::current()->set_faulted();
   require(answer.code == 0, answer.code, answer.bytes);
+}
+
+void StreamChannel::abort() {
+  const auto device = DeviceProcess::current();
+  const uint64_t count = ++aborts_;
+  device->abort_stream(id_, count);
+  launch(Request::Resume, {count}, {});
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  while (!wait(0)) {
+    require(std::chrono::steady_clock::now() < deadline, cann::kSyncTimeout, "the stream's work did not end");
+    device->abort_stream(id_, count);
+  }
 }
 
 }  // namespace tilestitch::emulator

@@ -79,23 +79,32 @@ class DeviceProcess : public std::enable_shared_from_this<DeviceProcess> {
   void free(uint64_t address);
   void write(uint64_t address, std::string_view bytes);
   void read(uint64_t address, char* bytes, uint64_t size);
+  void require_allocated(uint64_t address, uint64_t size);
   uint64_t register_window();
   const std::string& take_warnings();
 
   std::shared_ptr<StreamChannel> open_stream();
   std::shared_ptr<StreamChannel> default_stream();
+  void abort_stream(uint64_t id, uint64_t count);
+
+  uint64_t open_ticket(std::string_view upload = {});
+  bool is_closed(uint64_t ticket);
+  // A ticket whose bytes go to `destination` when deliver_downloads() finds it closed.
+  uint64_t open_download(char* destination);
+  void deliver_downloads();
 
  private:
   Message ask(Request request, const std::array<uint64_t, 4>& values = {}, std::string_view bytes = {});
-  void require_allocated(uint64_t address, uint64_t size);
 
   const Part part_;
   pid_t process_ = 0;
   std::atomic<bool> faulted_ = false;
-  std::recursive_mutex mutex_;  // Guards what follows.
+  std::atomic<uint64_t> last_id_ = 0;  // Of streams and tickets.
+  std::recursive_mutex mutex_;         // Guards what follows.
   std::optional<Channel> control_;
   std::map<uint64_t, uint64_t> allocations_;  // Address to size.
   std::string warnings_;
+  std::map<uint64_t, char*> downloads_;  // By their tickets.
 
   // A lock of its own: opening a stream locks the tables, which must never be done under mutex_.
   std::mutex default_stream_mutex_;
@@ -107,20 +116,24 @@ class StreamChannel : public Object {
   // A null handle is the current device's default stream. Checks the handle first, then the thread's device.
   static std::shared_ptr<StreamChannel> of_current_device(cann::Handle handle);
 
-  StreamChannel(const std::shared_ptr<DeviceProcess>& device, int socket)
-      : device_(device), channel_(socket) {}
+  StreamChannel(const std::shared_ptr<DeviceProcess>& device, uint64_t id, int socket)
+      : device_(device), id_(id), channel_(socket) {}
 
   void launch(Request request, const std::array<uint64_t, 4>& values, std::string_view bytes);
   // Whether all that was launched has ended, well or not.
   bool query();
   // Gives a failure once.
   void synchronize(int32_t milliseconds);
+  // Ends the work that is running, unless it is an AICPU op, and drops the rest.
+  void abort();
 
  private:
   bool wait(int32_t milliseconds);
 
   const cann::Handle context_ = Context::current();
   std::weak_ptr<DeviceProcess> device_;
+  const uint64_t id_;
+  std::atomic<uint64_t> aborts_ = 0;
   Channel channel_;
   std::mutex sending_;
   std::mutex receiving_;

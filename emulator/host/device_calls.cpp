@@ -1,4 +1,4 @@
-// CANN's calls for devices, streams, memory and the register window.
+// CANN's calls for devices, memory and the register window.
 #include <tilestitch/detail/abi.h>
 
 #include "host/device.h"
@@ -8,12 +8,6 @@ namespace tilestitch::emulator {
 namespace {
 
 using namespace cann;
-
-template <class T>
-T& result(T* pointer) {
-  require_valid(pointer != nullptr, "the result's pointer is null");
-  return *pointer;
-}
 
 Part current_part() {
   return DeviceProcess::is_set() ? DeviceProcess::current()->part() : configured_part();
@@ -109,30 +103,6 @@ void sync_base(uint64_t* address, uint32_t* size) {
   result(size) = 32;
 }
 
-void create_stream(Handle* stream, int32_t /*priority*/) {
-  Handle& created = result(stream);
-  created = publish(DeviceProcess::current()->open_stream());
-}
-
-void destroy_stream(Handle stream) {
-  require_valid(stream != nullptr, "the stream is null");
-  StreamChannel::of_current_device(stream);
-  withdraw(stream);
-}
-
-void synchronize_within(Handle stream, int32_t milliseconds) {
-  require_valid(milliseconds > 0 || milliseconds == -1, "the time must be positive, or -1");
-  StreamChannel::of_current_device(stream)->synchronize(milliseconds);
-}
-
-void synchronize(Handle stream) {
-  synchronize_within(stream, -1);
-}
-
-void query(Handle stream) {
-  require(StreamChannel::of_current_device(stream)->query(), kStreamBusy, kUnlogged);
-}
-
 void allocate(void** address, uint64_t size, uint32_t /*type*/, uint16_t /*module*/) {
   void*& allocated = result(address);
   allocated = reinterpret_cast<void*>(DeviceProcess::current()->allocate(size));
@@ -142,18 +112,30 @@ void release(void* address) {
   DeviceProcess::current()->free(reinterpret_cast<uint64_t>(address));
 }
 
+void allocate_by_policy(void** address, uint64_t size, uint32_t /*policy*/) {
+  allocate(address, size, 0, 0);
+}
+
 void copy(char* to, uint64_t capacity, const char* from, uint64_t size, CopyKind kind) {
   if (size == 0) return;
-  require_valid(to != nullptr && from != nullptr && size <= capacity,
-                "a pointer is null, or the destination is too short");
-  require_valid(static_cast<uint32_t>(kind) <= 8, "no such kind of copy");
+  require_copy(to, capacity, from, size, kind);
+  const auto device = DeviceProcess::current();
+  if (kind == CopyKind::HostToDevice) return device->write(reinterpret_cast<uint64_t>(to), {from, size});
+  if (kind == CopyKind::DeviceToHost) return device->read(reinterpret_cast<uint64_t>(from), to, size);
+  std::string bytes(size, '\0');
+  device->read(reinterpret_cast<uint64_t>(from), bytes.data(), size);
+  device->write(reinterpret_cast<uint64_t>(to), bytes);
+}
+
+void copy_rows(char* to, uint64_t to_pitch, const char* from, uint64_t from_pitch, uint64_t width,
+               uint64_t height, CopyKind kind) {
+  require_valid(
+      width > 0 && width <= std::min(to_pitch, from_pitch) && height > 0 && height <= kMostCopiedRows,
+      "a width or the height is out of range");
   require(kind == CopyKind::HostToDevice || kind == CopyKind::DeviceToHost, kNotSupported,
-          "the emulator only copies between host and device");
-  if (kind == CopyKind::HostToDevice) {
-    DeviceProcess::current()->write(reinterpret_cast<uint64_t>(to), {from, size});
-  } else {
-    DeviceProcess::current()->read(reinterpret_cast<uint64_t>(from), to, size);
-  }
+          "rows are only copied between host and device");
+  for (uint64_t row = 0; row < height; ++row)
+    copy(to + row * to_pitch, width, from + row * from_pitch, width, kind);
 }
 
 void map_all_registers(int32_t type, AddressMapRequest* request, size_t size, AddressMap* map, size_t*) {
@@ -210,14 +192,14 @@ TILESTITCH_EXPORT(rtGetAiCpuCount, count_aicpus)
 TILESTITCH_EXPORT(rtsGetStreamResLimit, usable_cores)
 TILESTITCH_EXPORT(aclrtGetStreamResLimit, usable_cores)
 TILESTITCH_EXPORT(rtGetC2cCtrlAddr, sync_base)
-TILESTITCH_EXPORT(rtStreamCreate, create_stream)
-TILESTITCH_EXPORT(rtStreamDestroy, destroy_stream)
-TILESTITCH_EXPORT(rtStreamQuery, query)
-TILESTITCH_EXPORT(rtStreamSynchronize, synchronize)
-TILESTITCH_EXPORT(rtStreamSynchronizeWithTimeout, synchronize_within)
 TILESTITCH_EXPORT(rtMalloc, allocate)
 TILESTITCH_EXPORT(rtFree, release)
 TILESTITCH_EXPORT(rtMemcpy, copy)
+TILESTITCH_EXPORT(rtMemcpy2d, copy_rows)
+TILESTITCH_EXPORT(aclrtSetDevice, DeviceProcess::set)
+TILESTITCH_EXPORT(aclrtMalloc, allocate_by_policy)
+TILESTITCH_EXPORT(aclrtFree, release)
+TILESTITCH_EXPORT(aclrtMemcpy, copy)
 TILESTITCH_EXPORT(halMemCtl, map_all_registers)
 TILESTITCH_EXPORT(halResMap, map_cluster)
 TILESTITCH_EXPORT(halGetDeviceInfoByBuff, enabled_clusters)

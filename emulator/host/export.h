@@ -16,6 +16,21 @@ cann::Status make_call(const char* name, const std::function<void()>& body,
                        const std::function<std::string()>& arguments);
 
 template <class T>
+T& result(T* pointer) {
+  require_valid(pointer != nullptr, "the result's pointer is null");
+  return *pointer;
+}
+
+inline void require_copy(const void* to, uint64_t capacity, const void* from, uint64_t size,
+                         cann::CopyKind kind) {
+  require_valid(to != nullptr && from != nullptr && size <= capacity,
+                "a pointer is null, or the destination is too short");
+  require_valid(static_cast<uint32_t>(kind) <= 8, "no such kind of copy");
+  require(kind >= cann::CopyKind::HostToDevice && kind <= cann::CopyKind::DeviceToDevice, cann::kNotSupported,
+          "the emulator only copies to, from and on a device");
+}
+
+template <class T>
 std::string describe(T value) {
   if constexpr (std::is_pointer_v<T>) {
     return value == nullptr ? " null" : " *";

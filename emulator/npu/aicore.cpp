@@ -87,6 +87,7 @@ struct ActiveLaunch {
   CoreEntry entries[2] = {};
   bool progressed = false;
   std::chrono::steady_clock::time_point last_progress;
+  RuntimeDepth& depth = tiles::prepare_thread();
   sigjmp_buf crash;
 };
 thread_local ActiveLaunch* running = nullptr;
@@ -102,6 +103,7 @@ void enter_core(const uint64_t* words) {
 }
 
 void idle(void* /*context*/) {
+  if (stream_is_aborting()) siglongjmp(running->crash, kAbortSignal);
   const auto now = std::chrono::steady_clock::now();
   if (std::exchange(running->progressed, false)) {
     running->last_progress = now;
@@ -117,6 +119,14 @@ void on_fatal_signal(int number) {
   if (running != nullptr) siglongjmp(running->crash, number);
   std::signal(number, SIG_DFL);
   std::raise(number);
+}
+
+// Only a kernel's own code is left by a jump. The signal comes again.
+void on_abort(int number) {
+  if (running == nullptr || !stream_is_aborting() || running->depth != 0 || !this_scalar_unit().in_kernel)
+    return;
+  tiles::before_jump();
+  siglongjmp(running->crash, number);
 }
 
 // Blocks do not run on the clusters of their own numbers, here as on a device.
@@ -163,18 +173,25 @@ class SignalStack {
 // After a crash the fibres are left as they are: a faulted device runs nothing again.
 void run_cores(ActiveLaunch& state) {
   const SignalStack stack;
-  if (const int number = sigsetjmp(state.crash, 1); number != 0) {
-    throw Refusal{cann::kAicoreException, std::string("a kernel crashed: ") + strsignal(number)};
+  tiles::Launch launch({.cube = enter_core,
+                        .vector = {enter_core, enter_core},
+                        .arguments = state.arguments,
+                        .blocks = static_cast<int32_t>(state.cores.size() / 3),
+                        .hazards = &hazards,
+                        .outside_signals = true,
+                        .idle = idle});
+  const auto restores_depth = DepthScope::runtime(state.depth);
+  switch (const int number = sigsetjmp(state.crash, 1)) {
+    case 0:
+      break;
+    case kAbortSignal:
+      forget_kernels_under_way();
+      return tiles::abandon_cores();
+    default:
+      throw Refusal{cann::kAicoreException, std::string("a kernel crashed: ") + strsignal(number)};
   }
   try {
-    const tiles::KernelCall call{.cube = enter_core,
-                                 .vector = {enter_core, enter_core},
-                                 .arguments = state.arguments,
-                                 .blocks = static_cast<int32_t>(state.cores.size() / 3),
-                                 .hazards = &hazards,
-                                 .outside_signals = true,
-                                 .idle = idle};
-    tiles::Launch(call).work();
+    launch.work();
   } catch (const std::exception& error) {
     throw Refusal{cann::kAicoreException, error.what()};
   } catch (...) {
@@ -197,6 +214,12 @@ void power_on_cores(const Part& configured) {
   action.sa_handler = on_fatal_signal;
   action.sa_flags = SA_ONSTACK;
   for (const int number : kFatalSignals) sigaction(number, &action, nullptr);
+  action.sa_handler = on_abort;
+  action.sa_flags |= SA_RESTART;
+  sigaction(kAbortSignal, &action, nullptr);
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);  // The host's thread may have blocked some.
 }
 
 const Part& emulated_part() {
@@ -214,6 +237,8 @@ uint64_t register_window() {
 void run_on_aicores(const Message& launch, uint64_t stream) {
   static std::mutex in_use;
   const std::lock_guard lock(in_use);
+  // Also after a failure, since an abort may still come to this thread.
+  const std::unique_ptr<void, void (*)(void*)> ends(&in_use, [](void*) { running = nullptr; });
   const auto [handle, blocks, argument_bytes, image_bytes] = launch.values;
   require(blocks <= part.clusters, cann::kAicoreTimeout,
           "more blocks than clusters, which could not all be resident");
@@ -226,7 +251,6 @@ void run_on_aicores(const Message& launch, uint64_t stream) {
   running = &state;
   hazards.begin_run(/*keeps_going=*/false);
   run_cores(state);
-  running = nullptr;
   for_aicpu.ring();
 }
 

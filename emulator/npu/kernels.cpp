@@ -79,6 +79,10 @@ bool kernels_under_way() {
   return under_way > 0;
 }
 
+void forget_kernels_under_way() {
+  under_way = 0;
+}
+
 void outdate_kernels(uint64_t address, uint64_t size) {
   const std::lock_guard lock(mutex);
   const auto end = loaded.lower_bound(address + size);

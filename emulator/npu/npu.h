@@ -1,6 +1,7 @@
 // The process that is one emulated device: what its files offer each other.
 #pragma once
 
+#include <csignal>
 #include <filesystem>
 
 #include <tilestitch/detail/abi.h>
@@ -12,6 +13,18 @@ namespace tilestitch::emulator {
 
 // Is the device, for the host at the other end of the control socket, until that host is gone.
 TILESTITCH_API void serve(const Part& part);
+
+// streams.cpp
+// Comes to the thread of a stream that is being aborted, again and again.
+inline constexpr int kAbortSignal = SIGUSR1;
+void open_stream(uint64_t id, int socket);
+// Its work is dropped until the Resume with this count.
+void abort_stream(uint64_t id, uint64_t count);
+// That of this thread. Safe in a signal handler.
+bool stream_is_aborting();
+void open_ticket(uint64_t ticket, std::string bytes);
+// What was downloaded under it, if anything.
+std::optional<std::string> take_if_closed(uint64_t ticket);
 
 // files.cpp
 inline constexpr char kKernelFolder[] = "/usr/lib64/aicpu_kernels/";
@@ -35,6 +48,8 @@ std::string read_memory(uint64_t address, uint64_t size);
 void open_kernel_gate();
 // Whether a core is inside a kernel. For the cores' thread.
 bool kernels_under_way();
+// They have been abandoned.
+void forget_kernels_under_way();
 // The images that start in this range of device memory are gone, but the cores keep their instructions.
 void outdate_kernels(uint64_t address, uint64_t size);
 // Gives a new stream its number.
@@ -61,7 +76,7 @@ struct ScalarUnit {
 // Of the running core.
 ScalarUnit& this_scalar_unit();
 
-// Returns when every core has left the kernel. Throws Refusal.
+// Returns when every core has left the kernel, or the stream is aborted. Throws Refusal.
 void run_on_aicores(const Message& launch, uint64_t stream);
 // What kernels have done since the last call that would be wrong on a chip.
 std::string take_warnings();

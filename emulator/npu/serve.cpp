@@ -1,33 +1,13 @@
-// Answers the host: on the control socket, and with a thread for each stream.
+// Answers the host on the control socket.
 #include <fcntl.h>
 #include <sys/wait.h>
 
 #include <cstdlib>
-#include <thread>
 
 #include "npu/npu.h"
 
 namespace tilestitch::emulator {
 namespace {
-
-// Launches run in order. After a failure the rest are dropped.
-void serve_stream(int socket, uint64_t number) {
-  const Channel channel(socket);
-  Refusal failure{};
-  while (const std::optional<Message> message = channel.receive()) {
-    const auto request = static_cast<Request>(message->code);
-    if (request == Request::Synchronize) channel.send(failure.status, {}, failure.reason);
-    if (failure.status != 0) continue;
-    try {
-      if (request == Request::LaunchAicpu) run_on_aicpu(*message);
-      if (request == Request::LaunchAicore) run_on_aicores(*message, number);
-    } catch (const Refusal& refusal) {
-      failure = refusal;
-    } catch (const std::exception& error) {
-      failure = {cann::kAicpuException, std::string("an op threw: ") + error.what()};
-    }
-  }
-}
 
 // The host has checked every range.
 void answer(const Channel& control, const Message& message) {
@@ -54,8 +34,18 @@ void answer(const Channel& control, const Message& message) {
       return control.send(0, {register_window()});
     case Request::TakeWarnings:
       return control.send(0, {}, take_warnings());
+    case Request::AbortStream:
+      abort_stream(first, second);
+      return control.send(0);
+    case Request::OpenTicket:
+      open_ticket(first, message.bytes);
+      return control.send(0);
+    case Request::PollTicket: {
+      const std::optional<std::string> bytes = take_if_closed(first);
+      return control.send(0, {bytes.has_value()}, bytes.value_or(""));
+    }
     default:
-      std::thread(serve_stream, control.receive_socket(), number_stream()).detach();
+      open_stream(first, control.receive_socket());
   }
 }
 

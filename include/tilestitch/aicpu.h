@@ -12,8 +12,10 @@ class TILESTITCH_API AicpuOps {
   // `file` is a shared library for the AICPU, or a .cpp file, which is compiled into one.
   AicpuOps(const Device& device, const std::filesystem::path& file, const std::vector<std::string>& names);
 
-  // Calls the op once for each block, all with the same copy of the arguments, and waits for them.
-  void launch(std::string_view name, const void* arguments, size_t bytes, int blocks = 1) const;
+  // Calls the op once for each block, all with the same copy of the arguments, and waits for them. It takes
+  // its turn among the runs of the device, and the interrupter stops only the wait for that.
+  void launch(std::string_view name, const void* arguments, size_t bytes, int blocks = 1,
+              const Interrupter* interrupter = nullptr) const;
 
   // Where an op finds a tensor that came from Device::tensor.
   uint64_t address_of(const Array& tensor) const;

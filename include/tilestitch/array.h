@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <vector>
 
@@ -11,6 +12,7 @@
 
 namespace tilestitch {
 
+class Device;
 class Interrupter;
 
 namespace detail {
@@ -42,7 +44,17 @@ class TILESTITCH_API Array {
   int64_t shape(int axis) const { return region_.shape[axis]; }
   int64_t stride(int axis) const { return region_.stride[axis]; }
   int64_t size() const { return detail::element_count(region_); }
+  bool writable() const { return writable_; }
   bool on_device() const { return device_ != nullptr; }
+  // Throws ArgumentError unless it is on one.
+  Device device() const;
+  // The id of the NPU that has its memory. Nothing for the host's, which is the CPU device's too.
+  std::optional<int> npu() const;
+
+  // Views of the same memory, as in a program: no index is clamped. They throw ArgumentError.
+  Array slice(int axis, int64_t begin, int64_t end, int64_t step = 1) const;
+  Array select(int axis, int64_t index) const;
+  Array operator[](int64_t index) const { return select(0, index); }
 
   // The first element. Throws ArgumentError for another type, or for a tensor on a device.
   template <class T>
@@ -53,8 +65,14 @@ class TILESTITCH_API Array {
   // Of any type, and for a tensor on a device its address there.
   void* address() const { return reinterpret_cast<void*>(region_.address); }
 
-  // A row-major copy in the host's memory. For a tensor on a device, it waits for any run there.
+  // With a tensor on a device, these first wait for the runs there that use the same memory.
+
+  // A row-major copy in the host's memory.
   Array copy(const Interrupter* interrupter = nullptr) const;
+  // Overwrites its elements with others of their type, whose shape is broadcast as NumPy does it.
+  void assign(const Array& source, const Interrupter* interrupter = nullptr) const;
+  // Only waits, so that another library may use the memory.
+  void wait(const Interrupter* interrupter = nullptr) const;
 
  private:
   friend struct detail::ArrayAccess;

@@ -37,6 +37,9 @@ struct BuildOptions {
 
   // More flags for the compiler, by a file's path within the program folder: "vector/add.cpp".
   std::map<std::string, std::vector<std::string>> file_flags;
+
+  // More folders of headers, and of kernels in vector/, cube/ or mixed/. The program's own come first.
+  std::vector<std::filesystem::path> include = {};
 };
 
 // "xxh128:" and a digest of the names and contents of all files below folder/prefix.

@@ -131,20 +131,21 @@ class Graph {
   // The caller's tensor, which no kernel may write.
   template <class T>
   [[gnu::always_inline]] Tensor<T> input(std::string_view name, Site site = Site::here()) {
-    detail::record_name(name.data(), name.size());
+    detail::record_name<detail::NameKind::Argument>(name.data(), name.size());
     return Tensor<T>(runtime_->argument(name, detail::element_of<T>(), detail::Role::In, site));
   }
 
   // The caller's tensor, updated in place.
   template <class T>
   [[gnu::always_inline]] Tensor<T> inout(std::string_view name, Site site = Site::here()) {
-    detail::record_name(name.data(), name.size());
+    detail::record_name<detail::NameKind::Argument>(name.data(), name.size());
+    detail::record_name<detail::NameKind::InOut>(name.data(), name.size());
     return Tensor<T>(runtime_->argument(name, detail::element_of<T>(), detail::Role::InOut, site));
   }
 
   template <class T>
   [[gnu::always_inline]] T scalar(std::string_view name, Site site = Site::here()) {
-    detail::record_name(name.data(), name.size());
+    detail::record_name<detail::NameKind::Argument>(name.data(), name.size());
     const uint64_t word = runtime_->scalar(name, detail::element_of<T>(), site);
     return load<T>(&word);
   }
@@ -154,9 +155,11 @@ class Graph {
     if (!condition) runtime_->refuse(message, site);
   }
 
-  // A new result, filled with zeros.
+  // A result, filled with zeros.
   template <class T>
-  Tensor<T> output(std::string_view name, const Shape& shape, Site site = Site::here()) {
+  [[gnu::always_inline]] Tensor<T> output(std::string_view name, const Shape& shape,
+                                          Site site = Site::here()) {
+    detail::record_name<detail::NameKind::Output>(name.data(), name.size());
     return Tensor<T>(runtime_->output(name, detail::element_of<T>(), shape._region(sizeof(T)), site));
   }
 
@@ -171,7 +174,8 @@ class Graph {
     return Tensor<T>(runtime_->scratch(shape._region(sizeof(T)), /*zeroed=*/true, site));
   }
 
-  Kernel kernel(std::string_view name, Site site = Site::here()) {
+  [[gnu::always_inline]] Kernel kernel(std::string_view name, Site site = Site::here()) {
+    detail::record_name<detail::NameKind::Kernel>(name.data(), name.size());
     return Kernel(runtime_->current(), runtime_->kernel(name, site), 1);
   }
 
@@ -207,7 +211,10 @@ class Graph {
   }
 
   detail::RuntimeApi& _runtime() const {
-    TILESTITCH_DETAIL_RECORD("any", );
+    detail::record_any_name<detail::NameKind::Argument>();
+    detail::record_any_name<detail::NameKind::InOut>();
+    detail::record_any_name<detail::NameKind::Output>();
+    detail::record_any_name<detail::NameKind::Kernel>();
     return *runtime_;
   }
 

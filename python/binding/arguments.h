@@ -6,16 +6,27 @@
 #include <nanobind/nanobind.h>
 #include <tilestitch/tilestitch.h>
 
+#include "arrays.h"
+
 namespace tilestitch::python {
 
 class PythonArguments {
  public:
-  explicit PythonArguments(const nanobind::dict& named);
+  using Export = nanobind::object (*)(const Array& output);
+
+  PythonArguments(const nanobind::dict& named, const Device& device);
   // Two mappings. `spare` may be None; the program need not use what it holds, and `named` overrides it.
-  PythonArguments(nanobind::handle named, nanobind::handle spare);
+  PythonArguments(nanobind::handle named, nanobind::handle spare, const Device* device);
 
   const std::vector<Argument>& arguments() const { return arguments_; }
-  nanobind::dict run(const Program& program, RunOptions options);
+  nanobind::dict run(const Program& program, RunOptions options, Export to_object = to_numpy);
+  // A result that is an argument comes back as the object that was passed.
+  nanobind::dict to_python(const Results& results) const;
+
+  // For a run whose results may never be fetched.
+  void refuse_writes_to_copies();
+  void refuse_writes_behind_autograd(const Program& program);
+  void mark_possible_writes(const Program& program) const;
 
  private:
   struct Objects {
@@ -23,11 +34,14 @@ class PythonArguments {
     nanobind::object keep;
   };
 
-  void add(const nanobind::dict& values, bool optional);
-  nanobind::object to_python(const std::string& name, Array& array) const;
+  void add(const nanobind::dict& values, bool optional, const Device* device);
+  const Objects* objects_of(const std::string& name, const Array& result) const;
 
   std::vector<Argument> arguments_;
   std::vector<Objects> objects_;
 };
+
+// As tilestitch.Warning.
+void warn(const std::vector<std::string>& messages);
 
 }  // namespace tilestitch::python

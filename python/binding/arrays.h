@@ -12,11 +12,16 @@ struct DeviceTensor {
   Array array;
 };
 
-// Views the object's memory, which stays valid while the object and `keep` live. Throws ArgumentError.
-Argument to_argument(const std::string& name, nanobind::handle object, nanobind::object& keep);
+// Views the object's memory, which stays valid while the object and `keep` live. One on an NPU needs the
+// device, which may otherwise be null. Throws ArgumentError.
+Argument to_argument(const std::string& name, nanobind::handle object, nanobind::object& keep,
+                     const Device* device);
+
+// Of a tensor that to_argument has taken: whether it is neither NumPy's nor ours.
+bool is_foreign(nanobind::handle tensor);
 
 // Shares a row-major array in the host's memory.
-nanobind::object to_numpy(Array array);
+nanobind::object to_numpy(const Array& array);
 
 nanobind::object dtype_of(Element element);
 

@@ -61,7 +61,8 @@ bool raise_pending_signal() {
   return false;
 }
 
-ts::BuildOptions make_options(const Pairs& constants, const Pairs& pins, int jobs, double timeout,
+ts::BuildOptions make_options(const Pairs& constants, const Pairs& pins,
+                              const std::vector<std::filesystem::path>& include, int jobs, double timeout,
                               const nb::object& explain, const nb::object& warn, const nb::object& progress) {
   return {.constants = from_python(constants),
           .pins = from_python(pins),
@@ -70,7 +71,8 @@ ts::BuildOptions make_options(const Pairs& constants, const Pairs& pins, int job
           .explain = text_callback(explain),
           .warn = text_callback(warn),
           .progress = text_callback<size_t, size_t>(progress),
-          .interrupted = raise_pending_signal};
+          .interrupted = raise_pending_signal,
+          .include = include};
 }
 
 ts::SpecializeRequest make_request(const nb::bytes& kernel,
@@ -110,7 +112,7 @@ nb::object plan_as_dict(const std::filesystem::path& manifest, const ts::Special
 
 void bind_compile(nb::module_& module) {
   const nb::class_<ts::BuildOptions> build_options(module, "BuildOptions");
-  module.def("build_options", &make_options, "constants"_a, "pins"_a, "jobs"_a, "timeout"_a,
+  module.def("build_options", &make_options, "constants"_a, "pins"_a, "include"_a, "jobs"_a, "timeout"_a,
              "explain"_a.none(), "warn"_a.none(), "progress"_a.none());
 
   nb::class_<ts::CacheUsage>(module, "CacheUsage")

@@ -8,8 +8,11 @@
 
 namespace nb = nanobind;
 
+void bind_aicpu(nb::module_& module);
 void bind_compile(nb::module_& module);
 void bind_device(nb::module_& module);
+void bind_device_tensor(nb::module_& module);
+void bind_program(nb::module_& module);
 void bind_run_options(nb::module_& module);
 void bind_tune(nb::module_& module);
 
@@ -56,7 +59,10 @@ NB_MODULE(_native, module) {
   raise_as<std::filesystem::filesystem_error>(error);
   module.attr("VERSION") = TILESTITCH_VERSION;
   bind_compile(module);
+  bind_device_tensor(module);
+  bind_program(module);
   bind_device(module);
+  bind_aicpu(module);
   bind_run_options(module);
   bind_tune(module);
 }

@@ -26,7 +26,7 @@ nb::tuple to_python(const Trial& trial) {
 
 nb::list sweep(const std::filesystem::path& folder, nb::handle named, nb::handle spare, TuneOptions options,
                nb::handle report) {
-  const PythonArguments given(named, spare);
+  const PythonArguments given(named, spare, nullptr);
   options.report = [report](size_t done, size_t total, const Trial& trial) {
     with_lock([&] { report(done, total, to_python(trial)); });
   };

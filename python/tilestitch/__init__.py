@@ -3,8 +3,10 @@
 from pathlib import Path as _Path
 
 from . import _native
+from ._aicpu import AicpuOps
 from ._build import Warning, pin_digest
 from ._device import Device, build
+from ._kernel import DeviceKernel
 from ._native import (
     ArgumentError,
     CompileError,
@@ -12,6 +14,7 @@ from ._native import (
     Error,
     KernelEstimate,
     Program,
+    Run,
     RunError,
     Specialized,
     Stats,
@@ -24,13 +27,16 @@ PREFIX = _Path(_native.__file__).parent
 
 __all__ = [
     "PREFIX",
+    "AicpuOps",
     "ArgumentError",
     "CompileError",
     "Device",
+    "DeviceKernel",
     "DeviceTensor",
     "Error",
     "KernelEstimate",
     "Program",
+    "Run",
     "RunError",
     "Specialized",
     "Stats",

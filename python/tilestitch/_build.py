@@ -4,12 +4,13 @@ import numbers
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from . import _native
 from ._native import ArgumentError
 
 StrPath = str | os.PathLike[str]
+Folders = StrPath | Iterable[StrPath]
 Progress = Callable[[int, int, str], None]
 
 _LARGEST_COUNT = 4096
@@ -50,13 +51,24 @@ def _folder(prefix: str, folder: object) -> bytes:
     return os.fsencode(folder)
 
 
+def _included(include: Folders | None) -> list[StrPath]:
+    folders = [include] if isinstance(include, str | os.PathLike) else include or []
+    if isinstance(folders, Iterable):
+        folders = list(folders)
+        if all(isinstance(folder, str | os.PathLike) for folder in folders):
+            return folders
+    raise ArgumentError(f"include must be a list of folders' paths, not {include!r:.80}")
+
+
+def checked_integer(value: object, parameter: str, least: int, most: int) -> int:
+    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise ArgumentError(f"{parameter} must be a whole number from {least} to {most}, not {value!r}")
+    return int(value)
+
+
 def checked_count(count: object, parameter: str) -> int:
     """Of threads or processes. None becomes 0, which the library takes for its default."""
-    if count is None:
-        return 0
-    if not isinstance(count, numbers.Integral) or not 0 < int(count) <= _LARGEST_COUNT:
-        raise ArgumentError(f"{parameter} must be a whole number from 1 to {_LARGEST_COUNT}, not {count!r}")
-    return int(count)
+    return 0 if count is None else checked_integer(count, parameter, 1, _LARGEST_COUNT)
 
 
 def checked_timeout(seconds: object) -> float:
@@ -80,6 +92,7 @@ def build_options(
     constants: Mapping[str, object] | None = None,
     pins: Mapping[str, StrPath] | None = None,
     *,
+    include: Folders | None = None,
     verbose: bool = False,
     progress: Progress | None = None,
     jobs: int | None = None,
@@ -91,6 +104,7 @@ def build_options(
     return _native.build_options(
         constants=[(os.fsencode(name), os.fsencode(text)) for name, text in texts.items()],
         pins=[(os.fsencode(name), _folder(name, folder)) for name, folder in by_name(pins, "pins").items()],
+        include=_included(include),
         jobs=checked_count(jobs, "jobs"),
         timeout=checked_timeout(timeout),
         explain=_explain if verbose else None,

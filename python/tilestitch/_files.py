@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _packing
+from ._build import Warning
 from ._native import ArgumentError, Error
 
 # One that NumPy cannot load stands as its error, which matters only if the program asks for it.
@@ -142,17 +144,52 @@ def check_writable(path: Path) -> None:
         raise ArgumentError(f"cannot write {path}: the folder {folder} is read-only")
 
 
-def _storable(array: NDArray[Any], path: Path) -> NDArray[Any]:
-    """Its bytes as uint8, if the file's format lacks its type."""
-    if array.dtype.name in _packing.NAMES:
-        return _packing.pack(array)
-    is_lacking = array.dtype.name.startswith("float8") and path.suffix.lower() == ".npz"
-    return array.view(np.uint8) if is_lacking else array
+def _refuse_lacking_types(path: Path, tensors: Mapping[str, NDArray[Any]]) -> None:
+    if path.suffix.lower() != ".npz":
+        return
+    better = path.with_suffix(".safetensors")
+    for name, array in tensors.items():
+        kind = array.dtype.name
+        if kind in _SMALL_SAFETENSORS_TYPES.values():
+            raise ArgumentError(
+                f"cannot write {path}: '{name}' holds {kind}, which .npz cannot hold; name {better}"
+            )
+        if kind == "bfloat16":
+            message = (
+                f"{path}: .npz cannot hold the type of '{name}', bfloat16, so NumPy will read it as |V2, "
+                f"though tilestitch reads it right; name {better} to keep it"
+            )
+            warnings.warn(message, Warning, stacklevel=1)
+
+
+def _storable(name: str, array: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype.name != "int4":
+        return np.asarray(array, order="C")
+    warnings.warn(
+        f"no format has int4, so '{name}' is written as its bytes, two values in each", Warning, stacklevel=1
+    )
+    return _packing.pack(array)
+
+
+def _safetensors_bytes(tensors: Mapping[str, NDArray[Any]]) -> bytes:
+    from safetensors import TensorSpec, serialize
+
+    kinds = {name: array.dtype.name for name, array in tensors.items()}
+    packed = {name: _packing.pack(tensors[name]) for name, kind in kinds.items() if kind in _packing.NAMES}
+    kinds |= {name: f"{kinds[name]}_x2" for name in packed}
+    specs = {
+        name: TensorSpec(
+            dtype=kinds[name], shape=array.shape, data_ptr=array.ctypes.data, data_len=array.nbytes
+        )
+        for name, array in {**tensors, **packed}.items()
+    }
+    return bytes(serialize(specs))
 
 
 def write(path: Path, tensors: Mapping[str, NDArray[Any]]) -> None:
     """Whatever happens, the file is the old one or the whole new one."""
-    tensors = {name: _storable(array, path) for name, array in tensors.items()}
+    _refuse_lacking_types(path, tensors)
+    tensors = {name: _storable(name, array) for name, array in tensors.items()}
     target = path.resolve()
     draft = target.with_name(f".tilestitch-draft-{secrets.token_hex(8)}")
     try:
@@ -164,9 +201,7 @@ def write(path: Path, tensors: Mapping[str, NDArray[Any]]) -> None:
                         with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                             np.save(member, array, allow_pickle=False)
             else:
-                from safetensors.numpy import save
-
-                file.write(save({name: np.asarray(array, order="C") for name, array in tensors.items()}))
+                file.write(_safetensors_bytes(tensors))
             file.flush()
             os.fsync(file.fileno())
         if target.exists():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeGuard
 
 from . import _native
-from ._build import StrPath, build_options, by_name, checked_count, checked_timeout, constant_text
+from ._build import Folders, StrPath, build_options, by_name, checked_count, checked_timeout, constant_text
 from ._native import ArgumentError
 
 
@@ -45,6 +45,7 @@ def tune(
     pins: Mapping[str, StrPath] | None = None,
     *,
     spare: Mapping[str, object] | None = None,
+    include: Folders | None = None,
     device: str = "cpu",
     measure: bool = False,
     emulate: bool = False,
@@ -85,7 +86,7 @@ def tune(
 
     fixed = {name: value for name, value in given.items() if name not in swept}
     options = _native.TuneOptions(
-        build_options(fixed, pins, verbose=verbose),
+        build_options(fixed, pins, include=include, verbose=verbose),
         {name: list(values) for name, values in swept.items()},
         str(device),
         bool(measure),

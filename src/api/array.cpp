@@ -20,6 +20,21 @@ Array ArrayAccess::allocate(Region shape, Element element) {
   return make(shape, element, /*writable=*/true, std::move(memory));
 }
 
+Array ArrayAccess::read(const Array& array) {
+  Array result = allocate(array.region_, array.element_);
+  if (array.device_) {
+    array.device_->download(layout(array), layout(result));
+  } else {
+    run::copy_elements(layout(array), layout(result));
+  }
+  return result;
+}
+
+void ArrayAccess::write(const run::Layout& from, const Array& to) {
+  if (to.device_) return to.device_->upload(from, layout(to));
+  run::copy_elements(from, layout(to));
+}
+
 }  // namespace detail
 
 namespace {
@@ -42,6 +57,41 @@ Region checked_region(const void* data, Element element, size_t rank, const int6
   }
   return region;
 }
+
+// The layout in which `source` has the shape of `target`. Throws ArgumentError.
+run::Layout broadcast(const run::Layout& source, const Region& target) {
+  run::Layout spread = source;
+  spread.rank = target.rank;
+  std::copy_n(target.shape, target.rank, spread.shape);
+  std::ranges::fill(spread.byte_stride, 0);
+  for (int axis = 0; axis < source.rank; ++axis) {
+    if (source.shape[axis] == 1) continue;
+    const int place = axis + target.rank - source.rank;
+    if (place < 0 || source.shape[axis] != target.shape[place]) {
+      throw ArgumentError(fmt::format("cannot assign a tensor of shape [{}] to one of shape [{}]",
+                                      fmt::join(source.shape, source.shape + source.rank, ", "),
+                                      fmt::join(target.shape, target.shape + target.rank, ", ")));
+    }
+    spread.byte_stride[place] = source.byte_stride[axis];
+  }
+  return spread;
+}
+
+// Waits, if the tensor is on a device, until it may be used, and `source` read.
+class CopyTurn {
+ public:
+  CopyTurn(const Array& tensor, bool writes, const Interrupter* interrupter, const Array* source = nullptr) {
+    if (!tensor.on_device()) return;
+    std::vector<device::Turn::Use> uses = {{&tensor, writes}};
+    if (source != nullptr) uses.push_back({source, false});
+    turn_.emplace(device::ArrayAccess::device(tensor)->turns(), device::Turn::Kind::Copy,
+                  [uses] { return uses; });
+    turn_->wait(interrupter);
+  }
+
+ private:
+  std::optional<device::Turn> turn_;
+};
 
 }  // namespace
 
@@ -84,15 +134,65 @@ void* Array::host_address(Element expected) const {
   return address();
 }
 
-Array Array::copy(const Interrupter* interrupter) const {
-  Array result = device::ArrayAccess::allocate(region_, element_);
-  if (!on_device()) {
-    device::copy_elements(device::ArrayAccess::layout(*this), device::Layout(result.region_));
-    return result;
+Device Array::device() const {
+  if (!on_device()) throw ArgumentError("this tensor is on no device");
+  return Device(device_);
+}
+
+std::optional<int> Array::npu() const {
+  return device_ && !device_->name.is_cpu ? std::optional(device_->name.id) : std::nullopt;
+}
+
+Array Array::slice(int axis, int64_t begin, int64_t end, int64_t step) const {
+  if (axis < 0 || axis >= rank())
+    throw ArgumentError(fmt::format("slice: there is no axis {} in a tensor of {}", axis, rank()));
+  if (begin < 0 || begin > end || end > shape(axis) || step < 1) {
+    throw ArgumentError(fmt::format("slice: {} to {} in steps of {} is not within the {} elements of axis {}",
+                                    begin, end, step, shape(axis), axis));
   }
-  const device::Turn turn = device_->take_turn(interrupter);
-  device_->download(address(), result.address(), static_cast<size_t>(size() * region_.element_bytes));
-  return result;
+  Array view = *this;
+  const int64_t count = begin == end ? 0 : (end - begin - 1) / step + 1;
+  view.region_.address += begin * device::ArrayAccess::layout(*this).byte_stride[axis];
+  view.region_.shape[axis] = count;
+  if (count > 1) view.region_.stride[axis] *= step;
+  return view;
+}
+
+Array Array::select(int axis, int64_t index) const {
+  if (axis < 0 || axis >= rank() || index < 0 || index >= shape(axis))
+    throw ArgumentError(fmt::format("select: the tensor has no element {} on an axis {}", index, axis));
+  Array view = slice(axis, index, index + 1);
+  Region& region = view.region_;
+  std::shift_left(region.shape + axis, region.shape + region.rank, 1);
+  std::shift_left(region.stride + axis, region.stride + region.rank, 1);
+  --region.rank;
+  return view;
+}
+
+Array Array::copy(const Interrupter* interrupter) const {
+  const CopyTurn turn(*this, /*writes=*/false, interrupter);
+  return device::ArrayAccess::read(*this);
+}
+
+void Array::wait(const Interrupter* interrupter) const {
+  const CopyTurn turn(*this, /*writes=*/true, interrupter);
+}
+
+void Array::assign(const Array& source, const Interrupter* interrupter) const {
+  using device::ArrayAccess;
+  if (source.element_ != element_) {
+    throw ArgumentError(fmt::format("cannot assign {} to a tensor of {}; convert it first",
+                                    detail::element_name(source.element_), detail::element_name(element_)));
+  }
+  if (!writable_) throw ArgumentError("cannot assign to this tensor: it is read-only");
+  broadcast(ArrayAccess::layout(source), region_);
+
+  // One device at a time, so that two copies in opposite directions cannot wait for each other.
+  if (source.on_device() && source.device_ != device_) return assign(source.copy(interrupter), interrupter);
+  const CopyTurn turn(*this, /*writes=*/true, interrupter, &source);
+  const bool needs_copy = source.npu() || ArrayAccess::share_memory(source, *this);
+  const Array values = needs_copy ? ArrayAccess::read(source) : source;
+  ArrayAccess::write(broadcast(ArrayAccess::layout(values), region_), *this);
 }
 
 }  // namespace tilestitch

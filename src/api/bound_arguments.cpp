@@ -13,7 +13,7 @@ namespace tilestitch::api {
 namespace {
 
 using device::ArrayAccess;
-using device::Layout;
+using run::Layout;
 
 // The last axis must be contiguous, and none may run backwards.
 bool suits_tiles(const Region& region) {
@@ -33,24 +33,60 @@ bool suits_tiles(const Region& region) {
       ErrorCode::UnusedArgument);
 }
 
+// Gives it its name, and whether the program may use it.
+bool name_binding(run::Binding& binding, const Argument& argument, const std::vector<Argument>& all,
+                  const Interface& interface) {
+  binding.name = argument.name;
+  binding.optional = argument.optional;
+  if (interface.may_ask_for(argument)) return true;
+  binding.is_only_output = interface.may_receive_output(argument);
+  if (!binding.is_only_output && !argument.optional) refuse_unknown(argument.name, all, *interface.arguments);
+  return binding.is_only_output;
+}
+
+void describe(run::Binding& binding, const Argument& argument) {
+  binding.number = argument.number;
+  binding.refusal = argument.refusal;
+  if (!argument.tensor) return;
+  const Array& array = *argument.tensor;
+  binding.is_tensor = true;
+  binding.writable = array.writable() && argument._write_refusal == nullptr;
+  if (argument._write_refusal != nullptr) binding.write_refusal = argument._write_refusal;
+  binding.element = array.element();
+  binding.region = ArrayAccess::region(array);
+}
+
+bool is_number(const Array& array) {
+  return array.rank() == 0 && !array.on_device() && !detail::is_storage_only(array.element());
+}
+
 }  // namespace
 
+device::RunRequest outline_request(const std::vector<Argument>& arguments, const Interface& interface) {
+  device::RunRequest request{.outlines = true};
+  int64_t address = 0;
+  for (const Argument& argument : arguments) {
+    run::Binding& binding = request.bindings.emplace_back();
+    if (!name_binding(binding, argument, arguments, interface)) continue;
+    describe(binding, argument);
+    if (!binding.is_tensor) continue;
+    if (is_number(*argument.tensor))
+      binding.number = run::read_number(argument.tensor->copy().address(), binding.element);
+    binding.writable = true;
+    detail::pack(binding.region);
+    binding.region.address = address;
+    address += static_cast<int64_t>(run::output_bytes(binding.region) + 7) / 8 * 8;
+  }
+  return request;
+}
+
 BoundArguments::BoundArguments(const std::vector<Argument>& arguments, const device::Backend& backend,
-                               const device::LoadedProgram& program)
+                               const Interface& interface)
     : arguments_(arguments) {
-  const std::optional<std::vector<std::string>>& known = program.argument_names;
   request.bindings.reserve(arguments.size());
   for (size_t index = 0; index < arguments.size(); ++index) {
-    const Argument& argument = arguments[index];
-    run::Binding& binding = request.bindings.emplace_back();
-    binding.name = argument.name;
-    binding.optional = argument.optional;
-    if (!known || std::binary_search(known->begin(), known->end(),
-                                     binding.name.substr(0, detail::kRecordedNameBytes))) {
+    if (name_binding(request.bindings.emplace_back(), arguments[index], arguments, interface))
       bind(index, backend);
-    } else if (!argument.optional) {
-      refuse_unknown(argument.name, arguments, *known);
-    }
   }
   if (copies_.empty()) return;
   groups_.resize(arguments.size());
@@ -61,8 +97,7 @@ BoundArguments::BoundArguments(const std::vector<Argument>& arguments, const dev
 void BoundArguments::bind(size_t index, const device::Backend& backend) {
   const Argument& argument = arguments_[index];
   run::Binding& binding = request.bindings[index];
-  binding.number = argument.number;
-  binding.refusal = argument.refusal;
+  describe(binding, argument);
   if (!argument.tensor) return;
 
   const Array& array = *argument.tensor;
@@ -70,25 +105,23 @@ void BoundArguments::bind(size_t index, const device::Backend& backend) {
     throw ArgumentError(
         fmt::format("argument '{}' is a tensor of another device; make it with this one", argument.name));
   }
-  binding.is_tensor = true;
-  binding.on_host = !array.on_device();
-  binding.writable = ArrayAccess::writable(array);
-  binding.element = array.element();
-  binding.region = ArrayAccess::region(array);
-  if (!binding.on_host) return;
-  if (!ArrayAccess::is_region(array) || !suits_tiles(binding.region)) use_copy(index, array.copy());
-  if (array.rank() == 0 && !detail::is_storage_only(array.element())) {
+  binding.on_host = !array.on_device() || backend.name.is_cpu;
+  if (!ArrayAccess::is_region(array) || !suits_tiles(binding.region))
+    use_copy(index, ArrayAccess::read(array));
+  if (is_number(array)) {
     binding.number = run::read_number(reinterpret_cast<void*>(binding.region.address), array.element());
   }
 }
 
 void BoundArguments::use_copy(size_t index, const Array& copy) {
   request.bindings[index].region = ArrayAccess::region(copy);
+  request.bindings[index].on_host = true;
   copies_.insert_or_assign(index, copy);
 }
 
 void BoundArguments::write_back(size_t index) const {
-  if (copies_.contains(index)) device::copy_elements(Layout(request.bindings[index].region), given(index));
+  if (copies_.contains(index))
+    ArrayAccess::write(Layout(request.bindings[index].region), *arguments_[index].tensor);
 }
 
 Layout BoundArguments::given(size_t index) const {
@@ -96,8 +129,8 @@ Layout BoundArguments::given(size_t index) const {
 }
 
 bool BoundArguments::are_separated(size_t a, size_t b) const {
-  const bool on_host = request.bindings[a].on_host && request.bindings[b].on_host;
-  return on_host && groups_[a] != groups_[b] && overlap(given(a), given(b));
+  return request.bindings[a].is_tensor && request.bindings[b].is_tensor && groups_[a] != groups_[b] &&
+         ArrayAccess::share_memory(*arguments_[a].tensor, *arguments_[b].tensor);
 }
 
 void BoundArguments::mark_separated() {
@@ -117,6 +150,7 @@ run::RunResult BoundArguments::run(device::LoadedProgram& program) {
   while (true) {
     try {
       run::RunResult result = program.run(request);
+      if (!copies_.empty()) check_outputs_apart(result);
       for (const run::RunResult::Tensor& tensor : result.tensors) write_back(tensor.binding);
       return result;
     } catch (const run::Restart& restart) {
@@ -128,6 +162,18 @@ run::RunResult BoundArguments::run(device::LoadedProgram& program) {
         if (request.bindings[index].is_in_out) write_back(index);
       }
       throw;
+    }
+  }
+}
+
+// The run has seen only copies of these. No in-out is among them, since it would have been joined.
+void BoundArguments::check_outputs_apart(const run::RunResult& result) const {
+  for (const run::RunResult::Tensor& output : result.tensors) {
+    if (!copies_.contains(output.binding) || !request.bindings[output.binding].separated) continue;
+    if (overlaps_itself(given(output.binding))) run::refuse_shared_output(output.name, output.name);
+    for (const run::RunResult::Tensor& other : result.tensors) {
+      if (other.binding != run::RunResult::kNew && are_separated(output.binding, other.binding))
+        run::refuse_shared_output(output.name, other.name);
     }
   }
 }
@@ -152,7 +198,7 @@ void BoundArguments::join(size_t in_out) {
   if (!std::ranges::all_of(members, is_same_view) || overlaps_itself(layout)) {
     return join_with_own_strides(members, in_out);
   }
-  const Array copy = arguments_[in_out].tensor->copy();
+  const Array copy = ArrayAccess::read(*arguments_[in_out].tensor);
   for (const size_t index : members) use_copy(index, copy);
 }
 
@@ -177,6 +223,7 @@ void BoundArguments::join_with_own_strides(const std::vector<size_t>& members, s
     }
     all = {std::min(all.begin, layout.range().begin), std::max(all.end, layout.range().end)};
     request.bindings[index].region = ArrayAccess::region(*arguments_[index].tensor);
+    request.bindings[index].on_host = !arguments_[index].tensor->npu();
     copies_.erase(index);
   }
   if (misalignment == 0 && !widest.swapped) return;
@@ -187,7 +234,7 @@ void BoundArguments::join_with_own_strides(const std::vector<size_t>& members, s
   for (const size_t index : members) {
     Region& region = request.bindings[index].region;
     region.address += ArrayAccess::region(image).address - origin;
-    device::copy_elements(given(index), Layout(region));
+    run::copy_elements(given(index), Layout(region));
     copies_.emplace(index, image);
   }
 }

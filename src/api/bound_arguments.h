@@ -8,8 +8,9 @@
 
 #include <map>
 
+#include "api/interface.h"
 #include "device/backend.h"
-#include "device/layout.h"
+#include "run/layout.h"
 
 namespace tilestitch::api {
 
@@ -17,7 +18,7 @@ class BoundArguments {
  public:
   // Throws ArgumentError.
   BoundArguments(const std::vector<Argument>& arguments, const device::Backend& backend,
-                 const device::LoadedProgram& program);
+                 const Interface& interface);
 
   // In-outs that ran on a copy get it back, even if the run fails.
   run::RunResult run(device::LoadedProgram& program);
@@ -29,9 +30,10 @@ class BoundArguments {
   void bind(size_t index, const device::Backend& backend);
   void use_copy(size_t index, const Array& copy);
   void write_back(size_t index) const;
-  device::Layout given(size_t index) const;
+  run::Layout given(size_t index) const;
   bool are_separated(size_t a, size_t b) const;
   void mark_separated();
+  void check_outputs_apart(const run::RunResult& result) const;
   void join(size_t in_out);
   void join_with_own_strides(const std::vector<size_t>& members, size_t in_out);
 
@@ -39,5 +41,8 @@ class BoundArguments {
   std::map<size_t, Array> copies_;  // The memory of each argument that does not run in place.
   std::vector<size_t> groups_;      // Equal for arguments that have been joined.
 };
+
+// The tensors get addresses that nothing may follow. Throws ArgumentError.
+device::RunRequest outline_request(const std::vector<Argument>& arguments, const Interface& interface);
 
 }  // namespace tilestitch::api

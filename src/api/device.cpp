@@ -3,14 +3,11 @@
 
 #include <fmt/format.h>
 
-#include "api/program_state.h"
-#include "api/rehearsed_program.h"
+#include "api/devices.h"
 #include "ascend/host/device.h"
 #include "ascend/host/diagnosis.h"
-#include "base/files.h"
 #include "cpu/debugger.h"
 #include "cpu/device.h"
-#include "cpu/toolchain.h"
 #include "device/array_access.h"
 
 namespace tilestitch {
@@ -18,7 +15,23 @@ namespace {
 
 constexpr int kMaxThreads = 4096;
 
-void check_options(const device::DeviceName& name, const DeviceOptions& options) {
+std::unique_ptr<device::Backend> open_backend(const device::DeviceName& name, DeviceOptions options) {
+  // The clock runs on at a breakpoint, and the guard would then end the kernel.
+  if (options.debug && cpu::is_in_debugger()) options.timeout = 0;
+  std::unique_ptr<device::Backend> backend =
+      name.is_cpu ? cpu::open_device(name.chip, options) : ascend::open_device(name.chip, name.id, options);
+  backend->name = name;
+  backend->checks = options.check;
+  backend->keeps_going = options.keep_going;
+  backend->stops_at_nan = options.stop_at_nan;
+  const bool needs_cpu = options.check || options.stop_at_nan || options.estimate;
+  if (needs_cpu && !name.is_cpu) backend->rehearsal = cpu::open_device(name.chip, options);
+  return backend;
+}
+
+}  // namespace
+
+void api::check_options(const device::DeviceName& name, const DeviceOptions& options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
     throw ArgumentError(fmt::format("threads must be from 1 to {}, not {}", kMaxThreads, options.threads));
   }
@@ -39,21 +52,6 @@ void check_options(const device::DeviceName& name, const DeviceOptions& options)
         chip.cpu_device, chip.name));
   }
 }
-
-std::unique_ptr<device::Backend> open_backend(const device::DeviceName& name, DeviceOptions options) {
-  // The clock runs on at a breakpoint, and the guard would then end the kernel.
-  if (options.debug && cpu::is_in_debugger()) options.timeout = 0;
-  std::unique_ptr<device::Backend> backend =
-      name.is_cpu ? cpu::open_device(name.chip, options) : ascend::open_device(name.chip, name.id, options);
-  backend->checks = options.check;
-  backend->keeps_going = options.keep_going;
-  backend->stops_at_nan = options.stop_at_nan;
-  const bool needs_cpu = options.check || options.stop_at_nan || options.estimate;
-  if (needs_cpu && !name.is_cpu) backend->rehearsal = cpu::open_device(name.chip, options);
-  return backend;
-}
-
-}  // namespace
 
 device::DeviceName device::parse_device_name(std::string_view name) {
   const size_t colon = name.find(':');
@@ -76,56 +74,43 @@ device::DeviceName device::parse_device_name(std::string_view name) {
 
 Device::Device(std::string_view name, const DeviceOptions& options) {
   const device::DeviceName parsed = device::parse_device_name(name);
-  check_options(parsed, options);
+  api::check_options(parsed, options);
   backend_.reset(open_backend(parsed, options).release(), [](const device::Backend* backend) {
     if (!backend->is_inherited()) delete backend;  // A forked child has none of its threads to join.
   });
 }
 
-Program Device::load(const std::filesystem::path& folder, const LoadOptions& options) const {
-  backend_->check_process();
-  auto state = std::make_shared<Program::State>();
-  state->backend = backend_;
-  state->name = normal_path(folder).filename();
-  state->loaded = backend_->rehearsal ? std::make_unique<api::RehearsedProgram>(*backend_, folder, options)
-                                      : backend_->load(folder, options);
-  return Program(std::move(state));
+std::optional<int> Device::npu() const {
+  return backend_->name.is_cpu ? std::nullopt : std::optional(backend_->name.id);
 }
 
 Array Device::tensor(const Array& array, const Interrupter* interrupter) const {
+  backend_->check_process();
   Region region = device::ArrayAccess::region(array);
   detail::pack(region);
-  const bool is_packed = device::ArrayAccess::layout(array) == device::Layout(region);
-  const Array source = is_packed && !array.on_device() ? array : array.copy(interrupter);
 
   // The memory goes before the device that it came from.
   struct Resident {
     std::shared_ptr<device::Backend> backend;
     std::shared_ptr<void> memory;
   };
-  const device::Turn turn = backend_->take_turn(interrupter);
   const auto bytes = static_cast<size_t>(array.size() * region.element_bytes);
   auto resident = std::make_shared<Resident>(Resident{backend_, backend_->allocate(bytes)});
-  backend_->upload(resident->memory.get(), source.address(), bytes);
   region.address = reinterpret_cast<int64_t>(resident->memory.get());
-  return device::ArrayAccess::make(region, array.element(), /*writable=*/true, std::move(resident), backend_);
+  Array tensor =
+      device::ArrayAccess::make(region, array.element(), /*writable=*/true, std::move(resident), backend_);
+  tensor.assign(array, interrupter);
+  return tensor;
 }
 
-void build(const std::filesystem::path& folder, const BuildOptions& options, std::string_view device,
-           bool emulate) {
-  const device::DeviceName name = device::parse_device_name(device);
-  check_options(name, {.emulate = emulate});
-
-  // An editor cannot read the device compiler's dialect, nor PTO's headers for it.
-  BuildOptions for_editors = options;
-  if (!name.is_cpu) for_editors.pins.erase("pto");
-  cpu::write_compile_commands(folder, name.chip, for_editors);
-
-  if (name.is_cpu) {
-    cpu::build(folder, name.chip, options);
-  } else {
-    ascend::build(folder, name.chip, emulate, options);
-  }
+Array Device::view(const Array& memory) const {
+  const Region& region = device::ArrayAccess::region(memory);
+  if (memory.on_device() &&
+      (memory.npu() != npu() || device::ArrayAccess::device(memory)->name.chip != backend_->name.chip))
+    throw ArgumentError("this tensor is in the memory of another device; copy it with tensor()");
+  if (!device::ArrayAccess::is_region(memory) || region.address % region.element_bytes != 0)
+    throw ArgumentError("a device's tensor must be aligned, and in its byte order; copy it with tensor()");
+  return device::ArrayAccess::on(backend_, memory);
 }
 
 std::vector<Finding> inspect_device(std::string_view name, bool emulate) {
@@ -137,7 +122,7 @@ std::vector<Finding> inspect_device(std::string_view name, bool emulate) {
 std::vector<Finding> inspect_device(std::string_view name, const InspectOptions& options) {
   constexpr int kLongestWatchdogSeconds = 86'400;
   const device::DeviceName parsed = device::parse_device_name(name);
-  check_options(parsed, {.emulate = options.emulate});
+  api::check_options(parsed, {.emulate = options.emulate});
   if (!(options.watchdog_seconds >= 0 && options.watchdog_seconds <= kLongestWatchdogSeconds))
     throw ArgumentError("the run that outlasts the watchdog must take from 0 to 86400 seconds");
   if (parsed.is_cpu && options.watchdog_seconds > 0)

@@ -1,48 +1,13 @@
 #include "api/exports.h"
 
-#include <unistd.h>
-
-#include <cstring>
-#include <fstream>
-
 #include <fmt/format.h>
 
-#include "base/files.h"
+#include "api/destination.h"
 #include "show/dump.h"
 #include "show/show.h"
 
 namespace tilestitch::api {
 namespace {
-
-// A pipe or a terminal, as in `--graph /dev/stdout`. Renaming a file onto it would replace it.
-bool is_stream(const fs::path& file) {
-  std::error_code ignored;
-  return fs::is_other(file, ignored);
-}
-
-// A link keeps pointing at the file.
-fs::path target_of(const fs::path& file) {
-  const fs::path target = resolved(file);
-  return target.empty() ? fs::absolute(file) : target;
-}
-
-void check_writable(const fs::path& file) {
-  if (is_stream(file)) return;
-  const auto refuse = [&file](const std::string& reason) {
-    throw ArgumentError(fmt::format("cannot write {}: {}", file.string(), reason));
-  };
-  const fs::path folder = target_of(file).parent_path();
-  if (is_folder(file)) refuse("it is a folder; name a file");
-  if (!is_folder(folder)) refuse("there is no folder " + folder.string());
-  if (access(folder.c_str(), W_OK) != 0) refuse("the folder " + folder.string() + " is read-only");
-}
-
-void write_whole(const fs::path& file, const std::string& text) {
-  if (!is_stream(file)) return write_file_atomically(target_of(file), text);
-  if (!(std::ofstream(file) << text << std::flush)) {
-    throw Error(fmt::format("cannot write {}: {}", file.string(), std::strerror(errno)));
-  }
-}
 
 bool is_traced(const RunOptions& options) {
   return !options.graph.empty() || !options.trace.empty() || !options.report.empty();
@@ -63,7 +28,7 @@ Exports::Exports(const RunOptions& options, std::string program, const std::vect
           "cannot dump task {} to '{}': the name must end in .npz or .safetensors", task, file.string()));
     }
     check_writable(file);
-    const uint64_t first = task_of_file.try_emplace(target_of(file), task).first->second;
+    const uint64_t first = task_of_file.try_emplace(file_behind(file), task).first->second;
     if (first != task) {
       throw ArgumentError(fmt::format("tasks {} and {} would both be dumped to {}; give each its own file",
                                       first, task, file.string()));

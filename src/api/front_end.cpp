@@ -1,9 +1,8 @@
 #include <tilestitch/detail/front_end.h>
 
-#include "ascend/host/device.h"
+#include "api/devices.h"
 #include "base/elf.h"
 #include "base/files.h"
-#include "cpu/toolchain.h"
 #include "device/array_access.h"
 
 namespace tilestitch::detail {
@@ -24,9 +23,8 @@ void add_symbols(const std::filesystem::path& object, std::set<std::string>& nam
 
 FolderSymbols build_and_list_symbols(const std::filesystem::path& folder, const BuildOptions& options,
                                      std::string_view device, bool emulate) {
-  const device::DeviceName name = device::parse_device_name(device);
-  const compile::FolderBinaries binaries = name.is_cpu ? cpu::build(folder, name.chip, options)
-                                                       : ascend::build(folder, name.chip, emulate, options);
+  const compile::FolderBinaries binaries = api::build_for(device::parse_device_name(device), emulate,
+                                                          compile::program_source(folder, options), options);
   FolderSymbols symbols;
   add_symbols(binaries.program, symbols.program);
   for (const compile::KernelBinaries& kernel : binaries.kernels) {
@@ -38,14 +36,16 @@ FolderSymbols build_and_list_symbols(const std::filesystem::path& folder, const 
 
 void write_bytes(const Array& tensor, uint64_t address, const void* data, size_t bytes) {
   device::Backend& backend = *ArrayAccess::device(tensor);
-  const device::Turn turn = backend.take_turn();
-  backend.upload(reinterpret_cast<void*>(address), data, bytes);
+  const device::Turn turn(backend.turns(), device::Turn::Kind::Exclusive, {});
+  turn.wait(nullptr);
+  backend.upload(run::bytes_at(reinterpret_cast<int64_t>(data), bytes), run::bytes_at(address, bytes));
 }
 
 void read_bytes(const Array& tensor, uint64_t address, void* data, size_t bytes) {
   device::Backend& backend = *ArrayAccess::device(tensor);
-  const device::Turn turn = backend.take_turn();
-  backend.download(reinterpret_cast<const void*>(address), data, bytes);
+  const device::Turn turn(backend.turns(), device::Turn::Kind::Exclusive, {});
+  turn.wait(nullptr);
+  backend.download(run::bytes_at(address, bytes), run::bytes_at(reinterpret_cast<int64_t>(data), bytes));
 }
 
 }  // namespace tilestitch::detail

@@ -10,12 +10,6 @@ namespace tilestitch::api {
 using detail::byte_range;
 using device::ArrayAccess;
 
-RehearsedProgram::RehearsedProgram(device::Backend& npu, const std::filesystem::path& folder,
-                                   const LoadOptions& options)
-    : npu_(npu), program_(npu.load(folder, options)), rehearsal_(npu.rehearsal->load(folder, options)) {
-  argument_names = program_->argument_names;
-}
-
 // Points the bindings of one memory at copies, in which tensors overlap as they did.
 std::vector<Array> RehearsedProgram::copy_tensors(std::vector<run::Binding>& bindings, bool on_host) const {
   constexpr int64_t kLargestElement = 8;
@@ -38,14 +32,14 @@ std::vector<Array> RehearsedProgram::copy_tensors(std::vector<run::Binding>& bin
         ArrayAccess::allocate({0, 1, 1, {misalignment + end - begin}, {}}, Element::UInt8));
     const int64_t address = ArrayAccess::region(copy).address + misalignment;
     (on_host ? *npu_.rehearsal : npu_)
-        .download(reinterpret_cast<const void*>(begin), reinterpret_cast<void*>(address), end - begin);
+        .download(run::bytes_at(begin, end - begin), run::bytes_at(address, end - begin));
     for (; first != after; ++first) (*first)->address += address - begin;
   }
   return copies;
 }
 
 run::RunResult RehearsedProgram::run(const device::RunRequest& request) {
-  {
+  if (!request.outlines) {
     device::RunRequest on_copies = request;
     const std::vector<Array> of_host = copy_tensors(on_copies.bindings, /*on_host=*/true);
     const std::vector<Array> of_device = copy_tensors(on_copies.bindings, /*on_host=*/false);

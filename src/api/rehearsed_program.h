@@ -9,7 +9,9 @@ namespace tilestitch::api {
 class RehearsedProgram final : public device::LoadedProgram {
  public:
   // `npu` has a rehearsal device.
-  RehearsedProgram(device::Backend& npu, const std::filesystem::path& folder, const LoadOptions& options);
+  RehearsedProgram(device::Backend& npu, std::unique_ptr<device::LoadedProgram> program,
+                   std::unique_ptr<device::LoadedProgram> rehearsal)
+      : npu_(npu), program_(std::move(program)), rehearsal_(std::move(rehearsal)) {}
 
   run::RunResult run(const device::RunRequest& request) override;
 

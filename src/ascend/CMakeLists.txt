@@ -4,7 +4,7 @@ target_link_libraries(tilestitch_ascend PUBLIC tilestitch_compile tilestitch_run
 
 # What runs on the device is built when it is first needed, by the toolkit's compilers.
 foreach(source ascend/aicore ascend/aicpu ascend/bootstrap.h ascend/messages.h
-               base/elf.h base/fingerprint.h base/nan.h base/origin.h base/runtime_depth.h base/suggest.h)
+               base/elf.h base/fingerprint.h base/kernel_name.h base/nan.h base/origin.h base/runtime_depth.h base/suggest.h)
   tilestitch_resource(${PROJECT_SOURCE_DIR}/src/${source} share/tilestitch/src/${source})
 endforeach()
 tilestitch_resource(device_code/include share/tilestitch/device_code)

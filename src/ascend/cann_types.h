@@ -7,7 +7,7 @@
 namespace tilestitch::cann {
 
 using Status = int32_t;
-using Handle = void*;  // A context, a stream, a binary or a function.
+using Handle = void*;  // A context, a stream, an event, a binary or a function.
 
 inline constexpr Status kInvalidParameter = 107000;
 inline constexpr Status kInvalidDevice = 107001;
@@ -19,6 +19,7 @@ inline constexpr Status kOutOfMemory = 207001;
 inline constexpr Status kInternalError = 507000;
 inline constexpr Status kSchedulerError = 507001;
 inline constexpr Status kStreamBusy = 507004;
+inline constexpr Status kEventBusy = 507006;
 inline constexpr Status kContextRelease = 507007;
 inline constexpr Status kUnknownSoc = 507008;
 inline constexpr Status kLostHeartbeat = 507010;
@@ -47,7 +48,8 @@ inline constexpr Status kHalNoProcess = 62;
 inline constexpr Status kHalNotSupported = 0xFFFE;
 
 enum class CopyKind : int32_t { HostToHost, HostToDevice, DeviceToHost, DeviceToDevice };  // rtMemcpyKind_t
-enum class CoreResource : int32_t { Cube, Vector };  // rtDevResLimitType_t
+enum class ValueTest : uint32_t { AtLeast, Equal, AnyBit, AnyClearBit };  // ACL_STREAM_WAIT_VALUE_*
+enum class CoreResource : int32_t { Cube, Vector };                       // rtDevResLimitType_t
 enum class KernelType : uint32_t { Framework = 1, Aicpu = 2, Custom = 4, Kfc = 5, CustomKfc = 6, None = 99 };
 
 inline constexpr uint32_t kLongestVersion = 128;  // ACL_PKG_VERSION_MAX_SIZE
@@ -57,6 +59,7 @@ inline constexpr uint32_t kUseLaunchTimeout = 0x100;
 inline constexpr uint16_t kNeverTimeOut = 0xFFFF;
 inline constexpr uint32_t kGeneralBinary = 0x43554245;
 inline constexpr uint8_t kBatchSchedule = 1;
+inline constexpr uint64_t kMostCopiedRows = 5 << 20;  // RT_MAX_MEMCPY2D_HEIGHT
 
 struct Placeholder {  // rtHostInputInfo_t, aclrtPlaceHolderInfo
   uint32_t address_offset;

@@ -20,8 +20,9 @@ inline constexpr char kRunOp[] = "tilestitch_run";
 
 // In device memory, for as long as the program is loaded.
 struct ProgramImage {
-  std::string library;
+  std::string library;  // Empty for a kernel alone.
   std::vector<schedule::Kernel> kernels;
+  std::vector<run::AbsentKernel> absent_kernels;
   bool replay = false;
 };
 
@@ -34,6 +35,7 @@ struct RunSettings {
   bool serial;
   bool deterministic;
   bool keeps_trace;
+  bool outlines;
 };
 
 // The arguments of the launch. The runtime makes a context or loads a program when it first sees its id.
@@ -49,7 +51,7 @@ struct AicpuRequest {
 
 // Outputs stay where they are until the context's next run.
 struct AicpuReply {
-  enum class Outcome : uint8_t { Done, Restart, BadArgument, Failed };
+  enum class Outcome : uint8_t { Done, Restart, BadArgument, AbsentKernel, Failed };
 
   Outcome outcome = Outcome::Done;
   std::string error;
@@ -72,7 +74,9 @@ template <class Coder, class T>
 void transfer(Coder& coder, T& value) {
   const auto members = [&](auto&... member) { (transfer(coder, member), ...); };
   if constexpr (std::is_same_v<T, ProgramImage>) {
-    members(value.library, value.kernels, value.replay);
+    members(value.library, value.kernels, value.absent_kernels, value.replay);
+  } else if constexpr (std::is_same_v<T, run::AbsentKernel>) {
+    members(value.name, value.reason);
   } else if constexpr (std::is_same_v<T, schedule::Kernel>) {
     members(value.name, value.signature, value.cube, value.vector, value.moves_tiles);
   } else if constexpr (std::is_same_v<T, AicpuRequest>) {
@@ -86,12 +90,14 @@ void transfer(Coder& coder, T& value) {
     members(value.element, value.region, value.is_tensor, value.before, value.after);
   } else if constexpr (std::is_same_v<T, run::Binding>) {
     members(value.name, value.refusal, value.number, value.is_tensor, value.writable, value.optional,
-            value.separated, value.element, value.region);
+            value.separated, value.is_only_output, value.write_refusal, value.element, value.region);
   } else if constexpr (std::is_same_v<T, AicpuReply>) {
     members(value.outcome, value.error, value.code, value.unfinished, value.result, value.restart,
             value.unused_chunks, value.trace, value.dumps);
   } else if constexpr (std::is_same_v<T, run::RunResult>) {
-    members(value.tensors, value.tasks, value.edges, value.reused, value.replayed);
+    members(value.tensors, value.outline, value.tasks, value.edges, value.reused, value.replayed);
+  } else if constexpr (std::is_same_v<T, run::RunResult::Outline>) {
+    members(value.tensors, value.used_arguments, value.is_whole);
   } else if constexpr (std::is_same_v<T, run::RunResult::Tensor>) {
     members(value.name, value.element, value.region, value.binding);
   } else if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, std::string_view>) {

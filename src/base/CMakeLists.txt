@@ -1,5 +1,5 @@
 tilestitch_sources(sources)
 add_library(tilestitch_base STATIC ${sources})
-target_link_libraries(tilestitch_base PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tilestitch_base PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS} PRIVATE minizip)
 target_include_directories(tilestitch_base SYSTEM PRIVATE ${XXHASH_HEADERS})
 target_compile_definitions(tilestitch_base PRIVATE SOVERSION="${TILESTITCH_SOVERSION}")

@@ -166,9 +166,10 @@ class Engine {
     const std::vector<fs::path> copied =
         recipe.original.empty() ? std::vector<fs::path>() : list_files(recipe.copy);
     std::string report;
-    Inputs inputs = run_steps(recipe, report);
-
     Products result;
+    Inputs inputs = run_steps(recipe, report, result.failure);
+    if (result.failure) return result;
+
     for (const fs::path& product : recipe.products) {
       std::optional<std::string> bytes = try_read_file(product);
       if (!bytes) {
@@ -203,7 +204,7 @@ class Engine {
   }
 
   // Finding a step's inputs takes milliseconds, so it is a task of its own, for which the link does not wait.
-  Inputs run_steps(const Recipe& recipe, std::string& report) {
+  Inputs run_steps(const Recipe& recipe, std::string& report, std::exception_ptr& failure) {
     const size_t count = recipe.steps.size();
     std::vector<std::vector<size_t>> after(2 * count);
     for (size_t index = 0; index < count; ++index) {
@@ -213,14 +214,17 @@ class Engine {
     if (recipe.inspection) after.emplace_back();
     std::vector<CompilerRun> runs(count);
     std::vector<Inputs> found(count + 1, Inputs(recipe.directory));
+    std::atomic<bool> has_failed = false;
     run_in_parallel(after, jobs_, stop_, [&](size_t task) {
       if (task == 2 * count) {
         report = inspect(recipe, *recipe.inspection, found.back());
         return;
       }
       const size_t index = task % count;
+      if (has_failed) return;
       if (task < count) {
-        runs[index] = run_step(recipe, index);
+        const std::exception_ptr fault = try_step(recipe, index, runs[index]);
+        if (fault && !has_failed.exchange(true)) failure = fault;
         return;
       }
       found[index].add_command(recipe.steps[index].arguments);
@@ -244,6 +248,20 @@ class Engine {
     if (compiles) command.arguments += constants_.flags();
     explain(fmt::format("{}: {}", step.label, shell_line(command.arguments)));
     return command;
+  }
+
+  // Gives the fault of a recipe that may fail.
+  std::exception_ptr try_step(const Recipe& recipe, size_t index, CompilerRun& run) {
+    try {
+      run = run_step(recipe, index);
+      return nullptr;
+    } catch (const StepFailed&) {
+      if (!recipe.may_fail) throw;
+      return std::current_exception();
+    } catch (const ArgumentError&) {  // It lacks a constant.
+      if (!recipe.may_fail) throw;
+      return std::current_exception();
+    }
   }
 
   CompilerRun run_step(const Recipe& recipe, size_t index) {

@@ -23,7 +23,7 @@ class StepFailed : public detail::CommandFailed {
 void warn_user(const BuildOptions& options, const std::string& message);
 
 // Takes what it can from the cache, without a thread or a process, and does the rest in parallel. The first
-// failure stops everything.
+// failure stops everything, unless its recipe may fail.
 std::vector<Products> perform(const std::vector<Recipe>& recipes, const BuildOptions& options);
 
 }  // namespace tilestitch::compile

@@ -16,6 +16,7 @@ Recipe recipe_for(const Job& job) {
       .label = job.label, .directory = job.directory, .folder = PrivateFolder::choose(temporary_root())};
   recipe.inspection = job.inspection;
   recipe.summarize = job.summarize;
+  recipe.may_fail = job.may_fail;
   recipe.subject = normal_path(job.directory / job.compiles.at(0).source);
   const auto add_step = [&](ToolKind kind, const Words& arguments, std::vector<size_t> after) {
     fs::path output = recipe.folder / fmt::format("{}.o", recipe.steps.size());
@@ -41,11 +42,14 @@ Recipe recipe_for(const Job& job) {
   return recipe;
 }
 
-Built write_out(const std::vector<Job>& jobs, const std::vector<Products>& results, const fs::path& parent) {
-  Built built{.folder = std::make_shared<PrivateFolder>(PrivateFolder::choose(parent))};
+Built write_out(const std::vector<Job>& jobs, const std::vector<Products>& results,
+                std::shared_ptr<const PrivateFolder> folder) {
+  Built built{.folder = std::move(folder)};
   for (size_t index = 0; index < jobs.size(); ++index) {
     const Job& job = jobs[index];
     JobFiles& files = built.jobs.emplace_back();
+    files.failure = results[index].failure;
+    if (files.failure) continue;
     std::span<const std::string> contents = results[index].contents;
     if (job.inspection) {
       files.report = contents.back();
@@ -65,16 +69,22 @@ Built write_out(const std::vector<Job>& jobs, const std::vector<Products>& resul
 
 }  // namespace
 
+void with_folder_for_binaries(const std::function<void(std::shared_ptr<const PrivateFolder>)>& fill) {
+  try {
+    fill(std::make_shared<PrivateFolder>(PrivateFolder::choose(Cache().make_folder_for_binaries())));
+  } catch (const Error&) {
+    fill(std::make_shared<PrivateFolder>());
+  }
+}
+
 Built build(const std::vector<Job>& jobs, const BuildOptions& options) {
   std::vector<Recipe> recipes;
   recipes.reserve(jobs.size());
   for (const Job& job : jobs) recipes.push_back(recipe_for(job));
   const std::vector<Products> results = perform(recipes, options);
-  try {
-    return write_out(jobs, results, Cache().make_folder_for_binaries());
-  } catch (const Error&) {
-    return write_out(jobs, results, temporary_root());
-  }
+  Built built;
+  with_folder_for_binaries([&](auto folder) { built = write_out(jobs, results, std::move(folder)); });
+  return built;
 }
 
 }  // namespace tilestitch::compile

@@ -32,13 +32,15 @@ struct Job {
   // Other files that a link names, such as an earlier job's, count by their path and content.
   std::vector<Words> links;
   std::optional<Inspection> inspection;
-  Summarize summarize;  // May be empty.
+  Summarize summarize;    // May be empty.
+  bool may_fail = false;  // As in Recipe.
 };
 
 struct JobFiles {
   std::vector<fs::path> objects;  // One for each compile.
   fs::path result;                // Of the last link, else of the last compile.
   std::string report;             // Of the inspection.
+  std::exception_ptr failure;     // Then there are no files.
 };
 
 // The files are this object's own copies, at paths that are never used again. They stay while `folder` does.
@@ -47,6 +49,9 @@ struct Built {
   std::set<std::string> constants;  // Those that the sources declare.
   std::shared_ptr<const PrivateFolder> folder;
 };
+
+// Calls `fill` with a new folder from which code may run: in the cache, or failing that a temporary one.
+void with_folder_for_binaries(const std::function<void(std::shared_ptr<const PrivateFolder>)>& fill);
 
 // Throws ArgumentError or CompileError. A constant that no source declares is not an error here.
 Built build(const std::vector<Job>& jobs, const BuildOptions& options);

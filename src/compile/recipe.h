@@ -1,6 +1,7 @@
 // What the engine is asked to build, and what it gives back.
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <map>
 #include <optional>
@@ -77,13 +78,15 @@ struct Recipe {
   fs::path copy;
   fs::path original;
   bool failure_shows_command = false;
-  Summarize summarize;  // May be empty.
+  Summarize summarize;    // May be empty.
+  bool may_fail = false;  // A fault of its sources is then its product, and stops no other recipe.
 };
 
 struct Products {
   std::vector<std::string> contents;  // Of each of the recipe's products, and any report.
   std::set<std::string> constants;    // Those that the sources declare.
   bool cached = false;                // No command was run.
+  std::exception_ptr failure;         // An Error, from a recipe that may fail.
 };
 
 }  // namespace tilestitch::compile

@@ -1,6 +1,5 @@
 #include "cpu/device.h"
 
-#include <cstring>
 #include <deque>
 
 #include <fmt/format.h>
@@ -16,6 +15,7 @@
 #include "cpu/watch/flags.h"
 #include "device/abi_check.h"
 #include "device/host_memory.h"
+#include "device/load_kernels.h"
 #include "schedule/clock.h"
 #include "tiles/check/nan_log.h"
 #include "tiles/cores/hazards.h"
@@ -37,17 +37,24 @@ class CpuDevice final : public device::Backend {
         runner_(runtime_, thread_count(options), options.serial, options.timeout),
         estimator_(chip, runner_.threads()) {
     runtime_.attach(runner_.pool(), memory_);
+    name = {chip, /*is_cpu=*/true};
+    if (options.check || options.debug) special_build = options.check ? "check" : "debug";
   }
 
-  std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
-                                              const LoadOptions& options) override;
+  compile::FolderBinaries build(const compile::Source& source, const BuildOptions& options) override {
+    return cpu::build(source, chip_, options, options_.check && can_watch(options), options_.debug);
+  }
+
+  std::unique_ptr<device::LoadedProgram> load(compile::FolderBinaries binaries, bool replay) override;
 
   std::shared_ptr<void> allocate(size_t bytes) override { return tensor_pages_.allocate(bytes); }
+  void download(const run::Layout& from, const run::Layout& to) override { run::copy_elements(from, to); }
+  void upload(const run::Layout& from, const run::Layout& to) override { run::copy_elements(from, to); }
 
-  void download(const void* address, void* data, size_t bytes) override { std::memcpy(data, address, bytes); }
-
-  void upload(void* address, const void* data, size_t bytes) override {
-    if (bytes > 0) std::memcpy(address, data, bytes);
+  std::unique_ptr<device::StreamHold> hold_stream(void* stream) override {
+    if (stream == nullptr) return nullptr;
+    throw ArgumentError(
+        "a CPU device has no CANN streams, and its runs keep their order without one; leave out the stream");
   }
 
   void interrupt() noexcept override {
@@ -55,12 +62,13 @@ class CpuDevice final : public device::Backend {
     runner_.ring_alarms();
   }
 
-  run::RunResult run(run::Program& program, const Library& library, UserCode& code, tiles::Hazards& hazards,
+  run::RunResult run(run::Program& program, const Library* library, UserCode& code, tiles::Hazards& hazards,
                      bool is_watched, const device::RunRequest& request) {
     GuardedThread& thread = GuardedThread::current();
     const GuardedRun guarded{&code, &runtime_.scheduler, request.interrupted};
     ProgramGuard guard(thread, guarded, library);
-    run::Options options{.deterministic = options_.deterministic, .invoker = &guard};
+    run::Options options{
+        .deterministic = options_.deterministic, .invoker = &guard, .outlines = request.outlines};
     KernelRunner::Records records = {.hazards = &hazards, .trace = request.trace};
 
     tiles::NanLog nans;
@@ -71,13 +79,14 @@ class CpuDevice final : public device::Backend {
       options.observers.push_back(options.inspector);
       if (request.inspection.stops_at_nan) records.nans = &nans;
     }
-    const bool estimates = options_.estimate;
+    const bool estimates = options_.estimate && !request.outlines;
     std::optional<run::TraceWriter> writer;
     if (request.trace != nullptr || estimates)
       options.observers.push_back(
           &writer.emplace(request.trace != nullptr ? *request.trace : estimator_.trace()));
     if (estimates) records.tallies = estimator_.begin_run(/*in_detail=*/request.trace != nullptr);
-    const auto checked = options_.check ? std::make_unique<CheckedRun>(chip_, is_watched) : nullptr;
+    const auto checked =
+        options_.check && !request.outlines ? std::make_unique<CheckedRun>(chip_, is_watched) : nullptr;
     if (checked) options.observers.push_back(checked.get());
 
     runtime_.scheduler.take_failure();  // An interrupt may have come just as the last run ended.
@@ -108,38 +117,22 @@ class CpuDevice final : public device::Backend {
 
 class CpuProgram final : public device::LoadedProgram {
  public:
-  CpuProgram(CpuDevice& device, const std::filesystem::path& folder, compile::FolderBinaries binaries,
-             bool replay, bool is_watched)
+  CpuProgram(CpuDevice& device, compile::FolderBinaries binaries, bool replay)
       : device_(device),
-        is_watched_(is_watched),
         binaries_(std::move(binaries)),
-        library_(binaries_.program, "program.cpp", "tilestitch_program", "TILESTITCH_PROGRAM"),
-        lines_(absolute(folder), kernel_libraries_),
-        hazards_(absolute(folder), [this](const void* code) { return lines_.find(code); }) {
-    const auto* version = static_cast<const uint32_t*>(library_.find("tilestitch_program_abi"));
-    device::check_abi(version == nullptr ? device::kFirstAbiVersion : *version, "program.cpp");
-    user_code_.add(library_.code());
-    program_.entry = reinterpret_cast<detail::ProgramEntry>(library_.entry());
+        lines_(binaries_.folder, kernel_libraries_),
+        hazards_(binaries_.folder, [this](const void* code) { return lines_.find(code); }) {
+    if (!binaries_.program.empty()) load_entry();
     program_.replay = replay;
-    program_.origins.find_stacks_in(
-        library_.code().begin, library_.code().end,
-        [this](const std::vector<uintptr_t>& returns) { return lines_.find_calls(library_, returns); });
-    argument_names = binaries_.argument_names;
-    for (const compile::KernelBinaries& files : binaries_.kernels) {
-      schedule::Kernel& kernel = program_.kernels.emplace_back();
-      kernel.name = files.name;
-      kernel.moves_tiles = files.moves_tiles;
-      if (!files.cube.empty()) kernel.cube = load_entry(files.cube, kernel);
-      if (!files.vector.empty()) kernel.vector[0] = load_entry(files.vector, kernel);
-      if (files.kind == CoreKind::Mixed) kernel.vector[1] = kernel.vector[0];
-    }
+    device::load_kernels(binaries_.kernels, program_.kernels, program_.absent_kernels,
+                         [this](const compile::KernelBinaries& files) { return load_kernel(files); });
   }
 
   run::RunResult run(const device::RunRequest& request) override {
     run::RunResult result;
     try {
       const tiles::Hazards::Run hazards(hazards_, request.keeps_going, *request.hazards);
-      result = device_.run(program_, library_, user_code_, hazards_, is_watched_, request);
+      result = device_.run(program_, library_.get(), user_code_, hazards_, binaries_.is_watched, request);
     } catch (const Error&) {
       name_origins(request);
       throw;
@@ -158,7 +151,27 @@ class CpuProgram final : public device::LoadedProgram {
       hazard.origin = program_.origins.describe(hazard.scope, hazard.stack);
   }
 
-  uint64_t load_entry(const std::filesystem::path& file, schedule::Kernel& kernel) {
+  void load_entry() {
+    library_ = std::make_unique<Library>(binaries_.program, "program.cpp", "tilestitch_program",
+                                         "TILESTITCH_PROGRAM");
+    const auto* version = static_cast<const uint32_t*>(library_->find("tilestitch_program_abi"));
+    device::check_abi(version == nullptr ? device::kFirstAbiVersion : *version, "program.cpp");
+    user_code_.add(library_->code());
+    program_.entry = reinterpret_cast<detail::ProgramEntry>(library_->entry());
+    program_.origins.find_stacks_in(
+        library_->code().begin, library_->code().end,
+        [this](const std::vector<uintptr_t>& returns) { return lines_.find_calls(*library_, returns); });
+  }
+
+  schedule::Kernel load_kernel(const compile::KernelBinaries& files) {
+    schedule::Kernel kernel{.name = files.name, .moves_tiles = files.moves_tiles};
+    if (!files.cube.empty()) kernel.cube = load_code(files.cube, kernel);
+    if (!files.vector.empty()) kernel.vector[0] = load_code(files.vector, kernel);
+    if (files.kind == CoreKind::Mixed) kernel.vector[1] = kernel.vector[0];
+    return kernel;
+  }
+
+  uint64_t load_code(const std::filesystem::path& file, schedule::Kernel& kernel) {
     const std::string label = fmt::format("kernel '{}'", kernel.name);
     const Library& library =
         kernel_libraries_.emplace_back(file, label, "tilestitch_kernel", "TILESTITCH_KERNEL");
@@ -172,9 +185,8 @@ class CpuProgram final : public device::LoadedProgram {
   }
 
   CpuDevice& device_;
-  const bool is_watched_;
   const compile::FolderBinaries binaries_;
-  const Library library_;
+  std::unique_ptr<Library> library_;  // Null for a kernel alone.
   std::deque<Library> kernel_libraries_;
   UserCode user_code_;
   FolderLines lines_;
@@ -182,11 +194,8 @@ class CpuProgram final : public device::LoadedProgram {
   run::Program program_;
 };
 
-std::unique_ptr<device::LoadedProgram> CpuDevice::load(const std::filesystem::path& folder,
-                                                       const LoadOptions& options) {
-  const bool is_watched = options_.check && can_watch(options);
-  return std::make_unique<CpuProgram>(
-      *this, folder, build(folder, chip_, options, is_watched, options_.debug), options.replay, is_watched);
+std::unique_ptr<device::LoadedProgram> CpuDevice::load(compile::FolderBinaries binaries, bool replay) {
+  return std::make_unique<CpuProgram>(*this, std::move(binaries), replay);
 }
 
 }  // namespace

@@ -2,13 +2,14 @@
 // and reads them all in each run. So they are laid end to end on huge pages, which spares it the TLB misses.
 #pragma once
 
+#include <mutex>
 #include <utility>
 
 #include "device/host_memory.h"
 
 namespace tilestitch::cpu {
 
-// One thread at a time may allocate. A tensor owns its pages, and any thread may free it at any time.
+// Any thread may allocate. A tensor owns its pages, and any thread may free it at any time.
 class TensorPages {
  public:
   TensorPages() = default;
@@ -21,7 +22,9 @@ class TensorPages {
     const auto page = static_cast<size_t>(getpagesize());
     const bool is_middling = bytes >= kLeastBytes && bytes < Memory::kMappedBytes / 4;
     const size_t size = (bytes + page - 1) / page * page;
-    if (!is_middling || !make_room(size)) return Memory::allocate_tensor(bytes);
+    if (!is_middling) return Memory::allocate_tensor(bytes);
+    const std::lock_guard lock(mutex_);
+    if (!make_room(size)) return Memory::allocate_tensor(bytes);
     rest_bytes_ -= size;
     char* const address = std::exchange(rest_, rest_ + size);
     return {address, [size](void* pages) { Memory::release_pages(pages, size); }};
@@ -45,6 +48,7 @@ class TensorPages {
     if (rest_bytes_ > 0) Memory::release_pages(rest_, rest_bytes_);
   }
 
+  std::mutex mutex_;
   char* rest_ = nullptr;  // What no tensor has taken of the latest mapping.
   size_t rest_bytes_ = 0;
 };

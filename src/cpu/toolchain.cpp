@@ -73,20 +73,21 @@ compile::Toolchain toolchain_for(ChipId chip) {
   return toolchain_with(compile::host_compiler(), chip);
 }
 
-void write_compile_commands(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options) {
-  compile::write_compile_commands(folder, toolchain_with(compiler_for_editors(), chip), options);
+void write_compile_commands(const compile::Source& source, ChipId chip, const BuildOptions& options) {
+  compile::write_compile_commands(source, toolchain_with(compiler_for_editors(), chip), options);
 }
 
-compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, const BuildOptions& options,
+compile::FolderBinaries build(const compile::Source& source, ChipId chip, const BuildOptions& options,
                               bool watched, bool debug) {
-  compile::list_kernels(folder);  // The likelier mistake is reported before an absent compiler.
   compile::Toolchain toolchain = toolchain_for(chip);
   if (watched) add_watching(toolchain);
   if (debug) {
     for (auto* const commands : {&toolchain.program, &toolchain.cube, &toolchain.vector})
       commands->compile += {"-O0", "-g", "-DTILESTITCH_DEBUG"};
   }
-  return compile::build_folder(folder, toolchain, options);
+  compile::FolderBinaries binaries = compile::build_folder(source, toolchain, options);
+  binaries.is_watched = watched;
+  return binaries;
 }
 
 }  // namespace tilestitch::cpu

@@ -3,7 +3,7 @@
 
 #include <tilestitch/array.h>
 
-#include "device/layout.h"
+#include "run/layout.h"
 
 namespace tilestitch {
 
@@ -20,15 +20,26 @@ struct detail::ArrayAccess {
   }
 
   static const Region& region(const Array& array) { return array.region_; }
-  static bool writable(const Array& array) { return array.writable_; }
   static Backend* device(const Array& array) { return array.device_.get(); }
 
-  static device::Layout layout(const Array& array) {
-    return device::Layout(array.region_, array.strides_count_bytes_, array.swapped_);
+  static run::Layout layout(const Array& array) {
+    return run::Layout(array.region_, array.strides_count_bytes_, array.swapped_);
   }
   static bool strides_count_bytes(const Array& array) { return array.strides_count_bytes_; }
   // Whether region() alone says where its values are.
   static bool is_region(const Array& array) { return !array.strides_count_bytes_ && !array.swapped_; }
+
+  static bool share_memory(const Array& a, const Array& b) {
+    return a.npu() == b.npu() && overlap(layout(a), layout(b));
+  }
+  static Array on(std::shared_ptr<Backend> device, Array array) {
+    array.device_ = std::move(device);
+    return array;
+  }
+
+  // These wait for nothing. The first gives a row-major copy in the host's memory, where `from` is too.
+  static Array read(const Array& array);
+  static void write(const run::Layout& from, const Array& to);
 
   // Takes over memory from HostMemory.
   static Array adopt(const Region& region, Element element);

@@ -10,12 +10,19 @@
 #include <tilestitch/tilestitch.h>
 
 #include "base/fork.h"
+#include "base/worker.h"
 #include "device/chips.h"
 #include "device/estimate.h"
 #include "device/hazard.h"
+#include "device/turn.h"
 #include "run/inspector.h"
 #include "run/run.h"
 #include "run/trace.h"
+
+namespace tilestitch::compile {
+struct FolderBinaries;
+struct Source;
+}  // namespace tilestitch::compile
 
 namespace tilestitch::device {
 
@@ -26,6 +33,7 @@ struct RunRequest {
   std::vector<Hazard>* hazards = nullptr;  // Gets the run's, even when it fails.
   bool keeps_going = false;                // Past the errors that a check finds.
   run::Inspection inspection;
+  bool outlines = false;                        // As in run::Options.
   std::vector<run::TaskDump>* dumps = nullptr;  // Gets those of the inspection, even when the run fails.
   Estimate* estimate = nullptr;                 // A device that estimates fills it, unless the run fails.
 
@@ -43,25 +51,18 @@ class LoadedProgram {
   // Called with the device's turn held. In-outs are updated where they are, and outputs come back in memory
   // from HostMemory.
   virtual run::RunResult run(const RunRequest& request) = 0;
+};
 
-  // Sorted: all that the program can ask for, if its binary says.
-  std::optional<std::vector<std::string>> argument_names;
+// The caller's stream, which is held up from where the run was started on it until this is destroyed.
+class StreamHold {
+ public:
+  virtual ~StreamHold() = default;
+
+  // For what was on the stream before. Throws RunError.
+  virtual void await_earlier_work(const Interrupter* interrupter) const = 0;
 };
 
 using detail::Backend;
-
-using Turn = std::unique_lock<std::timed_mutex>;
-
-// The holder may be a run that never ends, so the wait can be interrupted. Throws RunError then.
-template <class Predicate>
-Turn wait_for_turn(std::timed_mutex& mutex, const Predicate& is_interrupted) {
-  Turn turn(mutex, std::try_to_lock);
-  // The system clock, because ThreadSanitizer does not know the call that waits on the steady one.
-  while (!turn && !turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20))) {
-    if (is_interrupted()) throw RunError("the wait for the device was interrupted", ErrorCode::Interrupted);
-  }
-  return turn;
-}
 
 // One name of each chip, for a message: list_chips(&Chip::name, " or ").
 inline std::string list_chips(const char* Chip::*name, const char* separator) {
@@ -89,14 +90,17 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Called without the turn, so that others may run while this compiles.
-  virtual std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
-                                                      const LoadOptions& options) = 0;
-
-  // Called with the turn held. The pointer is the device's address, and may be dropped on any thread.
+  // Any thread may call these at any time, so others may run while they compile or copy.
+  virtual compile::FolderBinaries build(const compile::Source& source, const BuildOptions& options) = 0;
+  virtual std::unique_ptr<device::LoadedProgram> load(compile::FolderBinaries binaries, bool replay) = 0;
+  // The pointer is the device's address, and may be dropped on any thread.
   virtual std::shared_ptr<void> allocate(size_t bytes) = 0;
-  virtual void upload(void* address, const void* data, size_t bytes) = 0;
-  virtual void download(const void* address, void* data, size_t bytes) = 0;
+  // The layouts have one shape. What lies between the elements of `to` is not written.
+  virtual void upload(const run::Layout& from, const run::Layout& to) = 0;
+  virtual void download(const run::Layout& from, const run::Layout& to) = 0;
+
+  // Null if there is nothing to hold. Throws ArgumentError or RunError.
+  virtual std::unique_ptr<device::StreamHold> hold_stream(void* stream) = 0;
 
   // RunRequest::interrupted has just been set. Called from any thread or a signal handler.
   virtual void interrupt() noexcept {
@@ -111,12 +115,24 @@ class Backend {
   }
   bool is_inherited() const { return generation_ != fork_generation(); }
 
-  device::Turn take_turn(const Interrupter* interrupter = nullptr) {
+  device::TurnQueue& turns() {
     check_process();
-    return device::wait_for_turn(turn_, [=] { return interrupter != nullptr && interrupter->interrupted(); });
+    return turns_;
   }
 
+  // Under it, runs get the same order in the queue, in the callers' streams and for the worker.
+  std::unique_lock<std::mutex> lock_starting() {
+    check_process();
+    return std::unique_lock(starting_);
+  }
+
+  // Performs the runs that are started.
+  Worker worker;
+
   // Set as the device is opened.
+  device::DeviceName name{};
+  bool is_emulated = false;
+  std::string special_build;  // An option for which binaries are compiled differently, if there is one.
   bool checks = false;
   bool keeps_going = false;
   bool stops_at_nan = false;
@@ -124,7 +140,8 @@ class Backend {
   std::unique_ptr<Backend> rehearsal;
 
  private:
-  std::timed_mutex turn_;
+  device::TurnQueue turns_;
+  std::mutex starting_;
   const unsigned generation_ = fork_generation();
 };
 

@@ -5,6 +5,7 @@
 #include <tilestitch/error.h>
 
 #include "base/suggest.h"
+#include "run/layout.h"
 #include "run/scalar.h"
 
 namespace tilestitch::run {
@@ -16,6 +17,30 @@ std::string quoted(std::string_view name) {
 
 [[noreturn]] void refuse(std::string_view name, Site site, const std::string& reason) {
   throw ArgumentError("argument " + quoted(name) + " (" + run::describe(site) + ") " + reason);
+}
+
+void check_element(const Binding& binding, Element element, Site site) {
+  // Few arrays can be of these types, so their bytes do as well.
+  const bool takes_bytes = element == Element::HiFloat8 || detail::is_packed(element);
+  if (binding.element == element || (takes_bytes && binding.element == Element::UInt8)) return;
+  refuse(binding.name, site,
+         std::string("must hold ") + detail::element_name(element) + ", but it holds " +
+             detail::element_name(binding.element) +
+             (takes_bytes ? "; convert it first, or pass its bytes as uint8" : "; convert it first"));
+}
+
+void check_writable(const Binding& binding, const char* use, Site site) {
+  if (binding.writable) return;
+  const std::string_view reason =
+      binding.write_refusal.empty() ? "it is read-only; pass a writable copy" : binding.write_refusal;
+  refuse(binding.name, site, std::string(use) + ", but " + std::string(reason));
+}
+
+std::string spell_shape(const Region& region) {
+  std::string extents;
+  for (int axis = 0; axis < region.rank; ++axis)
+    extents += (axis == 0 ? "" : ", ") + std::to_string(region.shape[axis]);
+  return "[" + extents + "]";
 }
 
 // Eight characters to a word, since a model has hundreds of long names.
@@ -48,9 +73,14 @@ void Arguments::find_overlaps() {
     size_t item;
   };
   std::vector<Extent> extents;
-  extents.reserve(items_.size());
+  size_t tensors = 0;
   for (size_t i = 0; i < items_.size(); ++i) {
     items_[i].group = i;
+    tensors += items_[i].binding->is_tensor ? 1 : 0;
+  }
+  if (tensors < 2) return;
+  extents.reserve(tensors);
+  for (size_t i = 0; i < items_.size(); ++i) {
     if (!items_[i].binding->is_tensor) continue;
     const detail::ByteRange range = detail::byte_range(items_[i].binding->region);
     if (range.begin < range.end) extents.push_back({range, i});
@@ -122,17 +152,8 @@ Buffer& Arguments::tensor(std::string_view name, Element element, Buffer::Kind k
     refuse(name, site,
            std::string("must be a tensor of ") + detail::element_name(element) + ", not a number");
   }
-  // Few arrays can be of these types, so their bytes do as well.
-  const bool takes_bytes = element == Element::HiFloat8 || detail::is_packed(element);
-  if (binding.element != element && !(takes_bytes && binding.element == Element::UInt8)) {
-    refuse(name, site,
-           std::string("must hold ") + detail::element_name(element) + ", but it holds " +
-               detail::element_name(binding.element) +
-               (takes_bytes ? "; convert it first, or pass its bytes as uint8" : "; convert it first"));
-  }
-  if (kind == Buffer::Kind::InOut && !binding.writable) {
-    refuse(name, site, "is updated in place, but it is read-only; pass a writable copy");
-  }
+  check_element(binding, element, site);
+  if (kind == Buffer::Kind::InOut) check_writable(binding, "is updated in place", site);
   is_new = item.buffer == nullptr;
   if (is_new) {
     binding.is_in_out = kind == Buffer::Kind::InOut;
@@ -159,15 +180,33 @@ uint64_t Arguments::scalar(std::string_view name, Element element, Site site) {
   return *word;
 }
 
+const Binding* Arguments::find_receiver(std::string_view name) const {
+  const size_t index = position(name);
+  if (index == items_.size() || items_[index].used) return nullptr;
+  const Binding* const binding = items_[index].binding;
+  return binding->name == name && binding->is_tensor && !binding->optional ? binding : nullptr;
+}
+
+bool Arguments::accept_receiver(const Declaration& output) {
+  Item& item = items_[position(output.name)];
+  const Region& given = item.binding->region;
+  check_element(*item.binding, output.element, output.site);
+  if (!std::equal(given.shape, given.shape + given.rank, output.shape.shape,
+                  output.shape.shape + output.shape.rank)) {
+    refuse(output.name, output.site,
+           "receives an output of shape " + spell_shape(output.shape) + ", but its shape is " +
+               spell_shape(given));
+  }
+  check_writable(*item.binding, "receives an output", output.site);
+  item.used = true;
+  return !item.overlaps && !item.binding->separated && is_row_major(given);
+}
+
 void Arguments::check_all_used() const {
   for (const Item& item : items_) {
     if (item.used || item.binding->optional) continue;
-    std::vector<std::string> used;
-    for (const Item& other : items_) {
-      if (other.used) used.emplace_back(other.binding->name);
-    }
     throw ArgumentError("the program takes no argument " + quoted(item.binding->name) + "; " +
-                            suggest(item.binding->name, used),
+                            suggest(item.binding->name, used_names()),
                         ErrorCode::UnusedArgument);
   }
 }
@@ -193,6 +232,21 @@ void Arguments::describe(GraphCache::Key& key) const {
     key.push_back(binding.region.address - items_[item.group].binding->region.address);
     describe_layout(binding.region, key);
   }
+}
+
+std::vector<std::string> Arguments::used_names() const {
+  std::vector<std::string> names;
+  for (const Item& item : items_) {
+    if (item.used) names.emplace_back(item.binding->name);
+  }
+  return names;
+}
+
+void refuse_shared_output(std::string_view output, std::string_view other) {
+  const std::string fault = output == other ? "its elements overlap each other, as those of a broadcast do"
+                                            : "it overlaps " + quoted(other) + ", which is written too";
+  throw ArgumentError("argument " + quoted(output) + " receives an output, but " + fault +
+                      "; pass memory of its own");
 }
 
 void describe_layout(const Region& region, GraphCache::Key& key) {

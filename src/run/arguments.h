@@ -14,7 +14,7 @@ struct Binding {
   detail::Number number;
   bool is_tensor = false;
   bool writable = false;
-  bool optional = false;  // The program need not ask for it.
+  bool optional = false;  // The program need not ask for it. It receives no output.
   Element element = Element::Float32;
   Region region{};
   std::string_view refusal;  // If set, the error for asking for it.
@@ -23,6 +23,8 @@ struct Binding {
   // while neither is written.
   bool separated = false;
   mutable bool is_in_out = false;  // Set by a run in this process, since one that fails has no result.
+  bool is_only_output = false;     // The program's binary says that no argument has this name.
+  std::string_view write_refusal;  // If set, why it is not writable.
 };
 
 // Thrown by a run that wants a separated tensor as an in-out. It has changed nothing of the caller's.
@@ -43,9 +45,17 @@ class Arguments {
   Buffer& tensor(std::string_view name, Element element, Buffer::Kind kind, Site site, bool& is_new);
   uint64_t scalar(std::string_view name, Element element, Site site);
   void check_all_used() const;
+  std::vector<std::string> used_names() const;
+
+  // A tensor that was given under an output's name, and that the program has not asked for. Null if there is
+  // none.
+  const Binding* find_receiver(std::string_view name) const;
+  // Throws ArgumentError unless it can hold the output. Gives whether tasks can write the output there.
+  bool accept_receiver(const Declaration& output);
 
   // The index of the binding that a declared tensor came from.
   size_t index_of(std::string_view name) const;
+  size_t size() const { return bindings_.size(); }
   const Binding& binding(size_t index) const { return bindings_[index]; }
 
   // The values of the numbers.
@@ -72,6 +82,9 @@ class Arguments {
   Submitter& submitter_;
   std::vector<Item> items_;  // Sorted by name.
 };
+
+// Throws ArgumentError: what is to receive an output overlaps another result, or itself.
+[[noreturn]] void refuse_shared_output(std::string_view output, std::string_view other);
 
 void describe_layout(const Region& region, GraphCache::Key& key);
 

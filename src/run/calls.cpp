@@ -4,6 +4,8 @@
 
 #include <tilestitch/error.h>
 
+#include "base/kernel_name.h"
+#include "base/suggest.h"
 #include "run/capture/graph_capture.h"
 #include "run/inspector.h"
 #include "run/program_run.h"
@@ -77,21 +79,52 @@ void check_operands(const detail::Submission& submission) {
   }
 }
 
+// For a name that is not the whole name of a kernel with a binary.
+const Kernel& search_kernel(const Program& program, std::string_view name, Site site) {
+  std::vector<std::string> names;
+  names.reserve(program.kernels.size() + program.absent_kernels.size());
+  for (const Kernel& kernel : program.kernels) names.push_back(kernel.name);
+  for (const AbsentKernel& kernel : program.absent_kernels) names.push_back(kernel.name);
+  const std::vector<size_t> meant = kernels_meant_by(name, names);
+  const std::string subject = "kernel '" + std::string(name) + "'";
+  if (meant.empty()) {
+    throw RunError(describe(site) + ": unknown " + subject +
+                   ": no such file is in vector/, cube/ or mixed/; " + suggest(name, names));
+  }
+  if (meant.size() > 1) {
+    throw RunError(describe(site) + ": " + subject + " could be '" + names[meant[0]] + "' or '" +
+                   names[meant[1]] + "'; give the whole name");
+  }
+  if (meant[0] < program.kernels.size()) return program.kernels[meant[0]];
+  throw CompileError(describe(site) + ": " + subject + " cannot be called: " +
+                     program.absent_kernels[meant[0] - program.kernels.size()].reason);
+}
+
+[[gnu::cold]] std::string describe_blocks(int64_t blocks) {
+  return "cannot run as " + std::to_string(blocks) + " blocks; give 0 to " + std::to_string(kMaxBlocks);
+}
+
+[[gnu::cold]] std::string describe_count(const Kernel& kernel, size_t count) {
+  return "takes " + std::to_string(kernel.signature.count) + " arguments, but it was given " +
+         std::to_string(count);
+}
+
 }  // namespace
+
+const Kernel* ProgramRun::kernel(std::string_view name, Site site) {
+  return serve(site, [&] {
+    const std::vector<Kernel>& kernels = program_.kernels;
+    const auto is_before = [](const Kernel& kernel, std::string_view wanted) { return kernel.name < wanted; };
+    const auto found = std::lower_bound(kernels.begin(), kernels.end(), name, is_before);
+    return found != kernels.end() && found->name == name ? &*found : &search_kernel(program_, name, site);
+  });
+}
 
 inline void ProgramRun::submit_call(const Kernel& kernel, int64_t blocks, const CallArgument* arguments,
                                     uint32_t count, Site site) {
   const detail::Signature& signature = kernel.signature;
-  if (count != signature.count) {
-    refuse_call(
-        kernel, site,
-        "takes " + std::to_string(signature.count) + " arguments, but it was given " + std::to_string(count));
-  }
-  if (blocks < 0 || blocks > kMaxBlocks) {
-    refuse_call(
-        kernel, site,
-        "cannot run as " + std::to_string(blocks) + " blocks; give 0 to " + std::to_string(kMaxBlocks));
-  }
+  if (count != signature.count) refuse_call(kernel, site, describe_count(kernel, count));
+  if (blocks < 0 || blocks > kMaxBlocks) refuse_call(kernel, site, describe_blocks(blocks));
 
   uint64_t words[detail::kMaxParameters * (2 + 2 * kMaxRank)];
   detail::Operand* const operands = runtime_.operands;
@@ -123,7 +156,7 @@ inline void ProgramRun::submit_call(const Kernel& kernel, int64_t blocks, const 
       words[word_count++] = static_cast<uint64_t>(region.stride[axis]);
     }
   }
-  if (blocks == 0) return;
+  if (blocks == 0 || outlines_) return;
 
   detail::Submission submission;
   submission.kernel = &kernel;
@@ -148,8 +181,36 @@ void ProgramRun::call_kernel(const Kernel* kernel, int64_t blocks, const CallArg
   });
 }
 
+// The kernel's signature stands for the program.
+void ProgramRun::call_alone() {
+  const Site site{"device.kernel", 0};
+  const Kernel& kernel = program_.kernels.at(0);
+  const uint32_t count = kernel.signature.count;
+  if (const size_t given = arguments_.size() - 1; given != count)
+    throw ArgumentError("kernel '" + kernel.name + "' " + describe_count(kernel, given));
+  const auto blocks = static_cast<int64_t>(scalar("blocks", Element::Int64, site));
+  if (blocks < 0 || blocks > kMaxBlocks)
+    throw ArgumentError("kernel '" + kernel.name + "' " + describe_blocks(blocks));
+
+  detail::TensorView views[detail::kMaxParameters];
+  CallArgument arguments[detail::kMaxParameters];
+  for (uint32_t i = 0; i < count; ++i) {
+    const Parameter parameter = kernel.signature.parameters[i];
+    const std::string name = std::to_string(i + 1);
+    if (parameter.role == Role::Scalar) {
+      scalar(name, parameter.element, site);
+      arguments[i].number = arguments_.binding(arguments_.index_of(name)).number;
+    } else {
+      views[i] = argument(name, parameter.element, parameter.role, site);
+      arguments[i] = {&views[i], parameter.element, {}};
+    }
+  }
+  submit_call(kernel, blocks, arguments, count, site);
+}
+
 detail::TaskId ProgramRun::submit(const detail::Submission& submission) {
   return serve(submission.site, [&] {
+    if (outlines_) end_outline();
     check_operands(submission);
     for (uint32_t i = 0; i < submission.after_count; ++i) {
       if (submission.after[i] >= runtime_.queue.size()) {
@@ -162,6 +223,7 @@ detail::TaskId ProgramRun::submit(const detail::Submission& submission) {
 
 void ProgramRun::wait(const detail::Submission& submission) {
   return serve(submission.site, [&] {
+    if (outlines_) end_outline();
     check_operands(submission);
     submitter_.wait(submission);
   });
@@ -195,7 +257,7 @@ void ProgramRun::describe_call(const detail::Body& body) {
 
 bool ProgramRun::can_capture(const detail::Body& body) const {
   if (submitter_.capture != nullptr) return false;  // The call simply becomes part of that one.
-  if (inspector_ != nullptr) return false;
+  if (inspector_ != nullptr || outlines_) return false;
   return std::none_of(body.arguments, body.arguments + body.argument_count, [](const CallArgument& argument) {
     return argument.view != nullptr && !is_live(*argument.view);
   });
@@ -231,7 +293,7 @@ void ProgramRun::run_body(const detail::Body& body) {
   });
   if (played) return;
   call_user_code(body.run, body.closure);
-  if (capture) serve(last_site_, [&] { program_.calls.add(key, {capture->finish(), {}}); });
+  if (capture) serve(last_site_, [&] { program_.calls.add(key, {capture->finish()}); });
 }
 
 }  // namespace tilestitch::run

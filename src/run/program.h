@@ -35,6 +35,7 @@ class GraphCache {
   struct Entry {
     std::unique_ptr<CapturedGraph> graph;  // Null if the code cannot be recorded.
     std::vector<Declaration> declarations;
+    std::vector<Declaration> received;  // The outputs that were copied to a tensor of the caller's.
   };
 
   explicit GraphCache(uint64_t patience) : patience_(patience) {}
@@ -58,9 +59,17 @@ class GraphCache {
   uint64_t misses_ = 0;  // In a row. Clearing does not end it.
 };
 
+// One that has a source, but no binary.
+struct AbsentKernel {
+  std::string name;
+  std::string reason;
+};
+
 struct Program {
+  // Without one, the only kernel is called, as "blocks" blocks, on the arguments "1", "2" and so on.
   detail::ProgramEntry entry = nullptr;
-  std::vector<Kernel> kernels;                              // Sorted by name.
+  std::vector<Kernel> kernels;  // Sorted by name.
+  std::vector<AbsentKernel> absent_kernels;
   std::map<std::array<const Kernel*, 3>, Kernel> combined;  // By their parts.
   bool replay = false;
 

@@ -1,35 +1,14 @@
 #include "run/program_run.h"
 
+#include <utility>
+
 #include <tilestitch/error.h>
 
-#include "base/suggest.h"
 #include "run/capture/graph_capture.h"
 
 namespace tilestitch::run {
-namespace {
 
 using detail::TensorView;
-
-constexpr int64_t kMaxTensorBytes = int64_t{1} << 62;
-
-Region packed(Region shape, Site site) {
-  int64_t bytes = shape.element_bytes;
-  for (int axis = 0; axis < shape.rank; ++axis) {
-    const int64_t extent = shape.shape[axis];
-    if (extent < 0) {
-      throw RunError(describe(site) + ": axis " + std::to_string(axis) + " has the negative extent " +
-                     std::to_string(extent));
-    }
-    if (__builtin_mul_overflow(bytes, std::max<int64_t>(extent, 1), &bytes) || bytes > kMaxTensorBytes) {
-      throw RunError(describe(site) + ": out of memory: the tensor would have more than 2^62 bytes",
-                     ErrorCode::OutOfMemory);
-    }
-  }
-  detail::pack(shape);
-  return shape;
-}
-
-}  // namespace
 
 size_t output_bytes(const Region& region) {
   return static_cast<size_t>(std::max<int64_t>(1, detail::element_count(region) * region.element_bytes));
@@ -46,6 +25,7 @@ ProgramRun::ProgramRun(Runtime& runtime, Program& program, const std::vector<Bin
       program_(program),
       invoker_(options.invoker != nullptr ? *options.invoker : unguarded_),
       inspector_(options.inspector),
+      outlines_(options.outlines),
       submitter_(runtime, program.origins, options.observers, options.deterministic),
       arguments_(bindings, submitter_) {}
 
@@ -74,6 +54,10 @@ RunResult ProgramRun::run() {
   }
   program_.task_nanos = runtime_.cores->end_run();
 
+  if (outlines_) {
+    result_.outline.tensors = std::exchange(result_.tensors, {});
+    result_.outline.used_arguments = arguments_.used_names();
+  }
   if (const std::exception_ptr failure = runtime_.scheduler.take_failure()) {
     for (const RunResult::Tensor& tensor : result_.tensors) {
       if (tensor.binding != RunResult::kNew) continue;
@@ -81,6 +65,7 @@ RunResult ProgramRun::run() {
     }
     report(failure);
   }
+  deliver_outputs();
   return std::move(result_);
 }
 
@@ -134,6 +119,8 @@ void ProgramRun::refuse_depth() const {
 }
 
 void ProgramRun::submit_all() {
+  if (program_.entry == nullptr) return call_alone();
+  if (outlines_) return enter_program();
   compare_scalars();
   if (!program_.replay || inspector_ != nullptr) return enter_program();
   GraphCache::Key key;
@@ -144,7 +131,7 @@ void ProgramRun::submit_all() {
   if (!is_worth_recording(program_.runs, key)) return enter_program();
   GraphCapture capture(submitter_);
   enter_program();
-  program_.runs.add(key, {capture.finish(), std::move(declarations_)});
+  program_.runs.add(key, {capture.finish(), std::move(declarations_), received_});
 }
 
 void ProgramRun::compare_scalars() {
@@ -173,7 +160,7 @@ void ProgramRun::give_up_capture() {
 
 void ProgramRun::enter_program() {
   // Such runs come again and again, and cannot be replayed. Others need not pay for taking notes.
-  if ((program_.replay || has_new_scalars_) && !submitter_.observed()) {
+  if ((program_.replay || has_new_scalars_) && !submitter_.observed() && !outlines_) {
     if (!program_.edge_cache) program_.edge_cache.emplace();
     submitter_.use(*program_.edge_cache);
   }
@@ -183,7 +170,15 @@ void ProgramRun::enter_program() {
   };
   call_user_code(enter, this);
   submitter_.check_cancelled();
+  if (outlines_) return;
+  find_late_receivers();
   arguments_.check_all_used();
+  check_receivers_apart();
+}
+
+void ProgramRun::end_outline() {
+  result_.outline.is_whole = false;
+  throw Cancelled{};
 }
 
 void ProgramRun::replay(GraphCache::Entry& entry) {
@@ -196,126 +191,9 @@ void ProgramRun::replay(GraphCache::Entry& entry) {
                         : argument(declared.name, declared.element, role, declared.site));
     bases_.push_back(&views.back());
   }
+  received_ = entry.received;
   entry.graph->play(submitter_, bases_);
   result_.replayed = true;
-}
-
-void ProgramRun::declare(Buffer& buffer, Element element) {
-  buffer.runtime = this;
-  if (submitter_.capture != nullptr) {
-    declarations_.push_back({buffer.name, buffer.kind, element, buffer.whole, buffer.site});
-  }
-  submitter_.announce(buffer, /*has_values=*/true);
-}
-
-void ProgramRun::add_result(const Buffer& buffer, Element element, size_t binding) {
-  if (!result_names_.insert(buffer.name).second) {
-    throw RunError(describe(buffer.site) + ": two results are named '" + buffer.name + "'");
-  }
-  result_.tensors.push_back({buffer.name, element, buffer.whole, binding});
-}
-
-void ProgramRun::add_in_out(const Buffer& buffer, Element element) {
-  const size_t index = arguments_.index_of(buffer.name);
-  if (arguments_.binding(index).separated) {
-    const auto is_in_out = [](const RunResult::Tensor& tensor) { return tensor.binding != RunResult::kNew; };
-    if (submitter_.tasks() == 0 || std::none_of(result_.tensors.begin(), result_.tensors.end(), is_in_out)) {
-      runtime_.scheduler.fail(std::make_exception_ptr(Restart{index}));
-      throw Cancelled{};
-    }
-    throw RunError(describe(buffer.site) + ": '" + buffer.name +
-                   "' overlaps another argument or itself, and one of them had to be copied; declare such an "
-                   "in-out before the first kernel call");
-  }
-  add_result(buffer, element, index);
-}
-
-TensorView ProgramRun::argument(std::string_view name, Element element, detail::Role role, Site site) {
-  return serve(site, [&] {
-    if (submitter_.capture != nullptr) submitter_.capture->on_argument();
-    const Buffer::Kind kind = role == detail::Role::In ? Buffer::Kind::Input : Buffer::Kind::InOut;
-    bool is_new = false;
-    Buffer& buffer = arguments_.tensor(name, element, kind, site, is_new);
-    if (is_new) {
-      if (kind == Buffer::Kind::InOut) add_in_out(buffer, element);
-      declare(buffer, element);
-    }
-    return TensorView{&buffer, buffer.whole};
-  });
-}
-
-uint64_t ProgramRun::scalar(std::string_view name, Element element, Site site) {
-  return serve(site, [&] {
-    if (submitter_.capture != nullptr) submitter_.capture->on_argument();
-    return arguments_.scalar(name, element, site);
-  });
-}
-
-TensorView ProgramRun::output(std::string_view name, Element element, const Region& shape, Site site) {
-  return serve(site, [&] {
-    Region whole = packed(shape, site);
-    Buffer& buffer = submitter_.new_buffer(whole, site);
-    buffer.kind = Buffer::Kind::Output;
-    buffer.name = name;
-    add_result(buffer, element, RunResult::kNew);  // First, so that run() finds the memory whatever throws.
-    try {
-      whole.address = reinterpret_cast<int64_t>(submitter_.allocate_output(output_bytes(whole), site));
-    } catch (...) {
-      result_names_.erase(buffer.name);
-      result_.tensors.pop_back();
-      throw;
-    }
-    buffer.whole = result_.tensors.back().region = whole;
-    buffer.table = submitter_.open_table(&whole);
-    declare(buffer, element);
-    return TensorView{&buffer, whole};
-  });
-}
-
-TensorView ProgramRun::scratch(const Region& shape, bool zeroed, Site site) {
-  return serve(site, [&] {
-    Buffer& buffer = submitter_.allocate_scratch(packed(shape, site), zeroed, site);
-    buffer.runtime = this;
-    return TensorView{&buffer, buffer.whole};
-  });
-}
-
-TensorView ProgramRun::adopt(const Region& memory, Site site) {
-  return serve(site, [&] {
-    give_up_capture();  // It could not find the memory again.
-    Buffer& buffer = submitter_.new_buffer(memory, site);
-    buffer.kind = Buffer::Kind::InOut;
-    buffer.name = "external memory " + std::to_string(adopted_++);
-    buffer.table = submitter_.open_table(&memory);
-    declare(buffer, Element::UInt8);
-    return TensorView{&buffer, memory};
-  });
-}
-
-void ProgramRun::release(detail::Handle* handle) noexcept {
-  Buffer& buffer = *static_cast<Buffer*>(handle);
-  if (buffer.kind != Buffer::Kind::Scratch || submitter_.broken()) return;
-  const auto inside = DepthScope::runtime(invoker_.depth);
-  try {
-    submitter_.release(buffer);
-  } catch (const std::bad_alloc&) {
-    submitter_.break_down();
-  }
-}
-
-const Kernel* ProgramRun::kernel(std::string_view name, Site site) {
-  return serve(site, [&] {
-    const std::vector<Kernel>& kernels = program_.kernels;
-    const auto is_before = [](const Kernel& kernel, std::string_view wanted) { return kernel.name < wanted; };
-    const auto found = std::lower_bound(kernels.begin(), kernels.end(), name, is_before);
-    if (found != kernels.end() && found->name == name) return &*found;
-
-    std::vector<std::string> names;
-    names.reserve(kernels.size());
-    for (const Kernel& kernel : kernels) names.push_back(kernel.name);
-    throw RunError(describe(site) + ": unknown kernel '" + std::string(name) +
-                   "': no such file is in vector/, cube/ or mixed/; " + suggest(name, names));
-  });
 }
 
 const Kernel* ProgramRun::combine(const Kernel* cube, const Kernel* vector0, const Kernel* vector1) {
@@ -339,6 +217,7 @@ const Kernel* ProgramRun::combine(const Kernel* cube, const Kernel* vector0, con
 
 void ProgramRun::poll() {
   return serve(last_site_, [&] {
+    if (outlines_) end_outline();
     give_up_capture();
     runtime_.cores->poll();
     submitter_.check_cancelled();

@@ -67,6 +67,13 @@ class ProgramRun final : public detail::RuntimeApi {
   void declare(Buffer& buffer, Element element);
   void add_result(const Buffer& buffer, Element element, size_t binding);
   void add_in_out(const Buffer& buffer, Element element);
+  void* place_output(const Buffer& buffer, Element element);
+  void find_late_receivers();
+  void check_receivers_apart() const;
+  void deliver_outputs();
+  Buffer& outlined_scratch(Site site);
+  void call_alone();
+  [[noreturn]] void end_outline();
   void describe_call(const detail::Body& body);
   void fail(std::exception_ptr failure);
   std::string describe_own_failure() const;
@@ -78,11 +85,15 @@ class ProgramRun final : public detail::RuntimeApi {
   Invoker unguarded_{unwatched_depth_};
   Invoker& invoker_;
   Inspector* const inspector_;
+  const bool outlines_;
   Submitter submitter_;
   Arguments arguments_;
   RunResult result_;
-  std::set<std::string> result_names_;
+  std::set<std::string> result_names_;     // Only once there are two.
   std::vector<Declaration> declarations_;  // Kept only for replay.
+  std::vector<Declaration> received_;      // Outputs to be copied to the caller's tensors.
+  std::vector<Declaration> unsettled_;     // Outputs whose name the program may yet ask for as an argument.
+  Buffer* outlined_scratch_ = nullptr;
   size_t adopted_ = 0;
   Site last_site_{"program.cpp", 0};
   schedule::StackId stack_ = 0;  // During a kernel call.

@@ -32,6 +32,7 @@ struct Options {
   Observers observers;
   Invoker* invoker = nullptr;
   Inspector* inspector = nullptr;  // With one, no graph is recorded or played.
+  bool outlines = false;           // No task runs, and no tensor is touched: the result is only its outline.
 };
 
 struct RunResult {
@@ -41,11 +42,18 @@ struct RunResult {
     std::string name;
     Element element;
     Region region;
-    size_t binding;  // For an in-out, the argument that it is. For an output kNew, and the caller now owns
-                     // its memory, which has output_bytes(region) bytes and came from the device's Memory.
+    size_t binding;  // The argument that holds it. Otherwise kNew, and the caller now owns its memory,
+                     // which has output_bytes(region) bytes and came from the device's Memory.
+  };
+
+  struct Outline {
+    std::vector<Tensor> tensors;  // They have no memory.
+    std::vector<std::string> used_arguments;
+    bool is_whole = true;  // Otherwise the program was stopped where it wanted the value of a tensor.
   };
 
   std::vector<Tensor> tensors;  // In the order declared.
+  Outline outline;
   uint64_t tasks = 0;
   uint64_t edges = 0;
   uint64_t reused = 0;

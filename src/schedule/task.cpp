@@ -5,7 +5,7 @@
 namespace tilestitch::schedule {
 
 std::string describe(Site site) {
-  return std::string(site.file) + ":" + std::to_string(site.line);
+  return site.line == 0 ? site.file : std::string(site.file) + ":" + std::to_string(site.line);
 }
 
 std::string describe(const Task& task) {

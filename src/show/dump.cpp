@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 #include <tilestitch/error.h>
-#include <boost/crc.hpp>
 
+#include "base/zip.h"
 #include "show/json.h"
 
 namespace tilestitch::show {
@@ -85,36 +85,21 @@ std::string npy_bytes(const NamedTensor& tensor) {
   return bytes;
 }
 
-// A ZIP archive whose members are stored as they are.
 std::string npz_bytes(const run::TaskDump& dump, const std::filesystem::path& file) {
-  constexpr uint32_t kLocalHeader = 0x04034b50, kDirectoryEntry = 0x02014b50, kDirectoryEnd = 0x06054b50;
-  constexpr uint16_t kZipVersion = 20, kFirstDate = 0x21, kZero = 0;
   std::vector<NamedTensor> tensors = tensors_of(dump);
   const std::string version = little_endian(int32_t{kDumpVersion});
   tensors.push_back({"version", Element::Int32, {}, version});
 
-  std::string members, directory;
+  std::vector<ZipMember> members;
+  size_t bytes = 0;
   for (const NamedTensor& tensor : tensors) {
-    const std::string name = tensor.name + ".npy", content = npy_bytes(tensor);
-    if (members.size() + content.size() > INT32_MAX)
+    members.push_back({tensor.name + ".npy", npy_bytes(tensor)});
+    bytes += members.back().bytes.size();
+    if (bytes > INT32_MAX)
       throw Error(fmt::format("cannot write {}: a .npz dump holds up to 2 GiB; name a .safetensors file",
                               file.string()));
-    const auto size = static_cast<uint32_t>(content.size());
-    boost::crc_32_type crc;
-    crc.process_bytes(content.data(), size);
-    const std::string fields =
-        little_endian(kZipVersion, kZero, kZero, kZero, kFirstDate, uint32_t{crc.checksum()}, size, size,
-                      static_cast<uint16_t>(name.size()), kZero);
-    directory.append(little_endian(kDirectoryEntry, kZipVersion)).append(fields);
-    directory.append(little_endian(kZero, kZero, kZero, uint32_t{0}, static_cast<uint32_t>(members.size())))
-        .append(name);
-    members.append(little_endian(kLocalHeader)).append(fields).append(name).append(content);
   }
-  const auto count = static_cast<uint16_t>(tensors.size());
-  const std::string end =
-      little_endian(kDirectoryEnd, kZero, kZero, count, count, static_cast<uint32_t>(directory.size()),
-                    static_cast<uint32_t>(members.size()), kZero);
-  return members.append(directory).append(end);
+  return zip_bytes(members);
 }
 
 }  // namespace

@@ -225,7 +225,7 @@ def test_ctrl_c_stops_a_run():
 def test_a_kernel_with_an_undefined_symbol_is_refused_by_its_name(tmp_path):
     (tmp_path / "vector").mkdir()
     (tmp_path / "program.cpp").write_text(
-        "#include <tilestitch/program.h>\nTILESTITCH_PROGRAM(ts::Graph&) {}\n"
+        '#include <tilestitch/program.h>\nTILESTITCH_PROGRAM(ts::Graph& g) { g.kernel("k"); }\n'
     )
     (tmp_path / "vector/k.cpp").write_text(
         "#include <tilestitch/kernel.h>\nvoid elsewhere();\nTILESTITCH_KERNEL() { elsewhere(); }\n"

@@ -21,8 +21,10 @@ ASSUMPTIONS = [
     "PTO-ISA",
     "tile kernel",
     "flags",
+    "streams",
     "watchdog",
     "late kernel",
+    "cancel",
 ]
 
 FAULTS = """#define TILESTITCH_KEEP_HARDWARE_LANE
@@ -110,6 +112,7 @@ def test_one_wrong_assumption_hides_no_other(tmp_path):
         "PTO-ISA": "warn",
         "watchdog": "FAIL",
         "late kernel": "FAIL",
+        "cancel": "FAIL",
     }
     assert "--pin pto=DIR" in done.stdout
 

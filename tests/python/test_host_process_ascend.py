@@ -181,20 +181,22 @@ os._exit(sum(os.path.exists(f"/proc/self/fd/{stream}") for stream in range(3)))
 @pytest.mark.parametrize("name", ["cpu", "a2a3"])
 def test_ctrl_c_stops_each_wait_behind_a_run_that_never_ends(tmp_path, name):
     spin = "(ts::InOut<int> y) { for (volatile int* flag = y.data();;) *flag = 1; }"
-    program = 'fputc(0, fopen("STARTED", "w"));\ng.kernel("spin")(g.output<int>("y", {1}));'
+    program = 'fputc(0, fopen("STARTED", "w"));\ng.kernel("spin")(g.inout<int>("y"));'
     started = tmp_path / "started"
     make_folder(tmp_path, program.replace("STARTED", str(started)), headers=["cstdio"], spin=spin)
     script = f"""
 name = {name!r}
 device = ts.Device(name, emulate=name != "cpu")
-tensor = device.tensor(np.zeros(4, np.float32))
-endless = device.load({str(tmp_path)!r})
+tensor = device.tensor(np.zeros(4, np.int32))
+program = device.load({str(tmp_path)!r})
+endless = lambda: program(y=tensor)
 threading.Thread(target=endless, daemon=True).start()
 while not os.path.exists({str(started)!r}):
     time.sleep(0.01)
-waits = [endless, tensor.numpy, lambda: device.tensor(np.zeros(4, np.float32))]
+waits = [endless, tensor.numpy, lambda: device.tensor(tensor)]
 if name != "cpu":
-    waits.append(open_device(0).load({str(tmp_path)!r}))
+    other = open_device(0).load({str(tmp_path)!r})
+    waits.append(lambda: other(y=np.zeros(1, np.int32)))
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for wait in waits:
     try:

@@ -10,6 +10,7 @@ from test_layouts import Exported
 from tile_folders import make_tile_folder
 
 import tilestitch as ts
+from tilestitch import _files
 from tilestitch._cli import main
 
 PROGRAM = """
@@ -118,7 +119,7 @@ def test_other_types_are_refused(program, kind, x, message):
 
 
 @pytest.mark.parametrize(("kind", "name"), [(0, "F8_E4M3"), (1, "F4")])
-def test_safetensors_carry_them(folder, tmp_path, monkeypatch, kind, name):
+def test_safetensors_carry_them(folder, tmp_path, monkeypatch, capsys, kind, name):
     monkeypatch.chdir(tmp_path)
     data = (packed(VALUES) if kind else VALUES.astype(ml_dtypes.float8_e4m3fn)).tobytes()
     header = json.dumps({"x": {"dtype": name, "shape": [2, 64], "data_offsets": [0, len(data)]}}).encode()
@@ -126,6 +127,25 @@ def test_safetensors_carry_them(folder, tmp_path, monkeypatch, kind, name):
     run = ["run", str(folder), "--device", "cpu-a5", f"kind={kind}"]
     assert main([*run, "x.safetensors", "--out", "first.safetensors"]) == 0
     assert data in Path("first.safetensors").read_bytes()
-    assert main([*run, "x.safetensors", "--out", "second.npz"]) == 0
-    with np.load("second.npz") as results:
-        assert (results["y"].tolist(), results["copy"].tobytes()) == (VALUES.tolist(), data)
+    assert main([*run, "x.safetensors", "--out", "second.npz"]) == 2
+    assert (
+        "cannot hold; name second.safetensors" in capsys.readouterr().err and not Path("second.npz").exists()
+    )
+
+    first = _files.read(Path("first.safetensors"))
+    assert (
+        first["y"].tolist() == VALUES.tolist()
+        and first["copy"].astype(np.float32).tolist() == VALUES.tolist()
+    )
+    assert first["copy"].dtype == (ml_dtypes.float4_e2m1fn if kind else ml_dtypes.float8_e4m3fn)
+
+
+def test_a_format_that_loses_a_type_says_so(tmp_path):
+    halves, nibbles = VALUES.astype(ml_dtypes.bfloat16), np.array([1, -2], ml_dtypes.int4)
+    with pytest.warns(ts.Warning, match=r"bfloat16.*name .*out\.safetensors"):
+        _files.write(tmp_path / "out.npz", {"y": halves})
+    with pytest.warns(ts.Warning, match="no format has int4"):
+        _files.write(tmp_path / "out.safetensors", {"y": halves, "z": nibbles})
+    for suffix in _files.COLLECTIONS:
+        y = _files.read(tmp_path / f"out{suffix}")["y"]
+        assert y.dtype == halves.dtype and np.array_equal(y, halves)

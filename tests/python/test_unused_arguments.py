@@ -51,7 +51,8 @@ def refusal_of(program, device, **arguments):
     [
         ({"more": False, "counts": 1}, "the program takes no argument 'counts'; did you mean 'count'?"),
         ({"mroe": False}, "an unknown argument 'mroe' was given: did you mean 'more'?"),
-        ({"more": False, "out": np.zeros(1, np.int32)}, "the program takes no argument 'out'"),
+        ({"more": False, "out": 1}, "the program takes no argument 'out'"),
+        ({"more": False, "outs": np.zeros(1, np.int32)}, "the program takes no argument 'outs'"),
         ({"more": False, "step": 1}, "the program takes no argument 'step'"),
     ],
 )

@@ -27,6 +27,33 @@ TILESTITCH_API FolderSymbols build_and_list_symbols(const std::filesystem::path&
                                                     const BuildOptions& options, std::string_view device,
                                                     bool emulate);
 
+// What a run would give.
+struct Outline {
+  struct Result {
+    std::string name;
+    Element element;
+    std::vector<int64_t> shape;
+    bool is_in_out;
+  };
+
+  std::vector<Result> results;  // In the order declared.
+  std::vector<std::string> used_arguments;
+  bool is_whole = true;  // Otherwise it ends where the program first wanted the value of a tensor.
+};
+
+struct TILESTITCH_API ProgramAccess {
+  // Runs the program's own code, in its turn, but no kernel. Of a tensor only the type and the shape are
+  // used, and the value if it has no axis and is in the host's memory.
+  static Outline outline(const Program& program, const std::vector<Argument>& arguments,
+                         const Interrupter* interrupter);
+  // As far as can be told without a run.
+  static bool may_write(const Program& program, const Argument& argument);
+  // Equal for programs whose own code is the same.
+  static std::string digest(const Program& program);
+  // It takes the arguments "1", "2" and so on, and "blocks".
+  static Program program_of(const DeviceKernel& kernel) { return kernel.program_; }
+};
+
 // These take a tensor from Device::tensor. Addresses are the device's, and must lie within that tensor.
 TILESTITCH_API void write_bytes(const Array& tensor, uint64_t address, const void* data, size_t bytes);
 TILESTITCH_API void read_bytes(const Array& tensor, uint64_t address, void* data, size_t bytes);

@@ -7,17 +7,19 @@ from pathlib import Path
 
 from .._device import Device
 from .._native import ArgumentError, Stats
-from .build import add_build_options, constants
+from .._status import Status, microseconds
+from .build import DEVICES, FOLDER, add_build_options, constants
 from .compile_options import parse_assignments, parse_pins
-from .status import Status, microseconds
 
 # A result of up to this many elements is printed whole.
 _SHOWN_ELEMENTS = 16
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
-    add_build_options(parser)
     add = parser.add_argument
+    add("folder", metavar="FOLDER", help=f"{FOLDER}; or a file from build --out")
+    add("--device", default="cpu", help=DEVICES)
+    add_build_options(parser)
     add(
         "arguments",
         nargs="*",
@@ -107,7 +109,12 @@ def _run(args: argparse.Namespace) -> int:
     with Status("Compiling") as status:
         pins = parse_pins(args.pin)
         program = device.load(
-            args.folder, constants(args), pins, verbose=args.verbose, progress=status.compiled
+            args.folder,
+            constants(args),
+            pins,
+            include=args.include,
+            verbose=args.verbose,
+            progress=status.compiled,
         )
         status.text = "Running"
         results = program.run(

@@ -4,11 +4,11 @@ import argparse
 import sys
 
 from .._native import ArgumentError, Error
+from .._status import Status, microseconds
 from .._tune import Trial, tune
 from .build import constants
 from .compile_options import parse_pins
 from .run import add_run_options
-from .status import Status, microseconds
 
 _DROPPED = {"compile": "does not compile", "fit": "does not fit", "check": "fails the check"}
 
@@ -75,6 +75,7 @@ def _run(args: argparse.Namespace) -> int:
             sweep,
             parse_pins(args.pin),
             spare=spare,
+            include=args.include,
             device=args.device,
             measure=args.measure,
             emulate=args.emulate,

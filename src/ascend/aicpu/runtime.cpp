@@ -21,20 +21,23 @@ std::unique_ptr<ProgramLibrary> load(uint64_t id, DeviceBytes where) {
   const std::string_view bytes(reinterpret_cast<const char*>(where.address), where.size);
   refresh(bytes.data(), bytes.size());
   auto image = decode<ProgramImage>(bytes);
+  auto loaded = std::make_unique<ProgramLibrary>();
+  loaded->program.kernels = std::move(image.kernels);
+  loaded->program.absent_kernels = std::move(image.absent_kernels);
+  loaded->program.replay = image.replay;
+  if (image.library.empty()) return loaded;
+
   const std::string path =
       write_private_file(kInstallFolder + ("tilestitch_program_" + std::to_string(id)), image.library);
   if (path.empty()) {
     throw RunError(std::string("cannot write the program to the device's ") + kInstallFolder + ": " +
                    std::strerror(errno));
   }
-  auto loaded = std::make_unique<ProgramLibrary>();
   loaded->library.reset(dlopen(path.c_str(), RTLD_NOW));
   unlink(path.c_str());
   if (!loaded->library) throw RunError(std::string("the AICPU cannot load the program: ") + dlerror());
   loaded->program.entry =
       reinterpret_cast<detail::ProgramEntry>(dlsym(loaded->library.get(), "tilestitch_program"));
-  loaded->program.kernels = std::move(image.kernels);
-  loaded->program.replay = image.replay;
   return loaded;
 }
 
@@ -62,6 +65,8 @@ class DeviceContext {
       reply.restart = restart;
     } catch (const ArgumentError& error) {
       reply = {AicpuReply::Outcome::BadArgument, error.what(), error.code()};
+    } catch (const CompileError& error) {
+      reply = {AicpuReply::Outcome::AbsentKernel, error.what(), error.code()};
     } catch (const std::exception& error) {
       reply = {AicpuReply::Outcome::Failed, error.what(), code_of(error)};
     }
@@ -78,6 +83,7 @@ class DeviceContext {
                          std::vector<run::TaskDump>& dumps) {
     run::Options options;
     options.deterministic = request.settings.deterministic;
+    options.outlines = request.settings.outlines;
     run::Inspector inspector(runtime_, request.inspection, &dumps);
     if (request.inspection.is_wanted()) {
       options.inspector = &inspector;

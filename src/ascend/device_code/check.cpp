@@ -146,21 +146,27 @@ compile::Toolchain::Inspect device_code_check(ChipId chip, CoreKind core) {
   };
 }
 
-void report_faults(const compile::FolderBinaries& binaries, const fs::path& folder, bool refuse,
-                   const BuildOptions& options) {
+void report_faults(compile::FolderBinaries& binaries, bool refuse, const BuildOptions& options) {
   std::set<std::string_view> seen;  // Kernels share headers, and a mixed one is compiled twice.
   std::string all;
-  for (const std::string_view line : split(binaries.report, '\n')) {
-    if (line.empty() || !seen.insert(line).second) continue;
-    const std::string fault = normal_path(folder) / line;
-    all += "\n" + fault;
-    if (!refuse) compile::warn_user(options, fault + " This runs on the emulator, but would not on a chip.");
+  for (compile::KernelBinaries& kernel : binaries.kernels) {
+    if (refuse && !kernel.is_asked_for) {
+      if (!kernel.report.empty()) kernel.absence = "it cannot run on an AICore:\n" + kernel.report;
+      continue;
+    }
+    for (const std::string_view line : split(kernel.report, '\n')) {
+      if (line.empty() || !seen.insert(line).second) continue;
+      const std::string fault = normal_path(binaries.folder) / line;
+      all += "\n" + fault;
+      if (!refuse)
+        compile::warn_user(options, fault + " This runs on the emulator, but would not on a chip.");
+    }
   }
   if (refuse && !all.empty()) {
     throw CompileError(
         fmt::format("the kernels in {} cannot run on an AICore:{}\nIf your chip does run them, set "
                     "TILESTITCH_CLANG=none.",
-                    folder.string(), all));
+                    binaries.folder.string(), all));
   }
 }
 

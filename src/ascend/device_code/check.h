@@ -12,8 +12,8 @@ namespace tilestitch::ascend {
 // For the kernels of one sort of core, cube or vector. Empty if there is no clang.
 compile::Toolchain::Inspect device_code_check(ChipId chip, CoreKind core);
 
-// Throws CompileError if the check found faults and `refuse` is set. Otherwise it warns of each.
-void report_faults(const compile::FolderBinaries& binaries, const fs::path& folder, bool refuse,
-                   const BuildOptions& options);
+// With `refuse`, throws CompileError for the faults of kernels that the program asks for, and leaves out any
+// other faulty one. Otherwise it warns of each.
+void report_faults(compile::FolderBinaries& binaries, bool refuse, const BuildOptions& options);
 
 }  // namespace tilestitch::ascend

@@ -14,6 +14,7 @@ namespace tilestitch::cann {
 #define TILESTITCH_CANN_CALLS(X)                                                                             \
   X(Runtime, rtGetDeviceCount, int32_t*)                                                                     \
   X(Runtime, rtSetDevice, int32_t)                                                                           \
+  X(Runtime, rtGetDevice, int32_t*)                                                                          \
   X(Runtime, rtCtxGetCurrent, Handle*)                                                                       \
   X(Runtime, rtCtxSetCurrent, Handle)                                                                        \
   X(Runtime, rtSetOpExecuteTimeOutV2, uint64_t, uint64_t*)                                                   \
@@ -26,9 +27,16 @@ namespace tilestitch::cann {
   X(Runtime, rtStreamDestroy, Handle)                                                                        \
   X(Runtime, rtStreamQuery, Handle)                                                                          \
   X(Runtime, rtStreamSynchronizeWithTimeout, Handle, int32_t)                                                \
+  X(Runtime, rtStreamAbort, Handle)                                                                          \
+  X(Runtime, rtEventCreate, Handle*)                                                                         \
+  X(Runtime, rtEventDestroy, Handle)                                                                         \
+  X(Runtime, rtEventRecord, Handle, Handle)                                                                  \
+  X(Runtime, rtEventQuery, Handle)                                                                           \
+  X(Runtime, rtsValueWait, const void*, uint64_t, ValueTest, Handle)                                         \
   X(Runtime, rtMalloc, void**, uint64_t, uint32_t, uint16_t)                                                 \
   X(Runtime, rtFree, void*)                                                                                  \
   X(Runtime, rtMemcpy, void*, uint64_t, const void*, uint64_t, CopyKind)                                     \
+  X(Runtime, rtMemcpy2d, void*, uint64_t, const void*, uint64_t, uint64_t, uint64_t, CopyKind)               \
   X(Runtime, rtAicpuKernelLaunchExWithArgs, KernelType, const char*, uint32_t, const AicpuArguments*, void*, \
     Handle, uint32_t)                                                                                        \
   X(Runtime, rtsBinaryLoadFromFile, const char*, const Options*, Handle*)                                    \
@@ -44,6 +52,7 @@ namespace tilestitch::cann {
     Placeholder*, size_t)                                                                                    \
   X(Acl, aclrtBinaryUnLoad, Handle)                                                                          \
   X(Acl, aclrtGetStreamResLimit, Handle, CoreResource, uint32_t*)                                            \
+  X(Acl, aclrtValueWait, const void*, uint64_t, ValueTest, Handle)                                           \
   X(Acl, aclsysGetVersionStr, const char*, char*)                                                            \
   X(Driver, halMemCtl, int32_t, void*, size_t, void*, size_t*)                                               \
   X(Driver, halResMap, uint32_t, ResourceMapRequest*, uint64_t*, uint32_t*)                                  \

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ascend/host/stream_hold.h"
+#include "ascend/host/transfer.h"
 #include "base/installation.h"
 #include "base/text.h"
 
@@ -11,11 +13,11 @@ namespace {
 
 class AscendProgram final : public device::LoadedProgram {
  public:
-  AscendProgram(AscendDevice& device, const std::filesystem::path& folder,
-                const compile::FolderBinaries& binaries, bool replay)
-      : device_(device), program_(device.npu(), binaries, replay), hazards_(absolute(folder)) {
-    argument_names = binaries.argument_names;
-  }
+  AscendProgram(AscendDevice& device, const compile::FolderBinaries& binaries, bool replay)
+      : device_(device),
+        program_(device.npu(), binaries, replay),
+        hazards_(binaries.folder),
+        holders_(binaries.holders) {}
 
   run::RunResult run(const device::RunRequest& request) override {
     const tiles::Hazards::Run hazards(hazards_, request.keeps_going, *request.hazards);
@@ -26,7 +28,15 @@ class AscendProgram final : public device::LoadedProgram {
   AscendDevice& device_;
   DeviceProgram program_;
   tiles::Hazards hazards_;
+  const std::vector<std::shared_ptr<const PrivateFolder>> holders_;  // A program file's sources are in one.
 };
+
+void add_runtime(compile::FolderBinaries& binaries, const DeviceRuntime& built) {
+  binaries.runtime = {{"dispatcher", built.dispatcher.path},
+                      {"runtime", built.runtime.path},
+                      {"executor", built.executor.path}};
+  binaries.holders.push_back(built.runtime.folder);
+}
 
 }  // namespace
 
@@ -39,11 +49,11 @@ std::filesystem::path toolkit_folder(ChipId chip, bool emulate) {
                  "Without an NPU, use the device cpu, or emulate (--emulate).");
 }
 
-compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, bool emulate,
+compile::FolderBinaries build(const compile::Source& source, ChipId chip, bool emulate,
                               const BuildOptions& options) {
   const CannToolchain toolchain(toolkit_folder(chip, emulate), chip);
-  compile::FolderBinaries binaries = toolchain.build_folder(folder, options);
-  toolchain.build_runtime();
+  compile::FolderBinaries binaries = toolchain.build_folder(source, options);
+  add_runtime(binaries, toolchain.build_runtime(options));
   return binaries;
 }
 
@@ -51,24 +61,48 @@ std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOp
   Npu& npu = Npu::open(toolkit_folder(chip, options.emulate), chip, id);
   const auto visit = npu.enter();
   const LaunchPath path = choose_launch_path(npu.cann());
-  DeviceRuntime runtime = CannToolchain(npu.cann().home(), chip).build_runtime();
-  if (!options.dispatcher.empty()) {
-    runtime.dispatcher = {options.dispatcher, nullptr};
-    npu.has_given_dispatcher = true;
+  std::optional<DeviceRuntime> runtime;
+  try {
+    runtime = CannToolchain(npu.cann().home(), chip)
+                  .build_runtime({.progress = options.progress, .interrupted = options.interrupted});
+  } catch (const CompileError& error) {
+    // A program file needs no compiler. Loading a folder meets the error again.
+    if (error.code() == ErrorCode::Interrupted) throw;
   }
   return std::make_unique<AscendDevice>(npu, path, runtime, options);
 }
 
-AscendDevice::AscendDevice(Npu& npu, LaunchPath path, const DeviceRuntime& built,
-                           const DeviceOptions& options)
-    : npu_(npu), path_(path), options_(options), runner_(npu, path, built), staging_(npu) {}
+AscendDevice::AscendDevice(Npu& npu, LaunchPath path, const std::optional<DeviceRuntime>& built,
+                           DeviceOptions options)
+    : npu_(npu), path_(path), options_(std::move(options)), staging_(npu) {
+  options_.progress = nullptr;
+  options_.interrupted = nullptr;
+  is_emulated = ascend::is_emulated(npu.cann().home());
+  if (built) install(*built);
+}
 
-std::unique_ptr<device::LoadedProgram> AscendDevice::load(const std::filesystem::path& folder,
-                                                          const LoadOptions& options) {
-  const compile::FolderBinaries binaries =
-      CannToolchain(npu_.cann().home(), npu_.chip()).build_folder(folder, options);
+void AscendDevice::install(DeviceRuntime runtime) {
+  const std::lock_guard lock(installing_);
+  if (runner_) return;
+  if (!options_.dispatcher.empty()) {
+    runtime.dispatcher = {options_.dispatcher, nullptr};
+    npu_.has_given_dispatcher = true;
+  }
+  runner_.emplace(npu_, path_, runtime);
+  has_runner_ = true;
+}
+
+compile::FolderBinaries AscendDevice::build(const compile::Source& source, const BuildOptions& options) {
+  const CannToolchain toolchain(npu_.cann().home(), npu_.chip());
+  compile::FolderBinaries binaries = toolchain.build_folder(source, options);
+  if (!has_runner_) add_runtime(binaries, toolchain.build_runtime(options));
+  return binaries;
+}
+
+std::unique_ptr<device::LoadedProgram> AscendDevice::load(compile::FolderBinaries binaries, bool replay) {
   const auto visit = npu_.enter();
-  return std::make_unique<AscendProgram>(*this, folder, binaries, options.replay);
+  install({{binaries.runtime["dispatcher"]}, {binaries.runtime["runtime"]}, {binaries.runtime["executor"]}});
+  return std::make_unique<AscendProgram>(*this, binaries, replay);
 }
 
 std::shared_ptr<void> AscendDevice::allocate(size_t bytes) {
@@ -76,14 +110,18 @@ std::shared_ptr<void> AscendDevice::allocate(size_t bytes) {
   return DeviceBuffer(npu_, bytes).memory();
 }
 
-void AscendDevice::download(const void* address, void* data, size_t bytes) {
+void AscendDevice::download(const run::Layout& from, const run::Layout& to) {
   const auto visit = npu_.enter();
-  copy_to_host(npu_, data, reinterpret_cast<uint64_t>(address), bytes);
+  download_elements(npu_, from, to);
 }
 
-void AscendDevice::upload(void* address, const void* data, size_t bytes) {
+void AscendDevice::upload(const run::Layout& from, const run::Layout& to) {
   const auto visit = npu_.enter();
-  copy_to_device(npu_, reinterpret_cast<uint64_t>(address), {static_cast<const char*>(data), bytes});
+  upload_elements(npu_, from, to);
+}
+
+std::unique_ptr<device::StreamHold> AscendDevice::hold_stream(void* stream) {
+  return ascend::hold_stream(npu_, stream);
 }
 
 run::RunResult AscendDevice::run(const DeviceProgram& program, const device::RunRequest& request,
@@ -94,7 +132,7 @@ run::RunResult AscendDevice::run(const DeviceProgram& program, const device::Run
       .serial = options_.serial,
       .deterministic = options_.deterministic};
   const auto visit = npu_.enter();
-  run::RunResult result = runner_.run(program, settings, staging_.upload(request), request, hazards);
+  run::RunResult result = runner_->run(program, settings, staging_.upload(request), request, hazards);
   staging_.download(request, result);
   return result;
 }

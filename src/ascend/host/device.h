@@ -10,21 +10,23 @@ namespace tilestitch::ascend {
 // ASCEND_HOME_PATH, or the stand-in. Nothing else in the back end knows which. Throws RunError.
 std::filesystem::path toolkit_folder(ChipId chip, bool emulate);
 
-// Fills the cache, for the device's own libraries too.
-compile::FolderBinaries build(const std::filesystem::path& folder, ChipId chip, bool emulate,
+// With the device's own runtime.
+compile::FolderBinaries build(const compile::Source& source, ChipId chip, bool emulate,
                               const BuildOptions& options);
 
 std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOptions& options);
 
 class AscendDevice final : public device::Backend {
  public:
-  AscendDevice(Npu& npu, LaunchPath path, const DeviceRuntime& built, const DeviceOptions& options);
+  // Without a runtime, the first program must bring one, or have it compiled.
+  AscendDevice(Npu& npu, LaunchPath path, const std::optional<DeviceRuntime>& built, DeviceOptions options);
 
-  std::unique_ptr<device::LoadedProgram> load(const std::filesystem::path& folder,
-                                              const LoadOptions& options) override;
+  compile::FolderBinaries build(const compile::Source& source, const BuildOptions& options) override;
+  std::unique_ptr<device::LoadedProgram> load(compile::FolderBinaries binaries, bool replay) override;
   std::shared_ptr<void> allocate(size_t bytes) override;
-  void download(const void* address, void* data, size_t bytes) override;
-  void upload(void* address, const void* data, size_t bytes) override;
+  void download(const run::Layout& from, const run::Layout& to) override;
+  void upload(const run::Layout& from, const run::Layout& to) override;
+  std::unique_ptr<device::StreamHold> hold_stream(void* stream) override;
 
   // `hazards` gets what the emulator's cores report.
   run::RunResult run(const DeviceProgram& program, const device::RunRequest& request,
@@ -32,13 +34,17 @@ class AscendDevice final : public device::Backend {
 
   Npu& npu() const { return npu_; }
   LaunchPath launch_path() const { return path_; }
-  uint32_t clusters() const { return runner_.clusters(); }
+  uint32_t clusters() const { return runner_->clusters(); }
 
  private:
+  void install(DeviceRuntime runtime);
+
   Npu& npu_;
   const LaunchPath path_;
-  const DeviceOptions options_;
-  ProgramRunner runner_;
+  DeviceOptions options_;
+  std::mutex installing_;
+  std::atomic<bool> has_runner_ = false;
+  std::optional<ProgramRunner> runner_;
   Staging staging_;
 };
 

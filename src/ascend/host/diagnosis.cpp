@@ -142,8 +142,11 @@ void Walk::settle_assumptions(const Npu& npu, Probe& probe) {
     stage("tile kernel", [&] { return probe.tile_kernel(tiles); });
   }
   check("flags", &Probe::flags);
+  if (npu.cann().aclrtValueWait || npu.cann().rtsValueWait) check("streams", &Probe::streams);
   if (options_.watchdog_seconds > 0) check("watchdog", &Probe::watchdog);
-  check("late kernel", &Probe::late_kernel);  // Last, as the likeliest to leave the device unusable.
+  // Last, as the likeliest to leave the device unusable.
+  check("late kernel", &Probe::late_kernel);
+  check("cancel", &Probe::cancel);
 }
 
 }  // namespace
@@ -168,11 +171,13 @@ std::vector<Finding> list_needs() {
   std::string chips;
   for (const Chip& chip : kChips)
     chips += fmt::format("{} needs CANN {}, ", chip.name, chip.hardware.oldest_cann);
-  return {{true, "chips", fmt::format("{}and each needs driver {}, or newer", chips, kOldestDriver)},
-          {true, "examples",
-           fmt::format("on an NPU, attention and gpt2 need PTO-ISA {} or newer, llama one as new as {}, "
-                       "add and matmul any PTO-ISA, and column_sums none",
-                       kOldestPto, kReviewedPto)}};
+  return {
+      {true, "chips", fmt::format("{}and each needs driver {}, or newer", chips, kOldestDriver)},
+      {true, "examples",
+       fmt::format(
+           "on an NPU, attention and gpt2 need PTO-ISA {} or newer, llama and torch_layer one as new as {}, "
+           "add and matmul any PTO-ISA, and column_sums none",
+           kOldestPto, kReviewedPto)}};
 }
 
 void walk_stages(const device::DeviceName& name, const InspectOptions& options) {

@@ -140,6 +140,21 @@ Npu::Visit Npu::enter() const {
   return returning_to(previous);
 }
 
+Npu::Visit Npu::enter_as_caller() const {
+  require_usable();
+  int32_t id = -1;
+  if (current_context() != nullptr) cann_.rtGetDevice(&id);
+  return id == id_ ? nullptr : enter();
+}
+
+void Npu::signal(uint64_t address, uint64_t value) const noexcept try {
+  if (process_ != getpid() || is_exiting) return;
+  const Visit visit = returning_to(current_context());
+  cann_.rtCtxSetCurrent(context_);
+  copy_to_device(*this, address, bytes_of(value));
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a device that refuses this runs no stream.
+}
+
 void Npu::release(const cann::TypedEntryPoint<cann::Handle>& call, cann::Handle resource) const noexcept try {
   if (!usable() || is_exiting) return;
   const Visit visit = enter();

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 #include <string_view>
+#include <vector>
 
 #include "ascend/host/cann.h"
 #include "device/chips.h"
@@ -15,6 +16,13 @@
 namespace tilestitch::ascend {
 
 class AicoreExecutor;
+
+// A word of device memory that a caller's stream waits for. The stream may reach that wait long after the
+// word was raised, so none is ever lowered, or freed.
+struct Gate {
+  uint64_t address;
+  uint64_t value;
+};
 
 // Lives until the process ends, since closing a device means resetting it under every other library that uses
 // it. Any thread may use it, while it holds a Visit.
@@ -35,7 +43,11 @@ class Npu {
 
   // Makes this the thread's device. Throws RunError, with the first cause, if it is unusable.
   [[nodiscard]] Visit enter() const;
+  // The same, but a thread that has another context of this device keeps that, and with it its streams.
+  [[nodiscard]] Visit enter_as_caller() const;
   void require_usable() const;
+  // Tries to write a word, even if the device is unusable.
+  void signal(uint64_t address, uint64_t value) const noexcept;
 
   // For destructors. An unusable device may still be using its resources, so they stay.
   void release(const cann::TypedEntryPoint<cann::Handle>& call, cann::Handle resource) const noexcept;
@@ -51,6 +63,9 @@ class Npu {
   std::atomic<uint64_t> code_uploads = 0;
   std::timed_mutex running;  // The executor takes every core. Also guards `runs`.
   uint64_t runs = 0;
+  std::mutex gating;
+  std::vector<std::shared_ptr<void>> gate_memory;  // Guarded by `gating`, as are the next.
+  std::vector<Gate> unused_gates;
   std::mutex closing;
   std::list<uint64_t> closed;  // Ids for the AICPU runtime to free. Guarded by `closing`.
 

@@ -64,7 +64,8 @@ AicpuOps::AicpuOps(const Device& device, const std::filesystem::path& file,
   state_ = std::make_shared<State>(backend, file, names);
 }
 
-void AicpuOps::launch(std::string_view name, const void* arguments, size_t bytes, int blocks) const {
+void AicpuOps::launch(std::string_view name, const void* arguments, size_t bytes, int blocks,
+                      const Interrupter* interrupter) const {
   const std::vector<std::string>& names = state_->library.symbols();
   const auto op = std::ranges::find(names, name);
   if (op == names.end())
@@ -73,7 +74,8 @@ void AicpuOps::launch(std::string_view name, const void* arguments, size_t bytes
     throw ArgumentError(fmt::format("blocks must be from 1 to 65535, not {}", blocks));
   if (bytes > kMostArgumentBytes)
     throw ArgumentError("an op's arguments may have 1 GiB: pass more in a device tensor");
-  const device::Turn turn = state_->device->take_turn();
+  const device::Turn turn(state_->device->turns(), device::Turn::Kind::Exclusive, {});
+  turn.wait(interrupter);
   const auto visit = state_->device->npu().enter();
   state_->library.launch(state_->stream, op - names.begin(), {static_cast<const char*>(arguments), bytes},
                          blocks, ascend::AicpuLibrary::Watchdog::On);

@@ -41,7 +41,7 @@ run::Binding number(std::string_view name, int64_t value) {
 }  // namespace
 
 compile::FolderBinaries build_probe(const Npu& npu, const char* name, const BuildOptions& options) {
-  return compile::build_folder(installation_root() / "share/tilestitch/probe" / name,
+  return compile::build_folder({installation_root() / "share/tilestitch/probe" / name},
                                CannToolchain(npu.cann().home(), npu.chip()).for_folders(), options);
 }
 
@@ -55,8 +55,9 @@ Probe::Probe(Npu& npu, DeviceRuntime runtime, compile::FolderBinaries basics, co
 
 // A wrong assumption is likely to show as a hang, so another thread stops a run that is overdue.
 void Probe::run(AscendDevice& device, const DeviceProgram& program, std::vector<run::Binding> bindings,
-                double expected_seconds) const {
-  const std::chrono::duration<double> limit(2 * expected_seconds + kSecondsToAnswer);
+                double expected_seconds, double stop_after_seconds) const {
+  const std::chrono::duration<double> limit(stop_after_seconds > 0 ? stop_after_seconds
+                                                                   : 2 * expected_seconds + kSecondsToAnswer);
   const auto is_interrupted = [&] { return options_.interrupter && options_.interrupter->interrupted(); };
   std::atomic<bool> stop = false;
   const std::jthread watcher([&](const std::stop_token& ended) {
@@ -66,7 +67,7 @@ void Probe::run(AscendDevice& device, const DeviceProgram& program, std::vector<
   try {
     device.run(program, {.bindings = std::move(bindings), .interrupted = &stop});
   } catch (const RunError& error) {
-    if (error.code() != ErrorCode::Interrupted || is_interrupted()) throw;
+    if (error.code() != ErrorCode::Interrupted || is_interrupted() || stop_after_seconds > 0) throw;
     throw RunError(
         fmt::format("the device did not answer within {:.0f} s, so {}", limit.count(), error.what()));
   }
@@ -80,7 +81,7 @@ Probe::Rows Probe::run(AscendDevice& device, const DeviceProgram& program, const
   run(device, program,
       {in_out("rows", rows[0].data(), kMostCores, kRowWords), number("check", request.check),
        number("count", request.count), number("ticks", ticks)},
-      request.count * request.task_seconds);
+      request.count * request.task_seconds, request.stop_after_seconds);
   return rows;
 }
 
@@ -236,6 +237,31 @@ std::string Probe::watchdog() {
          "a run of {} s took {:.1f} s: the cores' clock is not of {} Hz", options_.watchdog_seconds, seconds,
          chip_of(npu_.chip()).clock_hz);
   return fmt::format("a run of {:.1f} s ended well", seconds);
+}
+
+std::string Probe::streams() {
+  const Stream callers(npu_);
+  {
+    const std::unique_ptr<device::StreamHold> hold = device_.hold_stream(callers.handle());
+    hold->await_earlier_work(options_.interrupter);
+    position();
+    expect(!callers.has_ended(), "a stream did not wait for its word of device memory");
+  }
+  expect(callers.ends_soon(), "a stream went on waiting after the host had written its word");
+  return "a stream waited for a run, and then went on";
+}
+
+std::string Probe::cancel() {
+  try {
+    run({.check = kLinger, .count = 1, .task_seconds = kTaskTimeoutSeconds - 1, .stop_after_seconds = 0.3});
+  } catch (const RunError& error) {
+    if (error.code() != ErrorCode::Interrupted ||
+        (options_.interrupter && options_.interrupter->interrupted()))
+      throw;
+    position();
+    return "a spinning kernel was ended, and the next run worked";
+  }
+  throw RunError("a kernel of several seconds had ended before it could be cancelled");
 }
 
 std::string Probe::late_kernel() {

@@ -28,8 +28,10 @@ class Probe {
   std::string accumulation();
   std::string tile_kernel(const compile::FolderBinaries& tiles);
   std::string flags();
+  std::string streams();
   std::string watchdog();
   std::string late_kernel();
+  std::string cancel();
 
  private:
   using Rows = std::vector<std::array<int32_t, probe::kRowWords>>;
@@ -39,12 +41,13 @@ class Probe {
     int32_t count = 0;
     int32_t first_word = 0;
     double task_seconds = 0;
+    double stop_after_seconds = 0;  // If set, the run is interrupted then.
   };
 
   Rows run(AscendDevice& device, const DeviceProgram& program, const Request& request) const;
   Rows run(const Request& request) { return run(device_, basics_, request); }
   void run(AscendDevice& device, const DeviceProgram& program, std::vector<run::Binding> bindings,
-           double expected_seconds = 0) const;
+           double expected_seconds = 0, double stop_after_seconds = 0) const;
   Rows place_on_every_core(const DeviceProgram& program);
 
   Npu& npu_;

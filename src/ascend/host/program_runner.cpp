@@ -8,6 +8,7 @@
 #include "base/elf.h"
 #include "device/abi_check.h"
 #include "device/backend.h"
+#include "device/load_kernels.h"
 #include "device/warning_text.h"
 
 namespace tilestitch::ascend {
@@ -19,6 +20,53 @@ constexpr std::chrono::seconds kLookInterval{5};
 constexpr uint64_t kCodeAlignment = 512;
 // A core fetches ahead of its last instruction: CANN allows 1280 bytes for that on an a5.
 constexpr uint64_t kPrefetchBytes = 2048;
+
+std::string read_program(const std::filesystem::path& file) {
+  std::string bytes = read_file(file);
+  const std::optional<Elf> library = Elf::parse(bytes);
+  if (!library ||
+      std::ranges::count(library->defined(SHT_DYNSYM), "tilestitch_program", &Elf::Symbol::name) == 0) {
+    throw CompileError("program.cpp has no TILESTITCH_PROGRAM");
+  }
+  uint32_t version = device::kFirstAbiVersion;
+  for (const Elf::Symbol& symbol : library->defined(SHT_DYNSYM)) {
+    if (symbol.name == "tilestitch_program_abi")
+      library->bytes_of(symbol).copy(reinterpret_cast<char*>(&version), sizeof version);
+  }
+  device::check_abi(version, "program.cpp");
+  return bytes;
+}
+
+// Its entries are offsets in `code`.
+schedule::Kernel add_kernel(const compile::KernelBinaries& built, std::string& code) {
+  const std::string label = fmt::format("kernel '{}'", built.name);
+  const auto add = [&](const std::filesystem::path& object, const std::filesystem::path& file) -> uint64_t {
+    if (file.empty()) return 0;
+    const std::string linked = read_file(file);
+    const KernelCode kernel = extract_code(linked, "tilestitch_kernel", label);
+    check_uses_no_data(read_file(object), linked, label);
+    const uint64_t start = (code.size() + kCodeAlignment - 1) / kCodeAlignment * kCodeAlignment;
+    code.resize(start);
+    code += kernel.text;
+    return start + kernel.entry;
+  };
+  const std::string object = read_file(built.cube.empty() ? built.vector_object : built.cube_object);
+  schedule::Kernel kernel{built.name, extract_signature(object, label)};
+  kernel.moves_tiles = built.moves_tiles;
+  kernel.cube = add(built.cube_object, built.cube);
+  kernel.vector[0] = add(built.vector_object, built.vector);
+  if (built.kind == CoreKind::Mixed) kernel.vector[1] = kernel.vector[0];
+  return kernel;
+}
+
+// Another Device of this NPU may have a run that never ends.
+std::unique_lock<std::timed_mutex> wait_for_cores(Npu& npu, const std::atomic<bool>* interrupted) {
+  std::unique_lock lock(npu.running, std::try_to_lock);
+  while (!lock && !lock.try_lock_until(device::next_look_for_interrupt())) {
+    if (interrupted != nullptr && *interrupted) device::refuse_interrupted_wait();
+  }
+  return lock;
+}
 
 }  // namespace
 
@@ -34,41 +82,12 @@ RuntimeId::~RuntimeId() {
 }
 
 DeviceProgram::DeviceProgram(Npu& npu, const compile::FolderBinaries& binaries, bool replay) : id_(npu) {
-  ProgramImage image{read_file(binaries.program), {}, replay};
-  const std::optional<Elf> library = Elf::parse(image.library);
-  if (!library ||
-      std::ranges::count(library->defined(SHT_DYNSYM), "tilestitch_program", &Elf::Symbol::name) == 0) {
-    throw CompileError("program.cpp has no TILESTITCH_PROGRAM");
-  }
-  uint32_t version = device::kFirstAbiVersion;
-  for (const Elf::Symbol& symbol : library->defined(SHT_DYNSYM)) {
-    if (symbol.name == "tilestitch_program_abi")
-      library->bytes_of(symbol).copy(reinterpret_cast<char*>(&version), sizeof version);
-  }
-  device::check_abi(version, "program.cpp");
-
+  ProgramImage image{.library = binaries.program.empty() ? "" : read_program(binaries.program),
+                     .replay = replay};
   // Entries are offsets until the code has an address. None is 0, which stands for no entry.
   std::string code(1, '\0');
-  for (const compile::KernelBinaries& built : binaries.kernels) {
-    const std::string label = fmt::format("kernel '{}'", built.name);
-    const auto add = [&](const std::filesystem::path& object, const std::filesystem::path& file) -> uint64_t {
-      if (file.empty()) return 0;
-      const std::string linked = read_file(file);
-      const KernelCode kernel = extract_code(linked, "tilestitch_kernel", label);
-      check_uses_no_data(read_file(object), linked, label);
-      const uint64_t start = (code.size() + kCodeAlignment - 1) / kCodeAlignment * kCodeAlignment;
-      code.resize(start);
-      code += kernel.text;
-      return start + kernel.entry;
-    };
-    const std::string object = read_file(built.cube.empty() ? built.vector_object : built.cube_object);
-    schedule::Kernel& kernel =
-        image.kernels.emplace_back(schedule::Kernel{built.name, extract_signature(object, label)});
-    kernel.moves_tiles = built.moves_tiles;
-    kernel.cube = add(built.cube_object, built.cube);
-    kernel.vector[0] = add(built.vector_object, built.vector);
-    if (built.kind == CoreKind::Mixed) kernel.vector[1] = kernel.vector[0];
-  }
+  device::load_kernels(binaries.kernels, image.kernels, image.absent_kernels,
+                       [&](const compile::KernelBinaries& built) { return add_kernel(built, code); });
   code.append(kPrefetchBytes, '\0');
   code_ = DeviceBuffer(npu, code);
   ++npu.code_uploads;
@@ -100,12 +119,12 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
                                   tiles::Hazards* hazards) {
   const std::atomic<bool>* const interrupted = wanted.interrupted;
   run::RunTrace* const trace = wanted.trace;
-  const device::Turn turn =
-      device::wait_for_turn(npu_.running, [=] { return interrupted != nullptr && *interrupted; });
+  const std::unique_lock has_cores = wait_for_cores(npu_, interrupted);
   npu_.require_usable();  // Throws the fault of the run that we waited for.
   settings.board = board_.address();
   settings.run = ++npu_.runs;
   settings.keeps_trace = trace != nullptr;
+  settings.outlines = wanted.outlines;
   settings.chip = npu_.chip();
   settings.clusters = npu_.executor->clusters();
   AicpuRequest request{settings,
@@ -126,10 +145,10 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
     if (reply.outcome == AicpuReply::Outcome::Done) {
       aicore_stream_->finish();
     } else {
-      abandon(reply.error);
+      abandon(reply.error, reply.code);
     }
   } catch (const std::exception& error) {
-    reply = abandon(error.what());
+    reply = abandon(error.what(), code_of(error));
     reply.outcome = AicpuReply::Outcome::Failed;
     reply.error = error.what() + reply.unfinished;
     reply.code = code_of(error);
@@ -142,6 +161,7 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
   if (reply.outcome == AicpuReply::Outcome::Done) return std::move(reply.result);
   if (reply.outcome == AicpuReply::Outcome::Restart) throw reply.restart;
   if (reply.outcome == AicpuReply::Outcome::BadArgument) throw ArgumentError(reply.error, reply.code);
+  if (reply.outcome == AicpuReply::Outcome::AbsentKernel) throw CompileError(reply.error, reply.code);
   throw RunError(reply.error, reply.code);
 }
 
@@ -215,7 +235,7 @@ AicpuReply ProgramRunner::read_reply() {
 
 // Tells the AICPU and the AICores to stop, and gives up on the device if they do not. Even on a faulted
 // device the AICPU may still say what was running, so this gives its reply if there is one.
-AicpuReply ProgramRunner::abandon(std::string_view cause) {
+AicpuReply ProgramRunner::abandon(std::string_view cause, ErrorCode code) {
   AicpuReply reply;
   try {
     copy_to_device(npu_, board_.address() + offsetof(Board, abandoned_run), bytes_of(npu_.runs));
@@ -227,7 +247,13 @@ AicpuReply ProgramRunner::abandon(std::string_view cause) {
   } catch (const std::exception&) {
     aicpu_stream_.drain(cause);
   }
-  if (npu_.usable()) aicore_stream_->drain(cause);
+  if (!npu_.usable()) return reply;
+  const bool kernels_spin = code == ErrorCode::Interrupted && !reply.unfinished.empty();
+  if (kernels_spin && aicore_stream_->abort()) {
+    aicore_stream_.reset();
+  } else {
+    aicore_stream_->drain(cause);
+  }
   return reply;
 }
 

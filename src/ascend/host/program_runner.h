@@ -65,7 +65,7 @@ class ProgramRunner {
   uint64_t read_word(size_t offset) const;  // Of the board.
   void grant_memory();
   AicpuReply read_reply();
-  AicpuReply abandon(std::string_view cause);
+  AicpuReply abandon(std::string_view cause, ErrorCode code);
 
   Npu& npu_;
   RuntimeId id_;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ascend/host/transfer.h"
 #include "device/host_memory.h"
-#include "device/layout.h"
 
 namespace tilestitch::ascend {
 namespace {
@@ -59,19 +59,25 @@ std::vector<run::Binding> Staging::upload(const device::RunRequest& request) {
     buffer_ = DeviceBuffer(npu_, size + size / 8);
   }
   const auto base = static_cast<int64_t>(buffer_.address());
-  for (const auto& [host, offset] : spans) {
-    copy_to_device(npu_, base + offset,
-                   {reinterpret_cast<const char*>(host.begin), static_cast<size_t>(host.end - host.begin)});
-  }
-
+  std::vector<bool> is_read(spans.size());
   std::vector<run::Binding> bindings = request.bindings;
   for (run::Binding& binding : bindings) {
     if (!binding.on_host) continue;
     int64_t& address = binding.region.address;
+    if (detail::element_count(binding.region) == 0) {
+      address = base;
+      continue;
+    }
     const auto span =
         std::ranges::upper_bound(spans, address, {}, [](const Span& each) { return each.host.end; });
-    const bool is_empty = detail::element_count(binding.region) == 0;
-    address = is_empty ? base : base + span->offset + address - span->host.begin;
+    address = base + span->offset + address - span->host.begin;
+    if (!binding.is_only_output) is_read[span - spans.begin()] = true;
+  }
+  for (size_t index = 0; index < spans.size(); ++index) {
+    if (!is_read[index]) continue;
+    const auto& [host, offset] = spans[index];
+    copy_to_device(npu_, base + offset,
+                   {reinterpret_cast<const char*>(host.begin), static_cast<size_t>(host.end - host.begin)});
   }
   return bindings;
 }
@@ -82,7 +88,7 @@ void Staging::download(const device::RunRequest& request, run::RunResult& result
     for (run::RunResult::Tensor& tensor : result.tensors) {
       if (tensor.binding != run::RunResult::kNew) {
         const run::Binding& binding = request.bindings.at(tensor.binding);
-        if (binding.on_host) update(tensor.region, binding.region);
+        if (binding.on_host) download_elements(npu_, run::Layout(tensor.region), run::Layout(binding.region));
         continue;
       }
       const size_t size = run::output_bytes(tensor.region);
@@ -98,22 +104,6 @@ void Staging::download(const device::RunRequest& request, run::RunResult& result
     for (const auto& [memory, size] : allocated) device::HostMemory().release(memory, size);
     throw;
   }
-}
-
-// What lies between a view's elements is not ours to write.
-void Staging::update(const Region& on_device, const Region& on_host) const {
-  const ByteRange range = byte_range(on_device);
-  const auto size = static_cast<size_t>(range.end - range.begin);
-  Region packed = on_host;
-  detail::pack(packed);
-  if (std::equal(packed.stride, packed.stride + packed.rank, on_host.stride)) {
-    return copy_to_host(npu_, reinterpret_cast<void*>(on_host.address), range.begin, size);
-  }
-  std::string bytes(size, '\0');
-  copy_to_host(npu_, bytes.data(), range.begin, size);
-  Region copied = on_device;
-  copied.address += reinterpret_cast<int64_t>(bytes.data()) - range.begin;
-  device::copy_elements(device::Layout(copied), device::Layout(on_host));
 }
 
 }  // namespace tilestitch::ascend

@@ -13,12 +13,10 @@ class Staging {
   // The request's bindings, with device addresses. Tensors that overlap on the host overlap in the same way.
   std::vector<run::Binding> upload(const device::RunRequest& request);
 
-  // Updates the in-outs, and moves the outputs to HostMemory.
+  // Updates the tensors that were written, and moves the new outputs to HostMemory.
   void download(const device::RunRequest& request, run::RunResult& result) const;
 
  private:
-  void update(const Region& on_device, const Region& on_host) const;
-
   const Npu& npu_;
   DeviceBuffer buffer_;  // Kept for the next run.
 };

@@ -68,6 +68,14 @@ bool Stream::drain(std::string_view cause) const {
   }
 }
 
+bool Stream::abort() const {
+  const cann::Toolkit& cann = npu_.cann();
+  if (!cann.rtStreamAbort) return false;
+  if (cann.rtStreamAbort.attempt(handle_) == 0) return true;
+  cann.recent_error();  // So that it is not taken for the cause of a later failure.
+  return false;
+}
+
 void Stream::check(const cann::EntryPoint& call, cann::Status status) const {
   try {
     call.check(status);

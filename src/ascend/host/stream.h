@@ -40,6 +40,8 @@ class Stream {
   // After a failure: gives the work a moment to end, and otherwise gives up on the device, with that
   // cause and what the wait reported.
   bool drain(std::string_view cause) const;
+  // Has the firmware end the work. False if it cannot.
+  bool abort() const;
 
  private:
   void check(const cann::EntryPoint& call, cann::Status status) const;

@@ -41,11 +41,6 @@ Words all_sources_of(const fs::path& part) {
   return sources;
 }
 
-// The stand-in toolkit of any installation.
-bool is_emulated(const fs::path& toolkit) {
-  return resolved(toolkit).parent_path().native().ends_with("/lib/tilestitch/emulator");
-}
-
 // ccec and PTO declare these only for a build with a print buffer. Empty if the error is about something
 // else.
 std::string_view undeclared_print(std::string_view error) {
@@ -72,6 +67,10 @@ BuiltFile build_alone(const compile::Job& job) {
 }
 
 }  // namespace
+
+bool is_emulated(const fs::path& toolkit) {
+  return resolved(toolkit).parent_path().native().ends_with("/lib/tilestitch/emulator");
+}
 
 CannToolchain::CannToolchain(const fs::path& toolkit, ChipId chip)
     : toolkit_(fs::absolute(toolkit)), chip_(chip) {}
@@ -134,7 +133,7 @@ BuiltFile CannToolchain::build_dispatcher() const {
   return build_alone(dispatcher_job());
 }
 
-DeviceRuntime CannToolchain::build_runtime() const {
+DeviceRuntime CannToolchain::build_runtime(const BuildOptions& options) const {
   const compile::Job executor{
       .label = "the AICore executor",
       .directory = shipped_sources(),
@@ -144,7 +143,9 @@ DeviceRuntime CannToolchain::build_runtime() const {
   const compile::Job runtime =
       aicpu_job("the AICPU runtime", {all_sources_of("schedule") + all_sources_of("run"),
                                       all_sources_of("ascend/aicpu"), all_sources_of("stitch")});
-  const compile::Built built = compile::build({runtime, dispatcher_job(), executor}, {});
+  const compile::Built built =
+      compile::build({runtime, dispatcher_job(), executor},
+                     {.progress = options.progress, .interrupted = options.interrupted});
   return {.dispatcher = {built.jobs[1].result, built.folder},
           .runtime = {built.jobs[0].result, built.folder},
           .executor = {built.jobs[2].result, built.folder}};
@@ -169,14 +170,14 @@ compile::Toolchain CannToolchain::for_folders() const {
       .vector = {.compile = aicore_command("vec") + kernel_flags, .links = {link}}};
 }
 
-compile::FolderBinaries CannToolchain::build_folder(const fs::path& folder,
+compile::FolderBinaries CannToolchain::build_folder(const compile::Source& source,
                                                     const BuildOptions& options) const {
   compile::Toolchain commands = for_folders();
   commands.cube.inspect = device_code_check(chip_, CoreKind::Cube);
   commands.vector.inspect = device_code_check(chip_, CoreKind::Vector);
   commands.cube.summarize = commands.vector.summarize = summarize_for(chip_);
-  compile::FolderBinaries binaries = compile::build_folder(folder, commands, options);
-  report_faults(binaries, folder, /*refuse=*/!is_emulated(toolkit_), options);
+  compile::FolderBinaries binaries = compile::build_folder(source, commands, options);
+  report_faults(binaries, /*refuse=*/!is_emulated(toolkit_), options);
   return binaries;
 }
 

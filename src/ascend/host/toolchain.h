@@ -20,20 +20,23 @@ struct DeviceRuntime {
   BuiltFile executor;
 };
 
+// Whether it is the stand-in toolkit of any installation.
+bool is_emulated(const std::filesystem::path& toolkit);
+
 class CannToolchain {
  public:
   // The toolkit's compilers. It needs no device, and no library of CANN's.
   CannToolchain(const std::filesystem::path& toolkit, ChipId chip);
 
   BuiltFile build_dispatcher() const;
-  DeviceRuntime build_runtime() const;
+  // Of the options, only the callbacks count.
+  DeviceRuntime build_runtime(const BuildOptions& options = {}) const;
   // A library for the AICPU, from one source file.
   BuiltFile build_ops(const std::filesystem::path& source) const;
   // How the files of a program folder are built.
   compile::Toolchain for_folders() const;
   // Builds them with clang's check, which refuses or warns of kernels that a chip would not run.
-  compile::FolderBinaries build_folder(const std::filesystem::path& folder,
-                                       const BuildOptions& options) const;
+  compile::FolderBinaries build_folder(const compile::Source& source, const BuildOptions& options) const;
 
  private:
   std::string tool(const char* path) const;

@@ -37,9 +37,9 @@ Words search_path_of_environment() {
 
 class Entries {
  public:
-  Entries(const fs::path& folder, const BuildOptions& options)
-      : folder_(normal_path(folder)), options_(options) {
-    shared_ = search_path_of_environment() + Constants(options.constants).flags();
+  Entries(const Source& source, const BuildOptions& options)
+      : folder_(normal_path(source.folder)), options_(options) {
+    shared_ = source.include_flags() + search_path_of_environment() + Constants(options.constants).flags();
     shared_.emplace_back("-DTILESTITCH_DETAIL_EDITOR");
     for (const Pin& pin : parse_pins(options.pins)) pinned_.push_back("-I" + pin.folder.native());
   }
@@ -121,15 +121,14 @@ std::string update(const fs::path& folder, const json& entries) try {
 
 }  // namespace
 
-void write_compile_commands(const fs::path& folder, const Toolchain& toolchain, const BuildOptions& options) {
-  const std::vector<KernelSource> kernels = list_kernels(folder);
-  Entries entries(folder, options);
-  for (const KernelSource& kernel : kernels) {
+void write_compile_commands(const Source& source, const Toolchain& toolchain, const BuildOptions& options) {
+  Entries entries(source, options);
+  for (const KernelSource& kernel : list_kernels({source.folder})) {
     if (kernel.kind != CoreKind::Cube) entries.add_source(kernel.file, toolchain.vector);
     if (kernel.kind != CoreKind::Vector) entries.add_source(kernel.file, toolchain.cube);
   }
   entries.add_source(kProgramFile, toolchain.program);
-  const std::string obstacle = update(folder, entries.all());
+  const std::string obstacle = update(source.folder, entries.all());
   if (!obstacle.empty() && options.explain)
     options.explain(fmt::format("not writing {}: {}", kFileName, obstacle));
 }

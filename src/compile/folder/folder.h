@@ -1,40 +1,42 @@
 // Turns a program folder into binaries.
 #pragma once
 
+#include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include <tilestitch/build.h>
 
-#include "base/core_kind.h"
-#include "base/files.h"
+#include "compile/folder/source.h"
 #include "compile/jobs.h"
 
 namespace tilestitch::compile {
 
-inline constexpr const char* kProgramFile = "program.cpp";
-
 struct KernelBinaries {
   std::string name;
   CoreKind kind;
+  fs::path source;
   fs::path cube;    // Empty for a vector kernel.
   fs::path vector;  // Empty for a cube kernel.
   // What the compiler wrote, before any link.
   fs::path cube_object;
   fs::path vector_object;
   bool moves_tiles = false;  // A tile instruction reads or writes a tensor.
+  // The program is known to ask for it. A fault of any other must wait until the program does.
+  bool is_asked_for = false;
+  std::string absence;  // If set, why it has no binary.
+  std::string report;   // Of its inspections.
 };
 
 // The files stay in place while this object, or a copy of it, lives.
 struct FolderBinaries {
-  fs::path program;
-  std::vector<KernelBinaries> kernels;  // Sorted by name.
-  std::shared_ptr<const PrivateFolder> folder;
-  // All that the program can ask for, sorted, from argument_names.h's records. Nothing if it computes a name.
-  std::optional<std::vector<std::string>> argument_names;
-  std::string report;  // Those of all inspections, one after another.
+  fs::path folder;                          // Of the sources. Absolute.
+  fs::path program;                         // Empty for a kernel alone.
+  std::vector<KernelBinaries> kernels;      // Sorted by name.
+  std::map<std::string, fs::path> runtime;  // What the device itself runs, by name, if that is to go along.
+  bool is_watched = false;                  // Kernels report their plain loads and stores to the checker.
+  std::vector<std::shared_ptr<const PrivateFolder>> holders;
 };
 
 // How a device compiles each sort of file. The commands run in the program's folder, so -I. names it.
@@ -54,16 +56,7 @@ struct Toolchain {
   Commands vector;
 };
 
-struct KernelSource {
-  std::string name;
-  CoreKind kind;
-  fs::path file;  // Relative to the folder.
-};
-
-// Sorted by name. Throws ArgumentError if `folder` is no program folder.
-std::vector<KernelSource> list_kernels(const fs::path& folder);
-
 // Throws ArgumentError or CompileError.
-FolderBinaries build_folder(const fs::path& folder, const Toolchain& toolchain, const BuildOptions& options);
+FolderBinaries build_folder(const Source& source, const Toolchain& toolchain, const BuildOptions& options);
 
 }  // namespace tilestitch::compile

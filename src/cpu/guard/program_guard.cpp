@@ -54,7 +54,7 @@ uintptr_t find_stack_floor() {
 
 }  // namespace
 
-ProgramGuard::ProgramGuard(GuardedThread& thread, GuardedRun run, const Library& program)
+ProgramGuard::ProgramGuard(GuardedThread& thread, GuardedRun run, const Library* program)
     : run::Invoker(thread.depth), thread_(thread), run_(run), program_(program) {
   stack_floor = find_stack_floor();
 
@@ -95,7 +95,7 @@ std::exception_ptr ProgramGuard::call(void (*code)(void*), void* argument) {
 }
 
 std::string ProgramGuard::line_at(uintptr_t instruction) const {
-  const std::optional<device::SourceLine> line = find_source_line(program_, instruction);
+  const std::optional<device::SourceLine> line = find_source_line(*program_, instruction);
   if (!line) return "program.cpp";
   return fmt::format("{}:{}", std::filesystem::path(line->file).filename().string(), line->number);
 }

@@ -13,7 +13,7 @@ namespace tilestitch::cpu {
 class ProgramGuard final : public run::Invoker {
  public:
   // Makes sure that the guard's signals reach its handlers on this thread.
-  ProgramGuard(GuardedThread& thread, GuardedRun run, const Library& program);
+  ProgramGuard(GuardedThread& thread, GuardedRun run, const Library* program);
   ProgramGuard(const ProgramGuard&) = delete;
   ProgramGuard& operator=(const ProgramGuard&) = delete;
   ~ProgramGuard() override;
@@ -25,7 +25,7 @@ class ProgramGuard final : public run::Invoker {
 
   GuardedThread& thread_;
   const GuardedRun run_;
-  const Library& program_;
+  const Library* const program_;        // Null for a kernel alone.
   std::optional<sigset_t> hosts_mask_;  // If it blocks one of our signals.
 };
 

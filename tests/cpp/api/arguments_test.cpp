@@ -1,15 +1,17 @@
+#include <unistd.h>
+
 #include <random>
 #include <set>
 
 #include <gmock/gmock.h>
 #include <tilestitch/tilestitch.h>
 
-#include "device/layout.h"
+#include "run/layout.h"
 
 namespace tilestitch {
 namespace {
 
-using device::Layout;
+using run::Layout;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
@@ -94,6 +96,22 @@ TEST(Arguments, WhatCannotBeRunIsRefused) {
   EXPECT_THAT([&] { bump({a, absent}); }, ThrowsMessage<ArgumentError>("b was not loaded (program.cpp:5)"));
   EXPECT_THROW(Array(data, {int64_t{1} << 40, int64_t{1} << 40}, {0, 0}), ArgumentError);
   EXPECT_THAT(data, ElementsAre(0, 0));
+}
+
+TEST(Host, CallsAKernelAloneAndLoadsAProgramFile) {
+  const std::filesystem::path folder = TILESTITCH_SOURCE_DIR "/tests/cpp/api/bump";
+  const Device device("cpu", {.threads = 1});
+  int32_t words[2] = {};
+  const Array both(words, {2});
+  device.kernel(folder / "vector/bump.cpp").blocks(3)(both, 2);
+  EXPECT_THAT(words, ElementsAre(6, 6));
+
+  const std::filesystem::path file = testing::TempDir() + "bump-" + std::to_string(getpid()) + ".zip";
+  build_file(folder, file);
+  const Program program = device.load(file);
+  remove(file);
+  program({{"a", both.slice(0, 0, 1)}, {"b", both.slice(0, 1, 2)}});
+  EXPECT_THAT(words, ElementsAre(7, 16));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-tilestitch_test(ascend_test SOURCES elf_test.cpp emulator_test.cpp loader_test.cpp LIBRARIES tilestitch tilestitch_ascend)
+tilestitch_test(ascend_test SOURCES elf_test.cpp emulator_test.cpp loader_test.cpp stream_test.cpp
+  LIBRARIES tilestitch tilestitch_ascend)
 add_dependencies(ascend_test tilestitch_emulator)
 
 # Users' machines compile these with warnings off. This target gives the linter their flags.

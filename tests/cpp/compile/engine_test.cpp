@@ -51,7 +51,7 @@ class Engine : public testing::Test {
     compiled.clear();
     Toolchain toolchain = cpu::toolchain_for(ChipId::A2A3);
     toolchain.cube.libraries = toolchain.vector.libraries = toolchain.program.libraries;  // No tile library.
-    return build_folder(folder, toolchain, options);
+    return build_folder({folder}, toolchain, options);
   }
 
   static long double value_in(const fs::path& binary) {
@@ -190,7 +190,7 @@ TEST_F(Engine, ThreadsOnAColdCacheCompileOnce) {
   options.explain = [&](const std::string& line) { compiles += line.starts_with("compiling ") ? 1 : 0; };
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) {
-    thread = std::jthread([&] { EXPECT_EQ(value_in(cpu::build(folder, ChipId::A5, options).program), 9); });
+    thread = std::jthread([&] { EXPECT_EQ(value_in(cpu::build({folder}, ChipId::A5, options).program), 9); });
   }
   threads.clear();
   EXPECT_EQ(compiles, 1);

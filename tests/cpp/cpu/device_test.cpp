@@ -92,6 +92,41 @@ TEST_P(CpuDevice, AnInterruptAtAnyMomentEndsOnlyThatRun) {
   }
 }
 
+TEST_P(CpuDevice, StartedRunsCopiesAndCancelsMayComeFromAnyThread) {
+  std::optional<Program> program = load();
+  const std::vector<float> zeros(size_t{kRows} * kColumns);
+  const auto use = [&](unsigned seed) {
+    std::mt19937 random(seed);
+    const Array rows = program->device().tensor(Array(zeros.data(), {kRows, kColumns}));
+    const Array spoilt = program->device().tensor(rows);
+    for (int round = 1; round <= 3; ++round) {
+      const int fault = round % 2 == 0 ? kEndless : kEndlessProgram;
+      const tilestitch::Run endless = program->start({{"rows", spoilt}, {"rounds", 0}, {"fault", fault}});
+      rows.assign(Array(zeros.data(), {kColumns}));
+      program->start({{"rows", rows}, {"rounds", round}, {"fault", static_cast<int>(kNone)}});
+      std::this_thread::sleep_for(std::chrono::microseconds(random() % 2000));
+      endless.cancel();
+      EXPECT_EQ(*rows[1][0].copy().data<float>(), 3 * round);
+      EXPECT_THROW(endless.wait(), RunError);
+    }
+  };
+  {
+    const std::jthread other(use, 1);
+    use(2);
+  }
+
+  const auto rows = std::make_shared<std::vector<float>>(zeros);
+  std::vector<float> total(kColumns, -1);
+  const tilestitch::Run last =
+      program->start({{"rows", Array(rows->data(), Element::Float32, {kRows, kColumns}, {}, true, rows)},
+                      {"total", Array(total.data(), {kColumns})},
+                      {"rounds", 1},
+                      {"fault", static_cast<int>(kNone)}});
+  program.reset();
+  EXPECT_EQ(last.wait().at("total").address(), total.data());
+  EXPECT_EQ(total[0], 4 * kRows);
+}
+
 TEST_P(CpuDevice, ATimeoutNamesTheTaskAndItsThread) {
   const Program program = load(/*timeout=*/0.02);
   for (int attempt = 0; attempt < 3; ++attempt) {

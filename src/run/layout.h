@@ -5,9 +5,23 @@
 
 #include <tilestitch/detail/layout.h>
 
-namespace tilestitch::device {
+namespace tilestitch::run {
 
 using detail::Layout;
+
+inline Layout bytes_at(int64_t address, int64_t count) {
+  return Layout(Region{address, 1, 1, {count}, {1}});
+}
+
+// The stride of an axis of one element says nothing.
+inline bool is_row_major(const Region& region) {
+  Region packed = region;
+  detail::pack(packed);
+  for (int axis = 0; axis < region.rank; ++axis) {
+    if (region.shape[axis] > 1 && region.stride[axis] != packed.stride[axis]) return false;
+  }
+  return true;
+}
 
 inline void copy_axis(const Layout& from, const Layout& to, int axis, const char* source, char* target) {
   const int64_t bytes = from.element_bytes;
@@ -32,4 +46,4 @@ inline void copy_elements(const Layout& from, const Layout& to) {
   copy_axis(from, to, 0, reinterpret_cast<const char*>(from.address), reinterpret_cast<char*>(to.address));
 }
 
-}  // namespace tilestitch::device
+}  // namespace tilestitch::run

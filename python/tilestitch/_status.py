@@ -1,4 +1,4 @@
-"""What the commands show of their work."""
+"""What is shown of long work."""
 
 import sys
 import threading
@@ -16,13 +16,14 @@ def microseconds(seconds: float | None) -> str:
 class Status:
     """A line that shows long work on a terminal, and nothing in a pipe. Set `text` while the work goes on."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, is_shown: bool = True) -> None:
         self.text = text
+        self._is_shown = is_shown
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._show, daemon=True)
 
     def __enter__(self) -> Self:
-        if sys.stderr.isatty():
+        if self._is_shown and sys.stderr is not None and sys.stderr.isatty():
             self._thread.start()
         return self
 

@@ -1,0 +1,28 @@
+// What a program's binary says of its arguments before it has run.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <tilestitch/tilestitch.h>
+
+#include "compile/folder/folder.h"
+
+namespace tilestitch::api {
+
+struct Interface {
+  // Sorted. Nothing if the program computes one, and for a kernel alone.
+  using Names = std::optional<std::vector<std::string>>;
+
+  explicit Interface(const compile::FolderBinaries& binaries);
+
+  bool may_ask_for(const Argument& argument) const;
+  bool may_receive_output(const Argument& argument) const;
+  bool may_write(const Argument& argument) const;
+
+  Names arguments, in_outs, outputs;
+  std::string digest;  // Of the binary.
+};
+
+}  // namespace tilestitch::api
