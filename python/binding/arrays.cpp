@@ -88,11 +88,11 @@ Argument to_argument(const std::string& name, nb::handle object, nb::object& kee
   if (nb::isinstance<DeviceTensor>(object)) return {name, nb::cast<DeviceTensor&>(object).array};
   if (PyArray_IsScalar(object.ptr(), Generic)) {
     keep = nb::steal(PyArray_FromScalar(object.ptr(), nullptr));
-    return {name, from_numpy(name, keep, keep)};
+    Argument argument(name, from_numpy(name, keep, keep));
+    argument._write_refusal = "a NumPy scalar cannot change; pass an array, such as a[i, ...]";
+    return argument;
   }
-  if (nb::hasattr(object, "__dlpack__")) {
-    return {name, from_dlpack(name, object, device)};
-  }
+  if (nb::hasattr(object, "__dlpack__")) return {name, from_dlpack(name, object, device)};
   // It stands for a tensor that a file's reader could not load.
   if (PyExceptionInstance_Check(object.ptr())) refuse(name, nb::str(object).c_str());
   refuse(name, std::string("is a ") + nb::inst_name(object).c_str() +

@@ -25,6 +25,11 @@ DeviceTensor upload(const Device& device, nb::handle object) {
 }
 
 DeviceTensor share(const Device& device, nb::handle object) {
+  if (nb::isinstance<DeviceTensor>(object)) {
+    const Array& array = nb::cast<DeviceTensor&>(object).array;
+    interruptibly([&](Interrupter* interrupter) { array.wait(interrupter); });
+    return {device.view(array)};
+  }
   if (!nb::hasattr(object, "__dlpack__"))
     throw ArgumentError("Device.from_dlpack takes a tensor that has __dlpack__");
   const Array array = from_dlpack("tensor", object, &device);

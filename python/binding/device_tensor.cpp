@@ -76,6 +76,8 @@ void assign(const DeviceTensor& tensor, nb::handle key, nb::object value) {
   const Array target = take(tensor.array, key);
   if (!nb::hasattr(value, "__dlpack__")) {
     const nb::module_ numpy = nb::module_::import_("numpy");
+    if (nb::hasattr(value, "item"))
+      value = value.attr("item")();  // NumPy would let its own integers overflow.
     value = numpy.attr("asarray")(value, dtype_of(target.element()));
     if (detail::is_packed(target.element())) value = numpy.attr("broadcast_to")(value, shape_of(target));
   }
@@ -113,6 +115,16 @@ void refuse_array(const DeviceTensor& /*tensor*/, const nb::args& /*dtype*/, con
   throw nb::type_error("this tensor is on a device; use its numpy() to get a copy");
 }
 
+// An element stands for its value, as in `if done[0]`. Any other tensor is true, as any object is.
+bool is_true(const DeviceTensor& tensor) {
+  return tensor.array.rank() > 0 || nb::bool_(to_numpy(copy_of(tensor.array)));
+}
+
+int64_t length_of(const DeviceTensor& tensor) {
+  if (tensor.array.rank() == 0) throw nb::type_error("a tensor with no axis has no length");
+  return extent_in_numpy(tensor.array, 0);
+}
+
 nb::str describe(const DeviceTensor& tensor) {
   return nb::str("DeviceTensor(shape={}, dtype={})")
       .format(shape_of(tensor.array), dtype_of(tensor.array.element()));
@@ -139,6 +151,9 @@ void bind_device_tensor(nb::module_& module) {
       .def("__dlpack_device__", dlpack_device)
       .def("__repr__", describe)
       .def("__array__", refuse_array)
+      .def("__contains__", refuse_array)
+      .def("__bool__", is_true)
+      .def("__len__", length_of)
       .def_prop_ro("shape", [](const DeviceTensor& tensor) { return shape_of(tensor.array); })
       .def_prop_ro("dtype", [](const DeviceTensor& tensor) { return dtype_of(tensor.array.element()); });
 }

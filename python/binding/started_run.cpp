@@ -36,18 +36,19 @@ std::deque<std::unique_ptr<StartedRun::Held>>& StartedRun::dropped() {
   return runs;
 }
 
-// Runs mostly end in order, so one look at the oldest is enough for a start. A collection looks at them all.
+// A call looks until it has met two that go on. Those move to the back, so that each is looked at in time.
 void StartedRun::release_dropped(bool all) {
   auto& runs = dropped();
   std::vector<std::unique_ptr<Held>> ended;  // Their destructors may drop more.
-  for (size_t left = runs.size(); left > 0 && (all || runs.front()->may_be_released()); --left) {
-    std::unique_ptr<Held> oldest = std::move(runs.front());
-    runs.pop_front();
-    if (oldest->may_be_released()) {
-      ended.push_back(std::move(oldest));
+  int unfinished = 0;
+  for (size_t left = runs.size(); left > 0 && (all || unfinished < 2); --left) {
+    if (runs.front()->may_be_released()) {
+      ended.push_back(std::move(runs.front()));
     } else {
-      runs.push_back(std::move(oldest));
+      runs.push_back(std::move(runs.front()));
+      ++unfinished;
     }
+    runs.pop_front();
   }
 }
 

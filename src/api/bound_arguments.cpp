@@ -15,6 +15,8 @@ namespace {
 using device::ArrayAccess;
 using run::Layout;
 
+constexpr int64_t kCacheLineBytes = 64;
+
 // The last axis must be contiguous, and none may run backwards.
 bool suits_tiles(const Region& region) {
   for (int axis = 0; axis < region.rank - 1; ++axis) {
@@ -82,7 +84,7 @@ device::RunRequest outline_request(const std::vector<Argument>& arguments, const
 
 BoundArguments::BoundArguments(const std::vector<Argument>& arguments, const device::Backend& backend,
                                const Interface& interface)
-    : arguments_(arguments) {
+    : arguments_(arguments), interface_(interface) {
   request.bindings.reserve(arguments.size());
   for (size_t index = 0; index < arguments.size(); ++index) {
     if (name_binding(request.bindings.emplace_back(), arguments[index], arguments, interface))
@@ -106,6 +108,7 @@ void BoundArguments::bind(size_t index, const device::Backend& backend) {
         fmt::format("argument '{}' is a tensor of another device; make it with this one", argument.name));
   }
   binding.on_host = !array.on_device() || backend.name.is_cpu;
+  binding.starts_mid_line = !binding.on_host && binding.region.address % kCacheLineBytes != 0;
   if (!ArrayAccess::is_region(array) || !suits_tiles(binding.region))
     use_copy(index, ArrayAccess::read(array));
   if (is_number(array)) {
@@ -144,12 +147,21 @@ void BoundArguments::mark_separated() {
       if (are_separated(index, other)) bindings[index].separated = bindings[other].separated = true;
     }
   }
+  // An output must not reach the caller before check_outputs_apart has seen it.
+  for (size_t index = 0; index < bindings.size(); ++index) {
+    if (!bindings[index].separated || copies_.contains(index) ||
+        std::ranges::count(groups_, groups_[index]) > 1 || !interface_.may_receive_output(arguments_[index]))
+      continue;
+    use_copy(index, ArrayAccess::read(*arguments_[index].tensor));
+    return mark_separated();
+  }
 }
 
 run::RunResult BoundArguments::run(device::LoadedProgram& program) {
   while (true) {
+    run::RunResult result;
     try {
-      run::RunResult result = program.run(request);
+      result = program.run(request);
       if (!copies_.empty()) check_outputs_apart(result);
       for (const run::RunResult::Tensor& tensor : result.tensors) write_back(tensor.binding);
       return result;
@@ -158,6 +170,7 @@ run::RunResult BoundArguments::run(device::LoadedProgram& program) {
       join(restart.binding);
       mark_separated();
     } catch (...) {
+      collect(result);  // Which frees its outputs.
       for (size_t index = 0; index < arguments_.size(); ++index) {
         if (request.bindings[index].is_in_out) write_back(index);
       }

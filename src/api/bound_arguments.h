@@ -38,6 +38,7 @@ class BoundArguments {
   void join_with_own_strides(const std::vector<size_t>& members, size_t in_out);
 
   const std::vector<Argument>& arguments_;
+  const Interface& interface_;
   std::map<size_t, Array> copies_;  // The memory of each argument that does not run in place.
   std::vector<size_t> groups_;      // Equal for arguments that have been joined.
 };

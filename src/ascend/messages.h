@@ -90,7 +90,8 @@ void transfer(Coder& coder, T& value) {
     members(value.element, value.region, value.is_tensor, value.before, value.after);
   } else if constexpr (std::is_same_v<T, run::Binding>) {
     members(value.name, value.refusal, value.number, value.is_tensor, value.writable, value.optional,
-            value.separated, value.is_only_output, value.write_refusal, value.element, value.region);
+            value.separated, value.is_only_output, value.starts_mid_line, value.write_refusal, value.element,
+            value.region);
   } else if constexpr (std::is_same_v<T, AicpuReply>) {
     members(value.outcome, value.error, value.code, value.unfinished, value.result, value.restart,
             value.unused_chunks, value.trace, value.dumps);

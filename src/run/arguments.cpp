@@ -199,7 +199,7 @@ bool Arguments::accept_receiver(const Declaration& output) {
   }
   check_writable(*item.binding, "receives an output", output.site);
   item.used = true;
-  return !item.overlaps && !item.binding->separated && is_row_major(given);
+  return !item.overlaps && !item.binding->separated && !item.binding->starts_mid_line && is_row_major(given);
 }
 
 void Arguments::check_all_used() const {

@@ -24,6 +24,9 @@ struct Binding {
   bool separated = false;
   mutable bool is_in_out = false;  // Set by a run in this process, since one that fails has no result.
   bool is_only_output = false;     // The program's binary says that no argument has this name.
+  // On an NPU. A core writes back whole cache lines, so tasks might clash there that would not in fresh
+  // memory.
+  bool starts_mid_line = false;
   std::string_view write_refusal;  // If set, why it is not writable.
 };
 

@@ -173,7 +173,6 @@ void ProgramRun::enter_program() {
   if (outlines_) return;
   find_late_receivers();
   arguments_.check_all_used();
-  check_receivers_apart();
 }
 
 void ProgramRun::end_outline() {

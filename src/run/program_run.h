@@ -69,7 +69,8 @@ class ProgramRun final : public detail::RuntimeApi {
   void add_in_out(const Buffer& buffer, Element element);
   void* place_output(const Buffer& buffer, Element element);
   void find_late_receivers();
-  void check_receivers_apart() const;
+  void check_apart(const std::string& name, bool is_output) const;
+  void receive_later(const Declaration& output);
   void deliver_outputs();
   Buffer& outlined_scratch(Site site);
   void call_alone();

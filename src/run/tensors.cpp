@@ -62,6 +62,7 @@ void ProgramRun::add_in_out(const Buffer& buffer, Element element) {
                    "' overlaps another argument or itself, and one of them had to be copied; declare such an "
                    "in-out before the first kernel call");
   }
+  check_apart(buffer.name, /*is_output=*/false);
   add_result(buffer, element, index);
 }
 
@@ -94,7 +95,7 @@ void* ProgramRun::place_output(const Buffer& buffer, Element element) {
     if (!receiver->is_only_output) {
       unsettled_.push_back(output);
     } else if (!arguments_.accept_receiver(output)) {
-      received_.push_back(output);
+      receive_later(output);
     } else {
       result_.tensors.back().binding = arguments_.index_of(buffer.name);
       auto* const memory = reinterpret_cast<char*>(receiver->region.address);
@@ -113,24 +114,29 @@ void ProgramRun::find_late_receivers() {
   for (const Declaration& output : unsettled_) {
     if (arguments_.find_receiver(output.name) == nullptr) continue;
     arguments_.accept_receiver(output);
-    received_.push_back(output);
+    receive_later(output);
   }
 }
 
-void ProgramRun::check_receivers_apart() const {
+// Of a result that has just been found to be an argument, against those before it.
+void ProgramRun::check_apart(const std::string& name, bool is_output) const {
+  const auto layout_of = [this](const std::string& result) {
+    return Layout(arguments_.binding(arguments_.index_of(result)).region);
+  };
   for (const Declaration& output : received_) {
-    const Binding& receiver = arguments_.binding(arguments_.index_of(output.name));
-    if (overlaps_itself(Layout(receiver.region))) refuse_shared_output(output.name, output.name);
-    const auto check = [&](const std::string& name) {
-      const Region& other = arguments_.binding(arguments_.index_of(name)).region;
-      if (name != output.name && overlap(Layout(receiver.region), Layout(other)))
-        refuse_shared_output(output.name, name);
-    };
-    for (const Declaration& other : received_) check(other.name);
-    for (const RunResult::Tensor& tensor : result_.tensors) {
-      if (tensor.binding != RunResult::kNew) check(tensor.name);
-    }
+    if (overlap(layout_of(output.name), layout_of(name))) refuse_shared_output(output.name, name);
   }
+  if (!is_output) return;
+  if (overlaps_itself(layout_of(name))) refuse_shared_output(name, name);
+  for (const RunResult::Tensor& tensor : result_.tensors) {
+    if (tensor.binding != RunResult::kNew && overlap(layout_of(name), layout_of(tensor.name)))
+      refuse_shared_output(name, tensor.name);
+  }
+}
+
+void ProgramRun::receive_later(const Declaration& output) {
+  check_apart(output.name, /*is_output=*/true);
+  received_.push_back(output);
 }
 
 void ProgramRun::deliver_outputs() {

@@ -29,7 +29,7 @@ if (mode == 7) {
   auto result = g.output<float>("w", shape);
   update(g.input<float>("w"), result);
 }"""
-SPIN_KERNEL = "(ts::InOut<float> y) { for (volatile __gm__ float* word = y.data(); *word >= 0;) *word = 1; }"
+SPIN_KERNEL = "(ts::InOut<float> y) { for (volatile __gm__ float* word = y.data(); *word >= 0;) continue; }"
 
 
 def open_device(name, **options):

@@ -99,7 +99,17 @@ def test_two_results_cannot_share_memory(program, step):
         whole = junk(8)
         with pytest.raises(ts.ArgumentError, match="receives an output, but it overlaps"):
             program(mode=mode, x=ones(4), y=whole[: 4 * step : step], **{other: whole[2:6]})
-        assert whole[0] == 99
+        assert (whole == 99).all()
+    whole = junk(8)
+    with pytest.raises(ts.ArgumentError, match="receives an output, but it overlaps"):
+        program(mode=TWO_OUTPUTS, x=ones(4), y=whole[:4], z=whole[::2])
+    assert (whole == 99).all()
+
+
+def test_a_numpy_scalar_is_not_written_in_vain(program):
+    for arguments in ({"mode": FRESH, "y": np.float32(0)}, {"mode": IN_PLACE, "state": np.float32(0)}):
+        with pytest.raises(ts.ArgumentError, match="a NumPy scalar cannot change"):
+            program(x=ones(), **arguments)
 
 
 def test_an_input_or_a_spare_tensor_of_an_outputs_name_receives_nothing(program):
@@ -129,6 +139,11 @@ def test_tasks_write_straight_into_a_plain_array(tmp_path):
     make_folder(tmp_path, 'g.kernel("where")(g.output<int64_t>("y", {1}));', where=where)
     y = np.zeros(1, np.int64)
     assert ts.Device(check=True).load(tmp_path)(y=y)["y"] == y.ctypes.data
+
+    npu = open_device("a2a3")
+    program, words = npu.load(tmp_path), npu.tensor(np.zeros(9, np.int64))
+    first, second, ninth = (program(y=words[index : index + 1])["y"].numpy()[0] for index in (0, 1, 8))
+    assert ninth == first + 64 and second % 64 == 0
 
 
 def random_key(chance, shape):
@@ -173,6 +188,11 @@ def test_bad_indices_and_values_change_nothing(device):
     for value, message in ((ones(3), r"shape \[3\] to one of shape \[4\]"), (np.ones(4), "assign float64")):
         with pytest.raises(ts.ArgumentError, match=message):
             tensor[0] = value
+    with pytest.raises(OverflowError):
+        device.tensor(np.zeros(1, np.int32))[0] = np.int64(2**40)
+    with pytest.raises(TypeError):
+        assert 1 in tensor
+    assert len(tensor) == 3 and tensor[0, 1] and not tensor[0, 0]
     np.testing.assert_array_equal(tensor.numpy(), X)
 
 

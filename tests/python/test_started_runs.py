@@ -107,6 +107,21 @@ def test_a_program_that_polls_is_cancelled(program):
     assert program(mode=FRESH, x=ones(1))["y"] == 2
 
 
+def test_an_endless_run_does_not_keep_the_arguments_of_others_alive():
+    endless, other = (ts.Device(threads=1).load(hosted.folder()) for _ in range(2))
+    flag, x = ones(1), ones(1)
+    endless.start({"mode": hosted.SPIN, "x": ones(1), "state": flag})
+    alive, ahead = weakref.ref(x), other.start({"mode": POLL, "x": ones(1)})
+    other.start({"mode": FRESH, "x": x})
+    del x
+    ahead.cancel()
+    other(mode=FRESH, x=ones(1))
+    time.sleep(0.05)
+    other(mode=FRESH, x=ones(1))
+    assert alive() is None
+    flag[0] = -1
+
+
 def test_a_dropped_run_keeps_its_arguments_until_it_ends(program):
     ahead = program.start({"mode": POLL, "x": ones(1)})
     x, state = ones(1000), ones(1000)
@@ -195,6 +210,8 @@ def test_a_run_takes_its_place_in_the_callers_stream(chip, check):
     cann.upload_later(x, 5 * ones(4), stream)
     run = program.start({"mode": FRESH, "x": x, "y": y}, stream)
     cann.copy_later(copy, y, stream)
+    for cancelled in [program.start({"mode": FRESH, "x": x}, stream) for _ in range(300)]:
+        cancelled.cancel()
     time.sleep(0.05)
     assert not run.done()
     release()

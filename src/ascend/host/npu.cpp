@@ -148,7 +148,7 @@ Npu::Visit Npu::enter_as_caller() const {
 }
 
 void Npu::signal(uint64_t address, uint64_t value) const noexcept try {
-  if (process_ != getpid() || is_exiting) return;
+  if (process_ != getpid()) return;
   const Visit visit = returning_to(current_context());
   cann_.rtCtxSetCurrent(context_);
   copy_to_device(*this, address, bytes_of(value));

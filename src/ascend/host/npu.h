@@ -46,7 +46,8 @@ class Npu {
   // The same, but a thread that has another context of this device keeps that, and with it its streams.
   [[nodiscard]] Visit enter_as_caller() const;
   void require_usable() const;
-  // Tries to write a word, even if the device is unusable.
+  // Tries to write a word, even if the device is unusable or the process is exiting: a stream may wait for
+  // it.
   void signal(uint64_t address, uint64_t value) const noexcept;
 
   // For destructors. An unusable device may still be using its resources, so they stay.
