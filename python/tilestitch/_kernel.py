@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from ._native import Program, Stats
+from ._native import ArgumentError, Program, Stats
+
+_FILES = {"graph", "trace", "report", "findings", "dump"}
 
 
 class DeviceKernel:
@@ -20,8 +22,12 @@ class DeviceKernel:
 
     def __call__(self, /, *arguments: object, **files: Any) -> None:
         """Takes tensors and numbers in the order of its parameters, and the files of `Program.run`."""
+        if unknown := files.keys() - _FILES:
+            raise ArgumentError(
+                f"a kernel takes its arguments by position, and '{min(unknown)}' names no file to write"
+            )
         named = {str(position): value for position, value in enumerate(arguments, 1)}
-        self._program.run({**named, "blocks": self._blocks}, spare=None, **files)
+        self._program.run({**named, "blocks": self._blocks}, **files)
 
     @property
     def stats(self) -> Stats:

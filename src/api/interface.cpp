@@ -19,7 +19,13 @@ Interface::Interface(const compile::FolderBinaries& binaries) {
   arguments = compile::recorded_names(program, detail::NameKind::Argument).all();
   in_outs = compile::recorded_names(program, detail::NameKind::InOut).all();
   outputs = compile::recorded_names(program, detail::NameKind::Output).all();
-  digest = tilestitch::digest(program);
+  std::vector<std::string> parts = {program};
+  for (const compile::KernelBinaries& kernel : binaries.kernels) {
+    for (const fs::path& binary : {kernel.cube, kernel.vector}) {
+      if (!binary.empty()) parts.push_back(kernel.name + tilestitch::digest(read_file(binary)));
+    }
+  }
+  digest = tilestitch::digest(pack(parts));
 }
 
 bool Interface::may_ask_for(const Argument& argument) const {

@@ -22,7 +22,7 @@ struct Interface {
   bool may_write(const Argument& argument) const;
 
   Names arguments, in_outs, outputs;
-  std::string digest;  // Of the binary.
+  std::string digest;  // Of its binary and its kernels'.
 };
 
 }  // namespace tilestitch::api

@@ -57,6 +57,8 @@ def test_a_kernel_updates_its_arrays_in_place(name):
     ]:
         with pytest.raises(ts.ArgumentError, match=message):
             update(*arguments)
+    with pytest.raises(ts.ArgumentError, match="by position"):
+        update(y, y=y)
     with pytest.raises(ts.ArgumentError, match="cannot run as -1 blocks"):
         update.blocks(-1)(y, y)
 
@@ -116,6 +118,7 @@ def test_programs_share_kernels_and_headers(tmp_path, library, name):
     write(folder / "vector/own.cpp", fill("kTwo - 1", "#include <two.h>"))
     write(folder / "vector/sub/own.cpp", fill(4))
     write(folder / "vector/old/broken.cpp", BROKEN)
+    (folder / "vector/old/loop").symlink_to(".")
     flat = write(tmp_path / "more/flat.cpp", fill(5)).parent
     assert values(open_device(name).load(folder, include=[library, flat])) == [1, 2, 3, 3, 4, 5]
 

@@ -25,12 +25,12 @@ TILESTITCH_KERNEL(ts::Out<float> y) { y.data()[0] = scale * kTwo * kThree * kFiv
 FILES = {
     "program/vector/fill.cpp": FILL,
     "program/last.h": "constexpr int kSeven = 7;",
-    "program/notes.txt": "private",
+    "program/notes.txt": "a secret",
     "common/three.h": "constexpr int kThree = 3;",
     "lib/two.h": "constexpr int kTwo = 2;",
     "lib/cube/mark.cpp": "#include <tilestitch/kernel.h>\n"
     "TILESTITCH_KERNEL(ts::Out<float> y) { *y.data() = 1; }",
-    "lib/vector/private.cpp": "private",
+    "lib/vector/private.cpp": "a secret",
     "pinned/gain/gain.h": "constexpr int kFive = 5;",
 }
 PROGRAM = 'g.kernel("fill")(g.output<float>("y", {1}));\ng.kernel("mark")(g.output<float>("z", {1}));'
@@ -95,7 +95,7 @@ for name in {DEVICES}:
         try:
             device.load(path, constants)
         except ts.CompileError as error:
-            print("other constants" in str(error))
+            print("with the constant scale=2" in str(error))
 """
     result = python(script, file, COLUMN_SUMS)
     assert (result.stdout.split(), result.stderr) == (["2100", "1", "False", "True"] * 3, "")
@@ -108,7 +108,7 @@ def test_the_same_inputs_give_the_same_bytes_from_any_place(file, tmp_path):
     with zipfile.ZipFile(file) as archive:
         assert archive.testzip() is None
         sources = [name for name in archive.namelist() if name.startswith("sources/")]
-    assert len(sources) == 9 and not any("private" in name or "notes" in name for name in sources)
+    assert len(sources) == 10 and b"a secret" not in file.read_bytes()
 
 
 @pytest.mark.parametrize("name", ["cpu", "a2a3"])
@@ -119,6 +119,37 @@ def test_it_is_rebuilt_from_its_sources_when_its_binaries_do_not_serve(file, tmp
 
     assert open_device(name).load(forge(file, tmp_path / "old.zip", move_abi))()["y"] == 2100
     assert open_device(name, check=True).load(file, {"scale": 1})()["y"] == 210
+
+
+def fill(value, header=""):
+    kernel = f"TILESTITCH_KERNEL(ts::Out<int> y) {{ *y.data() = {value}; }}"
+    return f"#include <tilestitch/kernel.h>\n{header}\n{kernel}"
+
+
+def test_other_constants_never_get_another_kernel(tmp_path):
+    choice = 'TILESTITCH_CONSTANT(int, way);\ng.kernel(way == 0 ? "a/k" : way == 1 ? "b/k" : "k")'
+    folder = make_folder(tmp_path / "p", choice + '(g.output<int>("y", {}));')
+    for value, place in enumerate(["p/vector/a", "p/vector/b", "lib"]):
+        (tmp_path / place).mkdir()
+        (tmp_path / place / "k.cpp").write_text(fill(value))
+    ts.build(folder, {"way": 0}, include=[tmp_path / "lib"], out=tmp_path / "p.zip")
+    assert ts.Device().load(tmp_path / "p.zip", {"way": 1})()["y"] == 1
+    with pytest.raises(ts.CompileError, match="left out of the file"):
+        ts.Device().load(tmp_path / "p.zip", {"way": 2})
+
+
+def test_headers_are_those_that_the_compiler_found_through_links(tmp_path):
+    (tmp_path / "shared/vector").mkdir(parents=True)
+    (tmp_path / "shared/vector/k.cpp").write_text(fill("kSize", '#include "../sizes.h"'))
+    (tmp_path / "p").mkdir()
+    (tmp_path / "p/vector").symlink_to("../shared/vector")
+    for size, place in enumerate(["shared", "p"], 1):
+        (tmp_path / place / "sizes.h").write_text(f"constexpr int kSize = {size};")
+    source = 'g.kernel("k")(g.output<int>("y", {}));'
+    ts.build(make_folder(tmp_path / "p", source), out=tmp_path / "p.zip")
+    assert ts.Device().load(tmp_path / "p.zip")()["y"] == 1
+    with pytest.raises(ts.ArgumentError, match="would both be"):
+        ts.build(make_folder(tmp_path / "p", source, headers=["sizes.h"]), out=tmp_path / "p.zip")
 
 
 def test_errors_name_the_sources_lines(tmp_path):

@@ -3,6 +3,7 @@
 import runpy
 
 import hosted
+import numpy as np
 import pytest
 import torch
 from folders import ROOT, make_folder, python
@@ -177,6 +178,40 @@ def test_a_backward_program_gives_the_gradients(tmp_path):
     torch.library.opcheck(*op.bind(a=a, b=b, scale=0.5))
     with pytest.raises(ts.RunError, match="gives no 'grad_b'"):
         loss(a, b.requires_grad_()).backward()
+
+
+SCALE = """\
+auto x = g.input<float>("x");
+g.require(x.size() % 2 == 0, "x must have pairs");
+g.kernel("product")(x, x, g.output<float>("y", {x.size()}), g.scalar<float>("scale"));"""
+
+
+def test_numbers_and_sizes_may_change_with_each_call(tmp_path):
+    op = ts.torch.operator(load(tmp_path, SCALE, product=PRODUCT))
+    counter = CompileCounterWithBackend("aot_eager")
+    compiled = torch.compile(
+        lambda x, scale: op(x=x[x > 0], scale=scale)["y"], fullgraph=True, backend=counter
+    )
+    for turn in range(12):
+        x = torch.tensor([2.0, 2, turn % 2, turn % 2])
+        assert compiled(x, turn + 0.5).tolist() == (x[x > 0] ** 2 * (turn + 0.5)).tolist()
+    assert counter.frame_count <= 2 and op(x=torch.ones(2), scale=np.float32(3))["y"].sum() == 6
+    with pytest.warns(ts.Warning, match="x must have pairs"), pytest.raises(torch._dynamo.exc.Unsupported):
+        torch.compile(lambda: op(x=torch.ones(3), scale=1), fullgraph=True, backend="eager")()
+
+
+def test_a_float_may_decide_a_shape(tmp_path):
+    op = ts.torch.operator(load(tmp_path, 'g.output<float>("y", {int64_t(4 * g.scalar<float>("share"))});'))
+    compiled = torch.compile(lambda x, share: op(share=share)["y"] + x, fullgraph=True, backend="aot_eager")
+    assert [len(compiled(torch.ones(1), share)) for share in (0.5, 0.75, 2.0)] == [2, 3, 8]
+
+
+def test_an_operators_name_depends_on_its_kernels(tmp_path):
+    def name_with(kernel):
+        op = ts.torch.operator(load(tmp_path, SCALE, product=kernel))
+        return repr(op.bind(x=torch.ones(2), scale=1)[0]).rpartition("_")[0]
+
+    assert name_with(PRODUCT) == name_with(PRODUCT) != name_with(PRODUCT.replace("scale *", "scale +"))
 
 
 def test_autograd_learns_of_every_write_or_the_write_is_refused():

@@ -48,7 +48,7 @@ struct TILESTITCH_API ProgramAccess {
                          const Interrupter* interrupter);
   // As far as can be told without a run.
   static bool may_write(const Program& program, const Argument& argument);
-  // Equal for programs whose own code is the same.
+  // Equal for programs whose binaries are the same.
   static std::string digest(const Program& program);
   // It takes the arguments "1", "2" and so on, and "blocks".
   static Program program_of(const DeviceKernel& kernel) { return kernel.program_; }

@@ -1,24 +1,33 @@
 """A program as a function of torch tensors, with a gradient."""
 
 import functools
-import numbers
 import threading
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
-from .._native import ArgumentError, Program, RunError
+from .._build import Warning
+from .._native import ArgumentError, Error, Program, RunError
 from . import _custom_op
 from ._custom_op import UNKNOWN_EXTENT, Signature
 from ._outline import Outliner, Output, Value, has_data
-from ._shapes import symbolic_outputs
+from ._shapes import fix_deciding_floats, symbolic_outputs
 
 Outputs = Callable[..., Mapping[str, tuple[Sequence[int | None], torch.dtype]]]
 
 # Compiled graphs refer to them by position, and PyTorch keeps its operators for ever too.
 _operators: list["Operator"] = []
 _registering = threading.Lock()
+
+
+def _for_schema(value: Value) -> Value:
+    if isinstance(value, torch.SymFloat):
+        # As a number, each value of it would be compiled anew.
+        return torch.ones((), dtype=torch.float64, device="cpu") * value
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _schema_type(name: str, value: object) -> str:
@@ -30,10 +39,10 @@ def _schema_type(name: str, value: object) -> str:
         return "Tensor"
     if isinstance(value, bool | torch.SymBool):
         return "bool"
-    if isinstance(value, numbers.Integral | torch.SymInt):
+    if isinstance(value, int | torch.SymInt):
         return "SymInt"
-    if isinstance(value, numbers.Real | torch.SymFloat):
-        return "Scalar"
+    if isinstance(value, float):
+        return "float"
     raise ArgumentError(
         f"argument '{name}' is a {type(value).__name__}; an operator takes torch tensors and numbers"
     )
@@ -84,10 +93,12 @@ class Operator:
         return self._define(signature), values
 
     def _bind(self, arguments: Mapping[str, Value]) -> tuple[Signature, tuple[Value, ...]]:
-        parameters = tuple((name, _schema_type(name, value)) for name, value in arguments.items())
-        outline = self._outliner(arguments)
+        arguments = fix_deciding_floats(self._outliner, arguments)
+        values = {name: _for_schema(value) for name, value in arguments.items()}
+        parameters = tuple((name, _schema_type(name, value)) for name, value in values.items())
+        outline, example = self._outliner(arguments)
         if self._outputs is None:
-            outputs = symbolic_outputs(self._outliner, arguments)
+            outputs = symbolic_outputs(self._outliner, arguments, example, outline)
         else:
             outputs = {
                 name: Output(tuple(UNKNOWN_EXTENT if size is None else size for size in shape), dtype)
@@ -110,7 +121,7 @@ class Operator:
             )
         forms = tuple((name, output.dtype, len(output.shape)) for name, output in outputs.items())
         extents = [extent for output in outputs.values() for extent in output.shape]
-        return Signature(parameters, written, forms), (*arguments.values(), extents)
+        return Signature(parameters, written, forms), (*values.values(), extents)
 
     def _define(self, signature: Signature) -> Any:
         with _registering:
@@ -129,7 +140,7 @@ class Operator:
         is_plain = all(
             has_data(tensor) and tensor.is_cpu and not _needs_gradient(tensor) for tensor in tensors
         )
-        if is_plain and self._outputs is None and not self._outliner(arguments).is_whole:
+        if is_plain and self._outputs is None and not self._outliner(arguments)[0].is_whole:
             return _custom_op.run(self._program, arguments)  # Only the run can tell what it gives.
         outputs = signature.named_outputs(self._define(signature)(*values))
         return dict(sorted((outputs | {name: arguments[name] for name in signature.written}).items()))
@@ -141,7 +152,9 @@ class Operator:
             return
         outputs = signature.named_outputs(output)
         offered = outputs | signature.named(inputs)
-        outline = self._backward._outliner(offered | {_gradient_name(name): y for name, y in outputs.items()})
+        outline, _ = self._backward._outliner(
+            offered | {_gradient_name(name): y for name, y in outputs.items()}
+        )
         if not outline.is_whole:
             raise ArgumentError("a backward program must not call g.read")
         ctx.used = outline.used
@@ -172,7 +185,12 @@ class Operator:
 # The compiler runs this on its stand-ins for the tensors, and keeps the custom operator that it calls.
 @torch.compiler.nonstrict_trace
 def _call(position: int, arguments: dict[str, Value]) -> dict[str, torch.Tensor]:
-    return _operators[position]._perform(arguments)
+    try:
+        return _operators[position]._perform(arguments)
+    except Error as error:
+        if torch.compiler.is_compiling():  # It will raise an error of its own, which does not say why.
+            warnings.warn(f"an operator cannot be compiled: {error}", Warning, stacklevel=1)
+        raise
 
 
 def operator(program: Program, *, outputs: Outputs | None = None) -> Operator:

@@ -4,36 +4,21 @@ A program is C++, and takes only numbers. So it is outlined for several values o
 simplest formula that gives all the answers is taken. That is a guess, which the operator checks in every run.
 """
 
+import contextlib
 import itertools
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
 
 import torch
 
-from .._native import Error
-from ._outline import Outline, Outliner, Output, Value, example_of
+from .._native import ArgumentError, Error
+from ._outline import Example, Outline, Outliner, Output, Value, symbolic_sizes
 
-# A value for each symbol.
-Point = dict[Any, int]
 # Of all the symbolic sizes, in their order. It works on numbers and on symbols.
 Formula = Callable[[Sequence[Value]], Value]
 
 _LARGEST_DIVISOR = 4096
-
-
-def _sizes(arguments: Mapping[str, Value]) -> list[torch.SymInt]:
-    values = (size for value in arguments.values() for size in getattr(value, "shape", [value]))
-    return list({size.node.expr: size for size in values if _is_free(size)}.values())
-
-
-def _is_free(size: Value) -> bool:
-    return isinstance(size, torch.SymInt) and bool(size.node.expr.free_symbols)
-
-
-def _at(point: Point, value: Value) -> Any:
-    return int(value.node.expr.xreplace(point)) if _is_free(value) else example_of(value)
 
 
 def _moves(value: int) -> set[int]:
@@ -44,16 +29,17 @@ def _moves(value: int) -> set[int]:
 
 
 def _probe(
-    outliner: Outliner, arguments: Mapping[str, Value], start: Point
-) -> Iterator[tuple[Point, Outline]]:
+    outliner: Outliner, arguments: Mapping[str, Value], start: Example
+) -> Iterator[tuple[Example, Outline]]:
     """Symbols of one value also move together, since the program may need them to be equal."""
-    groups = {(symbol,) for symbol in start}
-    groups |= {tuple(symbol for symbol in start if start[symbol] == value) for value in start.values()}
+    values = dict(start.symbols)
+    groups = {(symbol,) for symbol in values}
+    groups |= {tuple(symbol for symbol in values if values[symbol] == value) for value in values.values()}
     for group in sorted(groups, key=str):
-        for moved in _moves(start[group[0]]):
-            point = start | dict.fromkeys(group, moved)
+        for moved in _moves(values[group[0]]):
+            example = Example(values | dict.fromkeys(group, moved), start.guess)
             try:
-                yield point, outliner(arguments, lambda value, point=point: _at(point, value))  # type: ignore[misc]
+                yield example, outliner.at(example, arguments)
             except Error:
                 continue
 
@@ -113,27 +99,51 @@ def _form(outline: Outline) -> object:
     return outline.results, [(len(output.shape), output.dtype) for output in outline.outputs.values()]
 
 
-def symbolic_outputs(outliner: Outliner, arguments: Mapping[str, Value]) -> Mapping[str, Output]:
-    """Where it finds no formula, it fixes the sizes, so that PyTorch compiles anew for others."""
-    outline = outliner(arguments)
-    sizes = _sizes(arguments)
-    if not sizes or not outline.outputs:
-        return outline.outputs
-    symbols = {symbol for size in sizes for symbol in size.node.expr.free_symbols}
-    environment: Any = sizes[0].node.shape_env
-    start = {symbol: int(environment.optimization_hint(symbol)) for symbol in sorted(symbols, key=str)}
-    probes = [(start, outline), *_probe(outliner, arguments, start)]
+def fix_deciding_floats(outliner: Outliner, arguments: Mapping[str, Value]) -> dict[str, Value]:
+    """A symbolic float on which the outputs depend becomes a plain one, for which PyTorch compiles anew."""
 
-    fixed = {symbol for symbol in symbols if all(point[symbol] == start[symbol] for point, _ in probes)}
+    def decides(name: str) -> bool:
+        outline, example = outliner(arguments)
+        value = example.value_of(arguments[name])
+        for other in (value / 2, 2 * value + 1, 0.0):
+            with contextlib.suppress(Error):
+                if outliner.at(example, {**arguments, name: other}) != outline:
+                    return True
+        return False
+
+    return {
+        name: float(value) if isinstance(value, torch.SymFloat) and decides(name) else value
+        for name, value in arguments.items()
+    }
+
+
+def symbolic_outputs(
+    outliner: Outliner, arguments: Mapping[str, Value], start: Example, outline: Outline
+) -> Mapping[str, Output]:
+    """Where it finds no formula, it fixes the sizes, so that PyTorch compiles anew for others."""
+    if not start.symbols or not outline.outputs:
+        return outline.outputs
+    sizes = symbolic_sizes(arguments)
+    probes = [(start, outline), *_probe(outliner, arguments, start)]
+    fixed = {
+        symbol
+        for symbol, value in start.symbols.items()
+        if all(example.symbols[symbol] == value for example, _ in probes)
+    }
     outputs = {}
     if all(_form(other) == _form(outline) for _, other in probes):
-        samples = [[_at(point, size) for size in sizes] for point, _ in probes]
+        samples = [[example.value_of(size) for size in sizes] for example, _ in probes]
         for name, output in outline.outputs.items():
             axes = zip(*(other.outputs[name].shape for _, other in probes), strict=True)
             outputs[name] = Output(tuple(_fit(sizes, samples, extents) for extents in axes), output.dtype)
     if not outputs or any(extent is None for output in outputs.values() for extent in output.shape):
-        outputs, fixed = dict(outline.outputs), symbols
+        outputs, fixed = dict(outline.outputs), set(start.symbols)
     for size in sizes:
         if size.node.expr.free_symbols & fixed:
+            if size.node.hint is None:
+                raise ArgumentError(
+                    "the shapes of the outputs were not found for a size that depends on data; "
+                    "give the operator an `outputs` function"
+                )
             int(size)  # This sets the guard.
     return outputs

@@ -67,6 +67,15 @@ std::vector<std::string> names_in(const fs::path& folder) {
       fmt::format("cannot list {}: {}", folder.string(), std::generic_category().message(errno)));
 }
 
+// A subfolder that cannot be listed, as with a loop of links, must not stop a program that has no use for it.
+std::vector<fs::path> files_below(const fs::path& subfolder) try {
+  return list_files(subfolder, is_hidden);
+} catch (const ShortageError&) {
+  throw;
+} catch (const Error&) {
+  return {};
+}
+
 void add_kernel(KernelsByName& kernels, const KernelSource& kernel) {
   const auto [entry, is_new] = kernels.emplace(kernel.name, kernel);
   if (!is_new) entry->second.twin = kernel.file;
@@ -82,7 +91,7 @@ KernelsByName kernels_in(const fs::path& folder, const fs::path& root) {
       if (!is_folder(folder / top / name)) {
         if (names_kernel(name)) add_kernel(kernels, {name.stem(), kind, top / name, !root.empty()});
       } else if (!is_hidden(name)) {
-        for (const fs::path& below : list_files(folder / top / name, is_hidden)) {
+        for (const fs::path& below : files_below(folder / top / name)) {
           if (names_kernel(below))
             add_kernel(kernels, {(name / below).replace_extension(), kind, top / name / below, true});
         }

@@ -89,13 +89,13 @@ std::string describe(const Target& target) {
 // copies that go into the file, proves that those are enough.
 void write_program_file(const fs::path& file, const Source& source, const BuildOptions& options,
                         const std::vector<std::pair<Target, Builder>>& targets) try {
-  std::vector<fs::path> kernels;
+  std::set<fs::path> used;
   for (const auto& [target, builder] : targets) {
     for (const KernelBinaries& kernel : builder(source, options).kernels) {
-      if (kernel.absence.empty()) kernels.push_back(kernel.source);
+      if (kernel.absence.empty()) used.insert(kernel.source);
     }
   }
-  SourceTree tree = gather_sources(source, kernels, options);
+  SourceTree tree = gather_sources(source, used, options);
   const std::shared_ptr<const PrivateFolder> place = extract(tree.files, {"sources/"});
   BuildOptions quiet = options;
   quiet.warn = [](const std::string&) {};
@@ -125,8 +125,8 @@ void write_program_file(const fs::path& file, const Source& source, const BuildO
 struct ProgramFile::Contents {
   std::vector<ZipMember> members;
   SourceLayout layout;
-  BuildOptions options;  // The caller's, over the file's.
-  bool has_other_constants = false;
+  BuildOptions options;        // The caller's, over the file's.
+  std::string other_constant;  // One that was given, and that the file was not built with.
   std::vector<Target> targets;
   // For each target. Those for another ABI are never read, so a later release may lay them out anew.
   std::vector<json> binaries;
@@ -164,8 +164,10 @@ ProgramFile::ProgramFile(const fs::path& file, const BuildOptions& options) try
   const std::map<std::string, std::string> constants = manifest.at("constants");
   contents.options.constants.insert(constants.begin(), constants.end());
   const Constants given(options.constants), built(constants);
-  for (const auto& [name, value] : options.constants)
-    contents.has_other_constants |= given.literal(name) != built.literal(name);
+  for (const auto& [name, value] : options.constants) {
+    if (given.literal(name) != built.literal(name))
+      contents.other_constant = fmt::format("{}={}", name, value);
+  }
 } catch (const json::exception& error) {
   refuse_damaged(file, fmt::format("its manifest is damaged ({})", excerpt(error.what())));
 }
@@ -190,8 +192,8 @@ FolderBinaries ProgramFile::binaries_for(const Target& target, const std::string
     reason = "it has no binaries for " + describe(target);
   } else if (contents_->targets[index].abi != target.abi) {
     reason = "its binaries are for another release's ABI";
-  } else if (contents_->has_other_constants) {
-    reason = "its binaries are for other constants";
+  } else if (!contents_->other_constant.empty()) {
+    reason = "it was not built with the constant " + contents_->other_constant;
   } else if (!special.empty()) {
     reason = special + " needs binaries of its own";
   }

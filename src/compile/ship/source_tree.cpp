@@ -11,6 +11,10 @@
 namespace tilestitch::compile {
 namespace {
 
+constexpr char kLeftOut[] =
+    "#error This shared kernel was left out of the file. Build the file with constants for which the program "
+    "asks for it.\n";
+
 // A folder that the compiler searches.
 struct Root {
   fs::path folder;
@@ -35,11 +39,15 @@ class Gatherer {
 
   // Absolute if it is of an included folder.
   void add_source(const fs::path& file) {
-    const fs::path path = roots_[0].folder / file;
-    const auto holds = [&](const Root& root) { return is_within(path.native(), root.folder.native()); };
     for (Root& root : roots_) {
-      if (file.is_absolute() ? holds(root) : &root == roots_.data()) add(root, path);
+      if (has(root, file)) add(root, roots_[0].folder / file);
     }
+  }
+
+  // Its name must go on meaning it, or a program that asks for it might be given another.
+  void add_stand_in(const fs::path& kernel) {
+    for (Root& root : roots_) root.is_used |= has(root, kernel);
+    stand_ins_.push_back(kernel);
   }
 
   SourceTree finish() {
@@ -48,6 +56,7 @@ class Gatherer {
       if (!includes_macro_) continue;
       for (const Mention& mention : std::exchange(in_macros_, {})) follow(mention);
     }
+    for (const fs::path& kernel : stand_ins_) files_.try_emplace(kernel, kLeftOut);
     std::erase_if(roots_, [](const Root& root) { return !root.is_used; });
 
     SourceTree tree;
@@ -72,20 +81,32 @@ class Gatherer {
     std::string name;
   };
 
+  bool has(const Root& root, const fs::path& source) const {
+    return source.is_absolute() ? is_within(source.native(), root.folder.native()) : &root == roots_.data();
+  }
+
+  // The file is read as the compiler would find it, but kept where it would be without links.
   void add(Root& root, const fs::path& path) {
     const fs::path file = path.lexically_normal();
     std::error_code ignored;
-    if (!fs::is_regular_file(file, ignored)) return;
+    if (!fs::is_regular_file(path, ignored)) return;
     root.is_used = true;
     while (root.top.has_filename() && !is_within(file.native(), root.top.native()))
       root.top = root.top.parent_path();
-    if (files_.contains(file)) return;
-    files_[file] = read_file(file);
-    unscanned_.emplace_back(&root, file);
+    const auto [entry, is_new] = origins_.try_emplace(file, resolved(path));
+    if (is_new) {
+      files_[file] = read_file(path);
+      unscanned_.emplace_back(&root, path);
+    } else if (entry->second != resolved(path) && read_file(path) != files_[file]) {
+      throw ArgumentError(
+          fmt::format("a program file has no links, so {} and {} would both be {}; use include in place of "
+                      "the link to a folder",
+                      entry->second.string(), resolved(path).string(), file.string()));
+    }
   }
 
   void scan(Root& root, const fs::path& file) {
-    const Directives directives = scan_directives(files_[file]);
+    const Directives directives = scan_directives(files_[file.lexically_normal()]);
     for (const std::string& name : directives.included + directives.tested)
       follow({&root, file.parent_path(), name});
     for (const std::string& name : directives.defined)
@@ -118,6 +139,8 @@ class Gatherer {
 
   std::vector<Root> roots_;  // The program's folder first.
   std::map<fs::path, std::string> files_;
+  std::map<fs::path, fs::path> origins_;  // Of each, with links followed.
+  std::vector<fs::path> stand_ins_;
   std::vector<std::pair<Root*, fs::path>> unscanned_;
   std::vector<Mention> in_macros_;
   bool includes_macro_ = false;
@@ -125,11 +148,19 @@ class Gatherer {
 
 }  // namespace
 
-SourceTree gather_sources(const Source& source, const std::vector<fs::path>& kernels,
-                          const BuildOptions& options) {
+SourceTree gather_sources(const Source& source, const std::set<fs::path>& used, const BuildOptions& options) {
   Gatherer gatherer(source, options);
   gatherer.add_source(kProgramFile);
-  for (const fs::path& kernel : kernels) gatherer.add_source(kernel);
+  for (const KernelSource& kernel : list_kernels(source)) {
+    for (const fs::path& file : {kernel.file, kernel.twin}) {
+      if (file.empty()) continue;
+      if (file.is_relative() || used.contains(file)) {
+        gatherer.add_source(file);
+      } else {
+        gatherer.add_stand_in(file);
+      }
+    }
+  }
   return gatherer.finish();
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/zip.h"
 #include "compile/folder/source.h"
@@ -20,9 +21,9 @@ struct SourceTree {
   std::vector<ZipMember> files;  // Sorted.
 };
 
-// The program, these kernels, and the headers that they may include under any condition: from the folder, the
-// included ones, the pins and the environment's search path, but not from the system, the toolkit or us.
-SourceTree gather_sources(const Source& source, const std::vector<fs::path>& kernels,
-                          const BuildOptions& options);
+// The program, its own kernels, the included ones that are `used`, and the headers that they may include
+// under any condition: from the folder, the included ones, the pins and the environment's search path, but
+// not from the system, the toolkit or us.
+SourceTree gather_sources(const Source& source, const std::set<fs::path>& used, const BuildOptions& options);
 
 }  // namespace tilestitch::compile
