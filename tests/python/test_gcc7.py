@@ -20,6 +20,7 @@ PROGRAMS = [
     for top in ("examples", "bench", "src/ascend", "tests/released")
     for file in sorted((ROOT / top).rglob("program.cpp"))
 ]
+INCLUDES = {"torch_layer": [ROOT / "examples/llama"]}
 CONSTANT_WITHOUT_DEFAULT = re.compile(r"TILESTITCH_CONSTANT\([^,()]+, (\w+)\)")
 
 # A compiler's warning would reach every user of a real toolkit.
@@ -41,9 +42,13 @@ def test_every_program_compiles_and_links(folder: Path, tmp_path: Path) -> None:
         return [name for name in names if holds_kernels and name.endswith(".cpp")]
 
     copy = shutil.copytree(ROOT / folder, tmp_path / "folder", ignore=kernels)
+    include = [
+        shutil.copytree(shared, tmp_path / shared.name, ignore=kernels)
+        for shared in INCLUDES.get(folder.name, [])
+    ]
     text = "".join(file.read_text() for file in [copy / "program.cpp", *copy.glob("*.h")])
     constants = dict.fromkeys(CONSTANT_WITHOUT_DEFAULT.findall(text), 64)
-    ts.build(copy, constants, device="a2a3", emulate=True)
+    ts.build(copy, constants, device="a2a3", emulate=True, include=include)
 
 
 def test_short_floats_are_constexpr_and_the_cache_keeps_compilers_apart(
