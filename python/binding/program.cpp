@@ -19,19 +19,23 @@ namespace {
 
 using OptionalPath = std::optional<std::filesystem::path>;
 
-nb::dict call(const Program& program, const nb::tuple& unnamed, const nb::dict& arguments) {
-  if (!unnamed.empty()) throw ArgumentError("a program takes its arguments by name, as in program(x=x)");
-  nb::dict results = PythonArguments(arguments, program.device()).run(program, {});
+nb::dict call(const Program& program, const nb::dict& arguments) {
+  RunOptions options;
+  nb::dict results = PythonArguments(arguments, program.device()).run(program, options);
   StartedRun::release_dropped();
   return results;
 }
 
 // Through a __call__ method Python would unpack the arguments and pack them again, which slows a small run.
-PyObject* call_slot(PyObject* program, PyObject* unnamed, PyObject* named) {
-  static const nb::handle function = nb::cpp_function(call).release();
-  static const nb::handle none_named = nb::dict().release();
-  PyObject* const arguments[] = {program, unnamed, named != nullptr ? named : none_named.ptr()};
-  return PyObject_Vectorcall(function.ptr(), arguments, std::size(arguments), nullptr);
+PyObject* call_slot(PyObject* program, PyObject* unnamed, PyObject* named) try {
+  if (PyTuple_GET_SIZE(unnamed) != 0)
+    throw ArgumentError("a program takes its arguments by name, as in program(x=x)");
+  const nb::dict arguments = named != nullptr ? nb::borrow<nb::dict>(named) : nb::dict();
+  return call(nb::cast<const Program&>(nb::handle(program)), arguments).release().ptr();
+} catch (...) {
+  // nanobind translates an exception only when it leaves one of its functions.
+  static const nb::handle raise = nb::cpp_function([] { throw; }).release();
+  return PyObject_CallNoArgs(raise.ptr());
 }
 
 std::map<uint64_t, std::filesystem::path> dumps_of(const nb::object& dump) {
@@ -54,8 +58,8 @@ RunOptions options_of(const OptionalPath& graph, const OptionalPath& trace, cons
 nb::dict call_with_files(const Program& program, const nb::object& arguments, const nb::object& spare,
                          const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report,
                          const OptionalPath& findings, const nb::object& dump) {
-  return PythonArguments(arguments, spare, &program.device())
-      .run(program, options_of(graph, trace, report, findings, dump));
+  RunOptions options = options_of(graph, trace, report, findings, dump);
+  return PythonArguments(arguments, spare, &program.device()).run(program, options);
 }
 
 StartedRun start(const Program& program, const nb::object& arguments, const nb::object& stream,
@@ -73,7 +77,8 @@ StartedRun start(const Program& program, const nb::object& arguments, const nb::
 
 // For tilestitch.torch, as is the next.
 nb::dict run_for_dlpack(const Program& program, const nb::object& arguments, const nb::object& spare) {
-  return PythonArguments(arguments, spare, &program.device()).run(program, {}, [](const Array& output) {
+  RunOptions options;
+  return PythonArguments(arguments, spare, &program.device()).run(program, options, [](const Array& output) {
     if (output.element() != Element::Int4x2) return to_dlpack(output);
     // PyTorch takes no such type through DLPack.
     std::vector<int64_t> shape(output.rank());

@@ -1,18 +1,20 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <ctime>
 
 namespace tilestitch::schedule {
 
+constexpr int64_t kNanosPerSecond = 1'000'000'000;
+
 inline int64_t now_nanos() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * kNanosPerSecond + now.tv_nsec;
 }
 
 inline timespec to_timespec(int64_t nanos) {
-  constexpr int64_t kSecond = 1'000'000'000;
-  return {nanos / kSecond, nanos % kSecond};
+  return {nanos / kNanosPerSecond, nanos % kNanosPerSecond};
 }
 
 }  // namespace tilestitch::schedule
