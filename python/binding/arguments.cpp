@@ -64,7 +64,7 @@ void PythonArguments::add(const nb::dict& values, bool optional, const Device* d
   }
 }
 
-nb::dict PythonArguments::run(const Program& program, RunOptions& options, Export to_object) {
+nb::dict PythonArguments::run(const Program& program, RunOptions options, Export to_object) {
   refuse_writes_behind_autograd(program);
   std::vector<std::string> warnings;
   options.warn = [&](const std::string& message) { warnings.push_back(message); };

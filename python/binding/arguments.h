@@ -19,8 +19,7 @@ class PythonArguments {
   PythonArguments(nanobind::handle named, nanobind::handle spare, const Device* device);
 
   const std::vector<Argument>& arguments() const { return arguments_; }
-  // Sets the `warn` and the `interrupter` of the options, which serve this run alone.
-  nanobind::dict run(const Program& program, RunOptions& options, Export to_object = to_numpy);
+  nanobind::dict run(const Program& program, RunOptions options, Export to_object = to_numpy);
   // A result that is an argument comes back as the object that was passed.
   nanobind::dict to_python(const Results& results) const;
 

@@ -20,8 +20,7 @@ namespace {
 using OptionalPath = std::optional<std::filesystem::path>;
 
 nb::dict call(const Program& program, const nb::dict& arguments) {
-  RunOptions options;
-  nb::dict results = PythonArguments(arguments, program.device()).run(program, options);
+  nb::dict results = PythonArguments(arguments, program.device()).run(program, {});
   StartedRun::release_dropped();
   return results;
 }
@@ -58,8 +57,8 @@ RunOptions options_of(const OptionalPath& graph, const OptionalPath& trace, cons
 nb::dict call_with_files(const Program& program, const nb::object& arguments, const nb::object& spare,
                          const OptionalPath& graph, const OptionalPath& trace, const OptionalPath& report,
                          const OptionalPath& findings, const nb::object& dump) {
-  RunOptions options = options_of(graph, trace, report, findings, dump);
-  return PythonArguments(arguments, spare, &program.device()).run(program, options);
+  return PythonArguments(arguments, spare, &program.device())
+      .run(program, options_of(graph, trace, report, findings, dump));
 }
 
 StartedRun start(const Program& program, const nb::object& arguments, const nb::object& stream,
@@ -77,8 +76,7 @@ StartedRun start(const Program& program, const nb::object& arguments, const nb::
 
 // For tilestitch.torch, as is the next.
 nb::dict run_for_dlpack(const Program& program, const nb::object& arguments, const nb::object& spare) {
-  RunOptions options;
-  return PythonArguments(arguments, spare, &program.device()).run(program, options, [](const Array& output) {
+  return PythonArguments(arguments, spare, &program.device()).run(program, {}, [](const Array& output) {
     if (output.element() != Element::Int4x2) return to_dlpack(output);
     // PyTorch takes no such type through DLPack.
     std::vector<int64_t> shape(output.rank());

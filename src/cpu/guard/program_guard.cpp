@@ -10,6 +10,7 @@
 
 #include "cpu/guard/signals.h"
 #include "cpu/source_lines.h"
+#include "schedule/clock.h"
 
 namespace tilestitch::cpu {
 namespace {
@@ -22,13 +23,6 @@ constexpr size_t kStackMargin = 256 << 10;
 // for each interval, and can save up a burst of them. A run that finds none left checks only SIGSEGV.
 constexpr int64_t kNanosForEachCheck = 200'000;
 constexpr int64_t kChecksInBurst = 256;
-
-// Good to a few milliseconds, and several times cheaper than the exact clock.
-int64_t coarse_nanos() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
-}
 
 struct Stack {
   uintptr_t begin = 0;
@@ -59,7 +53,8 @@ ProgramGuard::ProgramGuard(GuardedThread& thread, GuardedRun run, const Library*
   stack_floor = find_stack_floor();
 
   thread_local int64_t checks_spent_until = INT64_MIN;
-  const int64_t now = coarse_nanos();
+  // Good to a few milliseconds, and several times cheaper than the exact clock.
+  const int64_t now = schedule::read_nanos(CLOCK_MONOTONIC_COARSE);
   if (checks_spent_until > now) {
     claim_signals_quickly();
     return;
