@@ -8,6 +8,7 @@
 #include <csignal>
 #include <map>
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -102,8 +103,9 @@ void enter_core(const uint64_t* words) {
   entry(words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
-void idle(void* /*context*/) {
+void idle(bool have_run) {
   if (stream_is_aborting()) siglongjmp(running->crash, kAbortSignal);
+  if (have_run) return std::this_thread::yield();
   const auto now = std::chrono::steady_clock::now();
   if (std::exchange(running->progressed, false)) {
     running->last_progress = now;
@@ -178,8 +180,7 @@ void run_cores(ActiveLaunch& state) {
                         .arguments = state.arguments,
                         .blocks = static_cast<int32_t>(state.cores.size() / 3),
                         .hazards = &hazards,
-                        .outside_signals = true,
-                        .idle = idle});
+                        .outside_signals = true});
   const auto restores_depth = DepthScope::runtime(state.depth);
   switch (const int number = sigsetjmp(state.crash, 1)) {
     case 0:
@@ -191,7 +192,7 @@ void run_cores(ActiveLaunch& state) {
       throw Refusal{cann::kAicoreException, std::string("a kernel crashed: ") + strsignal(number)};
   }
   try {
-    launch.work();
+    launch.work(/*tally=*/nullptr, idle);
   } catch (const std::exception& error) {
     throw Refusal{cann::kAicoreException, error.what()};
   } catch (...) {

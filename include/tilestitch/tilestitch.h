@@ -64,6 +64,7 @@ namespace detail {
 class Execution;
 struct ProgramAccess;
 struct ProgramState;
+class SharedWindow;
 }  // namespace detail
 
 // Stops a run, or a wait for one, from another thread or a signal handler. The call throws RunError.
@@ -203,6 +204,7 @@ class TILESTITCH_API Device {
  private:
   friend class AicpuOps;
   friend class Array;
+  friend class detail::SharedWindow;
 
   explicit Device(std::shared_ptr<detail::Backend> backend) : backend_(std::move(backend)) {}
 

@@ -1,7 +1,7 @@
 tilestitch_sources(sources)
 list(FILTER sources EXCLUDE REGEX "/watch/hooks.cpp$")
 add_library(tilestitch_cpu STATIC ${sources})
-target_link_libraries(tilestitch_cpu PUBLIC tilestitch_compile tilestitch_run tilestitch_tiles ${CMAKE_DL_LIBS})
+target_link_libraries(tilestitch_cpu PUBLIC tilestitch_compile tilestitch_ranks tilestitch_run tilestitch_tiles ${CMAKE_DL_LIBS})
 
 # For the kernels of a checked device to link.
 add_library(tilestitch_watch STATIC watch/hooks.cpp)

@@ -16,6 +16,7 @@
 #include "device/abi_check.h"
 #include "device/host_memory.h"
 #include "device/load_kernels.h"
+#include "ranks/host_window.h"
 #include "schedule/clock.h"
 #include "tiles/check/nan_log.h"
 #include "tiles/cores/hazards.h"
@@ -50,6 +51,9 @@ class CpuDevice final : public device::Backend {
   std::shared_ptr<void> allocate(size_t bytes) override { return tensor_pages_.allocate(bytes); }
   void download(const run::Layout& from, const run::Layout& to) override { run::copy_elements(from, to); }
   void upload(const run::Layout& from, const run::Layout& to) override { run::copy_elements(from, to); }
+  std::unique_ptr<ranks::Window> make_window(uint64_t bytes) override {
+    return ranks::make_host_window(bytes);
+  }
 
   std::unique_ptr<device::StreamHold> hold_stream(void* stream) override {
     if (stream == nullptr) return nullptr;

@@ -16,6 +16,9 @@ namespace {
 // Some thirty years, which still fits in nanoseconds.
 constexpr double kLongestTimeout = 1e9;
 
+// Takes a thread out of a kernel that waits for another rank, once the run has failed or its time is up.
+struct WaitAbandoned {};
+
 detail::KernelEntry entry_at(uint64_t address) {
   return reinterpret_cast<detail::KernelEntry>(address);
 }
@@ -81,6 +84,8 @@ void KernelRunner::run_guarded(Batch& batch, ThreadState& state) {
   Guard guard(*state.guarded, run_, /*patience=*/0);
   try {
     if (!guard.completes([&] { run_all(batch, state, guard); })) tiles::abandon_cores();
+  } catch (const WaitAbandoned&) {
+    if (!guard.was_alarmed()) return;
   } catch (const Error& error) {
     return fail(state, fmt::format("failed: {}", error.what()), error.code());
   } catch (const std::bad_alloc&) {
@@ -134,9 +139,10 @@ void KernelRunner::run_all(Batch& batch, ThreadState& state, Guard& guard) {
   call.nans = records_.nans;
   call.signature = &kernel.signature;
   call.may_poll = kernel.may_poll;
+  call.outside_signals = schedule::meets_peers(task);
   tiles::Tally* const tally = records_.tallies == nullptr ? nullptr : records_.tallies + index_of(state);
   if (call.cores() > 1 || kernel.may_wait || task.together) {
-    run_on_fibres(call, work, tally);
+    run_on_fibres(state, tally);
   } else {
     DepthScope::call_user_code(state.guarded.load(std::memory_order_relaxed)->depth, [&] {
       for (int32_t block = work.first_block; block < work.end_block && !scheduler_.failed(); ++block) {
@@ -148,12 +154,16 @@ void KernelRunner::run_all(Batch& batch, ThreadState& state, Guard& guard) {
 }
 
 // Whichever thread comes first may run all the blocks, and the others then find nothing to do.
-void KernelRunner::run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work,
-                                 tiles::Tally* tally) {
+void KernelRunner::run_on_fibres(ThreadState& state, tiles::Tally* tally) {
+  const schedule::Work& work = state.work;
   std::unique_lock lock(launches_mutex_);
-  SharedLaunch& shared = launches_.try_emplace(work.task, call).first->second;
+  SharedLaunch& shared = launches_.try_emplace(work.task, state.call).first->second;
   lock.unlock();
-  shared.launch.work(tally);
+  const auto wait_for_peers = [&](bool has_run) {
+    if (scheduler_.failed() || state.guarded.load()->guard.load()->was_alarmed()) throw WaitAbandoned{};
+    pool_.wait_in_task(index_of(state), has_run);
+  };
+  shared.launch.work(tally, state.call.outside_signals ? wait_for_peers : tiles::Launch::Idle());
 
   lock.lock();
   shared.blocks_left -= work.end_block - work.first_block;

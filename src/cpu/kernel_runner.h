@@ -59,7 +59,7 @@ class KernelRunner final : public BatchRunner {
   void run_guarded(Batch& batch, ThreadState& state);
   void run_all(Batch& batch, ThreadState& state, Guard& guard);
   void run_work(ThreadState& state);
-  void run_on_fibres(const tiles::KernelCall& call, const schedule::Work& work, tiles::Tally* tally);
+  void run_on_fibres(ThreadState& state, tiles::Tally* tally);
   void fail(const ThreadState& state, const std::string& reason, ErrorCode code);
   int32_t index_of(const ThreadState& state) const { return static_cast<int32_t>(&state - threads_.data()); }
 

@@ -18,6 +18,11 @@ using schedule::Node;
 using schedule::now_nanos;
 using schedule::pause_for;
 
+// Nothing wakes a thread when another rank has written, so one that has waited this long naps between looks.
+int64_t nap_nanos(int64_t waited) {
+  return waited < kPeerSpinNanos ? 0 : std::min(waited / kWaitsInNap, kLongestNapNanos);
+}
+
 // Address space that nothing else can take while this lives.
 class Headroom {
  public:
@@ -100,6 +105,13 @@ void ThreadPool::poll() {
   Worker& caller = *workers_[0];
   if (fill(caller)) run(caller);
   share(caller);
+}
+
+void ThreadPool::wait_in_task(int thread, bool has_run) {
+  Worker& worker = *workers_[static_cast<size_t>(thread)];
+  if (has_run) worker.idle_since = now_nanos();
+  const int64_t nap = nap_nanos(now_nanos() - worker.idle_since);
+  nap == 0 ? std::this_thread::yield() : std::this_thread::sleep_for(std::chrono::nanoseconds(nap));
 }
 
 void ThreadPool::serve(Worker& worker) {

@@ -52,6 +52,9 @@ class ThreadPool final : public schedule::Cores {
   void poll() override;
   void work_until(const schedule::Goal& goal) override;
 
+  // For a thread whose task waits for another rank. Pauses, unless the task has run since the last call.
+  void wait_in_task(int thread, bool has_run);
+
  private:
   using Lock = std::unique_lock<std::mutex>;
 
@@ -63,6 +66,7 @@ class ThreadPool final : public schedule::Cores {
     bool only_awaited = false;
     size_t victim;  // Whom it tries to steal from first.
     int64_t last_report = 0;
+    int64_t idle_since = 0;  // Since when it has only waited for other ranks, or 0.
     int64_t next_claim = 0;  // When it may look at the queue again, if it found too little there.
     Batch batch;
     std::thread thread;

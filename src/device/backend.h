@@ -15,6 +15,7 @@
 #include "device/estimate.h"
 #include "device/hazard.h"
 #include "device/turn.h"
+#include "ranks/window.h"
 #include "run/inspector.h"
 #include "run/run.h"
 #include "run/trace.h"
@@ -98,6 +99,8 @@ class Backend {
   // The layouts have one shape. What lies between the elements of `to` is not written.
   virtual void upload(const run::Layout& from, const run::Layout& to) = 0;
   virtual void download(const run::Layout& from, const run::Layout& to) = 0;
+  // It must not outlive the device.
+  virtual std::unique_ptr<ranks::Window> make_window(uint64_t bytes) = 0;
 
   // Null if there is nothing to hold. Throws ArgumentError or RunError.
   virtual std::unique_ptr<device::StreamHold> hold_stream(void* stream) = 0;

@@ -127,6 +127,7 @@ Node Submitter::submit(const Submission& submission) {
   const stitch::Step& step = stitch(submission, accesses, count, operand_of);
   const Node node = step.node;
   append_node(submission, step.edges.data(), step.edges.size());
+  if (submission.meets_peers) extras().meets_peers = true;
   if (submission.condition != nullptr) {
     const detail::Condition& condition = *submission.condition;
     runtime_.memory->refresh(reinterpret_cast<const void*>(condition.address),

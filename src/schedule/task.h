@@ -36,6 +36,7 @@ using Kernel = detail::KernelHandle;
 struct TaskExtras {
   ScratchBlock* releases = nullptr;  // Returns when the task ends.
   void* attachment = nullptr;        // An observer's.
+  bool meets_peers = false;          // As in Submission.
   bool has_condition = false;
   detail::Condition condition{};
 };
@@ -69,6 +70,10 @@ inline constexpr const char* kStackOverflowText =
 
 // Within a handler: "threw an exception: ...".
 std::string describe_current_exception();
+
+inline bool meets_peers(const Task& task) {
+  return task.extras != nullptr && task.extras->meets_peers;
+}
 
 // Whether its condition, if it has one, holds now.
 bool should_run(const Task& task);

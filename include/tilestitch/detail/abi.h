@@ -37,7 +37,7 @@ inline constexpr int kMaxRank = 5;
 namespace detail {
 
 // Of this file and of program_abi.h. Raise it with any change that a binary compiled earlier would notice.
-inline constexpr uint32_t kAbiVersion = 3;
+inline constexpr uint32_t kAbiVersion = 4;
 inline constexpr int kMaxParameters = 64;
 
 enum class Role : uint8_t { Scalar, In, Out, InOut, Accum };

@@ -54,6 +54,25 @@ struct TILESTITCH_API ProgramAccess {
   static Program program_of(const DeviceKernel& kernel) { return kernel.program_; }
 };
 
+// Zeroed memory of a device, which the devices of other processes on this host map. Each makes one of the
+// same size, admits the others' handles, waits until all have done so, and maps them. Copies share the
+// window.
+class TILESTITCH_API SharedWindow {
+ public:
+  SharedWindow(const Device& device, uint64_t bytes);
+
+  // All its bytes, which may be more than were asked for, as a tensor that keeps it and its mappings alive.
+  Array memory() const;
+  std::string handle() const;
+  void admit(const std::string& handle) const;
+  // The peer's window, as this device addresses it.
+  uint64_t map(const std::string& handle) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
 // These take a tensor from Device::tensor. Addresses are the device's, and must lie within that tensor.
 TILESTITCH_API void write_bytes(const Array& tensor, uint64_t address, const void* data, size_t bytes);
 TILESTITCH_API void read_bytes(const Array& tensor, uint64_t address, void* data, size_t bytes);

@@ -97,8 +97,9 @@ struct Submission {
   uint32_t operand_count = 0;
   uint32_t after_count = 0;
   int32_t blocks = 1;
-  bool together = false;  // The blocks wait for each other, so all must have a core at once.
-  uint16_t stack = 0;     // The runtime's number for the functions that the call came through.
+  bool together = false;     // The blocks wait for each other, so all must have a core at once.
+  bool meets_peers = false;  // It may wait for the signals of other ranks, and add to their windows.
+  uint16_t stack = 0;        // The runtime's number for the functions that the call came through.
   const Condition* condition = nullptr;
   Site site;
 };

@@ -120,6 +120,10 @@ void AscendDevice::upload(const run::Layout& from, const run::Layout& to) {
   upload_elements(npu_, from, to);
 }
 
+std::unique_ptr<ranks::Window> AscendDevice::make_window(uint64_t /*bytes*/) {
+  throw RunError("an NPU cannot share its memory with other ranks; use a CPU device");
+}
+
 std::unique_ptr<device::StreamHold> AscendDevice::hold_stream(void* stream) {
   return ascend::hold_stream(npu_, stream);
 }

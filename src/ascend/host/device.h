@@ -26,6 +26,7 @@ class AscendDevice final : public device::Backend {
   std::shared_ptr<void> allocate(size_t bytes) override;
   void download(const run::Layout& from, const run::Layout& to) override;
   void upload(const run::Layout& from, const run::Layout& to) override;
+  std::unique_ptr<ranks::Window> make_window(uint64_t bytes) override;
   std::unique_ptr<device::StreamHold> hold_stream(void* stream) override;
 
   // `hazards` gets what the emulator's cores report.

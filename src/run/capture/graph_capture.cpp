@@ -109,7 +109,8 @@ uint32_t GraphCapture::find_slot(const detail::TensorView& view) const {
 
 void GraphCapture::on_submission(const detail::Submission& submission) {
   CapturedGraph& graph = *graph_;
-  if (submission.after_count > 0 || submission.condition != nullptr || graph.bytes() > kMaxCapturedBytes) {
+  if (submission.after_count > 0 || submission.condition != nullptr || submission.meets_peers ||
+      graph.bytes() > kMaxCapturedBytes) {
     return give_up();
   }
   CapturedGraph::Entry entry;

@@ -41,11 +41,6 @@ struct KernelCall {
 
   // Something outside this call may set a signal, so a TWAIT is never part of a deadlock.
   bool outside_signals = false;
-
-  // Called when no core can run and one waits for something outside. It should sleep until that may have
-  // happened. Without it, the thread sleeps for up to a millisecond at a time.
-  void (*idle)(void* context) = nullptr;
-  void* idle_context = nullptr;
 };
 
 }  // namespace tilestitch::tiles

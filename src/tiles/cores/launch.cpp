@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 
 #include <tilestitch/error.h>
 #include <tilestitch_launch.h>
@@ -79,12 +80,12 @@ namespace {
 // A thread's share of a Launch. It is not on the stack, so that abandon_cores can still find it.
 class LaunchThread {
  public:
-  void work(Launch::State& launch, Tally* tally) {
+  void work(Launch::State& launch, Tally* tally, const Launch::Idle& idle) {
     launch_ = &launch;
     tally_ = tally;
     launch.detector.begin_epoch(1);
     try {
-      run_blocks();
+      run_blocks(idle);
     } catch (...) {
       leave(true);
       throw;
@@ -103,15 +104,17 @@ class LaunchThread {
  private:
   using Turn = Cluster::Turn;
 
-  void run_blocks() {
+  void run_blocks(const Launch::Idle& idle) {
     DeadlockDetector& detector = launch_->detector;
     Backoff backoff;
     bool progressed = false;
+    bool have_run = true;
     int64_t stuck_epoch = -1;
     while (!launch_->failed) {
       const uint32_t epoch = detector.epoch();
       const Turn turn = take_turns();
       progressed |= turn >= Turn::Polled;
+      have_run |= progressed;
       if (turn == Turn::Advanced || start_block()) {
         backoff = {};
       } else if (resident_ == 0) {
@@ -119,13 +122,13 @@ class LaunchThread {
       } else if (progressed) {
         progressed = false;
         detector.begin_epoch(0);
-        if (turn == Turn::Polled) sched_yield();
+        if (turn == Turn::Polled) idle ? idle(have_run) : void(sched_yield());
       } else if (turn == Turn::Stuck && stuck_epoch != epoch) {
         stuck_epoch = epoch;
         if (detector.stuck_in(epoch) && !launch_->failed)
           throw RunError(describe_deadlock(), ErrorCode::Deadlock);
-      } else if (turn == Turn::WaitingOutside && launch_->call.idle != nullptr) {
-        launch_->call.idle(launch_->call.idle_context);
+      } else if (turn == Turn::WaitingOutside && idle) {
+        idle(std::exchange(have_run, false));
       } else {
         detector.sleep(backoff, epoch);
       }
@@ -252,11 +255,11 @@ Launch::Launch(const KernelCall& call) : state_(std::make_unique<State>()) {
 
 Launch::~Launch() = default;
 
-void Launch::work(Tally* tally) {
+void Launch::work(Tally* tally, const Idle& idle) {
   const KernelCall& call = state_->call;
   const bool needs_one_thread = call.may_poll && (call.check != nullptr || tally != nullptr);
   if (needs_one_thread && state_->has_thread.exchange(true)) return;
-  launch_thread.work(*state_, tally);
+  launch_thread.work(*state_, tally, idle);
 }
 
 void before_jump() {

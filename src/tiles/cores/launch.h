@@ -1,6 +1,7 @@
 // How a device runs kernels on simulated cores. Each thread owns the on-chip buffers of the cores it runs.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "base/runtime_depth.h"
@@ -27,13 +28,18 @@ TILESTITCH_API void run_block(const KernelCall& call, int32_t block, Tally* tall
 // A thread keeps up to 128 unfinished blocks.
 class TILESTITCH_API Launch {
  public:
+  // Called when each of the thread's cores waits, and one for something outside, or when they only poll. It
+  // should sleep until something may have happened, unless they have run since the last call. It may throw.
+  using Idle = std::function<void(bool have_run)>;
+
   explicit Launch(const KernelCall& call);
   ~Launch();
 
   // Starts blocks that nobody has started, and returns when those have ended and none is left. Any number of
   // threads may be in it at once, and one alone is enough. Throws RunError, for a deadlock too, or what a
-  // core threw. The other threads then return early, without throwing.
-  void work(Tally* tally = nullptr);
+  // core threw. The other threads then return early, without throwing. With no `idle`, a thread sleeps for up
+  // to a millisecond at a time.
+  void work(Tally* tally = nullptr, const Idle& idle = {});
 
   struct State;
 

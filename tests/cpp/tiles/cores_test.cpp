@@ -32,7 +32,8 @@ using Acc = TileAcc<float, 16, 16>;
 using Mat = Tile<TileType::Mat, float, 16, 16, BLayout::ColMajor, 16, 16, SLayout::RowMajor>;
 
 // Runs the same body on every core of `call`, from several threads.
-void run_on_threads(ts::tiles::KernelCall call, int threads, const std::function<void()>& body) {
+void run_on_threads(ts::tiles::KernelCall call, int threads, const std::function<void()>& body,
+                    const ts::tiles::Launch::Idle& idle = {}) {
   const uint64_t word = reinterpret_cast<uintptr_t>(&body);
   call.arguments = &word;
   call.vector[0] = [](const uint64_t* words) { (*reinterpret_cast<const std::function<void()>*>(*words))(); };
@@ -44,7 +45,7 @@ void run_on_threads(ts::tiles::KernelCall call, int threads, const std::function
   for (std::exception_ptr& error : errors) {
     workers.emplace_back([&] {
       try {
-        launch.work();
+        launch.work(/*tally=*/nullptr, idle);
       } catch (...) {
         error = std::current_exception();
       }
@@ -182,12 +183,12 @@ TEST(Signals, FromOutsideAreNoDeadlock) {
     while (idles < 3) std::this_thread::yield();
     comm::TNOTIFY(comm::Signal(&signal), 1, comm::NotifyOp::Set);
   });
-  const auto idle = [](void* count) { ++*static_cast<std::atomic<int>*>(count); };
-  run_on_threads({.outside_signals = true, .idle = idle, .idle_context = &idles}, 1, [&] {
+  const auto wait_twice = [&] {
     ts::tiles::wait_until([](const void* count) { return *static_cast<const std::atomic<int>*>(count) > 0; },
                           &idles);
     wait();
-  });
+  };
+  run_on_threads({.outside_signals = true}, 1, wait_twice, [&](bool /*have_run*/) { ++idles; });
 }
 
 TEST(Launch, SurfacesWhatACoreThrowsAndRecovers) {
