@@ -22,13 +22,14 @@ enum class ErrorCode : uint8_t {
   OutOfMemory,
   Forked,      // The device belongs to the parent process.
   NotANumber,  // With `stop_at_nan`.
+  RankLost,    // Another rank's process has ended, or has left the group.
 };
 
 // As Python's `Error.code` spells it.
 constexpr const char* name_of(ErrorCode code) {
-  constexpr const char* kNames[] = {"other",    "missing_argument", "unused_argument", "abi_mismatch",
-                                    "timeout",  "interrupted",      "crash",           "exception",
-                                    "deadlock", "out_of_memory",    "forked",          "nan"};
+  constexpr const char* kNames[] = {
+      "other",     "missing_argument", "unused_argument", "abi_mismatch", "timeout", "interrupted", "crash",
+      "exception", "deadlock",         "out_of_memory",   "forked",       "nan",     "rank_lost"};
   return kNames[static_cast<int>(code)];
 }
 

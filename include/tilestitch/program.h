@@ -210,6 +210,56 @@ class Graph {
     }
   }
 
+  // This process's place in its group, and the group's size. With no group they are 0 and 1.
+  int rank() const { return group().rank(); }
+  int ranks() const { return group().ranks(); }
+
+  // These and the collectives are tasks that hold no core. Between two ranks, they match in the order
+  // written.
+  template <class T>
+  void send(const Tensor<T>& view, int64_t to, Site site = Site::here()) {
+    exchange(detail::ExchangeKind::Send, view, view, to, site);
+  }
+
+  template <class T>
+  void receive(const Tensor<T>& view, int64_t from, Site site = Site::here()) {
+    exchange(detail::ExchangeKind::Receive, view, view, from, site);
+  }
+
+  // The sum over the ranks, in place. Every rank gets the same bits.
+  template <class T>
+  void all_reduce(const Tensor<T>& view, Site site = Site::here()) {
+    exchange(detail::ExchangeKind::AllReduce, view, view, 0, site);
+  }
+
+  template <class T>
+  void broadcast(const Tensor<T>& view, int64_t root, Site site = Site::here()) {
+    exchange(detail::ExchangeKind::Broadcast, view, view, root, site);
+  }
+
+  // The first axis of `whole`, `to` and `from` is divided among the ranks, in order.
+  template <class T>
+  void all_gather(const Tensor<T>& whole, const Tensor<T>& part, Site site = Site::here()) {
+    exchange(detail::ExchangeKind::AllGather, whole, part, 0, site);
+  }
+
+  template <class T>
+  void reduce_scatter(const Tensor<T>& part, const Tensor<T>& whole, Site site = Site::here()) {
+    exchange(detail::ExchangeKind::ReduceScatter, part, whole, 0, site);
+  }
+
+  template <class T>
+  void all_to_all(const Tensor<T>& to, const Tensor<T>& from, Site site = Site::here()) {
+    exchange(detail::ExchangeKind::AllToAll, to, from, 0, site);
+  }
+
+  // Zeroed scratch that every rank makes, and that the others' kernels reach through view.on(rank). It waits
+  // for all earlier tasks, and for the other ranks. Kernels that take such memory keep their written order.
+  template <class T>
+  Tensor<T> symmetric(const Shape& shape, Site site = Site::here()) {
+    return Tensor<T>(group().symmetric(shape._region(sizeof(T)), detail::element_of<T>(), site));
+  }
+
   detail::RuntimeApi& _runtime() const {
     detail::record_any_name<detail::NameKind::Argument>();
     detail::record_any_name<detail::NameKind::InOut>();
@@ -219,6 +269,17 @@ class Graph {
   }
 
  private:
+  detail::RuntimeApi& group() const {
+    detail::record_any_name<detail::NameKind::Group>();
+    return *runtime_;
+  }
+
+  template <class T>
+  void exchange(detail::ExchangeKind kind, const Tensor<T>& to, const Tensor<T>& from, int64_t peer,
+                Site site) {
+    group().exchange(kind, to._view(), from._view(), detail::element_of<T>(), peer, site);
+  }
+
   template <class T>
   static T load(const void* address) {
     T value;

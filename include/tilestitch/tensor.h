@@ -161,6 +161,13 @@ class Tensor {
     return result;
   }
 
+  // The same view of another rank's copy of what g.symmetric has made.
+  Tensor on(int64_t rank, detail::Site site = detail::Site::here()) const {
+    if (view_.handle == nullptr || view_.handle->runtime == nullptr)
+      detail::fail(site, "on: this tensor was never assigned, or is from an earlier run");
+    return Tensor(view_.handle->runtime->view_on(view_, rank, site));
+  }
+
   const detail::TensorView& _view() const { return view_; }
 
  private:

@@ -15,6 +15,7 @@
 #include <tilestitch/cache.h>
 #include <tilestitch/doctor.h>
 #include <tilestitch/estimate.h>
+#include <tilestitch/group.h>
 #include <tilestitch/number.h>
 #include <tilestitch/specialize.h>
 
@@ -36,6 +37,8 @@ struct DeviceOptions {
   // As in BuildOptions. The first time that an NPU or the emulator is opened, its runtime is compiled.
   std::function<void(size_t done, size_t total, const std::string& file)> progress = {};
   std::function<bool()> interrupted = {};
+  // All its ranks must open a device, and each must make every run of a program that uses the group.
+  Group group = {};
 };
 
 struct LoadOptions : BuildOptions {
@@ -83,7 +86,8 @@ class TILESTITCH_API Interrupter {
   std::atomic<int> callers_{0};
 };
 
-// The files are written even when the run fails.
+// The files are written even when the run fails. "{rank}" in a name is replaced. Of ranks that name the same
+// file, the first writes it, and a trace or a report shows them all.
 struct RunOptions {
   std::filesystem::path graph;   // JSON: tasks and edges.
   std::filesystem::path trace;   // JSON for Perfetto.
@@ -182,7 +186,7 @@ class TILESTITCH_API DeviceKernel {
 
 class TILESTITCH_API Device {
  public:
-  // "cpu", "cpu-a5", "a2a3[:id]" or "a5[:id]".
+  // "cpu", "cpu-a5", "a2a3[:id]" or "a5[:id]". With no id, the ranks of a host take its NPUs in order.
   explicit Device(std::string_view name = "cpu", const DeviceOptions& options = {});
 
   // Compiles the folder, or fetches it from the cache. It may also be a file from build_file, whose code runs
@@ -200,6 +204,10 @@ class TILESTITCH_API Device {
 
   // As in "a5:1". Nothing for a CPU device.
   std::optional<int> npu() const;
+
+  // This process's place in its group, and the group's size. With no group they are 0 and 1.
+  int rank() const;
+  int ranks() const;
 
  private:
   friend class AicpuOps;

@@ -86,6 +86,8 @@ void bind_device(nb::module_& module) {
       .def("__init__", open_device, CallUnlocked())
       .def("load", load, CallUnlocked())
       .def("kernel", load_kernel, CallUnlocked())
+      .def_prop_ro("rank", &Device::rank)
+      .def_prop_ro("ranks", &Device::ranks)
       .def("tensor", upload, "array"_a.none())
       .def("from_dlpack", share, "tensor"_a.none());
 

@@ -12,6 +12,7 @@ void bind_aicpu(nb::module_& module);
 void bind_compile(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_device_tensor(nb::module_& module);
+void bind_group(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_run_options(nb::module_& module);
 void bind_tune(nb::module_& module);
@@ -62,6 +63,7 @@ NB_MODULE(_native, module) {
   bind_device_tensor(module);
   bind_program(module);
   bind_device(module);
+  bind_group(module);
   bind_aicpu(module);
   bind_run_options(module);
   bind_tune(module);

@@ -13,7 +13,8 @@ class Device:
     """`cpu` (a2a3's rules), `cpu-a5`, `a2a3[:id]` or `a5[:id]`. Threads may share one; runs keep their order.
 
     Args:
-        threads: All threads, the caller's included. By default, the CPUs that this process may use.
+        threads: All threads, the caller's included. By default, the CPUs that this process may use,
+            divided among the ranks that may use the same.
         timeout: Seconds for one task.
         check: Report the hazards that hardware would hide.
         keep_going: With `check`, go on after a finding, and fail at the end with them all.
@@ -23,6 +24,8 @@ class Device:
         debug: Compile unoptimized and with symbols, for `tilestitch gdb`. Only on a CPU device.
         stop_at_nan: Fail at the first task, in written order, that writes a NaN.
         estimate: Also work out what each run would take on the chip.
+        group: An mpi4py communicator or a torch.distributed process group. All its ranks must open a device,
+            and each must make every run of a program that uses the group.
         progress: As for `load`, while the runtime of an NPU or the emulator is compiled, which happens once.
             By default a terminal shows that.
     """
@@ -41,6 +44,7 @@ class Device:
         debug: bool = False,
         stop_at_nan: bool = False,
         estimate: bool = False,
+        group: object = None,
         progress: Progress | None = None,
     ) -> None:
         if not isinstance(name, str):
@@ -51,8 +55,23 @@ class Device:
         options.debug = bool(debug)
         options.stop_at_nan = bool(stop_at_nan)
         options.estimate = bool(estimate)
+        if group is not None:
+            from ._groups import connector
+
+            connect = connector(group)
+            _native.set_group(options, connect)
         with Status(f"Opening {name}", is_shown=progress is None) as status:
             self._device = _native.Device(name, options, build_options(progress=progress or status.compiled))
+
+    @property
+    def rank(self) -> int:
+        """This process's place in its group, or 0."""
+        return self._device.rank
+
+    @property
+    def ranks(self) -> int:
+        """The size of its group, or 1."""
+        return self._device.ranks
 
     def load(
         self,

@@ -1,6 +1,7 @@
 tilestitch_sources(sources)
 add_library(tilestitch SHARED ${sources})
 target_link_libraries(tilestitch PRIVATE tilestitch_ascend tilestitch_specialize tilestitch_cpu tilestitch_show)
+target_compile_definitions(tilestitch PRIVATE TILESTITCH_VERSION="${PROJECT_VERSION}")
 
 # These parts have public functions that nothing here calls, and a linker would leave those out.
 target_sources(tilestitch PRIVATE $<TARGET_OBJECTS:tilestitch_ascend>

@@ -29,7 +29,10 @@ std::string list_errors(const std::vector<device::Hazard>& hazards, std::string_
 void Interrupter::interrupt() noexcept {
   ++callers_;
   interrupted_ = true;
-  if (device::Backend* backend = running_) backend->interrupt();
+  if (device::Backend* backend = running_) {
+    if (backend->membership) backend->membership->is_stopped = true;
+    backend->interrupt();
+  }
   --callers_;
 }
 
@@ -39,8 +42,7 @@ Execution::Execution(ProgramState& program, const std::vector<Argument>& argumen
     : program_(program),
       arguments_(arguments),
       options_(options),
-      exports_(prepare_exports()),
-      hold_(options.stream ? program.backend->hold_stream(*options.stream) : nullptr),
+      hold_(prepare()),
       turn_(program.backend->turns(), device::Turn::Kind::Run, [this] { return uses(); }) {}
 
 std::vector<device::Turn::Use> Execution::uses() const {
@@ -51,11 +53,21 @@ std::vector<device::Turn::Use> Execution::uses() const {
   return uses;
 }
 
-std::unique_ptr<api::Exports> Execution::prepare_exports() {
-  if (!options_.findings.empty() && !program_.backend->checks)
+std::unique_ptr<device::StreamHold> Execution::prepare() try {
+  device::Backend& backend = *program_.backend;
+  if (backend.membership && program_.interface.uses_group) group_run_.emplace(*backend.membership);
+  if (!options_.findings.empty() && !backend.checks)
     throw ArgumentError("findings lists what check finds; open the device with check (--check)");
-  if (!api::Exports::are_wanted(options_)) return nullptr;
-  return std::make_unique<api::Exports>(options_, program_.name, hazards_, estimate_);
+  if (api::Exports::are_wanted(options_)) make_exports();
+  return options_.stream ? backend.hold_stream(*options_.stream) : nullptr;
+} catch (const Error&) {
+  if (!group_run_) throw;
+  std::rethrow_exception(group_run_->fail(/*was_interrupted=*/true));
+}
+
+void Execution::make_exports() {
+  exports_ =
+      std::make_unique<api::Exports>(options_, program_.device.rank(), program_.name, hazards_, estimate_);
 }
 
 Results Execution::perform() {
@@ -103,11 +115,39 @@ Results Execution::run_in_turn() {
         interrupter->running_ = nullptr;
         while (interrupter->callers_ > 0) std::this_thread::yield();
       }
+      if (execution.group_run_) execution.group_run_->end();
       execution.hold_.reset();
       execution.turn_.leave();
     }
   } const in_turn{*this};
 
+  if (options_.interrupter != nullptr) options_.interrupter->running_ = program_.backend;
+  return group_run_ ? run_with_group() : run_on_device();
+}
+
+// If any rank is to write a file, all are traced, and then settle who writes what.
+Results Execution::run_with_group() {
+  const auto is_interrupted = [this] {
+    return options_.interrupter != nullptr && options_.interrupter->interrupted();
+  };
+  bool shares_exports = false;
+  Results results;
+  std::exception_ptr failure;
+  try {
+    shares_exports = group_run_->begin(/*is_traced=*/exports_ != nullptr, is_interrupted);
+    if (shares_exports && !exports_) make_exports();
+    if (shares_exports) exports_->trace_anyway();
+    results = run_on_device();
+  } catch (const std::exception&) {
+    failure = group_run_->fail(is_interrupted());
+  }
+  if (shares_exports)
+    exports_->share(*program_.backend->membership, /*shares_clock=*/program_.backend->name.is_cpu);
+  if (failure) std::rethrow_exception(failure);
+  return results;
+}
+
+Results Execution::run_on_device() {
   device::Backend& backend = *program_.backend;
   api::BoundArguments bound(arguments_, backend, program_.interface);
   if (exports_) exports_->prepare(bound.request);
@@ -115,9 +155,10 @@ Results Execution::run_in_turn() {
   bound.request.estimate = &estimate_;
   bound.request.hazards = &hazards_;
   bound.request.keeps_going = backend.keeps_going || !options_.findings.empty();
-  if (options_.interrupter != nullptr) {
-    bound.request.interrupted = &options_.interrupter->interrupted_;
-    options_.interrupter->running_ = &backend;
+  if (options_.interrupter != nullptr) bound.request.interrupted = &options_.interrupter->interrupted_;
+  if (group_run_) {
+    bound.request.is_of_group = true;
+    bound.request.interrupted = &backend.membership->is_stopped;
   }
   const int64_t start = schedule::now_nanos();
   run::RunResult run = bound.run(*program_.loaded);

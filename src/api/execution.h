@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/exports.h"
+#include "api/group_run.h"
 #include "api/program_state.h"
 
 namespace tilestitch::detail {
@@ -11,7 +12,7 @@ namespace tilestitch::detail {
 class Execution {
  public:
   // Takes its place in the queue, and in the caller's stream. All three must outlive it. Needs the device's
-  // `starting` lock if there is a stream, or if it is to be performed by the device's worker.
+  // `starting` lock if there is a stream or a group, or if it is to be performed by the device's worker.
   Execution(ProgramState& program, const std::vector<Argument>& arguments, const RunOptions& options);
 
   // Waits for its turn, and runs.
@@ -22,8 +23,11 @@ class Execution {
 
  private:
   std::vector<device::Turn::Use> uses() const;
-  std::unique_ptr<api::Exports> prepare_exports();
+  std::unique_ptr<device::StreamHold> prepare();
   Results run_in_turn();
+  Results run_with_group();
+  Results run_on_device();
+  void make_exports();
   void report(const RunError& failure) const;
   void pass_on_warnings() const;
 
@@ -33,7 +37,8 @@ class Execution {
   std::vector<device::Hazard> hazards_;
   device::Estimate estimate_;
   Stats stats_;
-  const std::unique_ptr<api::Exports> exports_;
+  std::optional<api::GroupRun> group_run_;
+  std::unique_ptr<api::Exports> exports_;
   std::unique_ptr<device::StreamHold> hold_;
   device::Turn turn_;
 };

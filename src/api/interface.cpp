@@ -19,6 +19,7 @@ Interface::Interface(const compile::FolderBinaries& binaries) {
   arguments = compile::recorded_names(program, detail::NameKind::Argument).all();
   in_outs = compile::recorded_names(program, detail::NameKind::InOut).all();
   outputs = compile::recorded_names(program, detail::NameKind::Output).all();
+  uses_group = !compile::recorded_names(program, detail::NameKind::Group).is_whole;
   std::vector<std::string> parts = {program};
   for (const compile::KernelBinaries& kernel : binaries.kernels) {
     for (const fs::path& binary : {kernel.cube, kernel.vector}) {

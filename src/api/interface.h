@@ -22,6 +22,7 @@ struct Interface {
   bool may_write(const Argument& argument) const;
 
   Names arguments, in_outs, outputs;
+  bool uses_group = false;
   std::string digest;  // Of its binary and its kernels'.
 };
 

@@ -44,6 +44,7 @@ compile::Target target_of(const device::Backend& backend) {
 std::shared_ptr<detail::ProgramState> load_program(const Device& device, device::Backend* backend,
                                                    std::string name, bool replay,
                                                    const BinariesFor& binaries_for) {
+  const std::shared_ptr<void> preparing = backend->membership ? backend->membership->prepare() : nullptr;
   compile::FolderBinaries binaries = binaries_for(*backend);
   api::Interface interface(binaries);
   std::unique_ptr<device::LoadedProgram> loaded = backend->load(std::move(binaries), replay);

@@ -8,7 +8,7 @@ namespace tilestitch {
 Results Program::operator()(const std::vector<Argument>& arguments, const RunOptions& options) const {
   const std::shared_ptr<detail::ProgramState> alive = state_;  // exit() may destroy a static Program.
   std::unique_lock<std::mutex> starting;
-  if (options.stream) starting = alive->backend->lock_starting();
+  if (options.stream || alive->backend->membership) starting = alive->backend->lock_starting();
   detail::Execution execution(*alive, arguments, options);
   starting = {};
   return execution.perform();
@@ -57,6 +57,7 @@ Outline ProgramAccess::outline(const Program& program, const std::vector<Argumen
   device::RunRequest request = api::outline_request(arguments, state.interface);
   request.hazards = &none;
   request.interrupted = interrupter != nullptr ? &interrupter->interrupted_ : nullptr;
+  request.is_of_group = state.backend->membership != nullptr;
   run::RunResult::Outline found = state.loaded->run(request).outline;
 
   Outline outline{.used_arguments = std::move(found.used_arguments), .is_whole = found.is_whole};

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS host/*.cpp device_code/*.cpp)
 add_library(tilestitch_ascend STATIC ${sources})
-target_link_libraries(tilestitch_ascend PUBLIC tilestitch_compile tilestitch_run tilestitch_tiles PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(tilestitch_ascend PUBLIC tilestitch_compile tilestitch_ranks tilestitch_run tilestitch_tiles PRIVATE nlohmann_json::nlohmann_json)
 
 # What runs on the device is built when it is first needed, by the toolkit's compilers.
 foreach(source ascend/aicore ascend/aicpu ascend/bootstrap.h ascend/messages.h

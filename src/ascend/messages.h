@@ -46,6 +46,7 @@ struct AicpuRequest {
   DeviceBytes image{};
   std::vector<run::Binding> bindings;
   run::Inspection inspection;
+  ranks::Place place = {};       // With no routes, the run is alone.
   std::vector<uint64_t> closed;  // Ids that will not come again.
 };
 
@@ -81,7 +82,9 @@ void transfer(Coder& coder, T& value) {
     members(value.name, value.signature, value.cube, value.vector, value.moves_tiles);
   } else if constexpr (std::is_same_v<T, AicpuRequest>) {
     members(value.settings, value.context, value.program, value.image, value.bindings, value.inspection,
-            value.closed);
+            value.place, value.closed);
+  } else if constexpr (std::is_same_v<T, ranks::Place>) {
+    members(value.rank, value.run, value.routes);
   } else if constexpr (std::is_same_v<T, run::Inspection>) {
     members(value.stops_at_nan, value.dumped_tasks);
   } else if constexpr (std::is_same_v<T, run::TaskDump>) {

@@ -12,6 +12,14 @@
 
 namespace tilestitch {
 
+void leave_signals_to_host() {
+  sigset_t mask;
+  sigfillset(&mask);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF})
+    sigdelset(&mask, signal);
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+}
+
 struct Worker::Jobs {
   // Null once there will be no more.
   std::function<void()> take() {
@@ -24,12 +32,7 @@ struct Worker::Jobs {
   }
 
   void serve() {
-    // The host's signals are for the host's threads.
-    sigset_t mask;
-    sigfillset(&mask);
-    for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF})
-      sigdelset(&mask, signal);
-    pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+    leave_signals_to_host();
     while (const std::function<void()> job = take()) job();
   }
 

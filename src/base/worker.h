@@ -6,6 +6,9 @@
 
 namespace tilestitch {
 
+// For a thread of ours: the host's signals are for the host's threads.
+void leave_signals_to_host();
+
 // For one thread at a time. A job may destroy it: the thread ends by itself when no job is left.
 class Worker {
  public:

@@ -64,6 +64,7 @@ void* CheckedRun::on_node(const run::NodeNote& note) {
     node_of_task_.resize(task.number + 1);
     node_of_task_[task.number] = node;
   }
+  if (task.kernel->is_exchange) return nullptr;
   Attachment& attachment = attachments_.emplace_back();
   attachment.check.emplace(run_, chip_, views_of(note), is_watched_);
   attachment.blocks_left = task.blocks;

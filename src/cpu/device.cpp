@@ -73,6 +73,10 @@ class CpuDevice final : public device::Backend {
     ProgramGuard guard(thread, guarded, library);
     run::Options options{
         .deterministic = options_.deterministic, .invoker = &guard, .outlines = request.outlines};
+    if (request.is_of_group) {
+      options.group = &seat->place();
+      options.windows = seat.get();
+    }
     KernelRunner::Records records = {.hazards = &hazards, .trace = request.trace};
 
     tiles::NanLog nans;

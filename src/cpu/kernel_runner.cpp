@@ -161,7 +161,7 @@ void KernelRunner::run_on_fibres(ThreadState& state, tiles::Tally* tally) {
   lock.unlock();
   const auto wait_for_peers = [&](bool has_run) {
     if (scheduler_.failed() || state.guarded.load()->guard.load()->was_alarmed()) throw WaitAbandoned{};
-    pool_.wait_in_task(index_of(state), has_run);
+    pool_.wait_in_task(index_of(state), *work.task, has_run);
   };
   shared.launch.work(tally, state.call.outside_signals ? wait_for_peers : tiles::Launch::Idle());
 

@@ -18,11 +18,6 @@ using schedule::Node;
 using schedule::now_nanos;
 using schedule::pause_for;
 
-// Nothing wakes a thread when another rank has written, so one that has waited this long naps between looks.
-int64_t nap_nanos(int64_t waited) {
-  return waited < kPeerSpinNanos ? 0 : std::min(waited / kWaitsInNap, kLongestNapNanos);
-}
-
 // Address space that nothing else can take while this lives.
 class Headroom {
  public:
@@ -107,13 +102,6 @@ void ThreadPool::poll() {
   share(caller);
 }
 
-void ThreadPool::wait_in_task(int thread, bool has_run) {
-  Worker& worker = *workers_[static_cast<size_t>(thread)];
-  if (has_run) worker.idle_since = now_nanos();
-  const int64_t nap = nap_nanos(now_nanos() - worker.idle_since);
-  nap == 0 ? std::this_thread::yield() : std::this_thread::sleep_for(std::chrono::nanoseconds(nap));
-}
-
 void ThreadPool::serve(Worker& worker) {
   while (take(worker) || (!has_few_tiny_tasks() && fill(worker)) || search(worker)) run(worker);
 }
@@ -126,6 +114,7 @@ bool ThreadPool::search(Worker& worker) {
   bool has_slept = false;  // Then others probably still do.
   while (!stopping_) {
     const bool spins = may_spin_ && now_nanos() < spin_until;
+    note_roll(worker);
     bool waits_for_more = false;
     if (spins && has_few_tiny_tasks()) {
       const Node seen_before = std::exchange(seen, queue_.published());
@@ -138,9 +127,11 @@ bool ThreadPool::search(Worker& worker) {
       }
       return true;
     }
-    if (spins) {
-      spin(worker, [] { return false; });
-    } else if (sleep_as_worker()) {
+    if (!waits_for_more && scheduler_.messenger() != nullptr && wait_for_peers(worker, /*waiting=*/nullptr)) {
+      spin_until = now_nanos() + kSpinNanos;
+    } else if (spins) {
+      spin(worker, [this] { return has_exchanges(); });
+    } else if (sleep_as_worker(worker)) {
       has_slept = true;
       spin_until = now_nanos() + kSpinNanos;
     }
@@ -152,7 +143,9 @@ void ThreadPool::work_until(const schedule::Goal& goal) {
   Worker& caller = *workers_[0];
   const auto set_awaiting = [&](bool is_awaiting) {
     const Lock held(mutex_);
-    is_awaiting_ = caller.only_awaited = is_awaiting;
+    is_awaiting_ = is_awaiting;
+    // What it awaits from another rank may need any task of this one.
+    caller.only_awaited = is_awaiting && scheduler_.messenger() == nullptr;
   };
   if (goal.awaited && !serial_) {
     set_awaiting(true);
@@ -162,13 +155,21 @@ void ThreadPool::work_until(const schedule::Goal& goal) {
     }
   }
   int64_t spin_until = 0;
+  caller.idle_since = 0;
   while (!goal.reached()) {
+    note_roll(caller);
     if (fill(caller)) {
       run(caller);
       spin_until = 0;
       continue;
     }
     if (goal.reached() || (goal.only_while_busy && stretching_ == nullptr)) break;
+    if (schedule::Messenger* const messenger = scheduler_.messenger()) {
+      if (goal.is_limit && messenger->overrules_limit()) break;
+      if (wait_for_peers(caller, /*waiting=*/nullptr)) continue;
+      if (const int64_t nap = nap_nanos(caller); nap > 0) sleep_as_caller(goal, nap);
+      continue;
+    }
     const int64_t now = now_nanos();
     if (spin_until == 0) spin_until = now + kSpinNanos;
     if (may_spin_ && now < spin_until) {
@@ -177,15 +178,16 @@ void ThreadPool::work_until(const schedule::Goal& goal) {
       spin_until = 0;
     }
   }
-  if (caller.only_awaited) set_awaiting(false);
+  if (goal.awaited && !serial_) set_awaiting(false);
   share(caller);
+  if (has_exchanges()) notifier_.notify(1);
 }
 
 // False when there is nothing that the thread should do now.
 bool ThreadPool::fill(Worker& worker) {
   const bool alone = workers_.size() == 1;
   while (!take(worker)) {
-    const bool in_order = (tiny() || alone) && !worker.only_awaited;
+    const bool in_order = (alone || (tiny() && !has_exchanges())) && !worker.only_awaited;
     if (in_order && take_stretch(worker)) return true;
     // While tasks are tiny, those that are linked drain first, so that stretches can start.
     if (in_order && !alone && !scheduler_.quiet()) {
@@ -206,8 +208,10 @@ bool ThreadPool::fill(Worker& worker) {
 }
 
 bool ThreadPool::take(Worker& worker) {
+  if (has_exchanges()) advance_exchanges(worker, /*is_idle=*/false);
   const bool took = worker.batch.fill(tasks_in(batch_nanos_), worker.only_awaited);
   share(worker, took ? &worker.batch.first_piece() : nullptr);
+  if (took && has_exchanges()) notifier_.notify(1);  // To advance them meanwhile.
   return took;
 }
 
@@ -260,6 +264,8 @@ void ThreadPool::run(Worker& worker) {
   runner_.run(worker.batch, worker.index);
   worker.started.store(0, std::memory_order_relaxed);
   report_time(worker, started, now_nanos());
+  worker.idle_since = 0;
+  if (schedule::Messenger* const messenger = scheduler_.messenger()) messenger->note_activity();
 
   if (!worker.batch.is_stretch()) return worker.batch.finish();
   const Lock held(mutex_);
@@ -291,12 +297,64 @@ bool ThreadPool::has_few_tiny_tasks() const {
   return may_spin_ && tiny() && scheduler_.quiet() && scheduler_.backlog() < kTinyBacklog / 4;
 }
 
+bool ThreadPool::has_exchanges() const {
+  const schedule::Messenger* const messenger = scheduler_.messenger();
+  return messenger != nullptr && messenger->has_tasks();
+}
+
+bool ThreadPool::advance_exchanges(Worker& worker, bool is_idle) {
+  schedule::Messenger* const messenger = scheduler_.messenger();
+  if (messenger == nullptr || !messenger->advance(worker.local, is_idle)) return false;
+  worker.idle_since = 0;
+  return true;
+}
+
+void ThreadPool::note_roll(Worker& worker) const {
+  if (const schedule::Messenger* const messenger = scheduler_.messenger()) worker.roll = messenger->roll();
+}
+
+// For a thread that has looked for work in vain. Returns whether it should look again at once.
+bool ThreadPool::wait_for_peers(Worker& worker, const schedule::Task* waiting) {
+  if (advance_exchanges(worker, /*is_idle=*/true)) {
+    share(worker);
+    return true;
+  }
+  schedule::Messenger* const messenger = scheduler_.messenger();
+  if (messenger != nullptr && messenger->answer(worker.index, worker.roll, waiting))
+    notifier_.notify(workers_.size());
+  const int64_t now = now_nanos();
+  if (worker.idle_since == 0) worker.idle_since = now;
+  if (now - worker.idle_since > kPeerPauseNanos) std::this_thread::yield();  // The peer may need this CPU.
+  return false;
+}
+
+// 0 while the thread should go on polling. Many threads together look as often as a few.
+int64_t ThreadPool::nap_nanos(const Worker& worker) const {
+  const int64_t waited = now_nanos() - worker.idle_since;
+  const int64_t nap = std::min(waited / kWaitsInNap, kLongestNapNanos);
+  if (worker.index == 0) return waited < kPeerSpinNanos ? 0 : nap;
+  return std::max(nap, kPeerSpinNanos / kWaitsInNap) * std::max(1, width() / 4);
+}
+
+void ThreadPool::wait_in_task(int thread, const schedule::Task& task, bool has_run) {
+  Worker& worker = *workers_[static_cast<size_t>(thread)];
+  if (has_run) {
+    worker.idle_since = 0;
+    if (schedule::Messenger* const messenger = scheduler_.messenger()) messenger->note_activity();
+  }
+  const bool is_busy = wait_for_peers(worker, &task) || now_nanos() - worker.idle_since < kPeerSpinNanos;
+  if (has_run) std::this_thread::yield();
+  if (!is_busy) std::this_thread::sleep_for(std::chrono::nanoseconds(nap_nanos(worker)));
+  note_roll(worker);
+}
+
 // Wakes whom the thread's changes call for.
 void ThreadPool::share(Worker& worker, const schedule::Work* running) {
   if (const size_t offered = worker.local.share(running); offered > 0) notifier_.notify(tiny() ? 1 : offered);
   if (sleeper_goal_.load() == nullptr) return;
   const Lock held(mutex_);
-  if (sleeper_goal_.load() != nullptr && (worker.local.offers(is_awaiting_) || caller_can_go_on())) {
+  if (sleeper_goal_.load() != nullptr &&
+      (worker.local.offers(workers_[0]->only_awaited) || caller_can_go_on())) {
     sleeper_goal_.store(nullptr);
     caller_woken_.notify_one();
   }
@@ -324,7 +382,7 @@ void ThreadPool::spin(Worker& worker, const Heard& heard) const {
 }
 
 // Returns whether it was woken.
-bool ThreadPool::sleep_as_worker() {
+bool ThreadPool::sleep_as_worker(const Worker& worker) {
   Lock held(mutex_);
   const Node seen = queue_.published();
   const bool tasks_keep_coming = std::exchange(length_at_last_sleep_, seen) != seen;
@@ -337,9 +395,12 @@ bool ThreadPool::sleep_as_worker() {
   held.unlock();
 
   const bool may_admit = gathers ? !tiny() || queue_.published() >= wanted : scheduler_.backlog() > 0;
+  const schedule::Messenger* const messenger = scheduler_.messenger();
   bool woken = true;
   if (may_admit || stopping_ || any_offers(/*only_awaited=*/false)) {
     notifier_.cancel_wait();
+  } else if (has_exchanges() || (messenger != nullptr && messenger->expects_answer(worker.index))) {
+    woken = notifier_.commit_wait_for(std::min(nap_nanos(worker), watches ? kWatchNanos : INT64_MAX));
   } else if (watches) {
     woken = notifier_.commit_wait_for(kWatchNanos);
   } else {
@@ -353,14 +414,14 @@ bool ThreadPool::sleep_as_worker() {
 }
 
 // Returns whether it was woken. Nothing is published meanwhile, so with no backlog nothing can be put off.
-bool ThreadPool::sleep_as_caller(const schedule::Goal& goal) {
+bool ThreadPool::sleep_as_caller(const schedule::Goal& goal, int64_t nap) {
   const auto is_woken = [this] { return sleeper_goal_.load() == nullptr; };
   Lock held(mutex_);
   sleeper_goal_.store(&goal);
-  if (caller_can_go_on() || any_offers(is_awaiting_)) {
+  if (caller_can_go_on() || any_offers(workers_[0]->only_awaited)) {
     sleeper_goal_.store(nullptr);
-  } else if (scheduler_.backlog() > 0) {
-    caller_woken_.wait_for(held, std::chrono::nanoseconds(kWatchNanos), is_woken);
+  } else if (nap > 0 || scheduler_.backlog() > 0) {
+    caller_woken_.wait_for(held, std::chrono::nanoseconds(nap > 0 ? nap : kWatchNanos), is_woken);
   } else {
     caller_woken_.wait(held, is_woken);
   }

@@ -8,7 +8,7 @@
 //
 // Only tiny tasks are put off on purpose: they wait for those before them, and a few wait for more. While
 // that may be so, one idle worker is the watcher, and sleeps only until a deadline. Every other sleep of a
-// worker lasts until a wake-up.
+// worker lasts until a wake-up, unless a message may come: another rank cannot wake it.
 #pragma once
 
 #include <condition_variable>
@@ -46,6 +46,7 @@ class ThreadPool final : public schedule::Cores {
   ~ThreadPool() override;
 
   int width() const override { return static_cast<int>(workers_.size()); }
+  int threads() const override { return width(); }
   void begin_run(int64_t task_nanos) override;
   int64_t end_run() override { return task_nanos_.load(); }
   void wake() override { notifier_.wake(); }
@@ -53,7 +54,7 @@ class ThreadPool final : public schedule::Cores {
   void work_until(const schedule::Goal& goal) override;
 
   // For a thread whose task waits for another rank. Pauses, unless the task has run since the last call.
-  void wait_in_task(int thread, bool has_run);
+  void wait_in_task(int thread, const schedule::Task& task, bool has_run);
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -67,6 +68,7 @@ class ThreadPool final : public schedule::Cores {
     size_t victim;  // Whom it tries to steal from first.
     int64_t last_report = 0;
     int64_t idle_since = 0;  // Since when it has only waited for other ranks, or 0.
+    uint64_t roll = 0;       // The messenger's, when it last began to look for work.
     int64_t next_claim = 0;  // When it may look at the queue again, if it found too little there.
     Batch batch;
     std::thread thread;
@@ -89,11 +91,17 @@ class ThreadPool final : public schedule::Cores {
   void report_time(Worker& worker, int64_t started, int64_t ended);
   void set_task_nanos(int64_t nanos);
 
+  bool has_exchanges() const;
+  bool advance_exchanges(Worker& worker, bool is_idle);
+  void note_roll(Worker& worker) const;
+  bool wait_for_peers(Worker& worker, const schedule::Task* waiting);
+  int64_t nap_nanos(const Worker& worker) const;
+
   void share(Worker& worker, const schedule::Work* running = nullptr);
   template <class Heard>
   void spin(Worker& worker, const Heard& heard) const;
-  bool sleep_as_worker();
-  bool sleep_as_caller(const schedule::Goal& goal);
+  bool sleep_as_worker(const Worker& worker);
+  bool sleep_as_caller(const schedule::Goal& goal, int64_t nap = 0);
   bool any_offers(bool only_awaited) const;
   bool caller_can_go_on() const;
 

@@ -15,7 +15,7 @@
 #include "device/estimate.h"
 #include "device/hazard.h"
 #include "device/turn.h"
-#include "ranks/window.h"
+#include "ranks/seat.h"
 #include "run/inspector.h"
 #include "run/run.h"
 #include "run/trace.h"
@@ -34,6 +34,7 @@ struct RunRequest {
   std::vector<Hazard>* hazards = nullptr;  // Gets the run's, even when it fails.
   bool keeps_going = false;                // Past the errors that a check finds.
   run::Inspection inspection;
+  bool is_of_group = false;                     // All ranks make it together.
   bool outlines = false;                        // As in run::Options.
   std::vector<run::TaskDump>* dumps = nullptr;  // Gets those of the inspection, even when the run fails.
   Estimate* estimate = nullptr;                 // A device that estimates fills it, unless the run fails.
@@ -141,6 +142,9 @@ class Backend {
   bool stops_at_nan = false;
   // Of an NPU: the CPU device that checks, estimates or follows a NaN for it, in its turn.
   std::unique_ptr<Backend> rehearsal;
+  // Both are null unless there are other ranks. A rehearsal has only a seat.
+  std::shared_ptr<ranks::Membership> membership;
+  std::unique_ptr<ranks::Seat> seat;
 
  private:
   device::TurnQueue turns_;

@@ -19,6 +19,7 @@ struct Buffer : detail::Handle {
   Kind kind = Kind::Expired;
   // False for an input that overlaps nothing. No task can write it, so its readers need no order.
   bool tracked = true;
+  bool is_symmetric = false;
   stitch::Table* table = nullptr;  // Arguments that overlap share one.
   stitch::Table* users = nullptr;  // Scratch only: the tasks that use it as an unordered operand.
   schedule::ScratchBlock* block = nullptr;
@@ -31,6 +32,10 @@ struct Buffer : detail::Handle {
 
 inline Buffer& buffer_of(const detail::TensorView& view) {
   return *static_cast<Buffer*>(view.handle);
+}
+
+inline bool is_live(const detail::TensorView& view) {
+  return view.handle != nullptr && buffer_of(view).kind != Buffer::Kind::Expired;
 }
 
 inline stitch::Mode mode_of(detail::Role role, bool deterministic) {

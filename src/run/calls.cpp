@@ -63,20 +63,10 @@ uint64_t convert(const Kernel& kernel, uint32_t index, const CallArgument& argum
   return *word;
 }
 
-bool is_live(const detail::TensorView& view) {
-  return view.handle != nullptr && buffer_of(view).kind != Buffer::Kind::Expired;
-}
-
 [[noreturn, gnu::cold]] void refuse_view(const detail::TensorView& view, Site site) {
   throw RunError(describe(site) + (view.handle == nullptr
                                        ? ": this tensor was never assigned, or has been moved from"
                                        : ": this tensor is from an earlier run; keep none in a static"));
-}
-
-void check_operands(const detail::Submission& submission) {
-  for (uint32_t i = 0; i < submission.operand_count; ++i) {
-    if (!is_live(*submission.operands[i].view)) refuse_view(*submission.operands[i].view, submission.site);
-  }
 }
 
 // For a name that is not the whole name of a kernel with a binary.
@@ -110,6 +100,12 @@ const Kernel& search_kernel(const Program& program, std::string_view name, Site 
 }
 
 }  // namespace
+
+void ProgramRun::check_operands(const detail::Submission& submission) {
+  for (uint32_t i = 0; i < submission.operand_count; ++i) {
+    if (!is_live(*submission.operands[i].view)) refuse_view(*submission.operands[i].view, submission.site);
+  }
+}
 
 const Kernel* ProgramRun::kernel(std::string_view name, Site site) {
   return serve(site, [&] {
@@ -167,6 +163,10 @@ inline void ProgramRun::submit_call(const Kernel& kernel, int64_t blocks, const 
   submission.blocks = static_cast<int32_t>(blocks);
   submission.stack = stack_;
   submission.site = site;
+  if (submitter_.orders_peers()) {
+    const auto is_symmetric = [](const detail::Operand& each) { return buffer_of(*each.view).is_symmetric; };
+    submission.meets_peers = std::any_of(operands, operands + operand_count, is_symmetric);
+  }
   if (inspector_ != nullptr) return inspector_->submit(submitter_, submission);
   submitter_.submit(submission);
 }
@@ -257,7 +257,7 @@ void ProgramRun::describe_call(const detail::Body& body) {
 
 bool ProgramRun::can_capture(const detail::Body& body) const {
   if (submitter_.capture != nullptr) return false;  // The call simply becomes part of that one.
-  if (inspector_ != nullptr || outlines_) return false;
+  if (inspector_ != nullptr || outlines_ || submitter_.orders_peers()) return false;
   return std::none_of(body.arguments, body.arguments + body.argument_count, [](const CallArgument& argument) {
     return argument.view != nullptr && !is_live(*argument.view);
   });

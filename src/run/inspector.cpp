@@ -115,6 +115,11 @@ std::vector<DumpedArgument> Inspector::read_arguments(const Submission& submissi
   return arguments;
 }
 
+bool Inspector::dumps(uint64_t task) const {
+  const std::vector<uint64_t>& dumped = inspection_.dumped_tasks;
+  return std::find(dumped.begin(), dumped.end(), task) != dumped.end();
+}
+
 void Inspector::submit(Submitter& submitter, const Submission& submission) {
   Task task{};
   task.kernel = submission.kernel;
@@ -123,8 +128,7 @@ void Inspector::submit(Submitter& submitter, const Submission& submission) {
   task.number = submitter.tasks();
   task.scope = submitter.scope();
   task.stack = submission.stack;
-  const std::vector<uint64_t>& dumped = inspection_.dumped_tasks;
-  const bool is_dumped = std::find(dumped.begin(), dumped.end(), task.number) != dumped.end();
+  const bool is_dumped = dumps(task.number);
   if (!is_dumped && !inspection_.stops_at_nan) {
     submitter.submit(submission);
     return;

@@ -43,6 +43,8 @@ class Inspector final : public Observer {
   void on_buffer(const Buffer& buffer, bool has_values) override;
   void* on_node(const NodeNote& /*note*/) override { return nullptr; }
 
+  bool dumps(uint64_t task) const;
+
   // In place of submitter.submit(), for a call that has been checked against its signature.
   void submit(Submitter& submitter, const detail::Submission& submission);
 

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "ranks/exchange/log.h"
 #include "run/buffer.h"
 
 namespace tilestitch::run {
@@ -30,6 +31,9 @@ class Observer {
 
   // The program submits nothing more until the last node has ended.
   virtual void on_wait() {}
+
+  // When a run that could have exchanges has ended. One observer may take the log.
+  virtual void on_exchanges(ranks::ExchangeLog& /*log*/) {}
 };
 
 using Observers = std::vector<Observer*>;

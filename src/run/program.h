@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -71,6 +72,7 @@ struct Program {
   std::vector<Kernel> kernels;  // Sorted by name.
   std::vector<AbsentKernel> absent_kernels;
   std::map<std::array<const Kernel*, 3>, Kernel> combined;  // By their parts.
+  std::map<std::tuple<detail::ExchangeKind, Element, detail::Role>, Kernel> exchanges;
   bool replay = false;
 
   schedule::Origins origins;

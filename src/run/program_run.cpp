@@ -26,6 +26,8 @@ ProgramRun::ProgramRun(Runtime& runtime, Program& program, const std::vector<Bin
       invoker_(options.invoker != nullptr ? *options.invoker : unguarded_),
       inspector_(options.inspector),
       outlines_(options.outlines),
+      group_(options.group),
+      windows_(options.windows),
       submitter_(runtime, program.origins, options.observers, options.deterministic),
       arguments_(bindings, submitter_) {}
 
@@ -37,7 +39,11 @@ RunResult ProgramRun::run() {
   program_.origins.begin_run(__builtin_frame_address(0));
   runtime_.cores->begin_run(program_.task_nanos);
   try {
-    serve(last_site_, [this] { submit_all(); });
+    serve(last_site_, [this] {
+      if (group_ != nullptr && !outlines_) submitter_.join(*group_);
+      submit_all();
+      meet_at_end();
+    });
   } catch (const Cancelled&) {
     // The scheduler has the cause.
   } catch (...) {

@@ -34,6 +34,12 @@ class ProgramRun final : public detail::RuntimeApi {
   [[noreturn]] void refuse(std::string_view message, Site site) override;
   void open_label(std::string_view text, Site site) override;
   void close_label() noexcept override;
+  int rank() override;
+  int ranks() override;
+  void exchange(ranks::Kind kind, const detail::TensorView& to, const detail::TensorView& from,
+                Element element, int64_t peer, Site site) override;
+  detail::TensorView symmetric(const Region& shape, Element element, Site site) override;
+  detail::TensorView view_on(const detail::TensorView& view, int64_t rank, Site site) override;
 
  private:
   // Each call from the program does its work through this.
@@ -62,8 +68,15 @@ class ProgramRun final : public detail::RuntimeApi {
   void run_body(const detail::Body& body);
   void submit_call(const Kernel& kernel, int64_t blocks, const detail::CallArgument* arguments,
                    uint32_t count, Site site);
+  static void check_operands(const detail::Submission& submission);
+  void submit_exchange(const ranks::Call& call, const detail::TensorView& to, const detail::TensorView& from,
+                       Site site);
+  const Kernel& exchange_kernel(const ranks::Call& call, const detail::Submission& submission);
+  Buffer& add_copy(SymmetricMemory::Window& window, int rank, Region whole, Site site);
+  void meet_at_end();
   bool can_capture(const detail::Body& body) const;
   void replay(GraphCache::Entry& entry);
+  static Region packed(Region shape, Site site);
   void declare(Buffer& buffer, Element element);
   void add_result(const Buffer& buffer, Element element, size_t binding);
   void add_in_out(const Buffer& buffer, Element element);
@@ -87,6 +100,8 @@ class ProgramRun final : public detail::RuntimeApi {
   Invoker& invoker_;
   Inspector* const inspector_;
   const bool outlines_;
+  const ranks::Place* const group_;
+  ranks::WindowSource* const windows_;
   Submitter submitter_;
   Arguments arguments_;
   RunResult result_;

@@ -33,6 +33,8 @@ struct Options {
   Invoker* invoker = nullptr;
   Inspector* inspector = nullptr;  // With one, no graph is recorded or played.
   bool outlines = false;           // No task runs, and no tensor is touched: the result is only its outline.
+  const ranks::Place* group = nullptr;     // The same ranks and routes in each run that has one.
+  ranks::WindowSource* windows = nullptr;  // With a group.
 };
 
 struct RunResult {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "run/buffer.h"
+#include "run/symmetric_memory.h"
 #include "schedule/cores.h"
 #include "schedule/scratch.h"
 
@@ -25,6 +25,9 @@ struct Runtime {
   schedule::Cores* cores = nullptr;
   schedule::Memory* memory = nullptr;
   std::optional<schedule::Scratch> scratch;
+  // Made when they are first needed: one for the runs of a group, and one for those that are alone.
+  std::unique_ptr<ranks::Exchange> group_exchange, lone_exchange;
+  SymmetricMemory symmetric;
 
   // The submitter's working lists.
   std::vector<Buffer*> live_buffers;

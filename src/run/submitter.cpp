@@ -48,6 +48,7 @@ Buffer& Submitter::new_buffer(const Region& whole, Site site) {
   buffer.views = 0;
   buffer.kind = Buffer::Kind::Scratch;
   buffer.tracked = true;
+  buffer.is_symmetric = false;
   buffer.table = buffer.users = nullptr;
   buffer.block = nullptr;
   buffer.live_index = runtime_.live_buffers.size();
@@ -100,11 +101,34 @@ void Submitter::out_of_memory(size_t bytes, Site site) {
       ErrorCode::OutOfMemory);
 }
 
+void Submitter::join(const ranks::Place& place) {
+  std::unique_ptr<ranks::Exchange>& kept =
+      place.routes.empty() ? runtime_.lone_exchange : runtime_.group_exchange;
+  if (!kept)
+    kept = std::make_unique<ranks::Exchange>(runtime_.scheduler, *runtime_.cores, *runtime_.memory, place);
+  exchange_ = kept.get();
+  exchange_->begin_run(place.run, observed() ? &exchange_log_ : nullptr);
+}
+
+ranks::Exchange& Submitter::exchange() {
+  if (exchange_ == nullptr) join({});
+  return *exchange_;
+}
+
+void Submitter::number_exchange(uint64_t* words) {
+  exchange().number(words);
+  extras();
+}
+
+void Submitter::order_peers() {
+  if (peer_order_ == nullptr) peer_order_ = open_table(&kUsersRegion);
+}
+
 Node Submitter::submit(const Submission& submission) {
   check_cancelled();
-  if (runtime_.operand_of_access.size() < submission.operand_count) {
-    runtime_.accesses.resize(submission.operand_count);
-    runtime_.operand_of_access.resize(submission.operand_count);
+  if (runtime_.operand_of_access.size() <= submission.operand_count) {
+    runtime_.accesses.resize(submission.operand_count + 1);
+    runtime_.operand_of_access.resize(submission.operand_count + 1);
   }
   stitch::Access* accesses = runtime_.accesses.data();
   int32_t* operand_of = runtime_.operand_of_access.data();
@@ -122,11 +146,17 @@ Node Submitter::submit(const Submission& submission) {
     }
     operand_of[count++] = static_cast<int32_t>(i);
   }
+  const bool is_exchange = submission.kernel != nullptr && submission.kernel->is_exchange;
+  if (submission.meets_peers && orders_peers()) {
+    accesses[count] = {peer_order_, &kUsersRegion, is_exchange ? Mode::Read : Mode::Write};
+    operand_of[count++] = stitch::Edge::kExplicit;
+  }
   if (capture != nullptr) capture->on_submission(submission);
 
   const stitch::Step& step = stitch(submission, accesses, count, operand_of);
   const Node node = step.node;
   append_node(submission, step.edges.data(), step.edges.size());
+  if (is_exchange) number_exchange(const_cast<uint64_t*>(queue_.next().words));
   if (submission.meets_peers) extras().meets_peers = true;
   if (submission.condition != nullptr) {
     const detail::Condition& condition = *submission.condition;
@@ -272,7 +302,8 @@ void Submitter::on_full_chunk() {
         std::min(queue_.size() - schedule::kRememberedNodes, runtime_.scheduler.ended_below()));
   }
   if (queue_.live_chunks() > schedule::kMaxLiveChunks) {
-    runtime_.cores->work_until({[this] { return queue_.live_chunks() <= schedule::kMaxLiveChunks * 7 / 8; }});
+    const auto has_room = [this] { return queue_.live_chunks() <= schedule::kMaxLiveChunks * 7 / 8; };
+    runtime_.cores->work_until({has_room, std::nullopt, /*only_while_busy=*/false, /*is_limit=*/true});
   }
 }
 
@@ -283,6 +314,11 @@ void Submitter::wait_for_all() {
 
 void Submitter::finish() {
   wait_for_all();
+  if (exchange_ != nullptr) {
+    exchange_->end_run();
+    runtime_.symmetric.end_run();
+    for (Observer* observer : observers_) observer->on_exchanges(exchange_log_);
+  }
 
   for (Buffer* buffer : runtime_.live_buffers) {
     if (buffer->block != nullptr) {
@@ -292,6 +328,7 @@ void Submitter::finish() {
       close(buffer->table);
     }
     buffer->kind = Buffer::Kind::Expired;
+    buffer->runtime = nullptr;
     // A view that the program keeps in a static must find its buffer expired, not reused, and must never call
     // a run that has ended.
     if (buffer->views == 0) {

@@ -62,6 +62,15 @@ class Submitter {
   // Throws RunError, with what is in use.
   void* allocate_output(size_t bytes, Site site);
 
+  // Before any task, for a run of a group. Without one, the first exchange makes it a group of one.
+  void join(const ranks::Place& place);
+  bool exchanges() const { return exchange_ != nullptr; }
+  ranks::Exchange& exchange();
+  // From now on, kernels that meet peers keep their written order, among themselves and with the exchanges: a
+  // signal orders what no edge shows.
+  void order_peers();
+  bool orders_peers() const { return peer_order_ != nullptr; }
+
   Node submit(const detail::Submission& submission);
   void wait(const detail::Submission& submission);
   void wait_for_all();
@@ -76,6 +85,8 @@ class Submitter {
   Node reuse(const detail::Submission& submission);
   // Starts the next node. Its predecessors and then its argument words are to be written at the result.
   uint64_t* begin_node(const detail::Submission& submission, size_t predecessors);
+  // For an exchange, once its words are written.
+  void number_exchange(uint64_t* words);
   void observe(const detail::Submission& submission, const stitch::Edge* edges, size_t count);
   // A replay ends its nodes in a weaker order, which is cheaper, and then calls flush().
   template <std::memory_order kOrder = std::memory_order_seq_cst>
@@ -112,6 +123,9 @@ class Submitter {
   schedule::Origins& origins_;
   schedule::ScopeId scope_ = 0;
   stitch::EdgeCache* edge_cache_ = nullptr;
+  ranks::Exchange* exchange_ = nullptr;
+  ranks::ExchangeLog exchange_log_;
+  stitch::Table* peer_order_ = nullptr;
   const Observers& observers_;
   const bool deterministic_;
   const Node first_node_;

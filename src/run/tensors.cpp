@@ -13,7 +13,9 @@ using detail::TensorView;
 
 constexpr int64_t kMaxTensorBytes = int64_t{1} << 62;
 
-Region packed(Region shape, Site site) {
+}  // namespace
+
+Region ProgramRun::packed(Region shape, Site site) {
   int64_t bytes = shape.element_bytes;
   for (int axis = 0; axis < shape.rank; ++axis) {
     const int64_t extent = shape.shape[axis];
@@ -29,8 +31,6 @@ Region packed(Region shape, Site site) {
   detail::pack(shape);
   return shape;
 }
-
-}  // namespace
 
 void ProgramRun::declare(Buffer& buffer, Element element) {
   buffer.runtime = this;
@@ -54,7 +54,9 @@ void ProgramRun::add_in_out(const Buffer& buffer, Element element) {
     const auto is_in_out = [this](const RunResult::Tensor& tensor) {
       return tensor.binding != RunResult::kNew && arguments_.binding(tensor.binding).is_in_out;
     };
-    if (submitter_.tasks() == 0 || std::none_of(result_.tensors.begin(), result_.tensors.end(), is_in_out)) {
+    const bool has_in_outs = std::any_of(result_.tensors.begin(), result_.tensors.end(), is_in_out);
+    const bool has_had_effect = submitter_.tasks() > 0 && (has_in_outs || ranks() > 1);
+    if (!has_had_effect && !submitter_.orders_peers()) {
       runtime_.scheduler.fail(std::make_exception_ptr(Restart{index}));
       throw Cancelled{};
     }

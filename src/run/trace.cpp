@@ -21,6 +21,8 @@ void for_each_member(AnyTrace& trace, Transfer& transfer) {
   transfer(trace.edges);
   transfer(trace.nodes);
   transfer(trace.slices);
+  transfer(trace.exchanges.spans);
+  transfer(trace.exchanges.messages);
 }
 
 struct Clearer {
@@ -84,6 +86,17 @@ struct Reader {
 void RunTrace::clear() {
   Clearer clearer;
   for_each_member(*this, clearer);
+}
+
+void RunTrace::shift(int64_t nanos) {
+  const auto move = [nanos](auto& timed) {
+    timed.begin += nanos;
+    timed.end += nanos;
+  };
+  move(*this);
+  for (Node& node : nodes) node.submitted += nanos;
+  for (Slice& slice : slices) move(slice);
+  for (ranks::ExchangeLog::Span& span : exchanges.spans) move(span);
 }
 
 void RunTrace::name_origins(schedule::Origins& origins) {
@@ -166,6 +179,7 @@ void* TraceWriter::on_node(const NodeNote& note) {
   node.label = node.callers = RunTrace::kNone;
   node.scope = task.scope;
   node.stack = task.stack;
+  node.is_exchange = schedule::is_exchange(task);
   node.blocks_in_order = task.blocks_in_order;
   node.submitted = schedule::now_nanos();
   node.first_operand = trace_.operands.size();

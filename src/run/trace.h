@@ -40,6 +40,7 @@ struct RunTrace {
     int32_t callers;  // One on each line.
     schedule::ScopeId scope;
     schedule::StackId stack;
+    bool is_exchange;
     bool blocks_in_order;
     bool is_awaited;  // By the program, before it submits the next node.
     int64_t submitted;
@@ -67,9 +68,13 @@ struct RunTrace {
   std::vector<Edge> edges;
   std::vector<Node> nodes;
   std::vector<Slice> slices;
+  ranks::ExchangeLog exchanges;
 
   // Keeps its memory.
   void clear();
+
+  // Moves all its times.
+  void shift(int64_t nanos);
 
   // Once the run has ended, as it may start a process.
   void name_origins(schedule::Origins& origins);
@@ -88,6 +93,7 @@ class TraceWriter final : public Observer {
   void on_buffer(const Buffer& buffer, bool has_values) override;
   void* on_node(const NodeNote& note) override;
   void on_wait() override { trace_.nodes.back().is_awaited = true; }
+  void on_exchanges(ranks::ExchangeLog& log) override { trace_.exchanges = std::move(log); }
 
  private:
   int32_t add_name(std::string name);

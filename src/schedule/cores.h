@@ -18,6 +18,8 @@ struct Goal {
   std::optional<Node> awaited;
   // Give up rather than wait, once nothing is ready.
   bool only_while_busy = false;
+  // It only keeps the submitter from running too far ahead, so a messenger may overrule it.
+  bool is_limit = false;
 };
 
 // Takes work from the scheduler and gets it run. The submitting thread makes all these calls.
@@ -27,6 +29,8 @@ class Cores {
 
   // How many tasks can run at once.
   virtual int width() const = 0;
+  // How many threads take work from the scheduler.
+  virtual int threads() const { return 1; }
   // How many mixed blocks can run together, or 0 if there is no limit.
   virtual int clusters() const { return 0; }
 

@@ -53,11 +53,20 @@ size_t LocalScheduler::resolve(Node node, uint32_t checked, Node end) {
   }
   if (task.kernel == nullptr || scheduler_.failed() || (task.extras != nullptr && !should_run(task))) {
     end_node(node, task);
+  } else if (is_exchange(task)) {
+    start_exchange(node, task);
   } else {
     if (task.blocks > 1) progress.count.store(task.blocks, std::memory_order_relaxed);
     add_fresh({&task, node, 0, task.blocks});
   }
   return 1;
+}
+
+void LocalScheduler::start_exchange(Node node, const Task& task) try {
+  scheduler_.messenger()->start({&task, node, 0, 1});
+} catch (const std::bad_alloc&) {
+  scheduler_.fail(std::current_exception());
+  end_node(node, task);
 }
 
 // With the node itself.

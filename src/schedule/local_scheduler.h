@@ -48,6 +48,7 @@ class LocalScheduler {
 
   void admit(Scheduler::Range range);
   size_t resolve(Node node, uint32_t checked, Node end);
+  void start_exchange(Node node, const Task& task);
   size_t count_siblings(Node node, Node end, Node predecessor) const;
   void resolve_woken();
   void wake_singly(Node first, int32_t count);

@@ -47,9 +47,11 @@ Stretch Scheduler::take_stretch(size_t most, bool any_blocks) {
   const Chunk& chunk = chunk_of(first);
   const Task* tasks = &chunk.tasks[slot_of(first)];
   size_t count = std::min({most, kChunkTasks - slot_of(first), static_cast<size_t>(published - first)});
-  if (!any_blocks && !chunk.is_plain.load(std::memory_order_relaxed)) {
-    const auto has_blocks = [](const Task& task) { return task.blocks > 1; };
-    count = static_cast<size_t>(std::find_if(tasks, tasks + count, has_blocks) - tasks);
+  if ((!any_blocks || messenger() != nullptr) && !chunk.is_plain.load(std::memory_order_relaxed)) {
+    const auto ends_it = [=](const Task& task) {
+      return (!any_blocks && task.blocks > 1) || is_exchange(task);
+    };
+    count = static_cast<size_t>(std::find_if(tasks, tasks + count, ends_it) - tasks);
   }
   if (count == 0) admitted_.store(first);
   return {tasks, first, count};

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <vector>
 
+#include "schedule/messenger.h"
 #include "schedule/task_queue.h"
 #include "schedule/work.h"
 
@@ -32,7 +33,8 @@ class Scheduler {
   // The chunk may be reused, and the run may end, before this returns.
   void count_ended(Chunk& chunk, size_t count);
 
-  // Empty unless quiet(). A task with several blocks ends the stretch, unless `any_blocks`.
+  // Empty unless quiet(). An exchange ends the stretch, and so does a task with several blocks, unless
+  // `any_blocks`.
   Stretch take_stretch(size_t most, bool any_blocks);
   // Its first `ended` tasks have ended, the others of the first `started` are ordinary work from now on, and
   // the rest are as if never taken.
@@ -56,6 +58,10 @@ class Scheduler {
   // For the submitter. It lags by some chunks.
   Node ended_below() const { return queue_.oldest_live(); }
 
+  // Null unless the run can have exchanges. It outlives the run.
+  Messenger* messenger() const { return messenger_.load(); }
+  void set_messenger(Messenger* messenger) { messenger_.store(messenger); }
+
   // After a failure, tasks end without running. The first cause is kept.
   void fail(std::exception_ptr cause);
   // The same with no cause, and safe in a signal handler.
@@ -77,6 +83,7 @@ class Scheduler {
   alignas(64) std::atomic<uint64_t> chunks_ended_{0};
   alignas(64) std::atomic<Node> stretched_below_{0};  // These have ended, whatever their wait lists say.
   alignas(64) std::atomic<bool> failed_{false};
+  std::atomic<Messenger*> messenger_{nullptr};
 
   alignas(64) std::mutex failure_mutex_;
   std::exception_ptr failure_;

@@ -72,7 +72,8 @@ void Scratch::trim() {
 
 void Scratch::drain_to(size_t bytes, bool only_while_busy) {
   if (draining() > bytes) {
-    cores_.work_until({[this, bytes] { return draining() <= bytes; }, std::nullopt, only_while_busy});
+    cores_.work_until(
+        {[this, bytes] { return draining() <= bytes; }, std::nullopt, only_while_busy, /*is_limit=*/true});
   }
   collect();
 }

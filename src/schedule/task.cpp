@@ -11,8 +11,10 @@ std::string describe(Site site) {
 std::string describe(const Task& task) {
   Origins* const origins = task.kernel->origins;
   const Origin origin = origins == nullptr ? Origin() : origins->describe(task.scope, task.stack);
-  return "kernel '" + task.kernel->name + "' (task " + std::to_string(task.number) + ", called at " +
-         describe(Site{task.file, task.line}) + origin.text() + ")";
+  const std::string& name = task.kernel->name;
+  return (task.kernel->is_exchange ? name : "kernel '" + name + "'") + " (task " +
+         std::to_string(task.number) + ", called at " + describe(Site{task.file, task.line}) + origin.text() +
+         ")";
 }
 
 std::string describe_current_exception() {

@@ -21,6 +21,7 @@ struct KernelHandle {
   bool may_wait = false;                 // For another core.
   bool may_poll = false;                 // Global memory, for what another core writes.
   bool moves_tiles = false;              // To or from a tensor, whose rows must then be contiguous.
+  bool is_exchange = false;              // A send, a receive or a collective, which has no code.
   schedule::Origins* origins = nullptr;  // Its program's.
 };
 
@@ -70,6 +71,11 @@ inline constexpr const char* kStackOverflowText =
 
 // Within a handler: "threw an exception: ...".
 std::string describe_current_exception();
+
+// Such a task always has extras, which spares the others a look at their kernels.
+inline bool is_exchange(const Task& task) {
+  return task.extras != nullptr && task.kernel != nullptr && task.kernel->is_exchange;
+}
 
 inline bool meets_peers(const Task& task) {
   return task.extras != nullptr && task.extras->meets_peers;

@@ -6,8 +6,8 @@
 #include "base/installation.h"
 #include "base/text.h"
 #include "show/estimate.h"
+#include "show/group_view.h"
 #include "show/json.h"
-#include "show/timeline.h"
 
 namespace tilestitch::show {
 namespace {
@@ -29,7 +29,13 @@ class Texts {
   std::unordered_map<std::string, size_t> numbers_;
 };
 
-Json describe_task(const RunView& run, const Timeline& timeline, size_t node, Texts& texts) {
+// What a rank's task numbers and times count from, on the page.
+struct Offsets {
+  size_t first_task;
+  int64_t begin;
+};
+
+Json describe_task(const RunView& run, const Timeline& timeline, size_t node, Offsets offsets, Texts& texts) {
   const RunTrace::Node& task = run.trace.nodes[node];
   Json waits = Json::array();
   for (const RunTrace::Edge& edge : run.edges_into(node)) {
@@ -37,7 +43,7 @@ Json describe_task(const RunView& run, const Timeline& timeline, size_t node, Te
     const size_t from = is_task ? edge.from : timeline.finisher(edge.from);
     if (from == Timeline::kNoNode) continue;
     const RunView::Dependency dependency = run.dependency_of(node, edge);
-    waits.push_back({run.id_of(from), texts.number_of(dependency.reason),
+    waits.push_back({offsets.first_task + run.id_of(from), texts.number_of(dependency.reason),
                      texts.number_of(dependency.tensor == nullptr ? "" : *dependency.tensor),
                      texts.number_of(dependency.region),
                      is_task ? 1 : run.trace.nodes[edge.from].edge_count});
@@ -45,7 +51,7 @@ Json describe_task(const RunView& run, const Timeline& timeline, size_t node, Te
   const Origin origin = run.origin_of(node);
   return {texts.number_of(run.trace.names[task.kernel]),
           texts.number_of(run.site_of(node) + Origin{"", origin.callers}.text()),
-          task.submitted - run.trace.begin, std::move(waits), texts.number_of(origin.label)};
+          task.submitted - offsets.begin, std::move(waits), texts.number_of(origin.label)};
 }
 
 // To a tenth of a nanosecond, which is less than a cycle.
@@ -81,26 +87,84 @@ std::string describe_estimate(const device::Estimate& estimate, Texts& texts) {
   return text + "]}";
 }
 
-std::string describe_run(const RunView& run) {
-  const RunTrace& trace = run.trace;
-  const Timeline timeline(run);
-  Texts texts;
-  std::string text = R"({"tasks": [)";
-  for (size_t node = 0; node < trace.nodes.size(); ++node) {
-    if (trace.nodes[node].kernel != RunTrace::kNone)
-      append_record(text, describe_task(run, timeline, node, texts));
+// The page numbers the tasks of all ranks together, beginning with those of the one that writes it.
+class RunDescriber {
+ public:
+  explicit RunDescriber(const GroupView& group) : group_(group), in_order_{group.own} {
+    for (const Rank& rank : group.ranks) {
+      if (&rank != group.own) in_order_.push_back(&rank);
+    }
+    size_t tasks = 0;
+    for (const Rank* rank : in_order_) {
+      first_task_[rank] = tasks;
+      tasks += rank->run.trace.nodes.size() -
+               std::ranges::count(rank->run.trace.nodes, RunTrace::kNone, &RunTrace::Node::kernel);
+    }
   }
-  text += R"(], "slices": [)";
-  for (const RunTrace::Slice& slice : trace.slices) {
-    append_record(text, {slice.task, slice.core, slice.begin - trace.begin, slice.end - trace.begin});
+
+  std::string describe() {
+    const RunView& own = group_.own->run;
+    text_ = R"({"tasks": [)";
+    for (const Rank* rank : in_order_) add_tasks(*rank);
+    text_ += R"(], "slices": [)";
+    Json about = {{"program", own.program},
+                  {"failure", own.failure},
+                  {"nanos", group_.end - group_.begin},
+                  {"cores", Json::array()},
+                  {"lanes", Json::array()}};
+    for (const Rank& rank : group_.ranks) add_lanes(rank, about);
+    text_ += R"(], "messages": [)";
+    for (const Rank& rank : group_.ranks) add_messages(rank);
+    text_ += R"(], "estimate": )" + describe_estimate(own.estimate, texts_);
+    about["texts"] = texts_.all;
+    about["criticalPath"] = Json::array();
+    for (const size_t node : group_.own->timeline.critical_path())
+      about["criticalPath"].push_back(own.id_of(node));
+    for (const Rank* rank : in_order_) about["firstTasks"].push_back({rank->number, first_task_[rank]});
+    return text_ + R"(, "about": )" + dump(about) + "}";
   }
-  text += R"(], "estimate": )" + describe_estimate(run.estimate, texts);
-  std::vector<uint64_t> critical_path;
-  for (const size_t node : timeline.critical_path()) critical_path.push_back(run.id_of(node));
-  const Json about = {{"program", run.program}, {"failure", run.failure}, {"nanos", trace.end - trace.begin},
-                      {"cores", trace.cores},   {"texts", texts.all},     {"criticalPath", critical_path}};
-  return text + R"(, "about": )" + dump(about) + "}";
-}
+
+ private:
+  using Rank = GroupView::Rank;
+
+  void add_tasks(const Rank& rank) {
+    for (size_t node = 0; node < rank.run.trace.nodes.size(); ++node) {
+      if (rank.run.trace.nodes[node].kernel != RunTrace::kNone)
+        append_record(
+            text_, describe_task(rank.run, rank.timeline, node, {first_task_[&rank], group_.begin}, texts_));
+    }
+  }
+
+  void add_lanes(const Rank& rank, Json& about) {
+    const RunTrace& trace = rank.run.trace;
+    const size_t first_lane = about["cores"].size();
+    const std::string prefix = group_.ranks.size() == 1 ? "" : "rank " + std::to_string(rank.number) + ": ";
+    for (size_t lane = 0; lane < trace.cores.size(); ++lane) {
+      about["cores"].push_back(prefix + trace.cores[lane]);
+      about["lanes"].push_back({{"rank", rank.number}, {"isCore", lane < rank.cores}});
+    }
+    const size_t first_task = first_task_[&rank];
+    for (const RunTrace::Slice& slice : trace.slices) {
+      append_record(text_, {first_task + slice.task, first_lane + slice.core, slice.begin - group_.begin,
+                            slice.end - group_.begin});
+    }
+  }
+
+  void add_messages(const Rank& rank) {
+    for (const ranks::ExchangeLog::Span& span : rank.run.trace.exchanges.spans) {
+      for (const GroupView::Message& message : group_.messages_to(rank, span.task)) {
+        append_record(text_, {first_task_[message.sender] + message.sending_task,
+                              first_task_[&rank] + span.task, message.nanos_late, message.is_drawn});
+      }
+    }
+  }
+
+  const GroupView& group_;
+  std::vector<const Rank*> in_order_;
+  std::map<const Rank*, size_t> first_task_;
+  Texts texts_;
+  std::string text_;
+};
 
 void fill(std::string& page, std::string_view marker, const std::string& content) {
   page.replace(page.find(marker), marker.size(), content);
@@ -108,17 +172,17 @@ void fill(std::string& page, std::string_view marker, const std::string& content
 
 }  // namespace
 
-std::string report_html(const RunView& run) {
+std::string report_html(const GroupView& group) {
   const fs::path folder = installation_root() / "share/tilestitch/report";
   std::string page = read_file(folder / "report.html");
   std::string script;
   for (const char* const part :
-       {"parts.js", "timeline.js", "run.js", "roofline.js", "estimate.js", "report.js"})
+       {"parts.js", "timeline.js", "run.js", "ranks.js", "roofline.js", "estimate.js", "report.js"})
     script += read_file(folder / part);
   fill(page, "{{script}}", script);
   // Last, so that nothing looks for a marker in users' text. In JSON a "<" can only be within a string.
   // Escaped, no name can end the script element or start a tag.
-  fill(page, "{{run}}", replace_all(describe_run(run), "<", "\\u003c"));
+  fill(page, "{{run}}", replace_all(RunDescriber(group).describe(), "<", "\\u003c"));
   return page;
 }
 

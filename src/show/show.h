@@ -44,8 +44,6 @@ class RunView {
 };
 
 std::string graph_json(const RunView& run);
-std::string trace_json(const RunView& run);
-std::string report_html(const RunView& run);
 
 // `failure` is empty if the run succeeded.
 std::string findings_json(const std::vector<device::Hazard>& hazards, const std::string& failure);

@@ -16,7 +16,8 @@
 
 namespace tilestitch::detail {
 
-enum class NameKind { Argument, InOut, Output, Kernel };  // An in-out is an argument too.
+// An in-out is an argument too. A group has no name: it is recorded if the program uses one at all.
+enum class NameKind { Argument, InOut, Output, Kernel, Group };
 
 template <NameKind kKind>
 [[gnu::always_inline]] inline void record_any_name() {

@@ -45,7 +45,7 @@ class RuntimeApi;
 // The start of the runtime's record of an argument, an output or a piece of scratch.
 struct Handle {
   int64_t views = 0;
-  RuntimeApi* runtime = nullptr;
+  RuntimeApi* runtime = nullptr;  // Null once its run has ended.
 };
 
 struct TensorView {
@@ -116,6 +116,19 @@ struct Body {
   void* closure;
 };
 
+// The last two are the runtime's own meetings.
+enum class ExchangeKind : uint8_t {
+  Send,
+  Receive,
+  AllReduce,
+  Broadcast,
+  AllGather,
+  ReduceScatter,
+  AllToAll,
+  Symmetric,
+  End
+};
+
 // The runtime, as a program sees it. Only the thread that entered the program may call it.
 class RuntimeApi {
  public:
@@ -154,6 +167,14 @@ class RuntimeApi {
   // Labels nest: the one that closes is the last that was opened.
   virtual void open_label(std::string_view text, Site site) = 0;
   virtual void close_label() noexcept = 0;
+
+  virtual int rank() = 0;
+  virtual int ranks() = 0;
+  // A call that has one view gives it twice. `peer` is also a root, and 0 if there is none.
+  virtual void exchange(ExchangeKind kind, const TensorView& to, const TensorView& from, Element element,
+                        int64_t peer, Site site) = 0;
+  virtual TensorView symmetric(const Region& shape, Element element, Site site) = 0;
+  virtual TensorView view_on(const TensorView& view, int64_t rank, Site site) = 0;
 
  protected:
   ~RuntimeApi() = default;

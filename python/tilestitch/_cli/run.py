@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from os.path import expanduser
+from os.path import exists, expanduser
 from pathlib import Path
 
 from .._device import Device
@@ -10,9 +10,11 @@ from .._native import ArgumentError, Stats
 from .._status import Status, microseconds
 from .build import DEVICES, FOLDER, add_build_options, constants
 from .compile_options import parse_assignments, parse_pins
+from .group import ENGINES, launched
 
 # A result of up to this many elements is printed whole.
 _SHOWN_ELEMENTS = 16
+_RANK = "{rank}"
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +43,11 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     add_run_options(parser)
     add = parser.add_argument
     add("--out", type=Path, metavar="FILE", help="write the results to a .npz or .safetensors file")
+    add(
+        "--group",
+        choices=ENGINES,
+        help="run on all ranks of mpiexec or torchrun; {rank} in a file's name is replaced",
+    )
     add("--check", action="store_true", help="report hazards that hardware would hide")
     add("--keep-going", action="store_true", help="with --check: list all findings, not just the first")
     add("--findings", metavar="FILE.json", help="with --check: write all findings")
@@ -70,8 +77,12 @@ def _dumps(texts: list[str]) -> dict[int, str]:
     return {int(task): expanduser(file) for task, file in files.items()}
 
 
-def _print_stats(stats: Stats) -> None:
-    print(f"{stats.tasks} tasks, {stats.edges} edges, {stats.seconds:.6f} seconds", file=sys.stderr)
+def _print_stats(stats: Stats, prefix: str) -> None:
+    print(
+        f"{prefix}{stats.tasks} tasks, {stats.edges} edges, {stats.seconds:.6f} seconds\n",
+        end="",
+        file=sys.stderr,
+    )
     if not stats.estimated_kernels:
         return
     print(f"Estimate for the chip: {microseconds(stats.estimated_seconds)}", file=sys.stderr)
@@ -79,22 +90,13 @@ def _print_stats(stats: Stats) -> None:
         print(f"  {kernel.name}: {microseconds(kernel.seconds)}, bound by {kernel.bound}", file=sys.stderr)
 
 
-def _run(args: argparse.Namespace) -> int:
-    import numpy as np
+def _for_rank(text: str, rank: int) -> str:
+    return text if exists(text.partition("=")[2] or text) else text.replace(_RANK, str(rank))
 
-    from .. import _files
-    from . import arguments
 
-    if args.out is not None:
-        _files.check_writable(args.out)
-    for flag in ("graph", "trace", "report", "findings"):
-        # Taken for a switch, the flag would swallow the argument after it, and write over that file.
-        if (file := getattr(args, flag)) and Path(file).suffix.lower() in _files.SUFFIXES:
-            raise ArgumentError(f"--{flag} takes the file to write, and '{file}' is a name for tensors")
-    dump = _dumps(args.dump)
-    named, spare = arguments.parse(args.arguments)
-    device = Device(
-        args.device,
+def _open(args: argparse.Namespace, group: object, rank: int) -> Device:
+    return Device(
+        _for_rank(args.device, rank),
         threads=args.threads,
         timeout=args.timeout,
         check=args.check,
@@ -105,11 +107,46 @@ def _run(args: argparse.Namespace) -> int:
         debug=args.debug,
         stop_at_nan=args.stop_at_nan,
         estimate=args.estimate,
+        group=group,
     )
+
+
+def _run(args: argparse.Namespace) -> int:
+    if args.group is None:
+        return _run_on(None, args)
+    from .._groups import leave
+
+    # The ranks meet first, so that one which then fails on its own files can tell the others.
+    device = _open(args, *launched(args.group))
+    try:
+        return _run_on(device, args)
+    except BaseException as error:
+        leave(error)
+        raise
+
+
+def _run_on(device: Device | None, args: argparse.Namespace) -> int:
+    import numpy as np
+
+    from .. import _files
+    from . import arguments
+
+    rank = 0 if device is None else device.rank
+    out = None if args.out is None else Path(str(args.out).replace(_RANK, str(rank)))
+    writes_out = rank == 0 or out != args.out
+    if out is not None and writes_out:
+        _files.check_writable(out)
+    for flag in ("graph", "trace", "report", "findings"):
+        # Taken for a switch, the flag would swallow the argument after it, and write over that file.
+        if (file := getattr(args, flag)) and Path(file).suffix.lower() in _files.SUFFIXES:
+            raise ArgumentError(f"--{flag} takes the file to write, and '{file}' is a name for tensors")
+    dump = _dumps(args.dump)
+    named, spare = arguments.parse([_for_rank(word, rank) for word in args.arguments])
+    device = device or _open(args, group=None, rank=0)
     with Status("Compiling") as status:
         pins = parse_pins(args.pin)
         program = device.load(
-            args.folder,
+            _for_rank(args.folder, rank),
             constants(args),
             pins,
             include=args.include,
@@ -127,11 +164,12 @@ def _run(args: argparse.Namespace) -> int:
             dump=dump,
         )
 
-    if args.out is not None:
-        _files.write(args.out, results)
-    else:
+    prefix = f"rank {rank}: " if device.ranks > 1 else ""
+    if out is not None and writes_out:
+        _files.write(out, results)
+    elif out is None:
         for name, array in results.items():
             values = np.array2string(array, threshold=_SHOWN_ELEMENTS)
-            print(f"{name}: {array.dtype} {array.shape}\n{values}")
-    _print_stats(program.stats)
+            print(f"{prefix}{name}: {array.dtype} {array.shape}\n{values}\n", end="")
+    _print_stats(program.stats, prefix)
     return 0

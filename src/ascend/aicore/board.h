@@ -46,12 +46,16 @@ struct alignas(64) Workspace {
   uint64_t words[576];
 };
 
+inline constexpr uint64_t kNoSlot = ~uint64_t{0};
+inline constexpr uint32_t kMostGrantedWindows = 256;
+
 // The AICPU cannot allocate memory that AICores can reach, so it asks the host, which polls while it waits.
 // A copy is not atomic, so each side writes the count last, and the other reads it first.
 struct alignas(64) MemoryMessage {
   uint64_t count;    // Of requests, or of grants, since the board was made.
   uint64_t address;  // Of a grant; 0 if the device is full.
   uint64_t size;
+  uint64_t slot;  // Of a window for g.symmetric, which a size of 0 closes; or kNoSlot.
 };
 
 // An encoded AicpuReply, which is at `address` if it does not fit here.
@@ -68,6 +72,7 @@ struct Board {
   alignas(64) uint64_t active_run;     // The AICPU is in this run, or 0.
   MemoryMessage memory_request;
   MemoryMessage grant;
+  alignas(64) uint64_t granted_windows[kMostGrantedWindows];  // By rank.
   ReplySlot reply;
   alignas(64) int32_t lock_claims;           // Only added to, atomically.
   alignas(64) uint64_t windows[kMostCores];  // By core id; 0 for a disabled core.

@@ -124,7 +124,12 @@ void Aicores::work_until(const schedule::Goal& goal) {
   while (!goal.reached()) {
     const bool progressed = step();
     if (goal.only_while_busy && waiting() == 0) break;
-    if (!progressed && !goal.reached()) sched_yield();
+    if (progressed || goal.reached()) continue;
+    if (schedule::Messenger* const messenger = scheduler_.messenger()) {
+      if (goal.is_limit && messenger->overrules_limit()) break;
+      if (wait_for_peers(*messenger)) continue;
+    }
+    sched_yield();
   }
   wake_at = 0;
 }
@@ -134,9 +139,25 @@ bool Aicores::step() {
   const bool collected = collect();
   if (now_ - last_check_ > kCheckNanos) check_deadlines();
   take();
-  const bool placed = place();
+  bool placed = place();
+  schedule::Messenger* const messenger = scheduler_.messenger();
+  const bool advanced =
+      messenger != nullptr && messenger->has_tasks() && messenger->advance(local_, /*is_idle=*/false);
+  if (advanced) {
+    take();
+    placed |= place();
+  }
+  if (messenger != nullptr && collected) messenger->note_activity();
   local_.share();
-  return placed || collected;
+  return placed || collected || advanced;
+}
+
+// The AICPU cannot tell whether a core works or waits, so a rank with a kernel under way is never stuck.
+bool Aicores::wait_for_peers(schedule::Messenger& messenger) {
+  if (placements_.empty() && waiting() == 0) messenger.answer(0, messenger.roll(), /*waiting=*/nullptr);
+  const bool advanced = messenger.advance(local_, /*is_idle=*/true);
+  local_.share();
+  return advanced;
 }
 
 bool Aicores::collect() {
@@ -265,6 +286,13 @@ void Aicores::check_deadlines() {
     abandoned_at_ = now_;
     fail("the run was stopped", ErrorCode::Interrupted);
   }
+  // A kernel may wait for a peer, which hears of the failure only once this run has ended.
+  const auto meets_peers = [](const Placement& placement) {
+    return schedule::meets_peers(*placement.work.task);
+  };
+  if (abandoned_at_ == 0 && scheduler_.failed() &&
+      std::any_of(placements_.begin(), placements_.end(), meets_peers))
+    abandoned_at_ = now_;
   if (abandoned_at_ != 0 && now_ - abandoned_at_ > kGraceNanos) gave_up_ = true;
   for (const Placement& placement : placements_) {
     if (settings_.timeout_nanos == 0 || placement.started == 0 ||

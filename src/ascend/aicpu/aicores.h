@@ -49,6 +49,7 @@ class Aicores final : public schedule::Cores {
   CoreLink& core(uint32_t cluster, uint32_t subcore) { return cores_[cluster * kSubcores + subcore]; }
 
   bool step();
+  bool wait_for_peers(schedule::Messenger& messenger);
   bool collect();
   bool collect(Placement& placement);
   void take();

@@ -27,10 +27,11 @@ class HostLink {
   }
 
   // Waits for the host to allocate at least `size` bytes. The address is 0 if it cannot.
-  MemoryMessage ask_for_memory(uint64_t size) const {
+  MemoryMessage ask_for_memory(uint64_t size, uint64_t slot = kNoSlot) const {
     MemoryMessage& request = board_->memory_request;
     refresh(&request, sizeof request);
     request.size = size;
+    request.slot = slot;
     refresh(&request, sizeof request);
     ++request.count;
     refresh(&request, sizeof request);

@@ -7,6 +7,7 @@
 
 #include "ascend/aicpu/aicores.h"
 #include "ascend/aicpu/heap.h"
+#include "ascend/aicpu/host_windows.h"
 #include "ascend/aicpu/install.h"
 
 namespace tilestitch::ascend {
@@ -84,6 +85,11 @@ class DeviceContext {
     run::Options options;
     options.deterministic = request.settings.deterministic;
     options.outlines = request.settings.outlines;
+    HostWindows windows(host_, request.place.routes.size());
+    if (!request.place.routes.empty()) {
+      options.group = &request.place;
+      options.windows = &windows;
+    }
     run::Inspector inspector(runtime_, request.inspection, &dumps);
     if (request.inspection.is_wanted()) {
       options.inspector = &inspector;

@@ -57,6 +57,12 @@ compile::FolderBinaries build(const compile::Source& source, ChipId chip, bool e
   return binaries;
 }
 
+int choose_npu(ChipId chip, bool emulate, int index) {
+  int32_t count = 0;
+  cann::Toolkit::open(toolkit_folder(chip, emulate)).rtGetDeviceCount(&count);
+  return count == 1 ? 0 : index;
+}
+
 std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOptions& options) {
   Npu& npu = Npu::open(toolkit_folder(chip, options.emulate), chip, id);
   const auto visit = npu.enter();
@@ -136,7 +142,8 @@ run::RunResult AscendDevice::run(const DeviceProgram& program, const device::Run
       .serial = options_.serial,
       .deterministic = options_.deterministic};
   const auto visit = npu_.enter();
-  run::RunResult result = runner_->run(program, settings, staging_.upload(request), request, hazards);
+  run::RunResult result = runner_->run(program, settings, staging_.upload(request), request, hazards,
+                                       request.is_of_group ? seat.get() : nullptr);
   staging_.download(request, result);
   return result;
 }

@@ -14,6 +14,9 @@ std::filesystem::path toolkit_folder(ChipId chip, bool emulate);
 compile::FolderBinaries build(const compile::Source& source, ChipId chip, bool emulate,
                               const BuildOptions& options);
 
+// The id for the rank with this index on its host. If the launcher shows each rank one NPU, it is that one.
+int choose_npu(ChipId chip, bool emulate, int index);
+
 std::unique_ptr<device::Backend> open_device(ChipId chip, int id, const DeviceOptions& options);
 
 class AscendDevice final : public device::Backend {

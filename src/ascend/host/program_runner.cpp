@@ -116,7 +116,7 @@ ProgramRunner::ProgramRunner(Npu& npu, LaunchPath path, const DeviceRuntime& bui
 
 run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings settings,
                                   std::vector<run::Binding> bindings, const device::RunRequest& wanted,
-                                  tiles::Hazards* hazards) {
+                                  tiles::Hazards* hazards, ranks::Seat* seat) {
   const std::atomic<bool>* const interrupted = wanted.interrupted;
   run::RunTrace* const trace = wanted.trace;
   const std::unique_lock has_cores = wait_for_cores(npu_, interrupted);
@@ -133,6 +133,7 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
                        {program.image_.address(), program.image_.size()},
                        std::move(bindings),
                        wanted.inspection};
+  if (seat != nullptr) request.place = seat->place();
 
   renew_aicore_stream();
   // Behind an AICPU op that is already spinning, the AICores can take a second to start.
@@ -140,15 +141,15 @@ run::RunResult ProgramRunner::run(const DeviceProgram& program, RunSettings sett
   AicpuReply reply;
   try {
     launch_runtime(request);
-    wait_for_aicpu(interrupted);
+    wait_for_aicpu(interrupted, seat);
     reply = read_reply();
     if (reply.outcome == AicpuReply::Outcome::Done) {
       aicore_stream_->finish();
     } else {
-      abandon(reply.error, reply.code);
+      abandon(reply.error, reply.code, seat != nullptr);
     }
   } catch (const std::exception& error) {
-    reply = abandon(error.what(), code_of(error));
+    reply = abandon(error.what(), code_of(error), seat != nullptr);
     reply.outcome = AicpuReply::Outcome::Failed;
     reply.error = error.what() + reply.unfinished;
     reply.code = code_of(error);
@@ -182,11 +183,11 @@ void ProgramRunner::launch_runtime(AicpuRequest& request) {
 }
 
 // The AICPU cannot see an AICore's fault, so both streams are watched.
-void ProgramRunner::wait_for_aicpu(const std::atomic<bool>* interrupted) {
+void ProgramRunner::wait_for_aicpu(const std::atomic<bool>* interrupted, ranks::Seat* seat) {
   bool cores_have_left = false;
   Pacer::Clock::duration next_look = kLookInterval;
   for (const Pacer pacer; !aicpu_stream_.has_ended(); pacer.pause()) {
-    grant_memory();
+    grant_memory(seat);
     cores_have_left = cores_have_left || aicore_stream_->has_ended();
     if (interrupted != nullptr && *interrupted)
       throw RunError("the run was interrupted", ErrorCode::Interrupted);
@@ -203,17 +204,32 @@ uint64_t ProgramRunner::read_word(size_t offset) const {
   return word;
 }
 
-void ProgramRunner::grant_memory() {
+uint64_t ProgramRunner::grant_chunk(uint64_t bytes) try {
+  DeviceBuffer chunk(npu_, bytes);
+  const uint64_t address = chunk.address();
+  chunks_[address] = std::move(chunk);
+  return address;
+} catch (const cann::CallError& error) {
+  if (error.status() != cann::kOutOfMemory) throw;
+  return 0;
+}
+
+uint64_t ProgramRunner::grant_window(const MemoryMessage& request, ranks::Seat& seat) {
+  if (request.size == 0) {
+    seat.close(request.slot);
+    return 0;
+  }
+  const std::vector<uint64_t> addresses = seat.open(request.slot, request.size);
+  copy_to_device(npu_, board_.address() + offsetof(Board, granted_windows),
+                 {reinterpret_cast<const char*>(addresses.data()), addresses.size() * sizeof addresses[0]});
+  return addresses[seat.place().rank];
+}
+
+void ProgramRunner::grant_memory(ranks::Seat* seat) {
   if (read_word(offsetof(Board, memory_request.count)) == settled_requests_) return;
   MemoryMessage message{};
   copy_to_host(npu_, &message, board_.address() + offsetof(Board, memory_request), sizeof message);
-  try {
-    DeviceBuffer chunk(npu_, message.size);
-    message.address = chunk.address();
-    chunks_[message.address] = std::move(chunk);
-  } catch (const cann::CallError& error) {
-    if (error.status() != cann::kOutOfMemory) throw;
-  }
+  message.address = message.slot == kNoSlot ? grant_chunk(message.size) : grant_window(message, *seat);
   const uint64_t grant = board_.address() + offsetof(Board, grant);
   const std::string_view bytes = bytes_of(message);
   copy_to_device(npu_, grant + sizeof message.count, bytes.substr(sizeof message.count));
@@ -235,7 +251,7 @@ AicpuReply ProgramRunner::read_reply() {
 
 // Tells the AICPU and the AICores to stop, and gives up on the device if they do not. Even on a faulted
 // device the AICPU may still say what was running, so this gives its reply if there is one.
-AicpuReply ProgramRunner::abandon(std::string_view cause, ErrorCode code) {
+AicpuReply ProgramRunner::abandon(std::string_view cause, ErrorCode code, bool has_peers) {
   AicpuReply reply;
   try {
     copy_to_device(npu_, board_.address() + offsetof(Board, abandoned_run), bytes_of(npu_.runs));
@@ -248,7 +264,8 @@ AicpuReply ProgramRunner::abandon(std::string_view cause, ErrorCode code) {
     aicpu_stream_.drain(cause);
   }
   if (!npu_.usable()) return reply;
-  const bool kernels_spin = code == ErrorCode::Interrupted && !reply.unfinished.empty();
+  const bool kernels_spin = (code == ErrorCode::Interrupted || (has_peers && code != ErrorCode::Timeout)) &&
+                            !reply.unfinished.empty();
   if (kernels_spin && aicore_stream_->abort()) {
     aicore_stream_.reset();
   } else {

@@ -53,19 +53,21 @@ class ProgramRunner {
   uint32_t clusters() const { return npu_.executor->clusters(); }
 
   // Of `settings`, the caller fills in the timeout and the order. The bindings, with device addresses, stand
-  // in for the request's. `hazards` may be null. Outputs stay in place until the next
-  // run.
+  // in for the request's. `hazards` may be null, and so is `seat` for a run that is alone. Outputs stay in
+  // place until the next run.
   run::RunResult run(const DeviceProgram& program, RunSettings settings, std::vector<run::Binding> bindings,
-                     const device::RunRequest& wanted, tiles::Hazards* hazards);
+                     const device::RunRequest& wanted, tiles::Hazards* hazards, ranks::Seat* seat);
 
  private:
   void renew_aicore_stream();
   void launch_runtime(AicpuRequest& request);
-  void wait_for_aicpu(const std::atomic<bool>* interrupted);
+  void wait_for_aicpu(const std::atomic<bool>* interrupted, ranks::Seat* seat);
   uint64_t read_word(size_t offset) const;  // Of the board.
-  void grant_memory();
+  void grant_memory(ranks::Seat* seat);
+  uint64_t grant_chunk(uint64_t bytes);
+  uint64_t grant_window(const MemoryMessage& request, ranks::Seat& seat);
   AicpuReply read_reply();
-  AicpuReply abandon(std::string_view cause, ErrorCode code);
+  AicpuReply abandon(std::string_view cause, ErrorCode code, bool has_peers);
 
   Npu& npu_;
   RuntimeId id_;

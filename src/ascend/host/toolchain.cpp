@@ -141,8 +141,9 @@ DeviceRuntime CannToolchain::build_runtime(const BuildOptions& options) const {
                    {aicore_command("vec"), "ascend/aicore/executor.cpp"}},
       .links = {{tool(kAicoreLinker), "-m", "aicorelinux", "-Ttext=0", "-static", "-n"}}};
   const compile::Job runtime =
-      aicpu_job("the AICPU runtime", {all_sources_of("schedule") + all_sources_of("run"),
-                                      all_sources_of("ascend/aicpu"), all_sources_of("stitch")});
+      aicpu_job("the AICPU runtime",
+                {all_sources_of("schedule") + all_sources_of("run"), all_sources_of("ascend/aicpu"),
+                 all_sources_of("stitch") + all_sources_of("ranks/exchange")});
   const compile::Built built =
       compile::build({runtime, dispatcher_job(), executor},
                      {.progress = options.progress, .interrupted = options.interrupted});

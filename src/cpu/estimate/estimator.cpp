@@ -47,7 +47,10 @@ void add(tiles::KernelTally& sum, tiles::KernelTally& part) {
   if (sum.is_outlasted_by(part.timeline.cycles, part.timeline.task)) sum.timeline = std::move(part.timeline);
 }
 
-const run::Kernel* find_kernel(const run::Program& program, const std::string& name) {
+const run::Kernel* find_kernel(const run::Program& program, const std::string& name, bool is_exchange) {
+  for (const auto& [key, kernel] : program.exchanges) {
+    if (is_exchange && kernel.name == name) return &kernel;
+  }
   for (const auto& [parts, kernel] : program.combined) {
     if (kernel.name == name) return &kernel;
   }
@@ -80,7 +83,7 @@ class RunTally {
     for (const RunTrace::Node& node : trace_.nodes) {
       if (node.kernel == RunTrace::kNone) continue;
       const auto [entry, is_new] = kernel_of_name.try_emplace(node.kernel, kernels.size());
-      if (is_new) kernels.push_back({find_kernel(program, trace_.names[node.kernel])});
+      if (is_new) kernels.push_back({find_kernel(program, trace_.names[node.kernel], node.is_exchange)});
       KernelRun& kernel = kernels[entry->second];
       ++kernel.calls;
       kernel.blocks += node.blocks;

@@ -175,6 +175,7 @@ class CapturedGraph::Player {
       const Relocation relocation = relocations_[i];
       room[relocation.word] = words_[relocation.word] + static_cast<uint64_t>(shifts[relocation.slot]);
     }
+    if (entry.is_exchange) submitter_.number_exchange(room);
     if (submitter_.observed()) {
       append_inner_edges(entry);
       submitter_.observe(submission, outer.data(), outer.size());

@@ -65,6 +65,7 @@ class CapturedGraph {
     int32_t blocks = 1;
     Kind kind = Kind::Task;
     bool together = false;
+    bool is_exchange = false;
     schedule::StackId stack = 0;
   };
 

@@ -121,6 +121,7 @@ void GraphCapture::on_submission(const detail::Submission& submission) {
   entry.word_count = submission.word_count;
   entry.blocks = submission.blocks;
   entry.together = submission.together;
+  entry.is_exchange = submission.kernel != nullptr && submission.kernel->is_exchange;
   entry.stack = submission.stack;
   for (uint32_t i = 0; i < submission.operand_count; ++i) {
     const detail::Operand& operand = submission.operands[i];

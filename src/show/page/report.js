@@ -18,6 +18,7 @@ function turnPage() {
 document.title = `${run.program} · tilestitch`;
 byId("program").textContent = run.program;
 fillRun();
+fillRanks();
 if (raw.estimate !== null) {
   const { chip, seconds } = raw.estimate.about;
   byId("tabs").hidden = false;

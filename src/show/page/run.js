@@ -10,6 +10,9 @@ function readRun() {
     const state = { first: null, last: null, critical: false };
     return { id, kernel, site: texts[site], label: texts[label], submitted, waits, ...state };
   });
+  for (const [rank, first] of raw.about.firstTasks) {
+    for (const task of tasks.slice(first)) Object.assign(task, { rank, number: task.id - first });
+  }
   const slices = raw.slices.map(([id, core, begin, end]) => ({ task: tasks[id], core, begin, end }));
   for (const slice of slices) {
     const { task, begin, end } = slice;
@@ -18,10 +21,17 @@ function readRun() {
     if (!task.last || end > task.last.end) task.last = slice;
   }
   const lanes = makeLanes(raw.about.cores, slices, (slice) => slice.core);
+  lanes.forEach((lane, index) => Object.assign(lane, raw.about.lanes[index]));
+  const messages = [];
+  for (const [from, to, nanos, isDrawn] of raw.messages) {
+    if (nanos > (tasks[to].late?.nanos ?? 0)) tasks[to].late = { from: tasks[from], nanos };
+    if (isDrawn) messages.push({ from: tasks[from], to: tasks[to] });
+  }
+  const ranks = raw.about.firstTasks.map(([rank]) => rank).sort((a, b) => a - b);
   for (const id of raw.about.criticalPath) tasks[id].critical = true;
   const ranked = [...kernels.values()].sort((a, b) => b.nanos - a.nanos);
   ranked.forEach((kernel, rank) => (kernel.colour = PALETTE[rank % PALETTE.length]));
-  return { ...raw.about, nanos: Math.max(raw.about.nanos, 1), tasks, lanes, kernels: ranked };
+  return { ...raw.about, nanos: Math.max(raw.about.nanos, 1), tasks, lanes, messages, ranks, kernels: ranked };
 }
 
 const run = readRun();
@@ -30,15 +40,19 @@ let selected = null;
 
 const length = (task) => task.last.end - task.first.begin;
 const inLabel = (task) => (task.label ? `, in '${task.label}'` : "");
-const taskTitle = (task) => `task ${task.id}: ${task.kernel.name}${inLabel(task)}`;
-const link = (task) => linkButton(`task ${task.id} (${task.kernel.name})`, () => reveal(task));
+const numberOf = (task) => `${task.number}${run.ranks.length > 1 ? ` of rank ${task.rank}` : ""}`;
+const taskTitle = (task) => `task ${numberOf(task)}: ${task.kernel.name}${inLabel(task)}`;
+const link = (task) => linkButton(`task ${numberOf(task)} (${task.kernel.name})`, () => reveal(task));
 
 const timeline = new Timeline(byId("timeline"), run.lanes, run.nanos, {
   nameOf: ({ task }) => task.kernel.name,
   colourOf: ({ task }) => (byId("only-critical").checked && !task.critical ? "#d5dae1" : task.kernel.colour),
   titleOf: ({ task }) => taskTitle(task),
   onClick: (slice) => select(slice?.task),
-  drawOver: (pen) => selected?.first && drawSelection(pen, selected),
+  drawOver: (pen) => {
+    drawMessages(pen);
+    if (selected?.first) drawSelection(pen, selected);
+  },
 });
 
 function drawSelection(pen, task) {
@@ -75,23 +89,24 @@ function explain(task, latest) {
   const cause = latest && [link(latest.from), `: ${latest.reason}${latest.place && " on "}${latest.place}. `];
   if (!task.first) return latest && !latest.from.last ? ["It never ran, nor did ", ...cause] : ["It never ran."];
   const ready = Math.max(task.submitted, latest?.from.last?.end ?? 0);
-  const forCore = `${duration(Math.max(0, task.first.begin - ready))} for a core.`;
+  const forCore = `${duration(Math.max(0, task.first.begin - ready))} ${task.first.lane.isCore ? "for a core" : "to start"}.`;
   if (ready === task.submitted) return [`It was ready as soon as it was submitted, and waited ${forCore}`];
+  if (latest.from.late) cause.push(`That had waited for rank ${latest.from.late.from.rank}. `);
   return [`It waited ${duration(ready - task.submitted)} for `, ...cause, `Then it waited ${forCore}`];
 }
 
 function select(task) {
   selected = task;
   byId("task").hidden = !task;
-  byId("find").value = task?.id ?? "";
+  byId("find").value = task?.id === task?.number ? task?.id ?? "" : "";
   timeline.draw();
   if (!task) return;
   const waits = waitsOf(task);
   const ran = task.first ? `, and ran for ${duration(length(task))} on ${task.first.lane.name}` : "";
   byId("task").replaceChildren(
-    element("h2", `Task ${task.id}: ${task.kernel.name}${task.critical ? ", on the critical path" : ""}`),
+    element("h2", `Task ${numberOf(task)}: ${task.kernel.name}${task.critical ? ", on the critical path" : ""}`),
     element("p", `Submitted by ${task.site}${inLabel(task)} at ${duration(task.submitted)}${ran}.`),
-    element("p", element("strong", "Why it waited. "), ...explain(task, waits[0])),
+    element("p", element("strong", "Why it waited. "), ...explain(task, waits[0]), ...explainPeers(task)),
   );
   if (waits.length === 0) return;
   const list = element("div");
@@ -118,9 +133,11 @@ function reveal(task) {
 
 function fillRun() {
   const busy = busyNanos(run.lanes);
+  const cores = run.lanes.filter((lane) => lane.isCore);
+  const ofRanks = run.ranks.length > 1 ? ` of ${run.ranks.length} ranks` : "";
   byId("summary").textContent =
-    `${count(run.tasks.length, "task")} in ${duration(run.nanos)}, on ${count(run.lanes.length, "core")} ` +
-    `(${percent(busy, run.nanos * run.lanes.length)} busy).`;
+    `${count(run.tasks.length, "task")} in ${duration(run.nanos)}, on ${count(cores.length, "core")}${ofRanks} ` +
+    `(${percent(busyNanos(cores), run.nanos * cores.length)} busy).`;
   byId("failure").hidden = !run.failure;
   byId("failure").textContent = `The run failed: ${run.failure}`;
 
@@ -147,7 +164,7 @@ function fillRun() {
   byId("lines").append(timeTable("Line", lines, run.lanes));
 
   byId("cores").append(
-    table(["Core", "Tasks worked on", "Busy"], run.lanes, (lane) => [
+    table(["Core", "Tasks worked on", "Busy"], cores, (lane) => [
       lane.name,
       new Set(lane.slices.map((slice) => slice.task)).size,
       share(lane.nanos, run.nanos, GREY),

@@ -1,0 +1,64 @@
+"""A transport over an mpi4py communicator."""
+
+import itertools
+from functools import cache
+
+from mpi4py import MPI
+
+from .._native import leave_groups
+
+_TAG = 29811  # As in <tilestitch/mpi.h>.
+
+# MPI may still read the bytes of a send that has not ended.
+_abandoned: list[object] = []
+
+
+@cache
+def _leave_at_finalize() -> None:
+    """MPI.Finalize begins by deleting the attributes of COMM_SELF."""
+    MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=lambda *_: leave_groups("")), None)
+
+
+class MpiTransport:
+    """The first messages go through the user's communicator: a duplicate could not name a late rank."""
+
+    def __init__(self, communicator: MPI.Intracomm) -> None:
+        self.rank, self.ranks = communicator.rank, communicator.size
+        self._communicator = communicator
+        self._is_separate = False
+        self._silent: set[int] = set()
+        self._turns = itertools.cycle(range(self.ranks))
+        self._sendings: list[tuple[MPI.Request, bytearray]] = []
+        _leave_at_finalize()
+
+    def send(self, to: int, message: bytearray) -> None:
+        self._sendings.append((self._communicator.Isend(message, to, _TAG), message))
+
+    def receive(self) -> tuple[int, bytearray, str] | None:
+        self.has_sent_all()
+        status = MPI.Status()
+        for peer in itertools.islice(self._turns, self.ranks):
+            if peer in self._silent or not (found := self._communicator.Improbe(peer, _TAG, status)):
+                continue
+            message = bytearray(status.count)
+            found.Recv(message)
+            if not (self._is_separate and message):
+                self._silent.add(peer)
+            return peer, message, ""
+        return None
+
+    def has_sent_all(self) -> bool:
+        self._sendings = [(request, message) for request, message in self._sendings if not request.Test()]
+        return not self._sendings
+
+    def separate(self, is_threaded: bool) -> None:
+        self._communicator = self._communicator.Dup()
+        self._is_separate = True
+        self._silent.clear()
+        if is_threaded and MPI.Query_thread() < MPI.THREAD_MULTIPLE:
+            raise RuntimeError("ranks on several hosts need mpi4py.rc.thread_level = 'multiple'")
+
+    def close(self) -> None:
+        _abandoned.extend(self._sendings)
+        if self._is_separate:
+            self._communicator.Free()

@@ -1,0 +1,44 @@
+// What one back end has of its device's group: routes for its runs, and the windows of g.symmetric.
+#pragma once
+
+#include "ranks/exchange/place.h"
+#include "ranks/membership.h"
+
+namespace tilestitch::ranks {
+
+class Seat final : public WindowSource {
+ public:
+  using MakeWindow = std::function<std::unique_ptr<Window>(uint64_t bytes)>;
+
+  // All ranks take their seats in the same order. Throws RunError.
+  Seat(Membership& membership, MakeWindow make_window)
+      : membership_(membership), make_window_(std::move(make_window)) {
+    const Roster& roster = membership.roster();
+    Mailboxes& mailboxes = membership.add_mailboxes(make_window_(Mailboxes::window_bytes(roster)));
+    place_ = {roster.rank(), 0, mailboxes.routes(membership.share(mailboxes.window()))};
+  }
+
+  // In the run that is being made.
+  const Place& place() {
+    place_.run = membership_.run();
+    return place_;
+  }
+
+  std::vector<uint64_t> open(uint64_t slot, uint64_t bytes) override {
+    close(slot);
+    std::unique_ptr<Window> window = make_window_(bytes);
+    std::vector<uint64_t> addresses = membership_.share(*window);
+    windows_[slot] = std::move(window);
+    return addresses;
+  }
+
+  void close(uint64_t slot) override { windows_.erase(slot); }
+
+ private:
+  Membership& membership_;
+  const MakeWindow make_window_;
+  Place place_;
+  std::map<uint64_t, std::unique_ptr<Window>> windows_;
+};
+
+}  // namespace tilestitch::ranks
