@@ -23,8 +23,8 @@ tilestitch_resource(toolchain/intrinsics.h ${folder}/intrinsics.h)
 
 # The device is a library, so that the stand-in linker can check a kernel's symbols against it.
 add_library(tilestitch_npu SHARED
-  npu/aicore.cpp npu/aicpu.cpp npu/files.cpp npu/kernels.cpp npu/memory.cpp npu/scalar_unit.cpp npu/serve.cpp
-  npu/streams.cpp)
+  npu/aicore.cpp npu/aicpu.cpp npu/files.cpp npu/kernels.cpp npu/memory.cpp npu/physical_memory.cpp
+  npu/scalar_unit.cpp npu/serve.cpp npu/streams.cpp npu/windows.cpp)
 target_link_libraries(tilestitch_npu PRIVATE tilestitch_tiles Threads::Threads ${CMAKE_DL_LIBS})
 emulator_target(tilestitch_npu ${folder})
 add_executable(npu npu/main.cpp)
@@ -32,7 +32,8 @@ target_link_libraries(npu PRIVATE tilestitch_npu)
 emulator_target(npu ${folder})
 
 add_library(emulator_calls OBJECT
-  host/device.cpp host/device_calls.cpp host/export.cpp host/launch_calls.cpp host/stream_calls.cpp)
+  host/device.cpp host/device_calls.cpp host/export.cpp host/launch_calls.cpp host/stream_calls.cpp
+  host/window_calls.cpp)
 target_include_directories(emulator_calls PRIVATE .)
 target_link_libraries(emulator_calls PUBLIC tilestitch_base nlohmann_json::nlohmann_json)
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")

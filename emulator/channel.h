@@ -27,6 +27,9 @@ enum class Request : int32_t {
   Free,          // address, size
   Write,         // address; bytes
   Read,          // address, size -> bytes
+  Fill,          // address, size, byte
+  IsInWindow,    // address, size -> whether all of it is mapped and accessible
+  Window,        // those of a WindowRequest, which is the first of the bytes
   MapRegisters,  // -> the address of the first cluster's window
   SetOpTimeout,  // seconds
   TakeWarnings,  // -> bytes: those of the cores since the last time
@@ -47,6 +50,22 @@ enum class Request : int32_t {
   Download,       // ticket, address, size
   CopyLater,      // to, from, size
   Resume,         // how often it has been aborted
+};
+
+// A device knows physical memory by a number, and other devices by a token. A chip is a physical id.
+enum class WindowRequest : uint8_t {
+  Create,      // size, chip -> number
+  Free,        // number
+  Export,      // number, kind, the host's process, whether any process may import -> token
+  Allow,       // token, kind; the processes that may import
+  Import,      // token, kind, the host's process, this chip -> number
+  Reserve,     // size, this chip -> address
+  Release,     // address
+  Map,         // address, size, number
+  Unmap,       // address
+  SetAccess,   // address, size, whether there is access
+  EnablePeer,  // chip
+  PollPeer,    // chip -> whether access is on
 };
 
 // An AICPU op has two. The firmware's obeys the launch; the scheduler's obeys only rtSetOpExecuteTimeOutV2.

@@ -26,7 +26,11 @@ struct Part {
   bool hides_lane = false;                // get_subblockid() gives 0 in a kernel that the entry calls.
   bool stores_any_atomically = false;     // Otherwise st_atomic is known to work only for int32.
   bool has_vector_barrier = false;
+  bool has_fabric = false;      // As an A3 has. An A2 is the same part with TILESTITCH_EMULATOR_FABRIC=0.
   uint32_t prefetch_bytes = 0;  // What a core may fetch past the last instruction.
+
+  // A device whose kernels all wait would hang for ever. An error is of more use.
+  uint32_t standstill_milliseconds = 5000;
 
   // Real parts have gaps, so the dead slots are spread among the live ones.
   bool enabled(uint32_t slot) const { return (slot + 1) * clusters / slots != slot * clusters / slots; }
@@ -53,7 +57,8 @@ inline constexpr Part kParts[] = {{.chip = ChipId::A2A3,
                                    .takes_later_kernel_types = true,
                                    .hides_lane = true,
                                    .stores_any_atomically = true,
-                                   .has_vector_barrier = true},
+                                   .has_vector_barrier = true,
+                                   .has_fabric = true},
                                   {.chip = ChipId::A5,
                                    .soc_name = "Ascend950PR_9599",
                                    .short_name = "Ascend950",
@@ -66,6 +71,8 @@ inline constexpr Part kParts[] = {{.chip = ChipId::A2A3,
                                    .prefetch_bytes = 1280}};
 
 inline constexpr uint32_t kAicpus = 6;
+inline constexpr uint64_t kMemoryBytes = uint64_t{64} << 30;
+inline constexpr uint64_t kGranuleBytes = 2 << 20;  // Of physical memory.
 inline constexpr uint64_t kClusterWindowBytes = 0x800000;
 inline constexpr uint64_t kCoreWindowBytes = 0x100000;
 

@@ -15,7 +15,6 @@
 namespace tilestitch::emulator {
 namespace {
 
-constexpr uint64_t kMemoryBytes = uint64_t{64} << 30;
 constexpr uint64_t kCopyPieceBytes = 1 << 20;
 constexpr char kCrashed[] = "the AICPU's process crashed";
 
@@ -37,12 +36,6 @@ Tables& tables = *new Tables;
 }
 
 thread_local cann::Handle thread_context = nullptr;
-
-uint32_t driver_id_of(int32_t logical_id) {
-  const std::vector<uint32_t> ids = driver_ids();
-  require(static_cast<uint32_t>(logical_id) < ids.size(), cann::kInvalidDevice, "no such device");
-  return ids[logical_id];
-}
 
 std::array<int, 2> socket_pair() {
   std::array<int, 2> ends{};
@@ -77,11 +70,16 @@ Part configured_part() {
   part.clusters = setting("TILESTITCH_EMULATOR_CLUSTERS", part.clusters);
   require(part.clusters >= 1 && part.clusters <= part.slots, cann::kInternalError,
           "TILESTITCH_EMULATOR_CLUSTERS must be from 1 to " + std::to_string(part.slots));
+  part.standstill_milliseconds = setting("TILESTITCH_EMULATOR_STANDSTILL_MS", part.standstill_milliseconds);
   return part;
 }
 
+uint32_t installed_devices() {
+  return setting("TILESTITCH_EMULATOR_DEVICES", 8);
+}
+
 std::vector<uint32_t> driver_ids() {
-  const uint32_t installed = setting("TILESTITCH_EMULATOR_DEVICES", 8);
+  const uint32_t installed = installed_devices();
   std::vector<uint32_t> ids;
   if (const char* visible = std::getenv("ASCEND_RT_VISIBLE_DEVICES");
       visible != nullptr && *visible != '\0') {
@@ -91,6 +89,12 @@ std::vector<uint32_t> driver_ids() {
   }
   for (uint32_t id = 0; id < installed; ++id) ids.push_back(id);
   return ids;
+}
+
+uint32_t driver_id_of(int32_t logical_id) {
+  const std::vector<uint32_t> ids = driver_ids();
+  require(static_cast<uint32_t>(logical_id) < ids.size(), cann::kInvalidDevice, "no such device");
+  return ids[logical_id];
 }
 
 cann::Handle publish(std::shared_ptr<Object> object) {
@@ -110,6 +114,11 @@ std::shared_ptr<Object> find_object(cann::Handle handle) {
   const std::lock_guard lock(tables.mutex);
   const auto found = tables.objects.find(handle);
   return found != tables.objects.end() ? found->second : nullptr;
+}
+
+bool any_object(const std::function<bool(const Object&)>& matches) {
+  const std::lock_guard lock(tables.mutex);
+  return std::ranges::any_of(tables.objects, [&](const auto& entry) { return matches(*entry.second); });
 }
 
 Context::Context(int32_t logical_id) : logical_id(logical_id), driver_id(driver_id_of(logical_id)) {}
@@ -182,7 +191,8 @@ DeviceProcess::DeviceProcess(const Part& part) : part_(part) {
   std::string program = device_program();
   std::string chip = std::to_string(static_cast<int>(part.chip));
   std::string clusters = std::to_string(part.clusters);
-  char* const arguments[] = {program.data(), chip.data(), clusters.data(), nullptr};
+  std::string standstill = std::to_string(part.standstill_milliseconds);
+  char* const arguments[] = {program.data(), chip.data(), clusters.data(), standstill.data(), nullptr};
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -235,7 +245,8 @@ void DeviceProcess::require_allocated(uint64_t address, uint64_t size) {
   const std::lock_guard lock(mutex_);
   const auto after = allocations_.upper_bound(address);
   const uint64_t end = after == allocations_.begin() ? 0 : std::prev(after)->first + std::prev(after)->second;
-  require_valid(address < end && size <= end - address,
+  if (address < end && size <= end - address) return;
+  require_valid(ask(Request::IsInWindow, {address, size}).values[0] != 0,
                 "the range is not within one allocation of device memory");
 }
 

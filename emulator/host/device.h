@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -21,8 +22,10 @@ extern const Part kPart;
 uint32_t setting(const char* name, uint32_t otherwise);
 
 Part configured_part();
+uint32_t installed_devices();
 // Of the visible devices.
 std::vector<uint32_t> driver_ids();
+uint32_t driver_id_of(int32_t logical_id);
 
 // Whatever a handle stands for. Handles are never reused, so a dead one is always noticed.
 struct Object {
@@ -32,6 +35,7 @@ struct Object {
 cann::Handle publish(std::shared_ptr<Object> object);
 void withdraw(cann::Handle handle);
 std::shared_ptr<Object> find_object(cann::Handle handle);
+bool any_object(const std::function<bool(const Object&)>& matches);
 
 template <class Kind>
 std::shared_ptr<Kind> find(cann::Handle handle) {
@@ -93,9 +97,10 @@ class DeviceProcess : public std::enable_shared_from_this<DeviceProcess> {
   uint64_t open_download(char* destination);
   void deliver_downloads();
 
- private:
+  // On the control socket. Throws the device's refusal.
   Message ask(Request request, const std::array<uint64_t, 4>& values = {}, std::string_view bytes = {});
 
+ private:
   const Part part_;
   pid_t process_ = 0;
   std::atomic<bool> faulted_ = false;

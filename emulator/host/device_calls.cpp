@@ -138,6 +138,16 @@ void copy_rows(char* to, uint64_t to_pitch, const char* from, uint64_t from_pitc
     copy(to + row * to_pitch, width, from + row * from_pitch, width, kind);
 }
 
+void fill(void* address, size_t capacity, int32_t value, size_t size) {
+  if (size == 0) return;
+  require(address != nullptr, kInvalidArgument, "the address is null");
+  require_valid(size <= capacity, "the destination is too short");
+  const auto device = DeviceProcess::current();
+  const auto start = reinterpret_cast<uint64_t>(address);
+  device->require_allocated(start, size);
+  device->ask(Request::Fill, {start, size, static_cast<uint8_t>(value)});
+}
+
 void map_all_registers(int32_t type, AddressMapRequest* request, size_t size, AddressMap* map, size_t*) {
   require(kPart.maps_one_window && type == 0 && request != nullptr && size == sizeof *request &&
               request->address_type == kCoreControlAddresses && map != nullptr,
@@ -200,6 +210,7 @@ TILESTITCH_EXPORT(aclrtSetDevice, DeviceProcess::set)
 TILESTITCH_EXPORT(aclrtMalloc, allocate_by_policy)
 TILESTITCH_EXPORT(aclrtFree, release)
 TILESTITCH_EXPORT(aclrtMemcpy, copy)
+TILESTITCH_EXPORT(aclrtMemset, fill)
 TILESTITCH_EXPORT(halMemCtl, map_all_registers)
 TILESTITCH_EXPORT(halResMap, map_cluster)
 TILESTITCH_EXPORT(halGetDeviceInfoByBuff, enabled_clusters)

@@ -1,7 +1,5 @@
 #include "host/export.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -9,6 +7,8 @@
 #include <utility>
 
 #include <tilestitch/detail/abi.h>
+
+#include "log.h"
 
 namespace tilestitch::emulator {
 namespace {
@@ -41,18 +41,6 @@ void inject_failure(std::string_view call) {
   std::istringstream(wanted) >> name >> which >> status;
   if (name == "*" || name == call)
     require(++count != which, status, "TILESTITCH_EMULATOR_FAIL asked for this");
-}
-
-bool is_logging() {
-  return *variable("TILESTITCH_EMULATOR_LOG") != '\0';
-}
-
-// One append for each line, so that lines from several processes do not mix.
-void log_call(const std::string& line) {
-  const std::string path = variable("TILESTITCH_EMULATOR_LOG");
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (file < 0 || write(file, (line + "\n").data(), line.size() + 1) < 0) std::perror(path.c_str());
-  if (file >= 0) close(file);
 }
 
 // CANN keeps every message of a thread until they are read. The driver's calls leave none.
@@ -89,7 +77,7 @@ cann::Status make_call(const char* name, const std::function<void()>& body,
     status = cann::kOutOfMemory;
     remember_error(name, "the emulator's host is out of memory");
   }
-  if (is_logging()) log_call(name + arguments() + " = " + std::to_string(status));
+  if (log_path() != nullptr) log_line(name + arguments() + " = " + std::to_string(status));
   time_in_calls += std::chrono::steady_clock::now() - start;
   return status;
 }
@@ -100,7 +88,7 @@ extern "C" TILESTITCH_API int64_t tilestitch_emulator_nanoseconds_in_calls() {
 }
 
 extern "C" TILESTITCH_API const char* aclGetRecentErrMsg() {
-  if (is_logging()) log_call("aclGetRecentErrMsg");
+  if (log_path() != nullptr) log_line("aclGetRecentErrMsg");
   return std::exchange(recent_errors_size, 0) > 0 ? recent_errors : nullptr;
 }
 

@@ -25,8 +25,6 @@ namespace {
 constexpr uint32_t kFastPathRegister = 0x18;
 constexpr uint32_t kFastPathOpen = 0xE;
 constexpr uint64_t kMostArgumentWords = 6;
-// A device would hang for ever. An error is of more use.
-constexpr std::chrono::seconds kLongestStandstill{5};
 constexpr int kFatalSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
 
 using CoreEntry = void (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
@@ -111,7 +109,10 @@ void idle(bool have_run) {
     running->last_progress = now;
     for_aicpu.ring();
   }
-  if (kernels_under_way() && now - running->last_progress > kLongestStandstill) {
+  // Kernels may be waiting for another rank, which can take any time.
+  if (has_mapped_peer()) running->last_progress = now;
+  const std::chrono::milliseconds longest_standstill(part.standstill_milliseconds);
+  if (kernels_under_way() && now - running->last_progress > longest_standstill) {
     throw std::runtime_error("deadlock: kernels wait for cores that do nothing. The CPU device says where.");
   }
   for_cores.wait();

@@ -1,4 +1,4 @@
-// One emulated device: `npu CHIP CLUSTERS`, started by the stand-in rtSetDevice.
+// One emulated device: `npu CHIP CLUSTERS STANDSTILL`, started by the stand-in rtSetDevice.
 #include <cstdlib>
 
 #include "npu/npu.h"
@@ -11,8 +11,9 @@ extern "C" TILESTITCH_API const char* __tsan_default_suppressions() {
 #endif
 
 int main(int count, char** arguments) {
-  if (count != 3) return 2;
+  if (count != 4) return 2;
   tilestitch::emulator::Part part = tilestitch::emulator::kParts[std::atoi(arguments[1])];
   part.clusters = std::atoi(arguments[2]);
+  part.standstill_milliseconds = std::atoi(arguments[3]);
   serve(part);
 }

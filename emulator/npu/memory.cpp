@@ -10,9 +10,6 @@
 namespace tilestitch::emulator {
 namespace {
 
-// New memory holds junk, as on a device. Filling all of a large block would make it cost real memory.
-constexpr uint64_t kMostJunkBytes = 4 << 20;
-constexpr int kJunk = 0xCD;
 const uint64_t kPageBytes = getpagesize();
 
 std::mutex starts_mutex;
@@ -40,6 +37,7 @@ void free_memory(uint64_t address, uint64_t size) {
 }
 
 bool is_allocated(uint64_t address, uint64_t size) {
+  if (is_in_window(address, size)) return true;
   const std::lock_guard lock(starts_mutex);
   const auto holder = starts.lower_bound(address + size);
   return holder != starts.end() && holder->second <= address;
@@ -47,6 +45,13 @@ bool is_allocated(uint64_t address, uint64_t size) {
 
 void write_memory(uint64_t address, std::string_view bytes) {
   bytes.copy(reinterpret_cast<char*>(address), bytes.size());
+}
+
+void fill_memory(uint64_t address, uint64_t size, uint8_t byte) {
+  void* const start = reinterpret_cast<void*>(address);
+  // Pages that are taken out of a window's file read as zeros, and cost nothing until they are used.
+  if (byte == 0 && size % kPageBytes == 0 && madvise(start, size, MADV_REMOVE) == 0) return;
+  std::memset(start, byte, size);
 }
 
 std::string read_memory(uint64_t address, uint64_t size) {

@@ -37,11 +37,23 @@ std::string host_path(std::string_view device_path);
 void* load_image(std::string_view image, int flags);
 
 // memory.cpp
+// New memory holds junk, as on a device. Filling all of a large block would make it cost real memory.
+inline constexpr uint64_t kMostJunkBytes = 4 << 20;
+inline constexpr int kJunk = 0xCD;
 uint64_t allocate_memory(uint64_t size);  // Throws Refusal.
 void free_memory(uint64_t address, uint64_t size);
 bool is_allocated(uint64_t address, uint64_t size);
 void write_memory(uint64_t address, std::string_view bytes);
+void fill_memory(uint64_t address, uint64_t size, uint8_t byte);
 std::string read_memory(uint64_t address, uint64_t size);
+
+// windows.cpp
+uint64_t answer_window_request(const Message& message);  // Throws Refusal.
+// Whether all of the range is in one mapping, to which the device has access.
+bool is_in_window(uint64_t address, uint64_t size);
+bool has_mapped_peer();
+// When the host is gone.
+void log_leaked_windows();
 
 // kernels.cpp
 // Called once, before anything runs.

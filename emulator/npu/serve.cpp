@@ -27,6 +27,15 @@ void answer(const Channel& control, const Message& message) {
       return control.send(0);
     case Request::Read:
       return control.send(0, {}, read_memory(first, second));
+    case Request::Fill:
+      fill_memory(first, second, message.values[2]);
+      outdate_kernels(first, second);
+      notice_host_copy();
+      return control.send(0);
+    case Request::IsInWindow:
+      return control.send(0, {is_in_window(first, second)});
+    case Request::Window:
+      return control.send(0, {answer_window_request(message)});
     case Request::SetOpTimeout:
       set_op_timeout(first);
       return control.send(0);
@@ -61,6 +70,7 @@ void answer(const Channel& control, const Message& message) {
       control.send(refusal.status, {}, refusal.reason);
     }
   }
+  log_leaked_windows();
   std::fflush(nullptr);
   _exit(0);  // Cores may still be running.
 }

@@ -7,13 +7,15 @@
 namespace tilestitch::cann {
 
 using Status = int32_t;
-using Handle = void*;  // A context, a stream, an event, a binary or a function.
+using Handle = void*;  // A context, a stream, an event, a binary, a function or physical memory.
 
+inline constexpr Status kInvalidArgument = 100000;
 inline constexpr Status kInvalidParameter = 107000;
 inline constexpr Status kInvalidDevice = 107001;
 inline constexpr Status kNoContext = 107002;
 inline constexpr Status kForeignStream = 107003;
 inline constexpr Status kInvalidHandle = 107017;
+inline constexpr Status kUnsupportedArgument = 200006;
 inline constexpr Status kNotSupported = 207000;
 inline constexpr Status kOutOfMemory = 207001;
 inline constexpr Status kInternalError = 507000;
@@ -137,6 +139,41 @@ struct TaskConfig {  // rtTaskCfgInfo_t
   uint32_t local_memory_size;
 };
 static_assert(sizeof(TaskConfig) == 16 && offsetof(TaskConfig, never_time_out) == 9);
+
+enum class Pages : uint32_t { HugeHbm = 4, NormalHbm = 5 };          // aclrtMemAttr
+enum class Access : uint32_t { None = 0, Read = 1, ReadWrite = 3 };  // aclrtMemAccessFlags
+enum class ShareKind : uint32_t { Plain = 1, Fabric = 2 };           // aclrtMemSharedHandleType
+
+struct Location {  // aclrtMemLocation
+  uint32_t id;
+  uint32_t kind;
+};
+
+inline constexpr uint32_t kOnDevice = 1;  // ACL_MEM_LOCATION_TYPE_DEVICE
+
+struct PhysicalMemory {  // aclrtPhysicalMemProp
+  uint32_t handle_type;
+  uint32_t allocation_type;
+  Pages pages;
+  Location location;  // By the logical id.
+  uint64_t reserved;
+};
+static_assert(sizeof(PhysicalMemory) == 32 && offsetof(PhysicalMemory, location) == 12);
+
+struct MemoryAccess {  // aclrtMemAccessDesc
+  Access access;
+  Location location;  // By the driver's id.
+  uint8_t reserved[12];
+};
+static_assert(sizeof(MemoryAccess) == 24);
+
+struct FabricHandle {  // aclrtMemFabricHandle
+  uint8_t bytes[128];
+};
+
+inline constexpr uint32_t kLeastGranularity = 0;  // ACL_RT_MEM_ALLOC_GRANULARITY_MINIMUM
+inline constexpr uint64_t kHugePages = 1;         // A flag of aclrtReserveMemAddress.
+inline constexpr uint64_t kAnyImporter = 1;       // ACL_RT_VMM_EXPORT_FLAG_DISABLE_PID_VALIDATION
 
 struct AddressMapRequest {  // AddrMapInPara
   uint32_t address_type;

@@ -27,6 +27,7 @@ constexpr char kLookUp[] = "Look it up in CANN's rt_error_codes.h, or the driver
 constexpr char kCheckVisible[] = "Check the device's id and ASCEND_RT_VISIBLE_DEVICES";
 
 constexpr Meaning kMeanings[] = {
+    {kInvalidArgument, "invalid argument", kReport},
     {kInvalidParameter, "invalid parameter", kReport},
     {kInvalidDevice, "invalid device", kCheckVisible},
     {kNoContext, "this thread has no device", "Check that no other library has reset the device"},

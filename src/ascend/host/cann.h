@@ -15,6 +15,8 @@ namespace tilestitch::cann {
   X(Runtime, rtGetDeviceCount, int32_t*)                                                                     \
   X(Runtime, rtSetDevice, int32_t)                                                                           \
   X(Runtime, rtGetDevice, int32_t*)                                                                          \
+  X(Runtime, rtGetDevicePhyIdByIndex, uint32_t, uint32_t*)                                                   \
+  X(Runtime, rtEnableP2P, uint32_t, uint32_t, uint32_t)                                                      \
   X(Runtime, rtCtxGetCurrent, Handle*)                                                                       \
   X(Runtime, rtCtxSetCurrent, Handle)                                                                        \
   X(Runtime, rtSetOpExecuteTimeOutV2, uint64_t, uint64_t*)                                                   \
@@ -53,6 +55,20 @@ namespace tilestitch::cann {
   X(Acl, aclrtBinaryUnLoad, Handle)                                                                          \
   X(Acl, aclrtGetStreamResLimit, Handle, CoreResource, uint32_t*)                                            \
   X(Acl, aclrtValueWait, const void*, uint64_t, ValueTest, Handle)                                           \
+  X(Acl, aclrtMemset, void*, size_t, int32_t, size_t)                                                        \
+  X(Acl, aclrtMemGetAllocationGranularity, const PhysicalMemory*, uint32_t, size_t*)                         \
+  X(Acl, aclrtMallocPhysical, Handle*, size_t, const PhysicalMemory*, uint64_t)                              \
+  X(Acl, aclrtFreePhysical, Handle)                                                                          \
+  X(Acl, aclrtReserveMemAddress, void**, size_t, size_t, void*, uint64_t)                                    \
+  X(Acl, aclrtReleaseMemAddress, void*)                                                                      \
+  X(Acl, aclrtMapMem, void*, size_t, size_t, Handle, uint64_t)                                               \
+  X(Acl, aclrtUnmapMem, void*)                                                                               \
+  X(Acl, aclrtMemSetAccess, void*, size_t, const MemoryAccess*, size_t)                                      \
+  X(Acl, aclrtMemExportToShareableHandle, Handle, uint32_t, uint64_t, uint64_t*)                             \
+  X(Acl, aclrtMemExportToShareableHandleV2, Handle, uint64_t, ShareKind, void*)                              \
+  X(Acl, aclrtMemImportFromShareableHandle, uint64_t, int32_t, Handle*)                                      \
+  X(Acl, aclrtMemImportFromShareableHandleV2, const void*, ShareKind, uint64_t, Handle*)                     \
+  X(Acl, aclrtDevicePeerAccessStatus, int32_t, int32_t, int32_t*)                                            \
   X(Acl, aclsysGetVersionStr, const char*, char*)                                                            \
   X(Driver, halMemCtl, int32_t, void*, size_t, void*, size_t*)                                               \
   X(Driver, halResMap, uint32_t, ResourceMapRequest*, uint64_t*, uint32_t*)                                  \

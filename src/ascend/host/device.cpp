@@ -5,6 +5,7 @@
 
 #include "ascend/host/stream_hold.h"
 #include "ascend/host/transfer.h"
+#include "ascend/host/window.h"
 #include "base/installation.h"
 #include "base/text.h"
 
@@ -126,8 +127,8 @@ void AscendDevice::upload(const run::Layout& from, const run::Layout& to) {
   upload_elements(npu_, from, to);
 }
 
-std::unique_ptr<ranks::Window> AscendDevice::make_window(uint64_t /*bytes*/) {
-  throw RunError("an NPU cannot share its memory with other ranks; use a CPU device");
+std::unique_ptr<ranks::Window> AscendDevice::make_window(uint64_t bytes) {
+  return ascend::make_window(npu_, bytes);
 }
 
 std::unique_ptr<device::StreamHold> AscendDevice::hold_stream(void* stream) {

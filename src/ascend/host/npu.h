@@ -37,6 +37,7 @@ class Npu {
 
   const cann::Toolkit& cann() const { return cann_; }
   ChipId chip() const { return chip_; }
+  int id() const { return id_; }
   uint32_t driver_id() const { return driver_id_; }
   const std::string& soc_name() const { return soc_name_; }
   std::string name() const;
@@ -67,6 +68,8 @@ class Npu {
   std::mutex gating;
   std::vector<std::shared_ptr<void>> gate_memory;  // Guarded by `gating`, as are the next.
   std::vector<Gate> unused_gates;
+  std::mutex peering;
+  std::set<uint32_t> peers;  // The physical ids of the chips that it may reach. Guarded by `peering`.
   std::mutex closing;
   std::list<uint64_t> closed;  // Ids for the AICPU runtime to free. Guarded by `closing`.
 

@@ -2,6 +2,14 @@ tilestitch_test(ascend_test SOURCES elf_test.cpp emulator_test.cpp loader_test.c
   LIBRARIES tilestitch tilestitch_ascend)
 add_dependencies(ascend_test tilestitch_emulator)
 
+tilestitch_test(ascend_window_test SOURCES window_calls_test.cpp window_test.cpp
+  LIBRARIES tilestitch tilestitch_ascend)
+add_library(window_kernel MODULE EXCLUDE_FROM_ALL window_kernel.cpp)
+target_link_libraries(window_kernel PRIVATE tilestitch_npu tilestitch_tiles)
+target_link_options(window_kernel PRIVATE -Wl,-e,relay)
+target_compile_definitions(ascend_window_test PRIVATE WINDOW_KERNEL="$<TARGET_FILE:window_kernel>")
+add_dependencies(ascend_window_test tilestitch_emulator window_kernel)
+
 # Users' machines compile these with warnings off. This target gives the linter their flags.
 file(GLOB aicpu_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ascend/aicpu/*.cpp)
 add_library(tilestitch_aicpu OBJECT EXCLUDE_FROM_ALL ${aicpu_sources})
