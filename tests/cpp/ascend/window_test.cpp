@@ -1,6 +1,7 @@
 // Windows between emulated chips, each with a host process of its own.
 #include <thread>
 
+#include "ascend/host/device.h"
 #include "ascend/peer.h"
 
 namespace tilestitch::ascend {
@@ -41,7 +42,7 @@ void trade_marks(Npu& npu, const Line& line, uint64_t mine, uint64_t theirs) {
   const std::string address = std::to_string(window->address());
   EXPECT_NE(line.exchange(address), address);
   uint64_t arrived = 0;
-  std::thread([&] { window->read(last, &arrived, sizeof arrived); }).join();
+  window->read(last, &arrived, sizeof arrived);
   EXPECT_EQ(arrived, theirs);
 }
 
@@ -148,25 +149,47 @@ TEST(Window, Failure18NothingIsFreedOnAFaultedDevice) {
 }
 
 TEST(Window, Failure18NothingIsFreedWhileTheProcessExits) {
-  const CallLog log;
-  const int id = unused_id();
-  {
-    const Peer peer([&](const Line& line) {
-      static std::unique_ptr<ranks::Window> window;
-      static const Line* const test = &line;
-      // Before the device is opened, so it runs after the back end's own handler.
-      std::atexit([] {
+  const Peer peer([id = unused_id()](const Line& line) {
+    static std::unique_ptr<ranks::Window> window;
+    static const Line* const test = &line;
+    // Before the device is opened, so it runs after the back end's own handler.
+    std::atexit([] {
+      {
+        const CallLog log;
         window.reset();
-        test->say("destroyed");
-        _exit(0);
-      });
-      window = make_window(open_npu(id), 1);
-      std::exit(1);
+        test->say(std::to_string(log.count("rt") + log.count("acl")) + " calls");
+      }
+      _exit(0);
     });
-    EXPECT_EQ(peer.hear(), "destroyed");
-  }
-  EXPECT_EQ(log.count("aclrtMapMem"), 1);
-  EXPECT_EQ(log.count("aclrtUnmapMem") + log.count("aclrtRelease") + log.count("aclrtFree"), 0);
+    window = make_window(open_npu(id), 1);
+    std::exit(1);
+  });
+  EXPECT_EQ(peer.hear(), "0 calls");
+}
+
+TEST(Window, ServesThreadsThatHaveNoDevice) {
+  const Peer peer = idle_peer();
+  AscendDevice device(fresh_npu(), LaunchPath::Rts, /*built=*/std::nullopt, {});
+  const auto on_new_thread = [](auto action) { std::thread(action).join(); };
+  std::unique_ptr<ranks::Window> window;
+  int64_t other = 0;
+  on_new_thread([&] { window = device.make_window(1); });
+  on_new_thread([&] { other = static_cast<int64_t>(connect(*window, peer.hear())); });
+  on_new_thread([&] { window->write(4, "tile"); });
+
+  std::string first(4, '?');
+  std::string second(4, '?');
+  const auto on_host = [](std::string& text) {
+    return run::bytes_at(reinterpret_cast<int64_t>(text.data()), 4);
+  };
+  on_new_thread([&] { window->read(4, first.data(), 4); });
+  device.upload(on_host(first), run::bytes_at(other, 4));
+  device.download(run::bytes_at(other, 4), on_host(second));
+  EXPECT_EQ(second, "tile");
+
+  const CallLog log;
+  on_new_thread([&] { window.reset(); });
+  EXPECT_EQ(log.count("aclrtFreePhysical", "= 0"), 2);
 }
 
 TEST(Window, RefusesPeersThatDoNotFit) {
