@@ -88,7 +88,7 @@ std::string cell(const std::string& text) {
 std::string forms_of(const Row& row) {
   std::string forms;
   std::istringstream lines(row.forms);
-  for (std::string form; std::getline(lines, form);) append(forms, "<br>", "`" + (row.name + form) + "`");
+  for (std::string form; std::getline(lines, form);) append(forms, "<br>", "`" + (row.spelling + form) + "`");
   return forms;
 }
 

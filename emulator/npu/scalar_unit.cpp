@@ -1,4 +1,6 @@
 // The modes and the atomic store of a core's scalar unit, as toolchain/intrinsics.h declares them.
+#include <atomic>
+
 #include <tilestitch/element.h>
 
 #include "npu/npu.h"
@@ -9,16 +11,20 @@ namespace {
 
 enum AtomicType : uint8_t { kNone, kFloat, kHalf, kInt16, kInt32, kInt8, kBfloat16 };
 
+// Another process may be adding too, through a window.
 template <class T>
 void add(void* address, const void* bits, int size) {
   if (size != sizeof(T))
     throw std::runtime_error("st_atomic's operand is not as wide as its configured type");
-  T sum;
   T value;
-  std::memcpy(&sum, address, sizeof sum);
   std::memcpy(&value, bits, sizeof value);
-  sum += value;
-  std::memcpy(address, &sum, sizeof sum);
+  const std::atomic_ref element(*static_cast<T*>(address));
+  T seen = element.load();
+  T sum;
+  do {
+    sum = seen;
+    sum += value;
+  } while (!element.compare_exchange_weak(seen, sum));
 }
 
 }  // namespace
@@ -51,7 +57,6 @@ TILESTITCH_API void set_atomic_type(int type) {
   this_scalar_unit().atomic_type = type;
 }
 
-// All cores share a thread, so a plain sum is atomic.
 TILESTITCH_API void store_atomically(void* address, const void* bits, int size) {
   switch (this_scalar_unit().atomic_type) {
     case kFloat:

@@ -93,17 +93,21 @@ void st_atomic(T bits, T* address) {
 }
 
 #if __NPU_ARCH__ != 2201
-// All cores share a thread, so a plain sum is atomic.
+// Another process may be adding too, through a window.
 template <class T>
 T atomicAdd(T* address, T value) {
   static_assert(std::is_same_v<T, float> || (std::is_integral_v<T> && sizeof(T) >= 4),
                 "atomicAdd takes float, or an integer of 32 or 64 bits");
-  const T before = *address;
   if constexpr (std::is_integral_v<T>) {
-    __builtin_add_overflow(before, value, address);
+    return __atomic_fetch_add(address, value, __ATOMIC_SEQ_CST);
   } else {
-    *address = before + value;
+    T before = 0;
+    T sum = value;
+    __atomic_load(address, &before, __ATOMIC_RELAXED);
+    do {
+      sum = before + value;
+    } while (!__atomic_compare_exchange(address, &before, &sum, true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));
+    return before;
   }
-  return before;
 }
 #endif

@@ -37,6 +37,6 @@ tilestitch_forward(pto-inst.hpp npu/a5
   TRowReduce TRowReduceIdx TRsqrt TShlS TShrS TTernOp TXorS Tci datatype utils)
 
 tilestitch_forward(pto-inst.hpp comm comm_types pto_comm_inst pto_comm_instr_impl)
-tilestitch_forward(pto-inst.hpp comm/async_common async_types)
+tilestitch_forward(pto-inst.hpp comm/async_common async_event_impl async_types sdma_constants)
 tilestitch_forward(pto-inst.hpp comm/async/sdma sdma_types)
 tilestitch_forward(cpu/prefetch_workspace.hpp comm/async/sdma sdma_workspace_manager)

@@ -57,11 +57,11 @@ CASES = {
         "Vec<half> t; GlobalTensor<half, Shape<>, Stride<>> g; TADD(t, t, g);",
         "TADD of half does not compile for a2a3: an operand is not of the kind that it takes\n",
     ),
-    "an instruction that tilestitch lacks": (
+    "an engine that tilestitch lacks": (
         "clang++",
         "cpu",
-        "comm::TREDUCE();",
-        "TREDUCE is not supported on the CPU device of tilestitch\n  use other instructions",
+        "comm::TREDUCE<comm::CollEngine::CCU>();",
+        "TREDUCE does not compile for a2a3: tilestitch lacks CollEngine::CCU\n  use CollEngine::AIV",
     ),
     "a member": (
         "g++",

@@ -45,10 +45,6 @@ std::string_view assertion_of(const FirstError& error) {
 }
 
 std::string summarize(const FirstError& error, const DescribeRefusal& describe) {
-  if (error.text.ends_with(" is not supported on the CPU device of tilestitch")) {
-    return text_of(error.place) + ": " + error.text +
-           "\n  use other instructions, or put it under #ifndef __CPU_SIM";
-  }
   const std::string_view assertion = assertion_of(error);
   if (assertion.empty() || !is_in_tile_header(error.place)) return "";
   const Words places = users_places(error);

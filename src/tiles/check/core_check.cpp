@@ -149,6 +149,37 @@ bool CoreCheck::is_local(const void* address) const {
   return task_->view_of_tensor_at(address_of(address)) != nullptr;
 }
 
+void CoreCheck::access_remote(const Matrix& matrix, int rows, int cols, GlobalUse use) {
+  const auto inside = enter();
+  spans_.clear();
+  add_spans(spans_, matrix, rows, cols, nullptr);
+  for (const Span& span : spans_) global_.access_remote(issue_, span, use);
+}
+
+// A copy counts as made both when it starts and when it has ended, so another core is ordered only before the
+// one or after the other.
+void CoreCheck::access_by_engine(const AsyncCopy& copy) {
+  issue(copy.instruction, PIPE_MTE3);
+  for (const auto& [data, use] : {std::pair(copy.from, GlobalUse::Load), {copy.to, GlobalUse::Store}}) {
+    const Span span = {address_of(data), copy.bytes};
+    is_local(data) ? global_.access(issue_, span, use) : global_.access_remote(issue_, span, use);
+  }
+  hand_over(PIPE_ALL, PIPE_ALL);
+  fence();
+}
+
+void CoreCheck::start_copy(const AsyncCopy& copy) {
+  const auto inside = enter();
+  for (const AsyncCopy& ended : global_.copies().make_room(copy.event)) access_by_engine(ended);
+  access_by_engine(copy);
+  global_.copies().add(copy);
+}
+
+void CoreCheck::await_copies(const CopyEvent& event) {
+  const auto inside = enter();
+  for (const AsyncCopy& ended : global_.copies().take_up_to(event)) access_by_engine(ended);
+}
+
 void CoreCheck::access_plainly(const volatile void* data, int64_t bytes, PlainUse use,
                                const void* code) noexcept {
   const int64_t address = address_of(data);
@@ -182,6 +213,13 @@ void CoreCheck::flush(CallSite site, const volatile void* address, bool everythi
   const auto inside = enter();
   settle();
   global_.flush({"dcci", site}, address_of(address), everything);
+}
+
+void CoreCheck::fence() {
+  const auto inside = enter();
+  end_instruction();
+  if (core_->state.in_auto_mode()) hand_over(PIPE_ALL, PIPE_ALL);
+  global_.fence();
 }
 
 std::vector<CoreCheck::Flag>::iterator CoreCheck::find_flag(pipe_t from, pipe_t to, int id) {

@@ -34,10 +34,14 @@ class CoreCheck final : public Checker {
   void expose(const TileView& tile) override;
   void discard(TileType location, int64_t offset, int64_t bytes) override;
   bool is_local(const void* address) const override;
+  void access_remote(const Matrix& matrix, int rows, int cols, GlobalUse use) override;
+  void start_copy(const AsyncCopy& copy) override;
+  void await_copies(const CopyEvent& event) override;
   bool sees_plain_code() const override { return task_->sees_plain_code; }
   void access_plainly(const volatile void* address, int64_t bytes, PlainUse use,
                       const void* code) noexcept override;
   void flush(CallSite site, const volatile void* address, bool everything) override;
+  void fence() override;
   void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) override;
   void await_flag(CallSite site, pipe_t from, pipe_t to, int id) override;
   void hand_over(pipe_t from, pipe_t to) override;
@@ -65,6 +69,7 @@ class CoreCheck final : public Checker {
   void finish();
   void end_instruction();
   void settle();
+  void access_by_engine(const AsyncCopy& copy);
   void check_plainly(const Span& span, PlainUse use, const void* code, std::optional<TileType> location);
   std::vector<Flag>::iterator find_flag(pipe_t from, pipe_t to, int id);
   void report_left_set(const Flag& flag);

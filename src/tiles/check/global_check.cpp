@@ -29,7 +29,10 @@ void GlobalCheck::reset(const TaskCheck::State& task, const Core& core) {
   task_ = &task;
   is_shared_ = core.blocks > 1 || core.call->cores() > 1;
   may_poll_ = is_shared_ && core.call->may_poll;
+  meets_peers_ = core.call->outside_signals;
   history_.clear();
+  copies_.clear();
+  peers_.reset(task.signals);
   cache_.reset(task, is_shared_);
   unshared_.clear();
   if (std::exchange(has_runs_, false)) {
@@ -41,6 +44,8 @@ void GlobalCheck::reset(const TaskCheck::State& task, const Core& core) {
 }
 
 void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
+  // A kernel may find a peer's window from the address of its own.
+  if (meets_peers_ && task_->view_of_tensor_at(span.begin) == nullptr) return access_remote(issue, span, use);
   const View* const view = task_->admit(issue.instruction, span, use);
   if (view == nullptr) return;
   if (use != GlobalUse::Store && view->may_be_undefined())
@@ -52,12 +57,10 @@ void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
   // Accum::add empties its line of the cache, and is complete when it returns.
   if (issue.pipe == PIPE_S) {
     cache_.flush_line(span.begin, issue.instruction);
+    copies_.check(issue.instruction, span, /*writes=*/true);
   } else {
     cache_.pass_by(access);
-    const PipeHistory::Access made = {span, issue, use != GlobalUse::Load};
-    check_other_pipes(made);
-    if (use == GlobalUse::Store) check_store_barrier(history_, made, clocks_.known(issue.pipe));
-    history_.add(made, clocks_);
+    note_move(issue, span, use);
   }
   access.polls = may_poll_ && use == GlobalUse::Load && overlap(span, {last_flushed_, 1}) &&
                  span.count * span.bytes <= kMostBytesPolled;
@@ -68,7 +71,19 @@ void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
   if (is_shared_ || use != GlobalUse::Load) unshared_.push_back({access, view});
 }
 
+void GlobalCheck::access_remote(const Issue& issue, const Span& span, GlobalUse use) {
+  if (issue.pipe != PIPE_S) note_move(issue, span, use);
+}
+
+void GlobalCheck::note_move(const Issue& issue, const Span& span, GlobalUse use) {
+  const PipeHistory::Access made = {span, issue, use != GlobalUse::Load};
+  check_other_pipes(made);
+  if (use == GlobalUse::Store) check_store_barrier(history_, made, clocks_.known(issue.pipe));
+  history_.add(made, clocks_);
+}
+
 void GlobalCheck::check_other_pipes(const PipeHistory::Access& access) const {
+  copies_.check(access.issue.instruction, access.span, access.writes);
   for (const PipeHistory::Access& earlier : history_.find_races(access, clocks_.known(access.issue.pipe)))
     history_.report_race(access, earlier);
 }
@@ -181,7 +196,8 @@ void GlobalCheck::flush(const Instruction& dcci, int64_t address, bool everythin
 void GlobalCheck::send_signal(const Instruction& instruction, const Span& word, SignalUse use,
                               std::optional<Change> change) {
   const Issue issue = clocks_.issue(instruction, PIPE_S);
-  if (task_->view_of_tensor_at(word.begin) != nullptr) {
+  const View* const tensor = task_->view_of_tensor_at(word.begin);
+  if (tensor != nullptr) {
     const GlobalUse kind = use == SignalUse::Add ? GlobalUse::Add : GlobalUse::Store;
     if (const View* const view = task_->admit(instruction, word, kind)) {
       if (use == SignalUse::Add) task_->check_defined(instruction, *view, word, kind);
@@ -194,19 +210,39 @@ void GlobalCheck::send_signal(const Instruction& instruction, const Span& word, 
   }
   cache_.publish();
   task_->signals.send(word.begin, word.bytes, clocks_.publish(PIPE_S), change);
+  note_overtaken(issue, word.begin);
 
-  Signals::Early early = {issue, word.begin, clocks_.known(PIPE_S), clocks_.issued()};
+  if (!meets_peers_ || instruction.opcode != Opcode::TNOTIFY) return;
+  const int64_t line = tensor != nullptr ? line_part(*tensor, word.begin, word.begin, word.end()).line
+                                         : word.begin / kLineBytes * kLineBytes;
+  peers_.notify(issue, word.begin, line, use, clocks_.known(PIPE_S));
+}
+
+void GlobalCheck::note_overtaken(const Issue& signal, int64_t word) {
+  const auto overtakes = [&](const Instruction& store, const std::string& remedy) {
+    task_->signals.report_unless_taken(
+        word,
+        {signal.instruction, store.site, Severity::Error,
+         fmt::format("can overtake {} at {}, which is still in flight, so whoever waits for it may read "
+                     "old data. {}",
+                     store.name, position(store.site), remedy)});
+  };
+  const VectorClock& ended = clocks_.known(PIPE_S);
   bool is_early = false;
   for (const pipe_t pipe : {PIPE_MTE2, PIPE_MTE3, PIPE_FIX}) {
     const bool stores = pipe != PIPE_MTE2;
-    const auto* const move = history_.in_flight(VectorClock::index(issue.subcore, pipe), stores, early.ended);
-    is_early |= move != nullptr;
-    if (move != nullptr && stores) early.store = move->issue;
+    const auto* const move = history_.in_flight(VectorClock::index(signal.subcore, pipe), stores, ended);
+    if (move == nullptr) continue;
+    is_early = true;
+    if (stores) overtakes(move->issue.instruction, remedy_for_overtaking(signal.instruction, pipe));
   }
-  if (is_early) task_->signals.add_early(early);
+  if (is_early) task_->signals.add_early({signal, ended, clocks_.issued()});
+  if (const AsyncCopy* const copy = copies_.last())
+    overtakes(copy->instruction, "Between them, call Wait on its event");
 }
 
 void GlobalCheck::read_signal(const Instruction& instruction, const Span& word) {
+  if (meets_peers_) peers_.read(instruction, word.begin);
   if (task_->view_of_tensor_at(word.begin) == nullptr) return;
   const View* const view = task_->admit(instruction, word, GlobalUse::Load, /*is_signal=*/true);
   if (view != nullptr) task_->check_defined(instruction, *view, word, GlobalUse::Load);
@@ -234,6 +270,8 @@ void GlobalCheck::finish() {
            "set_flag{} and wait_flag{}, or with pipe_barrier(PIPE_ALL)",
            flag, flag);
   }
+  copies_.check_none_left();
+  peers_.check_lines();
   cache_.flush_all();
 }
 

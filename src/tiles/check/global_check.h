@@ -1,6 +1,8 @@
 // One core's use of global memory: by instructions, by plain C++, and for signals.
 #pragma once
 
+#include "tiles/check/peer_signals.h"
+#include "tiles/check/pending_copies.h"
 #include "tiles/check/pipe_history.h"
 #include "tiles/check/scalar_cache.h"
 
@@ -13,6 +15,12 @@ class GlobalCheck {
   void reset(const TaskCheck::State& task, const Core& core);
 
   void access(const Issue& issue, const Span& span, GlobalUse use);
+
+  // Of memory that is no tensor of the task's. Only this core's own pipes are compared.
+  void access_remote(const Issue& issue, const Span& span, GlobalUse use);
+
+  PendingCopies& copies() { return copies_; }
+  void fence() { peers_.fence(clocks_.known(PIPE_S)); }
 
   // Whether the last plain access from this code shows that this one needs no check.
   bool is_exempt(int64_t address, int64_t bytes, const void* code) const {
@@ -62,6 +70,8 @@ class GlobalCheck {
   void admit_plainly(PlainRun& run, const Instruction& instruction, const Span& span, GlobalUse use,
                      const void* code);
   void check_other_pipes(const PipeHistory::Access& access) const;
+  void note_move(const Issue& issue, const Span& span, GlobalUse use);
+  void note_overtaken(const Issue& signal, int64_t word);
   void close(PlainRun& run);
   void share(const GlobalAccess& access, const View& view);
   void claim_ragged_lines(const GlobalAccess& access, const View& view) const;
@@ -70,8 +80,11 @@ class GlobalCheck {
   const TaskCheck::State* task_ = nullptr;
   bool is_shared_ = false;  // The task has other cores.
   bool may_poll_ = false;   // So any small store may be a signal.
+  bool meets_peers_ = false;
 
   PipeHistory history_;
+  PendingCopies copies_;
+  PeerSignals peers_{history_};
   ScalarCache cache_;
   std::vector<Unshared> unshared_;  // Of the last instruction.
 

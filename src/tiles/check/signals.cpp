@@ -87,14 +87,21 @@ std::optional<Instruction> Signals::overtaker_of(const Issue& move) const {
   return early.signal.instruction;
 }
 
+void Signals::report_unless_taken(int64_t word, Fault fault) {
+  const auto is_same = [&](const Fault& known) {
+    return known.signal.site.line == fault.signal.site.line &&
+           known.signal.site.file == fault.signal.site.file && known.problem == fault.problem;
+  };
+  const std::lock_guard lock(mutex_);
+  std::vector<Fault>& faults = words_.at(word).faults;
+  if (std::ranges::none_of(faults, is_same)) faults.push_back(std::move(fault));
+}
+
 void Signals::check_untaken() const {
-  for (const auto& [core, early] : early_) {
-    if (!early.store || words_.at(early.word).was_taken) continue;
-    const Instruction& store = early.store->instruction;
-    report({Rule::Signal, early.signal.instruction, store.site},
-           "can overtake {} at {}, which is still in flight, so whoever waits for it may read old data. {}",
-           store.name, position(store.site),
-           remedy_for_overtaking(early.signal.instruction, early.store->pipe));
+  for (const auto& [address, word] : words_) {
+    if (word.was_taken) continue;
+    for (const Fault& fault : word.faults)
+      report({Rule::Signal, fault.signal, fault.other, fault.severity}, "{}", fault.problem);
   }
 }
 

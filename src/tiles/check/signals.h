@@ -31,17 +31,24 @@ class Signals {
   // A signal that was sent while its core's moves were in flight.
   struct Early {
     Issue signal;
-    int64_t word;
     VectorClock ended, issued;
-    std::optional<Issue> store;  // The last of them.
   };
   void add_early(const Early& early);
 
   // The signal that can overtake this move, if any.
   std::optional<Instruction> overtaker_of(const Issue& move) const;
 
-  // When the task has ended: reports the early signals that none of its cores took. They are for someone
-  // else, whose accesses are not seen.
+  // What is wrong with a signal if none of the task's cores takes it. It is then for someone else, whose
+  // accesses are not seen.
+  struct Fault {
+    Instruction signal;
+    CallSite other;
+    Severity severity;
+    std::string problem;
+  };
+  void report_unless_taken(int64_t word, Fault fault);
+
+  // Makes those reports, when the task has ended.
   void check_untaken() const;
 
  private:
@@ -54,6 +61,7 @@ class Signals {
     int64_t end;
     BlockClocks clocks;
     bool was_taken = false;
+    std::vector<Fault> faults;  // One for each pair of lines.
 
     // Its last values, as far back as they are known and only rise or only fall.
     std::deque<Stage> stages;

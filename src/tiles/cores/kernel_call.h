@@ -33,13 +33,12 @@ struct KernelCall {
 
   int cores() const { return (cube != nullptr) + (vector[0] != nullptr) + (vector[1] != nullptr); }
 
-  // The rest matters only to a Launch.
-
   // The kernel may take any small store for a signal. The checker and the estimate then need its blocks on
   // one thread.
   bool may_poll = false;
 
-  // Something outside this call may set a signal, so a TWAIT is never part of a deadlock.
+  // Something outside this call may set a signal, so a TWAIT is never part of a deadlock. That may be another
+  // process, which also reads and writes the call's memory.
   bool outside_signals = false;
 };
 

@@ -169,6 +169,12 @@ void notify(const Instruction& instruction, const GlobalView& signal, int32_t va
   drain_pipe(PIPE_ALL);
 }
 
+void fence(bool covers_global_memory) {
+  __sync_synchronize();
+  Checker* const check = this_core().check;
+  if (check != nullptr && covers_global_memory) check->fence();
+}
+
 void blocking::await_cores(const Instruction& instruction, int id, pipe_t pipe) {
   check_pipe(instruction, pipe);
   this_cluster(instruction)

@@ -74,6 +74,22 @@ struct Change {
   int32_t before, after;
 };
 
+// An AsyncEvent. The copies of one queue of a session end in the order of their numbers.
+struct CopyEvent {
+  const void* session;
+  uint64_t handle;
+
+  uint32_t queue() const { return handle >> 32; }
+  uint32_t number() const { return static_cast<uint32_t>(handle); }
+};
+
+struct AsyncCopy {
+  Instruction instruction;
+  const void *to, *from;
+  int64_t bytes;
+  CopyEvent event;
+};
+
 // Where a flag or a barrier stands within the chip's code for an instruction.
 enum class SyncPlace : uint8_t {
   First,   // Before all its accesses, which it so orders after earlier instructions.
@@ -126,6 +142,11 @@ class Checker : public CoreMonitor {
 
   // Whether the address is in a tensor of which the task has a view. Others may be another rank's.
   virtual bool is_local(const void* address) const = 0;
+  virtual void access_remote(const Matrix& matrix, int rows, int cols, GlobalUse use) = 0;
+
+  // Call these two when all pipes are drained.
+  virtual void start_copy(const AsyncCopy& copy) = 0;
+  virtual void await_copies(const CopyEvent& event) = 0;
 
   // Whether the kernel was compiled to call access_plainly. If that must stop it, it jumps, and does not
   // throw.
@@ -133,6 +154,7 @@ class Checker : public CoreMonitor {
   virtual void access_plainly(const volatile void* address, int64_t bytes, PlainUse use,
                               const void* code) noexcept = 0;
   virtual void flush(CallSite site, const volatile void* address, bool everything) = 0;
+  virtual void fence() = 0;
 
   virtual void raise_flag(CallSite site, pipe_t from, pipe_t to, int id) = 0;
   virtual void await_flag(CallSite site, pipe_t from, pipe_t to, int id) = 0;

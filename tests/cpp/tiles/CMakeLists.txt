@@ -1,8 +1,10 @@
 tilestitch_test(tiles_cores_test SOURCES cores_test.cpp LIBRARIES tilestitch_tiles Threads::Threads)
 
 if(TILESTITCH_SANITIZE STREQUAL thread)
-  return() # The rest has one thread.
+  return() # The rest has one thread, or shares memory where the sanitizer cannot follow it.
 endif()
+
+tilestitch_test(tiles_ranks_test SOURCES ranks_test.cpp LIBRARIES tilestitch_tiles Threads::Threads)
 
 tilestitch_test(tiles_byte_set_test SOURCES byte_set_test.cpp ${PROJECT_SOURCE_DIR}/src/tiles/check/byte_set.cpp
   LIBRARIES tilestitch_tiles fmt::fmt)

@@ -30,7 +30,7 @@ Instruction call_of(Opcode opcode) {
 
 // Runs a cube kernel with one argument, or with two over the same bytes.
 void run_kernel(void* data, int64_t bytes, std::initializer_list<Role> roles,
-                const std::function<void()>& body) {
+                const std::function<void()>& body, bool meets_peers = false) {
   ts::detail::Signature signature = {.count = 1, .parameters = {{Role::Scalar, ts::Element::Int64}}};
   std::vector<uint64_t> words = {reinterpret_cast<uintptr_t>(&body)};
   for (const Role role : roles) {
@@ -41,7 +41,9 @@ void run_kernel(void* data, int64_t bytes, std::initializer_list<Role> roles,
   const auto entry = [](const uint64_t* words) {
     (*reinterpret_cast<const std::function<void()>*>(*words))();
   };
-  run_block({.cube = entry, .arguments = words.data(), .hazards = &hazards, .signature = &signature}, 0);
+  KernelCall call = {.cube = entry, .arguments = words.data(), .hazards = &hazards, .signature = &signature};
+  call.outside_signals = meets_peers;
+  run_block(call, 0);
 }
 
 TileView placed(Type type, TileType location, Order order, Size size, int64_t address) {
@@ -323,6 +325,19 @@ TEST_F(Ones, AreCopiedAtOnceIfAnotherArgumentMayWriteThem) {
     move_ones();
     EXPECT_EQ(square(), 16);
   });
+}
+
+TEST_F(Ones, AreCopiedAtOnceIfAnotherRankMayWriteThem) {
+  const auto two_rounds = [&] {
+    load_ones();
+    std::fill_n(ones, 256, 2.0F);  // As a peer does once it has been told that they were read.
+    move_ones();
+    EXPECT_EQ(square(), 16);
+    load_ones();
+    move_ones();
+    EXPECT_EQ(square(), 64);
+  };
+  run_kernel(ones, kBytes, {Role::In}, two_rounds, /*meets_peers=*/true);
 }
 
 TEST_F(Ones, AreCopiedBeforeAStoreToAnIn) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pto/cpu/arithmetic.hpp>
+#include <pto/cpu/collectives.hpp>
 #include <pto/cpu/comm.hpp>
 #include <pto/cpu/convert.hpp>
 #include <pto/cpu/cube.hpp>
@@ -14,7 +15,6 @@
 #include <pto/cpu/reduce.hpp>
 #include <pto/cpu/reorder.hpp>
 #include <pto/cpu/transfer.hpp>
-#include <pto/cpu/unsupported.hpp>
 
 // Last, because its macros have names that the others may use.
 #include <pto/cpu/built_in.hpp>

@@ -1,5 +1,5 @@
 // The global memory that stays as it is while a kernel runs: what the kernel takes as In, and in no other
-// role. No other task writes that meanwhile.
+// role. No other task writes that meanwhile. Another rank may, so a call that meets one has none.
 #pragma once
 
 #include "tiles/cores/core.h"

@@ -7,6 +7,7 @@
 
 #include <tilestitch_target.h>
 
+#include "tiles/cores/kernel_call.h"
 #include "tiles/instructions/element.h"
 #include "tiles/instructions/monitor.h"
 
@@ -53,6 +54,33 @@ void add_one(uint8_t* to, const void* value, Type type) {
   put_integer(to, type, type == Type::Bool ? sum != 0 : sum);
 }
 
+bool meets_other_processes() {
+  const KernelCall* const call = this_core().call;
+  return call != nullptr && call->outside_signals;
+}
+
+template <class Word, class Update>
+void swap_in(uint8_t* element, const Update& update) {
+  const std::atomic_ref word(*reinterpret_cast<Word*>(element));
+  Word seen = word.load(std::memory_order_relaxed);
+  uint8_t wanted[sizeof(uint64_t)] = {};  // Room for any type.
+  do {
+    put(wanted, seen);
+    update(wanted);
+  } while (!word.compare_exchange_weak(seen, get<Word>(wanted)));
+}
+
+// `update` changes the element that it is given, and may be called again.
+template <class Update>
+void update_element(AddressLock& lock, uint8_t* element, int size, bool is_shared, const Update& update) {
+  lock.cover(element, element);
+  if (!is_shared) return update(element);
+  if (size == 1) return swap_in<uint8_t>(element, update);
+  if (size == 2) return swap_in<uint16_t>(element, update);
+  if (size == 4) return swap_in<uint32_t>(element, update);
+  swap_in<uint64_t>(element, update);
+}
+
 }  // namespace
 
 void AddressLock::cover(const uint8_t* first, const uint8_t* last) {
@@ -84,7 +112,8 @@ void add_atomically(const Matrix& to, const Matrix& from, Type type, int rows, i
   AddressLock lock;
   Lines to_lines{}, from_lines{};
   const bool words = type == Type::Float32 || type == Type::Int32;
-  if (words && as_lines(to, to_lines) && to_lines.chunk == 0 && as_lines(from, from_lines)) {
+  const bool is_shared = meets_other_processes();
+  if (words && !is_shared && as_lines(to, to_lines) && to_lines.chunk == 0 && as_lines(from, from_lines)) {
     // A group of rows under one lock, where they are close enough to share it.
     const int group = to_lines.pitch > 0 && to_lines.pitch <= 1 << kGranuleShift ? 8 : 1;
     for (int row = 0; row < rows; row += group) {
@@ -98,10 +127,21 @@ void add_atomically(const Matrix& to, const Matrix& from, Type type, int rows, i
   }
   for (int row = 0; row < rows; ++row) {
     for (int col = 0; col < cols; ++col) {
-      uint8_t* const target = to.at(row, col);
-      lock.cover(target, target);
-      add_one(target, from.at(row, col), type);
+      update_element(lock, to.at(row, col), to.size, is_shared,
+                     [&](uint8_t* element) { add_one(element, from.at(row, col), type); });
     }
+  }
+}
+
+void keep_extreme_atomically(const Matrix& to, const Matrix& from, Type type, int cols, bool keeps_larger) {
+  AddressLock lock;
+  const bool is_shared = meets_other_processes();
+  for (int col = 0; col < cols; ++col) {
+    const double value = get_real(from.at(0, col), type);
+    update_element(lock, to.at(0, col), to.size, is_shared, [&](uint8_t* element) {
+      const double old = get_real(element, type);
+      if (keeps_larger ? value > old : value < old) std::memcpy(element, from.at(0, col), to.size);
+    });
   }
 }
 
@@ -117,8 +157,8 @@ void target::add_element(void* address, const void* value, Element type, const c
     monitor->access_global(row_major({target, 0}, bytes_of(type)), 1, 1, GlobalUse::Add);
   }
   AddressLock lock;
-  lock.cover(target, target);
-  add_one(target, value, type);
+  update_element(lock, target, bytes_of(type), meets_other_processes(),
+                 [&](uint8_t* element) { add_one(element, value, type); });
 }
 
 }  // namespace tilestitch

@@ -1,4 +1,7 @@
 // Atomic additions to global memory: a lock for a range of addresses, and vector adds under it.
+//
+// Other processes do not see that lock. So a call that meets other ranks also swaps each element in. It still
+// takes the lock, since a call that meets none may be adding to the same tensor.
 #pragma once
 
 #include "tiles/instructions/matrix.h"
@@ -7,6 +10,9 @@ namespace tilestitch::tiles {
 
 // Adds atomically, against every other call.
 void add_atomically(const Matrix& to, const Matrix& from, Type type, int rows, int cols);
+
+// The same for the larger of two elements, or the smaller.
+void keep_extreme_atomically(const Matrix& to, const Matrix& from, Type type, int cols, bool keeps_larger);
 
 // The lock of add_atomically, over the bytes from `first` to `last`.
 class AddressLock {

@@ -1,36 +1,11 @@
 // Copies between ranks. The chip loads each piece into a staging tile and stores it from there. Here the
 // bytes go straight across, and only the monitors hear of the tiles.
-#include <algorithm>
+#include "tiles/instructions/moves/remote.h"
 
-#include "tiles/estimate/core_timer.h"
-#include "tiles/instructions/monitor.h"
 #include "tiles/instructions/moves/atomic.h"
 
 namespace tilestitch::tiles {
 namespace {
-
-constexpr Size kLargestPiece = {1 << 15, 1 << 15};
-
-// Cuts `shape` into pieces no larger than `piece`. visit gets a function that finds the piece in a tensor.
-template <class Visit>
-void for_each_piece(const int64_t* shape, Size piece, const Visit& visit) {
-  for (int64_t slab = 0; slab < shape[0] * shape[1] * shape[2]; ++slab) {
-    const int64_t index[] = {slab / shape[2] / shape[1], slab / shape[2] % shape[1], slab % shape[2]};
-    for (int64_t row = 0; row < shape[3]; row += piece.rows) {
-      for (int64_t col = 0; col < shape[4]; col += piece.cols) {
-        const auto piece_of = [&](const GlobalView& view) {
-          const int size = bytes_of(view.type);
-          const int64_t* const stride = view.stride;
-          const int64_t offset = index[0] * stride[0] + index[1] * stride[1] + index[2] * stride[2];
-          uint8_t* const first = static_cast<uint8_t*>(view.data) + offset * size;
-          return Matrix{first, size, {stride[3] * size}, {stride[4] * size}}.from(row, col);
-        };
-        visit(piece_of, static_cast<int>(std::min<int64_t>(piece.rows, shape[3] - row)),
-              static_cast<int>(std::min<int64_t>(piece.cols, shape[4] - col)));
-      }
-    }
-  }
-}
 
 // As much of a staging tile as the copy uses.
 TileAccess staged_part(const TileView& stage, const int64_t* shape) {
@@ -39,15 +14,17 @@ TileAccess staged_part(const TileView& stage, const int64_t* shape) {
           static_cast<int>(std::min<int64_t>({stage.valid_cols, stage.cols, shape[4]}))};
 }
 
-// One half of the copy: the loads or the stores.
+}  // namespace
+
 void describe_moves(Checker& check, const GlobalView& tensor, const int64_t* shape,
                     std::initializer_list<const TileView*> stages, GlobalUse use) {
   for (const TileView* const stage : stages) {
     if (stage != nullptr && stage->data != nullptr) check.access_tile(staged_part(*stage, shape));
   }
-  if (!check.is_local(tensor.data)) return;
+  const bool is_local = check.is_local(tensor.data);
   for_each_piece(shape, kLargestPiece, [&](const auto& piece_of, int rows, int cols) {
-    check.access_global(piece_of(tensor), rows, cols, use);
+    if (is_local) return check.access_global(piece_of(tensor), rows, cols, use);
+    check.access_remote(piece_of(tensor), rows, cols, use);
   });
 }
 
@@ -72,8 +49,6 @@ void time_moves(CoreTimer& timer, const Instruction& instruction, const GlobalVi
   });
   timer.hand_over(PIPE_MTE3, PIPE_MTE2);
 }
-
-}  // namespace
 
 void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from,
                  const TileView& stage, const TileView* pong, bool atomic) {

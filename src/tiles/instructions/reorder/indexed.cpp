@@ -83,15 +83,7 @@ void gather_rows(const Instruction& instruction, pipe_t pipe, const TileView& to
 void store_run(const Matrix& to, const Matrix& from, Type type, int count, ScatterAtomicOp atomic) {
   if (atomic == ScatterAtomicOp::None) return copy(to, from, 1, count);
   if (atomic == ScatterAtomicOp::Add) return add_atomically(to, from, type, 1, count);
-  AddressLock lock;
-  for (int col = 0; col < count; ++col) {
-    uint8_t* const target = to.at(0, col);
-    lock.cover(target, target);
-    const double value = get_real(from.at(0, col), type);
-    const double old = get_real(target, type);
-    if (atomic == ScatterAtomicOp::Max ? value > old : value < old)
-      std::memcpy(target, from.at(0, col), to.size);
-  }
+  keep_extreme_atomically(to, from, type, count, atomic == ScatterAtomicOp::Max);
 }
 
 GlobalUse use_of(const Instruction& instruction, IndexMode mode) {

@@ -24,6 +24,14 @@ namespace pto::comm {
 
 using Signal = GlobalTensor<int32_t, Shape<1, 1, 1, 1, 1>, Stride<1, 1, 1, 1, 1>>;
 
+template <class Element, class ShapeType, class StrideType, Layout kLayout = Layout::ND>
+using GlobalSignal = GlobalTensor<Element, ShapeType, StrideType, kLayout>;
+
+template <int kRows, int kCols>
+struct Signal2D : GlobalTensor<int32_t, Shape<1, 1, 1, kRows, kCols>, Stride<1, 1, 1, DYNAMIC, 1>> {
+  Signal2D(__gm__ int32_t* first, int pitch = kCols) : Signal2D::GlobalTensor(first, {}, {pitch}) {}
+};
+
 template <class To, class From, class Stage>
 RecordEvent TPUT(const To& to, const From& from, const Stage& stage, AtomicType atomic, TILESTITCH_EVENTS) {
   return ts::tiles::copy_between_ranks(TILESTITCH_CALL(TPUT), to, from, stage, nullptr, atomic);

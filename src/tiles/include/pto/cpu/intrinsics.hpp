@@ -39,8 +39,8 @@ inline void dcci(const volatile void* address, int scope, int /*target*/ = 0, TI
 }
 
 template <class Scope>
-void dsb(Scope /*scope*/) {
-  __sync_synchronize();
+void dsb(Scope scope) {
+  ts::tiles::fence(static_cast<int>(scope) != DSB_UB);
 }
 
 // The mask of the raw vector intrinsics. A tile instruction sets its own lanes.

@@ -44,6 +44,7 @@ void drain_pipe(pipe_t pipe);  // A barrier that the kernel did not write.
 void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from,
                  const TileView& stage, const TileView* pong, bool atomic);
 void notify(const Instruction& instruction, const GlobalView& signal, int32_t value, pto::comm::NotifyOp op);
+void fence(bool covers_global_memory);
 void store_uncached(const Instruction& instruction, uint64_t address, const void* value, int size);
 void set_flag_address(uint64_t address) noexcept;
 void signal_cores(const Instruction& instruction, pipe_t pipe, uint64_t message);

@@ -1,30 +1,7 @@
 // TPREFETCH_ASYNC, a hint to a cache that a CPU core lacks. Only whether the chip would take it is kept.
 #pragma once
 
-#include <pto/cpu/event.hpp>
-#include <pto/cpu/tile.hpp>
-
-namespace pto::comm {
-
-struct AsyncSession {
-  bool valid = false;
-};
-
-struct AsyncEvent {
-  constexpr bool valid() const { return handle != 0; }
-  bool Wait(const AsyncSession& /*session*/) const { return true; }
-  bool Test(const AsyncSession& /*session*/) const { return true; }
-
-  uint64_t handle = 0;
-};
-
-template <class Scratch>
-bool BuildAsyncSession(Scratch& /*scratch*/, __gm__ uint8_t* workspace, AsyncSession& session) {
-  session.valid = workspace != nullptr;
-  return session.valid;
-}
-
-}  // namespace pto::comm
+#include <pto/cpu/async.hpp>
 
 namespace tilestitch::tiles {
 
@@ -62,7 +39,7 @@ comm::AsyncEvent TPREFETCH_ASYNC(Global& src, ts::tiles::PrefetchContext<kScratc
   if (ts::tiles::kAutoMode || src.data() == nullptr || count == 0) return {};
   comm::AsyncSession& session = context.GetSession();
   if (!session.valid && !comm::BuildAsyncSession(context.scratchTile, context.workspace, session)) return {};
-  return {1};
+  return {session.post_()};
 }
 
 }  // namespace pto

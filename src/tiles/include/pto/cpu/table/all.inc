@@ -9,3 +9,4 @@
 #include <pto/cpu/table/reorder.inc>
 #include <pto/cpu/table/cores.inc>
 #include <pto/cpu/table/print.inc>
+#include <pto/cpu/table/ranks.inc>
