@@ -86,9 +86,10 @@ std::string cell(const std::string& text) {
 }
 
 std::string forms_of(const Row& row) {
+  const char* const name = row.spelling != nullptr ? row.spelling : row.name;
   std::string forms;
   std::istringstream lines(row.forms);
-  for (std::string form; std::getline(lines, form);) append(forms, "<br>", "`" + (row.spelling + form) + "`");
+  for (std::string form; std::getline(lines, form);) append(forms, "<br>", "`" + (name + form) + "`");
   return forms;
 }
 

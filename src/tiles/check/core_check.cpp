@@ -162,7 +162,11 @@ void CoreCheck::access_by_engine(const AsyncCopy& copy) {
   issue(copy.instruction, PIPE_MTE3);
   for (const auto& [data, use] : {std::pair(copy.from, GlobalUse::Load), {copy.to, GlobalUse::Store}}) {
     const Span span = {address_of(data), copy.bytes};
-    is_local(data) ? global_.access(issue_, span, use) : global_.access_remote(issue_, span, use);
+    if (is_local(data)) {
+      global_.access(issue_, span, use);
+    } else {
+      global_.access_remote(issue_, span, use);
+    }
   }
   hand_over(PIPE_ALL, PIPE_ALL);
   fence();

@@ -9,6 +9,10 @@ target_link_libraries(window_kernel PRIVATE tilestitch_npu tilestitch_tiles)
 target_link_options(window_kernel PRIVATE -Wl,-e,relay)
 target_compile_definitions(ascend_window_test PRIVATE WINDOW_KERNEL="$<TARGET_FILE:window_kernel>")
 add_dependencies(ascend_window_test tilestitch_emulator window_kernel)
+tilestitch_test(scalar_unit_test SOURCES scalar_unit_test.cpp ${PROJECT_SOURCE_DIR}/emulator/npu/scalar_unit.cpp
+  LIBRARIES tilestitch_tiles Threads::Threads)
+target_include_directories(scalar_unit_test PRIVATE ${PROJECT_SOURCE_DIR}/emulator)
+target_compile_definitions(scalar_unit_test PRIVATE __NPU_ARCH__=3510)
 
 # Users' machines compile these with warnings off. This target gives the linter their flags.
 file(GLOB aicpu_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ascend/aicpu/*.cpp)

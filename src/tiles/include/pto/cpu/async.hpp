@@ -91,7 +91,7 @@ struct AsyncEvent {
   DmaEngine engine = DmaEngine::SDMA;
 };
 
-template <DmaEngine kEngine = DmaEngine::SDMA, class Scratch>
+template <DmaEngine kEngine = DmaEngine::SDMA, class Scratch, TileType = Scratch::Loc>
 bool BuildAsyncSession(Scratch& scratch, __gm__ uint8_t* workspace, AsyncSession& session,
                        uint32_t flag_id = 0,
                        const sdma::SdmaBaseConfig& config = {sdma::kDefaultSdmaBlockBytes, 0, 1},

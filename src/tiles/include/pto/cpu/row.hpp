@@ -144,7 +144,7 @@ enum class Overlap : uint8_t {
 
 struct Row {
   const char* name;
-  const char* spelling = name;  // In a kernel, where two instructions may have one name.
+  const char* spelling = nullptr;  // What a kernel writes, if that is another row's name.
   pipe_t pipe = PIPE_S;
   Cost cost = Cost::Issue;
 
