@@ -64,8 +64,10 @@ def expect_exchange(program):
 
 @pytest.mark.filterwarnings("error")  # Among them, those of the check of device code.
 @pytest.mark.parametrize("chip", ["a2a3", "a5"])
-def test_the_instructions_run_on_the_emulator(folder, chip):
-    expect_exchange(open_device(chip).load(folder))
+def test_the_instructions_run_on_the_emulator(folder, chip, capsys):
+    expect_exchange(open_device(chip).load(folder, verbose=True))
+    said = capsys.readouterr().err
+    assert "--cuda-device-only" in said and "not checked" not in said
 
 
 def test_the_estimate_counts_their_bytes(folder):
