@@ -8,7 +8,7 @@ namespace {
 
 using Floats = ts::Tensor<float>;
 
-// As in tests/python/ranks/scripts.py.
+// As in rank_scripts.py.
 enum Step : uint8_t {
   kSend,
   kReceive,

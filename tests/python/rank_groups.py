@@ -1,0 +1,102 @@
+"""Ranks under a real launcher, which last for many tests and do what each sends them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from multiprocessing.connection import Listener
+from pathlib import Path
+
+SERVER = Path(__file__).with_name("rank_server.py")
+MPIEXEC = str(Path(sys.executable).with_name("mpiexec"))
+PATIENCE = 120
+
+
+def launcher(engine, count):
+    """The words before a script's name."""
+    if engine == "mpi":
+        return [MPIEXEC, "-n", str(count), sys.executable]
+    return [sys.executable, "-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={count}"]
+
+
+class Ranks:
+    """`last_within` is a command that starts the last rank. With `is_fragile`, a rank may die and leave the rest."""
+
+    def __init__(self, engine, count, *, last_within=(), is_fragile=False, **environment):
+        self.count = count
+        with tempfile.TemporaryDirectory() as folder, Listener(f"{folder}/test") as listener:
+            serve = [str(SERVER), engine, listener.address]
+            words = [*launcher(engine, count), *serve]
+            if last_within:
+                words = [
+                    *launcher(engine, count - 1),
+                    *serve,
+                    ":",
+                    "-n",
+                    "1",
+                    *last_within,
+                    sys.executable,
+                    *serve,
+                ]
+            if is_fragile:  # The shell keeps MPI's connection open, so that mpiexec sees nothing.
+                words = [
+                    MPIEXEC,
+                    "-n",
+                    str(count),
+                    "sh",
+                    "-c",
+                    '"$@"; exec sleep 300',
+                    "sh",
+                    sys.executable,
+                    *serve,
+                ]
+            self.process = subprocess.Popen(words, env=os.environ | environment, stdin=subprocess.DEVNULL)
+            listener._listener._socket.settimeout(PATIENCE)
+            links = [listener.accept() for _ in range(count)]
+        greetings = sorted((link.recv(), link) for link in links)
+        self.pids = [pid for (_, pid), _ in greetings]
+        self._links = [link for _, link in greetings]
+        self._is_fragile = is_fragile
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for link in self._links:
+            with suppress(OSError):
+                link.send(None)
+        try:
+            assert self._is_fragile or self.process.wait(30) == 0
+        finally:
+            self.process.terminate()
+            self.process.wait()
+
+    def start(self, rank, code, given=None):
+        self._links[rank].send((code, given))
+
+    def finish(self, rank):
+        if not self._links[rank].poll(PATIENCE):
+            self.process.terminate()
+            raise TimeoutError(f"rank {rank} hangs")
+        return self._links[rank].recv()
+
+    def each(self, code, given=None):
+        """What each rank leaves in `result`, or its error. `given` has an item for each."""
+        for rank in range(self.count):
+            self.start(rank, code, None if given is None else given[rank])
+        return [self.finish(rank) for rank in range(self.count)]
+
+    def attempt(self, arguments, files=None, **device):
+        files = files or [{}] * self.count
+        return self.each(RUN, [(own, device, wanted) for own, wanted in zip(arguments, files, strict=True)])
+
+    def run(self, arguments, files=None, **device):
+        results = self.attempt(arguments, files, **device)
+        for result in results:
+            if isinstance(result, Exception):
+                raise result
+        return results
+
+
+RUN = "result = run(*given)"
