@@ -313,6 +313,17 @@ void ThreadPool::note_roll(Worker& worker) const {
   if (const schedule::Messenger* const messenger = scheduler_.messenger()) worker.roll = messenger->roll();
 }
 
+// The caller keeps waking the workers, since any sleeper may take a wake-up that was meant for another.
+void ThreadPool::answer_roll(schedule::Messenger& messenger, const Worker& worker,
+                             const schedule::Task* waiting) {
+  messenger.answer(worker.index, worker.roll, waiting);
+  const auto may_be_asleep = [&](const std::unique_ptr<Worker>& other) {
+    return other->index != 0 && messenger.expects_answer(other->index) && other->started.load() == 0;
+  };
+  if (worker.index == 0 && std::any_of(workers_.begin(), workers_.end(), may_be_asleep))
+    notifier_.notify(workers_.size());
+}
+
 // For a thread that has looked for work in vain. Returns whether it should look again at once.
 bool ThreadPool::wait_for_peers(Worker& worker, const schedule::Task* waiting) {
   if (advance_exchanges(worker, /*is_idle=*/true)) {
@@ -320,8 +331,7 @@ bool ThreadPool::wait_for_peers(Worker& worker, const schedule::Task* waiting) {
     return true;
   }
   schedule::Messenger* const messenger = scheduler_.messenger();
-  if (messenger != nullptr && messenger->answer(worker.index, worker.roll, waiting))
-    notifier_.notify(workers_.size());
+  if (messenger != nullptr) answer_roll(*messenger, worker, waiting);
   const int64_t now = now_nanos();
   if (worker.idle_since == 0) worker.idle_since = now;
   if (now - worker.idle_since > kPeerPauseNanos) std::this_thread::yield();  // The peer may need this CPU.
@@ -395,11 +405,10 @@ bool ThreadPool::sleep_as_worker(const Worker& worker) {
   held.unlock();
 
   const bool may_admit = gathers ? !tiny() || queue_.published() >= wanted : scheduler_.backlog() > 0;
-  const schedule::Messenger* const messenger = scheduler_.messenger();
   bool woken = true;
   if (may_admit || stopping_ || any_offers(/*only_awaited=*/false)) {
     notifier_.cancel_wait();
-  } else if (has_exchanges() || (messenger != nullptr && messenger->expects_answer(worker.index))) {
+  } else if (has_exchanges()) {
     woken = notifier_.commit_wait_for(std::min(nap_nanos(worker), watches ? kWatchNanos : INT64_MAX));
   } else if (watches) {
     woken = notifier_.commit_wait_for(kWatchNanos);

@@ -94,6 +94,7 @@ class ThreadPool final : public schedule::Cores {
   bool has_exchanges() const;
   bool advance_exchanges(Worker& worker, bool is_idle);
   void note_roll(Worker& worker) const;
+  void answer_roll(schedule::Messenger& messenger, const Worker& worker, const schedule::Task* waiting);
   bool wait_for_peers(Worker& worker, const schedule::Task* waiting);
   int64_t nap_nanos(const Worker& worker) const;
 

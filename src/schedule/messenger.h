@@ -19,9 +19,9 @@ class Messenger {
   virtual bool advance(LocalScheduler& local, bool is_idle) = 0;
 
   // A deadlock is found by roll calls. A thread reads roll() before it looks for work, and answers if there
-  // was none, or if its task still waits for a peer. answer() returns whether that was news.
+  // was none, or if its task still waits for a peer.
   virtual uint64_t roll() const = 0;
-  virtual bool answer(int thread, uint64_t roll, const Task* waiting) = 0;
+  virtual void answer(int thread, uint64_t roll, const Task* waiting) = 0;
   virtual bool expects_answer(int thread) const = 0;
 
   // A task has been run.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 SERVER = Path(__file__).with_name("rank_server.py")
 MPIEXEC = str(Path(sys.executable).with_name("mpiexec"))
-PATIENCE = 120
+PATIENCE = 90
 
 
 def launcher(engine, count):
@@ -21,7 +21,7 @@ def launcher(engine, count):
 
 
 class Ranks:
-    """`last_within` is a command that starts the last rank. With `is_fragile`, a rank may die and leave the rest."""
+    """The command `last_within` starts the last rank. With `is_fragile`, the others outlive one that dies."""
 
     def __init__(self, engine, count, *, last_within=(), is_fragile=False, **environment):
         self.count = count

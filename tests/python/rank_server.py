@@ -1,4 +1,4 @@
-"""One rank of the tests: `rank_server.py ENGINE ADDRESS` runs the code that it is sent, and sends back `result`."""
+"""One rank: `rank_server.py ENGINE ADDRESS` runs the code that it is sent, and sends back `result`."""
 
 import os
 import sys

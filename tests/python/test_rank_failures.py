@@ -1,4 +1,4 @@
-"""What goes wrong between ranks: an error that names the rank and the cause, and never a hang or wrong data."""
+"""What goes wrong between ranks gives an error with the rank and the cause, never a hang or wrong data."""
 
 import os
 import signal
@@ -84,7 +84,8 @@ def test_ranks_that_all_wait_to_receive_get_their_lines(any_group, device):
         for rank in range(count)
     ]
     waits = [
-        f"rank {rank} waits in receive of 8 float32 elements from rank {(rank + 1) % count} at {line('== kReceive')}"
+        f"rank {rank} waits in receive of 8 float32 elements from rank {(rank + 1) % count} "
+        f"at {line('== kReceive')}"
         for rank in range(count)
     ]
     expect_on_all(attempt(any_group, *scripts, **device), *waits, code="deadlock")
@@ -195,7 +196,7 @@ def test_failures_on_emulated_chips_end_all_ranks(pair):
     assert_still_works(pair, **NPU)
 
 
-# The numbered tests are the failures that have been seen with other runtimes. test_level3.py and the C++ tests of
+# The numbered tests are failures that have been seen with other runtimes. The tests of scenes, the checker,
 # tiles and windows have the rest.
 
 

@@ -123,11 +123,10 @@ void Exchange::start(const Work& work) {
   has_ready_.store(true, std::memory_order_release);
 }
 
-bool Exchange::answer(int thread, uint64_t roll, const schedule::Task* waiting) try {
-  return roll_call_.answer(thread, roll, waiting);
+void Exchange::answer(int thread, uint64_t roll, const schedule::Task* waiting) try {
+  roll_call_.answer(thread, roll, waiting);
 } catch (const std::bad_alloc&) {
   scheduler_.fail(std::current_exception());
-  return false;
 }
 
 // It goes on while pieces flow, but not once a task has ended, since that may have made work for the thread.

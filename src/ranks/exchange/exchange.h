@@ -36,7 +36,7 @@ class Exchange final : public schedule::Messenger {
   void start(const schedule::Work& work) override;
   bool advance(schedule::LocalScheduler& local, bool is_idle) override;
   uint64_t roll() const override { return roll_call_.roll(); }
-  bool answer(int thread, uint64_t roll, const schedule::Task* waiting) override;
+  void answer(int thread, uint64_t roll, const schedule::Task* waiting) override;
   bool expects_answer(int thread) const override { return roll_call_.expects_answer(thread); }
 
  private:

@@ -14,8 +14,8 @@ RollCall::Report RollCall::Report::from_bytes(std::string_view bytes) {
   return {bytes[0] != 0, bytes[1] != 0, std::string(bytes.substr(2))};
 }
 
-bool RollCall::answer(int thread, uint64_t roll, const schedule::Task* waiting) {
-  if (answers_[thread].load() == roll) return false;
+void RollCall::answer(int thread, uint64_t roll, const schedule::Task* waiting) {
+  if (answers_[thread].load() == roll) return;
   const std::lock_guard<std::mutex> lock(waiting_mutex_);
   waiting_[thread].clear();
   if (waiting != nullptr) {
@@ -23,7 +23,6 @@ bool RollCall::answer(int thread, uint64_t roll, const schedule::Task* waiting) 
                        schedule::describe(schedule::Site{waiting->file, waiting->line});
   }
   answers_[thread].store(roll);
-  return true;
 }
 
 void RollCall::begin_run() {

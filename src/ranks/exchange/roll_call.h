@@ -33,7 +33,7 @@ class RollCall {
   RollCall(int threads, int ranks) : answers_(threads), waiting_(threads), reports_(ranks) {}
 
   uint64_t roll() const { return roll_.load(); }
-  bool answer(int thread, uint64_t roll, const schedule::Task* waiting);
+  void answer(int thread, uint64_t roll, const schedule::Task* waiting);
   bool expects_answer(int thread) const { return answers_[thread].load() != roll(); }
 
   void begin_run();
