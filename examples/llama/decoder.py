@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from architecture import PAGE
 from numpy.typing import NDArray
-from weights import DTYPES, EMBEDDING, Checkpoint, Stored, quantize
+from shard import Shard
+from weights import DTYPES, EMBEDDING, HEAD, Checkpoint, quantize
 
 import tilestitch as ts
 
@@ -25,7 +26,10 @@ class Feed(NamedTuple):
 
 
 class Llama:
-    """A model whose cache has room for `sequences` sequences of `context` tokens, or more short ones."""
+    """A model whose cache has room for `sequences` sequences of `context` tokens, or more short ones.
+
+    On a device with a group, each rank holds a share of it. All make the same calls, with the same results.
+    """
 
     def __init__(
         self,
@@ -36,6 +40,7 @@ class Llama:
         sequences: int = 1,
         context: int | None = None,
     ) -> None:
+        shard = Shard(checkpoint.architecture, device.rank, device.ranks)
         longest, sizes = checkpoint.longest_context, checkpoint.architecture
         self.context = min(DEFAULT_CONTEXT, longest) if context is None else context
         if not 0 < self.context <= longest:
@@ -49,10 +54,10 @@ class Llama:
 
         choices = {"precision": list(DTYPES.values()).index(checkpoint.dtype), "int8": int8}
         self.program = device.load(Path(__file__).parent, dataclasses.asdict(sizes) | choices, replay=True)
-        cache = np.zeros((sizes.layers, self._pages, sizes.kv_heads, PAGE, sizes.head_size), checkpoint.dtype)
+        cache = np.zeros((sizes.layers, self._pages, shard.kv_heads, PAGE, sizes.head_size), checkpoint.dtype)
         arrays = {"keys": cache, "values": cache, "turns": checkpoint.rope.turns(self._table_width * PAGE)}
         self.resident = {name: device.tensor(array) for name, array in arrays.items()}
-        self.resident |= _upload_weights(checkpoint, device, int8)
+        self.resident |= _upload_weights(checkpoint, device, shard, int8)
 
     def forward(self, feeds: Sequence[Feed], **files: Any) -> NDArray[np.float32]:
         """Runs the feeds as one batch, and gives a row of logits for the last token of each.
@@ -143,16 +148,18 @@ def _check_indices(where: str, noun: str, indices: Sequence[int], count: int) ->
             raise ValueError(f"{where} has the {noun} {index!r}; give whole numbers from 0 to {count - 1}")
 
 
-def _upload_weights(checkpoint: Checkpoint, device: ts.Device, int8: bool) -> dict[str, ts.DeviceTensor]:
+def _upload_weights(
+    checkpoint: Checkpoint, device: ts.Device, shard: Shard, int8: bool
+) -> dict[str, ts.DeviceTensor]:
     weights: dict[str, ts.DeviceTensor] = {}
-    uploaded: dict[Stored, ts.DeviceTensor] = {}  # So that a tied head is there once.
     for name, stored in checkpoint.tensors.items():
+        rows = shard.rows_of(name)
         if int8 and len(stored.shape) == 2 and name != EMBEDDING:
-            whole, scales = quantize(checkpoint.read(name))
+            whole, scales = quantize(checkpoint.read(name)[rows])
             weights[name] = device.tensor(whole)
             weights[name.removesuffix("weight") + "scale"] = device.tensor(scales)
-        else:
-            if stored not in uploaded:
-                uploaded[stored] = device.tensor(checkpoint.read(name))
-            weights[name] = uploaded[stored]
+        elif name != HEAD or stored != checkpoint.tensors[EMBEDDING]:
+            weights[name] = device.tensor(checkpoint.read(name)[rows])
+    if HEAD not in weights:  # A tied head is there once.
+        weights[HEAD] = weights[EMBEDDING][shard.rows_of(HEAD)]
     return weights

@@ -1,6 +1,7 @@
 """Continues texts with a Llama- or Qwen-style model, as one batch, choosing the likeliest token each time."""
 
 import argparse
+import atexit
 import itertools
 import sys
 import time
@@ -23,6 +24,9 @@ def parse_arguments() -> argparse.Namespace:
     model.add_argument("--context", type=int, help=f"the most tokens in a text (default: {DEFAULT_CONTEXT})")
     device = parser.add_argument_group("the device, as for `tilestitch run`")
     device.add_argument("--device", default="cpu")
+    device.add_argument(
+        "--group", choices=["mpi", "torch"], help="share the model among the launcher's ranks"
+    )
     device.add_argument("--threads", type=int)
     device.add_argument("--check", action="store_true")
     device.add_argument("--emulate", action="store_true")
@@ -35,11 +39,23 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def load(checkpoint: Checkpoint, arguments: argparse.Namespace) -> Llama:
+def join(engine: str | None) -> object:
+    if engine == "mpi":
+        from mpi4py import MPI
+
+        return MPI.COMM_WORLD
+    if engine == "torch":
+        import torch.distributed as dist
+
+        dist.init_process_group("gloo")
+        atexit.register(dist.destroy_process_group)
+        return dist.group.WORLD
+    return None
+
+
+def open_device(arguments: argparse.Namespace) -> ts.Device:
     options = {name: getattr(arguments, name) for name in ("threads", "check", "emulate", "estimate")}
-    device = ts.Device(arguments.device, **options)
-    sequences = len(arguments.prompts)
-    return Llama(checkpoint, device, int8=arguments.int8, sequences=sequences, context=arguments.context)
+    return ts.Device(arguments.device, group=join(arguments.group), **options)
 
 
 def report_speed(work: str, tokens: int, seconds: float) -> None:
@@ -48,11 +64,15 @@ def report_speed(work: str, tokens: int, seconds: float) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
+    device = open_device(arguments)
     checkpoint = Checkpoint.open(arguments.model)
     tokenizer, stops = checkpoint.tokenizer(), checkpoint.stop_tokens()
     prompts = [tokenizer.encode(text).ids for text in arguments.prompts]
-    model = load(checkpoint, arguments)
+    model = Llama(checkpoint, device, int8=arguments.int8, sequences=len(prompts), context=arguments.context)
     steps = model.generate(prompts, stops, trace=arguments.trace, report=arguments.report)
+    if device.rank > 0:  # It chooses the same tokens, and the first rank prints them.
+        list(itertools.islice(steps, arguments.tokens))
+        return
 
     # A stream holds back a character that is spread over tokens, and knows if a word needs a space before it.
     streams = [DecodeStream(prompt, skip_special_tokens=True) for prompt in prompts]

@@ -6,6 +6,7 @@
 
 #include <climits>
 #include <list>
+#include <thread>
 #include <vector>
 
 #include <tilestitch/error.h>
@@ -70,9 +71,19 @@ class MpiTransport final : public Transport {
   }
 
   void separate(bool is_threaded) override {
-    MPI_Comm own;
-    MPI_Comm_dup(communicator_, &own);
-    communicator_ = own;
+    // Not on the stack: MPI may write it until it ends.
+    auto own = std::make_unique<MPI_Comm>();
+    MPI_Request duplicating;
+    MPI_Comm_idup(communicator_, own.get(), &duplicating);
+    const double deadline = MPI_Wtime() + kDuplicatingSeconds;
+    for (int is_done = 0; is_done == 0; MPI_Test(&duplicating, &is_done, MPI_STATUS_IGNORE)) {
+      std::this_thread::yield();
+      if (MPI_Wtime() < deadline) continue;
+      static_cast<void>(own.release());
+      throw RunError("the other ranks had given up before this one came; raise TILESTITCH_ARRIVAL_TIMEOUT",
+                     ErrorCode::Timeout);
+    }
+    communicator_ = *own;
     is_separate_ = true;
     listens_.assign(ranks_, true);
     int level = 0;
@@ -89,6 +100,7 @@ class MpiTransport final : public Transport {
 
  private:
   static constexpr int kTag = 29811;
+  static constexpr double kDuplicatingSeconds = 15;
 
   struct Sending {
     std::string bytes;

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from . import _native
 from ._build import Folders, Progress, StrPath, build_options, checked_count, checked_timeout
+from ._groups import connector
 from ._kernel import DeviceKernel
 from ._native import ArgumentError, DeviceTensor, Program
 from ._status import Status
@@ -56,8 +57,6 @@ class Device:
         options.stop_at_nan = bool(stop_at_nan)
         options.estimate = bool(estimate)
         if group is not None:
-            from ._groups import connector
-
             connect = connector(group)
             _native.set_group(options, connect)
         with Status(f"Opening {name}", is_shown=progress is None) as status:

@@ -1,19 +1,23 @@
 #include "ranks/membership.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "ranks/host_window.h"
 #include "schedule/busy_wait.h"
 
 namespace tilestitch::ranks {
 namespace {
 
-// A timeout is for one task, so a late rank gets this much more.
+// How long a rank waits for one that has not come. An MPI does not tell of a process that has exited, so as a
+// device is opened only this ends the wait. A timeout is for one task, so with one a late rank gets the last
+// figure more.
+constexpr double kOpeningSeconds = 30;
+constexpr double kBeginningSeconds = 600;
 constexpr double kStartUpSeconds = 20;
-// With no timeout. An MPI does not tell of a rank that has left, so this wait must have an end.
-constexpr double kOpeningSeconds = 60;
 // After a failure, for the others to stop their runs.
 constexpr std::chrono::seconds kLongestStop{15};
 constexpr std::chrono::milliseconds kLookForInterrupt{20};
@@ -26,6 +30,16 @@ constexpr uint64_t kFirstStepAfterRun = uint64_t{1} << 62;
 
 // Under fork_mutex(). Never destroyed, since MPI_Finalize may be called as the process exits.
 auto& memberships = *new std::vector<std::weak_ptr<Membership>>;
+
+double arrival_seconds(double timeout, double otherwise) {
+  const std::string text = environment("TILESTITCH_ARRIVAL_TIMEOUT").value_or("");
+  if (text.empty()) return timeout > 0 ? timeout + kStartUpSeconds : otherwise;
+  double seconds = 0;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, seconds).ptr == end && seconds > 0) return seconds;
+  throw ArgumentError(fmt::format("TILESTITCH_ARRIVAL_TIMEOUT must be a positive number of seconds, not '{}'",
+                                  excerpt(text)));
+}
 
 [[noreturn]] void refuse_stopped() {
   throw RunError("the run was interrupted", ErrorCode::Interrupted);
@@ -52,10 +66,10 @@ void Membership::leave_all(const std::string& cause) {
 }
 
 Membership::Membership(const Group& group, const Settings& settings)
-    : timeout_(settings.timeout),
+    : arrival_seconds_(arrival_seconds(settings.timeout, kBeginningSeconds)),
       is_opening_interrupted_(settings.is_interrupted),
       courier_(group, settings.device,
-               {timeout_ > 0 ? timeout_ + kStartUpSeconds : kOpeningSeconds, settings.is_interrupted}) {
+               {arrival_seconds(settings.timeout, kOpeningSeconds), settings.is_interrupted}) {
   for (int rank = 0; rank < roster().ranks(); ++rank) statuses_.push_back(&copied_statuses_.emplace_back());
   courier_.start(*this);
   courier_.set_urgent(true);
@@ -130,11 +144,11 @@ bool Membership::await_ranks() {
     const int64_t now = schedule::now_nanos();
     if (start == 0) start = patient_since = now;
     if (statuses_[rank]->preparing > 0) patient_since = now;
-    if (timeout_ > 0 && static_cast<double>(now - patient_since) * 1e-9 > timeout_ + kStartUpSeconds) {
+    if (static_cast<double>(now - patient_since) * 1e-9 > arrival_seconds_) {
       throw RunError(
-          fmt::format("rank {} did not begin this run within the timeout of {:g} s and {:g} s more; every "
-                      "rank must run a program that uses the group",
-                      rank, timeout_, kStartUpSeconds),
+          fmt::format("rank {} did not begin this run within {:g} s. Every rank must run a program that uses "
+                      "the group; if one comes that late, raise TILESTITCH_ARRIVAL_TIMEOUT",
+                      rank, arrival_seconds_),
           ErrorCode::Timeout);
     }
     if (now - start < kArrivalPauseNanos) {

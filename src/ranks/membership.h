@@ -98,7 +98,7 @@ class Membership final : private Courier::Recipient {
   Parts collect_parts(uint64_t step, const std::string& part, const std::vector<int>& takers);
 
   const unsigned generation_ = fork_generation();
-  const double timeout_;
+  const double arrival_seconds_;
   std::function<bool()> is_opening_interrupted_;
   std::atomic<uint64_t> runs_ = 0;
   uint64_t gatherings_ = 0;  // In this run.

@@ -90,11 +90,10 @@ Roster::Roster(detail::Transport& transport, const std::string& device, const st
     if (patience.is_interrupted && patience.is_interrupted())
       throw RunError("the wait for " + list_ranks(missing) + " was interrupted", ErrorCode::Interrupted);
     if (static_cast<double>(schedule::now_nanos() - start) * 1e-9 > patience.seconds) {
-      throw RunError(
-          fmt::format("{} did not open a device with this group within {:g} s. All ranks must; if some come "
-                      "that much later, put a barrier before it",
-                      list_ranks(missing), patience.seconds),
-          ErrorCode::Timeout);
+      throw RunError(fmt::format("{} did not open a device with this group within {:g} s. Every rank must; "
+                                 "if one comes that late, raise TILESTITCH_ARRIVAL_TIMEOUT",
+                                 list_ranks(missing), patience.seconds),
+                     ErrorCode::Timeout);
     }
     std::this_thread::sleep_for(kLookInterval);
   }

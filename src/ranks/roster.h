@@ -11,7 +11,7 @@ namespace tilestitch::ranks {
 
 // How long to wait for ranks that have not come.
 struct Patience {
-  double seconds;  // 0: for ever.
+  double seconds;
   std::function<bool()> is_interrupted;
 };
 

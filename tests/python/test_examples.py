@@ -1,10 +1,13 @@
 """The examples against NumPy, at sizes that fill their tiles and sizes that do not."""
 
+import json
 import runpy
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from rank_groups import MPIEXEC, launcher
 
 import tilestitch as ts
 
@@ -92,3 +95,29 @@ def test_run_script_prints_a_small_error(example, capsys):
     runpy.run_path(str(EXAMPLES / example / "run.py"), run_name="__main__")
     error = capsys.readouterr().out.split("against NumPy: ")[1].split()[0]
     assert float(error.rstrip(",")) < 1e-3
+
+
+def test_a_matmul_overlaps_its_all_reduce(tmp_path):
+    words = [*launcher("mpi", 2), EXAMPLES / "matmul_all_reduce/run.py", tmp_path / "r.html"]
+    error = subprocess.check_output(words, text=True, timeout=120).split("against NumPy: ")[1].split()[0]
+    assert float(error.rstrip(",")) < 1e-3
+
+    run = json.loads(
+        (tmp_path / "r.html").read_text().split('type="application/json">')[1].split("</script>")[0]
+    )
+    lanes = run["about"]["lanes"]
+    products = [piece for piece in run["slices"] if lanes[piece[1]]["isCore"]]
+    sums = [piece for piece in run["slices"] if not lanes[piece[1]]["isCore"]]
+    assert len(products) == len(sums) == 2 * 16
+    for rank in range(2):
+        first_sum = min(begin for _, lane, begin, _ in sums if lanes[lane]["rank"] == rank)
+        assert first_sum < max(begin for _, lane, begin, _ in products if lanes[lane]["rank"] == rank)
+
+
+def test_a_cpp_host_passes_its_communicator(tmp_path):
+    library, host = ts.PREFIX / "lib", tmp_path / "mpi_host"
+    flags = [f"-I{ts.PREFIX}/include", f"-L{library}", f"-Wl,-rpath,{library}", "-ltilestitch", "-o", host]
+    subprocess.run([Path(MPIEXEC).with_name("mpicxx"), EXAMPLES / "mpi_host/main.cpp", *flags], check=True)
+    for sharing in "01":
+        words = [MPIEXEC, "-n", "3", "-genv", "TILESTITCH_SHARE_WINDOWS", sharing, host, EXAMPLES]
+        assert subprocess.check_output(words, text=True, timeout=120) == f"{256 * (1 + 4 + 9)} from 3 ranks\n"

@@ -20,7 +20,7 @@ PROGRAMS = [
     for top in ("examples", "bench", "src/ascend", "tests/released")
     for file in sorted((ROOT / top).rglob("program.cpp"))
 ]
-INCLUDES = {"torch_layer": [ROOT / "examples/llama"]}
+INCLUDES = {"torch_layer": [ROOT / "examples/llama"], "matmul_all_reduce": [ROOT / "examples/matmul"]}
 CONSTANT_WITHOUT_DEFAULT = re.compile(r"TILESTITCH_CONSTANT\([^,()]+, (\w+)\)")
 
 # A compiler's warning would reach every user of a real toolkit.

@@ -9,6 +9,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
+from rank_groups import launcher
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
@@ -315,9 +316,48 @@ def test_rope_scalings_in_both_spellings(scaling, speeds, gain):
     assert Rope.from_config({"rope_parameters": {"rope_theta": 16}}, head_size=4).frequencies[1] == 0.25
 
 
-def test_run_script_prints_each_text_and_its_speed(tiny, model, tmp_path):
+ON_RANKS = f"""if True:
+    sys.path.append({str(EXAMPLE)!r})
+    from decoder import Feed, Llama
+    from weights import Checkpoint
+    folder, name, int8, batches = given
+    device = ts.Device(name, emulate=name != "cpu", check=name == "cpu", group=group)
+    model = Llama(Checkpoint.open(folder), device, int8=int8, sequences=2)
+    logits = [model.forward([Feed(*feed) for feed in feeds]) for feeds in batches]
+    result = logits, model.program.stats.replayed"""
+BATCHES = [
+    [(TEXT[:20], 0, [0]), (TEXT[:3], 0, [1])],
+    *([([7], 20 + n, [0]), ([9], 3 + n, [1])] for n in range(2)),
+]
+
+
+@pytest.mark.parametrize(
+    ("group", "name", "int8"), [("trio", "cpu", False), ("mixed_hosts", "cpu", True), ("trio", "a2a3", False)]
+)
+def test_three_ranks_give_the_bits_of_one(request, tmp_path, group, name, int8):
+    """No share is even. The sizes that kernels depend on are those of `tiny`, so that they are compiled."""
+    config = LLAMA | {"num_attention_heads": 8, "num_key_value_heads": 4, "head_dim": 22}
+    config |= {"attention_bias": True, "mlp_bias": True}
+    folder = save(tmp_path, config, random_weights(config, ml_dtypes.bfloat16))
+    device = ts.Device(name, emulate=name != "cpu", check=name == "cpu")
+    model = Llama(Checkpoint.open(folder), device, int8=int8, sequences=2)
+    expected = [model.forward([Feed(*feed) for feed in feeds]) for feeds in BATCHES]
+    for logits, replayed in request.getfixturevalue(group).each(
+        ON_RANKS, [(folder, name, int8, BATCHES)] * 3
+    ):
+        np.testing.assert_array_equal(logits, expected)
+        assert replayed
+
+
+@pytest.mark.parametrize("engine", [None, "mpi", "torch"])
+def test_run_script_prints_each_text_and_its_speed(tiny, model, tmp_path, engine):
     texts = ["Café", "au lait"]
-    command = [sys.executable, EXAMPLE / "run.py", *texts, "--model", tiny.folder, "--tokens", "20"]
+    start = (
+        [*launcher(engine, 2), EXAMPLE / "run.py", "--group", engine]
+        if engine
+        else [sys.executable, EXAMPLE / "run.py"]
+    )
+    command = [*start, *texts, "--model", tiny.folder, "--tokens", "20"]
     run = subprocess.run(
         [*command, "--check", "--trace", tmp_path / "trace.json"], capture_output=True, check=True
     )

@@ -335,6 +335,14 @@ def test_failure_13_a_rank_that_ends_outside_a_run_gives_its_cause():
         )
 
 
+def test_failure_13_a_rank_that_ends_before_it_opens_a_device_gives_its_cause():
+    with Ranks("mpi", 2, is_fragile=True) as ranks:
+        ranks.start(1, "open('weights-1.npz')")
+        ranks.start(0, "program_on()")
+        texts = "rank 1 ended before it opened its device: FileNotFoundError", "weights-1.npz"
+        expect_on_all([ranks.finish(0)], *texts, code="rank_lost")
+
+
 def test_failure_13_a_rank_that_fails_in_start_up_is_named(any_group):
     errors = any_group.each("ts.Device('a2a3:900' if rank == 1 else 'a2a3', emulate=True, group=group)")
     expect_on_all(errors, "there is no device a2a3:900")

@@ -22,12 +22,12 @@ inline void attend_heads(ts::Graph& g, const ts::Tensor<Element>& queries, const
   g.kernel("weigh").blocks(matrices)(weights, cache.values, pages, last, mixed);
 }
 
-// `queries` and `mixed` are tokens x heads x head_size.
+// `queries` and `mixed` are tokens x heads x head_size, for this rank's heads.
 inline void attend(ts::Graph& g, const Batch& batch, const ts::Tensor<Element>& queries, const Cache& cache,
                    const ts::Tensor<Element>& mixed) {
   if (batch.decodes()) {
     // The rows of a product are the heads that share their keys, so the cache is read once.
-    const ts::Shape groups = {queries.shape(0), kv_heads, heads / kv_heads, head_size};
+    const ts::Shape groups = {queries.shape(0), cache.keys.shape(1), heads / kv_heads, head_size};
     attend_heads(g, queries.reshape(groups), cache, batch.pages, batch.positions,
                  batch.pages.shape(1) * kPage, /*causal=*/false, mixed.reshape(groups));
     return;
@@ -35,7 +35,7 @@ inline void attend(ts::Graph& g, const Batch& batch, const ts::Tensor<Element>& 
   // The rows are a span's tokens. Pages after the span are skipped.
   for (const Span& span : batch.spans) {
     const auto by_head = [&](const ts::Tensor<Element>& all) {
-      const ts::Shape shape = {1, span.end - span.begin, heads, head_size};
+      const ts::Shape shape = {1, span.end - span.begin, all.shape(1), head_size};
       return all.slice(0, span.begin, span.end).reshape(shape).transpose(1, 2);
     };
     attend_heads(g, by_head(queries), cache, batch.pages.slice(0, span.sequence, span.sequence + 1),

@@ -8,6 +8,7 @@
 #include <tilestitch/program.h>
 
 #include "element.h"
+#include "program/share.h"
 #include "sizes.h"
 #include "tiling.h"
 
@@ -49,7 +50,16 @@ ts::Tensor<T> shaped(ts::Graph& g, const std::string& name, std::initializer_lis
   return tensor;
 }
 
-// A linear layer. Its scales and its bias have one row.
+// The heads that share their keys stay on one rank.
+inline Share share_of_queries(ts::Graph& g) {
+  return {g, kv_heads, int64_t{heads} / kv_heads * head_size};
+}
+
+inline int64_t own_kv_heads(ts::Graph& g) {
+  return Share{g, kv_heads}.size();
+}
+
+// This rank's outputs of a linear layer. Its scales and its bias have one row.
 struct Linear {
   Linear(ts::Graph& g, const std::string& name, int64_t outputs, int64_t inputs, bool has_bias)
       : weights(shaped<Weight>(g, name + ".weight", {outputs, inputs})) {
@@ -66,13 +76,13 @@ struct Layer {
   Layer(ts::Graph& g, const std::string& name)
       : attention_norm(shaped<Element>(g, name + ".input_layernorm.weight", {width})),
         mlp_norm(shaped<Element>(g, name + ".post_attention_layernorm.weight", {width})),
-        query(g, name + ".self_attn.q_proj", heads * head_size, width, qkv_bias),
-        key(g, name + ".self_attn.k_proj", kv_heads * head_size, width, qkv_bias),
-        value(g, name + ".self_attn.v_proj", kv_heads * head_size, width, qkv_bias),
-        output(g, name + ".self_attn.o_proj", width, heads * head_size, output_bias),
-        gate(g, name + ".mlp.gate_proj", inner, width, mlp_bias),
-        up(g, name + ".mlp.up_proj", inner, width, mlp_bias),
-        down(g, name + ".mlp.down_proj", width, inner, mlp_bias) {
+        query(g, name + ".self_attn.q_proj", share_of_queries(g).size(), width, qkv_bias),
+        key(g, name + ".self_attn.k_proj", own_kv_heads(g) * head_size, width, qkv_bias),
+        value(g, name + ".self_attn.v_proj", own_kv_heads(g) * head_size, width, qkv_bias),
+        output(g, name + ".self_attn.o_proj", Share{g, width}.size(), heads * head_size, output_bias),
+        gate(g, name + ".mlp.gate_proj", Share{g, inner}.size(), width, mlp_bias),
+        up(g, name + ".mlp.up_proj", Share{g, inner}.size(), width, mlp_bias),
+        down(g, name + ".mlp.down_proj", Share{g, width}.size(), inner, mlp_bias) {
     if (!head_norms) return;
     query_norm = shaped<Element>(g, name + ".self_attn.q_norm.weight", {head_size});
     key_norm = shaped<Element>(g, name + ".self_attn.k_norm.weight", {head_size});

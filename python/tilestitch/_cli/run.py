@@ -6,6 +6,7 @@ from os.path import exists, expanduser
 from pathlib import Path
 
 from .._device import Device
+from .._groups import leave
 from .._native import ArgumentError, Stats
 from .._status import Status, microseconds
 from .build import DEVICES, FOLDER, add_build_options, constants
@@ -114,8 +115,6 @@ def _open(args: argparse.Namespace, group: object, rank: int) -> Device:
 def _run(args: argparse.Namespace) -> int:
     if args.group is None:
         return _run_on(None, args)
-    from .._groups import leave
-
     # The ranks meet first, so that one which then fails on its own files can tell the others.
     device = _open(args, *launched(args.group))
     try:

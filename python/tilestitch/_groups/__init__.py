@@ -2,17 +2,19 @@
 
 import atexit
 import sys
-import traceback
+import threading
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 from .._native import ArgumentError, leave_groups
+
+_has_connected = threading.Event()
 
 
 def connector(group: object) -> Callable[[], object]:
     """What makes a device's transport."""
     mpi, distributed = sys.modules.get("mpi4py.MPI"), sys.modules.get("torch.distributed")
-    _leave_at_exit()
+    _has_connected.set()
     if mpi is not None and isinstance(group, mpi.Intracomm) and group != mpi.COMM_NULL:
         from .mpi import MpiTransport
 
@@ -29,11 +31,21 @@ def connector(group: object) -> Callable[[], object]:
 
 def leave(error: BaseException | None) -> None:
     """Tells the other ranks that this one is ending, and why."""
-    cause = "" if error is None else "".join(traceback.format_exception_only(error)).strip()
-    leave_groups(cause.encode(errors="backslashreplace").decode())
+    leave_groups(_describe(error))
 
 
-@cache
+@atexit.register
 def _leave_at_exit() -> None:
     """MPI waits for all ranks as the process ends, so they must hear of it before that."""
-    atexit.register(lambda: leave(getattr(sys, "last_value", None)))
+    error = getattr(sys, "last_value", None)
+    leave(error)
+    if error is not None and "mpi4py.MPI" in sys.modules and not _has_connected.is_set():
+        from .mpi import bid_farewell
+
+        bid_farewell(_describe(error))
+
+
+def _describe(error: BaseException | None) -> str:
+    if error is None:
+        return ""
+    return f"{type(error).__name__}: {error}".encode(errors="backslashreplace").decode()

@@ -1,6 +1,8 @@
 """A transport over an mpi4py communicator."""
 
 import itertools
+import os
+import time
 from functools import cache
 
 from mpi4py import MPI
@@ -8,6 +10,9 @@ from mpi4py import MPI
 from .._native import leave_groups
 
 _TAG = 29811  # As in <tilestitch/mpi.h>.
+_FAREWELL_TAG = _TAG + 1
+_LONGEST_FAREWELL = 500  # So short that no MPI waits for its receiver.
+_DUPLICATING_SECONDS = 15
 
 # MPI may still read the bytes of a send that has not ended.
 _abandoned: list[object] = []
@@ -17,6 +22,16 @@ _abandoned: list[object] = []
 def _leave_at_finalize() -> None:
     """MPI.Finalize begins by deleting the attributes of COMM_SELF."""
     MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=lambda *_: leave_groups("")), None)
+
+
+def bid_farewell(cause: str) -> None:
+    """For ranks that wait to open a device with this one. They would hear nothing from MPI."""
+    if not MPI.Is_initialized() or MPI.Is_finalized():
+        return
+    message = cause[:_LONGEST_FAREWELL].encode()
+    for peer in set(range(MPI.COMM_WORLD.size)) - {MPI.COMM_WORLD.rank}:
+        MPI.COMM_WORLD.Isend(message, peer, _FAREWELL_TAG).Free()
+    _abandoned.append(message)
 
 
 class MpiTransport:
@@ -45,14 +60,30 @@ class MpiTransport:
             if not (self._is_separate and message):
                 self._silent.add(peer)
             return peer, message, ""
-        return None
+        return None if self._is_separate else self._find_farewell()
+
+    def _find_farewell(self) -> tuple[int, bytearray, str] | None:
+        status = MPI.Status()
+        if not (found := MPI.COMM_WORLD.Improbe(MPI.ANY_SOURCE, _FAREWELL_TAG, status)):
+            return None
+        cause = bytearray(status.count)
+        found.Recv(cause)
+        [peer] = MPI.COMM_WORLD.group.Translate_ranks([status.source], self._communicator.group)
+        return None if peer == MPI.UNDEFINED else (peer, bytearray(), cause.decode())
 
     def has_sent_all(self) -> bool:
         self._sendings = [(request, message) for request, message in self._sendings if not request.Test()]
         return not self._sendings
 
     def separate(self, is_threaded: bool) -> None:
-        self._communicator = self._communicator.Dup()
+        own, duplicating = self._communicator.Idup()
+        deadline = time.monotonic() + _DUPLICATING_SECONDS
+        while not duplicating.Test():
+            if time.monotonic() > deadline:
+                _abandoned.append((own, duplicating))
+                raise TimeoutError("the other ranks had given up before this one came")
+            os.sched_yield()
+        self._communicator = own
         self._is_separate = True
         self._silent.clear()
         if is_threaded and MPI.Query_thread() < MPI.THREAD_MULTIPLE:
