@@ -18,9 +18,9 @@ install(TARGETS tilestitch_simpler ARCHIVE DESTINATION lib)
 if(SKBUILD)
   find_package(nanobind CONFIG REQUIRED)
   nanobind_add_module(simpler_native NB_SUPPRESS_WARNINGS
-    host/binding.cpp host/chip_device.cpp host/program_folder.cpp)
+    host/binding.cpp host/chip_device.cpp host/program_folder.cpp host/task_order.cpp)
   target_include_directories(simpler_native PRIVATE . include ${PROJECT_SOURCE_DIR}/python)
-  target_link_libraries(simpler_native PRIVATE tilestitch)
+  target_link_libraries(simpler_native PRIVATE tilestitch tilestitch_stitch)
   set_target_properties(simpler_native PROPERTIES OUTPUT_NAME _native UNITY_BUILD ON
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} INSTALL_RPATH "$ORIGIN/../tilestitch/lib")
   install(TARGETS simpler_native DESTINATION ${SKBUILD_PLATLIB_DIR}/tilestitch_simpler)

@@ -1,11 +1,14 @@
 // tilestitch_simpler._native. The options, the figures and the errors are types of tilestitch._native.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "binding/gil.h"
 #include "chip_device.h"
+#include "domain_member.h"
+#include "task_order.h"
 
 namespace nb = nanobind;
 
@@ -32,6 +35,46 @@ void copy_to(DeviceHeap& heap, uint64_t on_device, uint64_t on_host, size_t byte
 
 void copy_from(DeviceHeap& heap, uint64_t on_host, uint64_t on_device, size_t bytes) {
   detail::read_bytes(heap.find(on_device, bytes), on_device, reinterpret_cast<void*>(on_host), bytes);
+}
+
+// A handle is not text, so Python holds it as bytes.
+nb::bytes handle_of(const DomainMember& member) {
+  const std::string handle = member.handle();
+  return nb::bytes(handle.data(), handle.size());
+}
+
+void admit(const DomainMember& member, const nb::bytes& handle) {
+  member.admit({handle.c_str(), handle.size()});
+}
+
+uint64_t connect(DomainMember& member, uint32_t rank, const std::vector<nb::bytes>& handles) {
+  std::vector<std::string> copies;
+  copies.reserve(handles.size());
+  for (const nb::bytes& handle : handles) copies.emplace_back(handle.c_str(), handle.size());
+  return member.connect(rank, copies);
+}
+
+void bind_level_3(nb::module_& module) {
+  using Numbers = const std::vector<int64_t>&;
+  module.attr("THREADS_FOR_POLLING") = kThreadsForPolling;
+  module.attr("COMM_MAX_RANK_NUM") = COMM_MAX_RANK_NUM;
+  nb::class_<DomainMember>(module, "DomainMember")
+      .def(nb::init<DeviceHeap&, uint64_t, bool>(), nb::keep_alive<1, 2>())
+      .def_prop_ro("base", &DomainMember::base)
+      .def("handle", handle_of)
+      .def("admit", admit)
+      .def("connect", connect);
+  nb::class_<Interrupter>(module, "Interrupter")
+      .def(nb::init<>())
+      .def("interrupt", &Interrupter::interrupt)
+      .def(
+          "watch", [](Interrupter& interrupter, RunOptions& options) { options.interrupter = &interrupter; },
+          nb::keep_alive<2, 1>());
+  nb::class_<View>(module, "View").def(nb::init<uint64_t, int64_t, int32_t, Numbers, Numbers>());
+  nb::class_<TaskOrder>(module, "TaskOrder")
+      .def(nb::init<>())
+      .def("writers_of", &TaskOrder::writers_of)
+      .def("add_writer", &TaskOrder::add_writer);
 }
 
 }  // namespace
@@ -67,4 +110,5 @@ NB_MODULE(_native, module) {
       .def_prop_ro("heap", &ChipDevice::heap);
   nb::class_<ProgramFolder>(module, "ProgramFolder")
       .def(nb::init<const Callable&, const Platform&, const ts::BuildOptions&>(), CallUnlocked());
+  bind_level_3(module);
 }

@@ -3,9 +3,6 @@
 namespace tilestitch::simpler {
 namespace {
 
-// One for the orchestration, and one for each core of simpler's simulator.
-constexpr int kThreadsForPolling = 1 + 3 * 8;
-
 // The copy lasts as long as `held`.
 template <class T>
 DeviceList<T> upload(const Device& device, const std::vector<T>& items, std::vector<Array>& held) {
@@ -18,8 +15,9 @@ Array host_array(const TensorArgument& given) {
   if (!given.is_writable && !given.is_input)
     throw std::invalid_argument("the output '" + given.name + "' is read-only; pass a writable copy");
   const ChipTensor& tensor = given.tensor;
-  const Array array(tensor.data_as<void>(), unsigned_element(tensor.dtype),
-                    {tensor.shapes, tensor.shapes + tensor.ndims}, {}, given.is_writable);
+  std::vector<int64_t> shape(tensor.shapes, tensor.shapes + tensor.ndims);
+  if (!tensor.is_contiguous) shape = {static_cast<int64_t>(tensor.extent_elem())};
+  const Array array(tensor.data_as<void>(), unsigned_element(tensor.dtype), shape, {}, given.is_writable);
   return given.is_writable ? array : array.copy();
 }
 
@@ -104,7 +102,7 @@ LoadedCallable ChipDevice::load(const Callable& callable, const BuildOptions& op
 void ChipDevice::rehearse(const LoadedCallable& callable, const std::vector<TensorArgument>& tensors,
                           const std::vector<uint64_t>& scalars, const RunOptions& options) {
   if (!heap_.blocks().empty()) {
-    throw Unsupported("--check on an NPU with memory from Worker.malloc; use the platform " + platform_.chip +
+    throw Unsupported("--check on an NPU with device buffers or domains; use the platform " + platform_.chip +
                       "sim");
   }
   std::vector<std::pair<char*, std::string>> saved;
@@ -113,12 +111,13 @@ void ChipDevice::rehearse(const LoadedCallable& callable, const std::vector<Tens
     if (given.is_writable) saved.emplace_back(data, std::string(data, given.tensor.buffer.size));
   }
   constexpr int32_t kNoLog = 60;
-  rehearsal_->run(callable, tensors, scalars, kNoLog, options);
+  rehearsal_->run(callable, tensors, scalars, /*meets_peers=*/false, kNoLog, options);
   for (const auto& [data, bytes] : saved) bytes.copy(data, bytes.size());
 }
 
 Stats ChipDevice::run(const LoadedCallable& callable, const std::vector<TensorArgument>& tensors,
-                      const std::vector<uint64_t>& scalars, int32_t log_level, RunOptions options) {
+                      const std::vector<uint64_t>& scalars, bool meets_peers, int32_t log_level,
+                      RunOptions options) {
   if (tensors.size() > 256 || scalars.size() > 128)  // The room in ChipTaskArgs.
     throw std::invalid_argument("an orchestration takes at most 256 tensors and 128 scalars");
   if (rehearsal_) {
@@ -143,7 +142,8 @@ Stats ChipDevice::run(const LoadedCallable& callable, const std::vector<TensorAr
                               .tensors = upload(device_, entries, held),
                               .scalars = upload(device_, scalars, held),
                               .log_level = log_level,
-                              .check = options_.check};
+                              .check = options_.check,
+                              .meets_peers = meets_peers};
   upload(device_, std::vector{invocation}, held);
   arguments.emplace_back(kInvocationArgument, reinterpret_cast<uint64_t>(held.back().address()));
   arguments.emplace_back(kRunNumberArgument, ++runs_);

@@ -6,6 +6,9 @@
 
 namespace tilestitch::simpler {
 
+// One for the orchestration, and one for each core of simpler's simulator.
+inline constexpr int kThreadsForPolling = 1 + 3 * 8;
+
 struct TensorArgument {
   std::string name;  // An identifier, and unique in its run.
   ChipTensor tensor;
@@ -25,9 +28,10 @@ class ChipDevice {
 
   LoadedCallable load(const Callable& callable, const BuildOptions& options);
 
-  // Host tensors are row-major. A RunError's message starts as simpler's do, with any fatal code.
+  // A host tensor with gaps is taken whole, from its first byte to its last. A RunError's message starts as
+  // simpler's do, with any fatal code.
   Stats run(const LoadedCallable& callable, const std::vector<TensorArgument>& tensors,
-            const std::vector<uint64_t>& scalars, int32_t log_level, RunOptions options);
+            const std::vector<uint64_t>& scalars, bool meets_peers, int32_t log_level, RunOptions options);
 
   DeviceHeap& heap() { return heap_; }
 

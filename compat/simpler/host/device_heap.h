@@ -1,4 +1,5 @@
-// The device memory of Worker.malloc, which callers know only by address. Any thread may use it.
+// The device memory of Worker.malloc and of windows, which callers know only by address. Any thread may use
+// it.
 #pragma once
 
 #include <mutex>
@@ -14,17 +15,27 @@ class DeviceHeap {
  public:
   explicit DeviceHeap(Device device) : device_(std::move(device)) {}
 
+  const Device& device() const { return device_; }
+
   uint64_t allocate(int64_t bytes) {
     if (bytes <= 0) throw std::invalid_argument("malloc takes a size above 0, not " + std::to_string(bytes));
     const std::vector<uint8_t> zeros(static_cast<size_t>(bytes));
-    const Array block = device_.tensor(Array(zeros.data(), {bytes}));
+    return adopt(device_.tensor(Array(zeros.data(), {bytes})));
+  }
+
+  // Keeps a tensor of bytes, and gives its address.
+  uint64_t adopt(const Array& block) {
     const std::lock_guard lock(mutex_);
     return blocks_.emplace(reinterpret_cast<uint64_t>(block.address()), block).first->first;
   }
 
-  void free(uint64_t address) {
+  bool forget(uint64_t address) {
     const std::lock_guard lock(mutex_);
-    if (blocks_.erase(address) == 0)
+    return blocks_.erase(address) > 0;
+  }
+
+  void free(uint64_t address) {
+    if (!forget(address))
       throw std::invalid_argument("the address given to free did not come from malloc, or has been freed");
   }
 

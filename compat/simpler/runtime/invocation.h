@@ -39,6 +39,7 @@ struct Invocation {
   DeviceList<uint64_t> scalars;
   int32_t log_level;  // As Python's logging numbers them.
   bool check;
+  bool meets_peers;  // The chip is in a domain.
 
   // Written by the run, for the host to read after a failure.
   bool is_waiting_for_element;

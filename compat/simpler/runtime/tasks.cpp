@@ -62,6 +62,7 @@ TaskOutputTensors submit(const MixedKernels& kernels, const TaskArgs& args, Site
   if (!current->builder.start(args, site)) return {};
   detail::Submission task;
   task.kernel = kernel.handle;
+  task.meets_peers = current->invocation.meets_peers;
   set_blocks(task, kernel, args.launch_spec, site);
   detail::Condition condition{};
   set_condition(task, condition, args.predicate(), site);

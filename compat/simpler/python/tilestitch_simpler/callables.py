@@ -121,8 +121,11 @@ class ChipCallable:
         source = None if self.orchestration is None else self.orchestration.native()
         return _native.Callable(source, self.func_name, self.config_name, incores)
 
+    def sources(self) -> list[Source]:
+        sources = [self.orchestration, *(incore.source for incore in self.incores.values())]
+        return [source for source in sources if source is not None]
+
     @property
     def binary_size(self) -> int:
         """Of the sources."""
-        sources = [self.orchestration, *(incore.source for incore in self.incores.values())]
-        return sum(os.path.getsize(source.path) for source in sources if source is not None)
+        return sum(os.path.getsize(source.path) for source in self.sources())

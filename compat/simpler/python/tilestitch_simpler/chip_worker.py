@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from tilestitch._native import DeviceOptions
+from tilestitch._native import DeviceOptions, RunOptions
 
 from ._native import ChipDevice, LoadedCallable, TensorArgument
 from .callables import ChipCallable, unique_names
@@ -130,9 +130,15 @@ class ChipWorker:
             raise RuntimeError("this callable is not registered on this worker")
         if config is not None:
             config.validate()
+        self._run_with(slot, args, settings.options_of_run(settings.count_run()))
+
+    def _run_with(self, slot: int, args: TaskArgs, options: RunOptions, meets_peers: bool = False) -> None:
         chip, loaded = self._slots[slot]
-        tensors, options = _tensor_arguments(chip, args), settings.next_run()
+        tensors = _tensor_arguments(chip, args)
         with as_simpler_raises():
-            stats = self._device().run(loaded, tensors, args._scalars, settings.log_level, options)
+            stats = self._device().run(
+                loaded, tensors, args._scalars, meets_peers, settings.log_level, options
+            )
         if settings.log_level <= LOG_LEVELS["timing"]:
-            print(f"{stats.tasks} tasks, {stats.edges} edges, {stats.seconds:.6f} seconds", file=sys.stderr)
+            # In one write, since several chips may print at once.
+            sys.stderr.write(f"{stats.tasks} tasks, {stats.edges} edges, {stats.seconds:.6f} seconds\n")

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
-from tilestitch import ArgumentError, CompileError, RunError
+from tilestitch import ArgumentError, CompileError, Error, RunError
 
 from ._native import Unsupported
+
+Failure = TypeVar("Failure", bound=Error)
 
 
 class NotOffered(ArgumentError, NotImplementedError):
@@ -13,6 +16,10 @@ class NotOffered(ArgumentError, NotImplementedError):
 
     def __init__(self, what: str) -> None:
         super().__init__(f"tilestitch does not offer {what}")
+        self._what = what
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return type(self), (self._what,)
 
 
 class UnknownAttribute(NotOffered, AttributeError):
@@ -27,6 +34,11 @@ class RunFailed(RunError, RuntimeError):
     """simpler raises RuntimeError."""
 
 
+def with_code(error: Failure, code: str) -> Failure:
+    error.code = code
+    return error
+
+
 @contextmanager
 def as_simpler_raises() -> Iterator[None]:
     try:
@@ -34,6 +46,5 @@ def as_simpler_raises() -> Iterator[None]:
     except Unsupported as error:
         raise NotOffered(str(error)) from None
     except (CompileError, RunError) as error:
-        failure = (RunFailed if isinstance(error, RunError) else CompileFailed)(str(error))
-        failure.code = error.code
-        raise failure from None
+        kind = RunFailed if isinstance(error, RunError) else CompileFailed
+        raise with_code(kind(str(error)), error.code) from None

@@ -30,7 +30,7 @@ def _device_ids(text: str) -> list[int]:
 # simpler's, by their long names.
 SELECTION: Flags = {
     "--platform": {"choices": PLATFORMS, "help": "a sim platform runs on the CPU device"},
-    "--device": {"type": _device_ids, "default": [0], "metavar": "IDS", "help": "NPUs; the first is used"},
+    "--device": {"type": _device_ids, "default": [0], "metavar": "IDS", "help": "NPUs, as in 0 or 4-7"},
     "--case": {"action": "append", "metavar": "NAME", "help": "Name, Class::Name or Class::; repeatable"},
     "--manual": {"choices": ["exclude", "include", "only"], "default": "exclude", "help": "manual cases"},
     "--rounds": {"type": _count, "default": 1, "metavar": "N", "help": "repeat each run from its start"},

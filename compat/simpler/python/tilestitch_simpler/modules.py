@@ -8,8 +8,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
-from . import _native, callables, chip_worker, compiler, config, scene, scene_args, settings, tensors, worker
+from . import _native, buffers, callables, chip_worker, compiler, config, scene, scene_args, settings, tensors
 from .errors import NotOffered
+from .node import domains, orchestrator, registry, scenes, sub_server
+from .run_handle import RunHandle
+from .worker import Worker
 
 
 def _named(*members: Any) -> dict[str, object]:
@@ -21,6 +24,7 @@ _SCENES = _named(
     scene.SceneTestLevel,
     scene.scene_level,
     scene.scene_test,
+    scenes.CallableNamespace,
     scene_args.Scalar,
     scene_args.TaskArgsBuilder,
     scene_args.TensorArg,
@@ -30,6 +34,10 @@ _TASK_INTERFACE = _named(
     callables.CoreCallable,
     chip_worker.ChipWorker,
     config.CallConfig,
+    config.RuntimeEnv,
+    domains.ChipDomainContext,
+    domains.CommBufferSpec,
+    domains.CommDomainHandle,
     tensors.ArgDirection,
     tensors.ChipTensor,
     _native.DataType,
@@ -38,6 +46,14 @@ _TASK_INTERFACE = _named(
     _native.get_element_size,
     tensors.scalar_to_uint64,
 )
+_BUFFERS = _named(
+    buffers.AccessMode, buffers.AddressSpace, buffers.BackendKind, buffers.Buffer, buffers.CanonicalIdentity
+) | {"OWNER_INSTANCE_ID_BYTES": buffers.OWNER_INSTANCE_ID_BYTES, "Tensor": tensors.ChipTensor}
+_TASK_INTERFACE |= {
+    "ChipStorageTaskArgs": tensors.TaskArgs,
+    "Tensor": tensors.ChipTensor,
+    "MAX_TENSOR_DIMS": tensors.MAX_RANK,
+}
 _INTEROP = {"make_chip_tensor_arg": tensors.on_host, "torch_dtype_to_datatype": tensors.to_datatype}
 _SETUP: dict[str, dict[str, object]] = {
     "elf_parser": _named(compiler.extract_text_section),
@@ -49,11 +65,15 @@ _SETUP: dict[str, dict[str, object]] = {
     "torch_interop": _INTEROP | {"make_tensor_arg": lambda worker, host: tensors.on_host(host)},
 }
 _MODULES: dict[str, dict[str, object]] = {
-    "simpler": _named(worker.Worker),
-    "simpler.buffer": _named(worker.Buffer),
+    "_task_interface": _TASK_INTERFACE
+    | _BUFFERS
+    | {"MAX_REGISTERED_CALLABLE_IDS": registry.MAX_REGISTERED_CALLABLE_IDS},
+    "simpler": _named(Worker),
+    "simpler.buffer": _BUFFERS | _named(sub_server.MappedArg, sub_server.MappedArgs),
+    "simpler.orchestrator": _named(orchestrator.Orchestrator),
     "simpler.callable_identity": _named(chip_worker.CallableHandle),
-    "simpler.worker": _named(worker.Worker, worker.RunHandle, chip_worker.CallableHandle),
-    "simpler.task_interface": _TASK_INTERFACE | {"ChipStorageTaskArgs": tensors.TaskArgs},
+    "simpler.worker": _named(Worker, RunHandle, chip_worker.CallableHandle),
+    "simpler.task_interface": _TASK_INTERFACE,
     "simpler_setup": _SCENES | {name: member for each in _SETUP.values() for name, member in each.items()},
     **{f"simpler_setup.{name}": members for name, members in _SETUP.items()},
     "simpler_setup.goldens": {},
@@ -61,6 +81,10 @@ _MODULES: dict[str, dict[str, object]] = {
     | {
         "_build_chip_task_args": scene_args.to_task_args,
         "_build_l2_ref_args": scene_args.to_task_args,
+        "_build_l3_task_args": scenes.build_task_args,
+        "_rehosted_buffer_for": scenes.rehosted_buffer_for,
+        "_rehosted_ref": scenes.rehosted_ref,
+        "_rehosted_ref_for": scenes.rehosted_ref_for,
         "_compare_outputs": scene_args.compare_outputs,
         "_outputs_dir": scene.outputs_dir,
         "_sanitize_for_filename": scene.sanitize_for_filename,
@@ -114,7 +138,7 @@ def checkouts(paths: Iterable[Path]) -> list[Path]:
     return [folder for folder in dict.fromkeys(folders) if (folder / "simpler_setup/goldens").is_dir()]
 
 
-def install(scenes: Iterable[Path]) -> None:
+def install(paths: Iterable[Path]) -> None:
     """The reference maths of simpler_setup.goldens comes from the scenes' own checkout."""
     for name, members in _MODULES.items():
         module = sys.modules[name] = ModuleType(name)
@@ -125,7 +149,7 @@ def install(scenes: Iterable[Path]) -> None:
             vars(sys.modules[parent]).setdefault(child, module)
         if name != "simpler_setup.goldens":
             vars(module)["__getattr__"] = _missing(name)
-    for checkout in checkouts(scenes):
+    for checkout in checkouts(paths):
         sys.modules["simpler_setup.goldens"].__path__.append(str(checkout / "simpler_setup/goldens"))
         sys.path.append(str(checkout))  # Scenes import each other by their paths from there.
     sys.meta_path.append(_Finder())

@@ -12,7 +12,7 @@ from . import flags, modules
 from .errors import NotOffered
 from .scene import SceneTestCase
 from .selection import select, wants
-from .settings import is_sim, settings
+from .settings import choose_devices, is_sim, settings
 from .worker import Worker
 
 _MARKERS = {
@@ -50,7 +50,8 @@ def pytest_configure(config: pytest.Config) -> None:
         if config.getoption(flag):
             raise pytest.UsageError(flags.refusal(flag))
     try:
-        settings.take(config.option)
+        if not settings.is_taken:  # By `tilestitch scene`, if that started pytest.
+            settings.take(config.option)
     except ArgumentError as error:
         raise pytest.UsageError(str(error)) from None
 
@@ -68,6 +69,16 @@ def _manual_of(item: pytest.Item) -> object:
     return mark.args[0] if mark.args else mark.kwargs.get("platforms", True)
 
 
+def _level_of(item: pytest.Item) -> int | None:
+    of_scene = getattr(getattr(item, "cls", None), "_st_level", None)
+    return getattr(getattr(item, "function", None), "_st_level", of_scene)
+
+
+def _device_count(item: pytest.Item) -> int:
+    mark = item.get_closest_marker("device_count")
+    return int(mark.args[0]) if mark else 1
+
+
 def _is_selected(item: pytest.Item, platform: str) -> bool:
     option = item.config.option
     scene = getattr(item, "cls", None)
@@ -75,8 +86,7 @@ def _is_selected(item: pytest.Item, platform: str) -> bool:
     runtime = mark.args[0] if mark else getattr(scene, "_st_runtime", None)
     if runtime is not None and option.runtime not in (None, runtime):
         return False
-    level = getattr(getattr(item, "function", None), "_st_level", getattr(scene, "_st_level", None))
-    if option.level not in (None, level):
+    if option.level not in (None, _level_of(item)):
         return False
     if scene is not None and issubclass(scene, SceneTestCase):
         if item.name == "test_run":  # Its cases say where and when it runs.
@@ -86,12 +96,22 @@ def _is_selected(item: pytest.Item, platform: str) -> bool:
     return _marks_allow(item, platform) and wants(_manual_of(item), platform, option.manual)
 
 
+def _turn_on_an_npu(item: pytest.Item) -> int:
+    """Level 3 goes first: it forks, which CANN does not survive once this process has opened a device."""
+    level = _level_of(item)
+    if level is None:
+        return 0 if _device_count(item) > 1 else 1
+    return 0 if level > 2 else 2
+
+
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if config.option.platform is None:
         raise pytest.UsageError(f"scenes need --platform, one of {', '.join(flags.PLATFORMS)}")
     left_out = {item for item in items if not _is_selected(item, config.option.platform)}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+    if not is_sim(config.option.platform):
+        items.sort(key=_turn_on_an_npu)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -99,8 +119,6 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     try:
         if item.get_closest_marker("sdma"):
             raise NotOffered("the SDMA engine")
-        if any(mark.args[0] > 1 for mark in item.iter_markers("device_count")):
-            raise NotOffered("several chips")
         return (yield)
     except NotOffered as error:
         pytest.skip(str(error))
@@ -112,13 +130,11 @@ pytest_runtest_setup = pytest_runtest_call  # A fixture may also need what is no
 class _DevicePool:
     """Tests run one at a time, so none has to wait for a device."""
 
-    def __init__(self, ids: list[int]) -> None:
-        self._ids = ids
+    def __init__(self, ids: list[int], platform: str) -> None:
+        self._ids, self._platform = ids, platform
 
     def allocate(self, count: int) -> list[int]:
-        if count > 1:
-            raise NotOffered("several chips")
-        return self._ids[:count]
+        return choose_devices(self._ids, count, self._platform)
 
     def release(self, ids: list[int]) -> None:
         pass
@@ -131,15 +147,17 @@ def st_platform(pytestconfig: pytest.Config) -> str:
 
 @pytest.fixture(scope="session")
 def device_pool(pytestconfig: pytest.Config) -> _DevicePool:
-    return _DevicePool(pytestconfig.option.device)
+    return _DevicePool(pytestconfig.option.device, pytestconfig.option.platform)
 
 
 @pytest.fixture
-def st_device_ids(device_pool: _DevicePool) -> list[int]:
-    return device_pool.allocate(1)
+def st_device_ids(request: pytest.FixtureRequest, device_pool: _DevicePool) -> list[int]:
+    return device_pool.allocate(_device_count(request.node))
 
 
 @pytest.fixture
-def st_worker(request: pytest.FixtureRequest, st_platform: str, st_device_ids: list[int]) -> Iterator[Worker]:
-    with request.cls._create_worker(st_platform, st_device_ids[0]) as worker:
+def st_worker(request: pytest.FixtureRequest, st_platform: str) -> Iterator[Worker]:
+    option = request.config.option
+    cases = select(request.cls, st_platform, option.case, option.manual) or request.cls.CASES
+    with request.cls._worker_for(cases, st_platform, option.device) as worker:
         yield worker

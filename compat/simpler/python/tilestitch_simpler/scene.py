@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, TypeVar
 
@@ -14,8 +15,10 @@ from .callables import ChipCallable, CoreCallable, Source
 from .chip_worker import CallableHandle
 from .config import CallConfig, RuntimeEnv
 from .errors import NotOffered
+from .node.scenes import CallableNamespace, rehosted
 from .scene_args import TaskArgsBuilder, compare_outputs, duplicate, to_task_args
 from .selection import Case, select
+from .settings import choose_devices
 from .standalone import run_scenes
 from .worker import Worker
 
@@ -44,15 +47,19 @@ def scene_test(level: int, runtime: str) -> Callable[[Marked], Marked]:
             _check_case(scene.__name__, case)
         scene._st_level, scene._st_runtime = int(level), runtime
         # Now, because a scene in another folder may inherit these entries.
-        folder = _folder_of(scene)
-        for entry in (scene.CALLABLE.get("orchestration"), *scene.CALLABLE.get("incores", ())):
-            if isinstance(entry, dict) and "source" in entry:
-                entry["source"] = str(folder / entry["source"])
-                dirs = map(str, entry.get("extra_include_dirs", ()))
-                entry["extra_include_dirs"] = [d if d.startswith("$") else str(folder / d) for d in dirs]
+        for description in (scene.CALLABLE, *scene.CALLABLE.get("callables", ())):
+            _resolve_paths(description, _folder_of(scene))
         return scene
 
     return declare
+
+
+def _resolve_paths(description: Mapping[str, Any], folder: Path) -> None:
+    for entry in (description.get("orchestration"), *description.get("incores", ())):
+        if isinstance(entry, dict) and "source" in entry:
+            entry["source"] = str(folder / entry["source"])
+            dirs = map(str, entry.get("extra_include_dirs", ()))
+            entry["extra_include_dirs"] = [d if d.startswith("$") else str(folder / d) for d in dirs]
 
 
 def _check_case(scene: str, case: Case) -> None:
@@ -74,6 +81,23 @@ def _source(entry: Mapping[str, Any], core_type: str | None) -> Source:
     return Source.find(entry["source"], core_type, folders)
 
 
+def _chip_callable(description: Mapping[str, Any]) -> ChipCallable:
+    entry = description["orchestration"]
+    children = [
+        (incore["func_id"], CoreCallable(_source(incore, incore["core_type"]), incore.get("name")))
+        for incore in description.get("incores", ())
+    ]
+    binary = _source(entry, None).recipe()
+    signature = entry.get("signature", ())
+    return ChipCallable.build(
+        signature, entry["function_name"], binary, children, entry.get("config_name", "")
+    )
+
+
+def _most(cases: Sequence[Case], key: str, default: int) -> int:
+    return int(max((case.get("config", {}).get(key, default) for case in cases), default=default))
+
+
 def _folder_of(scene: type) -> Path:
     return Path(inspect.getfile(scene)).absolute().parent
 
@@ -87,6 +111,8 @@ class SceneTestCase:
     RUNTIME_ENV: ClassVar[dict[str, object]] = {}
     _st_level: ClassVar[int]
     _st_runtime: ClassVar[str]
+    _st_chip_handles: ClassVar[dict[str, Any]]  # At level 3, by name. NAME_sig is a signature.
+    _st_sub_handles: ClassVar[dict[str, Any]]
     _registration: tuple[Worker, ChipCallable, CallableHandle] | None = None
 
     def generate_args(self, params: Any) -> TaskArgsBuilder:
@@ -106,27 +132,29 @@ class SceneTestCase:
 
     @classmethod
     def compile_chip_callable(cls, platform: str) -> ChipCallable:
-        entry = cls.CALLABLE["orchestration"]
-        children = [
-            (incore["func_id"], CoreCallable(_source(incore, incore["core_type"]), incore.get("name")))
-            for incore in cls.CALLABLE.get("incores", ())
-        ]
-        binary = _source(entry, None).recipe()
-        signature = entry.get("signature", ())
-        return ChipCallable.build(
-            signature, entry["function_name"], binary, children, entry.get("config_name", "")
-        )
+        return _chip_callable(cls.CALLABLE)
 
-    def build_callable(self, platform: str) -> ChipCallable:
+    @classmethod
+    def _compile_l3_callables(cls, platform: str) -> dict[str, Any]:
+        chips: dict[str, Any] = {}
+        for entry in cls.CALLABLE.get("callables", ()):
+            if "orchestration" in entry:
+                chips[entry["name"]] = _chip_callable(entry)
+                chips[f"{entry['name']}_sig"] = entry["orchestration"].get("signature", [])
+        return chips
+
+    def build_callable(self, platform: str) -> Any:
+        if self._st_level == SceneTestLevel.NODE:
+            return self._compile_l3_callables(platform)
         return self.compile_chip_callable(platform)
 
     def test_run(self, st_platform: str, st_worker: Worker, request: Any) -> None:
         """What pytest collects."""
         option = request.config.getoption
-        chip = self.build_callable(st_platform)
+        run_case = self._case_runner(st_worker, st_platform)
         for case in self._matching_cases(st_platform, request):
             try:
-                self._run_and_validate_l2(st_worker, chip, case, option("--rounds"), option("--skip-golden"))
+                run_case(case, rounds=option("--rounds"), skip_golden=option("--skip-golden"))
             except Exception as error:
                 error.add_note(f"in the case {type(self).__name__}::{case['name']}")
                 raise
@@ -136,16 +164,48 @@ class SceneTestCase:
         sys.exit(run_scenes(scenes_of(module_name), sys.argv[1:]))
 
     @classmethod
-    def _create_worker(cls, platform: str, device_id: int = 0) -> Worker:
+    def _new_worker(cls, platform: str, **options: Any) -> Worker:
         if not hasattr(cls, "_st_runtime"):
             raise ValueError(f"{cls.__name__} needs the decorator @scene_test(level=2, runtime=...)")
         marks = getattr(cls, "pytestmark", [])
         sdma = any(mark.name == "sdma" for mark in (marks if isinstance(marks, list) else [marks]))
-        worker = Worker(
-            cls._st_level, platform=platform, runtime=cls._st_runtime, device_id=device_id, enable_sdma=sdma
-        )
+        return Worker(cls._st_level, platform=platform, runtime=cls._st_runtime, enable_sdma=sdma, **options)
+
+    @classmethod
+    def _create_worker(cls, platform: str, device_id: int = 0) -> Worker:
+        worker = cls._new_worker(platform, device_id=device_id)
         worker.init()
         return worker
+
+    @classmethod
+    def _worker_for(cls, cases: Sequence[Case], platform: str, devices: Sequence[int]) -> Worker:
+        if getattr(cls, "_st_level", None) != SceneTestLevel.NODE:
+            return cls._create_worker(platform, devices[0])
+        ids = choose_devices(devices, _most(cases, "device_count", 1), platform)
+        worker = cls._new_worker(platform, device_ids=ids, num_sub_workers=_most(cases, "num_sub_workers", 0))
+        cls._st_chip_handles = {
+            name: worker.register(each) if isinstance(each, ChipCallable) else each
+            for name, each in cls._compile_l3_callables(platform).items()
+        }
+        functions = (entry for entry in cls.CALLABLE.get("callables", ()) if "callable" in entry)
+        cls._st_sub_handles = {entry["name"]: worker.register(entry["callable"]) for entry in functions}
+        worker.init()
+        return worker
+
+    def _case_runner(self, worker: Worker, platform: str) -> Callable[..., None]:
+        """It takes a case, `rounds` and `skip_golden`."""
+        if self._st_level != SceneTestLevel.NODE:
+            return partial(self._run_and_validate_l2, worker, self.build_callable(platform))
+        if "orchestration" in self.CALLABLE:
+            return partial(self._run_and_validate_l3, worker, self._st_chip_handles, self._st_sub_handles)
+        # Such a scene drives the worker from a test_run of its own.
+        fixtures: dict[str, Any] = {"st_worker": worker, "st_platform": platform}
+        wanted = inspect.signature(self.test_run).parameters
+        if not wanted.keys() <= fixtures.keys():
+            raise ValueError(
+                f"the CALLABLE of {type(self).__name__} has no 'orchestration'; add the function"
+            )
+        return lambda case, **_: self.test_run(**{name: fixtures[name] for name in wanted})
 
     def _matching_cases(self, st_platform: str, request: Any) -> list[Case]:
         option = request.config.getoption
@@ -189,24 +249,66 @@ class SceneTestCase:
         # First, so that a source that does not compile is found before any slow reference maths.
         handle = self._handle(worker, callable_obj)
         config = self._build_config(case.get("config", {}), **diagnostics)
-        params = case.get("params", {})
-        actual = self.generate_args(params)
-        if not isinstance(actual, TaskArgsBuilder):
-            raise TypeError(f"generate_args must return a TaskArgsBuilder, not {type(actual).__name__}")
+        actual = self._arguments(case)
         args, outputs = to_task_args(actual, callable_obj.signature)
-        expected = None
-        if not skip_golden and not case.get("skip_golden", self.SKIP_GOLDEN):
-            expected = actual.clone()
-            self.compute_golden(expected, params)
+        run = partial(worker.run, handle, args, config=config)
+        self._repeat(run, case, actual, outputs, rounds, self._golden(case, actual, skip_golden))
+
+    def _run_and_validate_l3(
+        self,
+        worker: Worker,
+        compiled_callables: Mapping[str, Any],
+        sub_handles: Mapping[str, Any],
+        case: Case,
+        rounds: int = 1,
+        skip_golden: bool = False,
+        **diagnostics: Any,
+    ) -> None:
+        config = self._build_config(case.get("config", {}), **diagnostics)
+        callables = CallableNamespace({**compiled_callables, **sub_handles})
+        actual = self._arguments(case)
+        expected = self._golden(case, actual, skip_golden)
+
+        def orchestrate(orch: object, *_: object) -> None:
+            self.CALLABLE["orchestration"](orch, callables, actual, config)
+
+        with rehosted(worker, actual):
+            # No signature says which are the outputs.
+            self._repeat(
+                partial(worker.run, orchestrate), case, actual, actual.tensor_names(), rounds, expected
+            )
+
+    def _arguments(self, case: Case) -> TaskArgsBuilder:
+        args = self.generate_args(case.get("params", {}))
+        if not isinstance(args, TaskArgsBuilder):
+            raise TypeError(f"generate_args must return a TaskArgsBuilder, not {type(args).__name__}")
+        return args
+
+    def _golden(self, case: Case, args: TaskArgsBuilder, skip_golden: bool) -> TaskArgsBuilder | None:
+        if skip_golden or case.get("skip_golden", self.SKIP_GOLDEN):
+            return None
+        expected = args.clone()
+        self.compute_golden(expected, case.get("params", {}))
+        return expected
+
+    def _repeat(
+        self,
+        run: Callable[[], None],
+        case: Case,
+        actual: TaskArgsBuilder,
+        outputs: Sequence[str],
+        rounds: int,
+        expected: TaskArgsBuilder | None,
+    ) -> None:
         untouched = {name: duplicate(getattr(actual, name)) for name in outputs if rounds > 1}
         for index in range(max(rounds, 1)):
             if index > 0:  # Each round starts from the same outputs.
                 for name, values in untouched.items():
                     getattr(actual, name)[...] = values
             with self._environment():
-                worker.run(handle, args, config=config)
+                run()
             if expected is not None:
-                self.compare_outputs(actual, expected, outputs, params)
+                self.compare_outputs(actual, expected, outputs, case.get("params", {}))
 
 
 def scenes_of(module_name: str) -> list[type[SceneTestCase]]:

@@ -1,13 +1,16 @@
 """A case's arguments, and the comparison of its outputs. Tensors are NumPy's or torch's."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .tensors import ArgDirection, TaskArgs, on_host
+from .buffers import Buffer
+from .tensors import ArgDirection, ChipTensor, TaskArgs, TensorArgType, on_host
+
+_WRITING_TAGS = {ArgDirection.OUT: TensorArgType.OUTPUT_EXISTING, ArgDirection.INOUT: TensorArgType.INOUT}
 
 
 class TensorArg(NamedTuple):
@@ -26,6 +29,7 @@ class TaskArgsBuilder:
     def __init__(self, *specs: TensorArg | Scalar) -> None:
         self._tensors: dict[str, Any] = {}
         self._scalars: dict[str, Any] = {}
+        self._rehost_handles: dict[str, Buffer] = {}  # At level 3: where the tensors have moved to.
         for spec in specs:
             match spec:
                 case TensorArg(name, value):
@@ -53,6 +57,9 @@ class TaskArgsBuilder:
     def clone(self) -> "TaskArgsBuilder":
         return TaskArgsBuilder(*(spec._replace(value=duplicate(spec.value)) for spec in self.specs))
 
+    def _replace_tensor(self, name: str, value: Any) -> None:
+        self._tensors[name] = vars(self)[name] = value
+
     def _add(self, kind: dict[str, Any], name: str, value: Any) -> None:
         if hasattr(self, name):
             raise ValueError(f"the name '{name}' is taken, by another argument or by TaskArgsBuilder")
@@ -64,7 +71,10 @@ def duplicate(value: Any) -> Any:
 
 
 def to_task_args(
-    test_args: TaskArgsBuilder, signature: Sequence[ArgDirection], worker: object = None
+    test_args: TaskArgsBuilder,
+    signature: Sequence[ArgDirection],
+    worker: object = None,
+    describe: Callable[[Any], ChipTensor] = on_host,
 ) -> tuple[TaskArgs, list[str]]:
     """Also gives the names of the outputs."""
     names = test_args.tensor_names()
@@ -74,13 +84,15 @@ def to_task_args(
     for spec in test_args.specs:
         try:
             if isinstance(spec, TensorArg):
-                args.add_tensor(replace(on_host(spec.value), name=spec.name))
+                tag = _WRITING_TAGS.get(signature[args.tensor_count()], TensorArgType.INPUT)
+                args.add_tensor(replace(describe(spec.value), name=spec.name), tag)
             else:
                 args.add_scalar(spec.value)
         except (TypeError, ValueError) as error:
             raise type(error)(f"argument '{spec.name}': {error}") from None
-    written = ArgDirection.OUT, ArgDirection.INOUT
-    return args, [name for name, direction in zip(names, signature, strict=False) if direction in written]
+    return args, [
+        name for name, direction in zip(names, signature, strict=False) if direction in _WRITING_TAGS
+    ]
 
 
 def _as_numpy(tensor: Any) -> Any:

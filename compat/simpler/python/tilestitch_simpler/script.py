@@ -9,7 +9,7 @@ from types import ModuleType
 
 from tilestitch import ArgumentError, Error
 
-from . import modules
+from . import modules, through_pytest
 from .scene import scenes_of
 from .standalone import run_scenes
 
@@ -20,11 +20,20 @@ def _refuse_bare_tests(file: Path, tree: ast.Module) -> None:
         isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name.lower().startswith("test")
         for node in tree.body
     )
-    has_main = any(isinstance(node, ast.Name) and node.id == "__name__" for node in ast.walk(tree))
-    if has_tests and not has_main:
+    if has_tests and not through_pytest.has_main(tree):
         raise ArgumentError(
             f"{file} holds only pytest tests; use: pytest -p tilestitch.pytest_scenes {file} --platform NAME"
         )
+
+
+def _package_of(folder: Path) -> str:
+    """Some scenes import their neighbours with leading dots."""
+    top = folder
+    while (top / "__init__.py").is_file() and (top.parent / "__init__.py").is_file():
+        top = top.parent
+    package = sys.modules["_scene_folder"] = ModuleType("_scene_folder")
+    package.__path__ = [str(top)]
+    return ".".join([package.__name__, *folder.relative_to(top).parts])
 
 
 def run(file: Path, words: Sequence[str]) -> int:
@@ -34,14 +43,13 @@ def run(file: Path, words: Sequence[str]) -> int:
         advice = "; for a folder, use: pytest -p tilestitch.pytest_scenes" if file.is_dir() else ""
         raise ArgumentError(f"cannot read the scene {file}: {error.strerror}{advice}") from None
     path = file.absolute()
+    if through_pytest.is_needed(text):
+        return through_pytest.run(path, words)
     modules.install([path])
     main = ModuleType("__main__")
     main.__file__ = str(path)
     sys.path.insert(0, str(path.parent))
-    # Some scenes import their neighbours with a leading dot.
-    package = sys.modules["_scene_folder"] = ModuleType("_scene_folder")
-    package.__path__ = [str(path.parent)]
-    main.__package__ = package.__name__
+    main.__package__ = _package_of(path.parent.resolve())
     sys.modules["__main__"] = main
     sys.argv = [str(file), *words]
 

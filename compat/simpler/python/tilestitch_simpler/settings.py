@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,6 +31,7 @@ class Settings:
     pins: dict[str, str] = field(default_factory=dict)
     files: dict[str, Path] = field(default_factory=dict)  # By run_options' keyword.
     runs: int = 0
+    is_taken: bool = False
 
     def take(self, args: argparse.Namespace) -> None:
         """From the platform and flags.OURS."""
@@ -38,7 +40,7 @@ class Settings:
             raise ArgumentError("--emulate stands in for an NPU; use it with the platform a2a3 or a5")
         if (args.keep_going or args.findings) and not args.check:
             raise ArgumentError("--keep-going and --findings are for the findings of --check; add it")
-        self.keep_going = args.keep_going
+        self.is_taken, self.keep_going = True, args.keep_going
         self.platform, self.threads = args.platform, args.threads
         self.check, self.serial, self.emulate = args.check, args.serial, args.emulate
         # Absolute, since a script may change the current folder.
@@ -50,10 +52,13 @@ class Settings:
     def build_options(self) -> BuildOptions:
         return build_options(pins=self.pins, verbose=self.verbose)
 
-    def next_run(self) -> RunOptions:
-        """The first run writes g.json, the second g.2.json, and so on."""
+    def count_run(self) -> int:
         self.runs += 1
-        infix = "" if self.runs == 1 else f".{self.runs}"
+        return self.runs
+
+    def options_of_run(self, number: int) -> RunOptions:
+        """The first run writes g.json, the second g.2.json, and so on."""
+        infix = "" if number == 1 else f".{number}"
         return run_options(**{key: path.with_stem(path.stem + infix) for key, path in self.files.items()})
 
     def task_timeout(self, on_cpu: bool) -> float:
@@ -73,6 +78,14 @@ settings = Settings()
 
 def is_sim(platform: str) -> bool:
     return platform.endswith("sim")
+
+
+def choose_devices(given: Sequence[int], count: int, platform: str) -> list[int]:
+    """Simulated and emulated chips are nobody else's, so more are added if need be."""
+    missing = count - len(given)
+    if missing > 0 and not (is_sim(platform) or settings.emulate):
+        raise ArgumentError(f"{count} devices are needed, but --device names {len(given)}; give more ids")
+    return [*given[:count], *range(max(given) + 1, max(given) + 1 + missing)]
 
 
 def parse_platform(platform: str) -> tuple[str, str]:

@@ -16,7 +16,7 @@ from .settings import configure_logging
 Scene = type[Any]  # A SceneTestCase, whose run_module calls this module.
 
 
-def _parse(words: Sequence[str]) -> argparse.Namespace:
+def parse_flags(words: Sequence[str]) -> argparse.Namespace:
     for word in words:
         flag = word.partition("=")[0]
         if flag in flags.REFUSED:
@@ -57,17 +57,15 @@ def _run(
 ) -> Iterator[tuple[Case, Exception | None]]:
     try:
         test = scene()
-        worker = scene._create_worker(args.platform, args.device[0])
-        chip = test.build_callable(args.platform)
+        worker = scene._worker_for(cases, args.platform, args.device)
+        run_case = test._case_runner(worker, args.platform)
     except Exception as error:
         yield from ((case, error) for case in cases)
         return
     with worker:
         for index, case in enumerate(cases):
             try:
-                test._run_and_validate_l2(
-                    worker, chip, case, rounds=args.rounds, skip_golden=args.skip_golden
-                )
+                run_case(case, rounds=args.rounds, skip_golden=args.skip_golden)
             except CompileError as error:
                 yield from ((each, error) for each in cases[index:])
                 return
@@ -80,14 +78,14 @@ def _run(
 def _describe(error: Exception) -> str:
     """An exception from the scene's own code also gets its type and its line."""
     last = traceback.extract_tb(error.__traceback__)[-1]
-    if isinstance(error, Error) or Path(last.filename).parent == Path(__file__).parent:
+    if isinstance(error, Error) or Path(last.filename).is_relative_to(Path(__file__).parent):
         return f"missing key {error}" if isinstance(error, KeyError) else str(error)
     return f"{type(error).__name__}: {error} ({last.filename}:{last.lineno})"
 
 
 def run_scenes(scenes: Sequence[Scene], words: Sequence[str]) -> int:
     """The exit code: 1 if a case failed, else 2 if one was skipped."""
-    args = _parse(words)
+    args = parse_flags(words)
     configure_logging(args.log_level)
     failed = skipped = False
     for scene, cases in _choose(scenes, args).items():

@@ -114,21 +114,45 @@ def on_host(host: Any, shapes: Sequence[int] | None = None, dtype: DataType | No
     return replace(tensor, host=memory[: tensor.nbytes()], owner=host)
 
 
+def in_storage(
+    host: Any, shapes: Sequence[int], dtype: DataType, strides: Sequence[int] | None
+) -> ChipTensor:
+    """It starts where `host` does, which may have gaps, and may reach as far as the memory behind that."""
+    if hasattr(host, "untyped_storage"):
+        if host.device.type != "cpu":
+            raise ValueError("a host tensor must be on the CPU; use .cpu()")
+        start, end = host.data_ptr(), host.untyped_storage().data_ptr() + host.untyped_storage().nbytes()
+    else:
+        whole = array = host if isinstance(host, np.ndarray) else host_bytes(host)
+        while isinstance(whole.base, np.ndarray):
+            whole = whole.base
+        start, end = array.ctypes.data, np.lib.array_utils.byte_bounds(whole)[1]
+    tensor = describe(start, shapes, dtype, strides)
+    if tensor.nbytes() > end - start:
+        raise ValueError(f"the shape {tensor.shapes} needs {tensor.nbytes()} bytes, not {end - start}")
+    return replace(tensor, host=memory_at(start, tensor.nbytes()), owner=host)
+
+
 class TaskArgs:
-    """Also ChipStorageTaskArgs. On one chip the callable's signature gives the directions, not the tags."""
+    """Also ChipStorageTaskArgs. The tags order level-3 tasks. A chip goes by the callable's signature."""
 
     # Tuples, so that a shallow copy does not see later changes.
     _tensors: tuple[ChipTensor, ...] = ()
+    _tags: tuple[TensorArgType, ...] = ()
     _scalars: tuple[int, ...] = ()
 
-    def clear(self) -> None:
-        self._tensors = self._scalars = ()
+    def __len__(self) -> int:
+        return len(self._tensors) + len(self._scalars)
 
-    def add_tensor(self, tensor: ChipTensor, tag: object = None) -> None:
+    def clear(self) -> None:
+        self._tensors = self._tags = self._scalars = ()
+
+    def add_tensor(self, tensor: ChipTensor, tag: TensorArgType = TensorArgType.INPUT) -> None:
         if not isinstance(tensor, ChipTensor):
             raise TypeError("add_tensor takes what Buffer.tensor, make_tensor_arg or ChipTensor.make gives")
         if self._scalars:
             raise RuntimeError("a tensor was added after a scalar; add the tensors first")
+        self._tags += (TensorArgType(tag),)
         self._tensors += (tensor,)
 
     def add_scalar(self, value: object) -> None:
@@ -136,6 +160,14 @@ class TaskArgs:
 
     def tensor(self, index: int) -> ChipTensor:
         return self._tensors[index]
+
+    def tag(self, index: int) -> TensorArgType:
+        return self._tags[index]
+
+    def set_tag(self, index: int, tag: TensorArgType) -> None:
+        tags = list(self._tags)
+        tags[index] = TensorArgType(tag)
+        self._tags = tuple(tags)
 
     def scalar(self, index: int) -> int:
         return self._scalars[index]

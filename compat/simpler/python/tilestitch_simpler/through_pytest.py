@@ -1,0 +1,53 @@
+"""`tilestitch scene` for a file of test functions that take simpler's fixtures."""
+
+import ast
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tilestitch import ArgumentError
+
+from . import flags
+from .settings import configure_logging
+from .standalone import parse_flags
+
+
+def has_main(tree: ast.Module) -> bool:
+    return any(isinstance(node, ast.Name) and node.id == "__name__" for node in ast.walk(tree))
+
+
+def is_needed(text: bytes) -> bool:
+    """Not for a file that has a way of its own to run, unless that is a pytest without the plugin."""
+    try:
+        tree = ast.parse(text)
+    except (SyntaxError, ValueError):
+        return False  # Running it reports that.
+    tests = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name.startswith("test")]
+    if not any(parameter.arg.startswith("st_") for test in tests for parameter in test.args.args):
+        return False
+    calls = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    return "pytest.main" in calls or not has_main(tree)
+
+
+class _Skips:
+    were_seen = False
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self.were_seen |= report.skipped
+
+
+def run(file: Path, words: Sequence[str]) -> int:
+    """Gives the exit code that a file of scenes would."""
+    try:
+        import pytest
+    except ImportError:
+        raise ArgumentError(f"{file} holds pytest tests; run: pip install pytest") from None
+    args = parse_flags(words)
+    configure_logging(args.log_level)
+    long_forms = {short: flag for flag, shorts in flags.SHORT.items() for short in shorts}
+    options = [long_forms.get(word, word) for word in words]
+    skips = _Skips()
+    code = pytest.main(["-p", "tilestitch.pytest_scenes", str(file), "-v", "-rs", *options], [skips])
+    if code == pytest.ExitCode.NO_TESTS_COLLECTED:
+        raise ArgumentError(f"no test is selected on {args.platform} with --manual {args.manual}")
+    return 2 if code == pytest.ExitCode.OK and skips.were_seen else int(code)
