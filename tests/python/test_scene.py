@@ -221,9 +221,9 @@ def test_bad_usage(words, message):
 
 
 def test_what_is_not_offered_never_passes(tmp_path):
-    done = scene(variant(tmp_path, "", level=3))
+    done = scene(variant(tmp_path, "", level=4))
     assert done.returncode == 2
-    assert "SKIPPED: tilestitch does not offer several chips" in done.stdout
+    assert "SKIPPED: tilestitch does not offer several hosts" in done.stdout
     write(tmp_path / "dma.cpp", '#include "pto_async_kernel_api.h"')
     incores = '[{"func_id": 0, "source": "dma.cpp", "core_type": "aiv"}]'
     done = scene(variant(tmp_path, f"    CALLABLE = dict(features.TestFeatures.CALLABLE, incores={incores})"))
