@@ -14,6 +14,12 @@ using Flags = std::vector<std::string>;
 
 constexpr char kProgramFile[] = "program.cpp";
 
+// Each holds only an #error.
+constexpr std::pair<const char*, const char*> kRefusedHeaders[] = {
+    {"pto_async_kernel_api.h", "simpler's deferred completion or its DMA engines"},
+    {"worker_chip_message_queue.h", "simpler's channels to a running orchestration"},
+    {"worker_chip_orch_endpoint.h", "simpler's channels to a running orchestration"}};
+
 void append(Flags& flags, const Flags& more) {
   flags.insert(flags.end(), more.begin(), more.end());
 }
@@ -87,8 +93,11 @@ detail::FolderSymbols compile(const fs::path& folder, const BuildOptions& option
                               const Platform& platform) try {
   return detail::build_and_list_symbols(folder, options, platform.device(), platform.emulate);
 } catch (const detail::CommandFailed& error) {
-  if (std::ranges::count(error.files_read, "pto_async_kernel_api.h", &fs::path::filename) == 0) throw;
-  throw Unsupported("simpler's deferred completion or its DMA engines (pto_async_kernel_api.h)");
+  for (const auto& [header, part] : kRefusedHeaders) {
+    if (std::ranges::count(error.files_read, header, &fs::path::filename) > 0)
+      throw Unsupported(std::string(part) + " (" + header + ")");
+  }
+  throw;
 }
 
 // Adds take_turns.h to the kernels that read volatile or atomic memory. The compiler tells which those are:

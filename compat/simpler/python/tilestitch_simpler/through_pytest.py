@@ -1,5 +1,6 @@
 """`tilestitch scene` for a file of test functions that take simpler's fixtures."""
 
+import argparse
 import ast
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import Any
 
 from tilestitch import ArgumentError
 
-from . import flags
 from .settings import configure_logging
 from .standalone import parse_flags
 
@@ -29,6 +29,21 @@ def is_needed(text: bytes) -> bool:
     return "pytest.main" in calls or not has_main(tree)
 
 
+def _plugin_options(args: argparse.Namespace) -> list[str]:
+    values = {
+        "--platform": args.platform,
+        "--device": ",".join(map(str, args.device)),
+        "--manual": args.manual,
+        "--rounds": args.rounds,
+        "--runtime": args.runtime,
+        "--level": args.level,
+    }
+    switches = {"--skip-golden": args.skip_golden, "--exitfirst": args.exitfirst}
+    options = [f"{flag}={value}" for flag, value in values.items() if value is not None]
+    options += [f"--case={name}" for name in args.case or ()]
+    return options + [flag for flag, is_on in switches.items() if is_on]
+
+
 class _Skips:
     were_seen = False
 
@@ -44,8 +59,7 @@ def run(file: Path, words: Sequence[str]) -> int:
         raise ArgumentError(f"{file} holds pytest tests; run: pip install pytest") from None
     args = parse_flags(words)
     configure_logging(args.log_level)
-    long_forms = {short: flag for flag, shorts in flags.SHORT.items() for short in shorts}
-    options = [long_forms.get(word, word) for word in words]
+    options = _plugin_options(args)
     skips = _Skips()
     code = pytest.main(["-p", "tilestitch.pytest_scenes", str(file), "-v", "-rs", *options], [skips])
     if code == pytest.ExitCode.NO_TESTS_COLLECTED:

@@ -134,7 +134,7 @@ class NodeWorker:
         if not node.family.members:
             raise RuntimeError("create_buffer requires at least one forked chip or sub-worker")
         buffer = node.host_buffer(int(nbytes), BackendKind.POSIX_SHM)
-        self._buffers = {each for each in self._buffers if not each.closed} | {buffer}
+        self._buffers.add(buffer)
         return buffer
 
     def release_buffer(self, buffer: Buffer) -> None:
@@ -142,6 +142,7 @@ class NodeWorker:
             if not buffer.closed and buffer.identity.buffer_id in run.orchestrator._packer.buffers:
                 raise RuntimeError("the buffer is still referenced by an in-flight run; wait for that first")
         buffer.close()
+        self._buffers.discard(buffer)
 
     def alloc_shared_tensor(self, shapes: Sequence[int], dtype: DataType) -> Buffer:
         if self._building is None:
