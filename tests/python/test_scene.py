@@ -279,9 +279,11 @@ def test_plugin_runs_a_checkout(tmp_path):
         tmp_path / "st/test_three.py",
         "import pytest\n@pytest.mark.platforms(['a5'])\ndef test_a5(): assert False",
     )
+    write(tmp_path / "st/test_four.py", "from simpler.worker import MAILBOX_SIZE\nHALF = MAILBOX_SIZE // 2")
     done = python("pytest", "-p", "tilestitch.pytest_scenes", tmp_path / "st", "--platform", "a2a3sim", "-rs")
-    assert "1 passed, 1 skipped, 1 deselected" in done.stdout, done.stdout + done.stderr
+    assert "1 passed, 2 skipped, 1 deselected" in done.stdout, done.stdout + done.stderr
     assert "does not offer the SDMA engine" in done.stdout
+    assert "does not offer simpler's private mailbox" in done.stdout
 
 
 def test_simpler_is_not_shadowed():

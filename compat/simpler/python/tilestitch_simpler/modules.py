@@ -99,9 +99,11 @@ class _Missing:
         self._name = name
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise NotOffered(self._name)
+        is_of_mailbox = "mailbox" in self._name.lower()
+        raise NotOffered(f"simpler's private mailbox ({self._name})" if is_of_mailbox else self._name)
 
     __call__ = __bool__ = __index__ = __iter__ = __getitem__ = __instancecheck__ = __mro_entries__ = _refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __rfloordiv__ = _refuse
 
     def __getattr__(self, name: str) -> "_Missing":
         return _missing(self._name)(name)

@@ -10,7 +10,7 @@ from tilestitch import ArgumentError
 
 from . import flags, modules
 from .errors import NotOffered
-from .scene import SceneTestCase
+from .scene import SceneTestCase, SceneTestLevel
 from .selection import select, wants
 from .settings import choose_devices, is_sim, settings
 from .worker import Worker
@@ -22,6 +22,7 @@ _MARKERS = {
     "device_count": "how many chips the test needs",
     "requires_hardware": "not for the sim platforms",
     "sdma": "needs the SDMA engine",
+    "network1_remote_device_count": "how many chips the test needs on another host",
 }
 
 
@@ -54,6 +55,17 @@ def pytest_configure(config: pytest.Config) -> None:
             settings.take(config.option)
     except ArgumentError as error:
         raise pytest.UsageError(str(error)) from None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    """A file that needs what is not offered as it is imported is skipped, and does not stop the others."""
+    report = yield
+    if report.failed and isinstance(error := report.call.excinfo.value, NotOffered):
+        report.outcome, report.longrepr = "skipped", (str(collector.path), 1, str(error))
+    return report
 
 
 def _marks_allow(item: pytest.Item, platform: str) -> bool:
@@ -119,6 +131,8 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     try:
         if item.get_closest_marker("sdma"):
             raise NotOffered("the SDMA engine")
+        if (_level_of(item) or 0) > SceneTestLevel.NODE:
+            raise NotOffered(f"several hosts (level {_level_of(item)})")
         return (yield)
     except NotOffered as error:
         pytest.skip(str(error))
