@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -131,6 +132,23 @@ def test_the_plugin_runs_a_scene_on_emulated_chips():
     words = "--platform", "a2a3", "--emulate", "--device", "1-3", "-p", "no:cacheprovider"
     done = python("pytest", "-p", "tilestitch.pytest_scenes", SCENES / "ring.py", *words)
     assert "1 passed" in done.stdout, done.stdout + done.stderr
+
+
+def test_the_command_calls_a_scenes_own_test_run(tmp_path):
+    body = """
+    CALLABLE = {"orchestration": lambda orch, callables, tensors, config: 1 / int(tensors.n)}
+    CASES = [{"name": f"by_{n}", "platforms": ["a2a3sim"], "params": n} for n in (0, 1)]
+    SKIP_GOLDEN = True
+    def generate_args(self, n):
+        return TaskArgsBuilder(Scalar("n", n))
+    def test_run(self, st_platform, st_worker, request):
+        with pytest.raises(ZeroDivisionError):
+            super().test_run(st_platform, st_worker, request)
+"""
+    imports = "import pytest\nfrom simpler_setup import Scalar, SceneTestCase, TaskArgsBuilder, scene_test\n"
+    declaration = '@scene_test(level=3, runtime="host_build_graph")\nclass TestOwn(SceneTestCase):'
+    done = scene(write(tmp_path / "own.py", imports + declaration + body))
+    assert done.stdout.startswith("TestOwn::by_0 PASSED\nTestOwn::by_1 FAILED: DID NOT RAISE"), done.stderr
 
 
 def test_the_command_runs_test_functions_and_names_what_is_not_offered(tmp_path):
@@ -314,6 +332,21 @@ host.run(orchestrate)
     assert len(children) == 3
     wait_until(lambda: not any(map(is_running, children)))
     assert "/dev/shm" not in mapped and not any(tmp_path.iterdir())
+
+
+def test_failure_14_a_chip_that_is_compiling_removes_its_folder(tmp_path, monkeypatch):
+    started, folders = tmp_path / "started", tmp_path / "folders"
+    folders.mkdir()
+    os.mkfifo(started)
+    source = write(tmp_path / "stuck.cpp", f'#include "{started}"')
+    monkeypatch.setenv("TMPDIR", str(folders))
+    with closing(Host(chips=1, subs=0)) as host, ThreadPoolExecutor() as pool:
+        registration = pool.submit(host.worker.register, ChipCallable(Source.find(source, None)))
+        with started.open("w"):  # It opens when the compiler reads it.
+            assert any(folders.iterdir())
+            os.kill(host.chip_pids[0], signal.SIGTERM)  # What the controller's death sends.
+            assert "process of chip 0" in str(registration.exception(PATIENCE))
+    assert not any(folders.iterdir())
 
 
 def test_failure_14_close_leaves_no_process_thread_or_descriptor():

@@ -196,16 +196,12 @@ class SceneTestCase:
         """It takes a case, `rounds` and `skip_golden`."""
         if self._st_level != SceneTestLevel.NODE:
             return partial(self._run_and_validate_l2, worker, self.build_callable(platform))
-        if "orchestration" in self.CALLABLE:
-            return partial(self._run_and_validate_l3, worker, self._st_chip_handles, self._st_sub_handles)
-        # Such a scene drives the worker from a test_run of its own.
-        fixtures: dict[str, Any] = {"st_worker": worker, "st_platform": platform}
-        wanted = inspect.signature(self.test_run).parameters
-        if not wanted.keys() <= fixtures.keys():
-            raise ValueError(
-                f"the CALLABLE of {type(self).__name__} has no 'orchestration'; add the function"
-            )
-        return lambda case, **_: self.test_run(**{name: fixtures[name] for name in wanted})
+        return partial(self._run_and_validate_l3, worker, self._st_chip_handles, self._st_sub_handles)
+
+    @classmethod
+    def _has_own_level_3_test(cls) -> bool:
+        """It may drive the worker itself, or expect an error. At level 2 such a test only adds diagnostics."""
+        return cls._st_level == SceneTestLevel.NODE and cls.test_run is not SceneTestCase.test_run
 
     def _matching_cases(self, st_platform: str, request: Any) -> list[Case]:
         option = request.config.getoption
@@ -265,12 +261,13 @@ class SceneTestCase:
         **diagnostics: Any,
     ) -> None:
         config = self._build_config(case.get("config", {}), **diagnostics)
+        function = self.CALLABLE["orchestration"]
         callables = CallableNamespace({**compiled_callables, **sub_handles})
         actual = self._arguments(case)
         expected = self._golden(case, actual, skip_golden)
 
         def orchestrate(orch: object, *_: object) -> None:
-            self.CALLABLE["orchestration"](orch, callables, actual, config)
+            function(orch, callables, actual, config)
 
         with rehosted(worker, actual):
             # No signature says which are the outputs.

@@ -1,9 +1,13 @@
 """Runs a file's scenes without pytest, and says how each case went."""
 
 import argparse
+import inspect
+import sys
 import traceback
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from tilestitch import ArgumentError, CompileError, Error
@@ -52,20 +56,51 @@ def _choose(scenes: Sequence[Scene], args: argparse.Namespace) -> dict[Scene, li
     return chosen
 
 
+class _Skipped(Error):
+    """By the scene itself."""
+
+
+def _call_test_run(test: Any, worker: object, args: argparse.Namespace, case: Case) -> None:
+    """As pytest would, with only this case selected."""
+    options = vars(args) | {"case": [case["name"]], "manual": "include"}
+
+    def getoption(name: str, default: object = None) -> object:
+        return options.get(name.lstrip("-").replace("-", "_"), default)
+
+    request = SimpleNamespace(config=SimpleNamespace(getoption=getoption))
+    fixtures = {"st_worker": worker, "st_platform": args.platform, "request": request}
+    wanted = inspect.signature(test.test_run).parameters
+    if unknown := wanted.keys() - fixtures.keys():
+        raise NotOffered(f"the fixture {min(unknown)} here; use: pytest -p tilestitch.pytest_scenes")
+    try:
+        test.test_run(**{name: fixtures[name] for name in wanted})
+    except BaseException as error:  # pytest's verdicts are not Exceptions.
+        pytest = sys.modules.get("pytest")
+        if pytest and isinstance(error, pytest.skip.Exception):
+            raise _Skipped(str(error)) from None
+        if pytest and isinstance(error, pytest.fail.Exception):
+            raise AssertionError(str(error)) from None
+        raise
+
+
 def _run(
     scene: Scene, cases: list[Case], args: argparse.Namespace
 ) -> Iterator[tuple[Case, Exception | None]]:
     try:
         test = scene()
         worker = scene._worker_for(cases, args.platform, args.device)
-        run_case = test._case_runner(worker, args.platform)
+        if scene._has_own_level_3_test():
+            run_case = partial(_call_test_run, test, worker, args)
+        else:
+            runner = test._case_runner(worker, args.platform)
+            run_case = partial(runner, rounds=args.rounds, skip_golden=args.skip_golden)
     except Exception as error:
         yield from ((case, error) for case in cases)
         return
     with worker:
         for index, case in enumerate(cases):
             try:
-                run_case(case, rounds=args.rounds, skip_golden=args.skip_golden)
+                run_case(case)
             except CompileError as error:
                 yield from ((each, error) for each in cases[index:])
                 return
@@ -92,7 +127,7 @@ def run_scenes(scenes: Sequence[Scene], words: Sequence[str]) -> int:
         for case, error in _run(scene, cases, args):
             if error is None:
                 verdict = "PASSED"
-            elif isinstance(error, NotOffered):
+            elif isinstance(error, NotOffered | _Skipped):
                 verdict, skipped = f"SKIPPED: {error}", True
             else:
                 verdict, failed = f"FAILED: {_describe(error)}", True

@@ -175,8 +175,7 @@ class NodeWorker:
     def _submit(self, function: Orchestration, args: Any, config: CallConfig | None) -> _Submitted:
         with self._submitting:
             self._require_no_graph("submit")
-            if len(in_flight := self._in_flight()) >= _RUNS_IN_FLIGHT:
-                wait([in_flight[0].handle._future])
+            self._wait_for_room()
             node = self._running("submit")
             run = Run(node, next(self._run_numbers))
             orchestrator = Orchestrator(node, self._registry, run)
@@ -195,6 +194,13 @@ class NodeWorker:
                 self._building = None
             orchestrator._close()
             return submitted
+
+    def _wait_for_room(self) -> None:
+        """As in simpler, no graph is built beside a run that has a domain."""
+        in_flight = self._in_flight()
+        if len(in_flight) >= _RUNS_IN_FLIGHT:
+            wait([in_flight[0].handle._future])
+        wait([run.handle._future for run in in_flight if run.orchestrator._run.domains])
 
     def _in_flight(self) -> list[_Submitted]:
         return [run for run in self._runs if not run.handle.done]
