@@ -351,13 +351,13 @@ def test_failure_14_a_chip_that_is_compiling_removes_its_folder(tmp_path, monkey
 
 def test_failure_14_close_leaves_no_process_thread_or_descriptor():
     def held():
-        return children_of(os.getpid()), threading.active_count(), set(os.listdir("/proc/self/fd"))
+        return {*children_of(os.getpid()), *threading.enumerate(), *os.listdir("/proc/self/fd")}
 
     before = held()
     host = Host(chips=1, subs=1)
     host.cells(1)
     host.worker.close()
-    assert held() == before
+    assert held() <= before
 
 
 def test_failure_15_a_released_domain_lasts_until_its_tasks_have_ended(host):

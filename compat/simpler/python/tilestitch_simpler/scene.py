@@ -200,7 +200,7 @@ class SceneTestCase:
 
     @classmethod
     def _has_own_level_3_test(cls) -> bool:
-        """It may drive the worker itself, or expect an error. At level 2 such a test only adds diagnostics."""
+        """It may drive the worker itself, or expect an error. At level 2 it only adds diagnostics."""
         return cls._st_level == SceneTestLevel.NODE and cls.test_run is not SceneTestCase.test_run
 
     def _matching_cases(self, st_platform: str, request: Any) -> list[Case]:

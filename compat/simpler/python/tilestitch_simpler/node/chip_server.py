@@ -12,10 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tilestitch import RunError
+
 from .._native import THREADS_FOR_POLLING, DomainMember, Interrupter, get_element_size
 from ..callables import ChipCallable
 from ..chip_worker import ChipWorker
 from ..config import RuntimeBinaries
+from ..errors import with_code
 from ..settings import is_sim, settings
 from ..tensors import ArgDirection, ChipTensor, TaskArgs, describe
 from .arguments import Argument, host_memory
@@ -66,8 +69,15 @@ class ChipServer:
         if has_peers and self._is_sim and settings.threads is None:
             # A kernel that waits for a peer holds its thread, and the peer may wait for another kernel here.
             settings.threads = THREADS_FOR_POLLING
-        with _unwinding_when_ended():
-            self._worker.init(device_id, binaries)
+        try:
+            with _unwinding_when_ended():
+                self._worker.init(device_id, binaries)
+        except RunError as error:
+            if error.code != "forked":
+                raise
+            remedy = "start level-3 workers before any of level 2, or from another process"
+            text = f"the controller has opened an NPU itself, and CANN does not survive a fork; {remedy}"
+            raise with_code(RunError(text), error.code) from None
         threading.Thread(target=self._take_interruptions, daemon=True).start()
 
     def close(self) -> None:
