@@ -1,6 +1,7 @@
 """Ranks under a real launcher, which last for many tests and do what each sends them."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -58,6 +59,8 @@ class Ranks:
         self.pids = [pid for (_, pid), _ in greetings]
         self._links = [link for _, link in greetings]
         self._is_fragile = is_fragile
+        # MPICH leaves its own shared memory behind when it is killed.
+        self._mpi_files = re.findall(r"/dev/shm/mpich_\w+", Path(f"/proc/{self.pids[0]}/maps").read_text())
 
     def __enter__(self):
         return self
@@ -71,6 +74,8 @@ class Ranks:
         finally:
             self.process.terminate()
             self.process.wait()
+            for file in self._mpi_files:
+                Path(file).unlink(missing_ok=True)
 
     def start(self, rank, code, given=None):
         self._links[rank].send((code, given))

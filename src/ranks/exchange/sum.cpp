@@ -62,7 +62,7 @@ struct HalfFloats {
 };
 
 template <class Numbers>
-void sum_as(char* to, const char* const* terms, int ranks, int64_t count) {
+[[gnu::always_inline]] inline void sum_as(char* to, const char* const* terms, int ranks, int64_t count) {
   using Stored = typename Numbers::Stored;
   using Wide = decltype(Numbers::widen({}));
   const auto term = [terms](int rank) { return reinterpret_cast<const Stored*>(terms[rank]); };
@@ -88,20 +88,33 @@ void sum_as(char* to, const char* const* terms, int ranks, int64_t count) {
   }
 }
 
-auto sum_for(Element element) {
-  if (element == Element::Float32) return sum_as<PlainNumbers<float>>;
-  if (element == Element::Float16) return sum_as<HalfFloats>;
-  if (element == Element::BFloat16) return sum_as<BrainFloats>;
+[[gnu::always_inline]] inline void sum_any(Element element, char* to, const char* const* terms, int ranks,
+                                           int64_t count) {
+  if (element == Element::Float32) return sum_as<PlainNumbers<float>>(to, terms, ranks, count);
+  if (element == Element::Float16) return sum_as<HalfFloats>(to, terms, ranks, count);
+  if (element == Element::BFloat16) return sum_as<BrainFloats>(to, terms, ranks, count);
   const int bytes = detail::element_bytes(element);
-  if (bytes == 1) return sum_as<PlainNumbers<uint8_t>>;
-  if (bytes == 2) return sum_as<PlainNumbers<uint16_t>>;
-  return bytes == 4 ? sum_as<PlainNumbers<uint32_t>> : sum_as<PlainNumbers<uint64_t>>;
+  if (bytes == 1) return sum_as<PlainNumbers<uint8_t>>(to, terms, ranks, count);
+  if (bytes == 2) return sum_as<PlainNumbers<uint16_t>>(to, terms, ranks, count);
+  if (bytes == 4) return sum_as<PlainNumbers<uint32_t>>(to, terms, ranks, count);
+  sum_as<PlainNumbers<uint64_t>>(to, terms, ranks, count);
 }
+
+// The AICPU's compiler has no Highway, so the compiler makes the wider version.
+#ifdef __x86_64__
+[[gnu::target("avx2")]] void sum_with_avx2(Element element, char* to, const char* const* terms, int ranks,
+                                           int64_t count) {
+  sum_any(element, to, terms, ranks, count);
+}
+#endif
 
 }  // namespace
 
 void sum(Element element, char* to, const char* const* terms, int ranks, int64_t count) {
-  sum_for(element)(to, terms, ranks, count);
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return sum_with_avx2(element, to, terms, ranks, count);
+#endif
+  sum_any(element, to, terms, ranks, count);
 }
 
 }  // namespace tilestitch::ranks
