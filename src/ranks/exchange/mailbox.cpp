@@ -1,7 +1,11 @@
 #include "ranks/exchange/mailbox.h"
 
+#include <algorithm>
+
 namespace tilestitch::ranks {
 namespace {
+
+constexpr uint64_t kPrefetchedBytes = 2048;
 
 uint64_t frame_bytes(size_t content_bytes) {
   return (2 * sizeof(Envelope) + content_bytes - 1) / sizeof(Envelope) * sizeof(Envelope);
@@ -72,6 +76,10 @@ std::shared_ptr<const Frame> Inbox::next() {
   if (read_ == known_written_) return nullptr;
   const char* const start = mailbox_->frames + read_ % kMailboxBytes;
   memory_->refresh(start, sizeof(Envelope));
+  // These lines come from the sender's cache, which takes as long as finding their transfer.
+  const uint64_t known_bytes =
+      std::min({known_written_ - read_, kMailboxBytes - read_ % kMailboxBytes, kPrefetchedBytes});
+  for (uint64_t offset = 0; offset < known_bytes; offset += 64) __builtin_prefetch(start + offset);
   frames_.push_back(std::make_shared<Frame>(start, read_));
   const Frame& frame = *frames_.back();
   memory_->refresh(frame.bytes(), frame.envelope.bytes);
