@@ -59,6 +59,7 @@ std::unique_ptr<device::Backend> open_in_group(device::DeviceName name, bool has
     backend->membership = membership;
     take_seat(*backend, *membership);
     if (backend->rehearsal) take_seat(*backend->rehearsal, *membership);
+    if (options.check) (name.is_cpu ? backend : backend->rehearsal)->seat->share_counter();
     membership->begin_runs([stopped = backend.get()] { stopped->interrupt(); });
     return backend;
   } catch (const std::exception& error) {

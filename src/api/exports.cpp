@@ -57,11 +57,10 @@ std::vector<fs::path*> Exports::files() {
 }
 
 void Exports::share(ranks::Membership& membership, bool shares_clock) {
-  enum Topic : uint8_t { kNames, kTraces };
   std::string own_names;
   for (const fs::path* const file : files())
     own_names += (file->empty() ? "" : normal_path(*file).native()) + '\0';
-  const ranks::Membership::Parts names = membership.gather_after_run(kNames, own_names);
+  const ranks::Membership::Parts names = membership.gather_after_run(ranks::Membership::kNames, own_names);
 
   std::set<std::string_view> taken;
   std::vector<int> showers;
@@ -81,8 +80,8 @@ void Exports::share(ranks::Membership& membership, bool shares_clock) {
     taken.insert(theirs.begin(), theirs.end());
   }
   if (!showers.empty())
-    take_traces(membership.gather_after_run(kTraces, trace_.to_bytes(), showers), membership.roster(),
-                shares_clock);
+    take_traces(membership.gather_after_run(ranks::Membership::kTraces, trace_.to_bytes(), showers),
+                membership.roster(), shares_clock);
 }
 
 // The ranks end a run together, which is all that relates two clocks.

@@ -7,6 +7,7 @@
 #include "base/cpus.h"
 #include "cpu/checked_run.h"
 #include "cpu/estimate/estimator.h"
+#include "cpu/group_check.h"
 #include "cpu/guard/program_guard.h"
 #include "cpu/kernel_runner.h"
 #include "cpu/source_lines.h"
@@ -20,6 +21,7 @@
 #include "schedule/clock.h"
 #include "tiles/check/nan_log.h"
 #include "tiles/cores/hazards.h"
+#include "tiles/peers/peer_log.h"
 #include "tiles/simd/instruction_set.h"
 
 namespace tilestitch::cpu {
@@ -93,8 +95,10 @@ class CpuDevice final : public device::Backend {
       options.observers.push_back(
           &writer.emplace(request.trace != nullptr ? *request.trace : estimator_.trace()));
     if (estimates) records.tallies = estimator_.begin_run(/*in_detail=*/request.trace != nullptr);
+    const bool is_checked = options_.check && !request.outlines;
+    const auto peers = is_checked && request.is_of_group ? make_peer_log() : nullptr;
     const auto checked =
-        options_.check && !request.outlines ? std::make_unique<CheckedRun>(chip_, is_watched) : nullptr;
+        is_checked ? std::make_unique<CheckedRun>(chip_, is_watched, hazards, peers.get()) : nullptr;
     if (checked) options.observers.push_back(checked.get());
 
     runtime_.scheduler.take_failure();  // An interrupt may have come just as the last run ended.
@@ -109,11 +113,27 @@ class CpuDevice final : public device::Backend {
     }
     runner_.end_run();
     writer.reset();
+    if (peers) end_group_check(*peers, hazards, result);
     if (estimates) *request.estimate = estimator_.finish(program, request.trace);
     return result;
   }
 
  private:
+  std::unique_ptr<tiles::PeerLog> make_peer_log() const {
+    const ranks::Roster& roster = seat->membership().roster();
+    return std::make_unique<tiles::PeerLog>(roster.rank(), roster.ranks(), seat->counter());
+  }
+
+  void end_group_check(const tiles::PeerLog& log, tiles::Hazards& hazards, const run::RunResult& result) try {
+    check_group(seat->membership(), log, hazards);
+  } catch (...) {
+    for (const run::RunResult::Tensor& tensor : result.tensors) {
+      if (tensor.binding == run::RunResult::kNew)
+        memory_.release(reinterpret_cast<void*>(tensor.region.address), run::output_bytes(tensor.region));
+    }
+    throw;
+  }
+
   const ChipId chip_;
   const DeviceOptions options_;
   device::HostMemory memory_;

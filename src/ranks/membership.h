@@ -26,6 +26,9 @@ class Membership final : private Courier::Recipient {
   // What each rank gave, by rank. Nothing for one that has gone.
   using Parts = std::vector<std::optional<std::string>>;
 
+  // For gather_after_run.
+  enum Topic : uint8_t { kNames, kTraces, kFirstOfCheck };
+
   // Waits for all ranks. Throws RunError or ArgumentError.
   static std::shared_ptr<Membership> join(const Group& group, const Settings& settings);
   ~Membership();

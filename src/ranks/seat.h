@@ -1,6 +1,8 @@
 // What one back end has of its device's group: routes for its runs, and the windows of g.symmetric.
 #pragma once
 
+#include <algorithm>
+
 #include "ranks/exchange/place.h"
 #include "ranks/membership.h"
 
@@ -34,10 +36,23 @@ class Seat final : public WindowSource {
 
   void close(uint64_t slot) override { windows_.erase(slot); }
 
+  Membership& membership() const { return membership_; }
+
+  // Gives the ranks of each host one counter. All ranks call it, if their windows are in host memory.
+  void share_counter() {
+    counter_window_ = make_window_(sizeof *counter_);
+    const std::vector<uint64_t> addresses = membership_.share(*counter_window_);
+    const auto first = std::ranges::find_if(addresses, [](uint64_t address) { return address != 0; });
+    counter_ = reinterpret_cast<std::atomic<uint64_t>*>(*first);
+  }
+  std::atomic<uint64_t>& counter() const { return *counter_; }
+
  private:
   Membership& membership_;
   const MakeWindow make_window_;
   Place place_;
+  std::unique_ptr<Window> counter_window_;
+  std::atomic<uint64_t>* counter_ = nullptr;
   std::map<uint64_t, std::unique_ptr<Window>> windows_;
 };
 

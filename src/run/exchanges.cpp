@@ -163,6 +163,7 @@ TensorView ProgramRun::symmetric(const Region& shape, Element element, Site site
         request, *group_, *windows_, submitter_.exchange(), runtime_.scheduler, *runtime_.memory);
     if (window == nullptr) throw Cancelled{};
     submitter_.order_peers();
+    submitter_.announce_symmetric(window->addresses, request.count * whole.element_bytes, site);
     Buffer& buffer = add_copy(*window, rank(), whole, site);
     return TensorView{&buffer, buffer.whole};
   });

@@ -32,6 +32,12 @@ class Observer {
   // The program submits nothing more until the last node has ended.
   virtual void on_wait() {}
 
+  // All ranks have made a symmetric tensor. Its addresses are by rank, and 0 for one of another host.
+  virtual void on_symmetric(const std::vector<uint64_t>& /*addresses*/, int64_t /*bytes*/, Site /*site*/) {}
+
+  // On any thread, before the exchange has touched its views. It may throw RunError.
+  virtual void on_exchange_begin(const Task& /*task*/) {}
+
   // When a run that could have exchanges has ended. One observer may take the log.
   virtual void on_exchanges(ranks::ExchangeLog& /*log*/) {}
 };

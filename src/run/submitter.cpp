@@ -65,6 +65,10 @@ void Submitter::announce(const Buffer& buffer, bool has_values) {
   if (capture != nullptr) capture->on_buffer(buffer, has_values);
 }
 
+void Submitter::announce_symmetric(const std::vector<uint64_t>& addresses, int64_t bytes, Site site) {
+  for (Observer* observer : observers_) observer->on_symmetric(addresses, bytes, site);
+}
+
 stitch::Table* Submitter::open_table(const Region* regions, size_t count) {
   return runtime_.open_tables.emplace_back(open(regions, count, /*line=*/0));
 }
@@ -107,7 +111,9 @@ void Submitter::join(const ranks::Place& place) {
   if (!kept)
     kept = std::make_unique<ranks::Exchange>(runtime_.scheduler, *runtime_.cores, *runtime_.memory, place);
   exchange_ = kept.get();
-  exchange_->begin_run(place.run, observed() ? &exchange_log_ : nullptr);
+  exchange_->begin_run(place.run, observed() ? &exchange_log_ : nullptr, [this](const Task& task) {
+    for (Observer* observer : observers_) observer->on_exchange_begin(task);
+  });
 }
 
 ranks::Exchange& Submitter::exchange() {

@@ -55,6 +55,7 @@ class Submitter {
   // Each buffer starts with no views, and is scratch unless the caller says otherwise.
   Buffer& new_buffer(const Region& whole, Site site);
   void announce(const Buffer& buffer, bool has_values);
+  void announce_symmetric(const std::vector<uint64_t>& addresses, int64_t bytes, Site site);
   // For memory that lasts the whole run.
   stitch::Table* open_table(const Region* regions, size_t count = 1);
   // `tracked` gives it a table, which a captured graph has no use for. Throws RunError.

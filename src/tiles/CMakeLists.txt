@@ -3,7 +3,7 @@ tilestitch_sources(sources)
 add_library(tilestitch_tiles SHARED ${sources})
 target_link_libraries(tilestitch_tiles PRIVATE fmt::fmt hwy::hwy Boost::context ${CMAKE_DL_LIBS})
 # The headers take longer to compile than most files, so each folder of instructions is one unit.
-file(GLOB folders LIST_DIRECTORIES ON CONFIGURE_DEPENDS check instructions/*)
+file(GLOB folders LIST_DIRECTORIES ON CONFIGURE_DEPENDS check peers instructions/*)
 foreach(folder ${folders})
   file(GLOB members ${folder}/*.cpp)
   if(members)

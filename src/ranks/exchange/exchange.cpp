@@ -50,7 +50,7 @@ Exchange::Exchange(schedule::Scheduler& scheduler, schedule::Cores& cores, sched
   }
 }
 
-void Exchange::begin_run(uint64_t run, ExchangeLog* log) {
+void Exchange::begin_run(uint64_t run, ExchangeLog* log, OnBegin on_begin) {
   const Held held(lock_);
   // A run that starts again has exchanged nothing, but its peers may have.
   if (run == 0 || run != run_) {
@@ -62,6 +62,7 @@ void Exchange::begin_run(uint64_t run, ExchangeLog* log) {
   for (Peer& peer : peers_) peer.sends = peer.receives = 0;
   collectives_ = 0;
   log_ = log;
+  on_begin_ = std::move(on_begin);
   stalled_since_ = 0;
   was_active_ = true;
   lifts_limits_ = false;
@@ -192,6 +193,7 @@ bool Exchange::begin_ready() {
     refresh(call.to);
     const auto site = work.task != nullptr ? schedule::Site{work.task->file, work.task->line} : meeting_site_;
     entry.transfer.start(work, call, site, run_);
+    if (log_ != nullptr && work.task != nullptr) on_begin_(*work.task);
     queue_sends(entry);
     stir(entry);
   }

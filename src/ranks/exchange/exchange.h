@@ -5,6 +5,7 @@
 // that. So no send waits for its receive.
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "ranks/exchange/place.h"
@@ -21,8 +22,12 @@ class Exchange final : public schedule::Messenger {
   Exchange(schedule::Scheduler& scheduler, schedule::Cores& cores, schedule::Memory& memory,
            const Place& place);
 
-  // For the submitter. `log` may be null. Outside a run, no window is touched.
-  void begin_run(uint64_t run, ExchangeLog* log);
+  // Any thread may call it, before the task's views are touched. What it throws fails the run.
+  using OnBegin = std::function<void(const schedule::Task&)>;
+
+  // For the submitter. `log` may be null, and then `on_begin` is not called. Outside a run, no window is
+  // touched.
+  void begin_run(uint64_t run, ExchangeLog* log, OnBegin on_begin);
   void end_run();
   // Gives the call in these words its number.
   void number(uint64_t* words);
@@ -100,6 +105,7 @@ class Exchange final : public schedule::Messenger {
   bool is_running_ = false;
   uint64_t run_ = 0;
   ExchangeLog* log_ = nullptr;
+  OnBegin on_begin_;
   std::vector<Peer> peers_;
   std::vector<schedule::Work> starting_;  // Taken from ready_.
   std::unordered_map<uint64_t, Entry> entries_;

@@ -14,6 +14,8 @@
 
 namespace tilestitch::tiles {
 
+class PeerLog;
+
 // A tensor that a task was given.
 struct CheckedView {
   std::string name;  // For messages, such as "argument 2".
@@ -31,6 +33,14 @@ struct CheckedView {
 
   int64_t tensor_bytes = 0;  // From `origin`.
   bool needs_dcci = false;   // A shared cache line counts only if the kernel calls dcci on it.
+  bool is_symmetric = false;
+  int64_t place = 0;  // Of a symmetric tensor's origin, as a PeerLog gives it.
+};
+
+// Where a task notes its use of symmetric memory. There is no log unless the run has other ranks.
+struct PeerStrand {
+  PeerLog* log = nullptr;
+  uint32_t number = 0;
 };
 
 // What the tasks of one run share. Any thread may use it.
@@ -56,8 +66,13 @@ class TILESTITCH_API RunCheck {
 class TILESTITCH_API TaskCheck {
  public:
   // `sees_plain_code` says whether the kernel was compiled to report its own loads and stores.
-  TaskCheck(RunCheck& run, ChipId chip, std::vector<CheckedView> views, bool sees_plain_code = false);
+  TaskCheck(RunCheck& run, ChipId chip, std::vector<CheckedView> views, bool sees_plain_code = false,
+            PeerStrand peers = {});
   ~TaskCheck();
+
+  // For a task that runs no kernel, and reads and writes its views in full. Call it as the task begins. False
+  // if it reads scratch that nothing has written.
+  bool use_whole_views() const;
 
   class State;
   const State& state() const { return *state_; }

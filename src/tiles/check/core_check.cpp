@@ -146,7 +146,7 @@ void CoreCheck::discard(TileType location, int64_t offset, int64_t bytes) {
 }
 
 bool CoreCheck::is_local(const void* address) const {
-  return task_->view_of_tensor_at(address_of(address)) != nullptr;
+  return task_->must_be_in_view(address_of(address));
 }
 
 void CoreCheck::access_remote(const Matrix& matrix, int rows, int cols, GlobalUse use) {
@@ -284,7 +284,7 @@ BlockClocks CoreCheck::publish(pipe_t pipe) {
 void CoreCheck::learn(pipe_t pipe, const BlockClocks& clocks) {
   const auto inside = enter();
   settle();
-  clocks_.learn(pipe, clocks);
+  global_.learn(pipe, clocks);
 }
 
 void CoreCheck::send_signal(const Instruction& instruction, const void* word, int bytes, SignalUse use,

@@ -30,6 +30,8 @@ void GlobalCheck::reset(const TaskCheck::State& task, const Core& core) {
   is_shared_ = core.blocks > 1 || core.call->cores() > 1;
   may_poll_ = is_shared_ && core.call->may_poll;
   meets_peers_ = core.call->outside_signals;
+  may_poll_peers_ = core.call->may_poll;
+  recorder_.reset(task.peers, core.block, core.subcore());
   history_.clear();
   copies_.clear();
   peers_.reset(task.signals);
@@ -44,12 +46,15 @@ void GlobalCheck::reset(const TaskCheck::State& task, const Core& core) {
 }
 
 void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
-  // A kernel may find a peer's window from the address of its own.
-  if (meets_peers_ && task_->view_of_tensor_at(span.begin) == nullptr) return access_remote(issue, span, use);
+  // A kernel of simpler's finds a peer's window from the address of its own.
+  if (meets_peers_ && !task_->must_be_in_view(span.begin)) return access_remote(issue, span, use);
   const View* const view = task_->admit(issue.instruction, span, use);
   if (view == nullptr) return;
   if (use != GlobalUse::Store && view->may_be_undefined())
     task_->check_defined(issue.instruction, *view, span, use);
+  const bool is_like_poll = use == GlobalUse::Load && overlap(span, {last_flushed_, 1}) &&
+                            span.count * span.bytes <= kMostBytesPolled;
+  if (recorder_.follows(*view)) recorder_.move(issue.instruction, *view, span, use, is_like_poll);
   if (use == GlobalUse::Load && view->read_only && span.end() <= view->bytes.end) return;
   if (use != GlobalUse::Load) task_->mark_written(span);
 
@@ -62,8 +67,7 @@ void GlobalCheck::access(const Issue& issue, const Span& span, GlobalUse use) {
     cache_.pass_by(access);
     note_move(issue, span, use);
   }
-  access.polls = may_poll_ && use == GlobalUse::Load && overlap(span, {last_flushed_, 1}) &&
-                 span.count * span.bytes <= kMostBytesPolled;
+  access.polls = may_poll_ && is_like_poll;
   if (access.polls) {
     poll_ = access;
     last_flushed_ = 0;
@@ -111,9 +115,11 @@ void GlobalCheck::share(const GlobalAccess& access, const View& view) {
 }
 
 void GlobalCheck::end_instruction() {
+  if (recorder_.is_on()) recorder_.end_instruction();
   if (poll_) {
     const GlobalAccess poll = *std::exchange(poll_, std::nullopt);
-    take_signal(poll.issue.instruction, {poll.span.begin, poll.span.end() - poll.span.begin}, /*awaited=*/{});
+    hear_from_cores(poll.issue.instruction, {poll.span.begin, poll.span.end() - poll.span.begin},
+                    /*awaited=*/{});
   }
   for (const Unshared& access : unshared_) {
     if (access.use != GlobalUse::Load) claim_ragged_lines(access, *access.view);
@@ -136,7 +142,8 @@ void GlobalCheck::admit_plainly(PlainRun& run, const Instruction& instruction, c
   if (view != nullptr && view->bytes.end - view->bytes.begin == view->bytes.run_bytes)
     run.begin = view->bytes.begin;
   if (!is_tensor) std::tie(run.begin, run.end) = task_->gap_around(span.begin);
-  run.is_exempt = view == nullptr || (use == GlobalUse::Load && view->read_only && !view->may_be_undefined());
+  run.is_exempt = view == nullptr || (use == GlobalUse::Load && view->read_only &&
+                                      !view->may_be_undefined() && !recorder_.follows(*view));
 }
 
 void GlobalCheck::access_plainly(const Span& span, PlainUse how, const void* code) {
@@ -155,17 +162,22 @@ void GlobalCheck::access_plainly(const Span& span, PlainUse how, const void* cod
     if (use != GlobalUse::Store) task_->check_defined(instruction, view, span, use);
     if (!loads) task_->mark_written(span);
   }
-  if (loads && view.read_only) return;
+  const bool is_recorded = recorder_.follows(view);
+  if (loads && view.read_only && !is_recorded) return;
 
   // Other threads can see a volatile store at once, and so must find all that came before it.
-  const bool signals = is_shared_ && how != PlainUse::Load && how != PlainUse::Store;
-  if (signals) end_plain_runs();
+  const bool is_volatile = how != PlainUse::Load && how != PlainUse::Store;
+  const bool signals = is_shared_ && is_volatile;
+  if (signals || (is_recorded && is_volatile)) end_plain_runs();
   if (!run.is_open || !extend(run.access.span, span)) {
     close(run);
     // On a chip only dcci lets a load see a new value, but a loop may load once before its first.
     const bool is_renewed = may_poll_ && (has_flushed_ || how == PlainUse::VolatileLoad);
     const bool polls = loads && is_shared_ && (is_renewed || how == PlainUse::AtomicLoad);
     run.access = {span, use, clocks_.issue(instruction, PIPE_S), task_->races.stamp(), polls};
+    run.polls_peers = is_recorded && loads &&
+                      (has_flushed_ || how == PlainUse::AtomicLoad || (may_poll_peers_ && is_volatile));
+    run.ticket = is_recorded && !loads ? recorder_.draw_ticket() : 0;
     run.is_open = has_open_runs_ = true;
   }
   if (signals && !loads) task_->signals.send(span.begin, span.bytes, clocks_.publish(PIPE_S));
@@ -175,14 +187,35 @@ void GlobalCheck::access_plainly(const Span& span, PlainUse how, const void* cod
 void GlobalCheck::close(PlainRun& run) {
   if (!std::exchange(run.is_open, false)) return;
   const GlobalAccess& access = run.access;
+  if (recorder_.follows(*run.view)) record(run);
+  if (access.use == GlobalUse::Load && run.view->read_only) return;
   check_other_pipes({access.span, access.issue, access.use != GlobalUse::Load});
   share(access, *run.view);
   if (access.use == GlobalUse::Load) cache_.load(*run.view, access);
   if (access.use == GlobalUse::Store) cache_.store(*run.view, access);
 }
 
+// Runs do not end in the order in which they began, so a flag that is still being polled goes first.
+void GlobalCheck::record(const PlainRun& run) {
+  const auto poll = [&](const PlainRun& each) {
+    recorder_.poll(each.access.issue.instruction, *each.view, each.access.span);
+  };
+  for (const PlainRun& other : runs_) {
+    if (other.is_open && other.polls_peers && other.access.span.bytes <= kLineBytes) poll(other);
+  }
+  if (run.polls_peers) return poll(run);
+  const GlobalAccess& access = run.access;
+  recorder_.access_plainly(access.issue.instruction, *run.view, access.span, access.use, run.ticket);
+}
+
 void GlobalCheck::end_plain_runs() {
   if (!std::exchange(has_open_runs_, false)) return;
+  // A store may tell a peer that the loads are done.
+  if (recorder_.is_on()) {
+    for (PlainRun& run : runs_) {
+      if (run.access.use == GlobalUse::Load) close(run);
+    }
+  }
   for (PlainRun& run : runs_) close(run);
 }
 
@@ -197,7 +230,7 @@ void GlobalCheck::send_signal(const Instruction& instruction, const Span& word, 
                               std::optional<Change> change) {
   const Issue issue = clocks_.issue(instruction, PIPE_S);
   const View* const tensor = task_->view_of_tensor_at(word.begin);
-  if (tensor != nullptr) {
+  if (task_->must_be_in_view(word.begin)) {
     const GlobalUse kind = use == SignalUse::Add ? GlobalUse::Add : GlobalUse::Store;
     if (const View* const view = task_->admit(instruction, word, kind)) {
       if (use == SignalUse::Add) task_->check_defined(instruction, *view, word, kind);
@@ -206,6 +239,7 @@ void GlobalCheck::send_signal(const Instruction& instruction, const Span& word, 
       cache_.claim(*view, line_part(*view, word.begin, word.begin, word.end()), issue, use == SignalUse::Set);
       check_other_pipes({word, issue, /*writes=*/true});
       if (is_shared_) task_->races.add({word, use == SignalUse::Add ? kind : GlobalUse::Set, issue}, clocks_);
+      if (recorder_.follows(*view)) recorder_.notify(instruction, *view, word, use, change);
     }
   }
   cache_.publish();
@@ -243,7 +277,7 @@ void GlobalCheck::note_overtaken(const Issue& signal, int64_t word) {
 
 void GlobalCheck::read_signal(const Instruction& instruction, const Span& word) {
   if (meets_peers_) peers_.read(instruction, word.begin);
-  if (task_->view_of_tensor_at(word.begin) == nullptr) return;
+  if (!task_->must_be_in_view(word.begin)) return;
   const View* const view = task_->admit(instruction, word, GlobalUse::Load, /*is_signal=*/true);
   if (view != nullptr) task_->check_defined(instruction, *view, word, GlobalUse::Load);
   cache_.flush_line(word.begin, instruction);
@@ -251,11 +285,25 @@ void GlobalCheck::read_signal(const Instruction& instruction, const Span& word) 
 
 void GlobalCheck::take_signal(const Instruction& instruction, const Span& word,
                               std::optional<Condition> awaited) {
+  hear_from_cores(instruction, word, awaited);
+  const View* const view = recorder_.is_on() ? task_->view_of_tensor_at(word.begin) : nullptr;
+  if (view == nullptr || !view->is_symmetric) return;
+  if (awaited) return recorder_.wait(instruction, *view, word, *awaited);
+  recorder_.poll(instruction, *view, word);
+}
+
+void GlobalCheck::hear_from_cores(const Instruction& instruction, const Span& word,
+                                  std::optional<Condition> awaited) {
   if (task_->races.gave_up()) return;
   const BlockClocks clocks = task_->signals.take(word.begin, word.bytes, awaited);
   if (clocks.size() > Signals::kMostBlocksKnown)
     return task_->races.give_up(instruction, "waits for too many blocks");
-  clocks_.learn(PIPE_S, clocks);
+  learn(PIPE_S, clocks);
+}
+
+void GlobalCheck::learn(pipe_t pipe, const BlockClocks& clocks) {
+  clocks_.learn(pipe, clocks);
+  if (recorder_.is_on()) recorder_.learn(clocks);
 }
 
 void GlobalCheck::finish() {
@@ -273,6 +321,7 @@ void GlobalCheck::finish() {
   copies_.check_none_left();
   peers_.check_lines();
   cache_.flush_all();
+  if (recorder_.is_on() && task_->races.gave_up()) task_->peers.log->give_up();
 }
 
 }  // namespace tilestitch::tiles

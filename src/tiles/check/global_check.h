@@ -10,7 +10,7 @@ namespace tilestitch::tiles {
 
 class GlobalCheck {
  public:
-  explicit GlobalCheck(PipeClocks& clocks) : clocks_(clocks), cache_(clocks) {}
+  explicit GlobalCheck(PipeClocks& clocks) : clocks_(clocks), recorder_(clocks), cache_(clocks, recorder_) {}
 
   void reset(const TaskCheck::State& task, const Core& core);
 
@@ -42,6 +42,7 @@ class GlobalCheck {
 
   // The core is about to signal others.
   void publish() { cache_.publish(); }
+  void learn(pipe_t pipe, const BlockClocks& clocks);
 
   void finish();
 
@@ -56,6 +57,8 @@ class GlobalCheck {
     bool is_exempt = false;
     bool is_open = false;
     GlobalAccess access = {};
+    bool polls_peers = false;
+    uint64_t ticket = 0;  // Of a write to symmetric memory.
   };
 
   struct Unshared : GlobalAccess {
@@ -72,7 +75,9 @@ class GlobalCheck {
   void check_other_pipes(const PipeHistory::Access& access) const;
   void note_move(const Issue& issue, const Span& span, GlobalUse use);
   void note_overtaken(const Issue& signal, int64_t word);
+  void hear_from_cores(const Instruction& instruction, const Span& word, std::optional<Condition> awaited);
   void close(PlainRun& run);
+  void record(const PlainRun& run);
   void share(const GlobalAccess& access, const View& view);
   void claim_ragged_lines(const GlobalAccess& access, const View& view) const;
 
@@ -81,10 +86,12 @@ class GlobalCheck {
   bool is_shared_ = false;  // The task has other cores.
   bool may_poll_ = false;   // So any small store may be a signal.
   bool meets_peers_ = false;
+  bool may_poll_peers_ = false;
 
   PipeHistory history_;
   PendingCopies copies_;
   PeerSignals peers_{history_};
+  PeerRecorder recorder_;
   ScalarCache cache_;
   std::vector<Unshared> unshared_;  // Of the last instruction.
 

@@ -38,6 +38,7 @@ BlockClocks PipeClocks::publish(pipe_t pipe) {
   BlockClocks clocks = other_blocks_;
   clocks[block_] = after(pipe);
   own(clocks[block_], PIPE_S) = scalar_published_ = issued_[PIPE_S];
+  own(clocks[block_], VectorClock::kPeerTick) = peer_tick_;
   return clocks;
 }
 

@@ -15,6 +15,10 @@ namespace tilestitch::tiles {
 // What one core knows to have ended on each pipe of each core of its cluster.
 struct VectorClock {
   static constexpr int kPipes = 8;
+  // In place of a last pipe, it has the core's ticks in a PeerLog.
+  static constexpr int kPeerTick = kPipes - 1;
+  static_assert(PIPE_ALL <= kPeerTick);
+
   uint32_t ended[kSubcores * kPipes] = {};
 
   static int index(int subcore, int pipe) { return kPipes * subcore + pipe; }
@@ -59,6 +63,8 @@ class PipeClocks {
   BlockClocks publish(pipe_t pipe);
   void learn(pipe_t pipe, const BlockClocks& clocks);
 
+  void set_peer_tick(uint32_t tick) { peer_tick_ = tick; }
+
   // A flag or a barrier within `current`, the last instruction.
   void sync_within(const Issue& current, pipe_t from, pipe_t to, SyncPlace place);
 
@@ -86,6 +92,7 @@ class PipeClocks {
   VectorClock known_[kPipes];
   uint32_t issued_[kPipes] = {};
   uint32_t scalar_published_ = 0;
+  uint32_t peer_tick_ = 0;
   VectorClock known_to_others_;
   BlockClocks other_blocks_;  // A wait for another block counts for every pipe.
 };

@@ -93,13 +93,16 @@ void ScalarCache::share_dirty_bytes(int64_t address, const Line& line, const Iss
   for (uint64_t left = line.dirty; left != 0;) {
     const int first = std::countr_zero(left);
     const int count = std::countr_one(left >> first);
-    task_->races.add({{address + first, count}, GlobalUse::Store, issue}, clocks_);
+    const Span bytes = {address + first, count};
+    if (is_shared_) task_->races.add({bytes, GlobalUse::Store, issue}, clocks_);
+    if (issue.number != Issue::kNeverEnds && recorder_.follows(*line.view))
+      recorder_.write_back_late(issue.instruction, *line.view, bytes);
     left = first + count == kLineBytes ? 0 : left & kWholeLine << (first + count);
   }
 }
 
 void ScalarCache::publish() {
-  if (!std::exchange(has_unpublished_, false) || !is_shared_) return;
+  if (!std::exchange(has_unpublished_, false) || (!is_shared_ && !recorder_.is_on())) return;
   for (auto& [address, line] : lines_) {
     if (std::exchange(line.is_published, true)) continue;
     Issue cached = line.store;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tiles/check/task_check.h"
+#include "tiles/peers/peer_recorder.h"
 
 namespace tilestitch::tiles {
 
@@ -10,7 +11,7 @@ class ScalarCache {
  public:
   using View = TaskCheck::State::View;
 
-  explicit ScalarCache(PipeClocks& clocks) : clocks_(clocks) {}
+  ScalarCache(PipeClocks& clocks, PeerRecorder& recorder) : clocks_(clocks), recorder_(recorder) {}
 
   // `is_shared` says whether the task has other cores.
   void reset(const TaskCheck::State& task, bool is_shared);
@@ -47,6 +48,7 @@ class ScalarCache {
   void write_back(int64_t address, const Line& line, const Instruction* dcci);
 
   PipeClocks& clocks_;
+  PeerRecorder& recorder_;
   const TaskCheck::State* task_ = nullptr;
   bool is_shared_ = false;
   bool has_unpublished_ = false;

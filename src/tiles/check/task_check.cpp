@@ -116,17 +116,23 @@ void RunCheck::allocated(void* data, size_t bytes, bool has_values) {
   if (!has_values) state_->scratch[begin] = std::make_shared<WrittenBytes>(end - begin);
 }
 
-TaskCheck::TaskCheck(RunCheck& run, ChipId chip, std::vector<CheckedView> views, bool sees_plain_code)
-    : state_(std::make_unique<State>(*run.state_, chip, std::move(views), sees_plain_code)) {}
+TaskCheck::TaskCheck(RunCheck& run, ChipId chip, std::vector<CheckedView> views, bool sees_plain_code,
+                     PeerStrand peers)
+    : state_(std::make_unique<State>(*run.state_, chip, std::move(views), sees_plain_code, peers)) {}
 
 TaskCheck::~TaskCheck() = default;
 
+bool TaskCheck::use_whole_views() const {
+  return state_->use_whole_views();
+}
+
 TaskCheck::State::State(RunCheck::State& run, ChipId chip, std::vector<CheckedView> views,
-                        bool sees_plain_code)
-    : chip(chip), sees_plain_code(sees_plain_code), lines(run.lines) {
+                        bool sees_plain_code, PeerStrand peers)
+    : chip(chip), sees_plain_code(sees_plain_code), peers(peers), lines(run.lines) {
   views_.reserve(views.size());
   for (CheckedView& view : views) {
     const ViewBytes bytes(view);
+    takes_symmetric_ |= view.is_symmetric;
     views_.push_back({std::move(view), bytes});
   }
   const std::lock_guard lock(run.mutex);
@@ -241,6 +247,18 @@ void TaskCheck::State::mark_written(const Span& span) const {
     view.scratch->add(within);
     marked = view.scratch.get();
   }
+}
+
+bool TaskCheck::State::use_whole_views() const {
+  bool is_defined = true;
+  for (const View& view : views_) {
+    if (view.role == Role::Out || !view.may_be_undefined()) continue;
+    view.bytes.for_each_span([&](const Span& span) { is_defined &= first_undefined(view, span) < 0; });
+  }
+  for (const View& view : views_) {
+    if (view.role != Role::In) view.bytes.for_each_span([&](const Span& span) { mark_written(span); });
+  }
+  return is_defined;
 }
 
 const View* TaskCheck::State::view_of_tensor_at(int64_t address) const {

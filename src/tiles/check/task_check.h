@@ -21,7 +21,8 @@ class TaskCheck::State {
     bool may_be_undefined() const { return (scratch && !scratch->is_full()) || (out && !out->is_full()); }
   };
 
-  State(RunCheck::State& run, ChipId chip, std::vector<CheckedView> views, bool sees_plain_code);
+  State(RunCheck::State& run, ChipId chip, std::vector<CheckedView> views, bool sees_plain_code,
+        PeerStrand peers);
 
   // The view that the access goes through. Reports an access that the task may not make, and gives null if
   // that is in no view. A signal may be read through any view.
@@ -31,11 +32,17 @@ class TaskCheck::State {
   // Reports a load or an addition that reads what nothing has written.
   void check_defined(const Instruction& instruction, const View& view, const Span& span, GlobalUse use) const;
   void mark_written(const Span& span) const;
+  bool use_whole_views() const;
 
   // A view of the tensor that holds the address, or that ends or begins right beside it, or null.
   const View* view_of_tensor_at(int64_t address) const;
 
-  // The addresses around one that is in no such tensor, of which the same holds.
+  // False for memory that may be a peer's. A task that takes symmetric memory has a view of all that it uses.
+  bool must_be_in_view(int64_t address) const {
+    return takes_symmetric_ || view_of_tensor_at(address) != nullptr;
+  }
+
+  // The addresses around one for which view_of_tensor_at gives null, of which the same holds.
   std::pair<int64_t, int64_t> gap_around(int64_t address) const;
 
   // Faults now if a view's memory is gone, as when a mapped file was cut short. Later that would be fatal.
@@ -46,6 +53,7 @@ class TaskCheck::State {
 
   const ChipId chip;
   const bool sees_plain_code;
+  const PeerStrand peers;
   SharedLines& lines;
   mutable Signals signals;
   mutable CoreRaces races{signals};
@@ -57,6 +65,7 @@ class TaskCheck::State {
   void check_outs_written() const;
 
   std::vector<View> views_;
+  bool takes_symmetric_ = false;
   mutable std::atomic<int64_t> ended_cores_ = 0;
 };
 

@@ -21,6 +21,15 @@ class ViewBytes {
   int64_t run(int64_t index) const;  // Its address.
   int64_t size() const { return runs() * run_bytes; }
 
+  template <class Visit>
+  void for_each_span(const Visit& visit) const {
+    if (run_bytes == 0) return;
+    if (rank_ == 0) return visit(Span{begin, run_bytes});
+    const int64_t count = extent_[rank_ - 1];
+    for (int64_t index = 0; index < runs(); index += count)
+      visit(Span{run(index), run_bytes, count, stride_[rank_ - 1]});
+  }
+
   // False if strides make some runs overlap or interleave.
   bool has_separate_runs() const;
 

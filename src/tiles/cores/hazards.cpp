@@ -46,6 +46,12 @@ std::optional<RunError> Hazards::stop_of(uint64_t task) {
   return stop == stops_.end() ? std::nullopt : std::optional(stop->second);
 }
 
+std::optional<device::Hazard> Hazards::first_error() {
+  const std::lock_guard lock(mutex_);
+  const auto first = std::ranges::find_if(hazards_, &device::Hazard::fails_run);
+  return first == hazards_.end() ? std::nullopt : std::optional(*first);
+}
+
 std::vector<device::Hazard> Hazards::take() {
   if (!has_any_) return {};
   const std::lock_guard lock(mutex_);

@@ -29,6 +29,9 @@ class TILESTITCH_API Hazards {
   // If the run `keeps_going`, only a fatal error stops it.
   void begin_run(bool keeps_going);
 
+  // Once the run's tasks have ended, there is nothing left to stop.
+  void keep_going() { keeps_going_ = true; }
+
   // Begins a run, and however that ends, appends its hazards to `found`.
   class Run {
    public:
@@ -55,6 +58,9 @@ class TILESTITCH_API Hazards {
   // What `add` threw at a task. That aborts the kernel if it comes within a destructor or a noexcept
   // function.
   std::optional<RunError> stop_of(uint64_t task);
+
+  // Of those of this run that fail it.
+  std::optional<device::Hazard> first_error();
 
   // Those of this run, by task.
   std::vector<device::Hazard> take();

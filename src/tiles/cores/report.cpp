@@ -33,20 +33,20 @@ Hazards& hazards_of(const KernelCall* call) {
   return call != nullptr && call->hazards != nullptr ? *call->hazards : unclaimed();
 }
 
-device::SourceLine line_of(const CallSite& site) {
+}  // namespace
+
+device::SourceLine line_of(const CallSite& site, const Hazards& hazards) {
   if (site.file == nullptr) return {};
-  if (site.line == kCodeAddress) return hazards_of(this_core().call).locate(site.file);
+  if (site.line == kCodeAddress) return hazards.locate(site.file);
   return {site.file, site.line};
 }
-
-}  // namespace
 
 CallSite site_of_code(const void* code, ChipId chip) {
   return {static_cast<const char*>(code), kCodeAddress, chip};
 }
 
 std::string position(const CallSite& site) {
-  return line_of(site).text();
+  return line_of(site, hazards_of(this_core().call)).text();
 }
 
 void vreport(const Breach& breach, fmt::string_view problem, fmt::format_args values) {
@@ -65,8 +65,8 @@ void vreport(const Breach& breach, fmt::string_view problem, fmt::format_args va
   device::Hazard hazard = {
       .rule = breach.rule,
       .is_error = is_checked && breach.severity != Severity::Warning,
-      .at = line_of(site),
-      .other = line_of(breach.other),
+      .at = line_of(site, hazards),
+      .other = line_of(breach.other, hazards),
       .message = fmt::format("{} {}", breach.instruction.name, fmt::vformat(problem, values))};
   if (call != nullptr && call->task.kernel != nullptr) {
     hazard.kernel = call->task.kernel;

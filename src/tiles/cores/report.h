@@ -8,6 +8,8 @@ namespace tilestitch::tiles {
 
 using device::Rule;
 
+class Hazards;
+
 enum class Severity : uint8_t {
   Fatal,    // An error after which even a run that lists all its findings stops.
   Error,    // If the run is checked. Otherwise a warning.
@@ -55,5 +57,6 @@ template <class... Values>
 // A site that has only an address in the kernel's machine code. Finding its line is slow, so that waits for a
 // report.
 CallSite site_of_code(const void* code, ChipId chip);
+device::SourceLine line_of(const CallSite& site, const Hazards& hazards);
 
 }  // namespace tilestitch::tiles

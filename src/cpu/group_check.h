@@ -1,0 +1,17 @@
+// Ends a checked run of a group, so that it fails on all ranks or on none.
+#pragma once
+
+#include "ranks/membership.h"
+#include "tiles/cores/hazards.h"
+
+namespace tilestitch::tiles {
+class PeerLog;
+}
+
+namespace tilestitch::cpu {
+
+// All ranks call it, when their tasks have ended. It adds the races between ranks to `hazards`. Throws
+// RunError if those hold no error, but another rank's do.
+void check_group(ranks::Membership& membership, const tiles::PeerLog& log, tiles::Hazards& hazards);
+
+}  // namespace tilestitch::cpu
