@@ -100,7 +100,7 @@ void CheckedRun::add_to_graph(const run::NodeNote& note) {
 tiles::PeerStrand CheckedRun::add_to_log(const run::NodeNote& note, std::vector<tiles::CheckedView>& views) {
   const schedule::Task& task = *note.task;
   for (tiles::CheckedView& view : views) {
-    if (view.is_symmetric) view.place = peers_->place_of(view.origin);
+    if (view.is_symmetric) peers_->locate(view);
   }
   std::optional<tiles::PeerLog::Exchange> exchange;
   if (task.kernel != nullptr && task.kernel->is_exchange) {

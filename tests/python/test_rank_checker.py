@@ -193,6 +193,13 @@ def test_each_block_has_its_own_order(pair):
     fails(pair, RACE, put(1, block=0) + add(1, block=0), wait(1, block=0) + get(1, block=1), blocks=4)
 
 
+def test_two_blocks_may_be_ordered_through_a_peer(pair):
+    relay = wait(1, block=0) + add(0, block=0)
+    passes(pair, put(0, block=0) + add(1, block=0) + wait(0, block=1) + get(0, block=1), relay, blocks=2)
+    early = add(1, block=0) + put(0, block=0) + wait(0, block=1) + get(0, block=1)
+    fails(pair, "TLOAD in block 1 races with TPUT", early, relay, blocks=2)
+
+
 def test_a_wait_for_a_grid_of_signals_needs_them_all(pair):
     first_three = add(1) + add(1, READY + 1) + add(1, DONE)
     reader = step(Step.WAIT_FOR_GRID, 1, READY) + get(1)

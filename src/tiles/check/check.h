@@ -34,7 +34,8 @@ struct CheckedView {
   int64_t tensor_bytes = 0;  // From `origin`.
   bool needs_dcci = false;   // A shared cache line counts only if the kernel calls dcci on it.
   bool is_symmetric = false;
-  int64_t place = 0;  // Of a symmetric tensor's origin, as a PeerLog gives it.
+  int64_t place = 0;   // Of a symmetric tensor's origin, as a PeerLog gives it.
+  bool is_own = true;  // Not another rank's copy.
 };
 
 // Where a task notes its use of symmetric memory. There is no log unless the run has other ranks.

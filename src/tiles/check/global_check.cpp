@@ -243,7 +243,9 @@ void GlobalCheck::send_signal(const Instruction& instruction, const Span& word, 
     }
   }
   cache_.publish();
-  task_->signals.send(word.begin, word.bytes, clocks_.publish(PIPE_S), change);
+  const BlockClocks published = clocks_.publish(PIPE_S);
+  task_->signals.send(word.begin, word.bytes, published, change);
+  if (is_shared_ && tensor != nullptr && recorder_.is_peers(*tensor)) task_->races.tell_peers(published);
   note_overtaken(issue, word.begin);
 
   if (!meets_peers_ || instruction.opcode != Opcode::TNOTIFY) return;
@@ -288,6 +290,7 @@ void GlobalCheck::take_signal(const Instruction& instruction, const Span& word,
   hear_from_cores(instruction, word, awaited);
   const View* const view = recorder_.is_on() ? task_->view_of_tensor_at(word.begin) : nullptr;
   if (view == nullptr || !view->is_symmetric) return;
+  if (is_shared_) task_->races.hear_from_peers();
   if (awaited) return recorder_.wait(instruction, *view, word, *awaited);
   recorder_.poll(instruction, *view, word);
 }

@@ -66,7 +66,8 @@ void CoreRaces::add(const GlobalAccess& access, const PipeClocks& clocks) {
   if (gave_up_) return;
   const auto may_be_running = [&](const GlobalAccess& earlier) {
     if ((access.polls && earlier.may_signal()) || (earlier.polls && access.may_signal())) return false;
-    return !earlier.issue.is_of_core(access.issue) && !clocks.has_ended(earlier.issue, access.issue.pipe);
+    return !earlier.issue.is_of_core(access.issue) && !clocks.has_ended(earlier.issue, access.issue.pipe) &&
+           !may_be_relayed(earlier.issue);
   };
   std::unique_lock lock(mutex_);
   if (!history_) history_.emplace(this_core().cluster != nullptr ? kMostWaitingCores : 2);
@@ -102,6 +103,21 @@ void CoreRaces::check_fresh(const GlobalAccess& load, uint64_t cached_at) {
            describe_core(load.issue, store), store.instruction.name, position(store.instruction.site),
            describe_core(store, load.issue));
   }
+}
+
+void CoreRaces::tell_peers(const BlockClocks& clocks) {
+  const std::lock_guard lock(mutex_);
+  merge(told_peers_, clocks);
+}
+
+void CoreRaces::hear_from_peers() {
+  const std::lock_guard lock(mutex_);
+  merge(relayed_, std::exchange(told_peers_, {}));
+}
+
+bool CoreRaces::may_be_relayed(const Issue& earlier) const {
+  const auto clock = relayed_.find(earlier.block);
+  return clock != relayed_.end() && earlier.number <= clock->second.ended[earlier.index()];
 }
 
 void CoreRaces::give_up(const Instruction& instruction, const char* reason) {

@@ -55,13 +55,19 @@ void PeerLog::add_symmetric(const std::vector<uint64_t>& addresses, int64_t byte
   const int64_t first = tensors_.empty() ? 0 : tensors_.back().first_place + ranks_ * tensors_.back().pitch;
   const int64_t pitch = (bytes / kLineBytes + 1) * kLineBytes;
   for (int rank = 0; rank < ranks_; ++rank)
-    places_[static_cast<int64_t>(addresses[rank])] = first + rank * pitch;
+    copies_[static_cast<int64_t>(addresses[rank])] = {first + rank * pitch, rank};
   tensors_.push_back({first, pitch, call});
 
   begin_stage(/*has_exchanges=*/false);
   const uint32_t strand = add_strand(call);
   for (const PeerEvent::Kind kind : {PeerEvent::Kind::Begin, PeerEvent::Kind::End})
     add(strand, {.kind = kind, .source = kSymmetrics, .number = tensors_.size()}, {});
+}
+
+void PeerLog::locate(CheckedView& view) const {
+  const Copy& copy = copies_.at(address_of(view.origin));
+  view.place = copy.place;
+  view.is_own = copy.rank == rank_;
 }
 
 uint32_t PeerLog::add_kernel(const TaskName& task) {

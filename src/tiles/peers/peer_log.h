@@ -40,7 +40,8 @@ class TILESTITCH_API PeerLog {
 
   // `addresses` are by rank, and 0 for one of another host.
   void add_symmetric(const std::vector<uint64_t>& addresses, int64_t bytes, const TaskName& call);
-  int64_t place_of(const void* symmetric_tensor) const { return places_.at(address_of(symmetric_tensor)); }
+  // Fills in where a symmetric view lies.
+  void locate(CheckedView& view) const;
   // One that takes symmetric memory. Gives its strand.
   uint32_t add_kernel(const TaskName& task);
   // Any other. `exchange` is null unless it is one.
@@ -67,6 +68,11 @@ class TILESTITCH_API PeerLog {
   const std::vector<Tensor>& tensors() const { return tensors_; }
 
  private:
+  struct Copy {
+    int64_t place;
+    int rank;
+  };
+
   void begin_stage(bool has_exchanges);
   uint32_t add_strand(const TaskName& task);
   void add_exchange(uint32_t strand, uint32_t lane, const Exchange& exchange);
@@ -74,8 +80,8 @@ class TILESTITCH_API PeerLog {
   const int rank_, ranks_;
   std::atomic<uint64_t>& tickets_;
   std::vector<Tensor> tensors_;
-  std::map<int64_t, int64_t> places_;  // By address.
-  std::vector<TaskName> tasks_;        // By strand.
+  std::map<int64_t, Copy> copies_;  // By address.
+  std::vector<TaskName> tasks_;     // By strand.
 
   uint32_t stage_ = 0;
   bool has_exchanges_ = false;
