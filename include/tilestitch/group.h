@@ -32,7 +32,7 @@ class Transport {
   // stay apart from the host's own, and another thread makes the calls if `is_threaded`.
   virtual void separate(bool is_threaded) = 0;
   // The last call that uses the engine.
-  virtual void close() = 0;
+  virtual void close() noexcept = 0;
   // For any thread. `wait` ends only once another has made its calls.
   virtual void allow_calls_during(const std::function<void()>& wait) { wait(); }
 };

@@ -92,7 +92,7 @@ class MpiTransport final : public Transport {
       throw ArgumentError("ranks on several hosts need MPI_Init_thread with MPI_THREAD_MULTIPLE");
   }
 
-  void close() override {
+  void close() noexcept override {
     // MPI may still read the bytes of a send that has not ended.
     if (!has_sent_all()) new std::list<Sending>(std::move(sendings_));  // NOLINT(bugprone-unused-raii)
     if (is_separate_) MPI_Comm_free(&communicator_);

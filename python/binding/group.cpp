@@ -14,13 +14,12 @@ class PythonTransport final : public detail::Transport {
  public:
   explicit PythonTransport(nb::handle connect) {
     call([&] {
-      transport_ = connect();
-      rank_ = nb::cast<int>(transport_.attr("rank"));
-      ranks_ = nb::cast<int>(transport_.attr("ranks"));
+      nb::object transport = connect();
+      rank_ = nb::cast<int>(transport.attr("rank"));
+      ranks_ = nb::cast<int>(transport.attr("ranks"));
+      transport_ = std::move(transport);
     });
   }
-
-  ~PythonTransport() override { transport_.release(); }  // Only if closing has failed.
 
   int rank() const override { return rank_; }
   int ranks() const override { return ranks_; }
@@ -50,8 +49,13 @@ class PythonTransport final : public detail::Transport {
     call([&] { transport_.attr("separate")(is_threaded); });
   }
 
-  void close() override {
-    call([&] { nb::object(std::move(transport_)).attr("close")(); });
+  void close() noexcept override {
+    const nb::gil_scoped_acquire locked;
+    try {
+      nb::object(std::move(transport_)).attr("close")();
+    } catch (nb::python_error& error) {
+      error.discard_as_unraisable("closing a device's group");
+    }
   }
 
   void allow_calls_during(const std::function<void()>& wait) override {
@@ -68,7 +72,9 @@ class PythonTransport final : public detail::Transport {
       action();
     } catch (const nb::python_error& error) {
       if (error.matches(PyExc_KeyboardInterrupt)) throw;
-      throw RunError(std::string("the group has failed: ") + nb::str(error.value()).c_str());
+      const std::string cause = nb::str(error.value()).c_str();
+      if (error.matches(PyExc_TimeoutError)) throw RunError(cause, ErrorCode::Timeout);
+      throw RunError("the group has failed: " + cause);
     }
   }
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from . import _native
 from ._build import Folders, Progress, StrPath, build_options, checked_count, checked_timeout
-from ._groups import connector
+from ._groups import joining
 from ._kernel import DeviceKernel
 from ._native import ArgumentError, DeviceTensor, Program
 from ._status import Status
@@ -56,10 +56,7 @@ class Device:
         options.debug = bool(debug)
         options.stop_at_nan = bool(stop_at_nan)
         options.estimate = bool(estimate)
-        if group is not None:
-            connect = connector(group)
-            _native.set_group(options, connect)
-        with Status(f"Opening {name}", is_shown=progress is None) as status:
+        with joining(options, group), Status(f"Opening {name}", is_shown=progress is None) as status:
             self._device = _native.Device(name, options, build_options(progress=progress or status.compiled))
 
     @property

@@ -1,12 +1,13 @@
 #include <charconv>
 #include <cmath>
+#include <thread>
 
 #include <fmt/format.h>
 
 #include "api/devices.h"
+#include "api/groups.h"
 #include "ascend/host/device.h"
 #include "ascend/host/diagnosis.h"
-#include "base/cpus.h"
 #include "cpu/debugger.h"
 #include "cpu/device.h"
 #include "device/array_access.h"
@@ -30,49 +31,16 @@ std::unique_ptr<device::Backend> open_backend(const device::DeviceName& name, De
   return backend;
 }
 
-// Ranks with different options would meet at different points of a run.
-std::string describe_for_group(const device::DeviceName& name, const DeviceOptions& options) {
-  const Chip& chip = chip_of(name.chip);
-  const bool rehearses = !name.is_cpu && (options.stop_at_nan || options.estimate);
-  const char* const mode = options.check ? " with check" : rehearses ? " with stop_at_nan or estimate" : "";
-  return fmt::format("{}{}{} of tilestitch {}", options.emulate ? "emulated " : "",
-                     name.is_cpu ? chip.cpu_device : chip.name, mode, TILESTITCH_VERSION);
-}
-
-void take_seat(device::Backend& backend, ranks::Membership& membership) {
-  backend.seat =
-      std::make_unique<ranks::Seat>(membership, std::bind_front(&device::Backend::make_window, &backend));
-}
-
-// The ranks meet first, so that a slow start-up on one is no reason for the others to give up.
-std::unique_ptr<device::Backend> open_in_group(device::DeviceName name, bool has_id, DeviceOptions options) {
-  const std::shared_ptr<ranks::Membership> membership =
-      ranks::Membership::join(std::exchange(options.group, {}),
-                              {describe_for_group(name, options), options.timeout, options.interrupted});
-  const ranks::Roster& roster = membership->roster();
-  try {
-    if (options.threads == 0) options.threads = std::max(1, usable_cpus() / roster.ranks_on_same_cpus());
-    if (!name.is_cpu && !has_id)
-      name.id = ascend::choose_npu(name.chip, options.emulate, roster.index_on_machine());
-    std::unique_ptr<device::Backend> backend = open_backend(name, options);
-    if (roster.ranks() == 1) return backend;
-    backend->membership = membership;
-    take_seat(*backend, *membership);
-    if (backend->rehearsal) take_seat(*backend->rehearsal, *membership);
-    if (options.check) (name.is_cpu ? backend : backend->rehearsal)->seat->share_counter();
-    membership->begin_runs([stopped = backend.get()] { stopped->interrupt(); });
-    return backend;
-  } catch (const std::exception& error) {
-    membership->leave(fmt::format("an error as it opened its device: {}", error.what()));
-    throw;
-  }
+// A forked child has none of its threads to join. And Python may collect a device on that device's own
+// thread.
+void close_backend(const device::Backend* backend) {
+  if (backend->is_inherited()) return;
+  if (backend->membership && backend->membership->is_own_thread())
+    return std::thread([backend] { delete backend; }).detach();
+  delete backend;
 }
 
 }  // namespace
-
-void detail::leave_groups(const std::string& cause) {
-  ranks::Membership::leave_all(cause);
-}
 
 void api::check_options(const device::DeviceName& name, const DeviceOptions& options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
@@ -119,11 +87,10 @@ Device::Device(std::string_view name, const DeviceOptions& options) {
   const device::DeviceName parsed = device::parse_device_name(name);
   api::check_options(parsed, options);
   std::unique_ptr<device::Backend> opened =
-      options.group._connect ? open_in_group(parsed, /*has_id=*/name.find(':') != name.npos, options)
-                             : open_backend(parsed, options);
-  backend_.reset(opened.release(), [](const device::Backend* backend) {
-    if (!backend->is_inherited()) delete backend;  // A forked child has none of its threads to join.
-  });
+      options.group._connect
+          ? api::open_in_group(open_backend, parsed, /*has_id=*/name.find(':') != name.npos, options)
+          : open_backend(parsed, options);
+  backend_.reset(opened.release(), close_backend);
 }
 
 std::optional<int> Device::npu() const {

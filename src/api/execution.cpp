@@ -61,8 +61,12 @@ std::unique_ptr<device::StreamHold> Execution::prepare() try {
   if (api::Exports::are_wanted(options_)) make_exports();
   return options_.stream ? backend.hold_stream(*options_.stream) : nullptr;
 } catch (const Error&) {
-  if (!group_run_) throw;
-  std::rethrow_exception(group_run_->fail(/*was_interrupted=*/true));
+  fail_before_run();
+}
+
+// Within a handler. The other ranks are waiting, and get the cause.
+void Execution::fail_before_run() {
+  std::rethrow_exception(group_run_ ? group_run_->fail(/*was_interrupted=*/true) : std::current_exception());
 }
 
 void Execution::make_exports() {
@@ -72,8 +76,12 @@ void Execution::make_exports() {
 
 Results Execution::perform() {
   // Before any argument is copied: earlier work may still be writing it.
-  turn_.wait(options_.interrupter);
-  if (hold_) hold_->await_earlier_work(options_.interrupter);
+  try {
+    turn_.wait(options_.interrupter);
+    if (hold_) hold_->await_earlier_work(options_.interrupter);
+  } catch (const Error&) {
+    fail_before_run();
+  }
 
   Results results;
   try {

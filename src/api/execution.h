@@ -27,6 +27,7 @@ class Execution {
   Results run_in_turn();
   Results run_with_group();
   Results run_on_device();
+  [[noreturn]] void fail_before_run();
   void make_exports();
   void report(const RunError& failure) const;
   void pass_on_warnings() const;

@@ -13,6 +13,9 @@
 namespace tilestitch::api {
 namespace {
 
+// The places in files() of those that show all ranks.
+constexpr size_t kTraceFile = 0, kReportFile = 1;
+
 bool is_traced(const RunOptions& options) {
   return !options.graph.empty() || !options.trace.empty() || !options.report.empty();
 }
@@ -60,17 +63,17 @@ void Exports::share(ranks::Membership& membership, bool shares_clock) {
   std::string own_names;
   for (const fs::path* const file : files())
     own_names += (file->empty() ? "" : normal_path(*file).native()) + '\0';
-  const ranks::Membership::Parts names = membership.gather_after_run(ranks::Membership::kNames, own_names);
+  const ranks::Parts names = membership.gather_after_run(ranks::Membership::kNames, own_names);
 
   std::set<std::string_view> taken;
-  std::vector<int> showers;
+  std::vector<int> viewers;
   for (int rank = 0; rank < std::ssize(names); ++rank) {
     if (!names[rank]) continue;
     const std::vector<std::string_view> theirs = split(*names[rank], '\0');
     const auto is_its_own = [&](size_t index) {
       return !theirs[index].empty() && !taken.contains(theirs[index]);
     };
-    if (is_its_own(0) || is_its_own(1)) showers.push_back(rank);
+    if (is_its_own(kTraceFile) || is_its_own(kReportFile)) viewers.push_back(rank);
     if (rank == rank_) {
       const std::vector<fs::path*> own = files();
       for (size_t index = 0; index < own.size(); ++index) {
@@ -79,14 +82,13 @@ void Exports::share(ranks::Membership& membership, bool shares_clock) {
     }
     taken.insert(theirs.begin(), theirs.end());
   }
-  if (!showers.empty())
-    take_traces(membership.gather_after_run(ranks::Membership::kTraces, trace_.to_bytes(), showers),
+  if (!viewers.empty())
+    take_traces(membership.gather_after_run(ranks::Membership::kTraces, trace_.to_bytes(), viewers),
                 membership.roster(), shares_clock);
 }
 
 // The ranks end a run together, which is all that relates two clocks.
-void Exports::take_traces(const ranks::Membership::Parts& traces, const ranks::Roster& roster,
-                          bool shares_clock) {
+void Exports::take_traces(const ranks::Parts& traces, const ranks::Roster& roster, bool shares_clock) {
   for (int rank = 0; rank < std::ssize(traces); ++rank) {
     if (rank == rank_ || !traces[rank]) continue;
     run::RunTrace& trace = traces_[rank] = run::RunTrace::from_bytes(*traces[rank]);

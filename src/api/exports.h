@@ -37,7 +37,7 @@ class Exports {
 
  private:
   std::vector<fs::path*> files();
-  void take_traces(const ranks::Membership::Parts& traces, const ranks::Roster& roster, bool shares_clock);
+  void take_traces(const ranks::Parts& traces, const ranks::Roster& roster, bool shares_clock);
 
   RunOptions options_;  // Only its files.
   const int rank_;

@@ -265,8 +265,13 @@ void ThreadPool::run(Worker& worker) {
   worker.started.store(0, std::memory_order_relaxed);
   report_time(worker, started, now_nanos());
   worker.idle_since = 0;
-  if (schedule::Messenger* const messenger = scheduler_.messenger()) messenger->note_activity();
+  // The run may end with the batch, but its messenger lasts as long as the device.
+  schedule::Messenger* const messenger = scheduler_.messenger();
+  finish_batch(worker);
+  if (messenger != nullptr) messenger->note_activity();
+}
 
+void ThreadPool::finish_batch(Worker& worker) {
   if (!worker.batch.is_stretch()) return worker.batch.finish();
   const Lock held(mutex_);
   worker.batch.finish_stretch(scheduler_);

@@ -88,6 +88,7 @@ class ThreadPool final : public schedule::Cores {
   void cut_stretch();
   bool any_overdue() const;
   void run(Worker& worker);
+  void finish_batch(Worker& worker);
   void report_time(Worker& worker, int64_t started, int64_t ended);
   void set_task_nanos(int64_t nanos);
 

@@ -5,10 +5,11 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tilestitch/error.h>
 
 #include "base/worker.h"
+#include "ranks/tuning.h"
 #include "schedule/clock.h"
 
 namespace tilestitch::ranks {
@@ -16,13 +17,11 @@ namespace {
 
 using schedule::now_nanos;
 
-// Between polls of the transport. In a run it grows with the time since something last moved.
-constexpr int64_t kShortestPollNanos = 20'000;
-constexpr int64_t kLongestPollNanos = 1'000'000;
-constexpr int64_t kIdlePollNanos = 20'000'000;
-constexpr int64_t kWaitsInPoll = 16;
-// For a peer that is alive to answer, and for the engine to send.
-constexpr std::chrono::seconds kLongestFarewell{3};
+[[noreturn]] void refuse_lost(const std::vector<int>& ranks) {
+  throw RunError(fmt::format("rank {} ended or stalled while opening a device; look there for the cause",
+                             fmt::join(ranks, " and rank ")),
+                 ErrorCode::RankLost);
+}
 
 }  // namespace
 
@@ -56,27 +55,20 @@ void Courier::connect_sockets(const Socket& listener, const Patience& patience) 
     }
     Socket& socket = *(links_[peer].socket = std::make_unique<Socket>());
     socket.connect(roster[peer].socket);
-    if (socket.peer_process() != roster[peer].process)
-      throw RunError(fmt::format("rank {} ended while it opened its device", peer), ErrorCode::RankLost);
+    if (socket.peer_process() != roster[peer].process) refuse_lost({peer});
     socket.send(std::to_string(roster.rank()));
   }
 
-  std::unique_ptr<Socket> caller;
   for (const int64_t start = now_nanos(); !missing.empty();) {
-    if (static_cast<double>(now_nanos() - start) * 1e-9 > patience.seconds)
-      throw RunError(list_ranks(missing) + " ended or stalled while opening a device", ErrorCode::RankLost);
-    if (!caller) {
-      caller = std::make_unique<Socket>();
-      const auto is_caller = [&](int peer) { return roster[peer].process == caller->peer_process(); };
-      if (!caller->accept(listener) || std::ranges::none_of(missing, is_caller)) caller.reset();
-    } else if (const bool is_open = caller->fill();
-               const std::optional<std::string> name = caller->next_message()) {
-      const int peer = std::stoi(*name);
-      std::erase(missing, peer);
-      links_.at(peer).socket = std::move(caller);
-    } else if (!is_open) {
-      caller.reset();
-    }
+    if (static_cast<double>(now_nanos() - start) * 1e-9 > patience.seconds) refuse_lost(missing);
+    auto caller = std::make_unique<Socket>();
+    const auto is_caller = [&](int peer) { return roster[peer].process == caller->peer_process(); };
+    if (!caller->accept(listener) || std::ranges::none_of(missing, is_caller)) continue;
+    const std::optional<std::string> name = caller->await_message();
+    if (!name) continue;
+    const int peer = std::stoi(*name);
+    std::erase(missing, peer);
+    links_.at(peer).socket = std::move(caller);
   }
 }
 
@@ -157,9 +149,7 @@ void Courier::serve() {
         last_moved = now_nanos();
         await_sockets(0);
       } else {
-        const int64_t soon =
-            std::clamp((now_nanos() - last_moved) / kWaitsInPoll, kShortestPollNanos, kLongestPollNanos);
-        await_sockets(is_urgent_ ? soon : kIdlePollNanos);
+        await_sockets(is_urgent_ ? nap_nanos_after(now_nanos() - last_moved) : kIdleNapNanos);
       }
     }
     if (has_remote_) send_remote();
@@ -185,7 +175,7 @@ bool Courier::send_remote() {
   const uint64_t flush = flushes_asked_;
   const bool is_flushing = flush > flushes_done_;
   lock.unlock();
-  Letters letters = is_urgent_ ? recipient_->collect_mail() : Letters();
+  Letters letters = is_urgent_ || is_flushing ? recipient_->collect_mail() : Letters();
   std::ranges::move(notes, std::back_inserter(letters));
   for (const auto& [to, note] : letters) {
     if (links_[to].is_served) transport_->send(to, note.to_bytes());
@@ -234,26 +224,28 @@ void Courier::end_stream(int peer) {
   if (std::exchange(links_[peer].is_served, false)) transport_->send(peer, "");
 }
 
-// Each peer answers an end with its own, so that no message is left in the engine, and no receive waits
-// there.
+// Each peer answers an end with its own, so that the engine is left with no message and no open receive.
+void Courier::exchange_farewells() {
+  for (int peer = 0; peer < roster_->ranks(); ++peer) end_stream(peer);
+  links_[roster_->rank()].has_ended_stream = true;
+  const auto deadline = std::chrono::steady_clock::now() + kLongestFarewell;
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (const auto delivery = transport_->receive()) {
+      links_[delivery->from].has_ended_stream |= delivery->bytes.empty();
+    } else if (transport_->has_sent_all() && std::ranges::all_of(links_, &Link::has_ended_stream)) {
+      return;
+    } else {
+      std::this_thread::sleep_for(std::chrono::nanoseconds(kShortestNapNanos));
+    }
+  }
+}
+
 void Courier::end_transport() {
   try {
-    for (int peer = 0; peer < roster_->ranks(); ++peer) end_stream(peer);
-    links_[roster_->rank()].has_ended_stream = true;
-    const auto deadline = std::chrono::steady_clock::now() + kLongestFarewell;
-    while (std::chrono::steady_clock::now() < deadline) {
-      if (const auto delivery = transport_->receive()) {
-        links_[delivery->from].has_ended_stream |= delivery->bytes.empty();
-      } else if (transport_->has_sent_all() && std::ranges::all_of(links_, &Link::has_ended_stream)) {
-        break;
-      } else {
-        std::this_thread::sleep_for(std::chrono::nanoseconds(kShortestPollNanos));
-      }
-    }
-    transport_->close();
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): an engine that has failed needs no farewell.
+    exchange_farewells();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a failed engine needs no farewell.
   }
+  transport_->close();
 }
 
 }  // namespace tilestitch::ranks

@@ -41,6 +41,7 @@ class Courier {
   void start(Recipient& recipient);
   // Sends what has been posted, and ends the thread.
   void stop();
+  bool is_own_thread() const { return std::this_thread::get_id() == thread_.get_id(); }
 
   // For any thread.
   void post(int to, const Note& note);
@@ -68,6 +69,7 @@ class Courier {
   void take_delivery(detail::Transport::Delivery delivery);
   void await_sockets(int64_t nanos);
   void end_stream(int peer);
+  void exchange_farewells();
   void end_transport();
   void wake() const;
 

@@ -12,24 +12,8 @@
 namespace tilestitch::ranks {
 namespace {
 
-// How long a rank waits for one that has not come. An MPI does not tell of a process that has exited, so as a
-// device is opened only this ends the wait. A timeout is for one task, so with one a late rank gets the last
-// figure more.
-constexpr double kOpeningSeconds = 30;
-constexpr double kBeginningSeconds = 600;
-constexpr double kStartUpSeconds = 20;
-// After a failure, for the others to stop their runs.
-constexpr std::chrono::seconds kLongestStop{15};
-constexpr std::chrono::milliseconds kLookForInterrupt{20};
-// A late rank is polled for, at first without a pause, and then with naps that grow with the wait.
-constexpr int64_t kArrivalPauseNanos = 5'000;
-constexpr int64_t kArrivalSpinNanos = 1'000'000;
-constexpr int64_t kWaitsInArrivalNap = 16;
 // The ranks may have failed at different steps, so what follows a run has steps of its own.
 constexpr uint64_t kFirstStepAfterRun = uint64_t{1} << 62;
-
-// Under fork_mutex(). Never destroyed, since MPI_Finalize may be called as the process exits.
-auto& memberships = *new std::vector<std::weak_ptr<Membership>>;
 
 double arrival_seconds(double timeout, double otherwise) {
   const std::string text = environment("TILESTITCH_ARRIVAL_TIMEOUT").value_or("");
@@ -46,24 +30,6 @@ double arrival_seconds(double timeout, double otherwise) {
 }
 
 }  // namespace
-
-std::shared_ptr<Membership> Membership::join(const Group& group, const Settings& settings) {
-  std::shared_ptr<Membership> membership(new Membership(group, settings));
-  const std::lock_guard lock(fork_mutex());
-  std::erase_if(memberships, [](const std::weak_ptr<Membership>& each) { return each.expired(); });
-  memberships.push_back(membership);
-  return membership;
-}
-
-void Membership::leave_all(const std::string& cause) {
-  std::unique_lock lock(fork_mutex());
-  const std::vector<std::weak_ptr<Membership>> all = memberships;
-  lock.unlock();
-  for (const std::weak_ptr<Membership>& each : all) {
-    const std::shared_ptr<Membership> membership = each.lock();
-    if (membership && membership->generation_ == fork_generation()) membership->leave(cause);
-  }
-}
 
 Membership::Membership(const Group& group, const Settings& settings)
     : arrival_seconds_(arrival_seconds(settings.timeout, kBeginningSeconds)),
@@ -105,7 +71,8 @@ void Membership::leave(const std::string& cause) {
 
 void Membership::count_preparing(int change) {
   const std::lock_guard lock(mutex_);
-  courier_.post_to_remote({{Note::Kind::Preparing, 0, own_status().preparing += change}});
+  own_status().preparing += change;
+  courier_.post_to_remote({{.kind = Note::Kind::Preparing, .threads_preparing = own_status().preparing}});
 }
 
 std::shared_ptr<void> Membership::prepare() {
@@ -118,25 +85,23 @@ void Membership::begin_run(uint64_t run, bool is_traced) {
     const std::lock_guard lock(mutex_);
     run_ = run;
     is_in_run_ = true;
-    gatherings_ = 0;
-    parts_.erase(parts_.begin(), parts_.lower_bound({run, 0}));
+    steps_ = 0;
+    gatherings_.drop_before(run);
     failures_.erase(failures_.begin(), failures_.lower_bound(run));
     is_stopped = failures_.contains(run);
     fail_for_those_gone();
   }
-  own_status().begun = 2 * run + (is_traced ? 1 : 0);
+  own_status().begin(run, is_traced);
   courier_.set_urgent(true);
-  courier_.post_to_remote({{Note::Kind::Begun, run, is_traced}});
+  courier_.post_to_remote({{.kind = Note::Kind::Begun, .run = run, .is_traced = is_traced}});
 }
 
-// The wait is left only for a rank that is missing, so those that get past it know that all will.
 bool Membership::await_ranks() {
   bool is_traced = false;
   int64_t start = 0, patient_since = 0;
   for (int rank = 0; rank < roster().ranks();) {
-    const uint64_t begun = statuses_[rank]->begun;
-    if (begun >= 2 * run_) {
-      is_traced |= begun == 2 * run_ + 1;
+    if (statuses_[rank]->has_begun(run_)) {
+      is_traced |= statuses_[rank]->traces(run_);
       ++rank;
       continue;
     }
@@ -156,10 +121,10 @@ bool Membership::await_ranks() {
     } else if (now - start < kArrivalSpinNanos) {
       std::this_thread::yield();
     } else {
-      std::this_thread::sleep_for(
-          std::chrono::nanoseconds(std::min((now - start) / kWaitsInArrivalNap, kArrivalSpinNanos)));
+      std::this_thread::sleep_for(std::chrono::nanoseconds(nap_nanos_after(now - start)));
     }
   }
+  last_met_ = run_;
   return is_traced;
 }
 
@@ -177,8 +142,11 @@ std::optional<RunError> Membership::fail_run(uint64_t run, const Error& error, b
     }
     failures_.try_emplace(run, failure);
   }
-  const Note::Header header{Note::Kind::Failed, run, static_cast<uint64_t>(failure.rank),
-                            static_cast<uint64_t>(failure.code)};
+  const Note::Header header{.kind = Note::Kind::Failed,
+                            .run = run,
+                            .failed_rank = failure.rank,
+                            .code = failure.code,
+                            .is_absent = last_met_ != run};
   courier_.post_to_all({header, failure.cause});
   return instead;
 }
@@ -189,7 +157,7 @@ void Membership::end_run() {
     is_in_run_ = false;
   }
   own_status().ended = run_;
-  courier_.post_to_remote({{Note::Kind::Ended, run_}});
+  courier_.post_to_remote({{.kind = Note::Kind::Ended, .run = run_}});
   courier_.flush();
   courier_.set_urgent(false);
 }
@@ -203,50 +171,37 @@ void Membership::refuse_incomplete() {
 }
 
 std::vector<std::string> Membership::gather(const std::string& part) {
+  const auto gives_up = [this] {
+    return is_stopped || (is_opening_interrupted_ && is_opening_interrupted_());
+  };
   std::vector<std::string> all;
-  for (std::optional<std::string>& each : collect_parts(gatherings_++, part, {})) {
+  for (std::optional<std::string>& each : collect_parts(steps_++, part, /*takers=*/{}, gives_up)) {
     if (!each) refuse_incomplete();
     all.push_back(std::move(*each));
   }
   return all;
 }
 
-Membership::Parts Membership::gather_after_run(uint64_t topic, const std::string& part,
-                                               const std::vector<int>& takers) {
-  return collect_parts(kFirstStepAfterRun + topic, part, takers);
+Parts Membership::gather_after_run(uint64_t topic, const std::string& part, const std::vector<int>& takers) {
+  auto deadline = std::chrono::steady_clock::time_point::max();
+  return collect_parts(kFirstStepAfterRun + topic, part, takers, [&] {
+    const auto now = std::chrono::steady_clock::now();
+    const std::lock_guard lock(mutex_);
+    if (is_stopped || failures_.contains(run_)) deadline = std::min(deadline, now + kLongestStop);
+    return now >= deadline;
+  });
 }
 
-Membership::Parts Membership::collect_parts(uint64_t step, const std::string& part,
-                                            const std::vector<int>& takers) {
+Parts Membership::collect_parts(uint64_t step, const std::string& part, const std::vector<int>& takers,
+                                const std::function<bool()>& gives_up) {
   const auto takes = [&](int rank) { return takers.empty() || std::ranges::count(takers, rank) > 0; };
-  const Note note{{Note::Kind::Part, run_, step}, part};
+  const Note note{{.kind = Note::Kind::Part, .run = run_, .step = step}, part};
   for (int peer = 0; peer < roster().ranks(); ++peer) {
     if (peer != roster().rank() && takes(peer)) courier_.post(peer, note);
   }
   if (!takes(roster().rank())) return {};
-
-  std::unique_lock lock(mutex_);
-  Parts& parts = parts_.try_emplace({run_, step}, roster().ranks()).first->second;
-  parts[roster().rank()] = part;
-  const auto lacks_any = [&] {
-    for (int rank = 0; rank < roster().ranks(); ++rank) {
-      if (!parts[rank] && !gone_.contains(rank)) return true;
-    }
-    return false;
-  };
-  auto deadline = std::chrono::system_clock::time_point::max();
-  while (lacks_any()) {
-    const auto now = std::chrono::system_clock::now();
-    if (is_stopped || failures_.contains(run_))
-      deadline = std::min(deadline, step < kFirstStepAfterRun ? now : now + kLongestStop);
-    if (now >= deadline) break;
-    changed_.wait_until(lock, now + kLookForInterrupt);
-    lock.unlock();
-    const bool is_interrupted = is_opening_interrupted_ && is_opening_interrupted_();
-    lock.lock();
-    if (is_interrupted) break;
-  }
-  return std::move(parts_.extract({run_, step}).mapped());
+  gatherings_.add(run_, step, roster().rank(), part);
+  return gatherings_.take(run_, step, roster().ranks(), gives_up);
 }
 
 // If any step fails on a rank, the run fails on all, and each drops its window with all that it has mapped.
@@ -265,16 +220,16 @@ std::vector<uint64_t> Membership::share(Window& window) {
   return addresses;
 }
 
-Mailboxes& Membership::add_mailboxes(std::unique_ptr<Window> window) {
-  const std::lock_guard lock(mailboxes_mutex_);
-  return mailboxes_.emplace_back(roster(), std::move(window), mailboxes_.size());
+Relay& Membership::add_relay(std::unique_ptr<Window> window) {
+  const std::lock_guard lock(relays_mutex_);
+  return relays_.emplace_back(roster(), std::move(window), relays_.size());
 }
 
 Courier::Letters Membership::collect_mail() {
   Courier::Letters letters;
-  const std::lock_guard lock(mailboxes_mutex_);
+  const std::lock_guard lock(relays_mutex_);
   try {
-    for (Mailboxes& each : mailboxes_) each.collect(letters);
+    for (Relay& each : relays_) each.collect(letters);
   } catch (const RunError& error) {
     fail_relay(error);
   }
@@ -286,33 +241,36 @@ void Membership::fail_relay(const RunError& error) {
   add_failure(run_, {roster().rank(), error.code(), error.what()});
 }
 
+void Membership::deliver_mail(int from, const Note& mail) {
+  const std::lock_guard lock(relays_mutex_);
+  try {
+    relays_.at(mail.header.relay).deliver(from, mail);
+  } catch (const RunError& error) {
+    fail_relay(error);
+  }
+}
+
 void Membership::on_note(int from, Note note) {
   const Note::Header& header = note.header;
-  if (header.kind == Note::Kind::Mail) {
-    const std::lock_guard lock(mailboxes_mutex_);
-    try {
-      mailboxes_.at(header.run).deliver(from, note);
-    } catch (const RunError& error) {
-      fail_relay(error);
-    }
-    return;
-  }
-  const std::lock_guard lock(mutex_);
   Status& status = copied_statuses_[from];
-  if (header.kind == Note::Kind::Begun) status.begun = 2 * header.run + header.first;
-  if (header.kind == Note::Kind::Ended) status.ended = header.run;
-  if (header.kind == Note::Kind::Preparing) status.preparing = header.first;
-  if (header.kind == Note::Kind::Failed)
-    add_failure(header.run,
-                {static_cast<int>(header.first), static_cast<ErrorCode>(header.second), note.bytes});
-  if (header.kind == Note::Kind::Left) {
-    note_gone(from, note.bytes.empty() ? "it has closed its device or exited, without making this run"
-                                       : "it ended with " + note.bytes);
-  }
-  if (header.kind == Note::Kind::Part) {
-    parts_.try_emplace({header.run, header.first}, roster().ranks()).first->second[from] =
-        std::move(note.bytes);
-    changed_.notify_all();
+  switch (header.kind) {
+    case Note::Kind::Begun:
+      return status.begin(header.run, header.is_traced);
+    case Note::Kind::Ended:
+      return status.ended.store(header.run);
+    case Note::Kind::Preparing:
+      return status.preparing.store(header.threads_preparing);
+    case Note::Kind::Left:
+      return on_lost(from, note.bytes.empty() ? "it has closed its device or exited, without making this run"
+                                              : "it ended with " + note.bytes);
+    case Note::Kind::Part:
+      return gatherings_.add(header.run, header.step, from, std::move(note.bytes));
+    case Note::Kind::Mail:
+      return deliver_mail(from, note);
+    case Note::Kind::Failed:
+      const std::lock_guard lock(mutex_);
+      add_failure(header.run, {header.failed_rank, header.code, note.bytes});
+      if (header.is_absent) gatherings_.excuse(from, header.run);
   }
 }
 
@@ -325,7 +283,7 @@ void Membership::note_gone(int rank, const std::string& how) {
   if (!gone_.try_emplace(rank, how).second) return;
   gone_in_order_.push_back(rank);
   if (is_in_run_) fail_for_those_gone();
-  changed_.notify_all();
+  gatherings_.excuse(rank, std::nullopt);
 }
 
 // A rank may leave as soon as it has ended its run, while this one is still on its way out of it.
@@ -339,7 +297,6 @@ void Membership::add_failure(uint64_t run, Failure failure) {
   failures_.try_emplace(run, std::move(failure));
   if (!is_in_run_ || run != run_ || is_stopped.exchange(true)) return;
   if (stop_) stop_();
-  changed_.notify_all();
 }
 
 }  // namespace tilestitch::ranks

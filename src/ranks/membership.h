@@ -10,8 +10,8 @@
 
 #include <tilestitch/error.h>
 
-#include "base/fork.h"
-#include "ranks/mailboxes.h"
+#include "ranks/gatherings.h"
+#include "ranks/relay.h"
 
 namespace tilestitch::ranks {
 
@@ -23,14 +23,11 @@ class Membership final : private Courier::Recipient {
     std::function<bool()> is_interrupted;  // While the device is opened.
   };
 
-  // What each rank gave, by rank. Nothing for one that has gone.
-  using Parts = std::vector<std::optional<std::string>>;
-
   // For gather_after_run.
   enum Topic : uint8_t { kNames, kTraces, kFirstOfCheck };
 
   // Waits for all ranks. Throws RunError or ArgumentError.
-  static std::shared_ptr<Membership> join(const Group& group, const Settings& settings);
+  Membership(const Group& group, const Settings& settings);
   ~Membership();
 
   const Roster& roster() const { return courier_.roster(); }
@@ -39,7 +36,8 @@ class Membership final : private Courier::Recipient {
   void begin_runs(std::function<void()> stop);
   // For any thread. No run can follow. `cause` is empty if all is well.
   void leave(const std::string& cause);
-  static void leave_all(const std::string& cause);
+  // Whether the caller is the courier, which cannot wait for itself to leave.
+  bool is_own_thread() const { return courier_.is_own_thread(); }
 
   // While the result lives this rank compiles, and the others' patience does not run out.
   [[nodiscard]] std::shared_ptr<void> prepare();
@@ -67,14 +65,18 @@ class Membership final : private Courier::Recipient {
   Parts gather_after_run(uint64_t topic, const std::string& part, const std::vector<int>& takers = {});
 
   // They are relayed from now on, and last as long as this.
-  Mailboxes& add_mailboxes(std::unique_ptr<Window> window);
+  Relay& add_relay(std::unique_ptr<Window> window);
 
  private:
   // The ranks of a host read each other's. For the others, notes keep a copy up to date.
   struct Status {
     alignas(128) std::atomic<uint64_t> begun;  // Twice the run's number, and 1 if it is traced.
     alignas(128) std::atomic<uint64_t> ended;
-    std::atomic<uint64_t> preparing;
+    std::atomic<int32_t> preparing;
+
+    void begin(uint64_t run, bool is_traced) { begun = 2 * run + (is_traced ? 1 : 0); }
+    bool has_begun(uint64_t run) const { return begun >= 2 * run; }
+    bool traces(uint64_t run) const { return begun == 2 * run + 1; }
   };
 
   struct Failure {
@@ -82,8 +84,6 @@ class Membership final : private Courier::Recipient {
     ErrorCode code;
     std::string cause;
   };
-
-  Membership(const Group& group, const Settings& settings);
 
   void on_note(int from, Note note) override;
   void on_lost(int peer, const std::string& how) override;
@@ -96,20 +96,23 @@ class Membership final : private Courier::Recipient {
 
   Status& own_status() const { return *statuses_[roster().rank()]; }
   void count_preparing(int change);
+  void deliver_mail(int from, const Note& mail);
   void fail_relay(const RunError& error);
   [[noreturn]] void refuse_incomplete();
-  Parts collect_parts(uint64_t step, const std::string& part, const std::vector<int>& takers);
+  Parts collect_parts(uint64_t step, const std::string& part, const std::vector<int>& takers,
+                      const std::function<bool()>& gives_up);
 
-  const unsigned generation_ = fork_generation();
   const double arrival_seconds_;
   std::function<bool()> is_opening_interrupted_;
   std::atomic<uint64_t> runs_ = 0;
-  uint64_t gatherings_ = 0;  // In this run.
+  std::atomic<uint64_t> last_met_ = 0;  // The last run that all ranks were seen to begin.
+  uint64_t steps_ = 0;                  // The gatherings of this run so far.
+  Gatherings gatherings_;
   std::unique_ptr<Window> status_window_;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
   std::deque<Status> copied_statuses_;
+
+  std::mutex mutex_;
   std::vector<Status*> statuses_;
   std::function<void()> stop_;
   bool is_in_run_ = true;  // Opening is run 0.
@@ -117,10 +120,9 @@ class Membership final : private Courier::Recipient {
   std::map<uint64_t, Failure> failures_;  // The first of each run.
   std::map<int, std::string> gone_;       // With how.
   std::vector<int> gone_in_order_;
-  std::map<std::pair<uint64_t, uint64_t>, Parts> parts_;  // By run and step.
 
-  std::mutex mailboxes_mutex_;
-  std::deque<Mailboxes> mailboxes_;
+  std::mutex relays_mutex_;
+  std::deque<Relay> relays_;
 
   Courier courier_;  // Last, since its thread uses the rest.
 };

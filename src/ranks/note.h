@@ -1,28 +1,37 @@
 // What the hosts of two ranks tell each other. Both are the same release, so the header travels as its bytes.
 #pragma once
 
-#include <cstring>
 #include <string>
 #include <string_view>
+
+#include <tilestitch/error.h>
 
 namespace tilestitch::ranks {
 
 struct Note {
-  enum class Kind : uint64_t {
-    Begun,      // `first`: whether the run is traced.
-    Ended,      //
-    Preparing,  // `first`: how many threads compile.
-    Failed,     // `first`: the rank that failed first, `second`: its ErrorCode; the bytes: its message.
-    Left,       // The bytes: why, if not in good order.
-    Part,       // `first`: which of the run's gatherings.
-    Mail,  // `run`: the seat, `first`: where the bytes go in the mailbox, `second`: its count of freed bytes.
+  enum class Kind : uint8_t {
+    Begun,
+    Ended,
+    Preparing,
+    Failed,  // The bytes are the message.
+    Left,    // The bytes say why, if not in good order.
+    Part,    // Of a gathering.
+    Mail,    // Frames for a mailbox.
   };
 
+  // Each kind uses some of the fields.
   struct Header {
     Kind kind;
     uint64_t run = 0;
-    uint64_t first = 0;
-    uint64_t second = 0;
+    bool is_traced = false;
+    int32_t threads_preparing = 0;
+    int32_t failed_rank = 0;  // The first, which may not be the sender.
+    ErrorCode code = ErrorCode::Other;
+    bool is_absent = false;  // The sender never met the others in this run, so it gathers nothing after it.
+    uint64_t step = 0;
+    uint64_t relay = 0;
+    uint64_t position = 0;  // Of the frames in their mailbox.
+    uint64_t freed = 0;     // As in Mailbox.
   };
 
   Header header;

@@ -46,9 +46,9 @@ std::string greeting(int rank, const std::string& device, const std::string& soc
 }
 
 Roster::Member read_greeting(std::string_view bytes) {
-  std::vector<std::string_view> lines = split(bytes, '\n');
-  lines.resize(sizeof(Roster::Member) / sizeof(std::string));  // Another release differs in its first line.
-  const auto line = [&](size_t index) { return std::string(lines[index]); };
+  const std::vector<std::string_view> lines = split(bytes, '\n');
+  // Another release may send fewer, and is refused for its first.
+  const auto line = [&](size_t index) { return std::string(index < lines.size() ? lines[index] : ""); };
   return {line(0), line(1), line(2), line(3), line(4), line(5)};
 }
 

@@ -16,8 +16,8 @@ class Seat final : public WindowSource {
   Seat(Membership& membership, MakeWindow make_window)
       : membership_(membership), make_window_(std::move(make_window)) {
     const Roster& roster = membership.roster();
-    Mailboxes& mailboxes = membership.add_mailboxes(make_window_(Mailboxes::window_bytes(roster)));
-    place_ = {roster.rank(), 0, mailboxes.routes(membership.share(mailboxes.window()))};
+    Relay& relay = membership.add_relay(make_window_(Relay::window_bytes(roster)));
+    place_ = {roster.rank(), 0, relay.routes(membership.share(relay.window()))};
   }
 
   // In the run that is being made.

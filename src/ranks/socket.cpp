@@ -18,6 +18,7 @@ namespace {
 
 constexpr timeval kLongestSend{.tv_sec = 10};
 constexpr int kAcceptMilliseconds = 20;
+constexpr int kSilenceMilliseconds = 10'000;
 // Such a name begins with a zero byte.
 constexpr size_t kNameOffset = offsetof(sockaddr_un, sun_path) + 1;
 
@@ -106,6 +107,15 @@ std::optional<std::string> Socket::next_message() {
   std::string message = received_.substr(sizeof size, size);
   received_.erase(0, sizeof size + size);
   return message;
+}
+
+std::optional<std::string> Socket::await_message() {
+  for (bool is_open = true;;) {
+    std::optional<std::string> message = next_message();
+    if (message || !is_open) return message;
+    pollfd watched{number(), POLLIN, 0};
+    is_open = poll(&watched, 1, kSilenceMilliseconds) != 0 && fill();
+  }
 }
 
 }  // namespace tilestitch::ranks

@@ -29,6 +29,8 @@ class Socket {
   // Takes what has come, without waiting. False once the other end has closed.
   bool fill();
   std::optional<std::string> next_message();
+  // Nothing if the other end closes, or is silent for long.
+  std::optional<std::string> await_message();
 
  private:
   void open(int listener);

@@ -1,9 +1,8 @@
-// What a program asks of its group: sends, receives, collectives and symmetric memory.
+// What a program asks of its group: sends, receives and collectives.
 #include <algorithm>
 
-#include <tilestitch/error.h>
-
 #include "ranks/exchange/sum.h"
+#include "run/exchange_refusals.h"
 #include "run/inspector.h"
 #include "run/program_run.h"
 
@@ -13,18 +12,6 @@ namespace {
 using detail::TensorView;
 using ranks::Call;
 using ranks::Kind;
-
-[[noreturn, gnu::cold]] void refuse_exchange(const char* name, Site site, const std::string& reason) {
-  throw RunError(describe(site) + ": " + name + ": " + reason);
-}
-
-void check_rank(const char* name, int64_t rank, int ranks, Site site) {
-  if (rank >= 0 && rank < ranks) return;
-  refuse_exchange(name, site,
-                  "there is no " + ranks::rank_name(rank) +
-                      (ranks == 1 ? ", since this is the only one; open the device with a group (--group)"
-                                  : "; give one from 0 to " + std::to_string(ranks - 1)));
-}
 
 std::string shape_text(const Region& region) {
   std::string text;
@@ -145,62 +132,6 @@ void ProgramRun::submit_exchange(const Call& call, const TensorView& to, const T
       inspector_ != nullptr && (call.is_collective() || inspector_->dumps(submitter_.tasks()));
   if (is_inspected) return inspector_->submit(submitter_, submission);
   submitter_.submit(submission);
-}
-
-TensorView ProgramRun::symmetric(const Region& shape, Element element, Site site) {
-  if (ranks() == 1 || outlines_) {
-    const TensorView view = scratch(shape, /*zeroed=*/true, site);
-    buffer_of(view).is_symmetric = true;
-    return view;
-  }
-  return serve(site, [&] {
-    const Region whole = packed(shape, site);
-    give_up_capture();
-    submitter_.wait_for_all();
-    submitter_.check_cancelled();
-    const SymmetricMemory::Request request{detail::element_count(whole), element, site};
-    SymmetricMemory::Window* const window = runtime_.symmetric.take(
-        request, *group_, *windows_, submitter_.exchange(), runtime_.scheduler, *runtime_.memory);
-    if (window == nullptr) throw Cancelled{};
-    submitter_.order_peers();
-    submitter_.announce_symmetric(window->addresses, request.count * whole.element_bytes, site);
-    Buffer& buffer = add_copy(*window, rank(), whole, site);
-    return TensorView{&buffer, buffer.whole};
-  });
-}
-
-Buffer& ProgramRun::add_copy(SymmetricMemory::Window& window, int rank, Region whole, Site site) {
-  whole.address = static_cast<int64_t>(window.addresses[rank]);
-  Buffer& buffer = submitter_.new_buffer(whole, site);
-  buffer.kind = Buffer::Kind::InOut;
-  buffer.is_symmetric = true;
-  buffer.name = "symmetric (" + describe(site) + ") on " + ranks::rank_name(rank);
-  buffer.runtime = this;
-  buffer.table = submitter_.open_table(&whole);
-  submitter_.announce(buffer, /*has_values=*/true);
-  return *(window.buffers[rank] = &buffer);
-}
-
-TensorView ProgramRun::view_on(const TensorView& view, int64_t rank, Site site) {
-  return serve(site, [&] {
-    const Buffer& buffer = buffer_of(view);
-    if (!buffer.is_symmetric)
-      refuse_exchange("on", site, "only what g.symmetric makes has a copy on other ranks");
-    check_rank("on", rank, ranks(), site);
-    if (ranks() == 1 || outlines_) return view;
-    SymmetricMemory::Window& window = runtime_.symmetric.window_of(buffer);
-    if (window.addresses[rank] == 0) {
-      refuse_exchange("on", site,
-                      ranks::rank_name(rank) +
-                          " shares no window with this one, as it is on another host or sharing is off; "
-                          "use g.send or a collective");
-    }
-    Buffer* copy = window.buffers[rank];
-    if (copy == nullptr) copy = &add_copy(window, static_cast<int>(rank), buffer.whole, buffer.site);
-    TensorView theirs{copy, view.region};
-    theirs.region.address += copy->whole.address - buffer.whole.address;
-    return theirs;
-  });
 }
 
 // The ranks of a group end a run together, so that it fails on all or on none.

@@ -62,6 +62,19 @@ void for_each_tensor(const Submission& submission, const Visit& visit) {
   }
 }
 
+// An open receive may need a send that is written later, so among exchanges not all tasks can be waited for.
+void wait_for_operands(Submitter& submitter, const Submission& submission) {
+  if (!submitter.exchanges()) return submitter.wait_for_all();
+  std::vector<detail::Operand> operands;
+  for (uint32_t i = 0; i < submission.operand_count; ++i)
+    operands.push_back({submission.operands[i].view, Role::In});
+  Submission reading;
+  reading.operands = operands.data();
+  reading.operand_count = submission.operand_count;
+  reading.site = submission.site;
+  submitter.wait_for(submitter.submit(reading));
+}
+
 }  // namespace
 
 Inspector::Inspector(Runtime& runtime, const Inspection& inspection, std::vector<TaskDump>* dumps,
@@ -134,11 +147,10 @@ void Inspector::submit(Submitter& submitter, const Submission& submission) {
     return;
   }
 
-  submitter.wait_for_all();
+  wait_for_operands(submitter, submission);
   submitter.check_cancelled();
   std::vector<DumpedArgument> arguments = read_arguments(submission, is_dumped);
-  submitter.submit(submission);
-  submitter.wait_for_all();
+  submitter.wait_for(submitter.submit(submission));
   for (DumpedArgument& argument : arguments) {
     if (argument.is_tensor && !argument.before.empty()) argument.after = read(argument.region);
   }

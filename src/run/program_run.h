@@ -72,7 +72,7 @@ class ProgramRun final : public detail::RuntimeApi {
   void submit_exchange(const ranks::Call& call, const detail::TensorView& to, const detail::TensorView& from,
                        Site site);
   const Kernel& exchange_kernel(const ranks::Call& call, const detail::Submission& submission);
-  Buffer& add_copy(SymmetricMemory::Window& window, int rank, Region whole, Site site);
+  Buffer& add_copy(SymmetricMemory::Slot& slot, int rank, Region whole, Site site);
   void meet_at_end();
   bool can_capture(const detail::Body& body) const;
   void replay(GraphCache::Entry& entry);

@@ -240,8 +240,7 @@ void Submitter::wait(const Submission& submission) {
   if (capture != nullptr) capture->give_up();  // What the program does next may depend on the data.
   const Node node = submit(submission);
   for (Observer* observer : observers_) observer->on_wait();
-  schedule::Scheduler& scheduler = runtime_.scheduler;
-  runtime_.cores->work_until({[&scheduler, node] { return scheduler.has_ended(node); }, node});
+  wait_for(node);
   check_cancelled();
   for (uint32_t i = 0; i < submission.operand_count; ++i) {
     const detail::ByteRange range = detail::byte_range(submission.operands[i].view->region);
@@ -311,6 +310,11 @@ void Submitter::on_full_chunk() {
     const auto has_room = [this] { return queue_.live_chunks() <= schedule::kMaxLiveChunks * 7 / 8; };
     runtime_.cores->work_until({has_room, std::nullopt, /*only_while_busy=*/false, /*is_limit=*/true});
   }
+}
+
+void Submitter::wait_for(Node node) {
+  schedule::Scheduler& scheduler = runtime_.scheduler;
+  runtime_.cores->work_until({[&scheduler, node] { return scheduler.has_ended(node); }, node});
 }
 
 void Submitter::wait_for_all() {

@@ -74,6 +74,7 @@ class Submitter {
 
   Node submit(const detail::Submission& submission);
   void wait(const detail::Submission& submission);
+  void wait_for(Node node);
   void wait_for_all();
   // Returns the scratch once its tasks have ended.
   void release(Buffer& buffer);

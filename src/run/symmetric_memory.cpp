@@ -18,17 +18,17 @@ bool has_views(const Buffer* buffer) {
 
 }  // namespace
 
-SymmetricMemory::Window* SymmetricMemory::take(const Request& request, const ranks::Place& place,
-                                               ranks::WindowSource& source, ranks::Exchange& exchange,
-                                               schedule::Scheduler& scheduler, schedule::Memory& memory) {
+SymmetricMemory::Slot* SymmetricMemory::take(const Request& request, const ranks::Place& place,
+                                             ranks::WindowSource& source, ranks::Exchange& exchange,
+                                             schedule::Scheduler& scheduler, schedule::Memory& memory) {
   const auto meet = [&](std::vector<uint64_t>& words) {
     exchange.meet(ranks::Kind::Symmetric, request.count, request.element, request.site, words);
     return !scheduler.failed();
   };
-  windows_.resize(kMostWindows);
+  slots_.resize(kMostWindows);
   std::vector<uint64_t> users;
-  for (const Window& window : windows_)
-    users.push_back(std::any_of(window.buffers.begin(), window.buffers.end(), has_views) ? 1 : 0);
+  for (const Slot& slot : slots_)
+    users.push_back(std::any_of(slot.buffers.begin(), slot.buffers.end(), has_views) ? 1 : 0);
   users.push_back(digest());
   if (!meet(users)) return nullptr;
   // A run that failed may have left the ranks with different windows.
@@ -36,67 +36,67 @@ SymmetricMemory::Window* SymmetricMemory::take(const Request& request, const ran
 
   const auto bytes = static_cast<uint64_t>(request.count * detail::element_bytes(request.element));
   const uint64_t window_bytes = std::max(bytes, kLeastWindowBytes);
-  size_t slot = choose(users, window_bytes);
-  if (slot == kMostWindows) {
+  size_t index = choose(users, window_bytes);
+  if (index == kMostWindows) {
     throw RunError(describe(request.site) + ": more than " + std::to_string(kMostWindows) +
                    " symmetric tensors are in use; cut small ones from one that is larger");
   }
-  Window& window = windows_[slot];
-  if (window.bytes < window_bytes) {
+  Slot& slot = slots_[index];
+  if (slot.bytes < window_bytes) {
     close_unused(users, schedule::kMaxIdleScratch, source);
-    window = {};
-    window.addresses = source.open(slot, window_bytes);
-    window.bytes = window_bytes;
-    window.stamp = stitch::mix(place.run, ++made_in_run_);
+    slot = {};
+    slot.addresses = source.open(index, window_bytes);
+    slot.bytes = window_bytes;
+    slot.stamp = stitch::mix(place.run, ++made_in_run_);
   } else {
-    void* const own = reinterpret_cast<void*>(window.addresses[place.rank]);
+    void* const own = reinterpret_cast<void*>(slot.addresses[place.rank]);
     std::memset(own, 0, bytes);
     memory.refresh(own, bytes);
   }
-  window.buffers.assign(place.routes.size(), nullptr);
+  slot.buffers.assign(place.routes.size(), nullptr);
   std::vector<uint64_t> nothing;
-  return meet(nothing) ? &window : nullptr;
+  return meet(nothing) ? &slot : nullptr;
 }
 
 uint64_t SymmetricMemory::digest() const {
   uint64_t digest = 0;
-  for (const Window& window : windows_) digest = stitch::mix(digest, window.stamp);
+  for (const Slot& slot : slots_) digest = stitch::mix(digest, slot.stamp);
   return digest;
 }
 
 void SymmetricMemory::close_unused(const std::vector<uint64_t>& users, uint64_t bytes_kept,
                                    ranks::WindowSource& source) {
   uint64_t bytes = 0;
-  for (size_t slot = 0; slot < kMostWindows; ++slot) {
-    if (users[slot] != 0 || windows_[slot].bytes == 0) continue;
-    bytes += windows_[slot].bytes;
+  for (size_t index = 0; index < kMostWindows; ++index) {
+    if (users[index] != 0 || slots_[index].bytes == 0) continue;
+    bytes += slots_[index].bytes;
     if (bytes <= bytes_kept) continue;
-    windows_[slot] = {};
-    source.close(slot);
+    slots_[index] = {};
+    source.close(index);
   }
 }
 
 // The smallest unused window that is large enough, or else the smallest of all, which is to be replaced.
 size_t SymmetricMemory::choose(const std::vector<uint64_t>& users, uint64_t bytes) const {
-  const auto cost = [&](size_t slot) {
-    return std::make_pair(windows_[slot].bytes < bytes, windows_[slot].bytes);
+  const auto cost = [&](size_t index) {
+    return std::make_pair(slots_[index].bytes < bytes, slots_[index].bytes);
   };
   size_t best = kMostWindows;
-  for (size_t slot = 0; slot < kMostWindows; ++slot) {
-    if (users[slot] == 0 && (best == kMostWindows || cost(slot) < cost(best))) best = slot;
+  for (size_t index = 0; index < kMostWindows; ++index) {
+    if (users[index] == 0 && (best == kMostWindows || cost(index) < cost(best))) best = index;
   }
   return best;
 }
 
-SymmetricMemory::Window& SymmetricMemory::window_of(const Buffer& buffer) {
-  return *std::find_if(windows_.begin(), windows_.end(), [&](const Window& window) {
-    return std::find(window.buffers.begin(), window.buffers.end(), &buffer) != window.buffers.end();
+SymmetricMemory::Slot& SymmetricMemory::slot_of(const Buffer& buffer) {
+  return *std::find_if(slots_.begin(), slots_.end(), [&](const Slot& slot) {
+    return std::find(slot.buffers.begin(), slot.buffers.end(), &buffer) != slot.buffers.end();
   });
 }
 
 void SymmetricMemory::end_run() {
   made_in_run_ = 0;
-  for (Window& window : windows_) window.buffers.clear();
+  for (Slot& slot : slots_) slot.buffers.clear();
 }
 
 }  // namespace tilestitch::run

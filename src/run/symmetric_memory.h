@@ -12,7 +12,7 @@ class SymmetricMemory {
  public:
   static constexpr size_t kMostWindows = 512;
 
-  struct Window {
+  struct Slot {
     uint64_t bytes = 0;  // 0 for a slot that is empty.
     uint64_t stamp = 0;  // Equal on the ranks that have made it together.
     std::vector<uint64_t> addresses;
@@ -27,9 +27,9 @@ class SymmetricMemory {
 
   // All ranks call it, when their tasks have ended. It returns when all have zeroed a window that none had a
   // view of. Null if the run has failed meanwhile. Throws RunError.
-  Window* take(const Request& request, const ranks::Place& place, ranks::WindowSource& source,
-               ranks::Exchange& exchange, schedule::Scheduler& scheduler, schedule::Memory& memory);
-  Window& window_of(const Buffer& buffer);
+  Slot* take(const Request& request, const ranks::Place& place, ranks::WindowSource& source,
+             ranks::Exchange& exchange, schedule::Scheduler& scheduler, schedule::Memory& memory);
+  Slot& slot_of(const Buffer& buffer);
   void end_run();
 
  private:
@@ -37,7 +37,7 @@ class SymmetricMemory {
   void close_unused(const std::vector<uint64_t>& users, uint64_t bytes_kept, ranks::WindowSource& source);
   size_t choose(const std::vector<uint64_t>& users, uint64_t bytes) const;
 
-  std::vector<Window> windows_;  // By slot.
+  std::vector<Slot> slots_;
   uint64_t made_in_run_ = 0;
 };
 

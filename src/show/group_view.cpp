@@ -59,10 +59,9 @@ GroupView::GroupView(std::map<int, RunTrace>& traces, int own_number, const devi
       if (sender == by_number.end() || !sender->second->exchange_begins.contains(message.peer_task)) continue;
       const int64_t late =
           sender->second->exchange_begins.at(message.peer_task) - rank.exchange_begins.at(message.task);
-      const RunTrace& trace = rank.run.trace;
-      const bool was_sent = trace.names[trace.nodes[rank.run.node_of(message.task)].kernel] == "receive";
+      const bool is_data = message.bytes > 0 || !message.is_of_collective;
       messages_[{rank.number, message.task}].push_back(
-          {sender->second, message.peer_task, message.bytes, late, message.bytes > 0 || was_sent});
+          {sender->second, message.peer_task, message.bytes, late, is_data});
     }
   }
   for (auto& [receiver, messages] : messages_)

@@ -265,6 +265,49 @@ def test_the_tools_that_watch_a_run_work_in_a_group(pair, device):
     np.testing.assert_allclose(results[0]["matrix"], 5 * before[0] + 4 * before[1], atol=1e-5)
 
 
+@pytest.mark.parametrize("device", [{"stop_at_nan": True}, {"check": True, "stop_at_nan": True}], ids=str)
+def test_the_search_for_a_nan_goes_on_past_an_open_receive(pair, device):
+    def script(peer):
+        receive, send = Call(Step.RECEIVE, row(0), peer), Call(Step.SEND, row(1), peer)
+        return [
+            receive,
+            Call(Step.UPDATE, row(1), source=row(2)),
+            send,
+            Call(Step.UPDATE, row(3), source=row(0)),
+        ]
+
+    before = matrices(2)
+    expected = play(pair, [script(1), script(0)], before)
+    np.testing.assert_array_equal(play(pair, [script(1), script(0)], before, **device), expected)
+
+    before[1][2, 5] = np.nan
+    for error in pair.attempt([arguments_of(script(1 - rank), before[rank]) for rank in range(2)], **device):
+        assert error.code == "nan" and "rank 1" in str(error) and "which is matrix[1, 5]" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("group", "last_two"),
+    [
+        ("mixed_hosts", "group.Split(min(rank, 1))"),
+        ("trio", "sys.modules['torch.distributed'].new_group([1, 2], backend='gloo')"),
+        ("trio", "sys.modules['torch.distributed'].new_group([1, 2], backend='cuda:gloo')"),
+    ],
+    ids=["mpi", "torch", "torch with no back end for the host"],
+)
+def test_some_ranks_can_be_a_group(request, group, last_two):
+    code = f"""if True:
+        some = {last_two}
+        if rank > 0:
+            device = ts.Device(group=some)
+            result = device.rank, device.ranks, device.load(FOLDER).run(given)["matrix"]
+            del device"""
+    before = matrices(3, (1, 8))
+    given = [arguments_of([Call(Step.ALL_REDUCE, row(0))], own) for own in before]
+    for rank, result in enumerate(request.getfixturevalue(group).each(code, given)[1:]):
+        assert result[:2] == (rank, 2)
+        np.testing.assert_array_equal(result[2], before[1] + before[2])
+
+
 def test_a_group_must_be_one():
-    with pytest.raises(ts.ArgumentError, match="group must be an mpi4py communicator.* not 'mpi'"):
+    with pytest.raises(ts.ArgumentError, match=r"group must be an mpi4py communicator.* not 'mpi'"):
         ts.Device(group="mpi")

@@ -17,8 +17,11 @@ struct Share {
   // Gives each rank the others' columns. The shares need not be equal, so this is no all_gather.
   template <class T>
   void gather(const ts::Tensor<T>& rows) const {
-    if (g.ranks() == 1) return;
-    for (int rank = 0; rank < g.ranks(); ++rank) g.broadcast(of_rank(rank, rows), rank);
+    for (int rank = 0; rank < g.ranks(); ++rank) {
+      if (rank == g.rank()) continue;
+      g.send(of(rows), rank);
+      g.receive(of_rank(rank, rows), rank);
+    }
   }
 
   template <class T>

@@ -3,15 +3,38 @@
 import atexit
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
-from .._native import ArgumentError, leave_groups
+from .._native import ArgumentError, DeviceOptions, RunError, leave_groups, set_group
 
 _has_connected = threading.Event()
+_missed: list[object] = []
 
 
-def connector(group: object) -> Callable[[], object]:
+@contextmanager
+def joining(options: DeviceOptions, group: object) -> Iterator[None]:
+    """For the time in which a device is opened with these options."""
+    if group is None:
+        yield
+        return
+    connect = _connector(group)
+    if group in _missed:
+        raise ArgumentError(
+            "the ranks did not all come when a device was last opened with this group, and its messages may "
+            "still be on their way; give a new group"
+        )
+    set_group(options, connect)
+    try:
+        yield
+    except (KeyboardInterrupt, RunError) as error:
+        if not isinstance(error, RunError) or error.code == "timeout":
+            _missed.append(group)
+        raise
+
+
+def _connector(group: object) -> Callable[[], object]:
     """What makes a device's transport."""
     mpi, distributed = sys.modules.get("mpi4py.MPI"), sys.modules.get("torch.distributed")
     _has_connected.set()

@@ -16,6 +16,8 @@ _DUPLICATING_SECONDS = 15
 
 # MPI may still read the bytes of a send that has not ended.
 _abandoned: list[object] = []
+# Why each rank of COMM_WORLD has ended. It says so once, and any group may ask.
+_farewells: dict[int, str] = {}
 
 
 @cache
@@ -64,12 +66,15 @@ class MpiTransport:
 
     def _find_farewell(self) -> tuple[int, bytearray, str] | None:
         status = MPI.Status()
-        if not (found := MPI.COMM_WORLD.Improbe(MPI.ANY_SOURCE, _FAREWELL_TAG, status)):
-            return None
-        cause = bytearray(status.count)
-        found.Recv(cause)
-        [peer] = MPI.COMM_WORLD.group.Translate_ranks([status.source], self._communicator.group)
-        return None if peer == MPI.UNDEFINED else (peer, bytearray(), cause.decode())
+        while found := MPI.COMM_WORLD.Improbe(MPI.ANY_SOURCE, _FAREWELL_TAG, status):
+            cause = bytearray(status.count)
+            found.Recv(cause)
+            _farewells[status.source] = cause.decode()
+        for rank, text in _farewells.items():
+            [peer] = MPI.COMM_WORLD.group.Translate_ranks([rank], self._communicator.group)
+            if peer != MPI.UNDEFINED:
+                return peer, bytearray(), text
+        return None
 
     def has_sent_all(self) -> bool:
         self._sendings = [(request, message) for request, message in self._sendings if not request.Test()]
@@ -81,7 +86,9 @@ class MpiTransport:
         while not duplicating.Test():
             if time.monotonic() > deadline:
                 _abandoned.append((own, duplicating))
-                raise TimeoutError("the other ranks had given up before this one came")
+                raise TimeoutError(
+                    "the other ranks had given up before this one came; raise TILESTITCH_ARRIVAL_TIMEOUT"
+                )
             os.sched_yield()
         self._communicator = own
         self._is_separate = True

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from queue import Empty, SimpleQueue
+from typing import cast
 
 import torch
 import torch.distributed as dist
@@ -16,18 +17,22 @@ _FIRST_TAG = 0x7473_0000
 # A wait that times out closes all of the group's connections.
 _FOR_EVER = timedelta(days=3650)
 _CLOSING_SECONDS = 1
+_TWIN_TIMEOUT = timedelta(minutes=2)
 
 # Each device on a group has a tag of its own.
 _tags: weakref.WeakKeyDictionary[dist.ProcessGroup, Iterator[int]] = weakref.WeakKeyDictionary()
+_twins: weakref.WeakKeyDictionary[dist.ProcessGroup, dist.ProcessGroup] = weakref.WeakKeyDictionary()
 
 
 def _with_gloo(group: dist.ProcessGroup) -> dist.ProcessGroup:
     """Other back ends carry only a device's memory."""
     if "cpu:gloo" in dist.get_backend_config(group):
         return group
-    ranks = dist.get_process_group_ranks(group)
-    twin: dist.ProcessGroup = dist.new_group(ranks, backend="gloo", use_local_synchronization=True)
-    return twin
+    if group not in _twins:
+        ranks = dist.get_process_group_ranks(group)
+        twin = dist.new_group(ranks, _TWIN_TIMEOUT, backend="gloo", use_local_synchronization=True)
+        _twins[group] = cast("dist.ProcessGroup", twin)
+    return _twins[group]
 
 
 def _tensor_of(message: bytearray) -> torch.Tensor:
@@ -71,6 +76,8 @@ class TorchTransport:
     def close(self) -> None:
         """A thread that is still in gloo as the interpreter ends would abort the process."""
         self._has_met.set()
+        for unsent in self._unsent.values():
+            unsent.put(bytearray())
         deadline = time.monotonic() + _CLOSING_SECONDS
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))

@@ -15,9 +15,6 @@ using schedule::LocalScheduler;
 using schedule::Work;
 using Held = std::lock_guard<schedule::SpinLock>;
 
-constexpr size_t kMostWaitsShown = 3;
-constexpr size_t kMostRanksShown = 16;
-
 std::unique_ptr<Mailbox> empty_mailbox() {
   std::unique_ptr<Mailbox> mailbox(new Mailbox);  // Its frames are not touched before they are needed.
   mailbox->written = mailbox->freed = 0;
@@ -352,11 +349,7 @@ void Exchange::report() {
   const bool is_sending =
       std::any_of(peers_.begin(), peers_.end(), [](const Peer& peer) { return !peer.senders.empty(); });
   RollCall::Report own{was_active_.exchange(false) || is_sending || count == 0,
-                       is_held_by_limit_.exchange(false), ""};
-  for (size_t i = 0; i < std::min(count, kMostWaitsShown); ++i)
-    own.waits += "\n  " + rank_name(rank_) + " " + waits[i];
-  if (count > kMostWaitsShown) own.waits += ", and in " + std::to_string(count - kMostWaitsShown) + " more";
-  own.waits.resize(std::min<size_t>(own.waits.size(), kPieceBytes));
+                       is_held_by_limit_.exchange(false), describe_waits(rank_, waits, count)};
   for (int peer = 0; peer < ranks(); ++peer) {
     if (peer != rank_) peers_[peer].unsent_reports.push_back(own.to_bytes());
   }
@@ -369,13 +362,7 @@ void Exchange::judge(const std::vector<RollCall::Report>& reports) {
     lifts_limits_ = true;
     return;
   }
-  std::string message = "deadlock: every rank waits for another, and nothing is on its way";
-  for (size_t rank = 0; rank < std::min(reports.size(), kMostRanksShown); ++rank)
-    message += reports[rank].waits;
-  if (reports.size() > kMostRanksShown)
-    message += "\n  and " + std::to_string(reports.size() - kMostRanksShown) + " more ranks";
-  throw RunError(message + "\nGive each receive its send, and let no rank skip a collective or a signal",
-                 ErrorCode::Deadlock);
+  throw RunError(describe_deadlock(reports), ErrorCode::Deadlock);
 }
 
 }  // namespace tilestitch::ranks

@@ -20,6 +20,7 @@ struct ExchangeLog {
     uint64_t peer_task;
     int64_t peer;
     int64_t bytes;
+    bool is_of_collective;
   };
 
   std::vector<Span> spans;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ranks/exchange/call.h"
 #include "ranks/exchange/tuning.h"
 
 namespace tilestitch::ranks {
@@ -64,6 +65,23 @@ std::optional<std::vector<RollCall::Report>> RollCall::take_standstill(int64_t n
   const auto was_active = [](const Report& report) { return report.was_active; };
   if (std::any_of(all.begin(), all.end(), was_active)) return std::nullopt;
   return all;
+}
+
+std::string describe_waits(int rank, const std::vector<std::string>& waits, size_t count) {
+  std::string text;
+  for (size_t i = 0; i < std::min(count, kMostWaitsShown); ++i)
+    text += "\n  " + rank_name(rank) + " " + waits[i];
+  if (count > kMostWaitsShown) text += ", and in " + std::to_string(count - kMostWaitsShown) + " more";
+  return text.substr(0, kPieceBytes);
+}
+
+std::string describe_deadlock(const std::vector<RollCall::Report>& reports) {
+  constexpr size_t kMostRanksShown = 16;
+  std::string text = "deadlock: every rank waits for another, and nothing is on its way";
+  for (size_t rank = 0; rank < std::min(reports.size(), kMostRanksShown); ++rank) text += reports[rank].waits;
+  if (reports.size() > kMostRanksShown)
+    text += "\n  and " + std::to_string(reports.size() - kMostRanksShown) + " more ranks";
+  return text + "\nGive each receive its send, and let no rank skip a collective or a signal";
 }
 
 }  // namespace tilestitch::ranks

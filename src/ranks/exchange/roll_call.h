@@ -58,4 +58,10 @@ class RollCall {
   std::vector<std::deque<Report>> reports_;
 };
 
+inline constexpr size_t kMostWaitsShown = 3;
+
+// For a report. `waits` are at least the first kMostWaitsShown of `count`.
+std::string describe_waits(int rank, const std::vector<std::string>& waits, size_t count);
+std::string describe_deadlock(const std::vector<RollCall::Report>& reports);
+
 }  // namespace tilestitch::ranks

@@ -76,10 +76,15 @@ void Transfer::start(const schedule::Work& work, const Call& call, schedule::Sit
   has_started_ = true;
   work_ = work;
   call_ = call;
-  const uint64_t task = work.task != nullptr ? work.task->number : Envelope::kNoTask;
-  const auto line = static_cast<int32_t>(site.line);
-  envelope_ = {run,       call.number,  call.count, task, 0, call.peer, line, Envelope::Content::Piece,
-               call.kind, call.element, {}};
+  envelope_.run = run;
+  envelope_.number = call.number;
+  envelope_.count = call.count;
+  envelope_.task = work.task != nullptr ? work.task->number : Envelope::kNoTask;
+  envelope_.peer = call.peer;
+  envelope_.line = static_cast<int32_t>(site.line);
+  envelope_.content = Envelope::Content::Piece;
+  envelope_.kind = call.kind;
+  envelope_.element = call.element;
   copy_end_of(site.file, envelope_);
   for (const Leg& leg : legs_) {
     if (!leg.pieces.empty()) check_agreement(leg.peer, leg.pieces[0]->envelope);
@@ -245,7 +250,9 @@ void Transfer::record(ExchangeLog& log, int64_t begin) const {
   log.spans.push_back({envelope_.task, begin, schedule::now_nanos()});
   if (call_.kind == Kind::Send) return;
   for (const Leg& leg : legs_) {
-    if (leg.in.is_done) log.messages.push_back({envelope_.task, leg.peer_task, leg.peer, leg.bytes_received});
+    if (!leg.in.is_done) continue;
+    log.messages.push_back(
+        {envelope_.task, leg.peer_task, leg.peer, leg.bytes_received, call_.is_collective()});
   }
 }
 

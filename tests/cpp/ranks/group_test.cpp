@@ -28,7 +28,7 @@ class ThreadTransport final : public detail::Transport {
   int ranks() const override { return kRanks; }
   bool has_sent_all() override { return true; }
   void separate(bool /*is_threaded*/) override { is_separate_ = true; }
-  void close() override {}
+  void close() noexcept override {}
 
   void send(int to, std::string bytes) override {
     const std::lock_guard lock(wires_.mutex);

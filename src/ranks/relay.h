@@ -13,12 +13,12 @@
 
 namespace tilestitch::ranks {
 
-class Mailboxes {
+class Relay {
  public:
   static uint64_t window_bytes(const Roster& roster);
 
-  // `seat` marks its notes.
-  Mailboxes(const Roster& roster, std::unique_ptr<Window> window, uint64_t seat);
+  // `number` tells its mail from that of the device's other back end.
+  Relay(const Roster& roster, std::unique_ptr<Window> window, uint64_t number);
 
   Window& window() { return *window_; }
   // Given the address of each rank's window that this one has mapped.
@@ -38,7 +38,7 @@ class Mailboxes {
 
   const Roster& roster_;
   const std::unique_ptr<Window> window_;
-  const uint64_t seat_;
+  const uint64_t number_;
   std::vector<Counts> relayed_;
 };
 

@@ -1,4 +1,4 @@
-#include "ranks/mailboxes.h"
+#include "ranks/relay.h"
 
 namespace tilestitch::ranks {
 namespace {
@@ -20,14 +20,14 @@ std::string_view bytes_of_word(const uint64_t& word) {
 
 }  // namespace
 
-uint64_t Mailboxes::window_bytes(const Roster& roster) {
+uint64_t Relay::window_bytes(const Roster& roster) {
   return sizeof(Mailbox) * roster.ranks() * (roster.has_remote_peers() ? 2 : 1);
 }
 
-Mailboxes::Mailboxes(const Roster& roster, std::unique_ptr<Window> window, uint64_t seat)
-    : roster_(roster), window_(std::move(window)), seat_(seat), relayed_(roster.ranks()) {}
+Relay::Relay(const Roster& roster, std::unique_ptr<Window> window, uint64_t number)
+    : roster_(roster), window_(std::move(window)), number_(number), relayed_(roster.ranks()) {}
 
-std::vector<Route> Mailboxes::routes(const std::vector<uint64_t>& addresses) const {
+std::vector<Route> Relay::routes(const std::vector<uint64_t>& addresses) const {
   std::vector<Route> routes;
   const uint64_t own = window_->address();
   for (int peer = 0; peer < roster_.ranks(); ++peer) {
@@ -39,7 +39,7 @@ std::vector<Route> Mailboxes::routes(const std::vector<uint64_t>& addresses) con
   return routes;
 }
 
-void Mailboxes::collect(Courier::Letters& letters) {
+void Relay::collect(Courier::Letters& letters) {
   for (int peer = 0; peer < roster_.ranks(); ++peer) {
     if (roster_.shares_windows(peer)) continue;
     const uint64_t mailbox = outgoing_offset(peer);
@@ -48,7 +48,7 @@ void Mailboxes::collect(Courier::Letters& letters) {
     window_->read(mailbox + offsetof(Mailbox, freed), &now.freed, sizeof now.freed);
     const Counts before = std::exchange(relayed_[peer], now);
     if (now.written == before.written && now.freed == before.freed) continue;
-    Note mail{{Note::Kind::Mail, seat_, before.written, now.freed},
+    Note mail{{.kind = Note::Kind::Mail, .relay = number_, .position = before.written, .freed = now.freed},
               std::string(now.written - before.written, '\0')};
     for_each_part(before.written, mail.bytes.size(), [&](uint64_t offset, uint64_t done, uint64_t length) {
       window_->read(mailbox + offset, mail.bytes.data() + done, length);
@@ -57,13 +57,14 @@ void Mailboxes::collect(Courier::Letters& letters) {
   }
 }
 
-void Mailboxes::deliver(int from, const Note& mail) {
+void Relay::deliver(int from, const Note& mail) {
   const uint64_t mailbox = from * sizeof(Mailbox);
-  for_each_part(mail.header.first, mail.bytes.size(), [&](uint64_t offset, uint64_t done, uint64_t length) {
-    window_->write(mailbox + offset, std::string_view(mail.bytes).substr(done, length));
-  });
-  const uint64_t written = mail.header.first + mail.bytes.size();
-  window_->write(mailbox + offsetof(Mailbox, freed), bytes_of_word(mail.header.second));
+  for_each_part(mail.header.position, mail.bytes.size(),
+                [&](uint64_t offset, uint64_t done, uint64_t length) {
+                  window_->write(mailbox + offset, std::string_view(mail.bytes).substr(done, length));
+                });
+  const uint64_t written = mail.header.position + mail.bytes.size();
+  window_->write(mailbox + offsetof(Mailbox, freed), bytes_of_word(mail.header.freed));
   window_->write(mailbox + offsetof(Mailbox, written), bytes_of_word(written));
 }
 
