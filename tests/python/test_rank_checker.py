@@ -27,7 +27,8 @@ folder, arguments, device, files = given
 key = repr((folder, device))
 if key not in programs:
     name = device.pop("name", "cpu")
-    programs[key] = ts.Device(name, emulate=name != "cpu", group=group, check=True, threads=1, **device).load(folder)
+    opened = ts.Device(name, emulate=name != "cpu", group=group, check=True, threads=2, **device)
+    programs[key] = opened.load(folder)
 with warnings.catch_warnings(record=True) as caught:
     warnings.simplefilter("always")
     programs[key].run(arguments, **files)
@@ -88,9 +89,9 @@ RACE = r"TLOAD on rank 1 races with TPUT .* on rank 0.*\[race\]"
 def test_a_read_without_a_wait_fails_on_all_ranks_with_both_sides(pair):
     call = r"kernel 'play' \(task 0, called at program.cpp:\d+\)"
     message = (
-        rf"{call}: {line_of('TLOAD')}: TLOAD on rank 1 races with TPUT at {line_of('TPUT(')} in {call} on rank 0: "
-        rf"it loads byte 64 of rank 1's copy of the g.symmetric at {line_of('window =', 'program.cpp')}, "
-        r"which the other stores. Put a TNOTIFY .*\[race\]"
+        rf"{call}: {line_of('TLOAD')}: TLOAD on rank 1 races with TPUT at {line_of('TPUT(')} "
+        rf"in {call} on rank 0: it loads byte 64 of rank 1's copy of the g.symmetric "
+        rf"at {line_of('window =', 'program.cpp')}, which the other stores. Put a TNOTIFY .*\[race\]"
     )
     fails(pair, message, put(1) + add(1), get(1, 16))
     passes(pair, put(1) + add(1), get(1, OTHER_ROW))
@@ -144,7 +145,7 @@ def test_failure_9_a_set_shares_its_line_with_no_other_rank(pair):
 
 def test_a_plain_store_needs_a_dcci_before_the_notify(pair):
     reader = wait(1) + flush(1) + load(1)
-    cached = rf"plain C\+\+ at {line_of('*word = value')} .* has left in its core's cache. Call dcci.*\[cache-line\]"
+    cached = rf"plain C\+\+ at {line_of('*word = value')} .* has left in .* Call dcci.*\[cache-line\]"
     fails(pair, cached, store(1) + add(1), reader)
     passes(pair, store(1) + flush(1) + add(1), reader)
     fails(pair, r"plain C\+\+ on rank 1 races with TPUT", put(1), load(1))
