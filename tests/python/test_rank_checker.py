@@ -52,13 +52,13 @@ send, receive = maker(Step.SEND, TOKEN), maker(Step.RECEIVE, TOKEN)
 CALL, ALL_REDUCE, LATER = step(Step.CALL), step(Step.ALL_REDUCE), step(Step.SLEEP, value=20)
 
 
-def play(ranks, *scripts, blocks=1, files=None, **device):
+def play(ranks, *scripts, blocks=1, row=1, files=None, **device):
     """Each rank's error, or its warnings."""
     given = []
     for rank, script in enumerate(scripts):
         arguments = {
             "script": np.array(script + CALL, np.int32),
-            "ones": np.ones(32, np.int32),
+            "row": np.full(32, row, np.int32),
             "blocks": blocks,
         }
         given.append((str(FOLDER), arguments, device, files[rank] if files else {}))
@@ -231,7 +231,12 @@ def test_an_exchange_may_not_read_scratch_that_nothing_has_written(pair):
     fails(
         pair, undefined.format(line_of("g.all_reduce", "program.cpp"), "all_reduce"), sum_scratch, ALL_REDUCE
     )
-    passes(pair, receive(1, SCRATCH) + sum_scratch, send(0) + ALL_REDUCE)
+
+
+def test_what_is_received_counts_as_written_whatever_its_bits(pair):
+    like_unwritten = np.uint32(0xFFA5FFA5).view(np.int32)
+    there_and_back = receive(1, SCRATCH) + send(1, SCRATCH)
+    passes(pair, there_and_back, put(1) + send(0, ROW) + receive(0), row=like_unwritten)
 
 
 @pytest.mark.parametrize("stray", [get, put, add, wait])

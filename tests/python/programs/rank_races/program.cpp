@@ -9,7 +9,7 @@
 
 TILESTITCH_PROGRAM(ts::Graph& g) {
   const auto script = g.input<int32_t>("script");
-  const auto ones = g.input<int32_t>("ones");
+  const auto data = g.input<int32_t>("row");
   const auto blocks = g.scalar<int32_t>("blocks");
   std::vector<Line> lines;
   for (int64_t row = 0; row < script.shape(0); ++row) {
@@ -24,7 +24,7 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
     const Line& line = lines[row];
     if (line.step < kCall) continue;
     if (first < row) {
-      g.kernel("play").blocks(blocks)(script.slice(0, first, row), ones, window.on(0), window.on(1),
+      g.kernel("play").blocks(blocks)(script.slice(0, first, row), data, window.on(0), window.on(1),
                                       window.on(g.ranks() - 1));
     }
     first = row + 1;

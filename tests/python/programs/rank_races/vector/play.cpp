@@ -42,7 +42,7 @@ static AICORE void use_plainly(int32_t step, __gm__ int32_t* word, int32_t value
   } while (*word < value);
 }
 
-TILESTITCH_KERNEL(ts::In<int32_t> script, ts::In<int32_t> ones, ts::InOut<int32_t> first,
+TILESTITCH_KERNEL(ts::In<int32_t> script, ts::In<int32_t> data, ts::InOut<int32_t> first,
                   ts::InOut<int32_t> second, ts::InOut<int32_t> third) {
   for (int64_t index = 0; index < script.shape(0); ++index) {
     const __gm__ int32_t* const row = script.data() + index * kLineWords;
@@ -53,7 +53,7 @@ TILESTITCH_KERNEL(ts::In<int32_t> script, ts::In<int32_t> ones, ts::InOut<int32_
                                                    : third)
                                      .data() +
                                  line.word;
-    if (line.step <= kGet) move(line.step, Row(word), Row(ones.data()));
+    if (line.step <= kGet) move(line.step, Row(word), Row(data.data()));
     signal(line.step, word, line.value);
     use_plainly(line.step, word, line.value);
     if (line.step == kSyncAll) pto::SYNCALL<pto::SyncCoreType::AIVOnly>();
