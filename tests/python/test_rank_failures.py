@@ -140,6 +140,22 @@ def test_a_run_that_never_begins_is_still_a_run(pair, tmp_path):
     assert_still_works(pair)
 
 
+def test_a_group_whose_opening_a_rank_has_missed_is_not_used_again(pair):
+    code = """if True:
+        twin, result = group.Dup(), []
+        os.environ["TILESTITCH_ARRIVAL_TIMEOUT"] = "0.1"
+        for _ in range(2 if rank == 0 else 0):
+            try:
+                ts.Device(group=twin)
+            except ts.Error as error:
+                result.append(str(error))
+        del os.environ["TILESTITCH_ARRIVAL_TIMEOUT"]"""
+    first, second = pair.each(code)[0]
+    assert "rank 1 did not open a device with this group within 0.1 s" in first
+    assert "give a new group" in second
+    assert_still_works(pair)
+
+
 def test_a_trace_is_written_of_all_ranks_after_a_failure(pair, tmp_path):
     scripts = [Call(Step.RECEIVE, row(0), 1)], [Call(Step.LINGER, row(0), 30), Call(Step.CRASH, row(0))]
     pair.attempt([arguments_of(script, ones()) for script in scripts], [{"trace": tmp_path / "t.json"}] * 2)
