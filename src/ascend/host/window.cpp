@@ -164,8 +164,7 @@ class NpuWindow final : public ranks::Window {
     if (peer.chip == offer_.chip) {
       throw RunError(
           fmt::format("two ranks are on one chip, which is {} here and has the physical id {}; give each "
-                      "rank its own, by "
-                      "the device's id or with ASCEND_RT_VISIBLE_DEVICES",
+                      "rank its own, by the device's id or with ASCEND_RT_VISIBLE_DEVICES",
                       npu_.name(), peer.chip));
     }
     if (peer.size != size()) {

@@ -81,8 +81,10 @@ void describe_post(const Instruction& instruction, const GlobalView& to, const G
 uint64_t start_copy(const Instruction& instruction, const GlobalView& to, const GlobalView& from,
                     const AsyncSession& session, DmaEngine engine, uint32_t peer) {
   const int64_t bytes = length_of(instruction, from, "source");
-  if (length_of(instruction, to, "destination") < bytes)
-    fail(instruction, "is given a destination that is smaller than the source");
+  if (const int64_t room = length_of(instruction, to, "destination"); room < bytes) {
+    fail(instruction, "is given a destination that is smaller than the source: {} bytes for {}. Enlarge it",
+         room, bytes);
+  }
   // Kernels written for PTO's CPU mode leave the session empty.
   if (!session.valid || session.engine != engine) {
     caution(Rule::Operand, instruction,

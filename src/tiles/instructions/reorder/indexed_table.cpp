@@ -25,8 +25,7 @@ IndexedTable::IndexedTable(const Instruction& instruction, const GlobalView& vie
   if (count_ != view.shape[3] || (count_ > 1 && pitch_ != width_)) {
     object(instruction,
            "takes a tensor of {} rows, {} elements apart, as {} rows that are {} apart on {}. Use a dense "
-           "tensor "
-           "of two dimensions, as wide as the tile's valid columns",
+           "tensor of two dimensions, as wide as the tile's valid columns",
            count_, pitch_, view.shape[3], width_, instruction.chip().name);
   }
   count_ = view.shape[3];

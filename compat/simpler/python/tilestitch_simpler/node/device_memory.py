@@ -46,7 +46,10 @@ def copy(node: Node, on_device: Buffer, on_host: Buffer, to_device: bool) -> Non
         raise ValueError(f"{api}: the host side must be a HOST handle of this Worker, and not released")
     chip = _chip_of(node, on_device, api)
     if on_host.nbytes > on_device.nbytes:
-        raise ValueError(f"{api}: the host's {on_host.nbytes} bytes exceeds the device's {on_device.nbytes}")
+        raise ValueError(
+            f"{api}: the host's buffer of {on_host.nbytes} bytes exceeds the device's of {on_device.nbytes}; "
+            "all of the host's is copied, so make it no larger"
+        )
     chip.call("copy", on_device.base, on_host.shm.offset, on_host.nbytes, to_device).result()
 
 

@@ -152,7 +152,8 @@ class Orchestrator:
     ) -> None:
         chips = [self._chip_id(worker, api) for worker in workers]
         if len(chips) != len(args_list):
-            raise ValueError(f"{api}: workers length must match args_list length")
+            lengths = f"{len(chips)} and {len(args_list)}"
+            raise ValueError(f"{api}: workers length must match args_list length, but they are {lengths}")
         if len(set(chips)) < len(chips):
             raise ValueError(f"{api}: workers must not contain duplicates, but is {chips}")
         entry = self._registry.find(handle, api, CHIP)
