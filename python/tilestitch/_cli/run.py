@@ -4,6 +4,7 @@ import argparse
 import sys
 from os.path import exists, expanduser
 from pathlib import Path
+from typing import TextIO
 
 from .._device import Device
 from .._groups import leave
@@ -78,12 +79,13 @@ def _dumps(texts: list[str]) -> dict[int, str]:
     return {int(task): expanduser(file) for task, file in files.items()}
 
 
+def _print_whole(text: str, file: TextIO) -> None:
+    """In one write, since several ranks may print at once."""
+    print(f"{text}\n", end="", file=file)
+
+
 def _print_stats(stats: Stats, prefix: str) -> None:
-    print(
-        f"{prefix}{stats.tasks} tasks, {stats.edges} edges, {stats.seconds:.6f} seconds\n",
-        end="",
-        file=sys.stderr,
-    )
+    _print_whole(f"{prefix}{stats.tasks} tasks, {stats.edges} edges, {stats.seconds:.6f} seconds", sys.stderr)
     if not stats.estimated_kernels:
         return
     print(f"Estimate for the chip: {microseconds(stats.estimated_seconds)}", file=sys.stderr)
@@ -92,7 +94,9 @@ def _print_stats(stats: Stats, prefix: str) -> None:
 
 
 def _for_rank(text: str, rank: int) -> str:
-    return text if exists(text.partition("=")[2] or text) else text.replace(_RANK, str(rank))
+    """A file that really has `{rank}` in its name is taken as it is. The text may be NAME=FILE."""
+    file = text.partition("=")[2] or text
+    return text if exists(file) else text.replace(_RANK, str(rank))
 
 
 def _open(args: argparse.Namespace, group: object, rank: int) -> Device:
@@ -132,7 +136,7 @@ def _run_on(device: Device | None, args: argparse.Namespace) -> int:
 
     rank = 0 if device is None else device.rank
     out = None if args.out is None else Path(str(args.out).replace(_RANK, str(rank)))
-    writes_out = rank == 0 or out != args.out
+    writes_out = rank == 0 or out != args.out  # Of ranks that name the same file, the first writes it.
     if out is not None and writes_out:
         _files.check_writable(out)
     for flag in ("graph", "trace", "report", "findings"):
@@ -169,6 +173,6 @@ def _run_on(device: Device | None, args: argparse.Namespace) -> int:
     elif out is None:
         for name, array in results.items():
             values = np.array2string(array, threshold=_SHOWN_ELEMENTS)
-            print(f"{prefix}{name}: {array.dtype} {array.shape}\n{values}\n", end="")
+            _print_whole(f"{prefix}{name}: {array.dtype} {array.shape}\n{values}", sys.stdout)
     _print_stats(program.stats, prefix)
     return 0

@@ -70,8 +70,8 @@ Npu::Npu(const cann::Toolkit& cann, ChipId chip, int id)
   const Visit visit = returning_to(current_context());
   cann.rtSetDevice(id);
   cann.rtCtxGetCurrent(&context_);
-  std::atexit(
-      [] { is_exiting = true; });  // Now, so that it runs before the destructors of what CANN has made.
+  // Now, so that it runs before the destructors of what CANN has made.
+  std::atexit([] { is_exiting = true; });
   check_chip();
   lift_op_timeout(cann);
 }

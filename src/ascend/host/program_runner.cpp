@@ -264,8 +264,9 @@ AicpuReply ProgramRunner::abandon(std::string_view cause, ErrorCode code, bool h
     aicpu_stream_.drain(cause);
   }
   if (!npu_.usable()) return reply;
-  const bool kernels_spin = (code == ErrorCode::Interrupted || (has_peers && code != ErrorCode::Timeout)) &&
-                            !reply.unfinished.empty();
+  const bool may_wait_for_peers = has_peers && code != ErrorCode::Timeout;
+  const bool kernels_spin =
+      (code == ErrorCode::Interrupted || may_wait_for_peers) && !reply.unfinished.empty();
   if (kernels_spin && aicore_stream_->abort()) {
     aicore_stream_.reset();
   } else {

@@ -122,7 +122,12 @@ class LaunchThread {
       } else if (progressed) {
         progressed = false;
         detector.begin_epoch(0);
-        if (turn == Turn::Polled) idle ? idle(have_run) : void(sched_yield());
+        if (turn != Turn::Polled) continue;
+        if (idle) {
+          idle(have_run);
+        } else {
+          sched_yield();
+        }
       } else if (turn == Turn::Stuck && stuck_epoch != epoch) {
         stuck_epoch = epoch;
         if (detector.stuck_in(epoch) && !launch_->failed)

@@ -45,15 +45,15 @@ _TASK_INTERFACE = _named(
     tensors.TensorArgType,
     _native.get_element_size,
     tensors.scalar_to_uint64,
-)
-_BUFFERS = _named(
-    buffers.AccessMode, buffers.AddressSpace, buffers.BackendKind, buffers.Buffer, buffers.CanonicalIdentity
-) | {"OWNER_INSTANCE_ID_BYTES": buffers.OWNER_INSTANCE_ID_BYTES, "Tensor": tensors.ChipTensor}
-_TASK_INTERFACE |= {
+) | {
     "ChipStorageTaskArgs": tensors.TaskArgs,
     "Tensor": tensors.ChipTensor,
     "MAX_TENSOR_DIMS": tensors.MAX_RANK,
 }
+_BUFFERS = _named(
+    buffers.AccessMode, buffers.AddressSpace, buffers.BackendKind, buffers.Buffer, buffers.CanonicalIdentity
+) | {"OWNER_INSTANCE_ID_BYTES": buffers.OWNER_INSTANCE_ID_BYTES, "Tensor": tensors.ChipTensor}
+_LIMITS = {"MAX_REGISTERED_CALLABLE_IDS": registry.MAX_REGISTERED_CALLABLE_IDS}
 _INTEROP = {"make_chip_tensor_arg": tensors.on_host, "torch_dtype_to_datatype": tensors.to_datatype}
 _SETUP: dict[str, dict[str, object]] = {
     "elf_parser": _named(compiler.extract_text_section),
@@ -65,9 +65,7 @@ _SETUP: dict[str, dict[str, object]] = {
     "torch_interop": _INTEROP | {"make_tensor_arg": lambda worker, host: tensors.on_host(host)},
 }
 _MODULES: dict[str, dict[str, object]] = {
-    "_task_interface": _TASK_INTERFACE
-    | _BUFFERS
-    | {"MAX_REGISTERED_CALLABLE_IDS": registry.MAX_REGISTERED_CALLABLE_IDS},
+    "_task_interface": _TASK_INTERFACE | _BUFFERS | _LIMITS,
     "simpler": _named(Worker),
     "simpler.buffer": _BUFFERS | _named(sub_server.MappedArg, sub_server.MappedArgs),
     "simpler.orchestrator": _named(orchestrator.Orchestrator),

@@ -108,7 +108,7 @@ def _is_selected(item: pytest.Item, platform: str) -> bool:
     return _marks_allow(item, platform) and wants(_manual_of(item), platform, option.manual)
 
 
-def _turn_on_an_npu(item: pytest.Item) -> int:
+def _order_on_npus(item: pytest.Item) -> int:
     """Level 3 goes first: it forks, which CANN does not survive once this process has opened a device."""
     level = _level_of(item)
     if level is None:
@@ -123,7 +123,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
     if not is_sim(config.option.platform):
-        items.sort(key=_turn_on_an_npu)
+        items.sort(key=_order_on_npus)
 
 
 @pytest.hookimpl(wrapper=True)

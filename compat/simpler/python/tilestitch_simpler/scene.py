@@ -269,11 +269,9 @@ class SceneTestCase:
         def orchestrate(orch: object, *_: object) -> None:
             function(orch, callables, actual, config)
 
+        outputs = actual.tensor_names()  # No signature says which they are.
         with rehosted(worker, actual):
-            # No signature says which are the outputs.
-            self._repeat(
-                partial(worker.run, orchestrate), case, actual, actual.tensor_names(), rounds, expected
-            )
+            self._repeat(partial(worker.run, orchestrate), case, actual, outputs, rounds, expected)
 
     def _arguments(self, case: Case) -> TaskArgsBuilder:
         args = self.generate_args(case.get("params", {}))

@@ -90,9 +90,8 @@ def to_task_args(
                 args.add_scalar(spec.value)
         except (TypeError, ValueError) as error:
             raise type(error)(f"argument '{spec.name}': {error}") from None
-    return args, [
-        name for name, direction in zip(names, signature, strict=False) if direction in _WRITING_TAGS
-    ]
+    outputs = [name for name, direction in zip(names, signature, strict=False) if direction in _WRITING_TAGS]
+    return args, outputs
 
 
 def _as_numpy(tensor: Any) -> Any:
