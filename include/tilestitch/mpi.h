@@ -1,5 +1,5 @@
-// options.group = ts::mpi_group(MPI_COMM_WORLD). It is all in this header, so that only the host links an
-// MPI.
+// A group of MPI's ranks: options.group = ts::mpi_group(MPI_COMM_WORLD).
+// It is all in this header, so that only the host links an MPI.
 #pragma once
 
 #include <mpi.h>
@@ -15,8 +15,8 @@
 namespace tilestitch {
 namespace detail {
 
-// The first messages go through the host's communicator, since a duplicate could not name a rank that never
-// comes.
+// The first messages go through the host's own communicator. Duplicating it needs every rank, so it would
+// hang on one that never comes, and could not say which.
 class MpiTransport final : public Transport {
  public:
   explicit MpiTransport(MPI_Comm communicator) : communicator_(communicator) {
@@ -44,7 +44,7 @@ class MpiTransport final : public Transport {
   }
 
   std::optional<Delivery> receive() override {
-    has_sent_all();
+    has_sent_all();  // Frees the sends that have ended.
     for (int turn = 0; turn < ranks_; ++turn) {
       next_ = (next_ + 1) % ranks_;
       int has_come = 0, size = 0;
@@ -100,7 +100,7 @@ class MpiTransport final : public Transport {
 
  private:
   static constexpr int kTag = 29811;
-  static constexpr double kDuplicatingSeconds = 15;
+  static constexpr double kDuplicatingSeconds = 15;  // All have come by then, unless they have given up.
 
   struct Sending {
     std::string bytes;
@@ -123,8 +123,8 @@ class MpiTransport final : public Transport {
   MPI_Comm communicator_;
   bool is_separate_ = false;
   int rank_ = 0, ranks_ = 0;
-  int next_ = 0;
-  std::vector<bool> listens_;
+  int next_ = 0;               // The rank that was polled last, so that none starves the others.
+  std::vector<bool> listens_;  // By rank: whether another message may be taken from it.
   std::list<Sending> sendings_;
 };
 

@@ -26,7 +26,8 @@ class HostLink {
     return board_->abandoned_run == run_;
   }
 
-  // Waits for the host to allocate at least `size` bytes. The address is 0 if it cannot.
+  // Waits for the host to allocate at least `size` bytes. The address is 0 if it cannot. With a slot, the
+  // host opens that window, or closes it if `size` is 0.
   MemoryMessage ask_for_memory(uint64_t size, uint64_t slot = kNoSlot) const {
     MemoryMessage& request = board_->memory_request;
     refresh(&request, sizeof request);

@@ -11,7 +11,7 @@ namespace tilestitch::tiles {
 // Adds atomically, against every other call.
 void add_atomically(const Matrix& to, const Matrix& from, Type type, int rows, int cols);
 
-// The same for the larger of two elements, or the smaller.
+// As atomically, keeps the larger of each two elements of one row, or the smaller.
 void keep_extreme_atomically(const Matrix& to, const Matrix& from, Type type, int cols, bool keeps_larger);
 
 // The lock of add_atomically, over the bytes from `first` to `last`.

@@ -76,7 +76,7 @@ class Packer:
     def __init__(self, owner: bytes, inherited: set[Mapping]) -> None:
         self._owner = owner
         self._inherited = inherited
-        self._still_inherited: set[Mapping] = set()
+        self._still_inherited: set[Mapping] = set()  # Those not unmapped or replaced since the fork.
         self._seen: dict[int, ChipTensor] = {}  # By address. Being held, they keep their mappings.
         self.buffers: set[int] = set()  # The ids of those that the run has used.
 
