@@ -86,8 +86,8 @@ std::string FolderLines::within_folder(const std::string& file) const {
 device::SourceLine FolderLines::find(const void* code) {
   const std::lock_guard lock(mutex_);
   const auto [entry, is_new] = found_.try_emplace(code, device::SourceLine{"an unknown line"});
+  if (!is_new) return entry->second;
   for (const Library& kernel : kernels_) {
-    if (!is_new) break;
     if (const auto line = find_source_line(kernel, reinterpret_cast<uintptr_t>(code)))
       entry->second = {within_folder(line->file), line->number};
   }

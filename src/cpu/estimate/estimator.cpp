@@ -48,8 +48,10 @@ void add(tiles::KernelTally& sum, tiles::KernelTally& part) {
 }
 
 const run::Kernel* find_kernel(const run::Program& program, const std::string& name, bool is_exchange) {
-  for (const auto& [key, kernel] : program.exchanges) {
-    if (is_exchange && kernel.name == name) return &kernel;
+  if (is_exchange) {
+    for (const auto& [key, kernel] : program.exchanges) {
+      if (kernel.name == name) return &kernel;
+    }
   }
   for (const auto& [parts, kernel] : program.combined) {
     if (kernel.name == name) return &kernel;
