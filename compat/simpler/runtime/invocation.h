@@ -34,7 +34,7 @@ struct TensorEntry {
 
 struct Invocation {
   DeviceList<IncoreEntry> incores;
-  DeviceList<PTOBufferHandle> blocks;  // From Worker.malloc.
+  DeviceList<PTOBufferHandle> blocks;  // From Worker.malloc, and the windows of domains.
   DeviceList<TensorEntry> tensors;
   DeviceList<uint64_t> scalars;
   int32_t log_level;  // As Python's logging numbers them.

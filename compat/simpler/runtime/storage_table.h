@@ -116,7 +116,7 @@ class StorageTable {
     return holds_the_start;
   }
 
-  // The whole block from Worker.malloc, or else memory of the orchestration's own.
+  // The whole block from Worker.malloc or the whole window, or else memory of the orchestration's own.
   Storage& adopt(const PTOBufferHandle& buffer, Site site) {
     Region region = bytes_at(buffer.addr, buffer.size);
     for (const PTOBufferHandle& block : blocks_) {
