@@ -135,7 +135,7 @@ void* Array::host_address(Element expected) const {
 }
 
 Device Array::device() const {
-  if (!on_device()) throw ArgumentError("this tensor is on no device");
+  if (!on_device()) throw ArgumentError("this tensor is on no device; put it on one with tensor()");
   return Device(device_);
 }
 
@@ -145,7 +145,7 @@ std::optional<int> Array::npu() const {
 
 Array Array::slice(int axis, int64_t begin, int64_t end, int64_t step) const {
   if (axis < 0 || axis >= rank())
-    throw ArgumentError(fmt::format("slice: there is no axis {} in a tensor of {}", axis, rank()));
+    throw ArgumentError(fmt::format("slice: there is no axis {} in a tensor of {} axes", axis, rank()));
   if (begin < 0 || begin > end || end > shape(axis) || step < 1) {
     throw ArgumentError(fmt::format("slice: {} to {} in steps of {} is not within the {} elements of axis {}",
                                     begin, end, step, shape(axis), axis));
@@ -159,8 +159,12 @@ Array Array::slice(int axis, int64_t begin, int64_t end, int64_t step) const {
 }
 
 Array Array::select(int axis, int64_t index) const {
-  if (axis < 0 || axis >= rank() || index < 0 || index >= shape(axis))
-    throw ArgumentError(fmt::format("select: the tensor has no element {} on an axis {}", index, axis));
+  if (axis < 0 || axis >= rank())
+    throw ArgumentError(fmt::format("select: there is no axis {} in a tensor of {} axes", axis, rank()));
+  if (index < 0 || index >= shape(axis)) {
+    throw ArgumentError(
+        fmt::format("select: {} is not within the {} elements of axis {}", index, shape(axis), axis));
+  }
   Array view = slice(axis, index, index + 1);
   Region& region = view.region_;
   std::shift_left(region.shape + axis, region.shape + region.rank, 1);

@@ -144,8 +144,11 @@ std::vector<Finding> inspect_device(std::string_view name, const InspectOptions&
   constexpr int kLongestWatchdogSeconds = 86'400;
   const device::DeviceName parsed = device::parse_device_name(name);
   api::check_options(parsed, {.emulate = options.emulate});
-  if (!(options.watchdog_seconds >= 0 && options.watchdog_seconds <= kLongestWatchdogSeconds))
-    throw ArgumentError("the run that outlasts the watchdog must take from 0 to 86400 seconds");
+  if (!(options.watchdog_seconds >= 0 && options.watchdog_seconds <= kLongestWatchdogSeconds)) {
+    throw ArgumentError(
+        fmt::format("the run that outlasts the watchdog must take from 0 to {} seconds, not {}",
+                    kLongestWatchdogSeconds, options.watchdog_seconds));
+  }
   if (parsed.is_cpu && options.watchdog_seconds > 0)
     throw ArgumentError("a CPU device has no watchdog: name " + device::list_chips(&Chip::name, " or "));
 

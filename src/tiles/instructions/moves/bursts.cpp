@@ -97,7 +97,12 @@ void Bursts::lay_strips(const TileView& tile) {
         "is given a boxed tensor whose last three axes are not adjacent boxes like the tile's, as the chip "
         "takes them to be. Use TileShape2D and BaseShape2D");
   }
-  if (!nz && width_ > tile_.cols) object(instruction_, "is given a tensor that is larger than its tile");
+  if (!nz && width_ > tile_.cols) {
+    object(instruction_,
+           "is given a tensor that is larger than its tile: {} elements in a strip of boxes, for {}. Give "
+           "the tensor the tile's size",
+           width_, tile_.cols);
+  }
 }
 
 void Bursts::check_extent() const {

@@ -53,8 +53,12 @@ void time_moves(CoreTimer& timer, const Instruction& instruction, const GlobalVi
 void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from,
                  const TileView& stage, const TileView* pong, bool atomic) {
   for (int axis = 0; axis < 5; ++axis) {
-    if (from.shape[axis] > to.shape[axis])
-      fail(instruction, "is given a destination that is smaller than the source");
+    if (from.shape[axis] > to.shape[axis]) {
+      fail(
+          instruction,
+          "is given a destination that is smaller than the source: {} elements for {} on axis {}. Enlarge it",
+          to.shape[axis], from.shape[axis], axis);
+    }
   }
   if (Checker* check = this_core().check) {
     check->issue(instruction, PIPE_MTE2);

@@ -29,7 +29,8 @@ Target strided(const GlobalView& to, int64_t row_stride, int64_t col_stride,
 Target in_strips(const Instruction& instruction, const GlobalView& to, int64_t width, int64_t height,
                  std::initializer_list<int> row_axes, std::initializer_list<int> strip_axes) {
   if (__builtin_popcountll(width) != 1)
-    fail(instruction, "is given a boxed global tensor whose last extent is not a power of two");
+    fail(instruction, "is given a boxed global tensor whose last extent is {}, which is not a power of two",
+         width);
   Target target = strided(to, width, width * height, row_axes, strip_axes);
   target.matrix.col = boxed_axis(target.matrix.size, target.matrix.col.inner, width);
   target.cols *= width;
