@@ -11,7 +11,7 @@ class PeerLog;
 namespace tilestitch::cpu {
 
 // All ranks call it, when their tasks have ended. It adds the races between ranks to `hazards`. Throws
-// RunError if those hold no error, but another rank's do.
+// RunError if only other ranks have found errors. This rank's own are left in `hazards`, for the caller.
 void check_group(ranks::Membership& membership, const tiles::PeerLog& log, tiles::Hazards& hazards);
 
 }  // namespace tilestitch::cpu

@@ -245,7 +245,7 @@ void GlobalCheck::send_signal(const Instruction& instruction, const Span& word, 
   cache_.publish();
   const BlockClocks published = clocks_.publish(PIPE_S);
   task_->signals.send(word.begin, word.bytes, published, change);
-  if (is_shared_ && tensor != nullptr && recorder_.is_peers(*tensor)) task_->races.tell_peers(published);
+  if (is_shared_ && tensor != nullptr && recorder_.is_peers_copy(*tensor)) task_->races.tell_peers(published);
   note_overtaken(issue, word.begin);
 
   if (!meets_peers_ || instruction.opcode != Opcode::TNOTIFY) return;

@@ -6,7 +6,7 @@
 
 namespace tilestitch::tiles {
 
-// Of one rank: 64 MiB.
+// The events that one rank may log: 64 MiB of them.
 inline constexpr size_t kMostPeerEvents = 1 << 20;
 
 // Ends a replay that would take more than some seconds, or some hundred MB.

@@ -38,6 +38,7 @@ std::string write_name(const PeerRace::Side& side, const PeerLog& log, const Haz
   const Instruction& instruction = log.instruction_at(side.event->site);
   const TaskName& task = log.task_of(side.strand);
   const device::SourceLine at = line_of(instruction.site, hazards);
+  // The log names an exchange's accesses by the very pointer that names its task.
   const bool is_exchange = instruction.name == task.kernel;
   return fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}{6}{0}{7}{0}", '\0', instruction.name, at.file, at.number,
                      is_exchange ? "" : task.kernel, task.number, task.file, task.line);

@@ -9,7 +9,8 @@
 namespace tilestitch::tiles {
 namespace {
 
-// Then comes one for each sender and receiver.
+// A stream numbers its exchanges in order. From kFirstOfMessages on, each pair of sender and receiver has
+// one.
 enum Stream : uint8_t { kSymmetrics, kCollectives, kFirstOfMessages };
 
 struct StrandHeader {

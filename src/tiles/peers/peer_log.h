@@ -42,9 +42,9 @@ class TILESTITCH_API PeerLog {
   void add_symmetric(const std::vector<uint64_t>& addresses, int64_t bytes, const TaskName& call);
   // Fills in where a symmetric view lies.
   void locate(CheckedView& view) const;
-  // One that takes symmetric memory. Gives its strand.
+  // A kernel that takes symmetric memory. Gives its strand.
   uint32_t add_kernel(const TaskName& task);
-  // Any other. `exchange` is null unless it is one.
+  // Any other node. `exchange` is null unless the node is an exchange.
   void add_node(uint64_t node, std::span<const uint64_t> predecessors, const Exchange* exchange);
   // The program has waited for the last node.
   void add_wait() { awaited_ = last_lane_; }

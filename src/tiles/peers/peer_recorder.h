@@ -17,7 +17,7 @@ class PeerRecorder {
 
   bool is_on() const { return strand_.log != nullptr; }
   bool follows(const CheckedView& view) const { return is_on() && view.is_symmetric; }
-  bool is_peers(const CheckedView& view) const { return follows(view) && !view.is_own; }
+  bool is_peers_copy(const CheckedView& view) const { return follows(view) && !view.is_own; }
 
   // Before an instruction's access.
   void move(const Instruction& instruction, const CheckedView& view, const Span& span, GlobalUse use,

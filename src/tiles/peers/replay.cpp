@@ -11,6 +11,8 @@ namespace {
 using Kind = PeerEvent::Kind;
 
 constexpr int64_t kSignalBytes = sizeof(int32_t);
+// Stands for the last tick that a lane has come to.
+constexpr uint32_t kLatestTick = UINT32_MAX;
 
 // Each strand runs until it needs an event that has not been replayed, and sleeps until that has.
 class Replay {
@@ -33,7 +35,7 @@ class Replay {
     Sleepers followers;
   };
 
-  // With the stage that it is in.
+  // How far one rank has come. Its lanes are those of its current stage.
   struct Rank {
     uint32_t stage = 0;
     uint32_t next_strand = 0, running = 0;
@@ -185,9 +187,10 @@ void Replay::begin_stage(int32_t rank) {
   budget_.keep(known->size() * sizeof(Moment));
   state.known = known;
   state.lanes.clear();
-  for (; state.next_strand < strands.size() && strands[state.next_strand].stage == state.stage;
-       ++state.running)
+  while (state.next_strand < strands.size() && strands[state.next_strand].stage == state.stage) {
     ready_.push_back({rank, state.next_strand++});
+    ++state.running;
+  }
 }
 
 void Replay::advance(Cursor cursor, bool is_forced) {
@@ -216,7 +219,7 @@ News Replay::news_of(int32_t rank, uint32_t lane, uint32_t tick) {
 template <class Tell>
 void Replay::learn(int32_t rank, uint32_t lane, const Tell& tell) {
   Lane& own = ranks_[rank].lanes[lane];
-  const News before = news_of(rank, lane, UINT32_MAX);
+  const News before = news_of(rank, lane, kLatestTick);
   std::shared_ptr<Knowledge>& known = own.known[own.tick + 1];
   const size_t old_size = known ? known->size() : 0;
   if (!known) known = std::make_shared<Knowledge>(*before.known);
@@ -250,11 +253,11 @@ bool Replay::step(const Cursor& cursor, const PeerEvent& event, bool is_forced) 
         source.followers.push_back(cursor);
         return false;
       }
-      hear_of_source(UINT32_MAX);
+      hear_of_source(kLatestTick);
       break;
     case Kind::Begin: {
       Meeting& meeting = meetings_[{event.source, event.number}];
-      news_of(rank, event.lane, UINT32_MAX).tell(meeting.known, budget_);
+      news_of(rank, event.lane, kLatestTick).tell(meeting.known, budget_);
       if (--meeting.absent > 0) break;
       budget_.keep(meeting.known.size() * sizeof(Moment));
       wake(meeting.sleepers);
