@@ -35,7 +35,7 @@ bool suits_tiles(const Region& region) {
       ErrorCode::UnusedArgument);
 }
 
-// Gives it its name, and whether the program may use it.
+// Names the binding, and returns whether the program may use it. Throws ArgumentError for an unknown name.
 bool name_binding(run::Binding& binding, const Argument& argument, const std::vector<Argument>& all,
                   const Interface& interface) {
   binding.name = argument.name;

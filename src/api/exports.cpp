@@ -13,7 +13,7 @@
 namespace tilestitch::api {
 namespace {
 
-// The places in files() of those that show all ranks.
+// Where files() has the trace and the report, which show all ranks.
 constexpr size_t kTraceFile = 0, kReportFile = 1;
 
 bool is_traced(const RunOptions& options) {

@@ -9,8 +9,8 @@ GroupRun::~GroupRun() try {
     membership_.fail_run(number_, RunError("its run was cancelled", ErrorCode::Interrupted),
                          /*was_interrupted=*/true);
   end();
-} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a destructor has nobody to tell.
-  return;
+} catch (const std::bad_alloc&) {
+  return;  // A destructor has nobody to tell, and without this the handler would throw again.
 }
 
 bool GroupRun::begin(bool is_traced, const std::function<bool()>& is_interrupted) {

@@ -12,7 +12,7 @@
 namespace tilestitch::api {
 
 struct Interface {
-  // Sorted. Nothing if the program computes one, and for a kernel alone.
+  // Sorted. Nothing if they are not all known: if the program computes a name, or for a kernel alone.
   using Names = std::optional<std::vector<std::string>>;
 
   explicit Interface(const compile::FolderBinaries& binaries);

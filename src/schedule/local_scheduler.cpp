@@ -69,7 +69,7 @@ void LocalScheduler::start_exchange(Node node, const Task& task) try {
   end_node(node, task);
 }
 
-// With the node itself.
+// How many consecutive nodes from this one on should wait for the predecessor together: at least 1.
 size_t LocalScheduler::count_siblings(Node node, Node end, Node predecessor) const {
   if (end - node < kFewestSiblings || task_of(node).predecessor_count > kMostSiblingEdges) return 1;
   Node next = node + 1;
@@ -98,7 +98,7 @@ void LocalScheduler::resolve_woken() {
   }
 }
 
-// This needs no room in a queue.
+// Wakes siblings one by one, for a run that has failed: unlike their range, they need no room in a queue.
 void LocalScheduler::wake_singly(Node first, int32_t count) {
   for (Node node = first; node < first + static_cast<Node>(count); ++node) {
     Progress& progress = progress_of(node);

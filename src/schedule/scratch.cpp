@@ -16,6 +16,7 @@ struct SizeClass {
 // Whole cache lines, and at most a quarter more than was asked for.
 SizeClass size_class(size_t bytes) {
   const size_t last_line = (std::max<size_t>(bytes, 1) - 1) / kLineBytes;
+  // Keeps the three leading bits, which gives four sizes to each power of two.
   const int shift = std::max(0, 61 - __builtin_clzll(last_line | 1));
   const size_t steps = last_line >> shift;
   return {4 * static_cast<size_t>(shift) + steps, ((steps + 1) << shift) * kLineBytes};

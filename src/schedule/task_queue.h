@@ -1,5 +1,5 @@
-// The tasks in written order. One thread appends, with no lock; the scheduler
-// reads up to published(), and hands each chunk back when all its tasks have ended, in any order.
+// The tasks in written order. One thread appends, with no lock; the scheduler reads up to published(), and
+// hands each chunk back when all its tasks have ended, in any order.
 #pragma once
 
 #include <atomic>

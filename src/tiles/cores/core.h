@@ -112,8 +112,8 @@ class Core {
   Img2colSettings img2col[2];  // Banks A and B.
   uint64_t quant_scalar = 0;
   int32_t quant_columns = 0;  // An offset into the Scaling buffer.
-  pto::RoundMode short_products =
-      pto::RoundMode::CAST_NONE;  // How the inputs of a float product are shortened.
+  // How the inputs of a float product are shortened.
+  pto::RoundMode short_products = pto::RoundMode::CAST_NONE;
 
  private:
   // The last tile may begin at the address limit and be as large again, and loops read a little past its end.

@@ -11,7 +11,8 @@ TILESTITCH_API int core_number() noexcept;
 // Lets the other cores run until `ready`, which something outside the Launch makes true.
 TILESTITCH_API void wait_until(bool (*ready)(const void* context), const void* context);
 
-// Call it before each kernel, so that the kernel does not yield for polls made before it.
+// Call it before each kernel. It resets the core's KernelState too, and the kernel then does not yield for
+// polls made before it.
 TILESTITCH_API void reset_polls();
 
 }  // namespace tilestitch::tiles

@@ -13,7 +13,7 @@ struct Duration {
   double cycles = 0;   // Until its pipe can begin another instruction.
   double latency = 0;  // From then until its results can be used.
   int64_t flops = 0;
-  bool holds_scalar_unit = false;  // Which so issues nothing meanwhile.
+  bool holds_scalar_unit = false;  // It then issues nothing until this instruction has ended.
 };
 
 // Without what it moves to or from global memory.

@@ -103,6 +103,7 @@ class SingleWorker:
         """Waits for a submitted run. Its failure stays with its handle."""
         if self._is_closed:
             raise RuntimeError("the worker has been closed; make a new one")
+        # Future.exception() is what waits.
         self._unawaited = [run for run in self._unawaited if run._future.exception() and not run._was_awaited]
         return self._chip_worker
 

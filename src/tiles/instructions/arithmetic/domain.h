@@ -41,7 +41,7 @@ inline bool rounds_each_step(const Instruction& instruction) {
   return instruction.row().rounds_each_step[instruction.site.chip];
 }
 
-// False for a type that is only tolerated, which so has none of the chip's quirks.
+// False for a type that is only tolerated, and so has none of the chip's quirks.
 inline bool chip_takes(const Instruction& instruction, Type type) {
   return (instruction.row().types[instruction.site.chip] & only(type)) != 0;
 }

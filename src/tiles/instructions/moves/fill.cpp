@@ -68,8 +68,8 @@ Padding padding_of(const Instruction& instruction, const TileView& to, const Til
 }
 
 void check_repeats(const Instruction& instruction, const TileView& to, const TileView& from) {
-  constexpr int kMostRows =
-      2 * UINT8_MAX;  // Of last blocks: the chip's header has two instructions for them.
+  // The chip's header pads the last blocks of the rows with two instructions.
+  constexpr int kMostRows = 2 * UINT8_MAX;
   const int block = block_of(to.type);
   if (from.valid_rows > kMostRows && from.valid_cols % block != 0 && to.pad != from.pad &&
       bytes_of(to.type) > 1) {

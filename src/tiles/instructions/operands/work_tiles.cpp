@@ -10,7 +10,7 @@ constexpr int64_t kBlockSize = pto::BLOCK_BYTE_SIZE, kRepeatSize = pto::REPEAT_B
 
 struct WorkArea {
   Runs needed;               // It must lie within tmp.
-  bool takes_width = false;  // The pitch of `needed` is that of tmp, which so must be wide enough.
+  bool takes_width = false;  // The pitch of `needed` is that of tmp, so tmp must be wide enough.
   Runs surplus;  // Also written, though PTO asks no room for it. It is only a fault if something is there.
 };
 
