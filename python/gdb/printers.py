@@ -16,10 +16,10 @@ import gdb
 
 
 def _minifloat(code: int, exponent_bits: int, fraction_bits: int, bias: int) -> float:
-    exponent = code >> fraction_bits & (1 << exponent_bits) - 1
+    exponent = (code >> fraction_bits) % (1 << exponent_bits)
     significand = code % (1 << fraction_bits) + (1 << fraction_bits if exponent else 0)
     magnitude = math.ldexp(significand, max(exponent, 1) - bias - fraction_bits)
-    return -magnitude if code >> exponent_bits + fraction_bits else magnitude
+    return -magnitude if code >> (exponent_bits + fraction_bits) else magnitude
 
 
 def _e4m3(code: int) -> float:
@@ -42,7 +42,7 @@ def _hifloat8(code: int) -> float:
     fraction_bits = min(3, 5 - exponent_bits)
     exponent = 0
     if exponent_bits:
-        leading = 1 << exponent_bits - 1
+        leading = 1 << (exponent_bits - 1)
         field = code >> fraction_bits
         exponent = (-1 if field & leading else 1) * (leading + field % leading)
     one = 1 << fraction_bits
@@ -55,7 +55,7 @@ def _ieee(letter: str, dropped_bits: int = 0) -> Callable[[int], float]:
 
 
 def _signed(bits: int) -> Callable[[int], int]:
-    return lambda code: code - (code >> bits - 1 << bits)
+    return lambda code: code - (1 << bits) if code >> (bits - 1) else code
 
 
 class Element(NamedTuple):
@@ -72,7 +72,8 @@ class Element(NamedTuple):
         """`offset` counts values, also those of 4 bits."""
         byte, bit = divmod(offset * self.bits, 8)
         memory = gdb.selected_inferior().read_memory(address + byte, max(1, self.bits // 8))
-        return self.text(int.from_bytes(bytes(memory), "little") >> bit & (1 << self.bits) - 1)
+        word = int.from_bytes(bytes(memory), "little")
+        return self.text((word >> bit) % (1 << self.bits))
 
 
 # In the order of ts::Element.

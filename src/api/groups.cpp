@@ -68,7 +68,10 @@ std::unique_ptr<device::Backend> api::open_in_group(OpenBackend open, device::De
     backend->membership = membership;
     take_seat(*backend, *membership);
     if (backend->rehearsal) take_seat(*backend->rehearsal, *membership);
-    if (options.check) (name.is_cpu ? backend : backend->rehearsal)->seat->share_counter();
+    if (options.check) {
+      device::Backend& checked = name.is_cpu ? *backend : *backend->rehearsal;
+      checked.seat->share_counter();
+    }
     membership->begin_runs([stopped = backend.get()] { stopped->interrupt(); });
     return backend;
   } catch (const std::exception& error) {

@@ -162,7 +162,11 @@ void LocalScheduler::queue_fresh() {
       (is_urgent ? urgent_ : ordinary_).push(work, fresh_goes_first_);
     } catch (const std::bad_alloc&) {
       scheduler_.fail(std::current_exception());
-      work.task == nullptr ? wake_singly(work.node, work.blocks()) : count_blocks(work, work.blocks());
+      if (work.task == nullptr) {
+        wake_singly(work.node, work.blocks());
+      } else {
+        count_blocks(work, work.blocks());
+      }
     }
   }
   fresh_count_ = 0;

@@ -112,9 +112,10 @@ class PerfettoWriter {
           quoted(task.file), task.line);
     if (task.label != RunTrace::kNone) print(FMT_COMPILE(R"(,"label":{})"), quoted(task.label));
     if (task.callers != RunTrace::kNone) print(FMT_COMPILE(R"(,"callers":{})"), quoted(task.callers));
-    if (const std::optional<int> late =
-            task.is_exchange ? group_.waited_for(*rank_, slice.task) : std::nullopt)
-      print(FMT_COMPILE(R"(,"waited_for":"rank {}")"), *late);
+    if (task.is_exchange) {
+      const std::optional<int> late = group_.waited_for(*rank_, slice.task);
+      if (late) print(FMT_COMPILE(R"(,"waited_for":"rank {}")"), *late);
+    }
     text_ += "}}";
   }
 

@@ -111,7 +111,8 @@ std::optional<Place> host_callee(const Diagnostic& error, const Sources& sources
                          (is_call && note.text.starts_with("candidate") && sources.is_system(note.place));
     if (is_host && (!callee || sources.is_users(note.place))) callee = note.place;
   }
-  return callee ? callee : is_reference ? std::optional(Place{}) : std::nullopt;
+  if (!callee && is_reference) return Place{};  // It is a host function, but clang does not say where.
+  return callee;
 }
 
 std::string name_of_callee(std::string_view error) {

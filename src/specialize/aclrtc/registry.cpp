@@ -210,7 +210,9 @@ class Registry {
     skipped_.clear();
     for (const auto& [rank, root] : roots) {
       std::vector<fs::path> files;
-      skip_if_broken(root, [&, &root = root] { files = fs::exists(root) ? list_files(root) : files; });
+      skip_if_broken(root, [&, &root = root] {
+        if (fs::exists(root)) files = list_files(root);
+      });
       for (const fs::path& name : files) {
         const fs::path file = root / name;
         skip_if_broken(file, [&, rank = rank] { add(rank, file); });

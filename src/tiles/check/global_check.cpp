@@ -38,7 +38,10 @@ void GlobalCheck::reset(const TaskCheck::State& task, const Core& core) {
   cache_.reset(task, is_shared_);
   unshared_.clear();
   if (std::exchange(has_runs_, false)) {
-    for (PlainRun& run : runs_) run.code = nullptr, run.is_open = false;
+    for (PlainRun& run : runs_) {
+      run.code = nullptr;
+      run.is_open = false;
+    }
   }
   has_open_runs_ = has_flushed_ = false;
   last_flushed_ = 0;

@@ -65,9 +65,10 @@ class GlobalCheck {
     const View* view;
   };
 
-  static constexpr size_t kRuns = 16;
+  static constexpr int kRunBits = 4;
+  static constexpr size_t kRuns = size_t{1} << kRunBits;
   static size_t slot_of(const void* code) {
-    return reinterpret_cast<uintptr_t>(code) * 0x9e3779b97f4a7c15 >> 60;
+    return reinterpret_cast<uintptr_t>(code) * 0x9e3779b97f4a7c15 >> (64 - kRunBits);
   }
 
   void admit_plainly(PlainRun& run, const Instruction& instruction, const Span& span, GlobalUse use,

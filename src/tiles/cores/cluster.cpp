@@ -14,7 +14,8 @@ namespace {
 
 // GlobalFlags counts the cube cores, the vector cores, and both together.
 int group_of(FlagScope scope, int subcore) {
-  return scope == FlagScope::Everyone ? 2 : subcore == 0 ? 0 : 1;
+  if (scope == FlagScope::Everyone) return 2;
+  return subcore == 0 ? 0 : 1;
 }
 
 bool leaves_cluster(FlagScope scope) {

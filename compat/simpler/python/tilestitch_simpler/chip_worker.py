@@ -68,7 +68,8 @@ class ChipWorker:
         elif log_level is not None:
             settings.log_level = log_level
         self.device_id = device_id
-        timeout, deterministic = settings.task_timeout(is_sim(platform)), False
+        timeout = settings.task_timeout(is_sim(platform))
+        deterministic = False
         options = DeviceOptions(
             settings.threads or 0, timeout, settings.check, settings.serial, deterministic, settings.emulate
         )

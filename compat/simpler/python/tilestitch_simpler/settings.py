@@ -40,9 +40,10 @@ class Settings:
             raise ArgumentError("--emulate stands in for an NPU; use it with the platform a2a3 or a5")
         if (args.keep_going or args.findings) and not args.check:
             raise ArgumentError("--keep-going and --findings are for the findings of --check; add it")
-        self.is_taken, self.keep_going = True, args.keep_going
+        self.is_taken = True
         self.platform, self.threads = args.platform, args.threads
-        self.check, self.serial, self.emulate = args.check, args.serial, args.emulate
+        self.check, self.keep_going = args.check, args.keep_going
+        self.serial, self.emulate = args.serial, args.emulate
         # Absolute, since a script may change the current folder.
         self.pins = {prefix: os.path.abspath(folder) for prefix, folder in parse_pins(args.pin).items()}
         self.files = {

@@ -120,8 +120,8 @@ Plane mask_as_read(const Instruction& instruction, const TileView& to, const Til
                    bool miscounts) {
   const int rows = to.valid_rows, bytes = bytes_for(cols);
   const Plane meant = matrix_of(mask).plane();
-  const bool short_pitch = miscounts && bytes_of(mask.type) > 1,
-             short_steps = miscounts && bytes_of(to.type) == 1;
+  const bool short_pitch = miscounts && bytes_of(mask.type) > 1;
+  const bool short_steps = miscounts && bytes_of(to.type) == 1;
   if (!short_pitch && !short_steps)
     return detached(row_major(meant, 1), rows, bytes, to, Area::Third).plane();
 

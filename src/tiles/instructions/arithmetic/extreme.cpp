@@ -38,7 +38,11 @@ int32_t* search(const TileView& from, Op op, bool per_row, Area area) {
     if (per_row) return search_lines<T>(positions, values, op, domain.rows, domain.cols);
     search_lines<T>(positions, values.transposed(), op, domain.cols, domain.rows);
   };
-  domain.work == Type::Float32 ? run(0.0F) : with_integer_type(domain.work, run);
+  if (domain.work == Type::Float32) {
+    run(0.0F);
+  } else {
+    with_integer_type(domain.work, run);
+  }
   return positions;
 }
 
