@@ -13,7 +13,7 @@ namespace tilestitch::tiles {
 struct NamedOperand {
   std::optional<Type> type;
   std::optional<pto::TileType> location;  // Unless it is in global memory.
-  std::string text;                       // Such as "Vec tile of half, ND, 8 x 32".
+  std::string text;                       // Such as "Vec tile of half, row-major, 8 x 32".
 };
 
 // Such as "TMUL", "Tile" or "Tile::GetValue".

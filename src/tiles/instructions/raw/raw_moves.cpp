@@ -19,8 +19,8 @@ Plane reach(const Instruction& instruction, const MoveEnd& bursts, int64_t count
             bool is_write) {
   Core& core = this_core();
   if (bursts.is_global) {
-    const Plane plane = {reinterpret_cast<uint8_t*>(bursts.first.value),
-                         bursts.pitch};  // NOLINT(*-int-to-ptr)
+    auto* const first = reinterpret_cast<uint8_t*>(bursts.first.value);  // NOLINT(*-int-to-ptr)
+    const Plane plane = {first, bursts.pitch};
     if (core.monitor != nullptr) {
       core.monitor->access_global(row_major(plane, 1), static_cast<int>(count), static_cast<int>(bytes),
                                   is_write ? GlobalUse::Store : GlobalUse::Load);

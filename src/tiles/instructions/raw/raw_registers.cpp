@@ -138,6 +138,7 @@ void combine_lanes(LaneOp op, Type type, Register& to, Register a, Register b,
   }
 }
 
+// The first lane is combined with itself, which suits Max and Min but not a sum.
 void reduce_blocks(LaneOp op, Type type, Register& to, Register from, const Predicate& lanes) noexcept {
   const int size = bytes_of(type);
   to = {};

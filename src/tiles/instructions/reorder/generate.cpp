@@ -9,8 +9,9 @@
 namespace tilestitch::tiles {
 namespace {
 
-// What lies before the diagonal is cut at the end of a repeat, and not at the valid columns.
+// Whether a short or descending TCI with a tmp leaves the vector mask counting.
 constexpr PerChip<bool> kSequenceLeavesMask = {true, false};
+// Whether what lies before the diagonal is cut at the end of a repeat, and not at the valid columns.
 constexpr PerChip<bool> kTriangleFillsRepeats = {false, true};
 
 __extension__ using Counter = unsigned __int128;
