@@ -31,8 +31,6 @@ class Ring {
     --size_;
   }
 
-  void pop_back() { --size_; }
-
   // The next push will not allocate.
   void make_room() {
     if (size_ <= mask_) return;
