@@ -187,6 +187,12 @@ TEST_F(Rank, CollectivesRefuseWhatTheChipDoes) {
   EXPECT_THAT([&] { gather(2, 0); }, ThrowsMessage<ts::RunError>(HasSubstr("TGATHER cannot cut 3 x 16")));
 }
 
+TEST_F(Rank, ACopyRefusesANegativeExtent) {
+  Rows<> from(own, {-1, 16}, {16}), to(peer, {2, 16}, {16});
+  auto tile = stage(0, 2, 16);
+  EXPECT_THAT([&] { comm::TPUT(to, from, tile); }, ThrowsMessage<ts::RunError>(HasSubstr("negative extent")));
+}
+
 TEST_F(Rank, ACollectiveLeavesItsLastStoreInFlight) {
   Line members[] = {own, peer};
   comm::ParallelGroup group(members, 2, 0);

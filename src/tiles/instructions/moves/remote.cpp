@@ -3,6 +3,7 @@
 #include "tiles/instructions/moves/remote.h"
 
 #include "tiles/instructions/moves/atomic.h"
+#include "tiles/instructions/moves/transfer.h"
 
 namespace tilestitch::tiles {
 namespace {
@@ -52,6 +53,7 @@ void time_moves(CoreTimer& timer, const Instruction& instruction, const GlobalVi
 
 void copy_global(const Instruction& instruction, const GlobalView& to, const GlobalView& from,
                  const TileView& stage, const TileView* pong, bool atomic) {
+  check_extents(instruction, from);
   for (int axis = 0; axis < 5; ++axis) {
     if (from.shape[axis] > to.shape[axis]) {
       fail(
