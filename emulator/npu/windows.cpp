@@ -32,7 +32,7 @@ struct Mapping {
   bool is_accessible = false;
 };
 
-std::mutex mutex;  // Streams look up the mappings. The rest is for the control thread alone.
+std::mutex mappings_mutex;  // Streams look them up. The rest is for the control thread alone.
 std::map<uint64_t, std::shared_ptr<PhysicalMemory>> handles;  // By the host's numbers for them.
 std::map<uint64_t, Reservation> reservations;                 // By their addresses, as are the mappings.
 std::map<uint64_t, Mapping> mappings;
@@ -48,7 +48,7 @@ auto holder_of(Ranges& ranges, uint64_t address, uint64_t size) {
   return offset < holder->second.size && size <= holder->second.size - offset ? holder : ranges.end();
 }
 
-std::ranges::subrange<decltype(mappings)::iterator> mappings_in(uint64_t address, uint64_t size) {
+std::map<uint64_t, Mapping> mappings_in(uint64_t address, uint64_t size) {
   return {mappings.lower_bound(address), mappings.lower_bound(address + size)};
 }
 
@@ -151,7 +151,7 @@ bool poll_peer(uint64_t chip) {
 }  // namespace
 
 uint64_t answer_window_request(const Message& message) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(mappings_mutex);
   const auto [first, second, third, fourth] = message.values;
   const auto kind = static_cast<cann::ShareKind>(second);
   switch (static_cast<WindowRequest>(message.bytes.at(0))) {
@@ -191,7 +191,7 @@ uint64_t answer_window_request(const Message& message) {
 }
 
 bool is_in_window(uint64_t address, uint64_t size) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(mappings_mutex);
   const auto holder = holder_of(mappings, address, size);
   return holder != mappings.end() && holder->second.is_accessible;
 }

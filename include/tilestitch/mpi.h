@@ -6,6 +6,7 @@
 
 #include <climits>
 #include <list>
+#include <new>
 #include <thread>
 #include <vector>
 
@@ -94,7 +95,7 @@ class MpiTransport final : public Transport {
 
   void close() noexcept override {
     // MPI may still read the bytes of a send that has not ended.
-    if (!has_sent_all()) new std::list<Sending>(std::move(sendings_));  // NOLINT(bugprone-unused-raii)
+    if (!has_sent_all()) static_cast<void>(new (std::nothrow) std::list<Sending>(std::move(sendings_)));
     if (is_separate_) MPI_Comm_free(&communicator_);
   }
 

@@ -165,7 +165,7 @@ void Courier::serve() {
 bool Courier::carry_remote() {
   bool has_moved = send_remote();
   for (; std::optional<detail::Transport::Delivery> delivery = transport_->receive(); has_moved = true)
-    take_delivery(std::move(*delivery));
+    take_delivery(*delivery);
   return has_moved;
 }
 
@@ -188,7 +188,7 @@ bool Courier::send_remote() {
   return !letters.empty();
 }
 
-void Courier::take_delivery(detail::Transport::Delivery delivery) {
+void Courier::take_delivery(const detail::Transport::Delivery& delivery) {
   const int peer = delivery.from;
   Link& link = links_[peer];
   if (!delivery.bytes.empty()) return recipient_->on_note(peer, Note::from_bytes(delivery.bytes));

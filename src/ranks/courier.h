@@ -66,7 +66,7 @@ class Courier {
   void serve();
   bool carry_remote();
   bool send_remote();
-  void take_delivery(detail::Transport::Delivery delivery);
+  void take_delivery(const detail::Transport::Delivery& delivery);
   void await_sockets(int64_t nanos);
   void end_stream(int peer);
   void exchange_farewells();

@@ -293,8 +293,8 @@ void Membership::fail_for_those_gone() {
   }
 }
 
-void Membership::add_failure(uint64_t run, Failure failure) {
-  failures_.try_emplace(run, std::move(failure));
+void Membership::add_failure(uint64_t run, const Failure& failure) {
+  failures_.try_emplace(run, failure);
   if (!is_in_run_ || run != run_ || is_stopped.exchange(true)) return;
   if (stop_) stop_();
 }

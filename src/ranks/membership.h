@@ -90,7 +90,7 @@ class Membership final : private Courier::Recipient {
   Courier::Letters collect_mail() override;
 
   // These need the lock.
-  void add_failure(uint64_t run, Failure failure);
+  void add_failure(uint64_t run, const Failure& failure);
   void fail_for_those_gone();
   void note_gone(int rank, const std::string& how);
 
