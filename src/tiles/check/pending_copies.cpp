@@ -15,9 +15,9 @@ std::vector<AsyncCopy> PendingCopies::take_up_to(const CopyEvent& event) {
     return copy.event.session != event.session || copy.event.queue() != event.queue() ||
            copy.event.number() > event.number();
   };
-  const auto ended = std::ranges::stable_partition(copies_, goes_on);
-  std::vector<AsyncCopy> taken(ended.begin(), ended.end());
-  copies_.erase(ended.begin(), ended.end());
+  const auto ended = std::stable_partition(copies_.begin(), copies_.end(), goes_on);
+  std::vector<AsyncCopy> taken(ended, copies_.end());
+  copies_.erase(ended, copies_.end());
   return taken;
 }
 

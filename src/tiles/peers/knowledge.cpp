@@ -1,6 +1,7 @@
 #include "tiles/peers/knowledge.h"
 
 #include <algorithm>
+#include <span>
 #include <tuple>
 
 namespace tilestitch::tiles {
@@ -39,7 +40,8 @@ void Knowledge::settle() {
 }
 
 bool Knowledge::includes(const Moment& moment) const {
-  const auto of_rank = std::ranges::equal_range(moments_, moment.rank, {}, &Moment::rank);
+  const std::span<const Moment> of_rank(std::ranges::lower_bound(moments_, moment.rank, {}, &Moment::rank),
+                                        std::ranges::upper_bound(moments_, moment.rank, {}, &Moment::rank));
   if (of_rank.empty()) return false;
   if (of_rank.front().stage != moment.stage) return of_rank.front().stage > moment.stage;
   const auto of_lane = std::ranges::lower_bound(of_rank, moment.lane, {}, &Moment::lane);
