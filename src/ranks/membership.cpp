@@ -215,8 +215,14 @@ std::vector<uint64_t> Membership::share(Window& window) {
   gather("");
   std::vector<uint64_t> addresses(roster().ranks());
   addresses[roster().rank()] = window.address();
-  for (const int peer : peers) addresses[peer] = window.map(handles[peer]);
-  gather("");
+  try {
+    for (const int peer : peers) addresses[peer] = window.map(handles[peer]);
+  } catch (const RunError&) {
+    gather("");  // A peer that found this window gone would fail with that, and not with the cause.
+    throw;
+  }
+  gather("");  // All have tried.
+  gather("");  // All have succeeded.
   return addresses;
 }
 

@@ -176,7 +176,7 @@ std::vector<Finding> list_needs() {
       {true, "examples",
        fmt::format(
            "on an NPU, attention and gpt2 need PTO-ISA {} or newer, llama and torch_layer one as new as {}, "
-           "add and matmul any PTO-ISA, and column_sums none",
+           "add, matmul and matmul_all_reduce any PTO-ISA, and column_sums none",
            kOldestPto, kReviewedPto)}};
 }
 
