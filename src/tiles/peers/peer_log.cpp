@@ -11,7 +11,7 @@ namespace {
 
 // A stream numbers its exchanges in order. From kFirstOfMessages on, each pair of sender and receiver has
 // one.
-enum Stream : uint8_t { kSymmetrics, kCollectives, kFirstOfMessages };
+enum ExchangeStream : uint8_t { kSymmetrics, kCollectives, kFirstOfMessages };
 
 struct StrandHeader {
   uint32_t stage, events;

@@ -299,6 +299,7 @@ TEST_F(WindowOnCores, AStandstillIsADeadlockOnceNoPeerIsMapped) {
   EXPECT_THAT(error_of([&] { stream.finish(); }), HasSubstr("deadlock"));
 }
 
+#ifndef __SANITIZE_THREAD__  // It cannot follow the jump out of a fault's handler.
 TEST_F(WindowOnCores, AnAddressFaultsWithoutAccess) {
   const cann::MemoryAccess none{cann::Access::None, {npu.driver_id(), cann::kOnDevice}};
   npu.cann().aclrtMemSetAccess(reinterpret_cast<void*>(window->address()), kGranule, &none, 1);
@@ -311,6 +312,7 @@ TEST_F(WindowOnCores, AnAddressFaultsOnceUnmapped) {
   relay(window->address(), window->address());
   EXPECT_THAT(error_of([&] { stream.finish(); }), HasSubstr("a kernel crashed"));
 }
+#endif
 
 TEST(Window, TheAicpuReachesBothWindows) {
   const Peer peer = idle_peer();
