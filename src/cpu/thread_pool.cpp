@@ -339,16 +339,17 @@ bool ThreadPool::wait_for_peers(Worker& worker, const schedule::Task* waiting) {
   if (messenger != nullptr) answer_roll(*messenger, worker, waiting);
   const int64_t now = now_nanos();
   if (worker.idle_since == 0) worker.idle_since = now;
-  if (now - worker.idle_since > kPeerPauseNanos) std::this_thread::yield();  // The peer may need this CPU.
+  if (now - worker.idle_since > schedule::kPeerPauseNanos)
+    std::this_thread::yield();  // The peer may need this CPU.
   return false;
 }
 
 // 0 while the thread should go on polling. Many threads together look as often as a few.
 int64_t ThreadPool::nap_nanos(const Worker& worker) const {
   const int64_t waited = now_nanos() - worker.idle_since;
-  const int64_t nap = std::min(waited / kWaitsInNap, kLongestNapNanos);
-  if (worker.index == 0) return waited < kPeerSpinNanos ? 0 : nap;
-  return std::max(nap, kPeerSpinNanos / kWaitsInNap) * std::max(1, width() / 4);
+  const int64_t nap = std::min(waited / schedule::kWaitsInNap, schedule::kLongestNapNanos);
+  if (worker.index == 0) return waited < schedule::kPeerSpinNanos ? 0 : nap;
+  return std::max(nap, schedule::kPeerSpinNanos / schedule::kWaitsInNap) * std::max(1, width() / 4);
 }
 
 void ThreadPool::wait_in_task(int thread, const schedule::Task& task, bool has_run) {
@@ -357,7 +358,8 @@ void ThreadPool::wait_in_task(int thread, const schedule::Task& task, bool has_r
     worker.idle_since = 0;
     if (schedule::Messenger* const messenger = scheduler_.messenger()) messenger->note_activity();
   }
-  const bool is_busy = wait_for_peers(worker, &task) || now_nanos() - worker.idle_since < kPeerSpinNanos;
+  const bool is_busy =
+      wait_for_peers(worker, &task) || now_nanos() - worker.idle_since < schedule::kPeerSpinNanos;
   if (has_run) std::this_thread::yield();
   if (!is_busy) std::this_thread::sleep_for(std::chrono::nanoseconds(nap_nanos(worker)));
   note_roll(worker);

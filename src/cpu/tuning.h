@@ -32,13 +32,5 @@ inline constexpr uint64_t kTinyBacklog = 128;
 inline constexpr int64_t kSpinNanos = 200'000;
 // How long the watcher sleeps: the most that tasks wait behind a misjudged batch, or tiny ones for company.
 inline constexpr int64_t kWatchNanos = 1'000'000;
-// A thread that waits for another rank keeps its CPU for this long, and then offers it between polls.
-inline constexpr int64_t kPeerPauseNanos = 5'000;
-// Ranks in step wait for each other about as long as their tasks differ, so a thread polls for this long.
-inline constexpr int64_t kPeerSpinNanos = 1'000'000;
-// Then it naps for its wait so far divided by kWaitsInNap, up to kLongestNapNanos. In a wide pool, all
-// threads but the first nap longer.
-inline constexpr int64_t kWaitsInNap = 16;
-inline constexpr int64_t kLongestNapNanos = 1'000'000;
 
 }  // namespace tilestitch::cpu

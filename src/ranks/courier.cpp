@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <tilestitch/error.h>
 
 #include "base/worker.h"
@@ -18,8 +18,7 @@ namespace {
 using schedule::now_nanos;
 
 [[noreturn]] void refuse_lost(const std::vector<int>& ranks) {
-  throw RunError(fmt::format("rank {} ended or stalled while opening a device; look there for the cause",
-                             fmt::join(ranks, " and rank ")),
+  throw RunError(list_ranks(ranks) + " ended or stalled while opening a device; look there for the cause",
                  ErrorCode::RankLost);
 }
 

@@ -116,9 +116,9 @@ bool Membership::await_ranks() {
                       rank, arrival_seconds_),
           ErrorCode::Timeout);
     }
-    if (now - start < kArrivalPauseNanos) {
+    if (now - start < schedule::kPeerPauseNanos) {
       schedule::relax();
-    } else if (now - start < kArrivalSpinNanos) {
+    } else if (now - start < schedule::kPeerSpinNanos) {
       std::this_thread::yield();
     } else {
       std::this_thread::sleep_for(std::chrono::nanoseconds(nap_nanos_after(now - start)));

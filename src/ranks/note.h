@@ -6,6 +6,8 @@
 
 #include <tilestitch/error.h>
 
+#include "base/bytes.h"
+
 namespace tilestitch::ranks {
 
 struct Note {
@@ -37,9 +39,7 @@ struct Note {
   Header header;
   std::string bytes = {};
 
-  std::string to_bytes() const {
-    return std::string(reinterpret_cast<const char*>(&header), sizeof header) + bytes;
-  }
+  std::string to_bytes() const { return std::string(bytes_of(header)) + bytes; }
 
   static Note from_bytes(std::string_view all) {
     Note note{};

@@ -1,5 +1,7 @@
 #include "ranks/relay.h"
 
+#include "base/bytes.h"
+
 namespace tilestitch::ranks {
 namespace {
 
@@ -12,10 +14,6 @@ void for_each_part(uint64_t position, uint64_t bytes, const Copy& copy) {
     copy(offsetof(Mailbox, frames) + start, done, length);
     done += length;
   }
-}
-
-std::string_view bytes_of_word(const uint64_t& word) {
-  return {reinterpret_cast<const char*>(&word), sizeof word};
 }
 
 }  // namespace
@@ -64,8 +62,8 @@ void Relay::deliver(int from, const Note& mail) {
                   window_->write(mailbox + offset, std::string_view(mail.bytes).substr(done, length));
                 });
   const uint64_t written = mail.header.position + mail.bytes.size();
-  window_->write(mailbox + offsetof(Mailbox, freed), bytes_of_word(mail.header.freed));
-  window_->write(mailbox + offsetof(Mailbox, written), bytes_of_word(written));
+  window_->write(mailbox + offsetof(Mailbox, freed), bytes_of(mail.header.freed));
+  window_->write(mailbox + offsetof(Mailbox, written), bytes_of(written));
 }
 
 }  // namespace tilestitch::ranks

@@ -7,6 +7,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/bytes.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -41,7 +42,7 @@ std::string greeting(int rank, const std::string& device, const std::string& soc
   cpu_set_t cpus;
   CPU_ZERO(&cpus);
   sched_getaffinity(0, sizeof cpus, &cpus);
-  const std::string cpus_digest = digest({reinterpret_cast<const char*>(&cpus), sizeof cpus});
+  const std::string cpus_digest = digest(bytes_of(cpus));
   return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", device, machine, sharing, cpus_digest, socket, getpid());
 }
 

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 #include <tilestitch/error.h>
 
+#include "base/bytes.h"
 #include "base/fork.h"
 #include "ranks/exchange/tuning.h"
 
@@ -79,7 +80,7 @@ std::string Socket::peer_process() const {
 
 void Socket::send(std::string_view message) const {
   const uint64_t size = message.size();
-  const std::string bytes = std::string(reinterpret_cast<const char*>(&size), sizeof size).append(message);
+  const std::string bytes = std::string(bytes_of(size)).append(message);
   for (size_t done = 0; done < bytes.size();) {
     const ssize_t count = ::send(number(), bytes.data() + done, bytes.size() - done, MSG_NOSIGNAL);
     if (count > 0) {

@@ -22,7 +22,6 @@ class Socket {
   // The id of the process at the other end, if that is this user's.
   std::string peer_process() const;
   int number() const { return file_.number(); }
-  explicit operator bool() const { return static_cast<bool>(file_); }
 
   // A peer that is gone, or reads nothing for long, gets nothing more, and its socket then shows as closed.
   void send(std::string_view message) const;

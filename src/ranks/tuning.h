@@ -5,6 +5,8 @@
 #include <chrono>
 #include <cstdint>
 
+#include "schedule/tuning.h"
+
 namespace tilestitch::ranks {
 
 // For a rank that has not come. An MPI does not tell of a process that has exited, so as a device is opened
@@ -19,19 +21,12 @@ inline constexpr std::chrono::seconds kLongestStop{15};
 inline constexpr std::chrono::seconds kLongestFarewell{3};
 inline constexpr std::chrono::milliseconds kLookForInterrupt{20};
 
-// Ranks in step begin a run within microseconds, so one that is late is polled for with no pause at first,
-// and then with the CPU on offer.
-inline constexpr int64_t kArrivalPauseNanos = 5'000;
-inline constexpr int64_t kArrivalSpinNanos = 1'000'000;
-// A nap between polls lengthens a wait by such a part of it, within these bounds.
-inline constexpr int64_t kWaitsInNap = 16;
 inline constexpr int64_t kShortestNapNanos = 20'000;
-inline constexpr int64_t kLongestNapNanos = 1'000'000;
 // Between runs nothing is urgent, and each poll of a Python engine takes the interpreter's lock.
 inline constexpr int64_t kIdleNapNanos = 20'000'000;
 
 inline int64_t nap_nanos_after(int64_t waited) {
-  return std::clamp(waited / kWaitsInNap, kShortestNapNanos, kLongestNapNanos);
+  return std::clamp(waited / schedule::kWaitsInNap, kShortestNapNanos, schedule::kLongestNapNanos);
 }
 
 }  // namespace tilestitch::ranks

@@ -93,9 +93,7 @@ void Inspector::on_buffer(const Buffer& buffer, bool has_values) {
 std::string Inspector::read(const Region& region) const {
   const int64_t count = detail::element_count(region);
   if (count == 0) return "";
-  const detail::ByteRange range = detail::byte_range(region);
-  runtime_.memory->refresh(reinterpret_cast<const void*>(range.begin),
-                           static_cast<size_t>(range.end - range.begin));
+  runtime_.memory->refresh_region(region);
   const int last = region.rank - 1;
   const int64_t run = last >= 0 && region.stride[last] == 1 ? region.shape[last] : 1;
   std::string bytes;

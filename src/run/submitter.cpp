@@ -242,11 +242,8 @@ void Submitter::wait(const Submission& submission) {
   for (Observer* observer : observers_) observer->on_wait();
   wait_for(node);
   check_cancelled();
-  for (uint32_t i = 0; i < submission.operand_count; ++i) {
-    const detail::ByteRange range = detail::byte_range(submission.operands[i].view->region);
-    runtime_.memory->refresh(reinterpret_cast<const void*>(range.begin),
-                             static_cast<size_t>(range.end - range.begin));
-  }
+  for (uint32_t i = 0; i < submission.operand_count; ++i)
+    runtime_.memory->refresh_region(submission.operands[i].view->region);
 }
 
 // A release is a write over the whole buffer, by a node that nothing waits for.

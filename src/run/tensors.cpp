@@ -142,20 +142,16 @@ void ProgramRun::receive_later(const Declaration& output) {
 }
 
 void ProgramRun::deliver_outputs() {
-  const auto refresh_all = [this](const Region& region) {
-    const detail::ByteRange range = detail::byte_range(region);
-    refresh(reinterpret_cast<const void*>(range.begin), range.end - range.begin);
-  };
   for (const Declaration& output : received_) {
     const auto is_named = [&](const RunResult::Tensor& tensor) { return tensor.name == output.name; };
     const auto tensor = std::find_if(result_.tensors.begin(), result_.tensors.end(), is_named);
     if (tensor == result_.tensors.end()) continue;  // It found no memory, and the program went on.
     tensor->binding = arguments_.index_of(output.name);
     const Region fresh = std::exchange(tensor->region, arguments_.binding(tensor->binding).region);
-    refresh_all(fresh);
-    refresh_all(tensor->region);
+    runtime_.memory->refresh_region(fresh);
+    runtime_.memory->refresh_region(tensor->region);
     copy_elements(Layout(fresh), Layout(tensor->region));
-    refresh_all(tensor->region);
+    runtime_.memory->refresh_region(tensor->region);
     runtime_.memory->release(reinterpret_cast<void*>(fresh.address), output_bytes(fresh));
   }
 }

@@ -61,6 +61,11 @@ class Memory {
   virtual void release(void* address, size_t bytes) = 0;
   // The submitting thread is about to read these bytes, which its cache may hold from before.
   virtual void refresh(const void* /*address*/, size_t /*bytes*/) {}
+
+  void refresh_region(const Region& region) {
+    const detail::ByteRange range = detail::byte_range(region);
+    refresh(reinterpret_cast<const void*>(range.begin), static_cast<size_t>(range.end - range.begin));
+  }
 };
 
 }  // namespace tilestitch::schedule

@@ -36,4 +36,12 @@ inline constexpr int64_t kLongestBackoffNanos = 16'000;
 // What is assumed of a program's tasks before any has run.
 inline constexpr int64_t kFirstTaskNanos = 10'000;
 
+// A thread that waits for another rank keeps its CPU for this long, and then offers it between polls.
+inline constexpr int64_t kPeerPauseNanos = 5'000;
+// Ranks in step wait for each other about as long as their tasks differ, so a thread polls for this long.
+inline constexpr int64_t kPeerSpinNanos = 1'000'000;
+// Then it naps for its wait so far divided by kWaitsInNap, up to kLongestNapNanos.
+inline constexpr int64_t kWaitsInNap = 16;
+inline constexpr int64_t kLongestNapNanos = 1'000'000;
+
 }  // namespace tilestitch::schedule

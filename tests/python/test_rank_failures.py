@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from folders import line_of
+from manifests import has_ended
 from rank_groups import RUN, Ranks
 from rank_scripts import FOLDER, NOTHING, Call, Scene, Step, View, arguments_of, row, scene
 
@@ -309,13 +310,6 @@ def descendants(pid):
     return [pid, *(each for child in children for each in descendants(child))]
 
 
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
-
-
 @pytest.mark.parametrize("device", [{}, NPU], ids=str)
 def test_failures_13_14_a_killed_rank_is_named_and_nothing_is_left(device, tmp_path):
     with Ranks("mpi", 3, is_fragile=True, TMPDIR=str(tmp_path)) as ranks:
@@ -334,7 +328,7 @@ def test_failures_13_14_a_killed_rank_is_named_and_nothing_is_left(device, tmp_p
         for rank in (0, 2):
             os.kill(ranks.pids[rank], signal.SIGKILL)
         deadline = time.monotonic() + 30
-        while any(is_running(pid) for tree in processes for pid in tree):
+        while not all(has_ended(pid) for tree in processes for pid in tree):
             assert time.monotonic() < deadline
             time.sleep(0.02)
     assert set(os.listdir("/dev/shm")) <= names

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from manifests import has_ended
 from test_scene import SCENES, python, scene, write
 
 from tilestitch_simpler._native import DataType, TaskOrder, View
@@ -72,13 +73,6 @@ def children_of(pid):
         except OSError:
             continue  # It has just ended.
     return {child for child, parent in parents.items() if parent == pid}
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 class Host:
@@ -298,7 +292,7 @@ def test_failure_13_a_process_that_dies_ends_all():
         for _ in range(2):
             with pytest.raises(RuntimeError, match=r"process of chip 1 \(device 5\) was killed by signal 9"):
                 host.run(orchestrate)
-        wait_until(lambda: not any(map(is_running, host.chip_pids)))
+        wait_until(lambda: all(map(has_ended, host.chip_pids)))
 
 
 def test_failure_13_a_process_that_dies_in_start_up_is_named(monkeypatch):
@@ -330,7 +324,7 @@ host.run(orchestrate)
         mapped = "".join(Path(f"/proc/{pid}/maps").read_text() for pid in (controller.pid, *children))
         controller.kill()
     assert len(children) == 3
-    wait_until(lambda: not any(map(is_running, children)))
+    wait_until(lambda: all(map(has_ended, children)))
     assert "/dev/shm" not in mapped and not any(tmp_path.iterdir())
 
 

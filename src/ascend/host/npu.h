@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ascend/host/cann.h"
+#include "base/bytes.h"
 #include "device/chips.h"
 
 namespace tilestitch::ascend {
@@ -109,10 +110,5 @@ class DeviceBuffer {
 
 void copy_to_device(const Npu& npu, uint64_t address, std::string_view bytes);
 void copy_to_host(const Npu& npu, void* destination, uint64_t address, uint64_t size);
-
-template <class T>
-std::string_view bytes_of(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
 
 }  // namespace tilestitch::ascend

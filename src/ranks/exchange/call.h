@@ -10,6 +10,10 @@ namespace tilestitch::ranks {
 
 using Kind = detail::ExchangeKind;
 
+inline bool is_collective(Kind kind) {
+  return kind != Kind::Send && kind != Kind::Receive;
+}
+
 struct Call {
   Region to;    // What it writes,
   Region from;  // and what it reads. In place, they are the same.
@@ -20,7 +24,7 @@ struct Call {
   Kind kind;
   Element element;
 
-  bool is_collective() const { return kind != Kind::Send && kind != Kind::Receive; }
+  bool is_collective() const { return ranks::is_collective(kind); }
 };
 
 inline constexpr uint32_t kCallWords = sizeof(Call) / sizeof(uint64_t);

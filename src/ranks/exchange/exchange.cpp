@@ -162,11 +162,10 @@ bool Exchange::step(LocalScheduler& local) {
 
 // A send to a peer and a receive from it count apart, but a piece comes with its sender's kind.
 Exchange::Entry& Exchange::entry_for(Kind kind, int peer, uint64_t number) {
-  const bool is_collective = kind != Kind::Send && kind != Kind::Receive;
   const uint64_t stream =
-      is_collective ? 0 : 1 + 2 * static_cast<uint64_t>(peer) + (kind == Kind::Send ? 1 : 0);
+      is_collective(kind) ? 0 : 1 + 2 * static_cast<uint64_t>(peer) + (kind == Kind::Send ? 1 : 0);
   const uint64_t key = number * (2 * kMostRanks + 1) + stream;
-  const std::optional<int> only_peer = is_collective ? std::nullopt : std::optional<int>(peer);
+  const std::optional<int> only_peer = is_collective(kind) ? std::nullopt : std::optional<int>(peer);
   return entries_.try_emplace(key, key, rank_, ranks(), only_peer).first->second;
 }
 
@@ -186,8 +185,8 @@ bool Exchange::begin_ready() {
     Entry& entry = entry_for(call.kind, call.peer, call.number);
     starting_.pop_back();
     if (log_ != nullptr) entry.began = schedule::now_nanos();
-    refresh(call.from);
-    refresh(call.to);
+    if (has_two_views(call.kind)) memory_.refresh_region(call.from);
+    memory_.refresh_region(call.to);
     const auto site = work.task != nullptr ? schedule::Site{work.task->file, work.task->line} : meeting_site_;
     entry.transfer.start(work, call, site, run_);
     if (log_ != nullptr && work.task != nullptr) on_begin_(*work.task);
@@ -256,7 +255,7 @@ bool Exchange::use_pieces(Entry& entry, LocalScheduler& local) {
     stir(entry);
     return true;
   }
-  refresh(transfer.call().to);
+  memory_.refresh_region(transfer.call().to);
   const Work work = transfer.work();
   if (log_ != nullptr && work.task != nullptr) transfer.record(*log_, entry.began);
   entries_.erase(entry.key);
@@ -269,11 +268,6 @@ void Exchange::finish(const Work& work, LocalScheduler& local) {
   --unfinished_;
   if (work.task != nullptr) return local.finish(work);
   has_met_ = true;
-}
-
-void Exchange::refresh(const Region& region) const {
-  const detail::ByteRange range = detail::byte_range(region);
-  memory_.refresh(reinterpret_cast<const void*>(range.begin), static_cast<size_t>(range.end - range.begin));
 }
 
 // After a failure no task becomes ready any more, but for one that another thread was just starting.

@@ -78,7 +78,6 @@ class Exchange final : public schedule::Messenger {
   void stir(Entry& entry);
   bool use_pieces(Entry& entry, schedule::LocalScheduler& local);
   void finish(const schedule::Work& work, schedule::LocalScheduler& local);
-  void refresh(const Region& region) const;
   bool abandon(schedule::LocalScheduler& local);
   bool unblock();
   void report();
