@@ -36,13 +36,6 @@ void check_writable(const Binding& binding, const char* use, Site site) {
   refuse(binding.name, site, std::string(use) + ", but " + std::string(reason));
 }
 
-std::string spell_shape(const Region& region) {
-  std::string extents;
-  for (int axis = 0; axis < region.rank; ++axis)
-    extents += (axis == 0 ? "" : ", ") + std::to_string(region.shape[axis]);
-  return "[" + extents + "]";
-}
-
 // Eight characters to a word, since a model has hundreds of long names.
 void describe_name(std::string_view name, GraphCache::Key& key) {
   key.push_back(static_cast<int64_t>(name.size()));
@@ -194,8 +187,8 @@ bool Arguments::accept_receiver(const Declaration& output) {
   if (!std::equal(given.shape, given.shape + given.rank, output.shape.shape,
                   output.shape.shape + output.shape.rank)) {
     refuse(output.name, output.site,
-           "receives an output of shape " + spell_shape(output.shape) + ", but its shape is " +
-               spell_shape(given));
+           "receives an output of shape [" + list_extents(output.shape) + "], but its shape is [" +
+               list_extents(given) + "]");
   }
   check_writable(*item.binding, "receives an output", output.site);
   item.used = true;
@@ -225,7 +218,7 @@ void Arguments::describe(GraphCache::Key& key) const {
     const Binding& binding = *item.binding;
     describe_name(binding.name, key);
     key.insert(key.end(), {binding.is_tensor, binding.writable, binding.optional, binding.separated});
-    key.push_back(binding.refusal.empty());
+    key.insert(key.end(), {binding.refusal.empty(), binding.starts_mid_line});
     if (!binding.is_tensor) continue;
     key.push_back(static_cast<int64_t>(binding.element));
     key.push_back(static_cast<int64_t>(item.group));

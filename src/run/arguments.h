@@ -63,7 +63,8 @@ class Arguments {
 
   // The values of the numbers.
   void describe_scalars(GraphCache::Key& key) const;
-  // All but the data and where it lies: names, types, shapes, strides, overlaps and numbers.
+  // All that a replay takes for granted: names, types, shapes, strides, overlaps, numbers, and what decides
+  // whether an output is written in place.
   void describe(GraphCache::Key& key) const;
 
  private:

@@ -4,6 +4,7 @@
 #include "ranks/exchange/sum.h"
 #include "run/exchange_refusals.h"
 #include "run/inspector.h"
+#include "run/layout.h"
 #include "run/program_run.h"
 
 namespace tilestitch::run {
@@ -13,11 +14,9 @@ using detail::TensorView;
 using ranks::Call;
 using ranks::Kind;
 
+// As a program writes it.
 std::string shape_text(const Region& region) {
-  std::string text;
-  for (int axis = 0; axis < region.rank; ++axis)
-    text += (axis == 0 ? "" : ", ") + std::to_string(region.shape[axis]);
-  return "{" + text + "}";
+  return "{" + list_extents(region) + "}";
 }
 
 // Axes of one element do not count, so that a part may be a row of the whole.

@@ -1,7 +1,8 @@
-// Copies between two layouts of one tensor.
+// How a tensor lies in memory, and copies between two layouts of one.
 #pragma once
 
 #include <cstring>
+#include <string>
 
 #include <tilestitch/detail/layout.h>
 
@@ -11,6 +12,14 @@ using detail::Layout;
 
 inline Layout bytes_at(int64_t address, int64_t count) {
   return Layout(Region{address, 1, 1, {count}, {1}});
+}
+
+// Such as "3, 4".
+inline std::string list_extents(const Region& region) {
+  std::string extents;
+  for (int axis = 0; axis < region.rank; ++axis)
+    extents += (axis == 0 ? "" : ", ") + std::to_string(region.shape[axis]);
+  return extents;
 }
 
 // The stride of an axis of one element says nothing.

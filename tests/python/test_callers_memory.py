@@ -62,6 +62,18 @@ def test_a_device_tensor_receives_an_output(device, program, layout):
     np.testing.assert_array_equal(whole.numpy(), expected)
 
 
+@pytest.mark.parametrize("offsets", [(0, 0, 1, 1), (1, 1, 0, 0)])
+def test_a_replay_delivers_its_output_wherever_in_a_cache_line_that_starts(device, program, offsets):
+    count = 5 + offsets[0]  # A shape that has not been recorded.
+    for offset in offsets:
+        whole, expected = device.tensor(junk(16)), junk(16)
+        expected[offset : offset + count] = 2
+        y = whole[offset : offset + count]
+        assert program(mode=FRESH, x=ones(count), y=y)["y"] is y
+        np.testing.assert_array_equal(whole.numpy(), expected)
+    assert program.stats.replayed
+
+
 @pytest.mark.parametrize("step", [1, 2])
 def test_an_output_may_overwrite_an_input(device, program, step):
     for whole in (np.arange(10, dtype=np.float32), device.tensor(np.arange(10, dtype=np.float32))):
