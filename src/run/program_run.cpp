@@ -215,6 +215,7 @@ const Kernel* ProgramRun::combine(const Kernel* cube, const Kernel* vector0, con
       if (part == nullptr) continue;
       mixed.name += (mixed.name.empty() ? "" : "+") + part->name;
       mixed.may_wait |= part->may_wait;
+      mixed.may_poll |= part->may_poll;
     }
     return &program_.combined.emplace(parts, std::move(mixed)).first->second;
   });

@@ -13,6 +13,7 @@ SCENES = Path(__file__).parent / "scenes"
 FEATURES = SCENES / "features.py"
 RIGHT_CASES = 13
 HANG = 'extern "C" void kernel_entry(long*) { for (volatile int i = 1; i;) {} }'
+NOTHING = 'extern "C" __aicore__ void kernel_entry(__gm__ int64_t*) {}'
 # A scene elsewhere can start from the one in features.py.
 PREFACE = f"""
 import sys
@@ -60,7 +61,7 @@ def test_features(platform, flags):
 
 
 def test_an_npus_kernels_are_checked_in_full_and_compiled_once(tmp_path):
-    write(tmp_path / "nothing.cpp", 'extern "C" __aicore__ void kernel_entry(__gm__ int64_t*) {}')
+    write(tmp_path / "nothing.cpp", NOTHING)
     file = with_incores(tmp_path, ["scopes"], {0: "nothing.cpp"})
     first, second = (
         scene(file, "--emulate", "--verbose", "--skip-golden", platform="a2a3") for _ in range(2)
@@ -80,6 +81,37 @@ def test_check_lists_just_the_pairs_that_simpler_leaves_unordered():
         r"write after read .*'axpy' \(task 0, orchestration.cpp:\d+\) and 'axpy' \(task 1, .*'x'", pairs[1]
     )
     assert re.search(r"write after write .*task 0.*task 1.*'y'", pairs[2])
+
+
+def test_check_follows_a_polled_word_between_the_cores_of_a_mixed_task(tmp_path):
+    relay = """
+    #include "intrinsic.h"
+    #include "tensor.h"
+    extern "C" __aicore__ void kernel_entry(__gm__ int64_t* args) {
+      auto* y = reinterpret_cast<__gm__ float*>(reinterpret_cast<__gm__ ChipTensor*>(args[0])->buffer.addr);
+      if (get_sub_block_id(args) != 0) return;
+      __gm__ float *value = y, *ready = y + 16, *copy = y + 32;
+      if (get_block_idx(args) == 1) {
+        *value = 7, dcci(value, 0), dsb(DSB_DDR);
+        *ready = 1, dcci(ready, 0);
+        return;
+      }
+      do dcci(ready, 0); while (*ready == 0);
+      dcci(value, 0);
+      *copy = *value, dcci(copy, 0);
+    }"""
+    write(tmp_path / "relay.cpp", "#include <pto/pto-inst.hpp>" + relay)
+    write(tmp_path / "nothing.cpp", NOTHING)
+    body = """
+    CASES = [case for case in features.TestFeatures.CASES if case["name"] == "mixed"]
+    CALLABLE = dict(features.TestFeatures.CALLABLE, incores=[
+        {"func_id": 1, "source": "nothing.cpp", "core_type": "aic"},
+        {"func_id": 2, "source": "relay.cpp", "core_type": "aiv"},
+    ])
+    def compute_golden(self, args, params):
+        args.y[:3, 0] = 7, 1, 7"""
+    done = scene(variant(tmp_path, body), "--check")
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_check_rehearses_the_runs_of_an_emulated_npu(tmp_path):
