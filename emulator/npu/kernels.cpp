@@ -56,7 +56,7 @@ void enter_kernel(const uint64_t* arguments, const Image* image) {
   ScalarUnit& unit = this_scalar_unit();
   if (!unit.was_reset.mask_mode || !unit.was_reset.atomic_mode || !unit.was_reset.control)
     throw std::runtime_error("a kernel was called with whatever modes its core was left in");
-  tiles::reset_polls();
+  tiles::reset_core();
   ++under_way;
   unit.in_kernel = true;
   entry(arguments);

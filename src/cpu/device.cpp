@@ -21,6 +21,7 @@
 #include "schedule/clock.h"
 #include "tiles/check/nan_log.h"
 #include "tiles/cores/hazards.h"
+#include "tiles/cores/imports.h"
 #include "tiles/peers/peer_log.h"
 #include "tiles/simd/instruction_set.h"
 

@@ -1,12 +1,6 @@
 #include "tiles/cores/cluster.h"
 
-#include <linux/futex.h>
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <climits>
 #include <utility>
 
 namespace tilestitch::tiles {
@@ -251,23 +245,6 @@ Cluster& this_cluster(const Instruction& instruction) {
     fail(instruction, "needs another core, but the kernel was called by itself. Start it with ts::launch");
   }
   return *cluster;
-}
-
-void Backoff::pause(const std::atomic<uint32_t>* word, uint32_t unchanged) {
-  constexpr int kYields = 32;
-  if (++pauses_ <= kYields) {
-    sched_yield();
-    return;
-  }
-  pauses_ = std::min(pauses_, kYields + 50);
-  const timespec time = {0, (pauses_ - kYields) * 20'000L};
-  const uint32_t never_woken = unchanged;
-  syscall(SYS_futex, word != nullptr ? static_cast<const void*>(word) : &never_woken, FUTEX_WAIT_PRIVATE,
-          unchanged, &time);
-}
-
-void Backoff::wake(std::atomic<uint32_t>& word) {
-  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 }  // namespace tilestitch::tiles

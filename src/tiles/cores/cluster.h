@@ -149,14 +149,4 @@ class Cluster {
 // The cluster of the running core. Fails if it has none to wait for.
 Cluster& this_cluster(const Instruction& instruction);
 
-// Sleeps for longer each time, up to a millisecond. With a word, it wakes when another thread wakes that.
-class Backoff {
- public:
-  void pause(const std::atomic<uint32_t>* word = nullptr, uint32_t unchanged = 0);
-  static void wake(std::atomic<uint32_t>& word);
-
- private:
-  int pauses_ = 0;
-};
-
 }  // namespace tilestitch::tiles

@@ -1,17 +1,15 @@
 #include "tiles/cores/launch.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <sched.h>
 
 #include <algorithm>
-#include <string_view>
 #include <utility>
 
 #include <tilestitch/error.h>
 #include <tilestitch_launch.h>
 
 #include "tiles/cores/cluster.h"
+#include "tiles/cores/deadlock_detector.h"
 #include "tiles/instructions/moves/atomic.h"
 
 namespace tilestitch::tiles {
@@ -19,49 +17,6 @@ namespace {
 
 // More than the cores of the largest chip. Blocks beyond that cannot be waiting for each other on a device.
 constexpr size_t kResidentBlocks = 128;
-
-// Finds a deadlock that spans threads. A thread that ran a core begins a new epoch before it next sleeps or
-// leaves. One that then finds none of its cores runnable is stuck in that epoch. If all threads are stuck in
-// the same epoch, each has seen everything that any core did, so no core can ever run.
-class DeadlockDetector {
- public:
-  uint32_t epoch() const { return word_.load().epoch; }
-
-  void begin_epoch(int joining) {
-    Word old = word_.load();
-    while (
-        !word_.compare_exchange_weak(old, {old.epoch + 1, static_cast<uint16_t>(old.threads + joining), 0})) {
-    }
-    if (sleepers_.load() == 0) return;
-    wakeups_.fetch_add(1);
-    Backoff::wake(wakeups_);
-  }
-
-  // At most once for each thread and epoch. True for the last thread.
-  bool stuck_in(uint32_t epoch) {
-    Word old = word_.load();
-    do {
-      if (old.epoch != epoch) return false;
-    } while (!word_.compare_exchange_weak(old, {epoch, old.threads, static_cast<uint16_t>(old.stuck + 1)}));
-    return old.stuck + 1 == old.threads;
-  }
-
-  void sleep(Backoff& backoff, uint32_t seen) {
-    sleepers_.fetch_add(1);
-    const uint32_t wakeups = wakeups_.load();
-    if (epoch() == seen) backoff.pause(&wakeups_, wakeups);
-    sleepers_.fetch_sub(1);
-  }
-
- private:
-  struct alignas(8) Word {
-    uint32_t epoch;
-    uint16_t threads, stuck;
-  };
-
-  std::atomic<Word> word_ = Word{};
-  std::atomic<uint32_t> sleepers_ = 0, wakeups_ = 0;
-};
 
 }  // namespace
 
@@ -201,37 +156,6 @@ RuntimeDepth& prepare_thread() {
   abandon_cores();  // There are none, but it uses each of our thread-local variables.
   [[maybe_unused]] volatile const int uses_those_of_exceptions = std::uncaught_exceptions();
   return runtime_depth;
-}
-
-namespace {
-
-// Whether any of these begins the name of a symbol that the library imports. True if that cannot be told.
-bool imports(void* library, std::initializer_list<std::string_view> prefixes) {
-  link_map* map = nullptr;
-  if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return true;
-  const char* names = nullptr;
-  size_t bytes = 0;
-  for (const ElfW(Dyn)* entry = map->l_ld; entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == DT_STRTAB) names = reinterpret_cast<const char*>(entry->d_un.d_ptr);
-    if (entry->d_tag == DT_STRSZ) bytes = entry->d_un.d_val;
-  }
-  const std::string_view table(names, bytes);
-  return std::ranges::any_of(prefixes,
-                             [&](std::string_view prefix) { return table.find(prefix) != table.npos; });
-}
-
-}  // namespace
-
-bool may_wait(void* library) {
-  return imports(library, {"_ZN10tilestitch5tiles8blocking"});
-}
-
-bool may_poll(void* library) {
-  return imports(
-      library,
-      {"_ZN10tilestitch5tiles8blocking11flush_cache", "_ZN10tilestitch5tiles8blocking13load_uncached",
-       "_ZN10tilestitch5tiles8blocking12await_signal", "_ZN10tilestitch5tiles8blocking11test_signal",
-       "_ZN10tilestitch5tiles8blocking15meet_at_counter"});
 }
 
 void run_block(const KernelCall& call, int32_t block, Tally* tally) {

@@ -13,12 +13,6 @@ namespace tilestitch::tiles {
 // The depth is 1, and must be 0 around run_block.
 TILESTITCH_API RuntimeDepth& prepare_thread();
 
-// Whether the kernel in this dlopen handle has an instruction that waits for another core.
-TILESTITCH_API bool may_wait(void* library);
-
-// Whether it has one that may be polling global memory.
-TILESTITCH_API bool may_poll(void* library);
-
 // Runs one block of a call that has one core and never waits, on the caller's stack. It is on the path of
 // every task, so it costs a few nanoseconds. Throws RunError. The thread's tally, if it is given, gets the
 // block's time on the chip.

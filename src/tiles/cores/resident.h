@@ -11,8 +11,7 @@ TILESTITCH_API int core_number() noexcept;
 // Lets the other cores run until `ready`, which something outside the Launch makes true.
 TILESTITCH_API void wait_until(bool (*ready)(const void* context), const void* context);
 
-// Call it before each kernel. It resets the core's KernelState too, and the kernel then does not yield for
-// polls made before it.
-TILESTITCH_API void reset_polls();
+// Call it before each kernel, which then finds neither the KernelState nor the count of polls of the last.
+TILESTITCH_API void reset_core();
 
 }  // namespace tilestitch::tiles

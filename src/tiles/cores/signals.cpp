@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "tiles/cores/backoff.h"
 #include "tiles/cores/cluster.h"
 #include "tiles/cores/flags.h"
 #include "tiles/cores/resident.h"
@@ -106,7 +107,7 @@ void take_signal(const Instruction& instruction, const GlobalView& signal, Condi
 
 }  // namespace
 
-void reset_polls() {
+void reset_core() {
   this_core().polls = 0;
   this_core().state.reset();
 }
