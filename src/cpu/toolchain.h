@@ -6,7 +6,7 @@
 
 namespace tilestitch::cpu {
 
-compile::Toolchain toolchain_for(ChipId chip);
+compile::Toolchain toolchain_for(ChipId chip, const BuildOptions& options);
 
 // For an editor. Throws ArgumentError, or CompileError for a pin whose content has changed.
 void write_compile_commands(const compile::Source& source, ChipId chip, const BuildOptions& options);

@@ -91,6 +91,16 @@ def test_cxx_may_hold_a_launcher_flags_and_relative_paths(folder, tmp_path, monk
         ts.build(folder)
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_cxx_may_be_a_wrapper_whose_name_does_not_tell_its_compiler(folder, tmp_path, monkeypatch, compiler):
+    calls = tmp_path / "calls"
+    script(tmp_path / "mpicxx", f'echo >> {calls}\nexec {compiler} "$@"')
+    monkeypatch.setenv("CXX", str(tmp_path / "mpicxx"))
+    assert run(folder, {"columns": 5}) == [5, 1.5, 0]
+    calls.unlink()
+    assert run(folder, {"columns": 5}) == [5, 1.5, 0] and not calls.exists()
+
+
 def test_sources_as_windows_and_macos_leave_them(folder):
     (folder / "vector/fill.cpp").write_text(KERNEL, "utf-8-sig", newline="\r\n")
     (folder / "vector/._fill.cpp").write_bytes(b"\0\5\x16\7")

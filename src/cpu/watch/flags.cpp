@@ -1,7 +1,9 @@
 #include "cpu/watch/flags.h"
 
+#include <algorithm>
+
 #include "base/installation.h"
-#include "base/text.h"
+#include "compile/compiler_family.h"
 #include "compile/toolchain/compiler.h"
 
 namespace tilestitch::cpu {
@@ -42,16 +44,6 @@ Words gcc_flags(int version) {
                        "-Wno-tsan"};
 }
 
-// The name may be a wrapper's, so the compiler is asked.
-Words flags_of_compiler() {
-  const std::string macros =
-      run_command({compile::host_compiler() + Words{"-dM", "-E", "-x", "c++", "/dev/null"}}).output;
-  if (contains(macros, "#define __clang__ ")) return clang_flags();
-  constexpr std::string_view kVersion = "#define __GNUC__ ";
-  const size_t version = macros.find(kVersion);
-  return gcc_flags(version == std::string::npos ? 0 : std::atoi(&macros[version + kVersion.size()]));
-}
-
 }  // namespace
 
 bool can_watch(const BuildOptions& options) {
@@ -60,8 +52,10 @@ bool can_watch(const BuildOptions& options) {
                               [](const auto& file) { return has_sanitizer(file.second); });
 }
 
-void add_watching(compile::Toolchain& toolchain) {
-  const Words flags = Words{"-g1", "-fsanitize=thread", "-U_FORTIFY_SOURCE"} + flags_of_compiler();
+void add_watching(compile::Toolchain& toolchain, const BuildOptions& options) {
+  const compile::CompilerFamily family = compile::ask_family(compile::host_compiler(), options);
+  const Words flags = Words{"-g1", "-fsanitize=thread", "-U_FORTIFY_SOURCE"} +
+                      (family.is_clang ? clang_flags() : gcc_flags(family.gcc_version));
   const Words hooks = {"-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset",
                        installation_root() / "lib/libtilestitch_watch.a"};
   for (compile::Toolchain::Commands* const commands : {&toolchain.cube, &toolchain.vector}) {

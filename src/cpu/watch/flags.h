@@ -11,6 +11,6 @@ namespace tilestitch::cpu {
 // would all look like plain C++.
 bool can_watch(const BuildOptions& options);
 
-void add_watching(compile::Toolchain& toolchain);
+void add_watching(compile::Toolchain& toolchain, const BuildOptions& options);
 
 }  // namespace tilestitch::cpu

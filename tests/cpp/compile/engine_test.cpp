@@ -49,7 +49,7 @@ class Engine : public testing::Test {
 
   FolderBinaries build() {
     compiled.clear();
-    Toolchain toolchain = cpu::toolchain_for(ChipId::A2A3);
+    Toolchain toolchain = cpu::toolchain_for(ChipId::A2A3, options);
     toolchain.cube.libraries = toolchain.vector.libraries = toolchain.program.libraries;  // No tile library.
     return build_folder({folder}, toolchain, options);
   }
