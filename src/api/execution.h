@@ -18,6 +18,8 @@ class Execution {
   // Waits for its turn, and runs.
   Results perform();
 
+  // Once it has ended.
+  const std::vector<device::Hazard>& hazards() const { return hazards_; }
   // Once it has succeeded.
   const Stats& stats() const { return stats_; }
 

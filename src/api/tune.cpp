@@ -4,8 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
-#include "device/backend.h"
+#include <tilestitch/detail/front_end.h>
+
+#include "api/execution.h"
 
 namespace tilestitch {
 namespace {
@@ -44,6 +45,10 @@ Trial drop(const Constants& setting, Trial::Dropped stage, const Error& error) {
   return {setting, stage, error.what()};
 }
 
+bool is_misplaced_tile(const device::Hazard& hazard) {
+  return hazard.rule == device::Rule::Placement && hazard.fails_run();
+}
+
 class Tuner {
  public:
   Tuner(const std::filesystem::path& folder, const std::vector<Argument>& arguments,
@@ -70,8 +75,7 @@ class Tuner {
     } catch (const CompileError& error) {
       return drop(setting, Trial::Dropped::Compile, error);
     } catch (const RunError& error) {
-      const bool is_placement = contains(error.what(), fmt::format("[{}]", name_of(device::Rule::Placement)));
-      return drop(setting, is_placement ? Trial::Dropped::Fit : Trial::Dropped::Check, error);
+      return drop(setting, Trial::Dropped::Check, error);
     }
   }
 
@@ -79,13 +83,19 @@ class Tuner {
   Trial estimate(const Program& program, const Constants& setting) const {
     Trial trial = {setting};
     const auto keep = [&](const std::string& warning) { trial.warnings.push_back(warning); };
+    const std::vector<Argument> arguments = copies_on(checked_);
+    const RunOptions options = {.interrupter = options_.interrupter, .warn = keep};
+    detail::Execution execution(detail::ProgramAccess::state(program), arguments, options);
     try {
-      program(copies_on(checked_), {.interrupter = options_.interrupter, .warn = keep});
+      execution.perform();
+    } catch (const RunError& error) {
+      if (std::ranges::none_of(execution.hazards(), is_misplaced_tile)) throw;
+      return drop(setting, Trial::Dropped::Fit, error);
     } catch (const ArgumentError& error) {
       // One of the run, unlike one of the build, may hold for this setting alone.
       return drop(setting, Trial::Dropped::Fit, error);
     }
-    const Stats stats = program.stats();
+    const Stats stats = execution.stats();
     trial.seconds = stats.estimated_seconds;
     if (!stats.estimated_kernels.empty()) trial.bound = stats.estimated_kernels.front().bound;
     return trial;

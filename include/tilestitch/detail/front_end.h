@@ -50,6 +50,7 @@ struct TILESTITCH_API ProgramAccess {
   static bool may_write(const Program& program, const Argument& argument);
   // Equal for programs whose binaries are the same.
   static std::string digest(const Program& program);
+  static ProgramState& state(const Program& program) { return *program.state_; }
   // It takes the arguments "1", "2" and so on, and "blocks".
   static Program program_of(const DeviceKernel& kernel) { return kernel.program_; }
 };
