@@ -19,7 +19,14 @@ const OTHER_BOUNDS = {
   "plain C++": "No instruction of it loads or stores, so its time is only a guess from the size of its views.",
 };
 
+// The order in which data passes through them.
+const PIPE_ORDER = ["PIPE_MTE2", "PIPE_MTE1", "PIPE_M", "PIPE_V", "PIPE_FIX", "PIPE_MTE3", "PIPE_S"];
+
+// A lane is named by its core and then its pipe.
 const pipeOf = (name) => name.split(" ").at(-1);
+const coreOf = (name) => name.slice(0, -pipeOf(name).length);
+const byCoreThenPipe = (a, b) =>
+  coreOf(a).localeCompare(coreOf(b)) || PIPE_ORDER.indexOf(pipeOf(a)) - PIPE_ORDER.indexOf(pipeOf(b));
 const pipeColour = (name) => PALETTE[Object.keys(PIPE_WORK).indexOf(pipeOf(name))];
 const estimateTimelines = {};
 
@@ -31,8 +38,7 @@ function showPipes({ slices: records, task, nanos, isCut }) {
   const slices = records.map(([lane, name, site, begin, end]) => {
     return { laneName: texts[lane], name: texts[name], site: texts[site], begin, end };
   });
-  const order = (name) => name.slice(0, -pipeOf(name).length) + ["MTE2", "MTE1", "M", "V", "FIX", "MTE3", "S"].indexOf(pipeOf(name).slice(5));
-  const names = [...new Set(slices.map((slice) => slice.laneName))].sort((a, b) => order(a).localeCompare(order(b)));
+  const names = [...new Set(slices.map((slice) => slice.laneName))].sort(byCoreThenPipe);
   const lanes = makeLanes(names, slices, (slice) => names.indexOf(slice.laneName));
   const cut = isCut ? ` Only the first ${count(slices.length, "instruction")} are drawn.` : "";
   byId("pipes-summary").textContent = `Block 0 of task ${task} would take ${duration(nanos)} with the memory to itself.${cut}`;

@@ -30,7 +30,7 @@ function readRun() {
   const ranks = raw.about.firstTasks.map(([rank]) => rank).sort((a, b) => a - b);
   for (const id of raw.about.criticalPath) tasks[id].critical = true;
   const ranked = [...kernels.values()].sort((a, b) => b.nanos - a.nanos);
-  ranked.forEach((kernel, rank) => (kernel.colour = PALETTE[rank % PALETTE.length]));
+  ranked.forEach((kernel, index) => (kernel.colour = PALETTE[index % PALETTE.length]));
   return { ...raw.about, nanos: Math.max(raw.about.nanos, 1), tasks, lanes, messages, ranks, kernels: ranked };
 }
 
@@ -98,7 +98,8 @@ function explain(task, latest) {
 function select(task) {
   selected = task;
   byId("task").hidden = !task;
-  byId("find").value = task?.id === task?.number ? task?.id ?? "" : "";
+  // The box finds the tasks of the first rank, whose numbers are their ids.
+  byId("find").value = task && task.id === task.number ? task.id : "";
   timeline.draw();
   if (!task) return;
   const waits = waitsOf(task);
