@@ -51,8 +51,4 @@ void copy_window(const Instruction& instruction, pipe_t pipe, const Window& to, 
   copy(to.matrix(), detached(from.matrix(), rows, cols, to.tile, Area::First), rows, cols);
 }
 
-void differs_on_chip(const Instruction& instruction, const char* difference) {
-  object(instruction, "on {} {}", instruction.chip().name, difference);
-}
-
 }  // namespace tilestitch::tiles
