@@ -40,6 +40,18 @@ constexpr int bytes_of(Type type) {
   return kElementBytes[static_cast<size_t>(type)];
 }
 
+// The vector unit moves blocks, and computes a repeat at a time.
+constexpr int kBlockBytes = pto::BLOCK_BYTE_SIZE, kRepeatBytes = pto::REPEAT_BYTE;
+
+// Sizes are powers of two, and a division would be the dearest part of many a check.
+constexpr int elements_per_block(Type type) {
+  return kBlockBytes >> __builtin_ctz(bytes_of(type));
+}
+
+constexpr int elements_per_repeat(Type type) {
+  return kRepeatBytes >> __builtin_ctz(bytes_of(type));
+}
+
 constexpr int round_up(int value, int multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }

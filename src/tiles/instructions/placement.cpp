@@ -4,8 +4,6 @@
 namespace tilestitch::tiles {
 namespace {
 
-constexpr int kAlignment = 32;
-
 [[gnu::cold]] void check_address(const Instruction& instruction, TileType location, uint64_t offset) {
   const int room = capacity(location, instruction.site.chip);
   if (offset >= static_cast<uint64_t>(address_limit(location))) {
@@ -18,9 +16,9 @@ constexpr int kAlignment = 32;
            "tiles",
            offset, location_name(location), room / 1024, instruction.chip().name);
   }
-  if (offset % kAlignment != 0) {
+  if (offset % kBlockBytes != 0) {
     object(Rule::Placement, instruction, "puts {} at byte {}, which is misaligned. Use a multiple of {}",
-           a_tile(location), offset, kAlignment);
+           a_tile(location), offset, kBlockBytes);
   }
 }
 
@@ -31,7 +29,7 @@ uint8_t* tile_address(const Instruction& instruction, const TileView& tile, uint
   core.habits.fetch_meanwhile();
   const uint64_t offset = core.as_offset(address);
   const int64_t room = capacity(tile.location, instruction.site.chip);
-  if (offset >= static_cast<uint64_t>(room) || offset % kAlignment != 0)
+  if (offset >= static_cast<uint64_t>(room) || offset % kBlockBytes != 0)
     check_address(instruction, tile.location, offset);
   if (static_cast<int64_t>(offset) + storage_of(tile) > room) core.state.has_overhang = true;
   if (core.check != nullptr) core.check->assign(instruction, tile, static_cast<int64_t>(offset));

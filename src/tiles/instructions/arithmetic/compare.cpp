@@ -85,7 +85,9 @@ void compare(const Instruction& instruction, const TileView& mask, const TileVie
   const int size = bytes_of(a.type), rows = a.valid_rows;
   const int cols = columns_reached(instruction, a);
   const Plane target = plane_of(mask);
-  const int unit = kComparesRepeats[chip] ? kRepeatBytes / size / 8 : size == 2 || size == 4 ? 16 : 32;
+  const int unit = kComparesRepeats[chip]   ? elements_per_repeat(a.type) / 8
+                   : size == 2 || size == 4 ? 16
+                                            : 32;
   const int bytes = round_up(bytes_for(cols), unit);
   const int end = kComparesRepeats[chip] && mode == CmpMode::NE ? std::max<int>(bytes, target.pitch) : bytes;
   begin(instruction, {reads(a, rows, cols), b_access, writes(mask, rows, elements_for(mask, end))},

@@ -9,7 +9,7 @@ namespace {
 
 // A row-major tile gives each row a block, which repeats along the row.
 int row_period(const TileView& tile) {
-  return tile.order == Order::ND ? kBlockBytes / bytes_of(tile.type) : 1;
+  return tile.order == Order::ND ? elements_per_block(tile.type) : 1;
 }
 
 }  // namespace

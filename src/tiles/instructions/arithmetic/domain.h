@@ -6,9 +6,6 @@
 
 namespace tilestitch::tiles {
 
-// The vector unit moves blocks, and computes a repeat at a time.
-constexpr int kBlockBytes = pto::BLOCK_BYTE_SIZE, kRepeatBytes = pto::REPEAT_BYTE;
-
 // Whether what the chip only copies is copied in whole blocks.
 constexpr PerChip<bool> kCopiesBlocks = {true, false};
 

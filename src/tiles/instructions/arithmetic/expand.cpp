@@ -16,7 +16,7 @@ constexpr PerChip<bool> kWidensColumns = {true, false};
 TileView as_expanded(const Instruction& instruction, const TileView& tile) {
   if (tile.order == Order::DN) return tile;
   const bool is_column = instruction.tmp != nullptr && kWidensColumns[instruction.site.chip];
-  const int cols = is_column ? 1 : kBlockBytes / bytes_of(tile.type);
+  const int cols = is_column ? 1 : elements_per_block(tile.type);
   const int rows = tile.rows * tile.cols / cols;
   return {tile.data, rows, cols, rows, cols, tile.location, tile.type, is_column ? Order::DN : Order::ND};
 }
@@ -25,7 +25,7 @@ TileView as_expanded(const Instruction& instruction, const TileView& tile) {
 bool reads_as_meant(const TileView& read, const TileView& tile, const TileView& to) {
   if (tile.order == Order::DN || (read.cols == tile.cols && read.cols == tile.valid_cols)) return true;
   if (tile.data == nullptr || tile.rows < to.valid_rows) return true;  // It has no other meaning.
-  const int size = bytes_of(tile.type), block = kBlockBytes / size;
+  const int size = bytes_of(tile.type), block = elements_per_block(tile.type);
   const Matrix found = matrix_of(read), meant = matrix_of(tile);
   for (int row = 0; row < to.valid_rows; ++row) {
     for (int col = 0; col < std::min(block, to.valid_cols); ++col) {
@@ -56,19 +56,19 @@ bool first_expands(const Instruction& instruction, const TileView& to, const Til
 void expand(const Instruction& instruction, const TileView& to, Term from) {
   if (is_empty(to)) return;
   const ChipId chip = instruction.site.chip;
-  const int rows = to.valid_rows, cols = columns_reached(instruction, to), size = bytes_of(to.type);
+  const int rows = to.valid_rows, cols = columns_reached(instruction, to);
   const TileView& tile = tile_of(from);
   const Matrix target = matrix_of(to);
   if (from.kind == Term::PerColumn) {
     begin(instruction, {reads(tile, 1, cols), writes(to, rows, cols)});
-    const int copied = kCopiesBlocks[chip] ? round_up(cols, kBlockBytes / size) : cols;
+    const int copied = kCopiesBlocks[chip] ? round_up(cols, elements_per_block(to.type)) : cols;
     Matrix source = detached(matrix_of(tile), 1, copied, to, Area::First);
     source.row = {0};
     return copy(target, source, rows, copied);
   }
   begin(instruction, {reads(tile, rows, 1), writes(to, rows, cols)});
   const Matrix source = detached(matrix_of(tile), rows, 1, to, Area::First);
-  const int filled = size == 1 && kPairsBytes[chip] ? round_up(cols, 2) : cols;
+  const int filled = target.size == 1 && kPairsBytes[chip] ? round_up(cols, 2) : cols;
   for (int row = 0; row < rows; ++row) fill(target.from(row, 0), source.at(row, 0), 1, filled);
 }
 

@@ -67,7 +67,7 @@ void merge(const Instruction& instruction, const Parts& parts, const TileView& t
   const int size = bytes_of(to.type);
   copy_tails(matrix_of(to).from(copied_from, 0).plane(), matrix_of(full).from(copied_from, 0).plane(), size,
              parts.rows - copied_from, parts.cols,
-             full.cols == to.cols ? to.cols : round_up(parts.cols, kBlockBytes / size));
+             full.cols == to.cols ? to.cols : round_up(parts.cols, elements_per_block(to.type)));
 }
 
 }  // namespace

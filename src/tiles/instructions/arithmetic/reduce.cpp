@@ -156,7 +156,7 @@ void reduce_columns(const Instruction& instruction, const TileView& to, Op op, c
   }
   const int size = bytes_of(to.type);
   if (kCopiesBlocks[chip] && !pairwise)
-    copy_tails(plane_of(to), plane_of(from), size, 1, cols, round_up(cols, kBlockBytes / size));
+    copy_tails(plane_of(to), plane_of(from), size, 1, cols, round_up(cols, elements_per_block(to.type)));
   convert(plane_of(to), to.type, results, domain.work, 1, cols);
 }
 

@@ -16,17 +16,12 @@ int64_t extent_of(const ConvView& conv, int first, int end);
 // Rows of elements from a tile's address. Fails if no buffer is that large.
 TileView as_rows(const Instruction& instruction, const ConvView& conv, int64_t rows, int64_t cols);
 
-// The elements in a 32-byte block.
-inline int block_of(Type type) {
-  return pto::BLOCK_BYTE_SIZE / bytes_of(type);
-}
-
 // An NZ tile over the bytes of `tile`, whose boxes are a block wide.
 inline TileView as_boxes(const TileView& tile, int rows, int cols) {
-  TileView boxes = {tile.data,     rows,      cols,     rows, round_up(cols, block_of(tile.type)),
+  TileView boxes = {tile.data,     rows,      cols,     rows, round_up(cols, elements_per_block(tile.type)),
                     tile.location, tile.type, Order::NZ};
   boxes.box_rows = pto::FRACTAL_NZ_ROW;
-  boxes.box_cols = static_cast<uint8_t>(block_of(tile.type));
+  boxes.box_cols = static_cast<uint8_t>(elements_per_block(tile.type));
   return boxes;
 }
 

@@ -31,7 +31,7 @@ struct Slide {
 
 void check_supported(const Instruction& instruction, const TileView& to, const Filter& filter,
                      const Img2colRepeat& repeat) {
-  const int block = block_of(to.type);
+  const int block = elements_per_block(to.type);
   if (repeat.times != 1 || repeat.target_row != 0 || filter.transposes) {
     fail(instruction,
          "with SetRepeatTime, SetDstMposition or SetTranspose is not supported on the CPU device. "
@@ -55,11 +55,9 @@ void gather_tap(uint8_t* to, const uint8_t* plane, const uint8_t* pad, const Sli
   for (int out_col = first % across.positions; rows > 0; ++out_row, out_col = 0) {
     const int y = down.at(out_row, tap_row);
     const int count = std::min(rows, across.positions - out_col);
-    for (int i = 0, x = across.at(out_col, tap_col); i < count;
-         ++i, x += across.stride, to += pto::BLOCK_BYTE_SIZE) {
-      std::memcpy(
-          to, down.holds(y) && across.holds(x) ? plane + (y * across.size + x) * pto::BLOCK_BYTE_SIZE : pad,
-          pto::BLOCK_BYTE_SIZE);
+    for (int i = 0, x = across.at(out_col, tap_col); i < count; ++i, x += across.stride, to += kBlockBytes) {
+      std::memcpy(to, down.holds(y) && across.holds(x) ? plane + (y * across.size + x) * kBlockBytes : pad,
+                  kBlockBytes);
     }
     rows -= count;
   }
@@ -93,7 +91,7 @@ void img2col(const Instruction& instruction, TileView& to, const ConvView& from,
   if (down.positions == 0 || across.positions == 0)
     fail(instruction,
          "is given a filter that has no position in the padded image. Check its size and strides");
-  const int block = block_of(to.type);
+  const int block = elements_per_block(to.type);
   if (col % block != 0) fail(instruction, "begins at column {}, which is not a multiple of {}", col, block);
 
   // A strip of the result is one pixel of the filter over one plane of the image.
@@ -112,7 +110,7 @@ void img2col(const Instruction& instruction, TileView& to, const ConvView& from,
   begin(instruction,
         {{&planes, TileAccess::Read, read, (bottom - top) * line, end_plane - read, top * line}, writes(to)});
 
-  uint8_t pad[pto::BLOCK_BYTE_SIZE];
+  uint8_t pad[kBlockBytes];
   fill(row_major({pad, 0}, bytes_of(to.type)), &padding, 1, block);
   TileView gathered = as_boxes(from.tile, to.valid_rows, to.valid_cols);
   gathered.data = scratch(Area::Third);
@@ -135,7 +133,7 @@ void img2col(const Instruction& instruction, TileView& to, const ConvView& from,
 void extract_filter(const Instruction& instruction, TileView& to, const ConvView& from, int row, int col) {
   if (is_empty(to)) return;
   check_axes(instruction, from, 4);
-  const int block = block_of(to.type);
+  const int block = elements_per_block(to.type);
   const int64_t given = from.axes == 4 ? extent_of(from, 1, 3) : from.shape[3];
   const int filters = static_cast<int>(given) / pto::FRACTAL_NZ_ROW * pto::FRACTAL_NZ_ROW;
   if (row % block != 0 || col % pto::FRACTAL_NZ_ROW != 0 || filters != given) {

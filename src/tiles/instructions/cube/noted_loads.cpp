@@ -12,7 +12,7 @@ namespace {
 // Each move searches them. The Mat buffer holds as many tiles of 4 KiB.
 constexpr size_t kMostLoads = 128;
 
-constexpr int kStripRowBytes = pto::BLOCK_BYTE_SIZE;  // Of a row within a strip of boxes.
+constexpr int kStripRowBytes = kBlockBytes;  // Of a row within a strip of boxes.
 
 // How an NZ tile lies in its buffer, or the transpose of a ZN one.
 struct Strips {

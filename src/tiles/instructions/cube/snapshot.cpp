@@ -32,7 +32,7 @@ class Nibbles {
 const Matrix& claim_room(Core& core, NotedMove& move, bool by_rows) {
   const TileView& tile = move.tile;
   const int size = bytes_of(tile.type);
-  const int line = round_up(size * (by_rows ? tile.valid_cols : tile.valid_rows), pto::BLOCK_BYTE_SIZE);
+  const int line = round_up(size * (by_rows ? tile.valid_cols : tile.valid_rows), kBlockBytes);
   const Matrix lines = row_major({core.snapshots(tile.location) + move.room_begin, line}, size);
   move.source = {by_rows ? lines : lines.transposed(), tile.type};
   move.known = {tile.valid_rows, tile.valid_cols};
@@ -44,8 +44,8 @@ const Matrix& claim_room(Core& core, NotedMove& move, bool by_rows) {
 
 int snapshot_bytes(const TileView& tile) {
   const int size = bytes_of(tile.type);
-  return std::max(tile.valid_rows * round_up(size * tile.valid_cols, pto::BLOCK_BYTE_SIZE),
-                  tile.valid_cols * round_up(size * tile.valid_rows, pto::BLOCK_BYTE_SIZE));
+  return std::max(tile.valid_rows * round_up(size * tile.valid_cols, kBlockBytes),
+                  tile.valid_cols * round_up(size * tile.valid_rows, kBlockBytes));
 }
 
 void take_snapshot(Core& core, NotedMove& move, const Matrix& from) {

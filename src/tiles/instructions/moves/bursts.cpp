@@ -84,7 +84,7 @@ void Bursts::lay_strips(const TileView& tile) {
   global_ = {static_cast<uint8_t*>(tensor_.data), size, {whole(tensor_.stride[1]) * size}, {size}};
 
   const bool nz = tile_.order == Order::NZ;
-  const int depth = nz ? pto::BLOCK_BYTE_SIZE / size : pto::MX_ROW_LEN;  // Of a strip.
+  const int depth = nz ? elements_per_block(tile.type) : pto::MX_ROW_LEN;  // Of a strip.
   const TileView strips = nz ? transposed(tile_) : tile_;
   tile_ = as_one_row(tile, strips.cols * depth);
   tile_.rows = round_up(strips.rows, depth) / depth;
@@ -140,14 +140,14 @@ void Bursts::skip_gaps(const TileView& tile) {
     object(instruction_, "moves {} lines at once, but {} takes at most {}", count_, instruction_.chip().name,
            most);
   }
-  if (count_ > 1 && (gap < 0 || (mat && gap / pto::BLOCK_BYTE_SIZE > UINT16_MAX))) {
+  if (count_ > 1 && (gap < 0 || (mat && gap / kBlockBytes > UINT16_MAX))) {
     return object(instruction_,
                   "is given lines of {} elements that are {} apart, which {} cannot step through", width_,
                   global_.row.inner / size, instruction_.chip().name);
   }
   if (!mat && tile_.valid_cols == width_) return;
 
-  const auto floored = [](int64_t bytes) { return bytes / pto::BLOCK_BYTE_SIZE * pto::BLOCK_BYTE_SIZE; };
+  const auto floored = [](int64_t bytes) { return bytes / kBlockBytes * kBlockBytes; };
   const int64_t moved = mat ? floored(length) : length;
   if (moved != length) {
     object(instruction_,
@@ -167,7 +167,7 @@ void Bursts::skip_gaps(const TileView& tile) {
   }
   global_.row.inner = pitch;
   const int64_t counted = tile.order == Order::DN && width_ <= tile_.cols ? width_ * size : length;
-  const int64_t tile_pitch = floored(moved + pto::BLOCK_BYTE_SIZE - 1) + floored(row_bytes_ - counted);
+  const int64_t tile_pitch = floored(moved + kBlockBytes - 1) + floored(row_bytes_ - counted);
   tile_.cols = static_cast<int>(std::min(tile_pitch, row_bytes_) / size);
 }
 

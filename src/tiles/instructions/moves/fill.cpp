@@ -31,7 +31,8 @@ constexpr PerChip<bool> kTrustsSourcePad = {true, false};
 constexpr PerChip<bool> kPadsByRepeats = {true, false};
 
 void fill_blocks(const Instruction& instruction, const TileView& to, int64_t elements, const void* element) {
-  const TileView blocks = as_one_row(to, static_cast<int>(elements / block_of(to.type) * block_of(to.type)));
+  const TileView blocks =
+      as_one_row(to, static_cast<int>(elements / elements_per_block(to.type) * elements_per_block(to.type)));
   begin(instruction, PIPE_MTE2, {writes(blocks)});
   fill(matrix_of(blocks), element, 1, blocks.cols);
 }
@@ -55,7 +56,7 @@ Padding padding_of(const Instruction& instruction, const TileView& to, const Til
     if (to.order != Order::NZ || to.compact != pto::CompactMode::RowAlignedPadding)
       return {to.valid_rows, to.valid_cols, to.rows, to.cols};
     return {to.valid_rows, to.valid_cols, std::min(round_up(to.valid_rows, pto::FRACTAL_NZ_ROW), to.rows),
-            round_up(to.valid_cols, block_of(to.type))};
+            round_up(to.valid_cols, elements_per_block(to.type))};
   }
   if (to.valid_rows < from.valid_rows) {
     object(instruction,
@@ -70,7 +71,7 @@ Padding padding_of(const Instruction& instruction, const TileView& to, const Til
 void check_repeats(const Instruction& instruction, const TileView& to, const TileView& from) {
   // The chip's header pads the last blocks of the rows with two instructions.
   constexpr int kMostRows = 2 * UINT8_MAX;
-  const int block = block_of(to.type);
+  const int block = elements_per_block(to.type);
   if (from.valid_rows > kMostRows && from.valid_cols % block != 0 && to.pad != from.pad &&
       bytes_of(to.type) > 1) {
     object(
@@ -142,7 +143,7 @@ void fill_conv_tile(const Instruction& instruction, const ConvView& to, const vo
   const int axes = by_layout && deep ? 6 : 5;
   check_axes(instruction, to, axes);
   const int64_t elements = extent_of(to, 0, axes);
-  if (elements != extent_of(to, 0, to.axes) || elements % block_of(to.tile.type) != 0)
+  if (elements != extent_of(to, 0, to.axes) || elements % elements_per_block(to.tile.type) != 0)
     object(instruction, "fills only the whole 32-byte blocks of the first {} axes of a ConvTile", axes);
   fill_blocks(instruction, to.tile, elements, element);
 }
@@ -161,7 +162,7 @@ void fill_pad(const Instruction& instruction, const TileView& padded, const Tile
   const bool trusts =
       mat ? to.order == Order::NZ
           : kTrustsSourcePad[instruction.site.chip] && to.order == Order::ND && to.pad == from.pad;
-  const int kept = trusts ? round_up(cols, block_of(to.type)) : cols;
+  const int kept = trusts ? round_up(cols, elements_per_block(to.type)) : cols;
   const bool copies = apart && !in_place && !is_empty(from);
   const TileAccess beside = {&to, TileAccess::Write, rows, end_col - kept, 0, kept};
   const TileAccess below = {&to, TileAccess::Write, end_row - rows, end_col, rows, 0};

@@ -37,12 +37,12 @@ std::optional<uint64_t> block_pad(const Instruction& instruction, const TileView
   } else if (boxed || !kPadsMatLines[instruction.site.chip]) {
     return 0;
   }
-  if (as_row_major(in_bytes(tile)).valid_cols % block_of(tile.type) == 0) return {};
+  if (as_row_major(in_bytes(tile)).valid_cols % elements_per_block(tile.type) == 0) return {};
   return pad_element(instruction, tile);
 }
 
 int padded_cols(const TileView& to, bool pads) {
-  return pads ? std::min(round_up(to.valid_cols, block_of(to.type)), to.cols) : to.valid_cols;
+  return pads ? std::min(round_up(to.valid_cols, elements_per_block(to.type)), to.cols) : to.valid_cols;
 }
 
 void show_load(CoreMonitor* monitor, const TileView& to, const Matrix& from, bool pads) {
@@ -115,7 +115,7 @@ void load_scales(const Instruction& instruction, const TileView& to, const Globa
   CoreMonitor* const monitor = begin(instruction, {none_of(to)});
   const bool left = to.order == Order::ZZ;
   if (left && to.rows == 1) {
-    TileView row = as_one_row(to, round_up(to.cols, pto::BLOCK_BYTE_SIZE));
+    TileView row = as_one_row(to, round_up(to.cols, kBlockBytes));
     row.valid_cols = to.valid_cols;
     return load_part(monitor, row, row_major({static_cast<uint8_t*>(from.data), 0}, 1), 0);
   }
@@ -155,7 +155,7 @@ void prefetch(const Instruction& instruction, const TileView& to, const GlobalVi
     for (int64_t row = 0; row < shape[3]; row += most_rows) {
       for (int64_t col = 0; col < shape[4]; col += most_cols) {
         TileView piece = as_one_row(to, static_cast<int>(std::min(most_cols, shape[4] - col)));
-        if (kSkipsGaps[instruction.site.chip]) piece.cols = round_up(piece.cols, block_of(to.type));
+        if (kSkipsGaps[instruction.site.chip]) piece.cols = round_up(piece.cols, elements_per_block(to.type));
         piece.rows = piece.valid_rows =
             static_cast<int>(std::min({most_rows, shape[3] - row, int64_t{room / piece.cols}}));
         uint8_t* const first =

@@ -25,7 +25,7 @@ struct Plan {
 
 // The tile's extents say how much moves, and the tensor's axes after `line_axis` are taken to be dense.
 Plan plan_of_blocks(const Instruction& instruction, const ConvView& to, const GlobalView& from) {
-  const int block = block_of(to.tile.type);
+  const int block = elements_per_block(to.tile.type);
   const bool deep = to.layout == Layout::NDC1HWC0;
   const bool boxes = to.axes == 4 && to.layout != Layout::NC1HWC0;
   check_axes(instruction, to, deep ? 5 : 4);
@@ -94,13 +94,14 @@ Plan plan_of_image(const Instruction& instruction, const ConvView& to, const Glo
   const int64_t depth = planes == 2 ? from.shape[axes.depth] : 1;
   const int64_t width = to.shape[planes + 2];
   const int64_t plane = to.shape[planes + 1] * width;
-  check_fit(instruction, "channels", from.shape[axes.channels], to.shape[planes] * block_of(to.tile.type));
+  check_fit(instruction, "channels", from.shape[axes.channels],
+            to.shape[planes] * elements_per_block(to.tile.type));
   check_fit(instruction, "layers", depth, extent_of(to, 1, planes));
   check_fit(instruction, "rows", from.shape[axes.height], to.shape[planes + 1]);
   check_fit(instruction, "columns", from.shape[axes.width], width);
   if (to.shape[0] > from.shape[axes.images])
     object(instruction, "loads {} images from a tensor that has {}", to.shape[0], from.shape[axes.images]);
-  as_rows(instruction, to, extent_of(to, 0, planes + 3), block_of(to.tile.type));
+  as_rows(instruction, to, extent_of(to, 0, planes + 3), elements_per_block(to.tile.type));
 
   TileView tile = as_boxes(to.tile, static_cast<int>(plane), static_cast<int>(from.shape[axes.channels]));
   tile.valid_rows = static_cast<int>(from.shape[axes.width]);
@@ -117,7 +118,7 @@ Plan plan_of_image(const Instruction& instruction, const ConvView& to, const Glo
 Plan plan_of_filter(const Instruction& instruction, const ConvView& to, const GlobalView& from) {
   const Axes axes = axes_of(from.layout);
   check_axes(instruction, to, 4);
-  const int block = block_of(to.tile.type);
+  const int block = elements_per_block(to.tile.type);
   const int64_t channels = from.shape[axes.channels];
   const int64_t filters = extent_of(to, 1, 3);
   const int64_t pixels = from.stride[2] * (from.layout == Layout::NCDHW ? from.shape[axes.depth] : 1);
@@ -155,8 +156,7 @@ void load_conv_tile(const Instruction& instruction, const ConvView& to, const Gl
     for (int64_t j = 0; j < middle.count; ++j) {
       for (int64_t k = 0; k < inner.count; ++k) {
         TileView part = plan.tile;
-        part.data +=
-            (i * outer.tile_stride + j * middle.tile_stride + k * inner.tile_stride) * pto::BLOCK_BYTE_SIZE;
+        part.data += (i * outer.tile_stride + j * middle.tile_stride + k * inner.tile_stride) * kBlockBytes;
         const int64_t first = i * outer.global_stride + j * middle.global_stride + k * inner.global_stride;
         const Matrix global = {static_cast<uint8_t*>(from.data) + first * size,
                                size,

@@ -14,7 +14,7 @@ using pto::AccToVecMode;
 Size moved_size(const TileView& to, const TileView& from, Placement place, Size valid, AccToVecMode lanes) {
   const bool extracts = place.kind == Placement::Extract;
   if (to.order != Order::NZ)
-    return {valid.rows, extracts ? round_up(valid.cols, 32 / bytes_of(to.type)) : valid.cols};
+    return {valid.rows, extracts ? round_up(valid.cols, elements_per_block(to.type)) : valid.cols};
   const int box = lanes == AccToVecMode::DualModeSplitN   ? 32
                   : lanes == AccToVecMode::DualModeSplitM ? 16
                                                           : to.box_cols;

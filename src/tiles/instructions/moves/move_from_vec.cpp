@@ -10,10 +10,6 @@
 namespace tilestitch::tiles {
 namespace {
 
-int elements_in_block(const TileView& tile) {
-  return 32 / bytes_of(tile.type);
-}
-
 // Most of these moves take the sizes of a 4-bit tile for numbers of bytes.
 TileView counting_bytes(TileView tile) {
   if (!has_four_bits(tile.type)) return tile;
@@ -55,7 +51,7 @@ void copy_run(const Instruction& instruction, pipe_t pipe, const TileView& to, c
               int first, int count) {
   copy_window(instruction, pipe, {as_one_row(to, to.rows * to.cols)},
               {as_one_row(from, from.rows * from.cols), 0, first}, {1, count},
-              {1, round_up(count, elements_in_block(to))});
+              {1, round_up(count, elements_per_block(to.type))});
 }
 
 void copy_unlike_chip(const Instruction& instruction, pipe_t pipe, const Window& to, const Window& from,
@@ -71,7 +67,7 @@ void make_boxes(const Instruction& instruction, Window to, const Window& from, S
   if (instruction.chip().isa.reshapes_in_moves) {
     const int rows =
         round_up(to.tile.valid_rows, 16) + (to.tile.compact == pto::CompactMode::RowPlusOne ? 1 : 0);
-    if (size.cols > elements_in_block(to.tile) && rows != to.tile.rows) {
+    if (size.cols > elements_per_block(to.tile.type) && rows != to.tile.rows) {
       if (rows > to.tile.rows || to.tile.compact == pto::CompactMode::Null) {
         object(instruction, "lays out an NZ tile of {} rows as if it had {}. Give the tile that many",
                to.tile.rows, rows);
@@ -84,9 +80,10 @@ void make_boxes(const Instruction& instruction, Window to, const Window& from, S
 
 // From ND into ZN, with the valid columns for both pitches.
 void make_column_boxes(const Instruction& instruction, const TileView& to, const TileView& from) {
-  const Size size = {to.valid_rows / elements_in_block(to) * elements_in_block(to), to.valid_cols / 16 * 16};
+  const Size size = {to.valid_rows / elements_per_block(to.type) * elements_per_block(to.type),
+                     to.valid_cols / 16 * 16};
   if (size.rows != to.valid_rows || to.valid_cols != from.cols ||
-      (to.valid_cols != to.cols && size.rows > elements_in_block(to))) {
+      (to.valid_cols != to.cols && size.rows > elements_per_block(to.type))) {
     object(instruction, "makes only whole ZN boxes, and takes the valid columns for the width of both tiles");
   }
   begin(instruction, PIPE_V,
@@ -104,7 +101,7 @@ void move_within(const Instruction& instruction, const TileView& to, const TileV
 
   const Size size = {std::min(to.valid_rows, from.valid_rows), std::min(to.valid_cols, from.valid_cols)};
   if (to.order == Order::ND && from.order == Order::ND) {
-    const int cols = isa.moves_whole_blocks ? round_up(size.cols, elements_in_block(to)) : size.cols;
+    const int cols = isa.moves_whole_blocks ? round_up(size.cols, elements_per_block(to.type)) : size.cols;
     return copy_window(instruction, PIPE_V, {to}, {from}, size, {size.rows, cols});
   }
   if (!isa.moves_whole_blocks || size.cols != to.cols || to.cols != from.cols)
@@ -133,7 +130,7 @@ void move_window_within(const Instruction& instruction, const TileView& whole_to
     return copy_unlike_chip(instruction, PIPE_V, to, from, size);
 
   const bool by_elements = instruction.chip().isa.reshapes_in_moves;
-  const int block = elements_in_block(to.tile);
+  const int block = elements_per_block(to.tile.type);
   if ((boxed || !by_elements) && (to.col + from.col) % block != 0) {
     object(instruction, "starts at column {}, but {} needs a multiple of 32 bytes there", place.col,
            instruction.chip().name);
@@ -149,7 +146,7 @@ void move_window_within(const Instruction& instruction, const TileView& whole_to
 
 // TMOV and TEXTRACT into Mat.
 void extract_to_mat(const Instruction& instruction, const TileView& to, Window from) {
-  const int block = elements_in_block(to);
+  const int block = elements_per_block(to.type);
   const Size size = valid_size(to);
   if (from.tile.order == Order::ND) {
     const int count = size.rows * size.cols;
@@ -186,7 +183,7 @@ void extract_to_mat(const Instruction& instruction, const TileView& to, Window f
 
 // Of a tile that is row-major, boxed or not.
 void insert_rows_in_mat(const Instruction& instruction, const Window& to, const Window& from) {
-  const int block = elements_in_block(to.tile);
+  const int block = elements_per_block(to.tile.type);
   const Size size = valid_size(from.tile);
   const bool dense = size.cols == from.tile.cols && size.cols == to.tile.cols;
   const bool whole_blocks =
@@ -210,7 +207,7 @@ void insert_in_mat(const Instruction& instruction, const Window& whole_to, const
   Window to = counting_values(whole_to, order);
   Window from = counting_values({whole_from}, order);
   const Size size = valid_size(from.tile);
-  const int block = elements_in_block(to.tile);
+  const int block = elements_per_block(to.tile.type);
   if (order == Order::ZN && to.tile.order == Order::ZN) {
     if (from.tile.compact != pto::CompactMode::Null)
       from.tile.cols = round_up(size.cols, 16) + (from.tile.compact == pto::CompactMode::RowPlusOne ? 1 : 0);

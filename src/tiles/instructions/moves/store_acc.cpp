@@ -54,7 +54,7 @@ Target target_of(const Instruction& instruction, const GlobalView& to) {
     return in_strips(instruction, to, shape[4], shape[2] * shape[3], {3, 2}, {1, 0});
   if (to.layout == Layout::NC1HWC0)
     return in_strips(instruction, to, shape[4], image_rows(instruction, to, 1), {3, 2, 0}, {1});
-  const int width = to.type == Type::Int32 ? pto::ACC_C0_SIZE : pto::C0_SIZE_BYTE / bytes_of(to.type);
+  const int width = to.type == Type::Int32 ? pto::ACC_C0_SIZE : elements_per_block(to.type);
   return in_strips(instruction, to, width, image_rows(instruction, to, 2), {4, 3, 0}, {2, 1});
 }
 

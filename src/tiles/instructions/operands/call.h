@@ -1,7 +1,6 @@
 // One call of an instruction, as the rules for its operands see it.
 #pragma once
 
-#include <bit>
 #include <span>
 #include <string>
 
@@ -48,22 +47,16 @@ inline int size_of(const TileAccess& access) {
   return bytes_of(access.tile->type);
 }
 
-// Sizes are powers of two, and a division would be the dearest part of a rule.
-inline int elements_in(int bytes, const TileAccess& access) {
-  return bytes >> std::countr_zero(static_cast<unsigned>(size_of(access)));
+inline int elements_per_block(const TileAccess& access) {
+  return elements_per_block(access.tile->type);
 }
 
-inline int per_block(const TileAccess& access) {
-  return elements_in(pto::BLOCK_BYTE_SIZE, access);
-}
-
-// The vector unit takes one repeat of a row in each step.
-inline int per_repeat(const TileAccess& access) {
-  return elements_in(pto::REPEAT_BYTE, access);
+inline int elements_per_repeat(const TileAccess& access) {
+  return elements_per_repeat(access.tile->type);
 }
 
 inline int repeats_of(const TileAccess& access) {
-  return (access.cols * size_of(access) + pto::REPEAT_BYTE - 1) / pto::REPEAT_BYTE;
+  return (access.cols * size_of(access) + kRepeatBytes - 1) / kRepeatBytes;
 }
 
 // Such as "src1 at 0x400".
@@ -71,7 +64,7 @@ std::string name_of(const Call& call, const TileAccess& access);
 
 // Whether a row reduction folds the repeats of each row in tmp before it reduces them.
 inline bool folds_in_tmp(const TileAccess& source) {
-  return (only(source.tile->type) & kFloating) != 0 && source.cols > per_repeat(source);
+  return (only(source.tile->type) & kFloating) != 0 && source.cols > elements_per_repeat(source);
 }
 
 // Whether one step widens a column to a block for each row. PTO lets the two share bytes then.

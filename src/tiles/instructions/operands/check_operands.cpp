@@ -20,7 +20,7 @@ bool is_plainly_in_place(const Call& call, const TileAccess& from, const TileAcc
   const Overlap rule = call.rule(&Row::overlap);
   if (from.tile->type == to.tile->type) return rule <= Overlap::RowExpansion;
   if (size_of(to) > size_of(from) || has_four_bits(from.tile->type)) return false;
-  const bool has_one_part = repeats_of(from) == 1 || from.cols * size_of(from) % pto::REPEAT_BYTE == 0;
+  const bool has_one_part = repeats_of(from) == 1 || from.cols * size_of(from) % kRepeatBytes == 0;
   return rule == Overlap::InRows || (rule == Overlap::HeadsFirst && has_one_part);
 }
 

@@ -56,7 +56,7 @@ class Planner {
 
   // The first sync follows the first repeat of the first row.
   Stages step_by_step(AccessSet early) const {
-    return {.early = early, .rows = 1, .cols = per_repeat(call_.source())};
+    return {.early = early, .rows = 1, .cols = elements_per_repeat(call_.source())};
   }
 
   Stages division() const {
@@ -83,7 +83,8 @@ class Planner {
   Stages row_fold() const {
     if (has_integers()) return {.scalar = results_};
     const TileAccess& source = call_.source();
-    return {.early = sources_, .cols = (source.cols < 2 * per_repeat(source) ? 1 : 2) * per_repeat(source)};
+    return {.early = sources_,
+            .cols = (source.cols < 2 * elements_per_repeat(source) ? 1 : 2) * elements_per_repeat(source)};
   }
 
   Stages row_search() const {
@@ -95,7 +96,7 @@ class Planner {
 
   // With static sizes, rows of one block are filled in one vector step. That is not known here.
   Stages row_broadcast() const {
-    const bool may_be_one_step = call_.result().tile->cols == per_block(call_.result());
+    const bool may_be_one_step = call_.result().tile->cols == elements_per_block(call_.result());
     return {.scalar = sources_,
             .late = results_,
             .flags = may_be_one_step ? SureFlags::Neither : SureFlags::Both};
@@ -142,7 +143,8 @@ class Planner {
   Stages window() const {
     const TileAccess& source = call_.source();
     if (source.tile->order != Order::ND || call_.result().tile->order != Order::NZ) return single_element();
-    if (source.col % per_block(source) != 0 || source.rows * source.cols == 1) return on_scalar_unit();
+    if (source.col % elements_per_block(source) != 0 || source.rows * source.cols == 1)
+      return on_scalar_unit();
     return source.cols * size_of(source) % 2 != 0 ? Stages{.early = sources_} : kOneStage;
   }
 
@@ -155,7 +157,7 @@ class Planner {
   // The scalar unit appends a part that does not begin a block.
   Stages join() const {
     const TileAccess& left = call_.accesses[0];
-    if (left.cols % per_block(left) == 0) return kOneStage;
+    if (left.cols % elements_per_block(left) == 0) return kOneStage;
     return {
         .early = kFirst, .scalar = kSecond | results_, .awaited = PIPE_MTE2, .flags = SureFlags::ToScalar};
   }

@@ -25,7 +25,7 @@ class Pair {
   // Where the rows have one length, a step takes as many elements as fill a repeat of the wider type.
   Pass pass(Pass::Order order) const {
     if (result_.cols != source_.cols || to_.count != from_.count) return {};
-    const int lanes = std::min(per_repeat(result_), per_repeat(source_));
+    const int lanes = std::min(elements_per_repeat(result_), elements_per_repeat(source_));
     if (to_.count == result_.rows)
       return {order, lanes * to_.bytes / result_.cols, lanes * from_.bytes / source_.cols};
     return {order, int64_t{lanes} * size_of(result_), int64_t{lanes} * size_of(source_)};
@@ -57,7 +57,7 @@ class Pair {
       return access.tile == nullptr || access.tile->cols == result_.tile->cols;
     });
     if (sources > 1 && !has_one_pitch) return heads_first();
-    const bool is_tall = result_.tile->rows > result_.tile->cols / per_repeat(result_);
+    const bool is_tall = result_.tile->rows > result_.tile->cols / elements_per_repeat(result_);
     return is_tall ? !overtakes(to_, from_, pass(Pass::Strips)) : in_rows();
   }
 
@@ -69,7 +69,7 @@ class Pair {
 
   // The chip reads a strip of all rows, and then writes that piece of its one row.
   bool folds_strips() const {
-    const int64_t lanes = per_repeat(source_);
+    const int64_t lanes = elements_per_repeat(source_);
     const Pass steps = {Pass::Rows, lanes * size_of(result_), lanes * size_of(source_)};
     for (int64_t row = 0; row < from_.count; ++row) {
       if (overtakes(to_, from_.part(row, 1), steps)) return false;
@@ -89,14 +89,14 @@ class Pair {
     // The last pass narrows the halves that the others have left in the source.
     const Runs halves = {from_.begin, from_.bytes / 2, from_.count,
                          2 * int64_t{round_up(source_.tile->cols, 16)}};
-    return !overtakes(to_, halves, {Pass::HeadsFirst, pto::REPEAT_BYTE / 2, pto::REPEAT_BYTE});
+    return !overtakes(to_, halves, {Pass::HeadsFirst, kRepeatBytes / 2, kRepeatBytes});
   }
 
   bool joins() const {
     const int64_t left = int64_t{call_.accesses[0].cols} * size_of(result_);
     const Runs first = {to_.begin, left, to_.count, to_.pitch};
     const Runs second = {to_.begin + left, to_.bytes - left, to_.count, to_.pitch};
-    const Pass steps = {Pass::Rows, pto::REPEAT_BYTE, pto::REPEAT_BYTE};
+    const Pass steps = {Pass::Rows, kRepeatBytes, kRepeatBytes};
     if (is_first_source()) return !overtakes(first, from_, steps);
     return !overtakes(first, from_, kRowsInSeveralSteps) && !overtakes(second, from_, steps);
   }
@@ -109,7 +109,7 @@ class Pair {
   }
 
   bool is_one_broadcast() const {
-    return result_.tile->cols == per_block(result_) && is_widened_at_once(result_.rows);
+    return result_.tile->cols == elements_per_block(result_) && is_widened_at_once(result_.rows);
   }
 
   bool is_row_of_result() const {
@@ -151,7 +151,7 @@ bool Pair::is_sound() const {
     case Overlap::RowFold:
       return folds_in_tmp(source_) || in_rows();
     case Overlap::RowSearch:
-      return source_.cols > per_repeat(source_) || call_.accesses[1].tile != nullptr || in_rows();
+      return source_.cols > elements_per_repeat(source_) || call_.accesses[1].tile != nullptr || in_rows();
     case Overlap::ColumnFold:
       return folds_strips();
     case Overlap::FirstRow:

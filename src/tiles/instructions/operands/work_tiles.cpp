@@ -6,8 +6,6 @@
 namespace tilestitch::tiles {
 namespace {
 
-constexpr int64_t kBlockSize = pto::BLOCK_BYTE_SIZE, kRepeatSize = pto::REPEAT_BYTE;
-
 struct WorkArea {
   Runs needed;               // It must lie within tmp.
   bool takes_width = false;  // The pitch of `needed` is that of tmp, so tmp must be wide enough.
@@ -35,7 +33,7 @@ int64_t row_bytes(const TileAccess& access) {
 
 // A bit for each element of the source's repeats.
 int64_t mask_bytes(const TileAccess& source) {
-  return repeats_of(source) * per_repeat(source) / 8;
+  return repeats_of(source) * elements_per_repeat(source) / 8;
 }
 
 // Four shapes of 8192 floats have routines of their own, if their sizes are static. That is not known here,
@@ -49,12 +47,12 @@ bool folds_by_blocks(const Call& call) {
 
 WorkArea for_row_fold(const Call& call, bool by_pairs) {
   const TileAccess& source = call.source();
-  if (!is_floating(source.tile->type)) return flat(call, kBlockSize);
+  if (!is_floating(source.tile->type)) return flat(call, kBlockBytes);
   if (!folds_in_tmp(source)) return {};
   if (folds_by_blocks(call)) return flat(call, source.rows * row_bytes(source) / 8);
-  const int64_t whole = row_bytes(source) / kRepeatSize;
-  const int64_t bytes = (by_pairs ? std::max<int64_t>(whole / 2, 1) : 1) * kRepeatSize;
-  const int64_t pitch = call.instruction.tmp->cols * size_of(source) / kBlockSize * kBlockSize;
+  const int64_t whole = row_bytes(source) / kRepeatBytes;
+  const int64_t bytes = (by_pairs ? std::max<int64_t>(whole / 2, 1) : 1) * kRepeatBytes;
+  const int64_t pitch = call.instruction.tmp->cols * size_of(source) / kBlockBytes * kBlockBytes;
   // With less than two repeats and a narrower tmp, the chip does nothing at all.
   return {{call.instruction.tmp->data, bytes, source.rows, pitch}, source.rows > 1 || whole < 2};
 }
@@ -62,11 +60,11 @@ WorkArea for_row_fold(const Call& call, bool by_pairs) {
 // Each stage leaves a value and an index for each repeat, and then the values alone after them.
 WorkArea for_row_search(const Call& call) {
   const TileAccess& source = call.source();
-  const int block = per_block(source), first = repeats_of(source);
+  const int block = elements_per_block(source), first = repeats_of(source);
   const bool gives_values = call.accesses[1].tile != nullptr;
   if (first == 1) return flat(call, gives_values ? 2 * source.rows * size_of(source) : 0);
   int elements = round_up(2 * first, block) + first;
-  if (const int second = (first - 1) / per_repeat(source) + 1; second > 1)
+  if (const int second = (first - 1) / elements_per_repeat(source) + 1; second > 1)
     elements = std::max(elements, round_up(first, block) + round_up(2 * second, block) + second);
   return in_rows(call, source.rows, int64_t{elements} * size_of(source));
 }
@@ -74,14 +72,15 @@ WorkArea for_row_search(const Call& call) {
 // For one strip: the number of the row, the extremes, and 16-bit indices that have yet to be widened.
 WorkArea for_column_search(const Call& call) {
   const TileAccess& source = call.source();
-  const int cols = std::min(source.cols, per_repeat(source));
+  const int cols = std::min(source.cols, elements_per_repeat(source));
   const int before_last = size_of(call.result()) > size_of(source) ? 2 : 1;
-  return flat(call, int64_t{before_last * round_up(cols, per_block(source)) + cols} * size_of(source));
+  return flat(call,
+              int64_t{before_last * round_up(cols, elements_per_block(source)) + cols} * size_of(source));
 }
 
 // A block for each row, eight at a time. Many rows are taken 240 at a time.
 int64_t widened_column_bytes(int rows) {
-  return (is_widened_at_once(rows) ? round_up(rows, 8) : 240) * kBlockSize;
+  return (is_widened_at_once(rows) ? round_up(rows, 8) : 240) * kBlockBytes;
 }
 
 // A row of quotients, and after it their signs. The chip first fills that place with its own address.
@@ -90,19 +89,19 @@ WorkArea for_remainder(const Call& call) {
   const int64_t pitch = plane_of(*result.tile).pitch;
   WorkArea area = flat(call, pitch + round_up(result.tile->cols, 64) / 8);
   area.surplus = {area.needed.begin + pitch,
-                  is_floating(result.tile->type) ? kRepeatSize : row_bytes(result)};
+                  is_floating(result.tile->type) ? kRepeatBytes : row_bytes(result)};
   return area;
 }
 
 WorkArea for_conversion(const Call& call) {
   const TileAccess& source = call.source();
-  constexpr int kWords = kRepeatSize / 4;
+  constexpr int kWords = kRepeatBytes / 4;
   const int64_t chunk = std::min(source.cols, kWords);
   if (size_of(call.result()) == 1) return flat(call, 2 * (kWords + chunk));
   if (size_of(source) == 2) return flat(call, 4 * chunk);
 
   // The whole repeats of one row at a time, and then the rest of all rows together.
-  const int64_t head = std::min(source.cols / kWords, pto::REPEAT_MAX) * kRepeatSize;
+  const int64_t head = int64_t{std::min(source.cols / kWords, pto::REPEAT_MAX)} * kRepeatBytes;
   WorkArea area =
       words_like(call, *source.tile, std::min(source.rows, pto::REPEAT_MAX), source.cols % kWords);
   if (area.needed.empty() || area.needed.count == 1) return flat(call, std::max(head, area.needed.bytes));
@@ -123,7 +122,7 @@ WorkArea for_transposition(const Call& call) {
   if (!transposes_in_tmp(call)) return {};
   const TileAccess& source = call.source();
   const int64_t line = int64_t{round_up(source.rows, square_of(source.tile->type))} * size_of(source);
-  return flat(call, round_up(source.cols, per_block(source)) * line);
+  return flat(call, round_up(source.cols, elements_per_block(source)) * line);
 }
 
 WorkArea for_gather(const Call& call) {
@@ -134,7 +133,7 @@ WorkArea for_gather(const Call& call) {
   const TileAccess& source = call.source();
   const TileView& tmp = *call.instruction.tmp;
   const int64_t thresholds = is_floating(source.tile->type)
-                                 ? round_up(source.rows * size_of(source), kRepeatSize)
+                                 ? round_up(source.rows * size_of(source), kRepeatBytes)
                                  : 4 * source.tile->rows;
   return {{tmp.data, mask_bytes(source), source.rows, tmp.cols},
           source.rows > 1,
@@ -146,11 +145,12 @@ WorkArea for_gather(const Call& call) {
 WorkArea for_sequence(const Call& call) {
   const TileAccess& result = call.result();
   uint8_t* const start = call.instruction.tmp->data;
-  if (size_of(result) == 2) return {{start + 6 * kRepeatSize, kRepeatSize}, false, {start, 6 * kRepeatSize}};
+  if (size_of(result) == 2)
+    return {{start + 6 * kRepeatBytes, kRepeatBytes}, false, {start, 6 * kRepeatBytes}};
   // For a long sequence, one addition runs on for seven more repeats.
-  return {{start + 2 * kRepeatSize, kRepeatSize},
+  return {{start + 2 * kRepeatBytes, kRepeatBytes},
           false,
-          {start, (result.cols < per_repeat(result) ? 1 : 10) * kRepeatSize}};
+          {start, (result.cols < elements_per_repeat(result) ? 1 : 10) * kRepeatBytes}};
 }
 
 // A row with a shorter last run is copied and filled up. Of a long row, only that run is.
@@ -165,7 +165,7 @@ WorkArea for_sort(const Call& call, int64_t length) {
 WorkArea for_boxed_scales(const Call& call) {
   const TileAccess& result = call.result();
   if (result.tile->order != Order::ZZ) return {};
-  return flat(call, 2 * kBlockSize + int64_t{result.rows} / 16 * result.cols);
+  return flat(call, 2 * kBlockBytes + int64_t{result.rows} / 16 * result.cols);
 }
 
 WorkArea work_area(const Call& call) {
@@ -175,7 +175,7 @@ WorkArea work_area(const Call& call) {
     case WorkTile::Unused:
       break;
     case WorkTile::Block:
-      return flat(call, kBlockSize);
+      return flat(call, kBlockBytes);
     case WorkTile::LikeResult:
     case WorkTile::ValidLikeResult:
       return in_rows(call, call.result().rows, row_bytes(call.result()));
@@ -195,7 +195,7 @@ WorkArea work_area(const Call& call) {
       return in_rows(call, call.source().rows / 2, row_bytes(call.source()));
     case WorkTile::HalfAStrip:
       return in_rows(call, std::max(call.source().rows / 2, 1),
-                     std::min(row_bytes(call.source()), kRepeatSize));
+                     std::min<int64_t>(row_bytes(call.source()), kRepeatBytes));
     case WorkTile::ColumnSearch:
       return for_column_search(call);
     case WorkTile::WidenedColumn:
@@ -231,7 +231,7 @@ void check_size(const Call& call, const WorkArea& area) {
     return object(Rule::WorkTile, call.instruction,
                   "needs a tmp of {} x {} elements on {}, but is given one of {} x {}. Make tmp a row-major "
                   "tile of at least that shape",
-                  needed.count, round_up(static_cast<int>(needed.bytes), kBlockSize) / size,
+                  needed.count, round_up(static_cast<int>(needed.bytes), kBlockBytes) / size,
                   call.instruction.chip().name, tmp.rows, tmp.cols);
   }
   if (!fits) {
@@ -257,7 +257,7 @@ bool folds_soundly(const Call& call, const Runs& work, const TileAccess& operand
   if (folds_by_blocks(call))
     return Call::is_read(operand) ? work.begin <= bytes.begin : bytes.begin <= work.begin;
   if (!Call::is_read(operand)) return !overtakes(bytes, work);
-  return coincide(work, bytes) || (row_bytes(source) == 2 * kRepeatSize && !overtakes(work, bytes));
+  return coincide(work, bytes) || (row_bytes(source) == 2 * kRepeatBytes && !overtakes(work, bytes));
 }
 
 // Whether the result is right although these bytes of tmp are also an operand's.

@@ -8,11 +8,11 @@ namespace tilestitch::tiles {
 // Rows of bytes, `pitch` apart, as a tile in a buffer of `owner`. The address is one that the running core
 // has. Fails unless it is a multiple of `alignment` and all the rows lie in the buffer.
 TileView raw_tile(const Instruction& instruction, Core& owner, TileType location, uint64_t address,
-                  int64_t rows, int64_t bytes, int64_t pitch, int alignment = 32);
+                  int64_t rows, int64_t bytes, int64_t pitch, int alignment = kBlockBytes);
 
 // One such row in the running core's Vec buffer.
 inline TileView raw_vector(const Instruction& instruction, uint64_t address, int64_t bytes,
-                           int alignment = 32) {
+                           int alignment = kBlockBytes) {
   return raw_tile(instruction, this_core(), TileType::Vec, address, 1, bytes, bytes, alignment);
 }
 

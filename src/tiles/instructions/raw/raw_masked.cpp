@@ -19,17 +19,17 @@ struct Run {
       fail(instruction, "runs under a mask that splits a byte, which is not supported on the CPU device");
     }
     const int byte = lane * bits / 8;
-    const int64_t block = repeat * operand.repeat_stride + byte / 32 * operand.block_stride;
-    raw_vector(instruction, operand.first.value, 32);
-    return raw_vector(instruction, operand.first.value + 32 * block + byte % 32, count * bits / 8, 1);
+    const int64_t block = repeat * operand.repeat_stride + byte / kBlockBytes * operand.block_stride;
+    raw_vector(instruction, operand.first.value, kBlockBytes);
+    return raw_vector(instruction, operand.first.value + kBlockBytes * block + byte % kBlockBytes,
+                      count * bits / 8, 1);
   }
 };
 
 template <class Visit>
 void for_each_run(Type widest, int repeats, const Visit& visit) {
   const VectorMask mask = this_core().state.mask;
-  const int per_block = 32 / bytes_of(widest);
-  const int lanes = 8 * per_block;
+  const int block = elements_per_block(widest), lanes = elements_per_repeat(widest);
   const int64_t count = mask.counts ? static_cast<uint32_t>(mask.low) : int64_t{repeats} * lanes;
   const auto is_active = [&](int64_t index) {
     const int64_t lane = index % lanes;
@@ -38,7 +38,7 @@ void for_each_run(Type widest, int repeats, const Visit& visit) {
   for (int64_t first = 0; first < count; ++first) {
     if (!is_active(first)) continue;
     int64_t last = first;
-    while (last + 1 < count && (last + 1) % per_block != 0 && is_active(last + 1)) ++last;
+    while (last + 1 < count && (last + 1) % block != 0 && is_active(last + 1)) ++last;
     visit(Run{first / lanes, static_cast<int>(first % lanes), static_cast<int>(last - first + 1)});
     first = last;
   }

@@ -87,8 +87,8 @@ void load_registers(const Instruction& instruction, Register& to, Register* odd,
     fail(instruction, "takes two registers with a DINTLV distribution, and one with any other");
   }
   const int bytes = loaded_bytes(instruction, how);
-  const TileView source =
-      raw_vector(instruction, from, bytes, how.kind == Distribution::Unaligned ? 1 : std::min(bytes, 32));
+  const TileView source = raw_vector(instruction, from, bytes,
+                                     how.kind == Distribution::Unaligned ? 1 : std::min(bytes, kBlockBytes));
   // A load has no predicate, so sound kernels load bytes that they never wrote.
   if (Checker* check = this_core().check) check->expose(source);
   begin(instruction, PIPE_V, {reads(source)});
@@ -98,7 +98,7 @@ void load_registers(const Instruction& instruction, Register& to, Register* odd,
   }
   if (bytes == kRegisterBytes) return put(&to, get<Register>(source.data));
   for (int at = 0; at < kRegisterBytes; at += how.size) {
-    const int element = how.kind == Distribution::ToBlocks ? at / 32 : 0;
+    const int element = how.kind == Distribution::ToBlocks ? at / kBlockBytes : 0;
     std::memcpy(to.bytes + at, source.data + element * how.size, how.size);
   }
 }

@@ -38,8 +38,7 @@ void check_taken_elements(const Instruction& instruction, const TileView& to, in
   const int64_t size = bytes_of(to.type);
   const bool fills_first = size == 4 && kGathersByOffsetsInPlace[instruction.site.chip];
   for (int64_t index = 0; index < std::ssize(places); ++index) {
-    const int64_t done =
-        fills_first ? cols * size : index % cols * size / pto::REPEAT_BYTE * pto::REPEAT_BYTE;
+    const int64_t done = fills_first ? cols * size : index % cols * size / kRepeatBytes * kRepeatBytes;
     if (is_written(to, index / cols, done, from.data + places[index] * size))
       return object_to_overlap(instruction, index / cols);
   }
@@ -49,7 +48,7 @@ void check_taken_blocks(const Instruction& instruction, const TileView& to, cons
                         const TileView& offsets, int blocks) {
   for (int64_t row = 0; row < to.valid_rows; ++row) {
     for (int64_t block = 0; block < blocks; ++block) {
-      const int64_t done = block * pto::BLOCK_BYTE_SIZE / pto::REPEAT_BYTE * pto::REPEAT_BYTE;
+      const int64_t done = block * kBlockBytes / kRepeatBytes * kRepeatBytes;
       if (is_written(to, row, done, from.data + get<uint32_t>(plane_of(offsets).row(row) + 4 * block)))
         return object_to_overlap(instruction, row);
     }
@@ -60,30 +59,27 @@ void check_taken_blocks(const Instruction& instruction, const TileView& to, cons
 class BlockSource {
  public:
   BlockSource(const Instruction& instruction, const TileView& tile)
-      : instruction_(instruction),
-        bytes_(as_bytes(tile)),
-        last_offset_(reach_of(bytes_) - pto::BLOCK_BYTE_SIZE) {}
+      : instruction_(instruction), bytes_(as_bytes(tile)), last_offset_(reach_of(bytes_) - kBlockBytes) {}
 
   void take(uint8_t* to, const uint8_t* offsets, int bytes) const {
     const int64_t done =
-        checked_ ? 0
-                 : simd().take_blocks(to, bytes_.data, offsets, bytes / pto::BLOCK_BYTE_SIZE, last_offset_);
-    for (int64_t block = done; block * pto::BLOCK_BYTE_SIZE < bytes; ++block) {
+        checked_ ? 0 : simd().take_blocks(to, bytes_.data, offsets, bytes / kBlockBytes, last_offset_);
+    for (int64_t block = done; block * kBlockBytes < bytes; ++block) {
       const auto offset = get<uint32_t>(offsets + 4 * block);
       if (!is_usable(offset)) {
         fail(instruction_, "is given offset {}. Use a multiple of 32 bytes, within the Vec buffer", offset);
       }
-      const int64_t count = std::min<int64_t>(pto::BLOCK_BYTE_SIZE, bytes - block * pto::BLOCK_BYTE_SIZE);
-      std::memmove(to + block * pto::BLOCK_BYTE_SIZE,
+      const int64_t count = std::min<int64_t>(kBlockBytes, bytes - block * kBlockBytes);
+      std::memmove(to + block * kBlockBytes,
                    use_storage(instruction_, bytes_, TileAccess::Read, offset, count), count);
     }
   }
 
   // Blocks that the kernel did not ask for, so that their offsets may be anything.
   void take_surplus(uint8_t* to, const uint8_t* offsets, int blocks) const {
-    for (; blocks > 0; --blocks, to += pto::BLOCK_BYTE_SIZE, offsets += 4) {
+    for (; blocks > 0; --blocks, to += kBlockBytes, offsets += 4) {
       const auto offset = get<uint32_t>(offsets);
-      if (is_usable(offset)) std::memmove(to, bytes_.data + offset, pto::BLOCK_BYTE_SIZE);
+      if (is_usable(offset)) std::memmove(to, bytes_.data + offset, kBlockBytes);
     }
   }
 
@@ -93,9 +89,7 @@ class BlockSource {
     return tile;
   }
 
-  bool is_usable(uint32_t offset) const {
-    return offset % pto::BLOCK_BYTE_SIZE == 0 && offset <= last_offset_;
-  }
+  bool is_usable(uint32_t offset) const { return offset % kBlockBytes == 0 && offset <= last_offset_; }
 
   const Instruction& instruction_;
   TileView bytes_;
@@ -107,7 +101,7 @@ class BlockSource {
 // for each, and with offsets that follow each other.
 void gather_tails(const Instruction& instruction, const TileView& to, const BlockSource& source,
                   const TileView& offsets, int head) {
-  constexpr int kBlocks = pto::REPEAT_BYTE / pto::BLOCK_BYTE_SIZE;
+  constexpr int kBlocks = kRepeatBytes / kBlockBytes;
   if (to.valid_rows > 1 && offsets.cols != kBlocks) {
     object(
         instruction,
@@ -120,9 +114,9 @@ void gather_tails(const Instruction& instruction, const TileView& to, const Bloc
   for (int64_t row = 0; row < to.valid_rows; ++row) {
     const int64_t in_step = row % pto::REPEAT_MAX;
     const uint8_t* const list =
-        plane_of(offsets).row(row - in_step) + 4 * (head / pto::BLOCK_BYTE_SIZE + in_step * kBlocks);
+        plane_of(offsets).row(row - in_step) + 4 * (head / kBlockBytes + in_step * kBlocks);
     uint8_t* const target = use_storage(instruction, to, TileAccess::Destroy, row * to.cols + head / size,
-                                        pto::REPEAT_BYTE / size);
+                                        elements_per_repeat(to.type));
     source.take_surplus(target, list, kBlocks);
     source.take(target, list, bytes);
   }
@@ -163,15 +157,14 @@ void gather_blocks(const Instruction& instruction, const TileView& to, const Til
                    const TileView& offsets) {
   if (is_empty(to)) return;
   const int bytes = to.valid_cols * bytes_of(to.type);
-  const int blocks = round_up(bytes, pto::BLOCK_BYTE_SIZE) / pto::BLOCK_BYTE_SIZE;
+  const int blocks = round_up(bytes, kBlockBytes) / kBlockBytes;
   CoreMonitor* const monitor =
       begin(instruction, {reads(from, 0, 0), reads(offsets, to.valid_rows, blocks), writes(to)});
   if (meet(runs_of(writes(to)), {from.data, from.rows * plane_of(from).pitch}))
     check_taken_blocks(instruction, to, from, offsets, blocks);
 
   const BlockSource source(instruction, from);
-  const int head =
-      kGathersWholeRepeats[instruction.site.chip] ? bytes / pto::REPEAT_BYTE * pto::REPEAT_BYTE : bytes;
+  const int head = kGathersWholeRepeats[instruction.site.chip] ? bytes / kRepeatBytes * kRepeatBytes : bytes;
   for (int row = 0; row < to.valid_rows; ++row)
     source.take(plane_of(to).row(row), plane_of(offsets).row(row), head);
   if (head == bytes) return;

@@ -43,7 +43,7 @@ void fill_sequence(const Instruction& instruction, const TileView& to, double st
   }
   const int size = bytes_of(to.type);
   if (has_tmp && kSequenceLeavesMask[instruction.site.chip] &&
-      (to.valid_cols * size < 256 || (descending && size == 4))) {
+      (to.valid_cols * size < kRepeatBytes || (descending && size == 4))) {
     VectorMask& mask = this_core().state.mask;
     mask.is_left_counting = true;
     mask.left_at = instruction.site;
@@ -65,7 +65,7 @@ void fill_triangle(const Instruction& instruction, const TileView& to, int diago
   CoreMonitor* const monitor = begin(instruction, {writes(to, to.valid_rows, cols)});
   const Matrix target = matrix_of(to);
   const bool overruns = kTriangleFillsRepeats[instruction.site.chip] && !takes_one_step(instruction, to.type);
-  const int reach = overruns ? round_up(cols, pto::REPEAT_BYTE / target.size) : cols;
+  const int reach = overruns ? round_up(cols, elements_per_repeat(to.type)) : cols;
   uint64_t before = 0;
   uint64_t after = 0;
   put_real(upper ? &after : &before, to.type, 1);

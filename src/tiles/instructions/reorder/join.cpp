@@ -11,10 +11,6 @@ namespace {
 // A part of a row that begins a block is moved by a copy of whole blocks, or of at least one repeat.
 constexpr PerChip<bool> kJoinsByBlocks = {true, false};
 
-int per_block(Type type) {
-  return pto::BLOCK_BYTE_SIZE / bytes_of(type);
-}
-
 Plane from_column(const TileView& tile, int col) {
   return matrix_of(tile).from(0, col).plane();
 }
@@ -50,7 +46,7 @@ void concatenate(const Instruction& instruction, const TileView& to, TilePair fr
       begin(instruction,
             {reads(from.first, rows, left), reads(from.second, rows, right), writes(to, rows, left + right)});
 
-  const int unit = kJoinsByBlocks[instruction.site.chip] ? per_block(to.type) : 1;
+  const int unit = kJoinsByBlocks[instruction.site.chip] ? elements_per_block(to.type) : 1;
   const int left_copied = round_up(left, unit);
   const int right_copied = left == left_copied ? round_up(right, unit) : right;
   if (monitor != nullptr) {
@@ -82,7 +78,7 @@ void concatenate_ragged(const Instruction& instruction, const TileView& to, Tile
     const auto left = static_cast<int>(std::min<uint32_t>(left_length, to.valid_cols));
     const auto right = static_cast<int>(std::min<uint32_t>(right_length, to.valid_cols - left));
     if (kJoinsByBlocks[instruction.site.chip] &&
-        (left == 0 || (right == 0 && left % per_block(to.type) == 0))) {
+        (left == 0 || (right == 0 && left % elements_per_block(to.type) == 0))) {
       object(instruction,
              "has an empty part in row {}, for which {} overwrites what follows. Give each part an element",
              row, instruction.chip().name);
@@ -90,7 +86,7 @@ void concatenate_ragged(const Instruction& instruction, const TileView& to, Tile
     begin(instruction, {{&from.first, TileAccess::Read, 1, left, row},
                         {&from.second, TileAccess::Read, 1, right, row},
                         {&to, TileAccess::Write, 1, left + right, row}});
-    if (by_scalar_unit && left % per_block(to.type) != 0) hand_over(PIPE_S, PIPE_MTE3);
+    if (by_scalar_unit && left % elements_per_block(to.type) != 0) hand_over(PIPE_S, PIPE_MTE3);
     std::memmove(plane_of(to).row(row), plane_of(from.first).row(row), left * size);
     std::memmove(plane_of(to).row(row) + left * size, plane_of(from.second).row(row), right * size);
     if (lengths.joined != nullptr)
@@ -103,7 +99,7 @@ void interleave_rows(const Instruction& instruction, TilePair to, TilePair from)
   const int rows = to.first.valid_rows;
   const int pairs = to.first.valid_cols / 2;
   int cols = to.first.valid_cols;
-  if (cols % 2 != 0 && pairs * bytes_of(to.first.type) % pto::REPEAT_BYTE == 0) {
+  if (cols % 2 != 0 && pairs * bytes_of(to.first.type) % kRepeatBytes == 0) {
     object(instruction, "leaves out the last of {} valid columns. Use an even number", cols);
     --cols;
   }

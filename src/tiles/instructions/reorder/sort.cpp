@@ -142,7 +142,7 @@ void merge_lists(const Instruction& instruction, const TileView& to, const TileV
 
   // The chip merges into tmp, and then copies whole blocks from there, however many records it made.
   const size_t size = bytes_of(to.type);
-  const int copied = round_up(to.valid_cols, pto::BLOCK_BYTE_SIZE / bytes_of(to.type));
+  const int copied = round_up(to.valid_cols, elements_per_block(to.type));
   TileView work =
       as_one_row(tmp, tmp.data == nullptr ? 0 : tmp.rows * tmp.cols * bytes_of(tmp.type) / bytes_of(to.type));
   work.type = to.type;

@@ -45,7 +45,7 @@ void copy_transposed(const Matrix& to, const Matrix& from, int rows, int cols) {
 
 // How much of tmp one matrix passes through, on a chip that uses it. Odd shapes take a scalar loop.
 int bytes_in_tmp(Type type, int rows, int cols) {
-  const int block = block_of(type);
+  const int block = elements_per_block(type);
   if (rows % block != 0 || cols % block != 0 || cols / block > pto::REPEAT_MAX) return 0;
   return cols * round_up(rows, std::max(block, pto::BLOCK_LEN)) * bytes_of(type);
 }
@@ -79,7 +79,8 @@ void unblock_channels(const Instruction& instruction, const ConvView& to, const 
                       int channels) {
   check_axes(instruction, from, channels + 4);
   const int64_t given = from.shape[channels + 3];
-  const int block = from.layout == Layout::GNC1HWC0 ? block_of(from.tile.type) : static_cast<int>(given);
+  const int block =
+      from.layout == Layout::GNC1HWC0 ? elements_per_block(from.tile.type) : static_cast<int>(given);
   if (block != given) object(instruction, "takes the C0 of groups to be {}, not {}", block, given);
   transpose_each(instruction, to, from, extent_of(from, 0, channels + 1),
                  static_cast<int>(extent_of(from, channels + 1, channels + 3)), block);
@@ -102,7 +103,7 @@ void interleave_filters(const Instruction& instruction, const ConvView& to, cons
   const int64_t filter = int64_t{rows} * block;
   const Operands operands(instruction, to, groups * room * filter, from,
                           ((groups - 1) * room + filters) * filter,
-                          {block % block_of(to.tile.type) == 0 ? Form::Filters : Form::Images});
+                          {block % elements_per_block(to.tile.type) == 0 ? Form::Filters : Form::Images});
   for (int64_t group = 0; group < groups; ++group) {
     for (int64_t n = 0; n < room; ++n) {
       const Matrix target = operands.to(group * room * filter + n * block, room * block);
@@ -153,7 +154,7 @@ void transpose(const Instruction& instruction, const TileView& to, const TileVie
     object(instruction, "is given a column-major destination, whose columns the chip writes over each other");
 
   // Through tmp, whole blocks come back. Rows that are not a whole number of squares take a scalar loop.
-  const int block = block_of(to.type);
+  const int block = elements_per_block(to.type);
   const bool by_blocks = !kTransposesByIndex[instruction.site.chip] && to.order == Order::ND &&
                          to.cols % std::max(block, pto::BLOCK_LEN) == 0;
   const TileAccess rest = {&to, TileAccess::Destroy, cols, by_blocks ? -rows & (block - 1) : 0, 0, rows};
