@@ -3,6 +3,7 @@
 #include <pto/cpu/table.hpp>
 
 #include "tiles/check/barriers.h"
+#include "tiles/instructions/packed_tile.h"
 #include "tiles/instructions/placement.h"
 
 namespace tilestitch::tiles {
@@ -107,13 +108,9 @@ void BufferCheck::check_order(BufferState& buffer, const PipeHistory::Access& ac
 void BufferCheck::find_spans(const TileAccess& access, Core& owner) {
   spans_.clear();
   if (access.rows == 0 || access.cols == 0) return;
-  const TileView tile = in_bytes(*access.tile);
-  // Of 4-bit elements, two share a row or a column of bytes.
-  const int row_shift = access.tile->rows != tile.rows ? 1 : 0;
-  const int col_shift = access.tile->cols != tile.cols ? 1 : 0;
-  add_spans(spans_, matrix_of(tile).from(access.row >> row_shift, access.col >> col_shift),
-            (access.rows + row_shift) >> row_shift, (access.cols + col_shift) >> col_shift,
-            owner.buffer(tile.location));
+  const PackedTile tile(*access.tile);
+  const auto [rows, cols] = tile.size_for({access.rows, access.cols});
+  add_spans(spans_, tile.from(access.row, access.col), rows, cols, owner.buffer(access.tile->location));
 }
 
 bool BufferCheck::is_written(const TileAccess& access) {

@@ -80,6 +80,11 @@ inline TileView as_one_row(const TileView& tile, int count) {
   return {tile.data, 1, count, 1, count, tile.location, tile.type, Order::ND};
 }
 
+inline TileView retyped(TileView tile, Type type) {
+  tile.type = type;
+  return tile;
+}
+
 // The transpose of a DN, ZN or NN tile, over the same bytes.
 inline TileView transposed(TileView tile) {
   std::swap(tile.rows, tile.cols);

@@ -1,12 +1,10 @@
 #include "tiles/instructions/storage.h"
 
+#include <algorithm>
+
+#include <pto/cpu/table.hpp>
+
 namespace tilestitch::tiles {
-namespace {
-
-constexpr PerChip<TypeSet> kTakenInOneStep = {0, kAny64};
-constexpr int kOneStep = 64;
-
-}  // namespace
 
 int reach_of(const TileView& tile) {
   return static_cast<int>((2 * int64_t{address_limit(tile.location)} - this_core().offset(tile)) /
@@ -36,15 +34,20 @@ TileView taken_as_row_major(const Instruction& instruction, TileView tile) {
   return tile;
 }
 
+// 64-bit elements are computed in a pair of registers. Only these instructions go on to a second pair.
 bool takes_one_step(const Instruction& instruction, Type type) {
-  return (only(type) & kTakenInOneStep[instruction.site.chip]) != 0;
+  using enum Opcode;
+  constexpr Opcode kLooping[] = {TADD, TSUB, TMUL, TMAX, TMIN, TSHL, TSHR};
+  return bytes_of(type) == 8 && chip_takes(instruction, type) &&
+         std::ranges::count(kLooping, instruction.opcode) == 0;
 }
 
 int columns_reached(const Instruction& instruction, Type type, int cols) {
-  if (cols <= kOneStep || !takes_one_step(instruction, type)) return cols;
-  object(instruction, "reaches only {} of the {} 64-bit elements in a row on {}. Use narrower tiles",
-         kOneStep, cols, instruction.chip().name);
-  return kOneStep;
+  constexpr int kInPair = 64;
+  if (cols <= kInPair || !takes_one_step(instruction, type)) return cols;
+  object(instruction, "computes only the first {} of {} columns of 64-bit integers on {}. Split the tile",
+         kInPair, cols, instruction.chip().name);
+  return kInPair;
 }
 
 }  // namespace tilestitch::tiles

@@ -5,6 +5,9 @@
 
 namespace tilestitch::tiles {
 
+// Whether bitwise operations and fills take 8-bit elements two at a time.
+constexpr PerChip<bool> kPairsBytes = {true, false};
+
 // How many elements lie between a tile's address and the end of its buffer's address space.
 int reach_of(const TileView& tile);
 
@@ -16,10 +19,21 @@ uint8_t* use_storage(const Instruction& instruction, const TileView& tile, TileA
 // The tile for an instruction that takes every tile to be row-major.
 TileView taken_as_row_major(const Instruction& instruction, TileView tile);
 
-// Whether the chip has a routine of its own for these elements, which takes each row in one step.
+// False for a type that is only tolerated, and so has none of the chip's quirks.
+inline bool chip_takes(const Instruction& instruction, Type type) {
+  return (instruction.row().types[instruction.site.chip] & only(type)) != 0;
+}
+
+// Whether the chip takes a row of these elements in one step, and so reaches only the first of a long row.
 bool takes_one_step(const Instruction& instruction, Type type);
 
-// How many of a row's `cols` elements such an instruction reaches.
+// How many of a row's `cols` elements the instruction reaches. It objects if that is not all.
 int columns_reached(const Instruction& instruction, Type type, int cols);
+
+// Of a tile's valid columns. More than the tile has are left for `begin` to refuse.
+inline int columns_reached(const Instruction& instruction, const TileView& tile) {
+  if (tile.valid_cols > tile.cols) return tile.valid_cols;
+  return columns_reached(instruction, tile.type, tile.valid_cols);
+}
 
 }  // namespace tilestitch::tiles

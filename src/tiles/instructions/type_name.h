@@ -1,6 +1,7 @@
+// How messages name the element type and the layout of a tile.
 #pragma once
 
-#include <pto/cpu/type_sets.hpp>
+#include <pto/cpu/operands.hpp>
 
 namespace tilestitch::tiles {
 
@@ -12,6 +13,11 @@ constexpr const char* type_name(Type type) {
       "double",          "float8_e4m3_t", "float8_e5m2_t", "float8_e8m0_t", "hifloat8_t", "float4_e2m1x2_t",
       "float4_e1m2x2_t", "int4b_t"};
   return kNames[static_cast<int>(type)];
+}
+
+constexpr const char* order_name(Order order) {
+  constexpr const char* kNames[] = {"ND", "DN", "NZ", "ZN", "ZZ", "NN"};
+  return kNames[static_cast<int>(order)];
 }
 
 }  // namespace tilestitch::tiles

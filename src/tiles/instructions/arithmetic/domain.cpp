@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <pto/cpu/table.hpp>
-
 namespace tilestitch::tiles {
 namespace {
 
@@ -13,20 +11,6 @@ int row_period(const TileView& tile) {
 }
 
 }  // namespace
-
-int columns_reached(const Instruction& instruction, const TileView& tile) {
-  // 64-bit elements are computed in a pair of registers. Only these instructions go on to a second pair.
-  constexpr int kInPair = 64;
-  using enum Opcode;
-  constexpr Opcode kLooping[] = {TADD, TSUB, TMUL, TMAX, TMIN, TSHL, TSHR};
-  if (bytes_of(tile.type) < 8 || tile.valid_cols <= kInPair || tile.valid_cols > tile.cols ||
-      !chip_takes(instruction, tile.type) || std::ranges::count(kLooping, instruction.opcode) != 0) {
-    return tile.valid_cols;
-  }
-  object(instruction, "computes only the first {} of {} columns of 64-bit integers on {}. Split the tile",
-         kInPair, tile.valid_cols, instruction.chip().name);
-  return kInPair;
-}
 
 void copy_tails(Plane to, Plane from, int size, int rows, int first, int end) {
   for (int row = 0; row < rows && first < end; ++row)

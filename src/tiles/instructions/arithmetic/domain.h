@@ -2,15 +2,12 @@
 #pragma once
 
 #include "tiles/instructions/arithmetic/apply.h"
-#include "tiles/instructions/monitor.h"
+#include "tiles/instructions/storage.h"
 
 namespace tilestitch::tiles {
 
 // Whether what the chip only copies is copied in whole blocks.
 constexpr PerChip<bool> kCopiesBlocks = {true, false};
-
-// Whether bitwise operations and fills take 8-bit elements two at a time.
-constexpr PerChip<bool> kPairsBytes = {true, false};
 
 inline Type working_type(Type type) {
   if (is_floating(type)) return Type::Float32;
@@ -25,11 +22,6 @@ inline Term whole(const TileView& tile) {
   return {Term::Whole, &tile};
 }
 
-inline TileView retyped(TileView tile, Type type) {
-  tile.type = type;
-  return tile;
-}
-
 inline bool same_valid_size(const TileView& a, const TileView& b) {
   return a.valid_rows == b.valid_rows && a.valid_cols == b.valid_cols;
 }
@@ -37,14 +29,6 @@ inline bool same_valid_size(const TileView& a, const TileView& b) {
 inline bool rounds_each_step(const Instruction& instruction) {
   return instruction.row().rounds_each_step[instruction.site.chip];
 }
-
-// False for a type that is only tolerated, and so has none of the chip's quirks.
-inline bool chip_takes(const Instruction& instruction, Type type) {
-  return (instruction.row().types[instruction.site.chip] & only(type)) != 0;
-}
-
-// How many of a tile's valid columns the instruction computes. It objects if that is not all.
-int columns_reached(const Instruction& instruction, const TileView& tile);
 
 // Copies the columns from `first` to `end` of some rows, which the chip moves with the valid ones.
 void copy_tails(Plane to, Plane from, int size, int rows, int first, int end);

@@ -13,7 +13,6 @@ namespace {
 
 using pto::QuantScaleAlg;
 
-constexpr int kGroup = 32;
 constexpr uint32_t kInfinityBits = 0x7f800000;
 constexpr uint32_t kNaNBits = 0x7fc00000;
 constexpr uint32_t kSmallestScaleBits = 0x00400000;  // 2^-127
@@ -85,14 +84,14 @@ class Quantizer {
 
  private:
   void lay_out_columns(const TileView& to) {
-    if (how_.interleaves && from_.valid_rows % (2 * kGroup) != 0) {
+    if (how_.interleaves && from_.valid_rows % (2 * kScaleGroup) != 0) {
       fail(instruction_, "interleaves pairs of groups, but has {} valid rows. Give it a multiple of 64",
            from_.valid_rows);
     }
-    rows_ = rows_read_ = round_up(from_.valid_rows, kGroup);
+    rows_ = rows_read_ = round_up(from_.valid_rows, kScaleGroup);
     const bool nibbles = has_four_bits(how_.element);
     cols_ = nibbles ? round_up(from_.valid_cols, 2) : from_.valid_cols;
-    const int groups = rows_ / kGroup;
+    const int groups = rows_ / kScaleGroup;
     const int cols = from_.valid_cols;
     codes_ = laid_out(to, how_.element, rows_, cols_, nibbles ? from_.cols : to.cols);
     maxima_ = laid_out(*how_.maxima, from_.type, groups, cols, from_.cols);
@@ -107,10 +106,11 @@ class Quantizer {
     const int count = from_.valid_rows * from_.cols;
     require_whole_groups(count);
     cols_ = from_.cols;
-    if (from_.type == Type::Float32) cols_read_ = std::min(round_up(from_.valid_cols, kGroup), from_.cols);
+    if (from_.type == Type::Float32)
+      cols_read_ = std::min(round_up(from_.valid_cols, kScaleGroup), from_.cols);
     codes_ = laid_out(to, how_.element, rows_, cols_, cols_);
-    maxima_ = laid_out(*how_.maxima, from_.type, 1, count / kGroup, count / kGroup);
-    exponents_ = laid_out(*how_.exponents, Type::UInt8, 1, count / kGroup, count / kGroup);
+    maxima_ = laid_out(*how_.maxima, from_.type, 1, count / kScaleGroup, count / kScaleGroup);
+    exponents_ = laid_out(*how_.exponents, Type::UInt8, 1, count / kScaleGroup, count / kScaleGroup);
 
     const int capacity = from_.rows * from_.cols;
     if (from_.type == Type::Float32 && capacity > 1024 && capacity % 256 == 0 && count % 256 == 0) {
@@ -124,9 +124,9 @@ class Quantizer {
 
   void lay_out_rows(const TileView& to) {
     require_whole_groups(from_.cols);
-    cols_ = round_up(from_.valid_cols, kGroup);
+    cols_ = round_up(from_.valid_cols, kScaleGroup);
     const bool wide = from_.type == Type::Float32;
-    const int groups = cols_ / kGroup;
+    const int groups = cols_ / kScaleGroup;
     clears_copy_ = wide;
     works_in_maxima_ = !wide && (how_.element == kE2M1 || rows_ * groups >= kWindow);
     codes_ = laid_out(to, how_.element, rows_, wide ? from_.valid_cols : cols_, from_.cols);
@@ -135,7 +135,7 @@ class Quantizer {
   }
 
   void require_whole_groups(int count) const {
-    if (count % kGroup == 0) return;
+    if (count % kScaleGroup == 0) return;
     fail(instruction_,
          "is given rows of {} elements, which are not whole groups. Give src a multiple of 32 columns",
          from_.cols);
@@ -178,12 +178,14 @@ class Quantizer {
     const int count = rows_ * cols_;
     loops.apply(Op::Abs, Type::Float32, magnitudes, {values()}, {values()}, 1, count);
     if (!how_.down_columns) {
-      loops.reduce_rows(Op::Max, Type::Int32, groups().data, {magnitudes.data, 4 * kGroup}, count / kGroup,
-                        kGroup);
+      loops.reduce_rows(Op::Max, Type::Int32, groups().data, {magnitudes.data, 4 * kScaleGroup},
+                        count / kScaleGroup, kScaleGroup);
       return;
     }
-    const auto members = [&](int index) { return Plane{magnitudes.row(index), kGroup * magnitudes.pitch}; };
-    for (int index = 1; index < kGroup; ++index) {
+    const auto members = [&](int index) {
+      return Plane{magnitudes.row(index), kScaleGroup * magnitudes.pitch};
+    };
+    for (int index = 1; index < kScaleGroup; ++index) {
       loops.apply(Op::Max, Type::Int32, groups(), {index == 1 ? members(0) : groups()}, {members(index)},
                   maxima_.valid_rows, maxima_.valid_cols);
     }
@@ -222,14 +224,14 @@ class Quantizer {
     const int count = rows_ * cols_;
     if (how_.down_columns) {
       for (int group = 0; group < maxima_.valid_rows; ++group) {
-        const Plane members = {values().row(int64_t{kGroup} * group), values().pitch};
-        loops.apply(Op::Mul, Type::Float32, members, {members}, {{groups().row(group), 0}}, kGroup,
+        const Plane members = {values().row(int64_t{kScaleGroup} * group), values().pitch};
+        loops.apply(Op::Mul, Type::Float32, members, {members}, {{groups().row(group), 0}}, kScaleGroup,
                     maxima_.valid_cols);
       }
     } else {
-      const Plane members = {values().data, 4 * kGroup};
-      loops.apply(Op::Mul, Type::Float32, members, {members}, {{groups().data, 4}, 1}, count / kGroup,
-                  kGroup);
+      const Plane members = {values().data, 4 * kScaleGroup};
+      loops.apply(Op::Mul, Type::Float32, members, {members}, {{groups().data, 4}, 1}, count / kScaleGroup,
+                  kScaleGroup);
     }
 
     // NaN becomes the last positive code, which of 4 bits is the largest value.

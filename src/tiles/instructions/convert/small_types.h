@@ -9,6 +9,9 @@ constexpr bool is_small(Type type) {
   return type >= kE4M3;
 }
 
+// How many elements of an MX format share a scale.
+constexpr int kScaleGroup = 32;
+
 const SmallFormat& format_of(Type type);
 
 // To floats. Two 4-bit values share a byte, the first in its low bits, and `cols` counts values.

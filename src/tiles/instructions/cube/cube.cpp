@@ -122,8 +122,7 @@ void matmul_scaled(const Instruction& instruction, const TileView& c, const Tile
   if (is_empty(a) || b.valid_cols == 0) return;
   check_scale_address(instruction, a_scale, a);
   check_scale_address(instruction, b_scale, b);
-  constexpr int kGroup = 32;
-  const int groups = (a.valid_cols + kGroup - 1) / kGroup;
+  const int groups = (a.valid_cols + kScaleGroup - 1) / kScaleGroup;
   MatrixProduct product = prepare(instruction, c, start, a, b, reads(a_scale, a.valid_rows, groups),
                                   reads(b_scale, groups, b.valid_cols));
 
@@ -132,10 +131,10 @@ void matmul_scaled(const Instruction& instruction, const TileView& c, const Tile
   // Both are indexed by (row of a or column of b, k).
   const auto scale = [&](const Matrix& values, const Matrix& scales, int count) {
     for (int line = 0; line < count; ++line) {
-      for (int first = 0; first < product.k; first += kGroup) {
-        const float factor = format_of(kE8M0).values[*scales.at(line, first / kGroup)];
+      for (int first = 0; first < product.k; first += kScaleGroup) {
+        const float factor = format_of(kE8M0).values[*scales.at(line, first / kScaleGroup)];
         uint8_t* value = values.at(line, first);
-        for (int left = std::min(kGroup, product.k - first); left > 0; --left, value += values.col.inner)
+        for (int left = std::min(kScaleGroup, product.k - first); left > 0; --left, value += values.col.inner)
           put(value, get<float>(value) * factor);
       }
     }

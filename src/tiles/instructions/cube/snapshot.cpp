@@ -1,32 +1,9 @@
 #include "tiles/instructions/cube/snapshot.h"
 
+#include "tiles/instructions/packed_tile.h"
+
 namespace tilestitch::tiles {
 namespace {
-
-// The 4-bit floats of a tile, one at a time.
-class Nibbles {
- public:
-  explicit Nibbles(const TileView& tile)
-      : bytes_(matrix_of(in_bytes(tile))),
-        row_shift_(in_bytes(tile).rows != tile.rows ? 1 : 0),
-        col_shift_(in_bytes(tile).cols != tile.cols ? 1 : 0) {}
-
-  uint8_t bits(int row, int col) const { return *byte(row, col) >> first_bit(row, col) & kMask; }
-
-  void set_bits(int row, int col, int bits) const {
-    uint8_t* const target = byte(row, col);
-    *target = (*target & ~(kMask << first_bit(row, col))) | bits << first_bit(row, col);
-  }
-
- private:
-  static constexpr int kMask = 0xf;
-
-  uint8_t* byte(int row, int col) const { return bytes_.at(row >> row_shift_, col >> col_shift_); }
-  int first_bit(int row, int col) const { return 4 * ((row & row_shift_) | (col & col_shift_)); }
-
-  Matrix bytes_;
-  int row_shift_, col_shift_;  // 1 for the axis along which two values share a byte.
-};
 
 // Makes the move's room its source.
 const Matrix& claim_room(Core& core, NotedMove& move, bool by_rows) {
@@ -56,10 +33,10 @@ void take_snapshot(Core& core, NotedMove& move, const Matrix& from) {
 
 void take_snapshot(Core& core, NotedMove& move, const TileView& from, int row, int col) {
   if (!has_four_bits(from.type)) return take_snapshot(core, move, matrix_of(from).from(row, col));
-  const Nibbles source(from);
+  const PackedTile source(from);
   const Matrix& room = claim_room(core, move, /*by_rows=*/true);
   for (int r = 0; r < move.known.rows; ++r) {
-    for (int c = 0; c < move.known.cols; ++c) *room.at(r, c) = source.bits(row + r, col + c);
+    for (int c = 0; c < move.known.cols; ++c) *room.at(r, c) = source.nibble(row + r, col + c);
   }
 }
 
@@ -67,9 +44,9 @@ void write_tile(const NotedMove& move) {
   const TileView& tile = move.tile;
   const Matrix& source = move.source.matrix;
   if (!has_four_bits(tile.type)) return copy(matrix_of(tile), source, tile.valid_rows, tile.valid_cols);
-  const Nibbles target(tile);
+  const PackedTile target(tile);
   for (int row = 0; row < tile.valid_rows; ++row) {
-    for (int col = 0; col < tile.valid_cols; ++col) target.set_bits(row, col, *source.at(row, col));
+    for (int col = 0; col < tile.valid_cols; ++col) target.set_nibble(row, col, *source.at(row, col));
   }
 }
 

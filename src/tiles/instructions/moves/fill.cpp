@@ -8,15 +8,13 @@
 
 #include "tiles/instructions/cube/conv_view.h"
 #include "tiles/instructions/element.h"
+#include "tiles/instructions/storage.h"
 
 namespace tilestitch::tiles {
 namespace {
 
 using pto::Layout;
 using pto::PadValue;
-
-// Whether TEXPANDS writes 8-bit elements in pairs.
-constexpr PerChip<bool> kFillsPairs = {true, false};
 
 // Whether TEXPANDS takes lines of a static valid length to be adjacent.
 constexpr PerChip<bool> kJoinsFixedLines = {true, false};
@@ -130,7 +128,7 @@ void fill_tile(const Instruction& instruction, const TileView& to, const void* e
            "Make the valid size DYNAMIC",
            cols, to.cols, instruction.chip().name);
   }
-  if (kFillsPairs[chip] && bytes_of(to.type) == 1) cols += cols & 1;
+  if (kPairsBytes[chip] && bytes_of(to.type) == 1) cols += cols & 1;
   begin(instruction, {writes(to, rows, cols)});
   fill(matrix_of(to), element, rows, cols);
 }

@@ -131,9 +131,7 @@ void load_scales(const Instruction& instruction, const TileView& to, const Globa
            to.valid_rows, to.valid_cols);
   }
 
-  TileView words = to;
-  words.type = Type::UInt16;
-  TileView pairs = as_boxes(words, (left ? to.cols : to.rows) / 2, lines);
+  TileView pairs = as_boxes(retyped(to, Type::UInt16), (left ? to.cols : to.rows) / 2, lines);
   pairs.valid_rows = length / 2;
   const Matrix global = row_major({static_cast<uint8_t*>(from.data), from.stride[2]}, 2);
   load_part(monitor, pairs, by_lines ? global.transposed() : global, 0);

@@ -2,6 +2,8 @@
 
 #include <pto/cpu/table.hpp>
 
+#include "tiles/instructions/type_name.h"
+
 namespace tilestitch::tiles {
 namespace {
 
@@ -27,8 +29,7 @@ SlotLayout pushed_layout(const SlotUse& push) {
 }
 
 std::string describe(SlotLayout layout) {
-  constexpr const char* kOrders[] = {"ND", "DN", "NZ", "ZN", "ZZ", "NN"};
-  return fmt::format("{} with {} {}", kOrders[static_cast<int>(layout.order)], layout.pitch,
+  return fmt::format("{} with {} {}", order_name(layout.order), layout.pitch,
                      layout.order == Order::ND ? "columns" : "rows");
 }
 

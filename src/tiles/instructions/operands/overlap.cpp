@@ -1,6 +1,8 @@
 // The CPU device reads every source before it writes. A chip goes step by step, in the order modelled here.
 #include "tiles/instructions/operands/overlap.h"
 
+#include <pto/cpu/sort.hpp>
+
 #include "tiles/instructions/operands/runs.h"
 
 namespace tilestitch::tiles {
@@ -102,10 +104,12 @@ class Pair {
   }
 
   bool sorts() const {
-    constexpr int64_t kRun = 32, kRecordBytes = 8;
+    constexpr int64_t kRecordBytes = 8;
     if (from_.count < to_.count) return !meet(to_.part(0, to_.count - 1), from_);
-    if (is_first_source() && source_.cols % kRun != 0) return !overtakes(to_, from_);  // From a copy in tmp.
-    return !overtakes(to_, from_, {Pass::Rows, kRun * kRecordBytes, kRun * size_of(source_)});
+    if (is_first_source() && source_.cols % kSortRun != 0)
+      return !overtakes(to_, from_);  // From a copy in tmp.
+    return !overtakes(to_, from_,
+                      {Pass::Rows, kSortRun * kRecordBytes, int64_t{kSortRun} * size_of(source_)});
   }
 
   bool is_one_broadcast() const {

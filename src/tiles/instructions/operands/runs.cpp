@@ -1,5 +1,7 @@
 #include "tiles/instructions/operands/runs.h"
 
+#include "tiles/instructions/packed_tile.h"
+
 namespace tilestitch::tiles {
 namespace {
 
@@ -35,14 +37,11 @@ int64_t last_reader(const Runs& bytes, const Runs& from, int64_t piece, const Ti
 }  // namespace
 
 Runs runs_of(const TileAccess& access) {
-  if (access.tile == nullptr || access.rows == 0 || access.cols == 0) return {};
-  const TileView tile = in_bytes(*access.tile);
-  // Of 4-bit elements, two share a row or a column of bytes.
-  const int row_shift = access.tile->rows != tile.rows ? 1 : 0;
-  const int col_shift = access.tile->cols != tile.cols ? 1 : 0;
-  Matrix matrix = matrix_of(tile).from(access.row >> row_shift, access.col >> col_shift);
-  int64_t rows = (access.rows + row_shift) >> row_shift;
-  int64_t cols = (access.cols + col_shift) >> col_shift;
+  if (access.is_empty()) return {};
+  const PackedTile tile(*access.tile);
+  Matrix matrix = tile.from(access.row, access.col);
+  const Size size = tile.size_for({access.rows, access.cols});
+  int64_t rows = size.rows, cols = size.cols;
   if (matrix.col.inner != matrix.size && cols > 1) {
     matrix = matrix.transposed();
     std::swap(rows, cols);

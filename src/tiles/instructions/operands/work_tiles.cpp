@@ -1,6 +1,8 @@
 // A chip takes the address of tmp, and for some instructions its width. It never looks at its size.
 #include "tiles/instructions/operands/work_tiles.h"
 
+#include <pto/cpu/sort.hpp>
+
 #include "tiles/instructions/operands/runs.h"
 
 namespace tilestitch::tiles {
@@ -155,10 +157,11 @@ WorkArea for_sequence(const Call& call) {
 
 // A row with a shorter last run is copied and filled up. Of a long row, only that run is.
 WorkArea for_sort(const Call& call, int64_t length) {
-  constexpr int kRun = 32, kLongestCopy = kRun * pto::REPEAT_MAX;
+  constexpr int kLongestCopy = kSortRun * pto::REPEAT_MAX;
   const TileAccess& source = call.source();
-  if (source.cols % kRun == 0) return {};
-  return flat(call, int64_t{length <= kLongestCopy ? round_up(source.cols, kRun) : kRun} * size_of(source));
+  if (source.cols % kSortRun == 0) return {};
+  return flat(call,
+              int64_t{length <= kLongestCopy ? round_up(source.cols, kSortRun) : kSortRun} * size_of(source));
 }
 
 // A 16-bit offset for each box, with a block before and after them.

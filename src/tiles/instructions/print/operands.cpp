@@ -8,6 +8,7 @@
 #include "tiles/instructions/cube/noted_loads.h"
 #include "tiles/instructions/cube/snapshot.h"
 #include "tiles/instructions/element.h"
+#include "tiles/instructions/packed_tile.h"
 #include "tiles/instructions/print/output.h"
 #include "tiles/instructions/type_name.h"
 
@@ -19,11 +20,6 @@ using pto::PrintFormat;
 
 // Gives the bits of the element at a row and a column. Those of a 4-bit value are the lowest.
 using ElementReader = std::function<uint64_t(int64_t row, int64_t col)>;
-
-const char* order_name(Order order) {
-  constexpr const char* kNames[] = {"ND", "DN", "NZ", "ZN", "ZZ", "NN"};
-  return kNames[static_cast<int>(order)];
-}
 
 std::string cell_of(uint64_t bits, Type type, PrintFormat format) {
   const int width = format == PrintFormat::Width10_Precision6 ? 10 : 8;
@@ -54,15 +50,11 @@ std::string valid_region_of(const Instruction& instruction, const TileView& tile
   if (tile.location == TileType::Mat) settle_buffer_of(tile);
   if (tile.location == TileType::Left || tile.location == TileType::Right) show_noted_moves();
 
-  const TileView bytes = in_bytes(tile);
-  const Matrix matrix = matrix_of(bytes);
-  // 1 for the axis along which two values share a byte.
-  const int row_shift = bytes.rows != tile.rows ? 1 : 0;
-  const int col_shift = bytes.cols != tile.cols ? 1 : 0;
-  const auto read = [&](int64_t row, int64_t col) {
+  const PackedTile packed(tile);
+  const auto read = [&](int row, int col) {
     uint64_t bits = 0;
-    std::memcpy(&bits, matrix.at(row >> row_shift, col >> col_shift), matrix.size);
-    return bits >> 4 * ((row & row_shift) | (col & col_shift));
+    std::memcpy(&bits, packed.at(row, col), bytes_of(tile.type));
+    return bits >> packed.first_bit(row, col);
   };
   return rows_of(read, tile.valid_rows, tile.valid_cols, tile.type, format);
 }

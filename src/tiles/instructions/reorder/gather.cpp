@@ -59,7 +59,9 @@ void check_taken_blocks(const Instruction& instruction, const TileView& to, cons
 class BlockSource {
  public:
   BlockSource(const Instruction& instruction, const TileView& tile)
-      : instruction_(instruction), bytes_(as_bytes(tile)), last_offset_(reach_of(bytes_) - kBlockBytes) {}
+      : instruction_(instruction),
+        bytes_(retyped(tile, Type::UInt8)),
+        last_offset_(reach_of(bytes_) - kBlockBytes) {}
 
   void take(uint8_t* to, const uint8_t* offsets, int bytes) const {
     const int64_t done =
@@ -84,11 +86,6 @@ class BlockSource {
   }
 
  private:
-  static TileView as_bytes(TileView tile) {
-    tile.type = Type::UInt8;
-    return tile;
-  }
-
   bool is_usable(uint32_t offset) const { return offset % kBlockBytes == 0 && offset <= last_offset_; }
 
   const Instruction& instruction_;

@@ -51,20 +51,18 @@ int elements_per_record(Type type) {
   return sizeof(SortEntry) / bytes_of(type);
 }
 
-constexpr int kRun = 32;
-
 // Sorts `count` values, and fills the run up with values that come after all others.
 void sort_run(SortEntry* to, const uint8_t* values, const uint8_t* indices, int count, Type type) {
-  SortEntry entries[kRun];
-  int64_t keys[kRun];  // The low bits hold the position, so that equal values keep their order.
+  SortEntry entries[kSortRun];
+  int64_t keys[kSortRun];  // The low bits hold the position, so that equal values keep their order.
   const bool halves = type == Type::Float16;
-  for (int64_t i = 0; i < kRun; ++i) {
+  for (int64_t i = 0; i < kSortRun; ++i) {
     entries[i] = {halves ? 0xffff : 0xffffffff, get<uint32_t>(indices + 4 * i)};
     if (i < count) entries[i].value = halves ? get<uint16_t>(values + 2 * i) : get<uint32_t>(values + 4 * i);
-    keys[i] = -rank(entries[i], type) * kRun + i;
+    keys[i] = -rank(entries[i], type) * kSortRun + i;
   }
   std::ranges::sort(keys);
-  for (const int64_t key : keys) *to++ = entries[key & (kRun - 1)];
+  for (const int64_t key : keys) *to++ = entries[key & (kSortRun - 1)];
 }
 
 }  // namespace
@@ -73,7 +71,7 @@ void sort_runs(const Instruction& instruction, const TileView& to, const TileVie
                const TileView& indices) {
   if (is_empty(from) || is_empty(to)) return;
   const int rows = to.valid_rows;
-  const int cols = instruction.tmp != nullptr ? from.valid_cols : from.valid_cols / kRun * kRun;
+  const int cols = instruction.tmp != nullptr ? from.valid_cols : from.valid_cols / kSortRun * kSortRun;
   if (cols != from.valid_cols) {
     object(instruction, "leaves out the last {} of {} columns, which are not a whole run of 32. Pass a tmp",
            from.valid_cols - cols, from.valid_cols);
@@ -84,13 +82,13 @@ void sort_runs(const Instruction& instruction, const TileView& to, const TileVie
   CoreMonitor* const monitor =
       begin(instruction, {reads(from, rows, cols), reads(indices, shared ? 1 : rows, cols), results});
 
-  const int padded = round_up(cols, kRun);
+  const int padded = round_up(cols, kSortRun);
   const Matrix values = matrix_of(from);
   auto* const records = reinterpret_cast<SortEntry*>(scratch(Area::Result));
   for (int64_t row = 0; row < rows; ++row) {
-    for (int first = 0; first < cols; first += kRun) {
+    for (int first = 0; first < cols; first += kSortRun) {
       sort_run(records + row * padded + first, values.at(row, first),
-               matrix_of(indices).at(shared ? 0 : row, first), std::min(kRun, cols - first), from.type);
+               matrix_of(indices).at(shared ? 0 : row, first), std::min(kSortRun, cols - first), from.type);
     }
   }
   // In a narrow destination, the filling of a last run spills into the next row.

@@ -6,6 +6,9 @@
 
 namespace tilestitch::tiles {
 
+// How many elements TSORT32 sorts together.
+constexpr int kSortRun = 32;
+
 #pragma GCC visibility push(default)
 
 // Only with a work tile is a last run of fewer than 32 elements sorted.
@@ -58,7 +61,7 @@ RecordEvent TSORT32(const D& d, const S& s, const Indices& indices, TILESTITCH_E
 
 template <class D, class S, class Indices, class Tmp, TileType = Tmp::Loc>
 RecordEvent TSORT32(const D& d, const S& s, const Indices& indices, const Tmp& tmp, TILESTITCH_EVENTS) {
-  if (s.GetValidCol() % 32 == 0) return TSORT32(d, s, indices, site);
+  if (s.GetValidCol() % ts::tiles::kSortRun == 0) return TSORT32(d, s, indices, site);
   ts::tiles::sort_tile(TILESTITCH_CALL_WITH(TSORT32, tmp), d, s, indices);
   return {};
 }
