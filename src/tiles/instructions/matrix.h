@@ -60,6 +60,10 @@ inline int64_t storage_of(const TileView& tile) {
   return int64_t{tile.rows} * tile.cols * bytes_of(tile.type);
 }
 
+inline bool share_storage(const TileView& a, const TileView& b) {
+  return a.data <= b.data ? b.data - a.data < storage_of(a) : a.data - b.data < storage_of(b);
+}
+
 // The height of a tile's boxes: that of its shape, or if `packed` only as much as its valid rows need.
 inline int stored_rows(const TileView& tile, bool packed) {
   return packed && tile.valid_rows > 0 ? std::min(tile.rows, round_up(tile.valid_rows, 16)) : tile.rows;
@@ -112,6 +116,19 @@ void fill(const Matrix& to, const void* element, int rows, int cols);
 
 // `from`, or a copy of it in `area` if it overlaps `to`. So an instruction reads before it writes.
 Matrix detached(const Matrix& from, int rows, int cols, const TileView& to, Area area);
+
+// The same for all of a tile's storage. A copy is in no buffer, so the monitors must not be told of it.
+inline TileView detached(TileView from, const TileView& to, Area area) {
+  if (share_storage(from, to)) [[unlikely]] {
+    from.data = static_cast<uint8_t*>(std::memcpy(scratch(area), from.data, storage_of(from)));
+  }
+  return from;
+}
+
+// For an instruction with two results.
+inline TileView detached(const TileView& from, const TileView& to, const TileView& also_to, Area area) {
+  return detached(detached(from, to, area), also_to, area);
+}
 
 // The rows as the vector loops take them. False if they are not of that form.
 bool as_lines(const Matrix& matrix, Lines& lines);

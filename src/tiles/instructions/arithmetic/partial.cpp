@@ -45,30 +45,43 @@ struct Parts {
     return overlap() ? reads(tile, shared_rows, shared_cols) : TileAccess{};
   }
 
+  // The first row of which some elements come from the full source alone.
+  int first_copied_row() const { return shared_cols == cols ? shared_rows : 0; }
+
   const bool first_is_full;
   const int rows, cols, shared_rows, shared_cols;
   const bool skipped;
 };
 
-// Fills `to` from the full source, but for what `combine` writes where both are valid.
-template <class Combine>
-void merge(const Instruction& instruction, const Parts& parts, const TileView& to, const TileView& a,
-           const TileView& b, Combine combine) {
-  const TileView& full = parts.first_is_full ? a : b;
-  const Domain all(to, to, parts.rows, parts.cols), shared = parts.shared(to);
-  const Plane result = all.dense(Area::Result);
-  const int copied_from = parts.shared_cols == parts.cols ? parts.shared_rows : 0;
-  if (copied_from < parts.rows) convert(result, all.work, all.lines_of(full), to.type, all.rows, all.cols);
-  if (parts.overlap())
-    combine(shared, result, shared.stage(whole(a), Area::First), shared.stage(whole(b), Area::Second));
-  all.store(result);
+// One destination and its two sources.
+struct Merger {
+  const Parts& parts;
+  const TileView &to, &a, &b;
 
-  if (!kCopiesBlocks[instruction.site.chip]) return;
-  const int size = bytes_of(to.type);
-  copy_tails(matrix_of(to).from(copied_from, 0).plane(), matrix_of(full).from(copied_from, 0).plane(), size,
-             parts.rows - copied_from, parts.cols,
-             full.cols == to.cols ? to.cols : round_up(parts.cols, elements_per_block(to.type)));
-}
+  const TileView& full() const { return parts.first_is_full ? a : b; }
+  Domain all() const { return {to, to, parts.rows, parts.cols}; }
+
+  // The full source, but for what `combine` writes where both are valid.
+  template <class Combine>
+  Plane compute(Area area, Combine combine) const {
+    const Domain domain = all(), shared = parts.shared(to);
+    const Plane result = domain.dense(area);
+    if (parts.first_copied_row() < parts.rows)
+      convert(result, domain.work, domain.lines_of(full()), to.type, domain.rows, domain.cols);
+    if (parts.overlap())
+      combine(shared, result, shared.stage(whole(a), Area::First), shared.stage(whole(b), Area::Second));
+    return result;
+  }
+
+  void store(ChipId chip, Plane result) const {
+    all().store(result);
+    if (!kCopiesBlocks[chip]) return;
+    const int row = parts.first_copied_row();
+    const int end = full().cols == to.cols ? to.cols : round_up(parts.cols, elements_per_block(to.type));
+    copy_tails(matrix_of(to).from(row, 0).plane(), matrix_of(full()).from(row, 0).plane(), bytes_of(to.type),
+               parts.rows - row, parts.cols, end);
+  }
+};
 
 }  // namespace
 
@@ -79,8 +92,11 @@ void partial(const Instruction& instruction, const TileView& to, Op op, const Ti
   if (parts.skipped) return;
   begin(instruction,
         {parts.access_of(a, true), parts.access_of(b, false), writes(to, parts.rows, parts.cols)});
-  merge(instruction, parts, to, a, b,
-        [&](const Domain& shared, Plane result, Source x, Source y) { shared.apply(op, result, x, y); });
+  const Merger merger = {parts, to, a, b};
+  const auto combine = [&](const Domain& shared, Plane result, Source x, Source y) {
+    shared.apply(op, result, x, y);
+  };
+  merger.store(instruction.site.chip, merger.compute(Area::Result, combine));
 }
 
 void partial_extreme(const Instruction& instruction, Candidates to, Op op, Candidates a, Candidates b) {
@@ -105,12 +121,16 @@ void partial_extreme(const Instruction& instruction, Candidates to, Op op, Candi
   const auto choose = [&](const Domain& shared, Plane result, Source x, Source y) {
     simd().select_words(result, bits, marks_first ? x : y, marks_first ? y : x, shared.rows, shared.cols);
   };
-  merge(instruction, parts, to.values, a.values, b.values,
-        [&](const Domain& shared, Plane result, Source x, Source y) {
-          simd().compare(mode, shared.work, bits, x, y, shared.rows, shared.cols);
-          choose(shared, result, x, y);
-        });
-  merge(instruction, parts, to.indices, a.indices, b.indices, choose);
+  const auto compare_and_choose = [&](const Domain& shared, Plane result, Source x, Source y) {
+    simd().compare(mode, shared.work, bits, x, y, shared.rows, shared.cols);
+    choose(shared, result, x, y);
+  };
+  const Merger values = {parts, to.values, a.values, b.values},
+               indices = {parts, to.indices, a.indices, b.indices};
+  const Plane chosen_values = values.compute(Area::Result, compare_and_choose);
+  const Plane chosen_indices = indices.compute(Area::Transposition, choose);
+  values.store(instruction.site.chip, chosen_values);
+  indices.store(instruction.site.chip, chosen_indices);
 }
 
 }  // namespace tilestitch::tiles

@@ -5,10 +5,6 @@
 namespace tilestitch::tiles {
 namespace {
 
-bool share_storage(const TileView& a, const TileView& b) {
-  return a.data <= b.data ? b.data - a.data < storage_of(a) : a.data - b.data < storage_of(b);
-}
-
 // An instruction that makes one pass may write each element where it read it, or narrow rows in place.
 bool is_plainly_in_place(const Call& call, const TileAccess& from, const TileAccess& to) {
   if (from.tile == to.tile && to.tile->location == TileType::Acc) return true;  // A product that accumulates.

@@ -55,17 +55,20 @@ void check_taken_blocks(const Instruction& instruction, const TileView& to, cons
   }
 }
 
-// Copies blocks from a tile's address plus each of a list of offsets.
+// Copies blocks from a tile's address plus each of a list of offsets, as they were before `to` was written.
 class BlockSource {
  public:
-  BlockSource(const Instruction& instruction, const TileView& tile)
+  BlockSource(const Instruction& instruction, const TileView& tile, const TileView& to)
       : instruction_(instruction),
         bytes_(retyped(tile, Type::UInt8)),
-        last_offset_(reach_of(bytes_) - kBlockBytes) {}
+        last_offset_(reach_of(bytes_) - kBlockBytes),
+        to_(to),
+        to_before_(detached(to, tile, Area::First).data),
+        by_vectors_(this_core().check == nullptr && to_before_ == to.data) {}
 
   void take(uint8_t* to, const uint8_t* offsets, int bytes) const {
     const int64_t done =
-        checked_ ? 0 : simd().take_blocks(to, bytes_.data, offsets, bytes / kBlockBytes, last_offset_);
+        by_vectors_ ? simd().take_blocks(to, bytes_.data, offsets, bytes / kBlockBytes, last_offset_) : 0;
     for (int64_t block = done; block * kBlockBytes < bytes; ++block) {
       const auto offset = get<uint32_t>(offsets + 4 * block);
       if (!is_usable(offset)) {
@@ -73,7 +76,7 @@ class BlockSource {
       }
       const int64_t count = std::min<int64_t>(kBlockBytes, bytes - block * kBlockBytes);
       std::memmove(to + block * kBlockBytes,
-                   use_storage(instruction_, bytes_, TileAccess::Read, offset, count), count);
+                   as_it_was(use_storage(instruction_, bytes_, TileAccess::Read, offset, count)), count);
     }
   }
 
@@ -81,17 +84,24 @@ class BlockSource {
   void take_surplus(uint8_t* to, const uint8_t* offsets, int blocks) const {
     for (; blocks > 0; --blocks, to += kBlockBytes, offsets += 4) {
       const auto offset = get<uint32_t>(offsets);
-      if (is_usable(offset)) std::memmove(to, bytes_.data + offset, kBlockBytes);
+      if (is_usable(offset)) std::memmove(to, as_it_was(bytes_.data + offset), kBlockBytes);
     }
   }
 
  private:
   bool is_usable(uint32_t offset) const { return offset % kBlockBytes == 0 && offset <= last_offset_; }
 
+  const uint8_t* as_it_was(const uint8_t* block) const {
+    const int64_t distance = block - to_.data;
+    return distance >= 0 && distance < storage_of(to_) ? to_before_ + distance : block;
+  }
+
   const Instruction& instruction_;
   TileView bytes_;
   int64_t last_offset_;
-  bool checked_ = this_core().check != nullptr;
+  const TileView& to_;
+  const uint8_t* to_before_;  // A copy, if it lies on the source.
+  bool by_vectors_;
 };
 
 // The last part of each row, from byte `head` on. One step takes it for up to 255 rows, with a whole repeat
@@ -160,12 +170,13 @@ void gather_blocks(const Instruction& instruction, const TileView& to, const Til
   if (meet(runs_of(writes(to)), {from.data, from.rows * plane_of(from).pitch}))
     check_taken_blocks(instruction, to, from, offsets, blocks);
 
-  const BlockSource source(instruction, from);
+  const BlockSource source(instruction, from, to);
+  const TileView kept_offsets = detached(offsets, to, Area::Second);
   const int head = kGathersWholeRepeats[instruction.site.chip] ? bytes / kRepeatBytes * kRepeatBytes : bytes;
   for (int row = 0; row < to.valid_rows; ++row)
-    source.take(plane_of(to).row(row), plane_of(offsets).row(row), head);
+    source.take(plane_of(to).row(row), plane_of(kept_offsets).row(row), head);
   if (head == bytes) return;
-  gather_tails(instruction, to, source, offsets, head);
+  gather_tails(instruction, to, source, kept_offsets, head);
   if (monitor != nullptr) monitor->access_tile(writes(to));
 }
 
@@ -186,8 +197,9 @@ void scatter(const Instruction& instruction, const TileView& to, const TileView&
   if (worst < 0 || worst >= count) {
     fail(instruction, "is given index {}, but the destination has only {} elements", worst, count);
   }
+  const Matrix values = row_major(plane_of(detached(from, to, Area::First)), bytes_of(from.type));
   std::memset(to.data, 0, count * bytes_of(to.type));
-  put_elements(to.data, places, matrix_of(source), rows, cols);
+  put_elements(to.data, places, values, rows, cols);
 }
 
 }  // namespace tilestitch::tiles

@@ -39,12 +39,13 @@ void count_bytes(const Instruction& instruction, const TileView& to, const TileV
   begin(instruction, {reads(from), reads(prefix, halves ? rows * higher_bytes : higher_bytes, 1),
                       writes(flat, 1, rows * kBins)});
 
-  const Matrix bytes = matrix_of(prefix);
+  const Plane values = plane_of(detached(from, to, Area::First));
+  const Matrix bytes = matrix_of(detached(prefix, to, Area::Second));
   for (int row = 0; row < rows; ++row) {
     uint32_t wanted = 0;
     for (int i = 0; i < higher_bytes; ++i) wanted = wanted << 8 | *bytes.at(halves ? row : i, 0);
     const auto count = halves ? count_row<uint16_t> : count_row<uint32_t>;
-    put(to.data + row * sizeof(Bins), count(plane_of(from).row(row), from.valid_cols, byte, wanted));
+    put(to.data + row * sizeof(Bins), count(values.row(row), from.valid_cols, byte, wanted));
   }
 }
 

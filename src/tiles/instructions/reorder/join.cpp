@@ -72,9 +72,14 @@ void concatenate_ragged(const Instruction& instruction, const TileView& to, Tile
          writes(to, 0, to.valid_cols),
          {lengths.joined, TileAccess::Write, rows, 1}});
   if (by_scalar_unit) hand_over(PIPE_S, PIPE_V);
+  const TileView& also_to = lengths.joined != nullptr ? *lengths.joined : to;
+  const Plane first = plane_of(detached(from.first, to, also_to, Area::First));
+  const Plane second = plane_of(detached(from.second, to, also_to, Area::Second));
+  const TileView left_lengths = detached(lengths.left, to, also_to, Area::Third);
+  const TileView right_lengths = detached(lengths.right, to, also_to, Area::Result);
   for (int row = 0; row < rows; ++row) {
-    const uint32_t left_length = length_of(lengths.left, row);
-    const uint32_t right_length = length_of(lengths.right, row);
+    const uint32_t left_length = length_of(left_lengths, row);
+    const uint32_t right_length = length_of(right_lengths, row);
     const auto left = static_cast<int>(std::min<uint32_t>(left_length, to.valid_cols));
     const auto right = static_cast<int>(std::min<uint32_t>(right_length, to.valid_cols - left));
     if (kJoinsByBlocks[instruction.site.chip] &&
@@ -87,8 +92,8 @@ void concatenate_ragged(const Instruction& instruction, const TileView& to, Tile
                         {&from.second, TileAccess::Read, 1, right, row},
                         {&to, TileAccess::Write, 1, left + right, row}});
     if (by_scalar_unit && left % elements_per_block(to.type) != 0) hand_over(PIPE_S, PIPE_MTE3);
-    std::memmove(plane_of(to).row(row), plane_of(from.first).row(row), left * size);
-    std::memmove(plane_of(to).row(row) + left * size, plane_of(from.second).row(row), right * size);
+    std::memcpy(plane_of(to).row(row), first.row(row), left * size);
+    std::memcpy(plane_of(to).row(row) + left * size, second.row(row), right * size);
     if (lengths.joined != nullptr)
       put_length(*lengths.joined, row, left_length + right_length, to.valid_cols);
   }

@@ -42,17 +42,19 @@ void gather_rows(const Instruction& instruction, const TileView& to, const TileV
   if (meant > 0) check_row_start(instruction, from, chosen[meant - 1]);
   const Runs sources = {plane_of(from).row(chosen.first), int64_t{cols} * bytes_of(from.type), meant,
                         chosen.step * plane_of(from).pitch};
+  const uint8_t* kept = from.data;
   if (overtakes({to.data, sources.bytes, meant, plane_of(to).pitch}, sources)) {
     object(Rule::Overlap, instruction,
            "has dst on src, and overwrites rows there before it has read them. Give dst bytes of its own");
+    kept = detached(from, to, Area::First).data;
   }
   for (int row = 0; row < from.valid_rows; ++row) {
     const bool is_meant = row < meant;
-    const uint8_t* const source =
-        use_storage(instruction, from, TileAccess::Read, row_start(from, chosen[row]), is_meant ? cols : 0);
+    const int64_t start = row_start(from, chosen[row]);
+    use_storage(instruction, from, TileAccess::Read, start, is_meant ? cols : 0);
     uint8_t* const target = use_storage(instruction, to, is_meant ? TileAccess::Write : TileAccess::Destroy,
                                         int64_t{row} * to.cols, cols);
-    std::memmove(target, source, static_cast<size_t>(cols) * bytes_of(to.type));
+    std::memmove(target, kept + start * bytes_of(from.type), static_cast<size_t>(cols) * bytes_of(to.type));
   }
 }
 
@@ -144,10 +146,11 @@ void scatter_pattern(const Instruction& instruction, const TileView& to, const T
     fail(instruction, "spreads {} x {} elements over {} x {}, but the destination is only {} x {}", rows,
          cols, needed_rows, needed_cols, to.rows, to.cols);
   }
+  const TileView source = detached(from, to, Area::Third);
   std::memset(to.data, 0, to.rows * plane_of(to).pitch);
   if (is_empty(from)) return;
-  if (pattern.of_rows) return scatter_rows(instruction, to, from, chosen, cols);
-  scatter_columns(to, from, chosen, cols);
+  if (pattern.of_rows) return scatter_rows(instruction, to, source, chosen, cols);
+  scatter_columns(to, source, chosen, cols);
 }
 
 }  // namespace tilestitch::tiles

@@ -105,11 +105,12 @@ void gather_matches(const Instruction& instruction, const TileView& to, const Ti
     object(instruction, "numbers rows of {} elements as if they had {} on {}. Use rows of that length",
            from.valid_cols, span, instruction.chip().name);
   }
+  const TileView source = detached(from, to, counts, Area::Third);
+  const Matrix limits = matrix_of(detached(thresholds, to, counts, Area::Transposition));
   for (int row = 0; row < rows; ++row) {
-    const auto threshold =
-        static_cast<uint32_t>(get_integer(matrix_of(thresholds).at(0, row), thresholds.type));
+    const auto threshold = static_cast<uint32_t>(get_integer(limits.at(0, row), thresholds.type));
     const uint32_t first = static_cast<uint32_t>(search.first_index) + row * span;
-    const auto found = search_row(instruction, from, row, search.greater, threshold, first);
+    const auto found = search_row(instruction, source, row, search.greater, threshold, first);
     const int64_t count = std::ssize(found);
     const int64_t start = int64_t{row} * to.cols;
     if (start + count > int64_t{to.rows} * to.cols) {

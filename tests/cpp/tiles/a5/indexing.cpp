@@ -171,6 +171,55 @@ void histograms() {
   expect("THISTOGRAM of 32 bits", get(d), [&](int r, int c) { return counted(r, c, 2); });
 }
 
+// An instruction reads all its sources before it writes. In each case, dst lies on one of them.
+void gathers_in_place() {
+  const Grid A = numbered(8, 64), Backwards(1, 8, [](int, int c) { return 32 * (7 - c); });
+  const auto reversed = [&](int, int c) { return A(0, 56 - c / 8 * 8 + c % 8); };
+  const auto row = make<Ints>(0, 1, 64);
+  TGATHERB(row, make<Ints>(0, A), make<Words>(1, Backwards));
+  expect("TGATHERB onto its source", get(row), reversed);
+  TGATHERB(row, make<Ints>(1, A), make<Words>(0, Backwards));
+  expect("TGATHERB onto its offsets", get(row), reversed);
+
+  Ints lower(4, 64);
+  TASSIGN(lower, 2 * 64 * sizeof(int32_t));
+  TGATHER<Ints, Ints, MaskPattern::P0101, GatherAxis::GATHER_COL>(lower, make<Ints>(0, A));
+  expect("TGATHER of rows onto its source", get(lower), [&](int r, int c) { return A(2 * r, c); });
+
+  const auto matches = make<Ints>(0, 2, 64);
+  const auto counts = make<Column<uint32_t>>(1, 2, 1);
+  TGATHER<Ints, Vec<int16_t>, Column<uint16_t>, Column<uint32_t>, Ints, CmpMode::EQ>(
+      matches, make<Vec<int16_t>>(0, Grid(2, 64, [](int, int) { return 7; })),
+      make<Column<uint16_t>>(1, Grid(2, 1, [](int, int) { return 7; })), counts, make<Ints>(2, 2, 64), 0);
+  expect("TGATHER by comparison onto its sources", get(matches), [](int r, int c) { return 64 * r + c; });
+}
+
+void scatters_in_place() {
+  const Grid A = numbered(1, 16);
+  const auto d = make<Ints>(0, 1, 32);
+  TSCATTER(d, make<Ints>(0, A), make<Ints>(1, Grid(1, 16, [](int, int c) { return 2 * c; })));
+  const auto spread = [&](int, int c) { return c % 2 == 0 ? A(0, c / 2) : 0; };
+  expect("TSCATTER onto its source", get(d), spread);
+  TSCATTER<MaskPattern::P0101>(d, make<Ints>(0, A));
+  expect("TSCATTER by twos onto its source", get(d), spread);
+}
+
+void joins_and_counts_in_place() {
+  const Grid A = numbered(1, 16), B = random_grid(1, 16, 100, 200);
+  const auto lengths = make<Ints>(2, Grid(1, 1, [](int, int) { return 16 * sizeof(int32_t); }));
+  const auto d = make<Ints>(0, 1, 32);
+  TCONCAT(d, make<Ints>(1, A), make<Ints>(0, B), lengths, lengths);
+  expect("TCONCAT onto its second source", get(d), [&](int, int c) { return (c < 16 ? A : B)(0, c % 16); });
+
+  const auto bins = make<Vec<uint32_t, 2, 256>>(0, 2, 256);
+  const Grid Values(2, 64, [](int, int c) { return 0x300 + c; }), Prefix(2, 1, [](int, int) { return 3; });
+  const auto counted = [](int, int bin) { return std::min(bin + 1, 64); };
+  THISTOGRAM<HistByte::BYTE_0>(bins, make<Vec<uint16_t>>(0, Values), make<Column<uint8_t>>(1, Prefix));
+  expect("THISTOGRAM onto its source", get(bins), counted);
+  THISTOGRAM<HistByte::BYTE_0>(bins, make<Vec<uint16_t>>(1, Values), make<Column<uint8_t>>(0, Prefix));
+  expect("THISTOGRAM onto its prefix", get(bins), counted);
+}
+
 void triangle_past_the_valid_columns() {
   const auto d = make<Ints>(0, 20, 10);
   TTRI<Ints, 0>(d, 0);
@@ -219,6 +268,9 @@ const Cases kIndexingCases([] {
   interleaving<int32_t>();
   ragged_rows();
   histograms();
+  gathers_in_place();
+  scatters_in_place();
+  joins_and_counts_in_place();
   triangle_past_the_valid_columns();
   random_numbers();
 });

@@ -122,6 +122,10 @@ void partial_extremes(const Number& values, const Number& positions) {
   number = values;
   expect_formula("TPARTARGMIN's values", d.view_, FORMULA(std::fmin(x, y)));
   expect_failure("valid indices", [&] { TPARTARGMAX(d, a, b, k, i, i); });
+  auto on_indices = d;
+  on_indices.view_.data = i.view_.data;
+  number = positions;
+  CASE_IN(k, TPARTARGMAX(on_indices, a, b, k, i, j), y > x ? y + 200 : x + 100);
 }
 
 const Cases kReductionsCases([] {
