@@ -15,6 +15,36 @@ TileAccess staged_part(const TileView& stage, const int64_t* shape) {
           static_cast<int>(std::min<int64_t>({stage.valid_cols, stage.cols, shape[4]}))};
 }
 
+// Of 4-bit values, with a shape and strides that count bytes, as a load or a store would move them.
+GlobalView with_whole_bytes(GlobalView tensor) {
+  const int packed_axis = tensor.layout == pto::Layout::DN ? 3 : 4;
+  for (int axis = 0; axis < 5; ++axis) {
+    int64_t& values = axis == packed_axis ? tensor.shape[axis] : tensor.stride[axis];
+    values = (values + 1) / 2;
+  }
+  return tensor;
+}
+
+void copy_through(const Instruction& instruction, const GlobalView& to, const GlobalView& from,
+                  const TileView& stage, const TileView* pong, bool atomic) {
+  if (Checker* check = this_core().check) {
+    check->issue(instruction, PIPE_MTE2);
+    describe_moves(*check, from, from.shape, {&stage, pong}, GlobalUse::Load);
+    check->sync_within(PIPE_MTE2, PIPE_MTE3, SyncPlace::Last);
+    if (pong == nullptr) check->sync_within(PIPE_ALL, PIPE_ALL, SyncPlace::Last);
+
+    // The scalar unit does not wait for the last store.
+    check->issue(instruction, PIPE_MTE3);
+    describe_moves(*check, to, from.shape, {&stage, pong}, atomic ? GlobalUse::Add : GlobalUse::Store);
+    check->sync_within(PIPE_MTE3, PIPE_MTE2, SyncPlace::Last);
+  }
+  if (CoreTimer* timer = this_core().timer) time_moves(*timer, instruction, to, from, stage, pong);
+  for_each_piece(from.shape, kLargestPiece, [&](const auto& piece_of, int rows, int cols) {
+    if (atomic) return add_atomically(piece_of(to), piece_of(from), to.type, rows, cols);
+    copy(piece_of(to), piece_of(from), rows, cols);
+  });
+}
+
 }  // namespace
 
 void describe_moves(Checker& check, const GlobalView& tensor, const int64_t* shape,
@@ -62,22 +92,10 @@ void copy_global(const Instruction& instruction, const GlobalView& to, const Glo
           to.shape[axis], from.shape[axis], axis);
     }
   }
-  if (Checker* check = this_core().check) {
-    check->issue(instruction, PIPE_MTE2);
-    describe_moves(*check, from, from.shape, {&stage, pong}, GlobalUse::Load);
-    check->sync_within(PIPE_MTE2, PIPE_MTE3, SyncPlace::Last);
-    if (pong == nullptr) check->sync_within(PIPE_ALL, PIPE_ALL, SyncPlace::Last);
-
-    // The scalar unit does not wait for the last store.
-    check->issue(instruction, PIPE_MTE3);
-    describe_moves(*check, to, from.shape, {&stage, pong}, atomic ? GlobalUse::Add : GlobalUse::Store);
-    check->sync_within(PIPE_MTE3, PIPE_MTE2, SyncPlace::Last);
-  }
-  if (CoreTimer* timer = this_core().timer) time_moves(*timer, instruction, to, from, stage, pong);
-  for_each_piece(from.shape, kLargestPiece, [&](const auto& piece_of, int rows, int cols) {
-    if (atomic) return add_atomically(piece_of(to), piece_of(from), to.type, rows, cols);
-    copy(piece_of(to), piece_of(from), rows, cols);
-  });
+  if (!has_four_bits(from.type)) return copy_through(instruction, to, from, stage, pong, atomic);
+  const TileView pong_bytes = in_bytes(pong != nullptr ? *pong : stage);
+  copy_through(instruction, with_whole_bytes(to), with_whole_bytes(from), in_bytes(stage),
+               pong != nullptr ? &pong_bytes : nullptr, atomic);
 }
 
 }  // namespace tilestitch::tiles

@@ -71,6 +71,22 @@ void scatters_of_tiles() {
   expect("TPUT", out.grid(), [&](int r, int c) { return 2 * A(r, c); });
 }
 
+// The shape and the strides count 4-bit values, as they do for the loads and stores that make up the copy.
+template <Layout kLayout>
+void copy_of_four_bits() {
+  using Values = Tensor<float4_e2m1x2_t, kLayout>;
+  uint8_t from[256], to[256] = {};
+  std::iota(from, from + 256, 0);
+  const auto two_lines = [](uint8_t* bytes) {
+    auto* const data = reinterpret_cast<float4_e2m1x2_t*>(bytes);
+    return kLayout == Layout::ND ? Values(data, {1, 1, 1, 2, 64}, {0, 0, 0, 128, 1})
+                                 : Values(data, {1, 1, 1, 64, 2}, {0, 0, 0, 1, 128});
+  };
+  comm::TPUT(two_lines(to), two_lines(from), make<Vec<float4_e2m1x2_t>>(0, 2, 64));
+  expect("TPUT of 4-bit values", Grid(4, 64, [&](int r, int c) { return to[64 * r + c]; }),
+         [](int r, int c) { return r < 2 && c < 32 ? 64 * r + c : 0; });
+}
+
 template <class T>
 void sorting() {
   constexpr int kWidth = 8 / sizeof(T);
@@ -134,6 +150,8 @@ const Cases kReorderCases([] {
   sorting_edges();
   gathers();
   scatters_of_tiles();
+  copy_of_four_bits<Layout::ND>();
+  copy_of_four_bits<Layout::DN>();
   sorting<float>();
   sorting<half>();
 });
