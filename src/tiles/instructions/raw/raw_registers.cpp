@@ -138,17 +138,20 @@ void combine_lanes(LaneOp op, Type type, Register& to, Register a, Register b,
   }
 }
 
-// The first lane is combined with itself, which suits Max and Min but not a sum.
 void reduce_blocks(LaneOp op, Type type, Register& to, Register from, const Predicate& lanes) noexcept {
   const int size = bytes_of(type);
   to = {};
-  for (int block = 0; block < kRegisterBytes / 32; ++block) {
+  for (int block = 0; block < kRegisterBytes / kBlockBytes; ++block) {
     uint8_t* const result = to.bytes + block * size;
-    const uint8_t* so_far = nullptr;
-    for (int at = 32 * block; at < 32 * (block + 1); at += size) {
+    bool is_first = true;
+    for (int at = kBlockBytes * block; at < kBlockBytes * (block + 1); at += size) {
       if (!lanes.active[at]) continue;
-      combine(op, type, result, so_far != nullptr ? so_far : from.bytes + at, from.bytes + at);
-      so_far = result;
+      if (is_first) {
+        std::memcpy(result, from.bytes + at, size);
+      } else {
+        combine(op, type, result, result, from.bytes + at);
+      }
+      is_first = false;
     }
   }
 }

@@ -1,5 +1,6 @@
 // The intrinsics that work on vector registers.
 #include <algorithm>
+#include <numeric>
 
 #include "tiles/conformance.h"
 
@@ -54,6 +55,12 @@ void blocks() {
   expect("vcgmax", get(result), [&](int r, int c) {
     const auto block = x.values.begin() + 64 * r + c / 16 * 16;
     return std::floor(*std::max_element(block, block + 16) / 4);
+  });
+
+  ts::tiles::reduce_blocks(ts::tiles::LaneOp::Add, ts::tiles::Type::Int16, maxima, values, all);
+  vsts(maxima, result.data(), 0, NORM_B16, all);
+  expect("the sums of blocks", get(result, 1, 8), [&](int, int c) {
+    return as<int16_t>(std::accumulate(&x.values[16 * c], &x.values[16 * c] + 16, 0.0));
   });
 
   vci(indices, 3);
