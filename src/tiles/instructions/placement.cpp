@@ -1,6 +1,8 @@
 // Where tiles lie, and whether the chip's buffers hold them.
 #include "tiles/instructions/placement.h"
 
+#include <pto/cpu/table.hpp>
+
 namespace tilestitch::tiles {
 namespace {
 
@@ -41,7 +43,7 @@ void check_reach(const Instruction& instruction, TileType location, int64_t begi
   const int room = capacity(location, instruction.site.chip);
   // In auto mode the device compiler packs tiles more tightly than they lie here.
   if (end <= room || this_core().state.in_auto_mode()) return;
-  if (begin >= room && instruction.opcode != Opcode{}) return;  // It was reported where it was assigned.
+  if (begin >= room && instruction.opcode != Opcode::None) return;  // It was reported where it was assigned.
   report(
       {Rule::Placement, instruction, assigned},
       "uses a tile{} that reaches byte {}, beyond the {} buffer's capacity of {} KiB on {}. Move it, or use "

@@ -1,8 +1,14 @@
 // Functions of vectors. Part of arithmetic.inc.
+//
+// The bounds are on the relative error. tests/cpp/tiles/a5/functions.cpp holds each instruction set to them.
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-// Results below the smallest normal float are zero: many CPUs take a hundred cycles over each subnormal.
+// The logarithms of the smallest normal float and of the largest float.
+constexpr float kLeastLogarithm = -87.3365F, kLargestLogarithm = 88.72283F;
+
+// Within 2^-23. Results below the smallest normal float are zero: many CPUs take a hundred cycles over each
+// subnormal.
 HWY_INLINE hn::Vec<Floats> exponential(hn::Vec<Floats> x) {
   const Floats d;
   // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
@@ -17,10 +23,11 @@ HWY_INLINE hn::Vec<Floats> exponential(hn::Vec<Floats> x) {
   for (int term = 1; term < 7; ++term) sum = hn::MulAdd(sum, r, hn::Set(d, kTerms[term]));
 
   const auto bits = hn::Add(hn::BitCast(Words(), sum), hn::ShiftLeft<23>(hn::BitCast(Words(), shifted)));
-  const auto result = hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, -87.3365F)), hn::BitCast(d, bits));
-  return hn::IfThenElse(hn::Le(x, hn::Set(d, 88.72283F)), result, hn::Add(x, hn::Set(d, kInfinity)));
+  const auto result = hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, kLeastLogarithm)), hn::BitCast(d, bits));
+  return hn::IfThenElse(hn::Le(x, hn::Set(d, kLargestLogarithm)), result, hn::Add(x, hn::Set(d, kInfinity)));
 }
 
+// Within 2^-22.
 HWY_INLINE hn::Vec<Floats> logarithm(hn::Vec<Floats> x) {
   const Floats d;
   const auto regular = hn::And(hn::Gt(x, hn::Zero(d)), hn::Lt(x, hn::Set(d, kInfinity)));
@@ -42,7 +49,7 @@ HWY_INLINE hn::Vec<Floats> fused(hn::Vec<Floats> a, hn::Vec<Floats> b, hn::Vec<F
 
 HWY_INLINE hn::Vec<Floats> subnormal_exponential(hn::Vec<Floats> x) {
   const Floats d;
-  const auto tiny = hn::Lt(x, hn::Set(d, -87.3365F));
+  const auto tiny = hn::Lt(x, hn::Set(d, kLeastLogarithm));
   const auto result = exponential(hn::IfThenElse(tiny, hn::Mul(x, hn::Set(d, 0.5F)), x));
   return hn::Mul(result, hn::IfThenElse(tiny, result, hn::Set(d, 1)));
 }
@@ -110,10 +117,12 @@ HWY_INLINE hn::Vec<Floats> finish_power(hn::Vec<Floats> base, hn::Vec<Floats> ex
   return hn::AllTrue(d, ordinary) ? result : special_power(base, exponent, result);
 }
 
+// Within about (5 |exponent ln base| + 2) 2^-24, since exp magnifies the errors of the steps before it.
 HWY_INLINE hn::Vec<Floats> power(hn::Vec<Floats> base, hn::Vec<Floats> exponent) {
   return finish_power(base, exponent, exponential(hn::Mul(exponent, logarithm(hn::Abs(base)))));
 }
 
+// Within 2^-21.
 HWY_INLINE hn::Vec<Floats> precise_power(hn::Vec<Floats> base, hn::Vec<Floats> exponent) {
   const Floats d;
   auto low = hn::Zero(d);
@@ -122,7 +131,7 @@ HWY_INLINE hn::Vec<Floats> precise_power(hn::Vec<Floats> base, hn::Vec<Floats> e
   // exp magnifies the rounding of the product, so that is put back.
   const auto product = hn::Mul(exponent, high);
   const auto error = hn::MulAdd(exponent, low, fused(exponent, high, hn::Neg(product)));
-  const auto in_range = hn::Le(hn::Abs(product), hn::Set(d, 88.72283F));
+  const auto in_range = hn::Le(hn::Abs(product), hn::Set(d, kLargestLogarithm));
   const auto rough = exponential(product);
   return finish_power(base, exponent, hn::IfThenElse(in_range, hn::MulAdd(rough, error, rough), rough));
 }

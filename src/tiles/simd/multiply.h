@@ -8,7 +8,8 @@
 
 namespace tilestitch::tiles {
 
-// c = a b, plus c if `accumulates`, plus `bias` if there is one. Each sum is taken in the order of k.
+// c = a b, plus c if `accumulates`, plus `bias` if there is one. Each sum of floats is taken in the order of
+// k, but a CPU with dot products of bfloat16_t takes the second element of each word before the first.
 //   a is m rows, as `expand_rows` leaves them;
 //   b is a panel; c is blocks of 16 columns, each m rows of 16.
 struct Product {

@@ -1,7 +1,8 @@
 // The vector loops under the instructions. Each is compiled once for every instruction set.
 //
 // Unless it says otherwise, a loop may read up to 64 bytes past the end of a row, and write those bytes back
-// unchanged. So only the loops that copy, add, transpose or make a panel may be given global memory.
+// unchanged. So only the loops that copy, add, transpose, take words or read a product's operands may be
+// given global memory.
 #pragma once
 
 #include "tiles/simd/arithmetic.h"

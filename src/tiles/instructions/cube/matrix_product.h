@@ -18,7 +18,7 @@ struct MatrixProduct {
   bool accumulates = false;
 };
 
-// Whatever the sizes and layouts, each sum is taken in the order of k. Uses the areas from Third on.
+// The sizes and layouts do not change the order of a sum of floats. Uses the areas from Third on.
 void multiply(const MatrixProduct& product);
 
 }  // namespace tilestitch::tiles

@@ -37,14 +37,12 @@ struct Stream {
   Type type;
   int rows, cols;
   const Drain& drain;
-  int first_col;
 
   uint64_t word(int col) const {
     if (drain.scale == Drain::Scalar) return drain.scalar;
     const TileView& words = *drain.columns;
-    const int64_t offset = 8 * int64_t{col - first_col};
-    const bool inside = offset >= 0 && offset < storage_of(words);
-    return inside ? get<uint64_t>(words.data + offset) : 0;
+    const int64_t offset = 8 * int64_t{col};
+    return offset < storage_of(words) ? get<uint64_t>(words.data + offset) : 0;
   }
 
   template <class T>
@@ -91,7 +89,7 @@ struct Stream {
 
 }  // namespace
 
-Matrix drained(const TileView& from, Type type, const Drain& drain, int first_col) {
+Matrix drained(const TileView& from, Type type, const Drain& drain) {
   const bool scaled = drain.scale != Drain::Unscaled;
   if (!drain.relu && !scaled && type == from.type) return matrix_of(from);
   const int rows = from.valid_rows;
@@ -99,7 +97,7 @@ Matrix drained(const TileView& from, Type type, const Drain& drain, int first_co
   const Plane dense = {scratch(Area::Second), 4 * int64_t{cols}};
   copy(row_major(dense, 4), matrix_of(from), rows, cols);
 
-  Stream stream = {dense, from.type, rows, cols, drain, first_col};
+  Stream stream = {dense, from.type, rows, cols, drain};
   if (scaled) stream.scale_for(type);
   if (drain.relu) simd().apply(Op::Relu, stream.type, dense, {dense}, {dense}, 1, rows * cols);
   const Plane result = {scratch(Area::Result), int64_t{cols} * bytes_of(type)};

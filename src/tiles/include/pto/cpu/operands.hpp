@@ -6,7 +6,8 @@
 
 namespace tilestitch::tiles {
 
-// A tile's layout: the first letter is the order within a box, the second the order of the boxes.
+// A tile's layout: ND and DN have no boxes. Otherwise the first letter is the order of the boxes and the
+// second the order within a box: Z by rows, and N by columns.
 enum class Order : uint8_t { ND, DN, NZ, ZN, ZZ, NN };
 
 // The bytes of a buffer.

@@ -17,7 +17,7 @@ enum class Op : uint8_t {
   Pow,    // Of floats, exp(b ln a) with each step rounded.
   PrecisePow,
   Fmod,      // Has the sign of a.
-  ToSignOf,  // a + b if their signs differ, else a.
+  ToSignOf,  // a + b if their signs differ, else a. Of floats, the sign of their product decides.
   And,
   Or,
   Xor,

@@ -88,7 +88,7 @@ enum class ScatterAtomicOp : uint8_t { None, Add, Max, Min };
 enum class ScatterOOB : uint8_t { Undefined, Skip, Clamp, Wrap };
 enum class ScatterConflict : uint8_t { Last, Default };
 
-// Both choices give the same result here.
+// The choice changes a result only on a5, and only of TEXP, the powers and the remainders.
 enum class DivAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
 enum class ExpAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
 enum class LogAlgorithm : uint8_t { DEFAULT, HIGH_PRECISION };
