@@ -9,8 +9,10 @@ namespace {
 [[gnu::cold]] void check_address(const Instruction& instruction, TileType location, uint64_t offset) {
   const int room = capacity(location, instruction.site.chip);
   if (offset >= static_cast<uint64_t>(address_limit(location))) {
-    fail(instruction, "puts a tile at byte {}, beyond the {} buffer's capacity of {} KiB", offset,
-         location_name(location), room / 1024);
+    fail(instruction,
+         "puts a tile at byte {}, beyond the {} buffer's capacity of {} KiB. Check how its address is "
+         "computed",
+         offset, location_name(location), room / 1024);
   }
   if (offset >= static_cast<uint64_t>(room) && !this_core().state.in_auto_mode()) {
     object(Rule::Placement, instruction,

@@ -28,7 +28,8 @@ struct Parts {
         shared_cols(std::min((first_is_full ? b : a).valid_cols, cols)),
         skipped(kSkipsLargerSources[instruction.site.chip] && !(covers(to, a) && covers(to, b))) {
     if (!first_is_full && !covers(b, to))
-      fail(instruction, "needs one source that is valid wherever the destination is");
+      fail(instruction,
+           "needs one source that is valid wherever the destination is. Give one source its valid size");
     if (skipped) {
       object(instruction,
              "does nothing on {}, since a source's valid size exceeds the destination's, {} x {}. Make it no "

@@ -138,7 +138,8 @@ void extract_filter(const Instruction& instruction, TileView& to, const ConvView
   const int filters = static_cast<int>(given) / pto::FRACTAL_NZ_ROW * pto::FRACTAL_NZ_ROW;
   if (row % block != 0 || col % pto::FRACTAL_NZ_ROW != 0 || filters != given) {
     object(instruction,
-           "is given a position of ({}, {}) in {} filters, and the chip rounds all three down to whole boxes",
+           "is given a position of ({}, {}) in {} filters, and the chip rounds all three down to whole "
+           "boxes. Give it whole boxes",
            row, col, given);
     row -= row % block;
     col -= col % pto::FRACTAL_NZ_ROW;

@@ -137,13 +137,14 @@ void Bursts::skip_gaps(const TileView& tile) {
   const int64_t gap = global_.row.inner - width_ * size;
   const int32_t most = instruction_.chip().isa.most_load_rows;
   if (count_ > most) {
-    object(instruction_, "moves {} lines at once, but {} takes at most {}", count_, instruction_.chip().name,
-           most);
+    object(instruction_, "moves {} lines at once, but {} takes at most {}. Move them in parts", count_,
+           instruction_.chip().name, most);
   }
   if (count_ > 1 && (gap < 0 || (mat && gap / kBlockBytes > UINT16_MAX))) {
     return object(instruction_,
-                  "is given lines of {} elements that are {} apart, which {} cannot step through", width_,
-                  global_.row.inner / size, instruction_.chip().name);
+                  "is given lines of {} elements that are {} apart, which {} cannot step through. Move each "
+                  "line by itself",
+                  width_, global_.row.inner / size, instruction_.chip().name);
   }
   if (!mat && tile_.valid_cols == width_) return;
 
@@ -151,8 +152,9 @@ void Bursts::skip_gaps(const TileView& tile) {
   const int64_t moved = mat ? floored(length) : length;
   if (moved != length) {
     object(instruction_,
-           "is given lines of {} bytes, but {} moves only the whole 32-byte blocks of a Mat tile", length,
-           instruction_.chip().name);
+           "is given lines of {} bytes, but {} moves only the whole 32-byte blocks of a Mat tile. Give each "
+           "line a multiple of 32 bytes",
+           length, instruction_.chip().name);
     tile_.valid_cols = static_cast<int>(moved / size);
   }
   if (count_ == 1) return;

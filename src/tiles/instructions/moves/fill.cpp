@@ -99,7 +99,9 @@ uint64_t pad_element(const Instruction& instruction, const TileView& tile) {
   if (tile.pad != PadValue::Max && tile.pad != PadValue::Min) return element;
   const bool high = tile.pad == PadValue::Max;
   if (is_small_float(tile.type) || bytes_of(tile.type) == 8) {
-    object(instruction, "pads with zeros: the chip has no Min or Max for small floats and 64-bit elements");
+    object(instruction,
+           "pads with zeros: the chip has no Min or Max for small floats and 64-bit elements. Use "
+           "PadValue::Zero, or for a small float PadValueCustom");
   } else if (is_floating(tile.type)) {
     put_real(&element, tile.type, high ? INFINITY : -INFINITY);
   } else {
@@ -112,7 +114,8 @@ void fill_tile(const Instruction& instruction, const TileView& to, const void* e
   if (is_empty(to)) return;
   if (to.location == TileType::Mat) {
     if (bytes_of(to.type) == 8)
-      object(instruction, "leaves a Mat tile of 64-bit elements as it was on the chip");
+      object(instruction,
+             "leaves a Mat tile of 64-bit elements as it was on the chip. Use narrower elements");
     return fill_blocks(instruction, to, int64_t{to.rows} * to.cols, element);
   }
   if (to.order == Order::DN) return fill_tile(instruction, as_row_major(to), element, fixed_length);
@@ -121,7 +124,8 @@ void fill_tile(const Instruction& instruction, const TileView& to, const void* e
   const int rows = to.valid_rows;
   int cols = to.valid_cols;
   if (to.order != Order::ND && (rows < to.rows || cols < to.cols)) {
-    object(instruction, "fills part of a boxed Vec tile, which the chip takes to have no boxes");
+    object(instruction,
+           "fills part of a boxed Vec tile, which the chip takes to have no boxes. Fill all of it");
   } else if (fixed_length && kJoinsFixedLines[chip] && rows > 1 && cols < to.cols) {
     object(instruction,
            "is given lines with a static valid length of {} in {}, which {} fills as if they were adjacent. "
@@ -137,7 +141,8 @@ void fill_conv_tile(const Instruction& instruction, const ConvView& to, const vo
   const bool by_layout = kFillsByLayout[instruction.site.chip];
   const bool deep = to.layout == Layout::NDC1HWC0 || to.layout == Layout::FRACTAL_Z_3D;
   if (by_layout && !deep && to.layout != Layout::NC1HWC0 && to.layout != Layout::FRACTAL_Z)
-    return object(instruction, "leaves a ConvTile in this layout as it was");
+    return object(instruction,
+                  "leaves a ConvTile in this layout as it was. Use a layout that has its channels in blocks");
   const int axes = by_layout && deep ? 6 : 5;
   check_axes(instruction, to, axes);
   const int64_t elements = extent_of(to, 0, axes);
@@ -153,7 +158,8 @@ void fill_pad(const Instruction& instruction, const TileView& padded, const Tile
   const bool mat = to.location == TileType::Mat;
   const bool apart = to.data != from.data || to.rows != from.rows || to.cols != from.cols;
   if (in_place && apart)
-    object(instruction, "pads in place and copies nothing, but is given two different tiles");
+    object(instruction,
+           "pads in place and copies nothing, but is given two different tiles. Give it the same tile twice");
   const auto [rows, cols, end_row, end_col] = padding_of(instruction, to, from);
 
   // TLOAD may have padded the last block of each row, and the chip may count on that.

@@ -83,7 +83,8 @@ Axes axes_of(Layout layout) {
 
 void check_fit(const Instruction& instruction, const char* what, int64_t given, int64_t room) {
   if (given > room)
-    fail(instruction, "is given a tensor with {} {}, and a ConvTile for {}", given, what, room);
+    fail(instruction, "is given a tensor with {} {}, and a ConvTile for {}. Enlarge the ConvTile", given,
+         what, room);
 }
 
 // A row of the matrix is a pixel, and a column is a channel.
@@ -100,7 +101,8 @@ Plan plan_of_image(const Instruction& instruction, const ConvView& to, const Glo
   check_fit(instruction, "rows", from.shape[axes.height], to.shape[planes + 1]);
   check_fit(instruction, "columns", from.shape[axes.width], width);
   if (to.shape[0] > from.shape[axes.images])
-    object(instruction, "loads {} images from a tensor that has {}", to.shape[0], from.shape[axes.images]);
+    object(instruction, "loads {} images from a tensor that has {}. Give the ConvTile no more", to.shape[0],
+           from.shape[axes.images]);
   as_rows(instruction, to, extent_of(to, 0, planes + 3), elements_per_block(to.tile.type));
 
   TileView tile = as_boxes(to.tile, static_cast<int>(plane), static_cast<int>(from.shape[axes.channels]));

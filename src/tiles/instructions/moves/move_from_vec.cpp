@@ -84,7 +84,9 @@ void make_column_boxes(const Instruction& instruction, const TileView& to, const
                      to.valid_cols / 16 * 16};
   if (size.rows != to.valid_rows || to.valid_cols != from.cols ||
       (to.valid_cols != to.cols && size.rows > elements_per_block(to.type))) {
-    object(instruction, "makes only whole ZN boxes, and takes the valid columns for the width of both tiles");
+    object(instruction,
+           "makes only whole ZN boxes, and takes the valid columns for the width of both tiles. Give both "
+           "tiles only valid columns, in whole boxes");
   }
   begin(instruction, PIPE_V,
         {reads(from, 0, 0), {&to, TileAccess::Write, 0, 0, to.valid_rows, to.valid_cols}});
@@ -107,7 +109,7 @@ void move_within(const Instruction& instruction, const TileView& to, const TileV
   if (!isa.moves_whole_blocks || size.cols != to.cols || to.cols != from.cols)
     return copy_unlike_chip(instruction, PIPE_V, {to}, {from}, size);
   if (!same_storage(to, from) || (to.cols > 1 && size.rows < to.rows))
-    object(instruction, "on {} copies the first bytes of the tile, whatever its layout",
+    object(instruction, "on {} copies the first bytes of the tile, whatever its layout. Use row-major tiles",
            instruction.chip().name);
   copy_run(instruction, PIPE_V, to, from, 0, size.rows * size.cols);
 }

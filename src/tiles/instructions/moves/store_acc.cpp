@@ -29,7 +29,9 @@ Target strided(const GlobalView& to, int64_t row_stride, int64_t col_stride,
 Target in_strips(const Instruction& instruction, const GlobalView& to, int64_t width, int64_t height,
                  std::initializer_list<int> row_axes, std::initializer_list<int> strip_axes) {
   if (__builtin_popcountll(width) != 1)
-    fail(instruction, "is given a boxed global tensor whose last extent is {}, which is not a power of two",
+    fail(instruction,
+         "is given a boxed global tensor whose last extent is {}, which is not a power of two. Give it the "
+         "width of a box",
          width);
   Target target = strided(to, width, width * height, row_axes, strip_axes);
   target.matrix.col = boxed_axis(target.matrix.size, target.matrix.col.inner, width);
@@ -39,7 +41,8 @@ Target in_strips(const Instruction& instruction, const GlobalView& to, int64_t w
 
 // The rows of a strip of an image, whose planes are on the given axis, and its columns two further on.
 int64_t image_rows(const Instruction& instruction, const GlobalView& to, int planes) {
-  if (to.stride[planes + 2] == 0) fail(instruction, "is given an image whose columns have a stride of 0");
+  if (to.stride[planes + 2] == 0)
+    fail(instruction, "is given an image whose columns have a stride of 0. Give the tensor its strides");
   return to.shape[0] * to.stride[planes] / to.stride[planes + 2];
 }
 

@@ -25,7 +25,7 @@ void store_part(CoreMonitor* monitor, const Matrix& to, Type type, const Matrix&
 inline void check_extents(const Instruction& instruction, const GlobalView& tensor) {
   const int64_t* const shape = tensor.shape;
   if ((shape[0] | shape[1] | shape[2] | shape[3] | shape[4]) < 0)
-    fail(instruction, "is given a global tensor with a negative extent");
+    fail(instruction, "is given a global tensor with a negative extent. Check how its shape is computed");
 }
 
 // The chip's headers compute the distance between two bursts in 32 bits.

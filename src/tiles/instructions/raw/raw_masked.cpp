@@ -16,7 +16,9 @@ struct Run {
   TileView in(const Instruction& instruction, const Repeats& operand) const {
     const int bits = bits_of(operand.type);
     if (lane * bits % 8 != 0 || count * bits % 8 != 0) {
-      fail(instruction, "runs under a mask that splits a byte, which is not supported on the CPU device");
+      fail(instruction,
+           "runs under a mask that splits a byte, which is not supported on the CPU device. Make lanes "
+           "active in pairs");
     }
     const int byte = lane * bits / 8;
     const int64_t block = repeat * operand.repeat_stride + byte / kBlockBytes * operand.block_stride;

@@ -37,7 +37,8 @@ Plane reach(const Instruction& instruction, const MoveEnd& bursts, int64_t count
 bool begin_bursts(const Instruction& instruction, pipe_t pipe, int64_t count, int64_t bytes) {
   constexpr int64_t kMost = 1 << 21;
   if (count < 0 || bytes < 0 || count > kMost || bytes > kMost) {
-    fail(instruction, "is given {} bursts of {} bytes, which no buffer holds", count, bytes);
+    fail(instruction, "is given {} bursts of {} bytes, which no buffer holds. Check their number and length",
+         count, bytes);
   }
   begin(instruction, pipe, {});
   return count != 0 && bytes != 0;
@@ -53,7 +54,8 @@ TileView raw_tile(const Instruction& instruction, Core& owner, TileType location
   if (offset >= static_cast<uint64_t>(limit) || pitch < 0 || pitch > limit ||
       static_cast<int64_t>(offset) + (rows - 1) * pitch + bytes > limit) {
     fail(instruction,
-         "reaches outside the {} buffer, with {} x {} bytes at a pitch of {} from address 0x{:x}",
+         "reaches outside the {} buffer, with {} x {} bytes at a pitch of {} from address 0x{:x}. Check the "
+         "address and the sizes",
          location_name(location), rows, bytes, pitch, offset);
   }
   if (offset % alignment != 0) {

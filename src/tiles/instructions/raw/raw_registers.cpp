@@ -69,7 +69,7 @@ int loaded_bytes(const Instruction& instruction, Distribution how) {
     case Distribution::Pack:
       break;
   }
-  fail(instruction, "is given a distribution that is only for stores");
+  fail(instruction, "is given a distribution that is only for stores. Use NORM, BRC, E2B or DINTLV");
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ void load_registers(const Instruction& instruction, Register& to, Register* odd,
 void store_register(const Instruction& instruction, uint64_t to, const Register& from, Distribution how,
                     const Predicate& lanes) {
   if (how.kind != Distribution::Plain && how.kind != Distribution::Pack) {
-    fail(instruction, "is given a distribution that is only for loads");
+    fail(instruction, "is given a distribution that is only for loads. Use NORM or PK");
   }
   const int stored = how.kind == Distribution::Pack ? how.size / 2 : how.size;
   const int count = kRegisterBytes / how.size;

@@ -150,7 +150,9 @@ void gather(const Instruction& instruction, const TileView& to, const TileView& 
   const Places places = places_of(matrix_of(index), rows, cols);
   const uint32_t highest = highest_place(places);
   if (highest >= static_cast<uint32_t>(reach_of(from))) {
-    fail(instruction, "is given index {}, which is outside the Vec buffer", static_cast<int32_t>(highest));
+    fail(instruction,
+         "is given index {}, which is outside the Vec buffer. An index counts elements, not bytes",
+         static_cast<int32_t>(highest));
   }
   if (meet(runs_of(writes(target, rows, cols)), {from.data, (highest + int64_t{1}) * size}))
     check_taken_elements(instruction, target, cols, from, places);
@@ -195,7 +197,9 @@ void scatter(const Instruction& instruction, const TileView& to, const TileView&
   const int64_t worst = is_short ? static_cast<int16_t>(highest) : static_cast<int32_t>(highest);
   const int64_t count = int64_t{to.rows} * to.cols;
   if (worst < 0 || worst >= count) {
-    fail(instruction, "is given index {}, but the destination has only {} elements", worst, count);
+    fail(instruction,
+         "is given index {}, but the destination has only {} elements. Keep each index below that", worst,
+         count);
   }
   const Matrix values = row_major(plane_of(detached(from, to, Area::First)), bytes_of(from.type));
   std::memset(to.data, 0, count * bytes_of(to.type));

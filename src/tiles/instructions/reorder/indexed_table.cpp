@@ -41,8 +41,10 @@ void IndexedTable::resolve(Places indices) const {
     if (out_of_bounds_ == ScatterOOB::Skip || count == 0) {
       index = kNowhere;
     } else if (out_of_bounds_ == ScatterOOB::Undefined) {
-      fail(instruction_, "is given index {}, but the tensor has only {} places", static_cast<int32_t>(index),
-           count);
+      fail(instruction_,
+           "is given index {}, but the tensor has only {} places. Keep each index below that, or choose a "
+           "GatherOOB or ScatterOOB other than Undefined",
+           static_cast<int32_t>(index), count);
     } else {
       index = out_of_bounds_ == ScatterOOB::Clamp ? count - 1 : index % count;
     }

@@ -143,8 +143,9 @@ void scatter_pattern(const Instruction& instruction, const TileView& to, const T
   const int needed_rows = pattern.of_rows ? static_cast<int>(chosen[rows - 1]) + 1 : rows;
   const int needed_cols = pattern.of_rows ? cols : cols * chosen.step;
   if (needed_rows > to.rows || needed_cols > to.cols) {
-    fail(instruction, "spreads {} x {} elements over {} x {}, but the destination is only {} x {}", rows,
-         cols, needed_rows, needed_cols, to.rows, to.cols);
+    fail(instruction,
+         "spreads {} x {} elements over {} x {}, but the destination is only {} x {}. Enlarge it", rows, cols,
+         needed_rows, needed_cols, to.rows, to.cols);
   }
   const TileView source = detached(from, to, Area::Third);
   std::memset(to.data, 0, to.rows * plane_of(to).pitch);

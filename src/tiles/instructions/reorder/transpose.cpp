@@ -96,7 +96,8 @@ void interleave_filters(const Instruction& instruction, const ConvView& to, cons
   const int64_t room = extent_of(to, 1, 3);
   const int rows = static_cast<int>(extent_of(from, channels, channels + 3));
   const int block = static_cast<int>(from.shape[channels + 3]);
-  if (filters > room) fail(instruction, "is given {} filters, and a destination for {}", filters, room);
+  if (filters > room)
+    fail(instruction, "is given {} filters, and a destination for {}. Enlarge it", filters, room);
   if (groups > 1 && filters != room)
     object(instruction, "takes each group to have {} filters, not {}. Pad the groups", room, filters);
 
@@ -151,7 +152,9 @@ void transpose(const Instruction& instruction, const TileView& to, const TileVie
   const int rows = from.valid_rows;
   const int cols = from.valid_cols;
   if (to.order == Order::DN && rows > 1)
-    object(instruction, "is given a column-major destination, whose columns the chip writes over each other");
+    object(instruction,
+           "is given a column-major destination, whose columns the chip writes over each other. Use a "
+           "row-major one");
 
   // Through tmp, whole blocks come back. Rows that are not a whole number of squares take a scalar loop.
   const int block = elements_per_block(to.type);

@@ -19,7 +19,8 @@ void* tile_data(const TileView& tile) {
 void* tile_element(const Instruction& instruction, const TileView& tile, int64_t offset, bool is_write) {
   const int count = tile.rows * tile.cols;
   if (offset < 0 || offset >= count) {
-    fail(instruction, "names element {} of a tile that has {}", offset, count);
+    fail(instruction, "names element {} of a tile that has {}. Keep the offset within the tile", offset,
+         count);
   }
   const TileView flat = as_one_row(tile, count);
   begin(instruction, PIPE_S,
