@@ -8,4 +8,5 @@ import tilestitch as ts
 
 x, y = np.random.default_rng(0).standard_normal((2, 1024, 128), np.float32)
 program = ts.Device("cpu").load(Path(__file__).parent)
-print(f"Largest error against NumPy: {np.abs(program(x=x, y=y)['sum'] - (x + y)).max():.1e}")
+total = program(x=x, y=y)["sum"]
+print(f"Largest error against NumPy: {np.abs(total - (x + y)).max():.1e}")
