@@ -36,15 +36,15 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
       auto maximum = g.temp<float>({rows}), sum = g.temp<float>({rows}), growth = g.temp<float>({rows});
       auto scores = g.temp<float>({rows, kBlock});  // One for all the keys, so that it stays in the cache.
 
-      // The block on the diagonal comes first, and alone needs the mask. Its upper right quarter is all
-      // masked.
+      // The block on the diagonal comes first, and alone needs the mask. It goes in two halves of rows, so
+      // that its upper right quarter, which is all masked, is never computed.
       for (int64_t first = 0; first < rows; first += kBlock / 2) {
         const int64_t end = std::min(first + kBlock / 2, rows);
-        const auto half = [&](const Tensor& whole) { return whole.slice(0, first, end); };
-        const Tensor seen = half(scores).slice(1, 0, end);
-        score(half(queries), k[head].slice(0, query, query + end), seen);
-        softmax(seen, half(maximum), half(sum), half(growth), scale, /*on_diagonal=*/true);
-        weigh(seen, v[head].slice(0, query, query + end), half(result));
+        const auto part = [&](const Tensor& whole) { return whole.slice(0, first, end); };
+        const Tensor seen = part(scores).slice(1, 0, end);
+        score(part(queries), k[head].slice(0, query, query + end), seen);
+        softmax(seen, part(maximum), part(sum), part(growth), scale, /*on_diagonal=*/true);
+        weigh(seen, v[head].slice(0, query, query + end), part(result));
       }
       for (int64_t key = query - kBlock; key >= 0; key -= kBlock) {
         score(queries, block(k[head], key), scores);

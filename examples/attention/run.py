@@ -41,7 +41,6 @@ if __name__ == "__main__":
         print("With torch installed, this also times its scaled_dot_product_attention")
     else:
         theirs = seconds_in_pytorch(q, k, v)
-        print(
-            f"PyTorch's fused kernel: {theirs * 1e3:.1f} ms, so we have {theirs / ours:.2f} times its speed"
-        )
+        speedup = theirs / ours
+        print(f"PyTorch's fused kernel: {theirs * 1e3:.1f} ms, so we have {speedup:.2f} times its speed")
     print(f"Largest error against NumPy: {np.abs(out - attention(q, k, v)).max():.1e}")

@@ -79,7 +79,7 @@ class Checkpoint:
             "words": words,
             "positions": self.weights["wpe.weight"],
             "final_norm": self._with_bias("ln_f"),
-            "head": _panels(np.pad(head.T, ((0, 1), (0, 0)))),
+            "head": _panels(np.pad(head.T, ((0, 1), (0, 0)))),  # With a bias of zeros.
         }
 
     def _layer(self, n: int) -> dict[str, Array]:

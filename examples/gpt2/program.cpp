@@ -25,6 +25,7 @@ static void linear(ts::Kernel kernel, const Tensor& x, const Tensor& panels, con
 }
 
 // One layer, for tokens that all go to page `page` of the cache and make their sequence `length` long.
+// Each weight is a parameter of its own, since g.call records only tensors, numbers and kernels.
 static void layer(ts::Graph& g, const Tensor& x, const Tensor& cache, const ts::Tensor<int32_t>& pages,
                   int64_t page, int64_t length, const Tensor& attention_norm, const Tensor& query,
                   const Tensor& key_value, const Tensor& attention_out, const Tensor& mlp_norm,

@@ -30,6 +30,11 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def report_speed(work: str, tokens: int, seconds: float) -> None:
+    if tokens:
+        print(f"{work}: {tokens} tokens, {tokens / seconds:.1f} tokens/s", file=sys.stderr)
+
+
 def main(arguments: argparse.Namespace) -> None:
     device = ts.Device(
         arguments.device, threads=arguments.threads, check=arguments.check, emulate=arguments.emulate
@@ -49,11 +54,8 @@ def main(arguments: argparse.Namespace) -> None:
         print(text.step(tokenizer, token) or "", end="", flush=True)
     print(flush=True)
 
-    print(
-        f"Prefill: {len(prompt)} tokens, {len(prompt) / (times[1] - times[0]):.0f} tokens/s", file=sys.stderr
-    )
-    if decoded := len(times) - 2:
-        print(f"Decode: {decoded} tokens, {decoded / (times[-1] - times[1]):.1f} tokens/s", file=sys.stderr)
+    report_speed("Prefill", len(prompt), times[1] - times[0])
+    report_speed("Decode", len(times) - 2, times[-1] - times[1])
 
 
 if __name__ == "__main__":

@@ -66,8 +66,10 @@ class Cube {
   }
 
  private:
+  using Total = std::conditional_t<std::is_same_v<T, int8_t>, int32_t, float>;
+
   static constexpr int kLeftBytes = kRows * kDepth * sizeof(T), kRightBytes = kDepth * kCols * sizeof(T);
-  static constexpr int kSumBytes = kRows * kCols * 4;
+  static constexpr int kSumBytes = kRows * kCols * sizeof(Total);
   static constexpr int kOperandSlots = kLeftBytes <= 32 * 1024 && kRightBytes <= 32 * 1024 ? 2 : 1;
   static constexpr int kSelfOrderingBoxes = 10;  // A smaller product may be overtaken by the next.
 
@@ -76,7 +78,6 @@ class Cube {
                       DYNAMIC, DYNAMIC, kByRows ? SLayout::RowMajor : SLayout::ColMajor>;
   using Left = TileLeftCompact<T, kRows, kDepth, DYNAMIC, DYNAMIC>;
   using Right = TileRightCompact<T, kDepth, kCols, DYNAMIC, DYNAMIC>;
-  using Total = std::conditional_t<std::is_same_v<T, int8_t>, int32_t, float>;
   using Sum = TileAccCompact<Total, kRows, kCols, DYNAMIC, DYNAMIC>;
 
   Ring<PIPE_MTE2, PIPE_MTE1> staging_;

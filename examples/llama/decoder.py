@@ -66,7 +66,9 @@ class Llama:
         """
         self._check(feeds)
         table = np.zeros((len(feeds), self._table_width), np.int32)
-        tokens, positions, slots = [], [], []
+        tokens: list[int] = []
+        positions: list[int] = []
+        slots: list[int] = []
         for row, feed in zip(table, feeds, strict=True):
             row[: len(feed.pages)] = feed.pages
             places = range(feed.start, feed.start + len(feed.tokens))
@@ -132,7 +134,8 @@ class Llama:
                     f"{where} has {len(tokens)} tokens from position {start} on; "
                     f"give one or more that fit the context of {self.context}"
                 )
-            if not (needed := math.ceil(end / PAGE)) <= len(pages) <= self._table_width:
+            needed = math.ceil(end / PAGE)
+            if not needed <= len(pages) <= self._table_width:
                 raise ValueError(f"{where} has {len(pages)} pages; give from {needed} to {self._table_width}")
             _check_indices(where, "token", tokens, self.vocabulary)
             _check_indices(where, "page", pages, self._pages)
@@ -154,12 +157,13 @@ def _upload_weights(
     weights: dict[str, ts.DeviceTensor] = {}
     for name, stored in checkpoint.tensors.items():
         rows = shard.rows_of(name)
+        is_tied_head = name == HEAD and stored == checkpoint.tensors[EMBEDDING]
         if int8 and len(stored.shape) == 2 and name != EMBEDDING:
             whole, scales = quantize(checkpoint.read(name)[rows])
             weights[name] = device.tensor(whole)
             weights[name.removesuffix("weight") + "scale"] = device.tensor(scales)
-        elif name != HEAD or stored != checkpoint.tensors[EMBEDDING]:
+        elif not is_tied_head:
             weights[name] = device.tensor(checkpoint.read(name)[rows])
-    if HEAD not in weights:  # A tied head is there once.
+    if HEAD not in weights:  # It shares the embedding's memory.
         weights[HEAD] = weights[EMBEDDING][shard.rows_of(HEAD)]
     return weights

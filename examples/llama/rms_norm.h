@@ -10,8 +10,11 @@ AICORE void rms_norm(Source x, ts::In<Element> gain, Role<Result> y) {
   constexpr int kCols = round_up(kWidth, 16), kRows = smaller(kMostWidth / kCols, 32);
   constexpr int kSpareCols = round_up(kCols / 2, 64);
   using Band = Vec<float, kRows, kCols>;
-  constexpr int kBandBytes = kRows * kCols * sizeof(float), kGain = 4 * kBandBytes;
-  constexpr int kRoot = kGain + kCols * sizeof(float), kSpare = kRoot + PerRow<kRows>::kBytes;
+  constexpr int kBandBytes = kRows * kCols * sizeof(float);
+  // The addresses of what lies after the two slots, each of two bands.
+  constexpr int kGain = 4 * kBandBytes;
+  constexpr int kRoot = kGain + kCols * sizeof(float);
+  constexpr int kSpare = kRoot + PerRow<kRows>::kBytes;
 
   auto stored_gain = place<Vec<Element, 1, kCols>>(kBandBytes, 1, kWidth);
   auto wide_gain = place<Vec<float, 1, kCols>>(kGain, 1, kWidth);

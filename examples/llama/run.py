@@ -39,7 +39,8 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def join(engine: str | None) -> object:
+def join_group(engine: str | None) -> object:
+    """Imports only the engine that is asked for, so neither need be installed."""
     if engine == "mpi":
         from mpi4py import MPI
 
@@ -55,7 +56,7 @@ def join(engine: str | None) -> object:
 
 def open_device(arguments: argparse.Namespace) -> ts.Device:
     options = {name: getattr(arguments, name) for name in ("threads", "check", "emulate", "estimate")}
-    return ts.Device(arguments.device, group=join(arguments.group), **options)
+    return ts.Device(arguments.device, group=join_group(arguments.group), **options)
 
 
 def report_speed(work: str, tokens: int, seconds: float) -> None:
@@ -71,7 +72,8 @@ def main(arguments: argparse.Namespace) -> None:
     model = Llama(checkpoint, device, int8=arguments.int8, sequences=len(prompts), context=arguments.context)
     steps = model.generate(prompts, stops, trace=arguments.trace, report=arguments.report)
     if device.rank > 0:  # It chooses the same tokens, and the first rank prints them.
-        list(itertools.islice(steps, arguments.tokens))
+        for _ in itertools.islice(steps, arguments.tokens):
+            pass
         return
 
     # A stream holds back a character that is spread over tokens, and knows if a word needs a space before it.

@@ -34,4 +34,6 @@ class Shard:
         return rows.get(name.split(".")[-2], slice(None))
 
     def _share(self, count: int, each: int = 1) -> slice:
-        return slice(count * self.rank // self.ranks * each, count * (self.rank + 1) // self.ranks * each)
+        """This rank's rows, of `count` things that have `each` rows and cannot be split."""
+        first, end = count * self.rank // self.ranks, count * (self.rank + 1) // self.ranks
+        return slice(first * each, end * each)

@@ -18,11 +18,11 @@ TILESTITCH_PROGRAM(ts::Graph& g) {
   const bool has_few_rows = m <= FewRows::kRows;
   const int64_t rows = has_few_rows ? FewRows::kRows : ManyRows::kRows;
   const int64_t cols = has_few_rows ? FewRows::kCols : ManyRows::kCols;
-  const int64_t depths = has_few_rows ? std::min(split, 128) : split;
+  const int64_t depth_of_task = has_few_rows ? std::min(split, 128) : split;
 
   auto multiply_add = g.kernel("multiply_add");
-  for (int64_t depth = 0; depth < k; depth += depths) {
-    const int64_t depth_end = std::min(depth + depths, k);
+  for (int64_t depth = 0; depth < k; depth += depth_of_task) {
+    const int64_t depth_end = std::min(depth + depth_of_task, k);
     for (int64_t col = 0; col < n; col += cols) {
       const int64_t col_end = std::min(col + cols, n);
       for (int64_t row = 0; row < m; row += rows) {

@@ -24,6 +24,5 @@ c = program.run(own, report=report)["c"]
 
 if device.rank == 0:
     print(f"{device.ranks} ranks, {program.stats.tasks} tasks each, in {program.stats.seconds * 1e3:.1f} ms")
-    print(
-        f"Largest error against NumPy: {np.abs(c - a @ b).max():.1e}, in values up to {np.abs(c).max():.0f}"
-    )
+    error = np.abs(c - a @ b).max()
+    print(f"Largest error against NumPy: {error:.1e}, in values up to {np.abs(c).max():.0f}")

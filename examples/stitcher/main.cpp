@@ -7,7 +7,9 @@ using ts::stitch::Mode;
 
 // Rows and columns of an 8 x 8 matrix of float at address 0.
 static ts::Region box(int64_t row, int64_t rows, int64_t column, int64_t columns) {
-  return {4 * (8 * row + column), 4, 2, {rows, columns}, {8, 1}};
+  constexpr int kElementBytes = sizeof(float);
+  const int64_t address = kElementBytes * (8 * row + column);
+  return {address, kElementBytes, /*rank=*/2, /*shape=*/{rows, columns}, /*stride=*/{8, 1}};
 }
 
 int main() {

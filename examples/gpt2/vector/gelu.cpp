@@ -2,7 +2,7 @@
 #include "kernel.h"
 
 TILESTITCH_KERNEL(ts::InOut<float> x) {
-  constexpr float kSlope = -1.5957691216F;
+  constexpr float kSlope = -1.5957691216F;  // -2 sqrt(2 / pi)
   Matrix row(x.data() + ts::block_index() * x.stride(0), {1, inner}, {x.stride(0)});
   Vec<1, inner> value(1, inner), gate(1, inner);
   TASSIGN(value, 0);

@@ -3,7 +3,8 @@
 #include "kernel.h"
 
 TILESTITCH_KERNEL(ts::InOut<float> scores) {
-  constexpr int kColumns = (context + 7) / 8 * 8, kBandBytes = kBand * kColumns * sizeof(float);
+  constexpr int kColumns = (context + 7) / 8 * 8;  // A tile's row is a multiple of 32 bytes.
+  constexpr int kBandBytes = kBand * kColumns * sizeof(float);
   const int64_t head = ts::block_index() % heads, first = ts::block_index() / heads * kBand;
   const int64_t rows = piece(first, scores.shape(1), kBand), length = scores.shape(2);
   const int64_t seen_by_first = length - scores.shape(1) + first + 1;

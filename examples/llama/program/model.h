@@ -1,5 +1,4 @@
-// The model's sizes and features, which default to SmolLM2-135M's, and its weights, by the checkpoint's
-// names.
+// The model's sizes and features, by default SmolLM2-135M's, and its weights under the checkpoint's names.
 #pragma once
 
 #include <optional>

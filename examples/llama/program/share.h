@@ -4,7 +4,7 @@
 
 #include <tilestitch/program.h>
 
-// Of `count` things, of `each` columns.
+// This rank's columns, of `count` things that have `each` columns and cannot be split.
 struct Share {
   int64_t begin(int rank) const { return count * rank / g.ranks() * each; }
   int64_t size() const { return begin(g.rank() + 1) - begin(g.rank()); }

@@ -4,6 +4,7 @@
 
 // A slot has a chunk of x, and then room for its two chunks of digits.
 constexpr int kDigitsBytes = kBand * kChunk, kSlotBytes = kChunkBytes + 2 * kDigitsBytes;
+// The addresses of what lies after the two slots.
 constexpr int kWide = 2 * kSlotBytes, kWhole = kWide + kChunkBytes, kLargest = kWhole + kChunkBytes;
 using Statistic = PerRow<kBand>;
 

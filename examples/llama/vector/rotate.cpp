@@ -39,10 +39,12 @@ AICORE inline void move_heads(Steps& steps, ts::In<float> from, int64_t token, _
                               __gm__ Element* to, int64_t to_stride) {
   const int64_t pairs = from.shape(2) / 2;
   for (int64_t head = 0; head < from.shape(1); head += kHeads, steps.next()) {
-    const int64_t count = smaller(from.shape(1) - head, kHeads), slot = steps.load();
-    const Heads<float> x{slot, count, pairs}, spare{slot + kHalvesBytes, count, pairs};
-    const Heads<float> turned{slot + 2 * kHalvesBytes, count, pairs},
-        angles{slot + 3 * kHalvesBytes, 1, pairs};
+    const int64_t count = smaller(from.shape(1) - head, kHeads);
+    const int64_t slot = steps.load();
+    const Heads<float> x{slot, count, pairs};
+    const Heads<float> spare{slot + kHalvesBytes, count, pairs};
+    const Heads<float> turned{slot + 2 * kHalvesBytes, count, pairs};
+    const Heads<float> angles{slot + 3 * kHalvesBytes, 1, pairs};
     const Heads<Element> result{spare.address, count, pairs};
     auto wide = x.halves(), cosines_and_sines = angles.halves();
     auto narrow = result.halves();

@@ -30,8 +30,7 @@ AICORE OnChip place(Global& part, int64_t slot) {
   return tile;
 }
 
-// Each pipe runs on its own. A flag makes the second pipe named wait for what the first has been given so
-// far.
+// Each pipe runs on its own. A flag makes its second pipe wait for what the first has been given so far.
 template <class Sizes>
 AICORE void multiply_add(ts::In<float> a, ts::In<float> b, ts::Accum<float> c) {
   constexpr int kRows = Sizes::kRows, kDepth = Sizes::kDepth, kCols = Sizes::kCols / 2;
