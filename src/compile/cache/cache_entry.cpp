@@ -64,7 +64,7 @@ CacheEntry::CacheEntry(const Cache& cache, const Recipe& recipe, const std::vect
   };
   given("the pins", pack(pinned));
   given("the compiler or its flags", commands_of(recipe));
-  if (recipe.inspection) given("the inspection", recipe.inspection->identity);
+  if (recipe.inspection) given("the check of what an AICore refuses", recipe.inspection->identity);
   for (const auto& [name, value] : recipe.given) given(name, value);
 
   const auto observe = [&](const std::string& dependency) {
