@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tilestitch VERSION 0.1.0 LANGUAGES NONE)
+project(tilestitch VERSION 0.2.0 LANGUAGES NONE)
 # Raised by a release that changes a layout or a symbol of the shared libraries, so that hosts must be rebuilt.
 set(TILESTITCH_SOVERSION 1)
 
