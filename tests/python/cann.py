@@ -28,6 +28,13 @@ class ManagedTensor(ctypes.Structure):
     )
 
 
+def tensor_in(capsule):
+    pointer_of = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)
+    return ManagedTensor.from_address(
+        pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    )
+
+
 class NpuTensor:
     """Of float32. Neither it nor its memory is ever freed."""
 

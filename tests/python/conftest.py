@@ -1,11 +1,22 @@
-"""Groups of ranks, each started once for all the tests that use it."""
+"""The fixtures that several files use. Each group of ranks is started once."""
 
 import subprocess
 
 import pytest
+from manifests import Project
 from rank_groups import Ranks
 
 OWN_NETWORK = ["unshare", "--net"]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A manifest with its own toolkit, cache and temporary folder."""
+    project = Project(tmp_path)
+    monkeypatch.setenv("ASCEND_HOME_PATH", str(project.toolkit))
+    monkeypatch.setenv("TILESTITCH_CACHE", str(project.cache))
+    monkeypatch.setenv("TMPDIR", str(project.temporary))
+    return project
 
 
 @pytest.fixture(scope="session")

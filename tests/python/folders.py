@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-COLUMN_SUMS = ROOT / "examples" / "column_sums"
+EXAMPLES = ROOT / "examples"
+COLUMN_SUMS = EXAMPLES / "column_sums"
 
 # For y = 2 x + y on any shape and strides. ELEMENT is replaced by a type.
 UPDATE = """(ts::In<ELEMENT> x, ts::InOut<ELEMENT> y) {
@@ -18,6 +19,17 @@ UPDATE = """(ts::In<ELEMENT> x, ts::InOut<ELEMENT> y) {
     y.data()[to] = ELEMENT(x.data()[from] + x.data()[from] + y.data()[to]);
   }
 }"""
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def script(path, body):
+    write(path, f"#!/bin/sh\n{body}\n").chmod(0o755)
+    return path
 
 
 def make_folder(folder, program, *, headers=(), **kernels):
@@ -37,6 +49,11 @@ def line_of(program, text):
     """Such as "program.cpp:7", for the one line that holds the text."""
     (number,) = [number for number, line in enumerate(program.split("\n"), 1) if text in line]
     return f"program.cpp:{number}"
+
+
+def place_in(folder, file, text):
+    """Such as "vector/types.cpp:8", for the one line of that file that holds the text."""
+    return line_of((folder / file).read_text(), text).replace("program.cpp", file)
 
 
 def command(*words, **how):

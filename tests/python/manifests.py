@@ -8,10 +8,9 @@ import shutil
 import struct
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import pytest
+from folders import script, write
 
 import tilestitch as ts
 
@@ -30,37 +29,12 @@ ARGUMENTS = {2: struct.pack("<i", 300), 3: b"\x07"}
 VALUE = 7300
 
 
-def write(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
-
-
-def script(path, body):
-    write(path, f"#!/bin/sh\n{body}\n").chmod(0o755)
-    return path
-
-
 def quote(path):
     return shlex.quote(str(path))
 
 
 def tilestitch(*words, **how):
     return subprocess.run([TILESTITCH, *map(str, words)], capture_output=True, text=True, check=False, **how)
-
-
-def wait_until(condition):
-    limit = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < limit
-        time.sleep(0.005)
-
-
-def has_ended(pid):
-    try:
-        return ") Z " in Path(f"/proc/{int(pid)}/stat").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def compile_object(name, kind="basic"):
@@ -131,12 +105,3 @@ class Project:
         """What the macro EXTRA comes to."""
         self.specialize(**how)
         return self.value() // 100000
-
-
-@pytest.fixture(name="project")
-def project_fixture(tmp_path, monkeypatch):
-    project = Project(tmp_path)
-    monkeypatch.setenv("ASCEND_HOME_PATH", str(project.toolkit))
-    monkeypatch.setenv("TILESTITCH_CACHE", str(project.cache))
-    monkeypatch.setenv("TMPDIR", str(project.temporary))
-    return project

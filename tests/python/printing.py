@@ -2,7 +2,7 @@
 
 import ml_dtypes
 import numpy as np
-from folders import ROOT
+from folders import ROOT, place_in
 
 FOLDER = ROOT / "tests/python/programs/printing"
 CODES = np.arange(256, dtype=np.uint8).reshape(8, 32)
@@ -46,10 +46,7 @@ HIFLOAT8 = "Vec tile of hifloat8_t, ND, 8 x 32 valid of 8 x 32"
 
 
 def place_of(file, text):
-    """Such as "vector/types.cpp:8", for the one line that holds the text."""
-    lines = (FOLDER / file).read_text().split("\n")
-    (number,) = [number for number, line in enumerate(lines, 1) if text in line]
-    return f"{file}:{number}"
+    return place_in(FOLDER, file, text)
 
 
 def assert_shown(shown, expected, **tolerance):

@@ -8,10 +8,14 @@ import tempfile
 from contextlib import suppress
 from multiprocessing.connection import Listener
 from pathlib import Path
+from textwrap import dedent
 
 SERVER = Path(__file__).with_name("rank_server.py")
 MPIEXEC = str(Path(sys.executable).with_name("mpiexec"))
 PATIENCE = 90
+RUN = "result = run(*given)"
+# It keeps MPI's connection open, so that mpiexec does not see its rank die.
+OUTLIVING_SHELL = ["sh", "-c", '"$@"; exec sleep 300', "sh"]
 
 
 def launcher(engine, count):
@@ -28,30 +32,13 @@ class Ranks:
         self.count = count
         with tempfile.TemporaryDirectory() as folder, Listener(f"{folder}/test") as listener:
             serve = [str(SERVER), engine, listener.address]
-            words = [*launcher(engine, count), *serve]
-            if last_within:
-                words = [
-                    *launcher(engine, count - 1),
-                    *serve,
-                    ":",
-                    "-n",
-                    "1",
-                    *last_within,
-                    sys.executable,
-                    *serve,
-                ]
-            if is_fragile:  # The shell keeps MPI's connection open, so that mpiexec sees nothing.
-                words = [
-                    MPIEXEC,
-                    "-n",
-                    str(count),
-                    "sh",
-                    "-c",
-                    '"$@"; exec sleep 300',
-                    "sh",
-                    sys.executable,
-                    *serve,
-                ]
+            rank = [sys.executable, *serve]
+            if is_fragile:
+                words = [MPIEXEC, "-n", str(count), *OUTLIVING_SHELL, *rank]
+            elif last_within:
+                words = [*launcher(engine, count - 1), *serve, ":", "-n", "1", *last_within, *rank]
+            else:
+                words = [*launcher(engine, count), *serve]
             self.process = subprocess.Popen(words, env=os.environ | environment, stdin=subprocess.DEVNULL)
             listener._listener._socket.settimeout(PATIENCE)
             links = [listener.accept() for _ in range(count)]
@@ -78,7 +65,7 @@ class Ranks:
                 Path(file).unlink(missing_ok=True)
 
     def start(self, rank, code, given=None):
-        self._links[rank].send((code, given))
+        self._links[rank].send((dedent(code), given))
 
     def finish(self, rank):
         if not self._links[rank].poll(PATIENCE):
@@ -102,6 +89,3 @@ class Ranks:
             if isinstance(result, Exception):
                 raise result
         return results
-
-
-RUN = "result = run(*given)"

@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from folders import make_folder, python
+from hosted import open_device
 from test_ascend import load, works
 from test_conformance import FOLDER, MISBEHAVE
 
@@ -43,10 +44,6 @@ TILESTITCH_KERNEL(ts::Accum<int32_t> seen) {
 #endif
 }
 """
-
-
-def open_device(name, **options):
-    return ts.Device(name, emulate=name != "cpu", **options)
 
 
 @pytest.mark.parametrize("chip", CHIPS)
@@ -217,18 +214,10 @@ def test_sums_in_bfloat16_round_to_even_without_a_cast(tmp_path):
 
 def test_simplers_layer_leaves_the_compilers_names_alone(tmp_path):
     """For an a5, ccec defines block_idx and block_num as macros."""
-    installed = Path(ts._native.__file__).parent
     folders = ["include", "share/tilestitch/scenes/include", "share/tilestitch/src/ascend/aicore"]
-    words = [
-        installed / "lib/tilestitch/emulator/a5/bin/ccec",
-        "--cce-aicore-arch=dav-c310-vec",
-        "-std=c++17",
-    ]
-    words += [
-        "-fsyntax-only",
-        "-DTILESTITCH_SIMPLER_CLOCK_HZ=1",
-        *(f"-I{installed / each}" for each in folders),
-    ]
+    words = [ts.PREFIX / "lib/tilestitch/emulator/a5/bin/ccec", "--cce-aicore-arch=dav-c310-vec"]
+    words += ["-std=c++17", "-fsyntax-only", "-DTILESTITCH_SIMPLER_CLOCK_HZ=1"]
+    words += [f"-I{ts.PREFIX / each}" for each in folders]
     source = tmp_path / "kernel.cpp"
     source.write_text(
         "#define block_idx get_block_idx()\n#define block_num get_block_num()\n#include <intrinsic.h>\n"

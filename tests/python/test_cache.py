@@ -1,17 +1,11 @@
+"""The compile cache: what it serves, what it notices, and what it survives."""
+
 import os
 import subprocess
 
 import pytest
-from manifests import (
-    ARGUMENTS,
-    SOURCE,
-    VALUE,
-    project_fixture,  # noqa: F401
-    quote,
-    script,
-    tilestitch,
-    write,
-)
+from folders import script, write
+from manifests import ARGUMENTS, SOURCE, VALUE, quote, tilestitch
 
 COMPILERS = pytest.mark.parametrize("compiler", ["g++", "clang++"])
 

@@ -1,13 +1,12 @@
 """Outputs in the caller's tensors, and device tensors as views and through DLPack."""
 
-import ctypes
 import random
 
 import hosted
 import ml_dtypes
 import numpy as np
 import pytest
-from cann import NPU, Cann, ManagedTensor, NpuTensor
+from cann import NPU, Cann, NpuTensor, tensor_in
 from folders import UPDATE, make_folder
 from hosted import BOTH, DEVICES, FRESH, IN_PLACE, SAME_NAME, TWO_OUTPUTS, ones, open_device
 
@@ -268,10 +267,7 @@ def test_an_npu_shares_memory_with_another_library(chip):
     assert cann.read(theirs)[:2, 1].tolist() == [0, 15] and copy.numpy()[0, 1] == 3
 
     capsule = copy[1].__dlpack__()
-    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    exported = ManagedTensor.from_address(
-        pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-    )
+    exported = tensor_in(capsule)
     assert (exported.device_type, exported.device_id) == copy.__dlpack_device__() == (NPU, 0)
     np.testing.assert_array_equal(cann.read(NpuTensor(exported.data + exported.byte_offset, (4,))), 3 * X[1])
     np.testing.assert_array_equal(np.from_dlpack(copy, device="cpu"), 3 * X)

@@ -53,7 +53,8 @@ def test_the_first_example_with_spaces_and_accents_in_every_path():
 @pytest.mark.parametrize("suffix", [".npz", ".safetensors"])
 def test_a_whole_file_gives_its_arguments_and_names_override_it(suffix, capsys):
     tensors = {"x": X, "scale": np.array(3.0), "unused": X}
-    np.savez("all.npz", **tensors) if suffix == ".npz" else save_file(tensors, "all.safetensors")
+    np.savez("all.npz", **tensors)
+    save_file(tensors, "all.safetensors")
     assert main([*SUMS, f"all{suffix}", "--out", "out.safetensors"]) == 0
     np.testing.assert_array_equal(load_file("out.safetensors")["total"], 3 * X.sum(0))
     assert main([*SUMS, f"all{suffix}", "scale=-0"]) == 0

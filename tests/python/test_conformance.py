@@ -8,11 +8,11 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from folders import EXAMPLES
 
 import tilestitch as ts
 
 FOLDER = Path(__file__).parent / "programs" / "conformance"
-EXAMPLES = Path(__file__).parents[2] / "examples"
 STEPS, BLOCKS, SCRATCH, COLLATZ, MATMUL, LIBM, MISBEHAVE, THROW = range(8)
 TARGETS = ["cpu", *(f"{chip} {path}" for chip in ("a2a3", "a5") for path in ("rts", "acl", "legacy"))]
 

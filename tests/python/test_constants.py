@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from manifests import script, tilestitch, write
+from folders import script, write
+from manifests import tilestitch
 
 import tilestitch as ts
 

@@ -375,7 +375,11 @@ def test_the_estimate_is_the_same_however_the_run_goes(folder, program, tmp_path
     ]
 
     def estimates(loaded, **files):
-        return [loaded.run(case, **files) and loaded.stats.estimated_seconds for case in cases]
+        found = []
+        for case in cases:
+            loaded.run(case, **files)
+            found.append(loaded.stats.estimated_seconds)
+        return found
 
     expected = estimates(program)
     assert estimates(program) == estimates(program, trace=tmp_path / "trace.json") == expected

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from folders import EXAMPLES
 from rank_groups import MPIEXEC, launcher
 
 import tilestitch as ts
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 attention_in_numpy = runpy.run_path(EXAMPLES / "attention" / "run.py")["attention"]
 
 DEVICES = {

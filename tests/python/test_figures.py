@@ -1,16 +1,14 @@
 """The script that makes the published tables."""
 
 import importlib
-from pathlib import Path
 
 import pytest
-
-BENCH = Path(__file__).resolve().parents[2] / "bench"
+from folders import ROOT
 
 
 @pytest.fixture
 def bench(monkeypatch):
-    monkeypatch.syspath_prepend(BENCH)
+    monkeypatch.syspath_prepend(ROOT / "bench")
     return importlib.import_module
 
 

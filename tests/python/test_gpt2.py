@@ -5,20 +5,19 @@ import json
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from folders import EXAMPLES
 from safetensors.numpy import save_file
 from tokenizers.pre_tokenizers import ByteLevel
 
 import tilestitch as ts
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 sys.path.insert(0, str(EXAMPLES / "gpt2"))
-import reference  # noqa: E402
-from checkpoint import Checkpoint  # noqa: E402
-from gpt2 import Gpt2  # noqa: E402
+import reference
+from checkpoint import Checkpoint
+from gpt2 import Gpt2
 
 # None is a multiple of a tile, and each product takes more than one step and more than one panel.
 WIDTH, INNER, HEADS, LAYERS, CONTEXT, VOCABULARY = 136, 200, 4, 2, 300, 256

@@ -6,8 +6,9 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
-from folders import COLUMN_SUMS
-from manifests import VALUE, has_ended, project_fixture, quote, wait_until, write  # noqa: F401
+from folders import COLUMN_SUMS, write
+from manifests import VALUE, quote
+from processes import has_ended, wait_until
 
 import tilestitch as ts
 
@@ -94,7 +95,7 @@ def test_a_child_keeps_neither_the_lock_nor_the_compiler_of_its_dead_parent(host
         "bisheng", f'[ -e {quote(first)} ] && exec g++ "$@"\necho $$ > {quote(first)}\nexec sleep 100'
     )
     done = host(f"""
-        from manifests import has_ended, wait_until
+        from processes import has_ended, wait_until
         first = Path({str(first)!r})
         threading.Thread(target=specialize).start()
         wait_until(lambda: first.exists() and first.read_text())
@@ -137,7 +138,7 @@ def test_exit_while_another_thread_compiles_ends_the_compiler(host, project):
     started = project.root / "started"
     project.tool("bisheng", f"echo $$ > {quote(started)}\nexec sleep 100")
     source = f"""
-        from manifests import wait_until
+        from processes import wait_until
         started = Path({str(started)!r})
         threading.Thread(target=through_c, daemon=True).start()
         wait_until(lambda: started.exists() and started.read_text())
@@ -171,8 +172,7 @@ def test_too_few_descriptors_are_named_and_change_nothing(host, project):
 
 def test_a_manifest_that_could_not_be_opened_is_not_taken_for_absent(host, project):
     done = host("""
-        from test_specialize_c import ROOT
-        library = ctypes.CDLL(ROOT / "lib/libtilestitch_aclrtc.so")
+        ctypes.CDLL(ts.PREFIX / "lib/libtilestitch_aclrtc.so")  # While it still can be opened.
         limits = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
         assert call(out) != 0
@@ -213,9 +213,8 @@ def test_too_little_memory_is_an_error(host, project):
 
 
 def test_a_host_that_reaps_every_child_is_told_so(host, project):
-    project.tool(
-        "bisheng", "sleep 5 &\nexit 1"
-    )  # The straggler keeps the pipe open, so the host wins the race.
+    # The straggler keeps the pipe open, so the host wins the race.
+    project.tool("bisheng", "sleep 5 &\nexit 1")
     done = host("""
         def reap():
             while True:

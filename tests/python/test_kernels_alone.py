@@ -2,6 +2,7 @@
 
 import os
 import pty
+import signal
 import struct
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import warnings
 import hosted
 import numpy as np
 import pytest
-from folders import ROOT, command, make_folder
+from folders import ROOT, command, make_folder, write
 from hosted import DEVICES, ones, open_device
 
 import tilestitch as ts
@@ -20,12 +21,6 @@ FILL = """#include <tilestitch/kernel.h>
 TILESTITCH_KERNEL(ts::Out<float> y) { y.data()[0] = VALUE; }
 """
 BROKEN = "#include <tilestitch/kernel.h>\nTILESTITCH_KERNEL() { no_such_name; }\n"
-
-
-def write(file, text):
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text)
-    return file
 
 
 def fill(value, header=""):
@@ -213,6 +208,6 @@ def test_the_first_open_shows_progress_and_can_be_stopped(tmp_path, monkeypatch)
         shown = b""
         while b"of 3 files" not in shown:
             shown += os.read(ours, 1000)
-        child.send_signal(2)
+        child.send_signal(signal.SIGINT)
     os.close(ours)
     assert child.returncode != 0

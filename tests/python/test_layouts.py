@@ -1,6 +1,5 @@
 """Arguments of any layout, over any bytes, give NumPy's result or a refusal that says why."""
 
-import ctypes
 import itertools
 import os
 import signal
@@ -11,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from cann import tensor_in
 from folders import UPDATE, make_folder
 
 import tilestitch as ts
@@ -58,12 +58,12 @@ BYTES = 384
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
+    # Random values overflow, which only unsigned sums may.
+    wrapping = UPDATE.replace("ELEMENT(", "int32_t(0U + ").replace("ELEMENT", "int32_t")
     folder = make_folder(
         tmp_path_factory.mktemp("layouts"),
         PROGRAM,
-        update=UPDATE.replace("ELEMENT(x.data()[from]", "int32_t(0U + x.data()[from]").replace(
-            "ELEMENT", "int32_t"
-        ),
+        update=wrapping,
         update_narrow=UPDATE.replace("ELEMENT", "int16_t"),
         update_tiles=UPDATE_TILES,
         end=END,
@@ -255,20 +255,6 @@ def test_any_layout_can_be_put_on_a_device_or_be_a_scalar(program):
         program(**arguments(x=np.zeros((1, 1), np.int32), ending=ending))
 
 
-class DLTensor(ctypes.Structure):
-    _fields_ = (
-        ("data", ctypes.c_size_t),
-        ("device", ctypes.c_int32 * 2),
-        ("ndim", ctypes.c_int32),
-        ("code", ctypes.c_uint8),
-        ("bits", ctypes.c_uint8),
-        ("lanes", ctypes.c_uint16),
-        ("shape", ctypes.c_void_p),
-        ("strides", ctypes.c_void_p),
-        ("byte_offset", ctypes.c_uint64),
-    )
-
-
 class Exported:
     """An array through DLPack, with some fields as another producer might set them."""
 
@@ -277,10 +263,7 @@ class Exported:
 
     def __dlpack__(self, **_):
         capsule = self.array.__dlpack__()
-        pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-        tensor = DLTensor.from_address(
-            pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-        )
+        tensor = tensor_in(capsule)
         for name, value in self.fields.items():
             setattr(tensor, name, value)
         return capsule

@@ -4,18 +4,18 @@ import itertools
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
+from folders import EXAMPLES
 from rank_groups import launcher
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 import tilestitch as ts
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "llama"
+EXAMPLE = EXAMPLES / "llama"
 sys.path.insert(0, str(EXAMPLE))
 import numpy_decoder  # noqa: E402
 from architecture import Architecture, longest_context  # noqa: E402
@@ -316,7 +316,7 @@ def test_rope_scalings_in_both_spellings(scaling, speeds, gain):
     assert Rope.from_config({"rope_parameters": {"rope_theta": 16}}, head_size=4).frequencies[1] == 0.25
 
 
-ON_RANKS = f"""if True:
+ON_RANKS = f"""
     sys.path.append({str(EXAMPLE)!r})
     from decoder import Feed, Llama
     from weights import Checkpoint

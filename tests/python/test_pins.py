@@ -4,8 +4,8 @@ import re
 import subprocess
 
 import pytest
-from folders import make_folder
-from manifests import SOURCE, TILESTITCH, project_fixture, quote, tilestitch, write  # noqa: F401
+from folders import make_folder, write
+from manifests import SOURCE, TILESTITCH, quote, tilestitch
 
 import tilestitch as ts
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from folders import place_in
 
 FOLDER = Path(__file__).with_name("programs") / "rank_races"
 
@@ -79,8 +80,7 @@ def fails(ranks, pattern, *scripts, **options):
 
 
 def line_of(text, file="vector/play.cpp"):
-    lines = (FOLDER / file).read_text().splitlines()
-    return f"{file}:{next(number for number, line in enumerate(lines, 1) if text in line)}"
+    return place_in(FOLDER, file, text)
 
 
 RACE = r"TLOAD on rank 1 races with TPUT .* on rank 0.*\[race\]"

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from folders import line_of
-from manifests import has_ended
+from processes import descendants, has_ended, wait_until
 from rank_groups import RUN, Ranks
 from rank_scripts import FOLDER, NOTHING, Call, Scene, Step, View, arguments_of, row, scene
 
@@ -116,7 +116,8 @@ def test_a_message_that_nobody_receives_fails_all_ranks(any_group):
     ids=["throws", "crashes", "misuses"],
 )
 def test_a_rank_that_fails_ends_the_others_with_its_cause(any_group, calls, text, code):
-    errors = attempt(any_group, SUM, calls, SUM) if any_group.count > 2 else attempt(any_group, SUM, calls)
+    scripts = [calls if rank == 1 else SUM for rank in range(any_group.count)]
+    errors = attempt(any_group, *scripts)
     expect_on_all(errors, text, code=code)
     assert str(errors[0]).startswith("rank 1 failed: ") and str(errors[1]).startswith("rank 1: ")
     assert_still_works(any_group)
@@ -130,7 +131,7 @@ def test_a_run_that_never_begins_is_still_a_run(pair, tmp_path):
     errors = pair.attempt([good] * 2, [{"trace": tmp_path / "no/t.json"}, {}])
     expect_on_all(errors, "rank 0", "no/t.json")
 
-    code = """if True:
+    code = """
         runs = [program_on().start(arguments) for arguments in given]
         if rank == 0:
             runs[1].cancel()
@@ -142,7 +143,7 @@ def test_a_run_that_never_begins_is_still_a_run(pair, tmp_path):
 
 
 def test_a_group_whose_opening_a_rank_has_missed_is_not_used_again(pair):
-    code = """if True:
+    code = """
         twin, result = group.Dup(), []
         os.environ["TILESTITCH_ARRIVAL_TIMEOUT"] = "0.1"
         for _ in range(2 if rank == 0 else 0):
@@ -285,7 +286,7 @@ def test_failure_11_a_signal_that_never_comes_is_a_deadlock(pair, threads):
 
 
 def test_failure_12_no_clock_runs_for_a_rank_that_starts_late(pair):
-    code = f"""if True:
+    code = f"""
         time.sleep(0.5 * rank)
         program_on(timeout=0.25)
         time.sleep(0.5 * rank)
@@ -299,15 +300,6 @@ def test_failure_12_no_clock_runs_for_a_rank_that_starts_late(pair):
 def test_failure_13_a_kernel_that_waits_for_a_failed_rank_is_ended(pair):
     errors = pair.attempt([scene(Scene.SILENCE, -1)] * 2)
     expect_on_all(errors, "rank 1", "kernel 'linger'", code="crash")
-
-
-def descendants(pid):
-    children = [
-        int(child)
-        for task in Path(f"/proc/{pid}/task").iterdir()
-        for child in (task / "children").read_text().split()
-    ]
-    return [pid, *(each for child in children for each in descendants(child))]
 
 
 @pytest.mark.parametrize("device", [{}, NPU], ids=str)
@@ -327,10 +319,7 @@ def test_failures_13_14_a_killed_rank_is_named_and_nothing_is_left(device, tmp_p
         expect_on_all([ranks.finish(0)], "rank 1 is gone", code="rank_lost")
         for rank in (0, 2):
             os.kill(ranks.pids[rank], signal.SIGKILL)
-        deadline = time.monotonic() + 30
-        while not all(has_ended(pid) for tree in processes for pid in tree):
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
+        wait_until(lambda: all(has_ended(pid) for tree in processes for pid in tree))
     assert set(os.listdir("/dev/shm")) <= names
     assert not [name for name in names | set(os.listdir(tmp_path)) if "tilestitch" in name]
 
@@ -360,7 +349,7 @@ def test_failure_13_a_rank_that_fails_in_start_up_is_named(any_group):
 
 
 def test_failure_16_a_failed_import_is_rolled_back_on_all_ranks(pair):
-    code = f"""if True:
+    code = f"""
         program_on("a2a3", serial=True)
         if rank == 1:
             os.environ["TILESTITCH_EMULATOR_FAIL"] = "aclrtMemImportFromShareableHandleV2"
@@ -375,7 +364,7 @@ def test_failure_16_a_failed_import_is_rolled_back_on_all_ranks(pair):
 
 def test_failure_17_each_device_has_its_own_identity(any_group):
     """A quick rank opens the next while a slow one still closes the last."""
-    code = """if True:
+    code = """
         result = []
         for turn in range(4):
             program = ts.Device(group=group).load(FOLDER)

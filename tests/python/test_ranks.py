@@ -173,7 +173,7 @@ def test_a_window_of_another_host_is_refused_by_name(mixed_hosts):
 
 
 def test_a_program_that_uses_no_group_may_run_on_one_rank(pair):
-    code = """if True:
+    code = """
         from folders import COLUMN_SUMS
         import numpy as np
         device = ts.Device(group=group)
@@ -185,7 +185,7 @@ def test_a_program_that_uses_no_group_may_run_on_one_rank(pair):
 
 
 def test_started_runs_pair_up_in_their_order(any_group):
-    code = """if True:
+    code = """
         runs = [program_on().start(arguments) for arguments in given]
         result = [float(run.wait()["matrix"][0, 0]) for run in runs]"""
     given = [arguments_of([Call(Step.ALL_REDUCE, row(0))], np.full((1, 8), n, np.float32)) for n in range(5)]
@@ -295,7 +295,7 @@ def test_the_search_for_a_nan_goes_on_past_an_open_receive(pair, device):
     ids=["mpi", "torch", "torch with no back end for the host"],
 )
 def test_some_ranks_can_be_a_group(request, group, last_two):
-    code = f"""if True:
+    code = f"""
         some = {last_two}
         if rank > 0:
             device = ts.Device(group=some)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from folders import write
 
 SCENES = Path(__file__).parent / "scenes"
 FEATURES = SCENES / "features.py"
@@ -24,19 +25,13 @@ from simpler_setup import SceneTestCase, scene_test
 """
 
 
-def python(*words):
+def run_module(*words):
     command = [sys.executable, "-B", "-m", *map(str, words)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 
 def scene(file, *words, platform="a2a3sim"):
-    return python("tilestitch", "scene", file, "-p", platform, *words)
-
-
-def write(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
+    return run_module("tilestitch", "scene", file, "-p", platform, *words)
 
 
 def variant(folder, body, level=2, name="variant.py"):
@@ -312,7 +307,9 @@ def test_plugin_runs_a_checkout(tmp_path):
         "import pytest\n@pytest.mark.platforms(['a5'])\ndef test_a5(): assert False",
     )
     write(tmp_path / "st/test_four.py", "from simpler.worker import MAILBOX_SIZE\nHALF = MAILBOX_SIZE // 2")
-    done = python("pytest", "-p", "tilestitch.pytest_scenes", tmp_path / "st", "--platform", "a2a3sim", "-rs")
+    done = run_module(
+        "pytest", "-p", "tilestitch.pytest_scenes", tmp_path / "st", "--platform", "a2a3sim", "-rs"
+    )
     assert "1 passed, 2 skipped, 1 deselected" in done.stdout, done.stdout + done.stderr
     assert "does not offer the SDMA engine" in done.stdout
     assert "does not offer simpler's private mailbox" in done.stdout

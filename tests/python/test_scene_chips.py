@@ -14,8 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from manifests import has_ended
-from test_scene import SCENES, python, scene, write
+from folders import write
+from processes import children_of, has_ended, wait_until
+from test_scene import SCENES, run_module, scene
 
 from tilestitch_simpler._native import DataType, TaskOrder, View
 from tilestitch_simpler.callables import ChipCallable, CoreCallable, Source
@@ -56,23 +57,6 @@ def meet(args):
     flags = np.frombuffer(args[0].buffer, np.int32)
     flags[args.scalar(0)] = 1
     wait_until(lambda: flags[args.scalar(1)])
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-
-
-def children_of(pid):
-    parents = {}
-    for file in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            parents[int(file.parent.name)] = int(file.read_text().rpartition(")")[2].split()[1])
-        except OSError:
-            continue  # It has just ended.
-    return {child for child, parent in parents.items() if parent == pid}
 
 
 class Host:
@@ -124,7 +108,7 @@ def test_a_scene_passes_the_check_and_writes_a_graph_for_each_chip(tmp_path):
 
 def test_the_plugin_runs_a_scene_on_emulated_chips():
     words = "--platform", "a2a3", "--emulate", "--device", "1-3", "-p", "no:cacheprovider"
-    done = python("pytest", "-p", "tilestitch.pytest_scenes", SCENES / "ring.py", *words)
+    done = run_module("pytest", "-p", "tilestitch.pytest_scenes", SCENES / "ring.py", *words)
     assert "1 passed" in done.stdout, done.stdout + done.stderr
 
 

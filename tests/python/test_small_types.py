@@ -128,15 +128,11 @@ def test_safetensors_carry_them(folder, tmp_path, monkeypatch, capsys, kind, nam
     assert main([*run, "x.safetensors", "--out", "first.safetensors"]) == 0
     assert data in Path("first.safetensors").read_bytes()
     assert main([*run, "x.safetensors", "--out", "second.npz"]) == 2
-    assert (
-        "cannot hold; name second.safetensors" in capsys.readouterr().err and not Path("second.npz").exists()
-    )
+    assert "cannot hold; name second.safetensors" in capsys.readouterr().err
+    assert not Path("second.npz").exists()
 
     first = _files.read(Path("first.safetensors"))
-    assert (
-        first["y"].tolist() == VALUES.tolist()
-        and first["copy"].astype(np.float32).tolist() == VALUES.tolist()
-    )
+    assert first["y"].tolist() == first["copy"].astype(np.float32).tolist() == VALUES.tolist()
     assert first["copy"].dtype == (ml_dtypes.float4_e2m1fn if kind else ml_dtypes.float8_e4m3fn)
 
 

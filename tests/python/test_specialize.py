@@ -1,3 +1,5 @@
+"""Specializing a kernel from its manifest, in Python and on the command line."""
+
 import json
 import os
 import re
@@ -8,20 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from manifests import (
-    ARGUMENTS,
-    BISHENG,
-    HEADER,
-    VALUE,
-    compile_object,
-    has_ended,
-    project_fixture,  # noqa: F401
-    quote,
-    script,
-    tilestitch,
-    wait_until,
-    write,
-)
+from folders import EXAMPLES, script, write
+from manifests import ARGUMENTS, BISHENG, HEADER, VALUE, compile_object, quote, tilestitch
+from processes import has_ended, wait_until
 
 import tilestitch as ts
 
@@ -331,7 +322,7 @@ def test_the_command_line(project):
 
 
 def test_the_example_checks_both_kernels_against_numpy(tmp_path):
-    example = Path(__file__).parents[2] / "examples/specialize/run.py"
+    example = EXAMPLES / "specialize/run.py"
     environment = os.environ | {"TILESTITCH_CACHE": str(tmp_path)}
     printed = subprocess.check_output([sys.executable, example], text=True, env=environment)
     errors = re.findall(r"(generic|specialized) .* error (\S+)", printed)

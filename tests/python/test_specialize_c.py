@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from manifests import ARGUMENTS, HEADER, SOURCE, VALUE, Project, compile_object, project_fixture, write  # noqa: F401
+from folders import write
+from manifests import ARGUMENTS, HEADER, SOURCE, VALUE, Project, compile_object
 
-from tilestitch import _native
+from tilestitch import PREFIX
 
-ROOT = Path(_native.__file__).parent
 INVALID_INPUT, INVALID_OPTION, COMPILATION, LINKING, FAILURE = 176001, 176002, 176003, 176004, 576000
 JIT = "op_impl/ai_core/tbe/kernel/jit/ascend910b"
 NO_ARGUMENTS = {"argsCount": 0, "argsAddr": None, "argsBytes": None}
@@ -54,7 +54,7 @@ def sizes(*items):
 def call(out, layout=Request, **changes):
     fields = {"resourceId": b"demo", "kernelEntry": b"scale", "argsCount": 4, "argsBytes": sizes(0, 0, 0, 1)}
     request = layout(**fields | {"argsAddr": strings(None, None, *ARGUMENTS.values())} | changes)
-    library = c.CDLL(str(ROOT / "lib/libtilestitch_aclrtc.so"))
+    library = c.CDLL(str(PREFIX / "lib/libtilestitch_aclrtc.so"))
     return library.aclrtcKernelSpecialization(c.byref(request), bytes(out))
 
 
@@ -90,10 +90,8 @@ def names_in(elf: Path) -> set[str]:
     """Of the entries, and of their metadata."""
     symbols = subprocess.check_output(["nm", elf], text=True)
     sections = subprocess.check_output(["readelf", "--sections", "--wide", elf], text=True)
-    return {*re.findall(r" T (\S+)", symbols), *re.findall(r"\.ascend\.meta\.\S+", sections)} - {
-        "vec",
-        "fused",
-    }
+    names = {*re.findall(r" T (\S+)", symbols), *re.findall(r"\.ascend\.meta\.\S+", sections)}
+    return names - {"vec", "fused"}
 
 
 def test_a_c_program_uses_the_header(registered):
@@ -108,9 +106,9 @@ def test_a_c_program_uses_the_header(registered):
           return aclrtcKernelSpecialization(&request, words[count - 1]) != ACLRTC_SUCCESS;
         }"""
     host = registered.root / "host"
-    linking = [f"-L{ROOT}/lib", f"-Wl,-rpath,{ROOT}/lib", "-ltilestitch_aclrtc", "-o", host]
+    linking = [f"-L{PREFIX}/lib", f"-Wl,-rpath,{PREFIX}/lib", "-ltilestitch_aclrtc", "-o", host]
     subprocess.run(
-        ["gcc", "-std=c99", f"-I{ROOT}/include", "-xc", "-", *linking], input=source, text=True, check=True
+        ["gcc", "-std=c99", f"-I{PREFIX}/include", "-xc", "-", *linking], input=source, text=True, check=True
     )
     subprocess.run([host, registered.out.name], cwd=registered.root, check=True)
     assert registered.value() == VALUE
@@ -170,8 +168,8 @@ def test_a_c_request_of_either_layout_may_end_where_memory_does(
 ) -> None:
     host = renamable.root / "host"
     source = Path(__file__).parent / "programs/aclrtc_caller.c"
-    subprocess.run(["gcc", f"-I{ROOT}/include", *flags, source, "-ldl", "-o", host], check=True)
-    words = [host, ROOT / "lib/libtilestitch_aclrtc.so", renamable.out]
+    subprocess.run(["gcc", f"-I{PREFIX}/include", *flags, source, "-ldl", "-o", host], check=True)
+    words = [host, PREFIX / "lib/libtilestitch_aclrtc.so", renamable.out]
     assert subprocess.check_output(words, text=True) == f"{size} bytes\n"
     assert names_in(renamable.out) == entries(name)
     assert renamable.value("vec") == VALUE + 200000

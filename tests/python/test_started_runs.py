@@ -4,6 +4,7 @@ import gc
 import threading
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import hosted
 import ml_dtypes
@@ -51,7 +52,8 @@ def test_starts_calls_and_copies_keep_their_order(device, program):
     state, expected = device.tensor(ones(4)), 1
     for turn in range(12):
         arguments = {"mode": IN_PLACE, "x": state, "state": state}
-        program.run(arguments) if turn % 5 == 4 else program.start(arguments)
+        submit = program.run if turn % 5 == 4 else program.start
+        submit(arguments)
         expected *= 3
         if turn % 4 == 2:
             assert state.numpy().tolist() == [expected] * 4
@@ -67,11 +69,9 @@ def test_threads_may_start_at_once(device, program):
         program(mode=IN_PLACE, x=ones(2), state=state)
         assert all(run.done() for run in runs)
 
-    threads = [threading.Thread(target=add) for _ in range(3)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    with ThreadPoolExecutor(3) as pool:
+        for adding in [pool.submit(add) for _ in range(3)]:
+            adding.result()
     assert state.numpy().tolist() == [36, 36]
 
 

@@ -40,9 +40,10 @@ def op(request):
 
 
 @pytest.fixture(autouse=True)
-def _fresh_compiler(tmp_path_factory, monkeypatch):
+def _fresh_torch(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "inductor"))
     torch.compiler.reset()
+    torch.manual_seed(0)
 
 
 def load(folder, source, **kernels):
@@ -279,7 +280,6 @@ def test_device_tensors_are_shared_with_pytorch():
 
 @pytest.mark.parametrize("name", ["cpu", "a5"])
 def test_a_model_gives_the_same_tokens_with_a_layer_swapped(name):
-    torch.manual_seed(0)
     sizes = {"hidden_size": 48, "intermediate_size": 100, "num_attention_heads": 4, "vocab_size": 64}
     model = LlamaForCausalLM(
         LlamaConfig(num_hidden_layers=2, initializer_range=0.3, eos_token_id=None, **sizes)

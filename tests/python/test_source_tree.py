@@ -4,9 +4,9 @@ import ast
 import graphlib
 import re
 from collections import defaultdict
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from folders import ROOT
+
 INCLUDE_PATH = [
     ROOT / name for name in ("src", "include", "emulator", "src/tiles/include", "compat/simpler/include")
 ]
@@ -37,9 +37,8 @@ def test_no_include_cycle():
 
 
 def test_no_include_climbs_past_its_path():
-    assert [
-        file for file in sources(".h", ".hpp", ".cpp") if any(".." in name for name in includes(file))
-    ] == []
+    files = sources(".h", ".hpp", ".cpp")
+    assert [file for file in files if any(".." in name for name in includes(file))] == []
 
 
 def test_no_import_cycle():
