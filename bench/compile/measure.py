@@ -102,7 +102,8 @@ def program_file(scratch: Path, device: str) -> Figure:
         return float(subprocess.run(words, env=bare, check=True, capture_output=True).stdout)
 
     load = f"import tilestitch; tilestitch.Device({device!r}, emulate={device != 'cpu'}).load({str(file)!r})"
-    ours, numpy = map(min, zip(*((seconds(load), seconds("import numpy")) for _ in range(7)), strict=True))
+    turns = [(seconds(load), seconds("import numpy")) for _ in range(7)]
+    ours, numpy = np.min(turns, axis=0).tolist()
     work = f"Import, open {device if device == 'cpu' else 'emulated ' + device}, and load attention's file"
     peer = f"import numpy, {milliseconds(numpy)}"
     return Figure(work, milliseconds(ours), peer, ours / numpy, 1, lower_is_better=True)

@@ -40,8 +40,8 @@ def workloads(device: ts.Device) -> dict[str, Work]:
 
 
 def measure() -> Iterator[Figure]:
-    estimated, unchecked = (workloads(ts.Device(estimate=estimate)) for estimate in (True, False))
+    estimated, plain = (workloads(ts.Device(estimate=estimate)) for estimate in (True, False))
     for work in estimated:
-        ours, peer = best_seconds(estimated[work], unchecked[work], calls=3)
+        ours, peer = best_seconds(estimated[work], plain[work], calls=3)
         times = f"{ours * 1e3:.2f} ms", f"Without it, {peer * 1e3:.2f} ms"
         yield Figure(work, *times, ours / peer, MOST_COST, lower_is_better=True)

@@ -25,9 +25,8 @@ class Sink final : public schedule::Cores, public schedule::Memory {
 
   int width() const override { return 1; }
   void wake() override {}
-  void* allocate(size_t /*bytes*/, bool /*zeroed*/) override {
-    return nullptr;
-  }  // The stencil has no scratch.
+  // The stencil has no scratch.
+  void* allocate(size_t /*bytes*/, bool /*zeroed*/) override { return nullptr; }
   void release(void* /*address*/, size_t /*bytes*/) override {}
 
   void work_until(const schedule::Goal& goal) override {

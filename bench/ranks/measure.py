@@ -54,12 +54,10 @@ def save_model(folder: Path) -> None:
     random = np.random.default_rng(0)
     shapes = Architecture.from_config(CONFIG).shapes()
     del shapes["lm_head.weight"]
-    weights = {
-        name: (random.standard_normal(shape, np.float32) / 32 if len(shape) == 2 else np.ones(shape)).astype(
-            ml_dtypes.bfloat16
-        )
-        for name, shape in shapes.items()
-    }
+    weights = {}
+    for name, shape in shapes.items():
+        values = random.standard_normal(shape, np.float32) / 32 if len(shape) == 2 else np.ones(shape)
+        weights[name] = values.astype(ml_dtypes.bfloat16)
     save_file(weights, folder / "model.safetensors")
     (folder / "config.json").write_text(json.dumps(CONFIG))
 

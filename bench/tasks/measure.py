@@ -136,7 +136,8 @@ def one_task() -> Figure:
         ours = min(ours, timeit.timeit(lambda: program(x=x, scale=2.0), number=count) / count)
         peer = min(peer, timeit.timeit(lambda: np.add(x, x), number=count) / count)
     work = "A warm one-task run from Python"
-    return Figure(work, f"{ours * 1e9:.0f} ns", f"{peer * 1e9:.0f} ns numpy.add", ours / peer, 20, 5, True)
+    times = f"{ours * 1e9:.0f} ns", f"{peer * 1e9:.0f} ns numpy.add"
+    return Figure(work, *times, ours / peer, must_reach=20, aim=5, lower_is_better=True)
 
 
 def scratch_total(tasks: int) -> int:
