@@ -28,12 +28,13 @@ $(BIN)/pip:
 demo: build
 	$(BIN)/python examples/attention/run.py
 
+# Each of pytest's workers imports PyTorch and takes whole files, so more than a few gain nothing.
 test: build .venv/test.group
 	scripts/install-aicpu-compiler
 	$(CONFIGURE) -DTILESTITCH_TESTS=ON
 	cmake --build build/release --target tests
 	ctest --test-dir build/release --parallel $(JOBS) --output-on-failure
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 # ONLY=name runs one benchmark. The two variables would keep OpenBLAS off its fastest code.
 bench: build .venv/bench.group

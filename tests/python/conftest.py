@@ -1,4 +1,7 @@
-"""The fixtures that several files use. Each group of ranks is started once."""
+"""The fixtures that several files use.
+
+Each group of ranks is started once: the files that use one name xdist_group("ranks"), and so share a worker.
+"""
 
 import subprocess
 

@@ -186,6 +186,7 @@ def test_a_kernel_that_uses_a_host_pointer_faults_the_device(log, fresh, tmp_pat
     assert not log.take()
 
 
+@pytest.mark.alone
 def test_a_late_kernel_is_named_and_the_device_goes_on():
     program = load(timeout=0.1)
     with pytest.raises(ts.RunError, match=r"'misbehave' \(task 0.* longer than the timeout of 0.1 s"):
@@ -201,6 +202,7 @@ def test_a_kernel_that_hangs_makes_the_device_unusable(fresh):
         works(program)
 
 
+@pytest.mark.alone
 def test_a_crash_after_a_timeout_is_reported_too(fresh):
     program = load(fresh(), timeout=0.01)
     with pytest.raises(ts.RunError, match="longer than the timeout"):
@@ -214,6 +216,7 @@ def test_the_emulator_ends_a_deadlock(fresh):
         load(fresh())(scenario=MISBEHAVE, address=0, milliseconds=-1)
 
 
+@pytest.mark.alone
 def test_ctrl_c_stops_a_run():
     program = load()
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -97,6 +97,7 @@ def test_a_run_outlasts_both_watchdogs(monkeypatch, fresh, path):
     assert works(program)
 
 
+@pytest.mark.alone
 def test_the_second_watchdog_ignores_what_the_launch_asks():
     done = python(
         """import os, sys, tilestitch as ts
@@ -110,6 +111,7 @@ program(scenario=int(sys.argv[2]), address=0, milliseconds=500)""",
     assert "507017 (the AICPU timed out)" in done.stderr
 
 
+@pytest.mark.alone
 def test_a_healthy_run_has_no_failed_call(log, fresh):
     program = load(fresh())
     log.take()

@@ -62,6 +62,7 @@ def test_doctor_says_where_it_stops():
     assert "one kernel" not in done.stdout
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("chip", ["a2a3", "a5"])
 def test_every_assumption_is_tried_and_saved(tmp_path, chip):
     report = tmp_path / "report.txt"
@@ -78,6 +79,7 @@ def test_every_assumption_is_tried_and_saved(tmp_path, chip):
     )
 
 
+@pytest.mark.alone
 def test_the_report_keeps_canns_first_error(tmp_path):
     report = tmp_path / "report.txt"
     done = doctor(

@@ -97,6 +97,7 @@ def test_run_script_prints_a_small_error(example, capsys):
     assert float(error.rstrip(",")) < 1e-3
 
 
+@pytest.mark.alone
 def test_a_matmul_overlaps_its_all_reduce(tmp_path):
     words = [*launcher("mpi", 2), EXAMPLES / "matmul_all_reduce/run.py", tmp_path / "r.html"]
     error = subprocess.check_output(words, text=True, timeout=120).split("against NumPy: ")[1].split()[0]

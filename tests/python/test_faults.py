@@ -112,6 +112,7 @@ def test_endless_recursion_through_the_runtime_is_caught_and_a_static_kernel_las
         pool.submit(check).result()
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_task_that_outlives_the_timeout_is_stopped(folder, threads):
     program = ts.Device(threads=threads, timeout=0.3).load(folder)
@@ -197,6 +198,7 @@ def test_a_fault_that_is_not_ours_goes_to_the_previous_handler(folder, handler):
     assert ("Fatal Python error" in done.stderr) == bool(handler)
 
 
+@pytest.mark.alone
 def test_a_blocked_kernel_times_out_though_other_threads_are_busy(tmp_path):
     program = """g.kernel("step")(true);
       if (g.scalar<bool>("endless")) for (;;) g.kernel("step")(false);"""
@@ -208,6 +210,7 @@ def test_a_blocked_kernel_times_out_though_other_threads_are_busy(tmp_path):
         loaded(endless=True)
 
 
+@pytest.mark.alone
 def test_a_kernel_that_is_stopped_while_it_prints_leaves_the_stream_unlocked(folder):
     source = f"""{LOAD}
 import ctypes, os, threading

@@ -35,15 +35,25 @@ def _gcc7(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv(VARIABLE, str(GCC7))
 
 
+@pytest.fixture
+def own_cache(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Path:
+    """The same for each test that asks, and with nothing for the AICPU from another compiler."""
+    cache = tmp_path_factory.getbasetemp() / "gcc7-cache"
+    for variable in ("TILESTITCH_CACHE", "TILESTITCH_TEST_CACHE"):
+        monkeypatch.setenv(variable, str(cache))
+    return cache
+
+
+@pytest.mark.usefixtures("own_cache")
 @pytest.mark.parametrize("folder", PROGRAMS, ids=str)
 def test_every_program_compiles_and_links(folder: Path, tmp_path: Path) -> None:
-    def kernels(parent: str, names: list[str]) -> list[str]:
+    def left_out(parent: str, names: list[str]) -> list[str]:
         holds_kernels = Path(parent).name in ("vector", "cube", "mixed")
-        return [name for name in names if holds_kernels and name.endswith(".cpp")]
+        return ["__pycache__", *(name for name in names if holds_kernels and name.endswith(".cpp"))]
 
-    copy = shutil.copytree(ROOT / folder, tmp_path / "folder", ignore=kernels)
+    copy = shutil.copytree(ROOT / folder, tmp_path / "folder", ignore=left_out)
     include = [
-        shutil.copytree(shared, tmp_path / shared.name, ignore=kernels)
+        shutil.copytree(shared, tmp_path / shared.name, ignore=left_out)
         for shared in INCLUDES.get(folder.name, [])
     ]
     text = "".join(file.read_text() for file in [copy / "program.cpp", *copy.glob("*.h")])
@@ -67,7 +77,7 @@ def test_short_floats_are_constexpr_and_the_cache_keeps_compilers_apart(
     assert version() == hosts
 
 
-def test_the_runtime_programs_and_a_scene_pass_their_tests(tmp_path: Path) -> None:
+def test_the_runtime_programs_and_a_scene_pass_their_tests(own_cache: Path, tmp_path: Path) -> None:
     """In a process of their own, since a device keeps the first dispatcher that it is sent."""
     files = ["test_conformance.py", "test_unused_arguments.py", "test_scene.py::test_features"]
     # Left out: what needs the CPU device, and the examples, whose time goes into compiling kernels.
@@ -76,7 +86,7 @@ def test_the_runtime_programs_and_a_scene_pass_their_tests(tmp_path: Path) -> No
     done = subprocess.run([*command, *files], cwd=TESTS, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
 
-    cached = [file.read_bytes() for file in tmp_path.glob("inner/cache0/**/*") if file.is_file()]
+    cached = [file.read_bytes() for file in own_cache.rglob("*") if file.is_file()]
     for part, symbol in {
         "the dispatcher": b"DynTileFwkBackendKernelServerInit",
         "the runtime": b"tilestitch_run\0",

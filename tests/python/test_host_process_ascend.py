@@ -74,6 +74,7 @@ leave(0)
     assert output_of(script) == "7 7 0\n" * 5
 
 
+@pytest.mark.alone
 def test_a_child_forked_during_an_opening_is_refused(tmp_path):
     """The opening thread stops inside CANN, at a log that is a pipe with no reader."""
     script = f"""

@@ -1,5 +1,6 @@
 """Compiling gives a result or an error, whatever the process around it does."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -69,10 +70,12 @@ def host(project, cache, monkeypatch):
     monkeypatch.setenv("TILESTITCH_RESOURCE_PATH", str(project.folder))
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    ts.build(COLUMN_SUMS, {"columns": 128})
+    # A build writes into its folder, and other tests copy the example meanwhile.
+    folder = shutil.copytree(COLUMN_SUMS, project.root / "sums")
+    ts.build(folder, {"columns": 128})
 
     def run(source, code=0):
-        words = [sys.executable, "-c", PRELUDE + dedent(source), project.save(), project.out, COLUMN_SUMS]
+        words = [sys.executable, "-c", PRELUDE + dedent(source), project.save(), project.out, folder]
         done = subprocess.run(words, capture_output=True, text=True, timeout=200)
         assert done.returncode == code, done.stdout + done.stderr
         return done

@@ -24,7 +24,7 @@ from rope import Rope  # noqa: E402
 from weights import EMBEDDING, HEAD, Checkpoint, quantize  # noqa: E402
 
 # The checker's warnings count, and so do those of the check of device code.
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [pytest.mark.filterwarnings("error::RuntimeWarning"), pytest.mark.xdist_group("ranks")]
 
 # No size is a multiple of a tile. The MLP takes several steps on the cube, and two chunks on a vector core.
 CONTEXT, VOCABULARY = 300, 256

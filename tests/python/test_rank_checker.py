@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from folders import place_in
 
+pytestmark = pytest.mark.xdist_group("ranks")
+
 FOLDER = Path(__file__).with_name("programs") / "rank_races"
 
 Step = IntEnum(

@@ -16,6 +16,8 @@ from rank_scripts import FOLDER, NOTHING, Call, Scene, Step, View, arguments_of,
 
 import tilestitch as ts
 
+pytestmark = pytest.mark.xdist_group("ranks")
+
 NPU = {"name": "a2a3"}
 SOURCE = (FOLDER / "program.cpp").read_text()
 SUM = [Call(Step.ALL_REDUCE, row(0))]
@@ -285,6 +287,7 @@ def test_failure_11_a_signal_that_never_comes_is_a_deadlock(pair, threads):
     )
 
 
+@pytest.mark.alone
 def test_failure_12_no_clock_runs_for_a_rank_that_starts_late(pair):
     code = f"""
         time.sleep(0.5 * rank)
@@ -302,6 +305,7 @@ def test_failure_13_a_kernel_that_waits_for_a_failed_rank_is_ended(pair):
     expect_on_all(errors, "rank 1", "kernel 'linger'", code="crash")
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("device", [{}, NPU], ids=str)
 def test_failures_13_14_a_killed_rank_is_named_and_nothing_is_left(device, tmp_path):
     with Ranks("mpi", 3, is_fragile=True, TMPDIR=str(tmp_path)) as ranks:

@@ -25,6 +25,8 @@ from rank_scripts import (
 
 import tilestitch as ts
 
+pytestmark = pytest.mark.xdist_group("ranks")
+
 NPU = {"name": "a2a3"}
 
 
@@ -205,6 +207,7 @@ SLOW_SENDER = [
 ]
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize(("group", "device"), [("trio", {}), ("mixed_hosts", {}), ("mixed_hosts", NPU)])
 def test_one_trace_shows_all_ranks_though_only_one_asks(request, tmp_path, group, device):
     ranks = request.getfixturevalue(group)
@@ -224,6 +227,7 @@ def test_one_trace_shows_all_ranks_though_only_one_asks(request, tmp_path, group
     assert Counter((name, *ends) for (_, name), ends in arrows.items()) == expected
 
 
+@pytest.mark.alone
 def test_the_report_says_which_rank_a_task_waited_for(trio, tmp_path):
     files = {
         "report": tmp_path / "r.html",

@@ -107,6 +107,7 @@ def test_a_program_that_polls_is_cancelled(program):
     assert program(mode=FRESH, x=ones(1))["y"] == 2
 
 
+@pytest.mark.alone
 def test_an_endless_run_does_not_keep_the_arguments_of_others_alive():
     endless, other = (ts.Device(threads=1).load(hosted.folder()) for _ in range(2))
     flag, x = ones(1), ones(1)

@@ -67,6 +67,7 @@ def test_mixed_kernel_on_24_clusters(tmp_path, name, check):
     np.testing.assert_array_equal(program(a=a, b=a[3], pushes=5)["y"], 2 * a @ a[3])
 
 
+@pytest.mark.alone
 def test_the_device_outlives_faults_on_a_fibre(tmp_path):
     source = 'g.kernel("wait").blocks(4)(g.output<int32_t>("y", {64}), g.scalar<int>("fault"));'
     wait = """(ts::InOut<int32_t> y, int fault) {
