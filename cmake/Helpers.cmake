@@ -85,6 +85,19 @@ function(tilestitch_test name)
     TIMEOUT 900 ENVIRONMENT TILESTITCH_CACHE=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
 
+# tilestitch_aarch64_object(NAME FLAGS ... SOURCES ...): cross-compiles the sources as one unit, and adds its object
+# to the list `objects`.
+function(tilestitch_aarch64_object name)
+  cmake_parse_arguments(PARSE_ARGV 1 unit "" "" "FLAGS;SOURCES")
+  list(TRANSFORM unit_SOURCES REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE lines)
+  string(JOIN "" text ${lines})
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${text}")
+  add_custom_command(OUTPUT ${name}.o DEPFILE ${name}.d VERBATIM
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${AARCH64_CXX} ${unit_FLAGS} -MD -MF ${name}.d -c ${name}.cpp -o ${name}.o
+    DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  set(objects ${objects} ${name}.o PARENT_SCOPE)
+endfunction()
+
 # tilestitch_benchmark(NAME SOURCES ... LIBRARIES ...): one program that bench/run.py starts.
 function(tilestitch_benchmark name)
   cmake_parse_arguments(PARSE_ARGV 1 benchmark "" "" "SOURCES;LIBRARIES")

@@ -35,33 +35,24 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   return()
 endif()
 
-find_program(ARM_COMPILER aarch64-linux-gnu-g++ REQUIRED)
-find_program(ARM_EMULATOR qemu-aarch64 REQUIRED)
+find_program(AARCH64_CXX aarch64-linux-gnu-g++ REQUIRED)
+find_program(QEMU_AARCH64 qemu-aarch64 REQUIRED)
 find_path(HIGHWAY_HEADERS hwy/highway.h REQUIRED)
 
 # Everything but the checker and the fibres, which have no vector code, as three units.
 get_target_property(library tilestitch_tiles SOURCES)
-set(simd ${PROJECT_SOURCE_DIR}/src/tiles/simd/simd.cpp)
 list(FILTER library INCLUDE REGEX
   "/tiles/((instructions|estimate)/.*|cores/(allowances|arguments|core|flags|hazards|report|storage))\\.cpp$")
 file(GLOB cases CONFIGURE_DEPENDS conformance.cpp a5/*.cpp)
 
-set(objects)
-foreach(unit simd library cases)
-  list(TRANSFORM ${unit} REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE lines)
-  list(JOIN lines "" text)
-  set(source ${CMAKE_CURRENT_BINARY_DIR}/${unit}.arm.cpp)
-  file(CONFIGURE OUTPUT ${source} CONTENT ${text})
-  set(object ${unit}.arm.o)
-  add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d COMMAND_EXPAND_LISTS
-    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${ARM_COMPILER} -std=c++20 $<IF:$<STREQUAL:${unit},simd>,-O2,-O0>
-            -DNDEBUG -DPTO_NPU_ARCH_A5 -DFMT_HEADER_ONLY
-            -I${PROJECT_BINARY_DIR}/include -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/tiles/include
-            -I${PROJECT_SOURCE_DIR}/tests/cpp -idirafter ${HIGHWAY_HEADERS} -MD -MF ${object}.d -c ${source} -o ${object})
-  list(APPEND objects ${object})
-endforeach()
+set(flags -std=c++20 -DNDEBUG -DPTO_NPU_ARCH_A5 -DFMT_HEADER_ONLY
+  -I${PROJECT_BINARY_DIR}/include -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/tiles/include
+  -I${PROJECT_SOURCE_DIR}/tests/cpp -idirafter ${HIGHWAY_HEADERS})
+tilestitch_aarch64_object(simd FLAGS -O2 ${flags} SOURCES ${PROJECT_SOURCE_DIR}/src/tiles/simd/simd.cpp)
+tilestitch_aarch64_object(library FLAGS -O0 ${flags} SOURCES ${library})
+tilestitch_aarch64_object(cases FLAGS -O0 ${flags} SOURCES ${cases})
 
-add_custom_command(OUTPUT tiles_on_arm DEPENDS ${objects} COMMAND ${ARM_COMPILER} -static ${objects} -o tiles_on_arm)
+add_custom_command(OUTPUT tiles_on_arm DEPENDS ${objects} COMMAND ${AARCH64_CXX} -static ${objects} -o tiles_on_arm)
 add_custom_target(tiles_neon_test DEPENDS tiles_on_arm)
 add_dependencies(tests tiles_neon_test)
-add_test(NAME tiles_neon_test COMMAND ${ARM_EMULATOR} ${CMAKE_CURRENT_BINARY_DIR}/tiles_on_arm)
+add_test(NAME tiles_neon_test COMMAND ${QEMU_AARCH64} ${CMAKE_CURRENT_BINARY_DIR}/tiles_on_arm)
