@@ -114,7 +114,7 @@ def test_a_count_that_is_too_low_is_reported(pair):
     fails(pair, RACE, writer, wait(1) + get(1, OTHER_ROW))
 
 
-def test_failure_5_a_barrier_that_sets_1_twice_is_reported(pair):
+def test_a_barrier_that_sets_1_twice_is_reported(pair):
     def rounds(notify, second_count):
         writer = put(1) + notify(1) + CALL + put(1, OTHER_ROW) + notify(1)
         return writer, wait(1) + get(1) + CALL + wait(1, value=second_count) + get(1, OTHER_ROW)
@@ -123,7 +123,7 @@ def test_failure_5_a_barrier_that_sets_1_twice_is_reported(pair):
     passes(pair, *rounds(add, 2))
 
 
-def test_failure_5_a_counter_may_be_reset_by_a_subtraction(pair):
+def test_a_counter_may_be_reset_by_a_subtraction(pair):
     writer = put(1) + add(1) + put(1, OTHER_ROW) + add(1)
     reader = wait(1) + add(1, value=-1) + get(1) + wait(1) + add(1, value=-1) + get(1, OTHER_ROW)
     passes(pair, LATER + writer, reader)
@@ -131,13 +131,13 @@ def test_failure_5_a_counter_may_be_reset_by_a_subtraction(pair):
     fails(pair, RACE, writer, wait(1) + add(1, value=-1) + get(1, OTHER_ROW))
 
 
-def test_failure_6_a_window_is_reused_only_after_its_readers(pair):
+def test_a_window_is_reused_only_after_its_readers(pair):
     reader = wait(1) + get(1) + add(0, DONE)
     fails(pair, RACE, put(1) + add(1) + put(1), reader)
     passes(pair, put(1) + add(1) + wait(0, DONE) + put(1), reader)
 
 
-def test_failure_9_a_set_shares_its_line_with_no_other_rank(pair):
+def test_a_set_shares_its_line_with_no_other_rank(pair):
     lost = r"TNOTIFY on rank \d writes back a whole 64-byte cache line, and so may undo {} .*\[signal\]"
     fails(pair, lost.format("TNOTIFY"), set_to(0), set_to(0, READY + 1))
     fails(pair, lost.format("TPUT"), set_to(0), put(0, READY + 8))

@@ -220,7 +220,7 @@ def test_failures_on_emulated_chips_end_all_ranks(pair):
 # tiles and windows have the rest.
 
 
-def test_failure_1_disjoint_columns_make_no_edge(pair):
+def test_disjoint_columns_make_no_edge(pair):
     left, right = View(0, 6, 0, 8, 2), View(0, 6, 1, 8, 2)
     scripts = [[Call(Step.RECEIVE, left, 1 - rank), Call(Step.SEND, right, 1 - rank)] for rank in range(2)]
     before = [np.arange(48, dtype=np.float32).reshape(6, 8) + 100 * rank for rank in range(2)]
@@ -229,7 +229,7 @@ def test_failure_1_disjoint_columns_make_no_edge(pair):
 
 
 @pytest.mark.parametrize("device", [{"threads": 1}, {"threads": 3}, NPU], ids=str)
-def test_failures_2_3_5_6_waits_keep_their_order_and_counters_only_grow(pair, device):
+def test_waits_keep_their_order_and_counters_only_grow(pair, device):
     """No wait has an edge from the notify before it, and rank 1 is slow to read its window in each round."""
     before = [np.full((1, 64), rank + 1, np.float32) for rank in range(2)]
     results = pair.run([scene(Scene.RING, 8, matrix=own) for own in before], **device)
@@ -239,7 +239,7 @@ def test_failures_2_3_5_6_waits_keep_their_order_and_counters_only_grow(pair, de
     np.testing.assert_array_equal([result["matrix"] for result in results], [first, second])
 
 
-def test_failure_6_a_fast_sender_never_overtakes_its_reader(pair):
+def test_a_fast_sender_never_overtakes_its_reader(pair):
     rows = [View(index, index + 1, 0, 100_000) for index in range(12)]
     sender = [Call(Step.SEND, view, 1) for view in rows]
     reader = [
@@ -253,7 +253,7 @@ def test_failure_6_a_fast_sender_never_overtakes_its_reader(pair):
 
 
 @pytest.mark.parametrize(("device", "rounds"), [({}, 600), (NPU, 4)], ids=str)
-def test_failures_7_15_windows_are_zeroed_before_use_and_made_again_and_again(pair, device, rounds):
+def test_windows_are_zeroed_before_use_and_made_again_and_again(pair, device, rounds):
     def count_windows():
         return Path(f"/proc/{pair.pids[0]}/maps").read_text().count("tilestitch window")
 
@@ -267,7 +267,7 @@ def test_failures_7_15_windows_are_zeroed_before_use_and_made_again_and_again(pa
     assert check() == windows < rounds + 100
 
 
-def test_failure_11_a_rank_that_skips_an_exchange_is_named(any_group):
+def test_a_rank_that_skips_an_exchange_is_named(any_group):
     last = any_group.count - 1
     scripts = [SUM] * last
     expect_on_all(
@@ -280,7 +280,7 @@ def test_failure_11_a_rank_that_skips_an_exchange_is_named(any_group):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_failure_11_a_signal_that_never_comes_is_a_deadlock(pair, threads):
+def test_a_signal_that_never_comes_is_a_deadlock(pair, threads):
     errors = pair.attempt([scene(Scene.SILENCE, 0)] * 2, threads=threads)
     expect_on_all(
         errors, "rank 0 waits for a signal in kernel 'await'", "rank 1 has reached the end", code="deadlock"
@@ -288,7 +288,7 @@ def test_failure_11_a_signal_that_never_comes_is_a_deadlock(pair, threads):
 
 
 @pytest.mark.alone
-def test_failure_12_no_clock_runs_for_a_rank_that_starts_late(pair):
+def test_no_clock_runs_for_a_rank_that_starts_late(pair):
     code = f"""
         time.sleep(0.5 * rank)
         program_on(timeout=0.25)
@@ -300,14 +300,14 @@ def test_failure_12_no_clock_runs_for_a_rank_that_starts_late(pair):
     expect_on_all(errors, "outlived the timeout", code="timeout")
 
 
-def test_failure_13_a_kernel_that_waits_for_a_failed_rank_is_ended(pair):
+def test_a_kernel_that_waits_for_a_failed_rank_is_ended(pair):
     errors = pair.attempt([scene(Scene.SILENCE, -1)] * 2)
     expect_on_all(errors, "rank 1", "kernel 'linger'", code="crash")
 
 
 @pytest.mark.alone
 @pytest.mark.parametrize("device", [{}, NPU], ids=str)
-def test_failures_13_14_a_killed_rank_is_named_and_nothing_is_left(device, tmp_path):
+def test_a_killed_rank_is_named_and_nothing_is_left(device, tmp_path):
     with Ranks("mpi", 3, is_fragile=True, TMPDIR=str(tmp_path)) as ranks:
         assert_still_works(ranks, **device)
         names = set(os.listdir("/dev/shm"))
@@ -328,7 +328,7 @@ def test_failures_13_14_a_killed_rank_is_named_and_nothing_is_left(device, tmp_p
     assert not [name for name in names | set(os.listdir(tmp_path)) if "tilestitch" in name]
 
 
-def test_failure_13_a_rank_that_ends_outside_a_run_gives_its_cause():
+def test_a_rank_that_ends_outside_a_run_gives_its_cause():
     with Ranks("mpi", 2, is_fragile=True, TILESTITCH_SHARE_WINDOWS="0") as ranks:
         assert_still_works(ranks)
         ranks.start(1, "raise KeyError('no such weight')")
@@ -338,7 +338,7 @@ def test_failure_13_a_rank_that_ends_outside_a_run_gives_its_cause():
         )
 
 
-def test_failure_13_a_rank_that_ends_before_it_opens_a_device_gives_its_cause():
+def test_a_rank_that_ends_before_it_opens_a_device_gives_its_cause():
     with Ranks("mpi", 2, is_fragile=True) as ranks:
         ranks.start(1, "open('weights-1.npz')")
         ranks.start(0, "program_on()")
@@ -346,13 +346,13 @@ def test_failure_13_a_rank_that_ends_before_it_opens_a_device_gives_its_cause():
         expect_on_all([ranks.finish(0)], *texts, code="rank_lost")
 
 
-def test_failure_13_a_rank_that_fails_in_start_up_is_named(any_group):
+def test_a_rank_that_fails_in_start_up_is_named(any_group):
     errors = any_group.each("ts.Device('a2a3:900' if rank == 1 else 'a2a3', emulate=True, group=group)")
     expect_on_all(errors, "there is no device a2a3:900")
     assert str(errors[0]).startswith("rank 1 is gone: it ended with an error as it opened its device")
 
 
-def test_failure_16_a_failed_import_is_rolled_back_on_all_ranks(pair):
+def test_a_failed_import_is_rolled_back_on_all_ranks(pair):
     code = f"""
         program_on("a2a3", serial=True)
         if rank == 1:
@@ -366,7 +366,7 @@ def test_failure_16_a_failed_import_is_rolled_back_on_all_ranks(pair):
     assert all((result["matrix"] == 3).all() for result in pair.run([given] * 2, **device))
 
 
-def test_failure_17_each_device_has_its_own_identity(any_group):
+def test_each_device_has_its_own_identity(any_group):
     """A quick rank opens the next while a slow one still closes the last."""
     code = """
         result = []

@@ -155,7 +155,7 @@ def test_refused(use):
 @pytest.mark.parametrize(
     "parts", [(np.s_[:2], np.s_[2:]), (np.s_[:, :2], np.s_[:, 2:])], ids=["rows", "columns"]
 )
-def test_failure_1_chips_that_wait_for_each_other_may_share_a_tensor(host, parts):
+def test_chips_that_wait_for_each_other_may_share_a_tensor(host, parts):
     x = host.inherited
     x[:] = 0
 
@@ -195,7 +195,7 @@ def test_a_writer_waits_for_no_reader_or_writer(host):
     host.run(orchestrate)
 
 
-def test_failure_2_a_wait_does_not_overtake_the_send_before_it(host):
+def test_a_wait_does_not_overtake_the_send_before_it(host):
     (computed, sent, waited, answered, *flags), values = host.cells(6)
 
     def orchestrate(orch):
@@ -213,7 +213,7 @@ def test_failure_2_a_wait_does_not_overtake_the_send_before_it(host):
     assert list(values[1:4]) == [1, 2, 34]
 
 
-def test_failure_4_the_first_group_reserves_its_chips_and_others_go_on():
+def test_the_first_group_reserves_its_chips_and_others_go_on():
     placement = Placement(chips=3, subs=0)
 
     def started(*tasks):
@@ -251,7 +251,7 @@ def test_a_failed_task_cancels_only_its_dependants(host):
     assert list(values[:3]) == [0, 0, 2]
 
 
-def test_failure_13_a_chip_that_fails_ends_the_peer_that_waits_for_it(host):
+def test_a_chip_that_fails_ends_the_peer_that_waits_for_it(host):
     (first, second), values = host.cells(2)
 
     def orchestrate(orch, digit):
@@ -265,7 +265,7 @@ def test_failure_13_a_chip_that_fails_ends_the_peer_that_waits_for_it(host):
     assert list(values) == [1, 2]
 
 
-def test_failure_13_a_process_that_dies_ends_all():
+def test_a_process_that_dies_ends_all():
     with closing(Host(chips=2, subs=0)) as host:
         (x,), _ = host.cells(1)
 
@@ -279,7 +279,7 @@ def test_failure_13_a_process_that_dies_ends_all():
         wait_until(lambda: all(map(has_ended, host.chip_pids)))
 
 
-def test_failure_13_a_process_that_dies_in_start_up_is_named(monkeypatch):
+def test_a_process_that_dies_in_start_up_is_named(monkeypatch):
     before = children_of(os.getpid())
     monkeypatch.setattr(
         ChipServer, "open", lambda _, id, *__: os._exit(3) if id == 5 else time.sleep(PATIENCE)
@@ -289,7 +289,7 @@ def test_failure_13_a_process_that_dies_in_start_up_is_named(monkeypatch):
     assert children_of(os.getpid()) <= before
 
 
-def test_failure_14_nothing_outlives_a_killed_controller(tmp_path):
+def test_nothing_outlives_a_killed_controller(tmp_path):
     text = """
 from test_scene_chips import *
 host = Host(chips=2, subs=1)
@@ -312,7 +312,7 @@ host.run(orchestrate)
     assert "/dev/shm" not in mapped and not any(tmp_path.iterdir())
 
 
-def test_failure_14_a_chip_that_is_compiling_removes_its_folder(tmp_path, monkeypatch):
+def test_a_chip_that_is_compiling_removes_its_folder(tmp_path, monkeypatch):
     started, folders = tmp_path / "started", tmp_path / "folders"
     folders.mkdir()
     os.mkfifo(started)
@@ -327,7 +327,7 @@ def test_failure_14_a_chip_that_is_compiling_removes_its_folder(tmp_path, monkey
     assert not any(folders.iterdir())
 
 
-def test_failure_14_close_leaves_no_process_thread_or_descriptor():
+def test_close_leaves_no_process_thread_or_descriptor():
     def held():
         return {*children_of(os.getpid()), *threading.enumerate(), *os.listdir("/proc/self/fd")}
 
@@ -338,7 +338,7 @@ def test_failure_14_close_leaves_no_process_thread_or_descriptor():
     assert held() <= before
 
 
-def test_failure_15_a_released_domain_lasts_until_its_tasks_have_ended(host):
+def test_a_released_domain_lasts_until_its_tasks_have_ended(host):
     (first, second, *flags), values = host.cells(4)
     domains = []
 
@@ -364,7 +364,7 @@ def test_failure_15_a_released_domain_lasts_until_its_tasks_have_ended(host):
     assert all(domain.freed for domain in domains) and host.windows() == [0, 0, 0]
 
 
-def test_failure_16_all_chips_roll_back_when_one_cannot_map(monkeypatch):
+def test_all_chips_roll_back_when_one_cannot_map(monkeypatch):
     connect = ChipServer.connect
 
     def fail_midway(server, domain, rank, handles):
@@ -383,7 +383,7 @@ def test_failure_16_all_chips_roll_back_when_one_cannot_map(monkeypatch):
         host.run(orchestrate)
 
 
-def test_failure_17_domains_of_one_name_share_nothing(host):
+def test_domains_of_one_name_share_nothing(host):
     ones, seen = host.worker.create_buffer(8), host.worker.create_buffer(8)
     ones.shm.buf[:] = b"\1" * 8
     specs = [CommBufferSpec("odd", "int8", 3, 3), CommBufferSpec("data", "int8", 8, 8)]

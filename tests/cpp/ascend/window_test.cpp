@@ -93,7 +93,7 @@ TEST_P(EachWay, EachRankMaySeeOnlyItsOwnChip) {
   });
 }
 
-TEST_P(EachWay, Failure16AFailedCallUndoesItsStepsAndARetryMapsOnce) {
+TEST_P(EachWay, AFailedCallUndoesItsStepsAndARetryMapsOnce) {
   const int id = unused_id();
   const Peer peer([&](const Line& line) {
     const auto window = make_window(open_npu(id, chip), 1);
@@ -136,7 +136,7 @@ TEST_P(EachWay, Failure16AFailedCallUndoesItsStepsAndARetryMapsOnce) {
   }
 }
 
-TEST(Window, Failure18NothingIsFreedOnAFaultedDevice) {
+TEST(Window, NothingIsFreedOnAFaultedDevice) {
   const Peer peer = idle_peer();
   Npu& npu = fresh_npu();
   auto window = make_window(npu, 1);
@@ -148,7 +148,7 @@ TEST(Window, Failure18NothingIsFreedOnAFaultedDevice) {
   EXPECT_EQ(log.count("rt") + log.count("acl"), 0);
 }
 
-TEST(Window, Failure18NothingIsFreedWhileTheProcessExits) {
+TEST(Window, NothingIsFreedWhileTheProcessExits) {
   const Peer peer([id = unused_id()](const Line& line) {
     static std::unique_ptr<ranks::Window> window;
     static const Line* const test = &line;
@@ -272,7 +272,7 @@ class WindowOnCores : public testing::Test {
   std::unique_ptr<ranks::Window> window = make_window(npu, 1);
 };
 
-TEST_F(WindowOnCores, Failure12AKernelWaitsForALateRank) {
+TEST_F(WindowOnCores, AKernelWaitsForALateRank) {
   const Peer peer([id = unused_id()](const Line& line) {
     Npu& theirs = open_npu(id);
     const auto own = make_window(theirs, 1);

@@ -314,14 +314,14 @@ TEST_F(AsyncCopies, ReportWhatTheChipRefuses) {
   EXPECT_THAT(check(put_rows), one("error operand", "source that is not one dense row"));
 }
 
-TEST_F(AsyncCopies, test_failure_8_a_notify_overtakes_a_copy) {
+TEST_F(AsyncCopies, ANotifyOvertakesACopy) {
   EXPECT_THAT(after_get([&](auto event, auto& session) { notify(peer + 64), event.Wait(session); }),
               one("error signal: TNOTIFY can overtake TGET_ASYNC"));
   EXPECT_THAT(after_get([&](auto event, auto& session) { event.Wait(session), notify(peer + 64); }),
               IsEmpty());
 }
 
-TEST_F(Rank, test_failure_8_a_notify_overtakes_a_store_or_a_put) {
+TEST_F(Rank, ANotifyOvertakesAStoreOrAPut) {
   for (float* const window : {peer, own + 1024}) {
     EXPECT_THAT(check([&] { store_ones(window), notify(window + 64); }),
                 one("error signal: TNOTIFY can overtake TSTORE"));
@@ -332,7 +332,7 @@ TEST_F(Rank, test_failure_8_a_notify_overtakes_a_store_or_a_put) {
   EXPECT_THAT(check([&] { put(peer, own), notify(peer + 64); }, {}), one("error signal", "overtake TPUT"));
 }
 
-TEST_F(Rank, test_failure_8_a_later_signal_does_not_hide_it) {
+TEST_F(Rank, ALaterSignalDoesNotHideOneThatOvertakes) {
   const auto two_signals = [&] {
     put(peer, own), notify(peer + 64);
     put(own + 16, own), notify(own + 64);
@@ -341,7 +341,7 @@ TEST_F(Rank, test_failure_8_a_later_signal_does_not_hide_it) {
   EXPECT_THAT(check(two_signals), one("error signal: TNOTIFY can overtake TPUT"));
 }
 
-TEST_F(Rank, test_failure_8_a_notify_has_no_dsb_before_it) {
+TEST_F(Rank, ANotifyHasNoDsbBeforeIt) {
   const auto missing = one("warning signal: TNOTIFY may reach a peer before", "dsb(DSB_DDR)");
   const auto publish = [&] { store_ones(own), drain(), notify(peer); };
   EXPECT_THAT(check(publish), missing);
@@ -351,7 +351,7 @@ TEST_F(Rank, test_failure_8_a_notify_has_no_dsb_before_it) {
   EXPECT_THAT(check([&] { store_ones(own), drain(), dsb(DSB_ALL), notify(peer); }), IsEmpty());
 }
 
-TEST_F(Rank, test_failure_9_a_set_shares_its_line) {
+TEST_F(Rank, ASetSharesItsLine) {
   const auto shared = [](const char* other) {
     return one("error signal: TNOTIFY writes back a whole", other);
   };
@@ -369,7 +369,7 @@ TEST_F(Rank, test_failure_9_a_set_shares_its_line) {
   }
 }
 
-TEST_F(Rank, test_failure_10_a_word_is_set_twice) {
+TEST_F(Rank, AWordIsSetTwice) {
   EXPECT_THAT(check([&] { notify(peer, NotifyOp::Set), notify(peer, NotifyOp::Set); }),
               one("warning signal: TNOTIFY sets a word that was set"));
   EXPECT_THAT(check([&] { notify(peer), notify(peer); }), IsEmpty());
