@@ -50,6 +50,15 @@ def all_reduce(name: str, size: int, times: int, folder: Path) -> Figure:
     )
 
 
+def all_reduce_without_windows(name: str, size: int, times: int) -> Figure:
+    """The group carries the bytes, as it does between hosts."""
+    job = size // 4, times, ROUNDS
+    ours = launch(2, "-genv", "TILESTITCH_SHARE_WINDOWS", 0, *WORK, "tilestitch", *job) * 1e6
+    mpich = launch(2, PROGRAMS / "mpi_all_reduce", *job) * 1e6
+    work = f"All-reduce of {name} through MPICH, with no windows"
+    return Figure(work, f"{ours:.2f} µs", f"MPICH, {mpich:.2f}", mpich / ours)
+
+
 def save_model(folder: Path) -> None:
     random = np.random.default_rng(0)
     shapes = Architecture.from_config(CONFIG).shapes()
@@ -78,4 +87,5 @@ def measure() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         yield all_reduce("4 KiB", 4 << 10, 2000, Path(folder))
         yield all_reduce("16 MiB", 16 << 20, 10, Path(folder))
+        yield all_reduce_without_windows("16 MiB", 16 << 20, 10)
         yield decode(Path(folder))
