@@ -6,8 +6,8 @@ from pathlib import Path
 PATIENCE = 30  # Seconds.
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
+def wait_until(condition, patience=PATIENCE):
+    deadline = time.monotonic() + patience
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.002)

@@ -147,7 +147,8 @@ def test_a_set_shares_its_line_with_no_other_rank(pair):
 
 def test_a_plain_store_needs_a_dcci_before_the_notify(pair):
     reader = wait(1) + flush(1) + load(1)
-    cached = rf"plain C\+\+ at {line_of('*word = value')} .* has left in .* Call dcci.*\[cache-line\]"
+    place = line_of("*word = value")
+    cached = rf"plain C\+\+ at {place} .* has left in its core's cache. Call dcci.*\[cache-line\]"
     fails(pair, cached, store(1) + add(1), reader)
     passes(pair, store(1) + flush(1) + add(1), reader)
     fails(pair, r"plain C\+\+ on rank 1 races with TPUT", put(1), load(1))
@@ -233,6 +234,7 @@ def test_an_exchange_may_not_read_scratch_that_nothing_has_written(pair):
     fails(
         pair, undefined.format(line_of("g.all_reduce", "program.cpp"), "all_reduce"), sum_scratch, ALL_REDUCE
     )
+    passes(pair, receive(1, SCRATCH) + sum_scratch, send(0) + ALL_REDUCE)
 
 
 def test_what_is_received_counts_as_written_whatever_its_bits(pair):

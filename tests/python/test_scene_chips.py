@@ -56,7 +56,7 @@ def meet(args):
     """A sub-worker that sets one flag, and then waits for another."""
     flags = np.frombuffer(args[0].buffer, np.int32)
     flags[args.scalar(0)] = 1
-    wait_until(lambda: flags[args.scalar(1)])
+    wait_until(lambda: flags[args.scalar(1)], PATIENCE)
 
 
 class Host:
@@ -276,7 +276,7 @@ def test_a_process_that_dies_ends_all():
         for _ in range(2):
             with pytest.raises(RuntimeError, match=r"process of chip 1 \(device 5\) was killed by signal 9"):
                 host.run(orchestrate)
-        wait_until(lambda: all(map(has_ended, host.chip_pids)))
+        wait_until(lambda: all(map(has_ended, host.chip_pids)), PATIENCE)
 
 
 def test_a_process_that_dies_in_start_up_is_named(monkeypatch):
@@ -297,7 +297,7 @@ host = Host(chips=2, subs=1)
 def orchestrate(orch):
     orch.submit_next_level(host.signal, signal_args(x, 1, pair(orch)[0], wait=1), worker=0)
     orch.submit_sub(host.meet, task_args((flags[0], INOUT), scalars=(0, 1)))
-    wait_until(lambda: values[1])
+    wait_until(lambda: values[1], PATIENCE)
     print("all wait", flush=True)
 host.run(orchestrate)
 """
@@ -308,7 +308,7 @@ host.run(orchestrate)
         mapped = "".join(Path(f"/proc/{pid}/maps").read_text() for pid in (controller.pid, *children))
         controller.kill()
     assert len(children) == 3
-    wait_until(lambda: all(map(has_ended, children)))
+    wait_until(lambda: all(map(has_ended, children)), PATIENCE)
     assert "/dev/shm" not in mapped and not any(tmp_path.iterdir())
 
 
